@@ -14,9 +14,12 @@ typedef struct search {
 static pcow_status settle_object(const search *s, const pcow_s3_entry *versions, size_t count,
                                  pcow_error *error) {
     const pcow_site site = {.path = versions->path};
+    size_t telling = 0;
+    for (size_t i = 0; i < count; i++)
+        telling += pcow_s3_version_tells(&versions[i]);
     char detail[sizeof error->message + 64];
     const int used =
-        snprintf(detail, sizeof detail, "%zu old version%s", count, count == 1 ? "" : "s");
+        snprintf(detail, sizeof detail, "%zu old version%s", telling, telling == 1 ? "" : "s");
     pcow_error failure;
     pcow_findings *findings = s->purged ? s->purged : s->remaining;
     if (s->purged && pcow_s3_purge(s->inquiry->visit->dataset->run.storage, versions, count,
@@ -24,7 +27,8 @@ static pcow_status settle_object(const search *s, const pcow_s3_entry *versions,
         (void)snprintf(detail + used, sizeof detail - (size_t)used, "; %s", failure.message);
         findings = s->remaining;
     }
-    pcow_findings_add(findings, PCOW_TRACE_OLD_VERSION, site, detail, &(pcow_buffer){0});
+    if (telling > 0)
+        pcow_findings_add(findings, PCOW_TRACE_OLD_VERSION, site, detail, &(pcow_buffer){0});
     return pcow_buffer_status(&findings->list, error);
 }
 

@@ -45,6 +45,11 @@ typedef struct pcow_storage_options {
     size_t connections;  /* that one read or write uses at once; default 8 */
     pcow_addressing addressing;
     bool anonymous; /* sign nothing */
+    /* How the server is to encrypt what is written, in S3's own words. With no `encryption`, an
+     * object is encrypted as the one that it is made from, or else as the bucket says. */
+    const char *encryption; /* "AES256", "aws:kms" or "aws:kms:dsse" */
+    const char *kms_key_id;
+    const char *kms_bucket_key; /* "true" or "false" */
 } pcow_storage_options;
 
 /* Holds settings and open connections, and may be shared between threads. It looks at neither the
@@ -73,13 +78,33 @@ PCOW_API pcow_status pcow_storage_create(pcow_storage *storage, const char *path
 PCOW_API pcow_status pcow_storage_remove(pcow_storage *storage, const char *path,
                                          pcow_error *error);
 
-typedef void (*pcow_version_fn)(void *context, const char *path, const char *version_id);
+/* Gives a file another name, in place of any file of that name. Both are local, or both on S3,
+ * where this is a copy and then a removal. */
+PCOW_API pcow_status pcow_storage_move(pcow_storage *storage, const char *from, const char *to,
+                                       pcow_error *error);
 
-/* Tells of what a versioned bucket keeps of replaced and deleted objects: of `path`, and of all
- * below it. With `purge`, it removes them for good first. `on_version` may be NULL. A local path
- * has none. */
+/* An entry of a listing. It lasts until the callback returns. */
+typedef struct pcow_object {
+    size_t struct_size;
+    const char *path; /* a folder's ends with a slash */
+    uint64_t size;
+    const char *etag;       /* "" for a folder, and for the marker of a delete */
+    const char *version_id; /* NULL but for an old version */
+} pcow_object;
+
+/* Called on the thread that made the call, which a failure ends. */
+typedef pcow_status (*pcow_object_fn)(void *context, const pcow_object *object, pcow_error *error);
+
+/* Tells of the objects whose paths start with `prefix`, which cannot be local. If `is_shallow`,
+ * those with a further slash come as one folder. */
+PCOW_API pcow_status pcow_storage_list(pcow_storage *storage, const char *prefix, bool is_shallow,
+                                       pcow_object_fn on_object, void *context, pcow_error *error);
+
+/* Tells of what a versioned bucket keeps of replaced and deleted objects, at `path` and below it:
+ * each version with content, and each other whose key names a partition. With `purge`, it first
+ * removes all old versions and markers for good. `on_object` may be NULL. A local path has none. */
 PCOW_API pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path, bool purge,
-                                               pcow_version_fn on_version, void *context,
+                                               pcow_object_fn on_object, void *context,
                                                pcow_error *error);
 
 #endif

@@ -5,7 +5,9 @@
 
 #include "base/bytes.h"
 #include "io/path.h"
+#include "io/s3/move.h"
 #include "io/s3/versions.h"
+#include "io/source.h"
 
 pcow_status pcow_storage_open(pcow_storage *storage, const char *path, pcow_source *source,
                               pcow_error *error) {
@@ -78,9 +80,50 @@ pcow_status pcow_storage_remove(pcow_storage *storage, const char *path, pcow_er
     return status;
 }
 
+pcow_status pcow_storage_move(pcow_storage *storage, const char *from, const char *to,
+                              pcow_error *error) {
+    if (!from || !to || pcow_is_s3(from) != pcow_is_s3(to) || strcmp(from, to) == 0)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "two different paths are needed, both local or both on S3");
+    if (!pcow_is_s3(from))
+        return rename(from, to) == 0
+                   ? pcow_posix_flush_parent(to, error)
+                   : pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot move"), error, from);
+    PCOW_TRY(pcow_s3_check_key(from, error));
+    PCOW_TRY(pcow_storage_hold(storage, &storage, error));
+    const pcow_status status = pcow_s3_move(storage, from, to, NULL, error);
+    pcow_storage_free(storage);
+    return status;
+}
+
+static pcow_status tell(const pcow_s3_entry *entry, pcow_object_fn on_object, void *context,
+                        pcow_error *error) {
+    const pcow_object object = {sizeof object, entry->path, entry->size, entry->etag.text,
+                                entry->id};
+    pcow_error heard;
+    pcow_callback_prepare(&heard);
+    return pcow_callback_status(on_object(context, &object, &heard), &heard, error);
+}
+
+pcow_status pcow_storage_list(pcow_storage *storage, const char *prefix, bool is_shallow,
+                              pcow_object_fn on_object, void *context, pcow_error *error) {
+    if (!pcow_is_s3(prefix) || !on_object)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "an s3:// prefix and a callback are needed");
+    PCOW_TRY(pcow_storage_hold(storage, &storage, error));
+    pcow_arena arena = {0};
+    pcow_buffer entries = {0};
+    const pcow_s3_query query = {.prefix = prefix, .is_shallow = is_shallow};
+    pcow_status status = pcow_s3_list(storage, &query, &arena, &entries, error);
+    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_s3_entry, entries); i++)
+        status = tell(&PCOW_ITEMS(pcow_s3_entry, entries)[i], on_object, context, error);
+    pcow_buffer_free(&entries);
+    pcow_arena_free(&arena);
+    pcow_storage_free(storage);
+    return status;
+}
+
 pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path, bool purge,
-                                      pcow_version_fn on_version, void *context,
-                                      pcow_error *error) {
+                                      pcow_object_fn on_object, void *context, pcow_error *error) {
     if (!pcow_is_s3(path))
         return PCOW_OK;
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));
@@ -91,8 +134,9 @@ pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path, b
     const size_t count = PCOW_ITEM_COUNT(pcow_s3_entry, old);
     if (status == PCOW_OK && purge)
         status = pcow_s3_purge(storage, versions, count, error);
-    for (size_t i = 0; status == PCOW_OK && on_version && i < count; i++)
-        on_version(context, versions[i].path, versions[i].id);
+    for (size_t i = 0; status == PCOW_OK && on_object && i < count; i++)
+        if (pcow_s3_version_tells(&versions[i]))
+            status = tell(&versions[i], on_object, context, error);
     pcow_buffer_free(&old);
     pcow_arena_free(&arena);
     pcow_storage_free(storage);

@@ -30,11 +30,12 @@ FUNCTION(storage_new) {
     PyObject *credentials;
     int addressing;
     pcow_storage_options options = PCOW_INIT(pcow_storage_options);
-    if (!PyArg_ParseTuple(args, "OzzzzzzO&O&O&iO&", &credentials, &options.endpoint,
+    if (!PyArg_ParseTuple(args, "OzzzzzzO&O&O&iO&zzz", &credentials, &options.endpoint,
                           &options.region, &options.profile, &options.access_key_id,
                           &options.secret_access_key, &options.session_token, as_text,
                           &options.ca_file, as_size, &options.attempts, as_size,
-                          &options.connections, &addressing, as_bool, &options.anonymous))
+                          &options.connections, &addressing, as_bool, &options.anonymous,
+                          &options.encryption, &options.kms_key_id, &options.kms_bucket_key))
         return NULL;
     handle *self = handle_new(HANDLE_STORAGE, args);
     if (!self)
@@ -69,36 +70,91 @@ FUNCTION(storage_remove) {
     return none_or_raise(status, &error);
 }
 
-typedef struct versions {
-    listener listener;
-    PyObject *found;
-} versions;
-
-static void on_version(void *context, const char *path, const char *version_id) {
-    versions *self = context;
-    const PyGILState_STATE state = PyGILState_Ensure();
-    append_new(self->found, Py_BuildValue("Ns", text_of(path), version_id));
-    listener_leave(&self->listener, state);
-}
-
-FUNCTION(storage_old_versions) {
+FUNCTION(storage_move) {
     pcow_storage *storage;
-    const char *path;
-    bool purge;
-    versions old = {0};
-    if (!PyArg_ParseTuple(args, "O&yO&", as_storage, &storage, &path, as_bool, &purge) ||
-        !(old.found = PyList_New(0)))
+    const char *from, *to;
+    if (!PyArg_ParseTuple(args, "O&yy", as_storage, &storage, &from, &to))
         return NULL;
     pcow_error error;
     pcow_status status;
-    WITHOUT_GIL(status = pcow_storage_old_versions(storage, path, purge, on_version, &old, &error));
-    if (!listener_succeeded(&old.listener, status, &error))
-        Py_CLEAR(old.found);
-    return old.found;
+    WITHOUT_GIL(status = pcow_storage_move(storage, from, to, &error));
+    return none_or_raise(status, &error);
 }
 
-PyMethodDef storage_methods[] = {METHOD(storage_new),
-                                 METHOD(storage_create),
-                                 METHOD(storage_remove),
-                                 METHOD(storage_old_versions),
-                                 {0}};
+static PyObject *start_of(const pcow_source *source, size_t most) {
+    const size_t size = source->size < most ? source->size : most;
+    PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size);
+    if (!bytes || size == 0)
+        return bytes;
+    char *out = PyBytes_AsString(bytes);
+    pcow_error error;
+    pcow_status status;
+    WITHOUT_GIL(status = source->read(source->context, 0, size, out, &error));
+    if (status == PCOW_OK)
+        return bytes;
+    Py_DECREF(bytes);
+    return none_or_raise(status, &error);
+}
+
+FUNCTION(storage_read) {
+    pcow_storage *storage;
+    const char *path;
+    size_t most;
+    if (!PyArg_ParseTuple(args, "O&yO&", as_storage, &storage, &path, as_size, &most))
+        return NULL;
+    pcow_source source = PCOW_INIT(pcow_source);
+    pcow_error error;
+    pcow_status status;
+    WITHOUT_GIL(status = pcow_storage_open(storage, path, &source, &error));
+    if (status != PCOW_OK)
+        return none_or_raise(status, &error);
+    PyObject *bytes = start_of(&source, most);
+    source.close(source.context);
+    return bytes;
+}
+
+typedef struct listing {
+    listener listener;
+    PyObject *found;
+} listing;
+
+static pcow_status on_object(void *context, const pcow_object *object, pcow_error *error) {
+    (void)error;
+    listing *self = context;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    append_new(self->found, Py_BuildValue("NKNN", text_of(object->path), object->size,
+                                          text_of(object->etag), text_of(object->version_id)));
+    return listener_leave(&self->listener, state) ? PCOW_OK : PCOW_CANCELLED;
+}
+
+typedef pcow_status list_fn(pcow_storage *, const char *, bool, pcow_object_fn, void *,
+                            pcow_error *);
+
+static PyObject *list_with(list_fn *call, PyObject *args) {
+    pcow_storage *storage;
+    const char *path;
+    bool flag;
+    listing self = {0};
+    if (!PyArg_ParseTuple(args, "O&yO&", as_storage, &storage, &path, as_bool, &flag) ||
+        !(self.found = PyList_New(0)))
+        return NULL;
+    pcow_error error;
+    pcow_status status;
+    WITHOUT_GIL(status = call(storage, path, flag, on_object, &self, &error));
+    if (!listener_succeeded(&self.listener, status, &error))
+        Py_CLEAR(self.found);
+    return self.found;
+}
+
+FUNCTION(storage_list) {
+    return list_with(pcow_storage_list, args);
+}
+
+FUNCTION(storage_old_versions) {
+    return list_with(pcow_storage_old_versions, args);
+}
+
+PyMethodDef storage_methods[] = {METHOD(storage_new),          METHOD(storage_create),
+                                 METHOD(storage_remove),       METHOD(storage_move),
+                                 METHOD(storage_read),         METHOD(storage_list),
+                                 METHOD(storage_old_versions), {0}};

@@ -46,6 +46,10 @@ class Storage:
     connections: int = 0
     addressing: Literal["auto", "path", "host"] = "auto"
     anonymous: bool = False
+    encryption: str | None = None
+    """How the server is to encrypt all that is written: AES256, aws:kms or aws:kms:dsse."""
+    kms_key_id: str | None = None
+    kms_bucket_key: bool | None = None
 
     def create(self, path: Path, data: bytes) -> None:
         """Writes a small file, local or not, that appears whole or not at all.
@@ -61,9 +65,10 @@ class Storage:
     def old_versions(self, path: Path, *, purge: bool = False) -> list[tuple[str, str]]:
         """The path and id of each old version that a bucket keeps at or below `path`.
 
-        With `purge`, they are removed for good. A local path has none.
+        With `purge`, they are removed for good, and the markers of deletes. A local path has none.
         """
-        return _native.storage_old_versions(self._handle, os.fsencode(path), purge)
+        found = _native.storage_old_versions(self._handle, os.fsencode(path), purge)
+        return [(name, version or "") for name, _, _, version in found]
 
     @cached_property
     def _handle(self) -> object:
@@ -82,6 +87,9 @@ class Storage:
             self.connections,
             _ADDRESSING[self.addressing],
             self.anonymous,
+            self.encryption,
+            self.kms_key_id,
+            None if self.kms_bucket_key is None else str(self.kms_bucket_key).lower(),
         )
 
     def __getstate__(self) -> dict[str, object]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support import library, program, proxy
-from support.s3 import KEY, SECRET
+from support.s3 import KEY, KMS_KEY, SECRET, UNDER_KMS
 
 MIB = 1 << 20
 ROWS = 600_000
@@ -130,6 +130,33 @@ def test_the_new_object_keeps_its_type_and_metadata(s3, large, where):
     program.run("update", large, *where, "--set", "tip=99")
     reply, _ = s3.send("HEAD", "wide.parquet")
     assert {name: reply.getheader(name) for name in kept} == kept
+
+
+@pytest.mark.parametrize("where", [("--rows", 2), ("--where", "id=2")])
+def test_the_new_object_keeps_its_kms_key(s3, large, wide, where):
+    s3.put("wide.parquet", s3.get("wide.parquet"), UNDER_KMS)
+    program.run("update", large, *where, "--set", "tip=99")
+    assert s3.encryption("wide.parquet") == KMS_KEY
+    assert s3.table("wide.parquet") == with_tip(wide)
+
+
+def test_the_encryption_that_is_asked_for_takes_the_place_of_the_objects(s3, small):
+    s3.put("small.parquet", s3.get("small.parquet"), UNDER_KMS)
+    set_tip(small, env={"AWS_SERVER_SIDE_ENCRYPTION": "AES256"})
+    assert s3.encryption("small.parquet") == "AES256"
+
+
+@pytest.mark.parametrize(
+    ("env", "complaint"),
+    [
+        ({"AWS_SERVER_SIDE_ENCRYPTION": "sse-c"}, '"sse-c" is not supported'),
+        ({"AWS_SSE_KMS_KEY_ID": KMS_KEY}, "needs the encryption aws:kms"),
+        ({"AWS_SSE_BUCKET_KEY_ENABLED": "perhaps"}, "true or false"),
+    ],
+)
+def test_encryption_that_cannot_be_honoured_is_refused(s3, small, env, complaint):
+    assert complaint in program.refusal("delete", small, "--rows", 0, env=env)
+    assert not s3.proxy.requests
 
 
 OPERATIONS = "GetObject CreateMultipartUpload UploadPart UploadPartCopy CompleteMultipartUpload"

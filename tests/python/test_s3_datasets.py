@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from support import program, proxy
+from support.s3 import KMS_KEY
 
 ONE_ATTEMPT = {"AWS_MAX_ATTEMPTS": "1"}
 LOCK = "people.pcow/lock"
@@ -200,6 +201,27 @@ def test_the_lease_of_a_dead_writer_is_taken_over_after_its_term(s3):
     assert (rows_of(s3), leftovers(s3)) == (model | CHANGES, [])
 
 
+def test_the_lease_of_a_newer_version_is_never_taken_over(s3):
+    fill(s3)
+    s3.put(LOCK, b"theirs", {"x-amz-meta-pcow-lease": "0", "x-amz-meta-pcow-lease-version": "2"})
+    assert "the lock has version 2" in upsert(s3, CHANGES, status=1).stderr
+    s3.send("DELETE", LOCK)
+    upsert(s3, CHANGES)
+    (ours, *_) = (r for r in s3.proxy.requests if (r.method, r.key) == ("PUT", LOCK))
+    assert ours.headers["x-amz-meta-pcow-lease-version"] == "1"
+
+
+def test_all_that_is_written_is_encrypted_as_asked(s3, monkeypatch):
+    model = fill(s3)
+    monkeypatch.setenv("AWS_SERVER_SIDE_ENCRYPTION", "aws:kms")
+    monkeypatch.setenv("AWS_SSE_KMS_KEY_ID", KMS_KEY)
+    program.run("index", "build", s3.url("people"), "--key", "email")
+    upsert(s3, CHANGES)
+    upsert(s3, {email(2): (1, "d0")})
+    assert rows_of(s3) == model | CHANGES | {email(2): (1, "d0")}
+    assert set(map(s3.encryption, s3.keys())) == {KMS_KEY}
+
+
 def test_a_writer_that_has_lost_its_lease_commits_nothing(s3):
     model = fill(s3)
     s3.proxy.inject(
@@ -338,6 +360,24 @@ def test_forget_reports_old_versions_and_purges_them_when_asked(s3):
     del model[email(1)]
     assert rows_of(s3) == model | {email(2): (1, "d0")}
     program.run(*absent)
+
+
+def test_a_purge_leaves_no_marker_that_names_a_partition(s3):
+    s3.keep_versions()
+    model, key = fill(s3), "people/day=d1/part.parquet"
+    forget = ("forget", s3.url("people"), "--where", "day=d1")
+    s3.proxy.inject(lambda r: "versionId" in r.query and r.key == key, proxy.refuse(403, "No"))
+    program.run(*forget, "--purge", status=3)
+    assert s3.keys(key) == []
+
+    # A lifecycle rule may take the content, and leave the marker.
+    (version,) = (number for name, number in s3.versions() if name == key)
+    s3.send("DELETE", key, {"versionId": version})
+    assert key in s3.markers()
+    assert "d1" not in str(program.report(*forget, status=3)["remaining"])
+    assert program.report(*forget, "--purge")["complete"]
+    assert "d1" not in str([s3.markers(), [name for name, _ in s3.versions()]])
+    assert rows_of(s3) == {name: row for name, row in model.items() if row[1] != "d1"}
 
 
 def test_forget_does_not_vouch_for_versions_that_it_may_not_list(s3):

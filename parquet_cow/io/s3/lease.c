@@ -1,5 +1,6 @@
 #include "io/s3/lease.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -8,7 +9,9 @@
 /* The term, in seconds, is stated in the object, so that it may differ between writers. */
 #define TERM_HEADER "x-amz-meta-pcow-lease"
 #define TERM_TEXT "30"
-enum { TERM_SECONDS = 30, RENEWAL_SECONDS = 5 };
+#define VERSION_HEADER "x-amz-meta-pcow-lease-version"
+#define VERSION_TEXT "1"
+enum { VERSION = 1, TERM_SECONDS = 30, RENEWAL_SECONDS = 5 };
 
 struct pcow_s3_lease {
     pcow_storage *storage;
@@ -33,7 +36,8 @@ static time_t now(void) {
 static pcow_status begin_term(pcow_s3_lease *lease, pcow_error *error) {
     pcow_s3_token content;
     PCOW_TRY(pcow_s3_token_new(&content, error));
-    const pcow_header term = {TERM_HEADER, TERM_TEXT, NULL};
+    pcow_header version = {VERSION_HEADER, VERSION_TEXT, NULL};
+    const pcow_header term = {TERM_HEADER, TERM_TEXT, &version};
     const pcow_s3_target target = {
         .path = lease->path, .expected = &lease->etag, .properties = &term};
     const time_t began = now();
@@ -99,13 +103,20 @@ static void give_up(pcow_s3_lease *lease) {
 static pcow_status acquire(pcow_s3_lease *lease, pcow_error *error) {
     pcow_s3_reply reply = {0};
     pcow_s3_object found;
-    uint64_t term;
+    uint64_t term, version;
     const pcow_status status =
         pcow_s3_head_reply(lease->storage, lease->path, NULL, &found, &reply, error);
     if (!pcow_s3_number(pcow_header_get(reply.http.headers, TERM_HEADER), &term))
         term = TERM_SECONDS;
+    if (!pcow_s3_number(pcow_header_get(reply.http.headers, VERSION_HEADER), &version))
+        version = VERSION;
     pcow_s3_reply_free(&reply);
     PCOW_TRY(status);
+    if (version > VERSION)
+        return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED,
+                                      "the lock has version %" PRIu64 ": use a newer parquet_cow",
+                                      version),
+                            error, lease->path);
     if (found.exists && (found.age < 0 || (uint64_t)found.age <= term))
         return PCOW_CONFLICT;
     lease->etag = found.etag;

@@ -69,7 +69,8 @@ static pcow_status add_entry(lister *l, const pcow_xml *item, bool is_encoded, p
     const char *place = l->query->prefix;
     const bool is_folder = strcmp(item->name, "CommonPrefixes") == 0;
     const bool is_item = strcmp(item->name, l->kind->item) == 0;
-    if (!is_folder && !is_item && strcmp(item->name, "DeleteMarker") != 0)
+    const bool is_marker = strcmp(item->name, "DeleteMarker") == 0;
+    if (!is_folder && !is_item && !is_marker)
         return PCOW_OK;
     char *key = pcow_xml_text(item, is_folder ? "Prefix" : "Key");
     if (key && is_encoded)
@@ -78,7 +79,8 @@ static pcow_status add_entry(lister *l, const pcow_xml *item, bool is_encoded, p
         return pcow_s3_bad_reply(place, "a key below the prefix", error);
 
     pcow_s3_entry entry = {.path = pcow_arena_printf(l->arena, "%s%s", l->bucket, key),
-                           .is_latest = pcow_xml_says(item, "IsLatest", "true")};
+                           .is_latest = pcow_xml_says(item, "IsLatest", "true"),
+                           .is_marker = is_marker};
     if (*l->kind->id && !is_folder) {
         const char *id = pcow_xml_text(item, l->kind->id);
         if (!id || !*id)

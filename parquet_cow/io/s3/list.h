@@ -22,6 +22,7 @@ typedef struct pcow_s3_entry {
     pcow_etag etag; /* "" for a folder, an upload, and the marker of a delete */
     const char *id; /* of a version or an upload */
     bool is_latest; /* of a version */
+    bool is_marker; /* of a delete */
 } pcow_s3_entry;
 
 /* Appends a pcow_s3_entry for each, with text in `arena`. */

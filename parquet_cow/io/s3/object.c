@@ -7,6 +7,7 @@
 #include <time.h>
 
 #define TOKEN_HEADER "x-amz-meta-pcow-write"
+#define ENCRYPTION_HEADER "x-amz-server-side-encryption" /* and how its companions start */
 
 pcow_status pcow_etag_read(const char *text, const char *path, pcow_etag *etag, pcow_error *error) {
     if (!text || !*text || strlen(text) + 2 >= sizeof etag->text || strpbrk(text, "<>&\r\n"))
@@ -58,9 +59,9 @@ pcow_status pcow_s3_head(pcow_storage *storage, const char *path, pcow_s3_object
 
 void pcow_s3_keep_properties(const pcow_header *reply, pcow_arena *arena,
                              pcow_header **properties) {
-    static const char *const KEPT[] = {
-        "content-type", "content-disposition",          "cache-control",
-        "x-amz-meta-",  "x-amz-server-side-encryption", "x-amz-storage-class"};
+    static const char *const KEPT[] = {"content-type",    "content-disposition",
+                                       "cache-control",   "x-amz-meta-",
+                                       ENCRYPTION_HEADER, "x-amz-storage-class"};
     for (; reply; reply = reply->next)
         for (size_t i = 0; i < PCOW_COUNT_OF(KEPT); i++)
             if (strncmp(reply->name, KEPT[i], strlen(KEPT[i])) == 0)
@@ -75,14 +76,30 @@ pcow_status pcow_s3_token_new(pcow_s3_token *token, pcow_error *error) {
     return PCOW_OK;
 }
 
-pcow_status pcow_s3_describe(const pcow_s3_target *target, pcow_s3_token *token, pcow_arena *arena,
-                             pcow_header **headers, pcow_error *error) {
+/* The storage's encryption, if it has one, takes the place of all that the properties say of it. */
+static void set_properties(const pcow_s3_settings *settings, const pcow_header *properties,
+                           pcow_arena *arena, pcow_header **headers) {
+    for (const pcow_header *p = properties; p; p = p->next)
+        if (!settings->encryption ||
+            strncmp(p->name, ENCRYPTION_HEADER, strlen(ENCRYPTION_HEADER)) != 0)
+            pcow_header_set(arena, headers, p->name, p->value);
+    pcow_header_set(arena, headers, ENCRYPTION_HEADER, settings->encryption);
+    pcow_header_set(arena, headers, ENCRYPTION_HEADER "-aws-kms-key-id", settings->kms_key_id);
+    pcow_header_set(arena, headers, ENCRYPTION_HEADER "-bucket-key-enabled",
+                    settings->kms_bucket_key);
+}
+
+pcow_status pcow_s3_describe(pcow_storage *storage, const pcow_s3_target *target,
+                             pcow_s3_token *token, pcow_arena *arena, pcow_header **headers,
+                             pcow_error *error) {
+    const pcow_s3_settings *settings;
     PCOW_TRY(pcow_s3_check_key(target->path, error));
+    PCOW_TRY(pcow_in_file(pcow_storage_settings(storage, &settings, error), error, target->path));
     if (target->token && target->token->text[0])
         *token = *target->token;
     else
         PCOW_TRY(pcow_s3_token_new(token, error));
-    pcow_header_set_all(arena, headers, target->properties);
+    set_properties(settings, target->properties, arena, headers);
     pcow_header_set(arena, headers, TOKEN_HEADER, token->text);
     return pcow_arena_status(arena, error);
 }
@@ -144,7 +161,7 @@ pcow_status pcow_s3_put(pcow_storage *storage, const pcow_s3_target *target, pco
     pcow_s3_token token;
     pcow_arena arena = {0};
     pcow_header *headers = NULL;
-    pcow_status status = pcow_s3_describe(target, &token, &arena, &headers, error);
+    pcow_status status = pcow_s3_describe(storage, target, &token, &arena, &headers, error);
     const pcow_s3_request request = {.purpose = "write",
                                      .method = "PUT",
                                      .path = target->path,

@@ -56,9 +56,11 @@ typedef struct pcow_s3_target {
 pcow_status pcow_s3_put(pcow_storage *storage, const pcow_s3_target *target, pcow_bytes data,
                         pcow_etag *written, pcow_error *error);
 
-/* Chooses a write's token, and adds it and the target's properties to the first request. */
-pcow_status pcow_s3_describe(const pcow_s3_target *target, pcow_s3_token *token, pcow_arena *arena,
-                             pcow_header **headers, pcow_error *error);
+/* Chooses a write's token, and adds it, the target's properties and the storage's encryption to the
+ * first request. */
+pcow_status pcow_s3_describe(pcow_storage *storage, const pcow_s3_target *target,
+                             pcow_s3_token *token, pcow_arena *arena, pcow_header **headers,
+                             pcow_error *error);
 
 /* Sends the request that ends a write, on the target's condition. */
 pcow_status pcow_s3_publish(pcow_storage *storage, const pcow_s3_target *target,

@@ -38,8 +38,8 @@ static pcow_status keep_options(pcow_storage *storage, const pcow_storage_option
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "%d is no way of addressing a bucket",
                          (int)s->addressing);
     const char **texts[] = {
-        &s->endpoint,          &s->region,        &s->profile, &s->access_key_id,
-        &s->secret_access_key, &s->session_token, &s->ca_file};
+        &s->endpoint,      &s->region,  &s->profile,    &s->access_key_id, &s->secret_access_key,
+        &s->session_token, &s->ca_file, &s->encryption, &s->kms_key_id,    &s->kms_bucket_key};
     for (size_t i = 0; i < PCOW_COUNT_OF(texts); i++)
         *texts[i] = keep(&storage->arena, *texts[i]);
     return pcow_arena_status(&storage->arena, error);

@@ -101,6 +101,30 @@ static pcow_status find_attempts(finder *f, pcow_s3_settings *s, pcow_error *err
     return PCOW_OK;
 }
 
+/* The variables are those of delta-rs. The three settings come from one place. */
+static pcow_status find_encryption(pcow_arena *arena, pcow_s3_settings *s, pcow_error *error) {
+    if (!s->encryption && !s->kms_key_id && !s->kms_bucket_key) {
+        s->encryption = variable(arena, "AWS_SERVER_SIDE_ENCRYPTION");
+        s->kms_key_id = variable(arena, "AWS_SSE_KMS_KEY_ID");
+        s->kms_bucket_key = variable(arena, "AWS_SSE_BUCKET_KEY_ENABLED");
+    }
+    const char *kind = s->encryption ? s->encryption : "";
+    const bool is_kms = strcmp(kind, "aws:kms") == 0 || strcmp(kind, "aws:kms:dsse") == 0;
+    if (*kind && !is_kms && strcmp(kind, "AES256") != 0)
+        return PCOW_FAIL(error, PCOW_UNSUPPORTED,
+                         "the server-side encryption \"%s\" is not supported: only AES256, "
+                         "aws:kms and aws:kms:dsse are",
+                         kind);
+    if (s->kms_key_id && (!is_kms || s->kms_key_id[strspn(s->kms_key_id, WORD_CHARACTERS ":/.")]))
+        return PCOW_FAIL(
+            error, PCOW_INVALID_ARGUMENT,
+            "a KMS key is an id, an alias or an ARN, and needs the encryption aws:kms");
+    if (s->kms_bucket_key && strcmp(s->kms_bucket_key, "true") != 0 &&
+        strcmp(s->kms_bucket_key, "false") != 0)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the use of a bucket key is true or false");
+    return PCOW_OK;
+}
+
 pcow_status pcow_s3_settle(pcow_s3_settings *s, pcow_arena *arena, pcow_error *error) {
     finder f = {.arena = arena};
     PCOW_TRY(read_profile(&f, s->profile, error));
@@ -120,6 +144,7 @@ pcow_status pcow_s3_settle(pcow_s3_settings *s, pcow_arena *arena, pcow_error *e
     s->connections =
         PCOW_MIN(s->connections ? s->connections : DEFAULT_CONNECTIONS, (size_t)MOST_CONNECTIONS);
     PCOW_TRY(find_attempts(&f, s, error));
+    PCOW_TRY(find_encryption(arena, s, error));
     PCOW_TRY(find_keys(&f, s, error));
     return pcow_arena_status(arena, error);
 }

@@ -18,7 +18,8 @@ size_t pcow_s3_upload_count(const pcow_s3_upload *upload) {
 
 static pcow_status begin(pcow_s3_upload *upload, pcow_s3_reply *reply, pcow_error *error) {
     pcow_header *headers = NULL;
-    PCOW_TRY(pcow_s3_describe(&upload->target, &upload->token, &upload->arena, &headers, error));
+    PCOW_TRY(pcow_s3_describe(upload->storage, &upload->target, &upload->token, &upload->arena,
+                              &headers, error));
     const pcow_s3_request request = {.purpose = "write",
                                      .method = "POST",
                                      .path = upload->target.path,

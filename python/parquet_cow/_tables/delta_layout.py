@@ -43,8 +43,9 @@ def storage_of(options: Mapping[str, str] | None) -> Storage:
     settings = {name.lower().removeprefix("aws_"): text for name, text in (options or {}).items()}
 
     def is_on(name: str) -> bool:
-        return str(settings.get(name)).lower() == "true"
+        return str(settings.get(name)).lower() in ("1", "true", "on", "yes", "y")
 
+    bucket_key = "sse_bucket_key_enabled"
     return Storage(
         endpoint=settings.get("endpoint_url") or settings.get("endpoint"),
         region=settings.get("region") or settings.get("default_region"),
@@ -54,6 +55,10 @@ def storage_of(options: Mapping[str, str] | None) -> Storage:
         session_token=settings.get("session_token") or settings.get("token"),
         addressing="host" if is_on("virtual_hosted_style_request") else "auto",
         anonymous=is_on("skip_signature"),
+        ca_file=settings.get("certificate_path"),
+        encryption=settings.get("server_side_encryption"),
+        kms_key_id=settings.get("sse_kms_key_id"),
+        kms_bucket_key=is_on(bucket_key) if bucket_key in settings else None,
     )
 
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import stat
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
-from pyarrow import fs
 
+from parquet_cow import _native
 from parquet_cow.dataset import Dataset
-from parquet_cow.errors import UnsupportedError
+from parquet_cow.errors import StorageError, UnsupportedError
 from parquet_cow.file import Codec, Edit, File
 from parquet_cow.index import Index
+from parquet_cow.limits import Limits
 from parquet_cow.reports import EditReport
 from parquet_cow.storage import Storage
 
@@ -35,15 +38,18 @@ def path_of(location: str) -> str:
 class Store:
     storage: Storage = field(default_factory=Storage)
     threads: int = 0
+    limits: Limits | None = None
 
     def open(self, path: str) -> File:
-        return File(path, storage=self.storage)
+        return File(path, storage=self.storage, limits=self.limits)
 
     def new_file(self, schema: pa.Schema, codec: Codec) -> File:
         return File.create(schema, codec=codec, storage=self.storage)
 
     def dataset(self, files: Sequence[str]) -> Dataset:
-        return Dataset(None, files=files, storage=self.storage, threads=self.threads)
+        return Dataset(
+            None, files=files, storage=self.storage, threads=self.threads, limits=self.limits
+        )
 
     def index(self, directory: str, key: Sequence[str] | None, *, rebuild: bool = False) -> Index:
         if rebuild:
@@ -65,6 +71,12 @@ class Store:
         self.storage.remove(path)
 
     def remove_empty_directory(self, path: str) -> bool:
+        """On S3 that is the empty object which some writers leave for it, if they did."""
+        if path.startswith(S3):
+            listed = list(self._objects(f"{path}/", is_shallow=True))
+            if listed == [f"{path}/"]:
+                self.remove(f"{path}/")
+            return listed in ([], [f"{path}/"])
         try:
             os.rmdir(path)
         except OSError:
@@ -72,66 +84,64 @@ class Store:
         return True
 
     def move(self, source: str, path: str) -> None:
-        system, name = self._resolve(source)
-        system.move(name, self._resolve(path)[1])
+        _native.storage_move(self.storage._handle, os.fsencode(source), os.fsencode(path))
 
-    def read(self, path: str, size: int | None = None) -> bytes:
-        system, name = self._resolve(path)
-        with system.open_input_file(name) as file:
-            return bytes(file.read(size))
+    def read(self, path: str, most: int = sys.maxsize) -> bytes:
+        try:
+            return _native.storage_read(self.storage._handle, os.fsencode(path), most)
+        except StorageError as cause:
+            if self.stamp(path) is None:
+                raise FileNotFoundError(str(cause)) from cause
+            raise
 
     def write(self, path: str, data: bytes) -> None:
         """Replaces a small file in one step."""
-        if not path.startswith(S3):
-            staged = f"{os.path.dirname(path)}/.{os.urandom(8).hex()}.tmp"
-            self.storage.create(staged, data)
-            os.replace(staged, path)
-            return
-        system, name = self._resolve(path)
-        with system.open_output_stream(name, compression=None) as file:
-            file.write(data)
+        draft = f"{os.path.dirname(path)}/.{os.urandom(8).hex()}.tmp"
+        self.storage.create(draft, data)
+        self.move(draft, path)
 
     def is_directory(self, path: str) -> bool:
-        system, name = self._resolve(path)
-        return bool(system.get_file_info(name).type == fs.FileType.Directory)
+        if path.startswith(S3):
+            return f"{path}/" in self._objects(path, is_shallow=True)
+        return os.path.isdir(path)
 
-    def stamp(self, path: str) -> tuple[int, int] | None:
-        """A file's size and time of change; None if it is not there."""
-        system, name = self._resolve(path)
-        info = system.get_file_info(name)
-        return (info.size, info.mtime_ns) if info.is_file else None
+    def stamp(self, path: str) -> tuple[int, int | str] | None:
+        """A file's size, and its time of change or its ETag; None if it is not there."""
+        if path.startswith(S3):
+            return self._objects(path, is_shallow=True).get(path)
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
 
     def files(self, directory: str) -> list[str]:
         """All below a directory, which need not exist."""
-        return self._list(directory, fs.FileType.File, recursive=True)
+        if directory.startswith(S3):
+            return sorted(p for p in self._objects(f"{directory}/") if not p.endswith("/"))
+        return sorted(_local_files(directory))
 
     def directories(self, directory: str) -> list[str]:
-        return self._list(directory, fs.FileType.Directory, recursive=False)
+        if directory.startswith(S3):
+            listed = self._objects(f"{directory}/", is_shallow=True)
+            return sorted(p[:-1] for p in listed if p.endswith("/") and p[:-1] != directory)
+        return sorted(entry.path for entry in _entries(directory) if entry.is_dir())
 
-    def _list(self, directory: str, kind: fs.FileType, *, recursive: bool) -> list[str]:
-        system, name = self._resolve(directory)
-        found = system.get_file_info(fs.FileSelector(name, True, recursive))
-        prefix = S3 if directory.startswith(S3) else ""
-        return sorted(prefix + info.path for info in found if info.type == kind)
-
-    def _resolve(self, path: str) -> tuple[fs.FileSystem, str]:
-        if not path.startswith(S3):
-            return fs.LocalFileSystem(), path
-        return _s3(self.storage), path.removeprefix(S3)
+    def _objects(self, prefix: str, *, is_shallow: bool = False) -> dict[str, tuple[int, str]]:
+        found = _native.storage_list(self.storage._handle, os.fsencode(prefix), is_shallow)
+        return {path: (size, etag) for path, size, etag, _ in found}
 
 
-def _s3(storage: Storage) -> fs.S3FileSystem:
-    """For listings and small files, with the settings that the C library has."""
-    variable = os.environ.get
-    endpoint = storage.endpoint or variable("AWS_ENDPOINT_URL_S3") or variable("AWS_ENDPOINT_URL")
-    region = storage.region or variable("AWS_REGION") or variable("AWS_DEFAULT_REGION")
-    keys = storage.credentials() if storage.credentials else storage
-    return fs.S3FileSystem(
-        endpoint_override=endpoint,
-        region=region or ("us-east-1" if endpoint else None),
-        access_key=keys.access_key_id,
-        secret_key=keys.secret_access_key,
-        session_token=keys.session_token,
-        anonymous=storage.anonymous,
-        force_virtual_addressing=storage.addressing == "host",
-    )
+def _entries(directory: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(directory))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def _local_files(directory: str) -> Iterator[str]:
+    for entry in _entries(directory):
+        if entry.is_dir():
+            yield from _local_files(entry.path)
+        elif entry.is_file():
+            yield entry.path

@@ -84,20 +84,24 @@ class DeltaPlan(Plan):
             table.protocol(),
         )
         refuse_features(self.location, table.protocol(), schema, self.settings, operation)
-        self._refuse_locks()
+        if self.location.startswith(S3):
+            self._refuse_storage_settings()
         store = Store(storage_of(self.storage_options), threads)
         self.layout = DeltaLayout(
             self.location, store, schema, metadata.partition_columns, self.settings
         )
         self.files = self._live_files()
 
-    def _refuse_locks(self) -> None:
-        """Writers that share a lock would not notice a commit that is made without it."""
-        settings = {
-            name.upper(): text for name, text in (os.environ | self.storage_options).items()
-        }
-        if self.location.startswith(S3) and (lock := settings.get("AWS_S3_LOCKING_PROVIDER")):
-            raise UnsupportedError(f"{self.location}: commits through {lock} are not supported")
+    def _refuse_storage_settings(self) -> None:
+        for name, text in (os.environ | self.storage_options).items():
+            # Writers that share a lock would not notice a commit that is made without it.
+            if name.upper() == "AWS_S3_LOCKING_PROVIDER" and text:
+                raise UnsupportedError(f"{self.location}: commits through {text} are not supported")
+        for name in self.storage_options:
+            if name.lower().endswith(("role_arn", "proxy_url", "sse_customer_key_base64")):
+                raise UnsupportedError(
+                    f"{self.location}: the storage option {name} is not supported"
+                )
 
     def _live_files(self) -> list[DataFile]:
         if not self.table.file_uris():

@@ -172,7 +172,7 @@ class IcebergHistory(History):
             if path_of(manifest.manifest_path) in tainted and not all(map(is_live, entries))
         }
         if names:
-            writer = SnapshotWriter(self._table)
+            writer = SnapshotWriter(self._table, self._plan.layout.store)
             writer.carry(self._plan.manifests, set(), names)
             with suppress(LostRace):
                 self._plan.stage_snapshot(writer)()

@@ -34,6 +34,8 @@ _CODECS: dict[str, Codec] = {
     "uncompressed": "none",
     "none": "none",
 }
+# The library refuses any other by its name.
+_ENCRYPTIONS = {"none": None, "s3": "AES256", "kms": "aws:kms", "dsse-kms": "aws:kms:dsse"}
 
 
 def storage_of(properties: Mapping[str, str]) -> Storage:
@@ -45,6 +47,7 @@ def storage_of(properties: Mapping[str, str]) -> Storage:
     def is_on(name: str) -> bool:
         return str(setting(name)).lower() == "true"
 
+    encryption = (setting("sse.type") or "none").lower()
     return Storage(
         endpoint=setting("endpoint"),
         region=setting("region"),
@@ -54,6 +57,9 @@ def storage_of(properties: Mapping[str, str]) -> Storage:
         session_token=setting("session-token"),
         addressing="host" if is_on("force-virtual-addressing") else "auto",
         anonymous=is_on("anonymous"),
+        encryption=_ENCRYPTIONS.get(encryption, f"s3.sse.type={encryption}"),
+        # Under the type "custom" this property is a secret.
+        kms_key_id=setting("sse.key") if encryption.endswith("kms") else None,
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
@@ -35,6 +34,7 @@ from parquet_cow.iceberg._snapshot import Manifests, SnapshotWriter, is_live
 OPERATION = "parquet-cow.operation"
 OPERATION_ID = "parquet-cow.operation-id"
 _LOOKS_AFTER_A_FAILURE = 4
+_REFUSED_ON_S3 = ("s3.role-arn", "client.role-arn", "s3.signer", "s3.proxy-uri", "s3.sse.md5")
 
 
 class IcebergPlan(Plan):
@@ -65,7 +65,7 @@ class IcebergPlan(Plan):
             raise self._refuse(f"format version {self.table.format_version}")
         if "encryption.key-id" in self.table.properties:
             raise self._refuse("encryption")
-        for setting in ("s3.role-arn", "client.role-arn", "s3.signer", "s3.proxy-uri"):
+        for setting in _REFUSED_ON_S3:
             if self.location.startswith(S3) and self.table.io.properties.get(setting):
                 raise self._refuse(f"the storage setting {setting}")
 
@@ -144,7 +144,7 @@ class IcebergPlan(Plan):
         if spent:
             names = (e.data_file.file_path for entries in self.manifests.values() for e in entries)
             removed |= {name for name in names if path_of(name) in spent}
-        describer, writer = Describer(self.layout), SnapshotWriter(self.table)
+        describer, writer = Describer(self.layout), SnapshotWriter(self.table, self.layout.store)
         writer.add(describer.describe(o.new, self._sort_order(o)) for o in outcomes if o.new)
         writer.carry(self.manifests, removed)
         return self.stage_snapshot(writer)
@@ -161,8 +161,6 @@ class IcebergPlan(Plan):
     def stage_snapshot(self, writer: SnapshotWriter) -> Callable[[], int]:
         metadata = self.table.metadata
         snapshot = writer.finish({OPERATION: self.operation, OPERATION_ID: self.operation_id})
-        for name in writer.written:
-            _flush(path_of(name))
         branch = metadata.refs.get(MAIN_BRANCH)
         requirements = (
             AssertTableUUID(uuid=metadata.table_uuid),
@@ -226,13 +224,3 @@ class IcebergPlan(Plan):
                 return True
             snapshot = table.snapshot_by_id(snapshot.parent_snapshot_id)
         return False
-
-
-def _flush(path: str) -> None:
-    """pyiceberg leaves what it writes to the page cache."""
-    if not path.startswith(S3):
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

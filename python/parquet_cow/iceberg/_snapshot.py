@@ -6,6 +6,8 @@ replacement for an older file would be pruned wrongly.
 
 from __future__ import annotations
 
+import io
+import os
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
@@ -30,6 +32,7 @@ from pyiceberg.table.snapshots import (
     update_snapshot_summaries,
 )
 
+from parquet_cow._tables.store import Store, path_of
 from parquet_cow.iceberg._metrics import without_metrics
 
 Manifests = Mapping[ManifestFile, list[ManifestEntry]]
@@ -45,6 +48,28 @@ class _DeleteManifestWriter(ManifestWriterV2):  # type: ignore[misc]
         return {**super()._meta, "content": "deletes"}
 
 
+class _Output(io.BytesIO):
+    """Serves as an `OutputFile`, since pyiceberg's own neither flush nor ask for encryption."""
+
+    def __init__(self, location: str, store: Store) -> None:
+        super().__init__()
+        self.location, self._store = location, store
+
+    def create(self, overwrite: bool = False) -> _Output:
+        return self
+
+    def __len__(self) -> int:
+        return len(self.getbuffer())
+
+    def close(self) -> None:
+        """The writers close it after a failure too, so `save` is a step of its own."""
+
+    def save(self) -> None:
+        path = path_of(self.location)
+        self._store.make_directory(os.path.dirname(path))
+        self._store.storage.create(path, self.getvalue())
+
+
 def is_live(entry: ManifestEntry) -> bool:
     return bool(entry.status != ManifestEntryStatus.DELETED)
 
@@ -52,8 +77,9 @@ def is_live(entry: ManifestEntry) -> bool:
 class SnapshotWriter:
     """`table` must not move while it works."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, store: Store) -> None:
         self._table = table
+        self._store = store
         self._metadata = table.metadata
         self._id = table.metadata.new_snapshot_id()
         self._codec = table.properties.get("write.avro.compression-codec", "gzip")
@@ -110,9 +136,9 @@ class SnapshotWriter:
         schemas = [self._metadata.schema(), *reversed(self._metadata.schemas)]
         return next(s for s in schemas if sources <= s.field_ids), spec
 
-    def _output(self, name: str) -> object:
+    def _output(self, name: str) -> _Output:
         self.written.append(self._table.location_provider().new_metadata_location(name))
-        return self._table.io.new_output(self.written[-1])
+        return _Output(self.written[-1], self._store)
 
     def _write(self, spec_id: int, content: ManifestContent, entries: list[ManifestEntry]) -> None:
         kind = ManifestWriterV1 if self._metadata.format_version == 1 else ManifestWriterV2
@@ -123,6 +149,7 @@ class SnapshotWriter:
         with kind(spec, schema, output, self._id, self._codec) as writer:
             for entry in entries:
                 writer.add_entry(entry)
+        output.save()
         manifest = writer.to_manifest_file()
         # The writer takes the 0 of files from before an upgrade for "not assigned".
         if any(entry.sequence_number == 0 for entry in filter(is_live, entries)):
@@ -138,6 +165,7 @@ class SnapshotWriter:
             metadata.format_version, output, self._id, parent_id, sequence_number, self._codec
         ) as writer:
             writer.add_manifests(self._manifests)
+        output.save()
         operation = Operation.APPEND
         if self._has_removed:
             operation = Operation.OVERWRITE if self._has_added else Operation.DELETE

@@ -60,6 +60,10 @@ class Iceberg(Lake):
         self.catalog.create_namespace_if_not_exists("lake")
         self.name = "lake.table"
 
+    def configure(self, iceberg, delta):
+        """Adds the storage settings that are given for its format."""
+        self.catalog = type(self.catalog)("test", **self.settings, **iceberg)
+
     def create(self, rows, partition_by=(), properties=None, schema=None):
         """A partition is a column's name, or that and a transform."""
         rows = pa.table(rows)
@@ -202,6 +206,9 @@ class Delta(Lake):
             self.directory = self.target = s3.url("table")
             self.storage = {**s3.options, "allow_http": "true"}
             self.options = {"storage_options": self.storage}
+
+    def configure(self, iceberg, delta):
+        self.storage |= delta
 
     def create(self, rows, partition_by=(), properties=None):
         self.append(rows, partition_by=list(partition_by) or None, configuration=properties)

@@ -19,6 +19,11 @@ import pytest
 from . import proxy
 
 KEY, SECRET, REGION = "test-key", "test-secret-0451", "us-east-1"
+KMS_KEY = "test-kms-key"
+UNDER_KMS = {
+    "x-amz-server-side-encryption": "aws:kms",
+    "x-amz-server-side-encryption-aws-kms-key-id": KMS_KEY,
+}
 
 
 class Server:
@@ -35,6 +40,7 @@ class Server:
                 "PATH": os.environ["PATH"],
                 "MINIO_ROOT_USER": KEY,
                 "MINIO_ROOT_PASSWORD": SECRET,
+                "MINIO_KMS_SECRET_KEY": f"{KMS_KEY}:{'A' * 43}=",
                 "MINIO_UPDATE": "off",
                 "MINIO_BROWSER": "off",
                 "MINIO_CALLHOME_ENABLE": "off",
@@ -161,6 +167,15 @@ class Bucket:
     def versions(self):
         """The key and id of every version that has content."""
         return self.listed({"versions": ""}, "Version", "Key", "VersionId")
+
+    def markers(self):
+        """The keys of the markers that deletes have left."""
+        return [key for (key,) in self.listed({"versions": ""}, "DeleteMarker", "Key")]
+
+    def encryption(self, key):
+        """The name of an object's KMS key, or else the kind of its encryption, or None."""
+        kind, kms_key = map(self.send("HEAD", key)[0].getheader, UNDER_KMS)
+        return kms_key.rpartition(":")[2] if kms_key else kind
 
     def uploads(self):
         """The keys of the multipart uploads that are neither complete nor aborted."""

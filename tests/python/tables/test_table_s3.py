@@ -6,8 +6,9 @@ import pyarrow as pa
 import pytest
 from parquet_cow._tables.command import main
 from parquet_cow._tables.store import Store
+from support.s3 import KMS_KEY
 
-from parquet_cow import Credentials, Storage
+from parquet_cow import Credentials, Storage, UnsupportedError
 
 ROWS = {"id": [1, 2, 3], "p": ["a b", "a b", "c=%"], "name": ["Gone", "b", "c"]}
 
@@ -44,12 +45,64 @@ def test_old_versions_are_reported_and_purged(lake, s3):
     assert lake.column("name") == ["d", "c"]
 
 
-def test_listings_use_the_keys_of_a_callback(lake, s3):
+def test_a_purge_leaves_no_key_that_names_the_subjects_partition(lake, s3):
+    s3.keep_versions()
+    lake.append({"id": [4], "p": ["leaves"], "name": ["d"]})
+    (key,) = (key for key in s3.keys("") if "leaves" in key)
+    s3.put(key.rpartition("/")[0] + "/", b"")
+    assert lake.forget({"p": ["leaves"]}, "p", purge=True).remains == ()
+    assert "leaves" not in str([s3.markers(), s3.versions()])
+    assert lake.column("id") == [1, 2, 3]
+
+
+def test_what_is_written_is_encrypted_as_the_table_says(lake, s3):
+    before = set(s3.keys())
+    lake.configure(
+        iceberg={"s3.sse.type": "kms", "s3.sse.key": KMS_KEY},
+        delta={"aws_server_side_encryption": "aws:kms", "aws_sse_kms_key_id": KMS_KEY},
+    )
+    lake.build_index()
+    lake.upsert({"id": [1, 9], "p": ["a b", "q"], "name": ["x", "y"]})
+    lake.forget({"id": [2]})
+    # The catalog writes Iceberg's metadata files.
+    written = [key for key in set(s3.keys()) - before if not key.endswith(".metadata.json")]
+    assert set(map(s3.encryption, written)) == {KMS_KEY}
+    assert lake.column("name") == ["x", "c", "y"]
+
+
+def test_a_key_of_the_customers_own_is_refused_by_name(lake, s3):
+    lake.configure(
+        iceberg={"s3.sse.type": "custom", "s3.sse.key": "hush"},
+        delta={"aws_sse_customer_key_base64": "hush"},
+    )
+    before = s3.keys()
+    with pytest.raises(UnsupportedError, match=r"^(?!.*hush).*sse.*custom"):
+        lake.delete({"id": [1]})
+    assert s3.keys() == before
+
+
+@pytest.mark.parametrize("through", ["a callback", "a profile"])
+def test_listings_and_reads_have_the_librarys_settings(s3, tmp_path, monkeypatch, through):
     given = dict(s3.options)
-    keys = Credentials(**{name: given.pop(name) for name in ("access_key_id", "secret_access_key")})
-    s3.put("listed/a", b"a")
-    store = Store(Storage(**given, credentials=lambda: keys))
-    assert store.files(s3.url("listed")) == [s3.url("listed/a")]
+    keys = {name: given.pop(name) for name in ("access_key_id", "secret_access_key")}
+    storage = Storage(**given, credentials=lambda: Credentials(**keys))
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "nothing")
+    if through == "a profile":
+        lines = (f"aws_{name} = {text}" for name, text in keys.items())
+        (tmp_path / "config").write_text("\n".join(["[profile lake]", *lines]))
+        monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+        storage = Storage(profile="lake")
+    for key in ("d/a", "d/e/", "d/e/b c=%", "d2"):
+        s3.put(key, b"" if key.endswith("/") else b"text")
+    store, folder = Store(storage), s3.url("d")
+    store.write(f"{folder}/a", b"other")
+    assert store.files(folder) == [f"{folder}/a", f"{folder}/e/b c=%"]
+    assert store.directories(folder) == [f"{folder}/e"]
+    assert (store.read(f"{folder}/a"), store.read(s3.url("d2"), 2)) == (b"other", b"te")
+    assert (store.is_directory(folder), store.stamp(folder)) == (True, None)
+    assert (store.is_directory(s3.url("d2")), store.stamp(s3.url("d2"))[0]) == (False, 4)
+    with pytest.raises(FileNotFoundError):
+        store.read(f"{folder}/absent")
 
 
 def test_the_command_reaches_a_batch_and_a_receipt_there(lake, s3, capsys):
