@@ -37,7 +37,7 @@ void copy_file(const void *context, measurement *result) {
 static pcow_file *open_file(const char *path) {
     pcow_error error;
     pcow_file *file = NULL;
-    require(pcow_file_open(path, &file, &error), &error);
+    require(pcow_file_open(path, NULL, &file, &error), &error);
     return file;
 }
 

@@ -17,7 +17,7 @@ static void write_rows(selection chosen, const char *codec, bool extends, const 
     pcow_error error;
     pcow_file *file = NULL;
     pcow_edit *edit = NULL;
-    require(extends ? pcow_file_open(path, &file, &error)
+    require(extends ? pcow_file_open(path, NULL, &file, &error)
                     : pcow_file_create(&schema, &options, &file, &error),
             &error);
     require(pcow_edit_new(file, &edit, &error), &error);

@@ -90,7 +90,7 @@ static pcow_file *open_batch(const task *job, struct ArrowArrayStream *batch) {
     g_autofree char *path = batch_path(job, job->keys);
     pcow_error error;
     pcow_file *file = NULL;
-    require(pcow_file_open(path, &file, &error), &error);
+    require(pcow_file_open(path, NULL, &file, &error), &error);
     require(pcow_file_read(file, NULL, batch, &error), &error);
     return file;
 }
@@ -107,19 +107,25 @@ static void build(const void *context, measurement *result) {
     pcow_dataset_close(dataset);
 }
 
+static pcow_key_options key_of(const task *job) {
+    return (pcow_key_options){sizeof(pcow_key_options), &job->key, 1};
+}
+
 static pcow_index_report *status_of(const task *job) {
+    const pcow_key_options key = key_of(job);
     pcow_dataset *dataset = open_dataset(job);
     pcow_error error;
     pcow_index_report *report = NULL;
-    require(pcow_dataset_index_status(dataset, &job->key, 1, &report, &error), &error);
+    require(pcow_dataset_index_status(dataset, &key, &report, &error), &error);
     pcow_dataset_close(dataset);
     return report;
 }
 
-static bool count_candidate(void *context, int64_t batch_row, const char *name, int64_t row) {
-    (void)batch_row, (void)name, (void)row;
+static pcow_status count_candidate(void *context, const pcow_candidate *candidate,
+                                   pcow_error *error) {
+    (void)candidate, (void)error;
     ++*(int64_t *)context;
-    return true;
+    return PCOW_OK;
 }
 
 /* From the batch's file to the candidates, which are not confirmed. */
@@ -132,7 +138,7 @@ static void propose(const void *context, measurement *result) {
     pcow_index *index = NULL;
     require(pcow_index_open(directory, NULL, &index, &error), &error);
     result->rows_changed = 0;
-    require(pcow_index_lookup(index, &batch, count_candidate, &result->rows_changed, &error),
+    require(pcow_index_lookup(index, &batch, NULL, count_candidate, &result->rows_changed, &error),
             &error);
     pcow_index_close(index);
     pcow_file_close(file);
@@ -140,11 +146,12 @@ static void propose(const void *context, measurement *result) {
 
 static void get(const void *context, measurement *result) {
     const task *job = context;
+    const pcow_key_options key = key_of(job);
     struct ArrowArrayStream batch, rows;
     pcow_file *file = open_batch(job, &batch);
     pcow_dataset *dataset = open_dataset(job);
     pcow_error error;
-    require(pcow_dataset_get(dataset, &batch, &job->key, 1, &rows, &error), &error);
+    require(pcow_dataset_get(dataset, &batch, &key, &rows, &error), &error);
     result->rows_changed = 0;
     for (struct ArrowArray array;; array.release(&array)) {
         if (rows.get_next(&rows, &array) != 0)

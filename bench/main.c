@@ -134,7 +134,7 @@ static pcow_file_info *describe(const char *path) {
     pcow_error error;
     pcow_file *file = NULL;
     pcow_file_info *info = NULL;
-    require(pcow_file_open(path, &file, &error), &error);
+    require(pcow_file_open(path, NULL, &file, &error), &error);
     require(pcow_file_describe(file, PCOW_DESCRIBE_FOOTER, &info, &error), &error);
     pcow_file_close(file);
     if (info->rows == 0 || info->column_count == 0)

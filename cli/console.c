@@ -48,8 +48,9 @@ static void clear_progress(void) {
     progress.is_shown = false;
 }
 
-static bool show_progress(void *context, const char *stage, uint64_t done, uint64_t total) {
-    (void)context;
+static pcow_status show_progress(void *context, const char *stage, uint64_t done, uint64_t total,
+                                 pcow_error *error) {
+    (void)context, (void)error;
     if (progress.is_wanted && g_get_monotonic_time() >= progress.next_time) {
         if (total > 0)
             (void)fprintf(stderr, "\r%s %3.0f%%\033[K", stage,
@@ -59,7 +60,7 @@ static bool show_progress(void *context, const char *stage, uint64_t done, uint6
         progress.is_shown = true;
         progress.next_time = g_get_monotonic_time() + NEXT_PROGRESS_MICROSECONDS;
     }
-    return caught_signal == 0;
+    return caught_signal == 0 ? PCOW_OK : PCOW_CANCELLED;
 }
 
 pcow_run_options console_run_options(size_t threads) {

@@ -36,12 +36,11 @@ static pcow_status read_all(int descriptor, const char *name, GString *bytes, pc
 static pcow_status load_object(const char *path, input *batch, pcow_error *error) {
     pcow_source source = PCOW_INIT(pcow_source);
     TRY(pcow_storage_open(NULL, path, &source, error));
-    source.limits = &batch->asked->limits;
     char head[MAGIC_SIZE + 1];
     const size_t size = MIN(sizeof head, source.size);
     pcow_status status = source.read(source.context, 0, size, head, error);
     if (status == PCOW_OK && starts_like_parquet(head, size))
-        return pcow_file_open_source(&source, &batch->file, error);
+        return request_open_source(batch->asked, &source, &batch->file, error);
     if (status == PCOW_OK)
         status = source.read(source.context, 0, source.size,
                              g_string_set_size(batch->bytes, source.size)->str, error);
@@ -81,8 +80,7 @@ static pcow_status open_memory(const char *name, input *batch, pcow_error *error
     source.name = name;
     source.size = batch->bytes->len;
     source.read = read_memory;
-    source.limits = &batch->asked->limits;
-    return pcow_file_open_source(&source, &batch->file, error);
+    return request_open_source(batch->asked, &source, &batch->file, error);
 }
 
 static bool has_columns(const struct ArrowSchema *schema, const GPtrArray *names) {

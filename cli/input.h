@@ -43,4 +43,8 @@ pcow_status input_check_selection(const request *asked, pcow_error *error);
 /* The same for a command that takes no values. */
 pcow_status input_check_keys(const request *asked, pcow_error *error);
 
+static inline pcow_key_options input_key(const input *batch) {
+    return (pcow_key_options){sizeof(pcow_key_options), batch->key, batch->key_count};
+}
+
 #endif

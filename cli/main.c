@@ -5,7 +5,13 @@
 
 #include <errno.h>
 
-enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_INCOMPLETE = 3 };
+enum {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,
+    EXIT_INCOMPLETE = 3,
+    EXIT_COMMIT_UNKNOWN = 4
+};
 
 static const command *const commands[] = {
     &update_command,       &upsert_command,       &delete_command,  &forget_command,
@@ -20,13 +26,15 @@ static void print_overview(void) {
           "Commands:\n");
     for (const command *const *each = commands; *each; each++)
         print("  %-14s%s\n", (*each)->name, (*each)->summary);
-    print("\nExamples:\n"
-          "  pcow update trips.parquet --where trip_uuid=111 --set tip=5\n"
-          "  pcow upsert trips/ --key trip_uuid --from changes.parquet\n"
-          "  pcow delete trips.parquet --rows 0,5-9 --output fewer.parquet\n\n"
-          "`pcow COMMAND --help` lists a command's options; `pcow --version` prints the version.\n"
-          "Exit status: 0 done, also if nothing matched; 1 failed, and nothing changed;\n"
-          "2 wrong usage; 3 forget did what it could, and traces remain.\n");
+    print(
+        "\nExamples:\n"
+        "  pcow update trips.parquet --where trip_uuid=111 --set tip=5\n"
+        "  pcow upsert trips/ --key trip_uuid --from changes.parquet\n"
+        "  pcow delete trips.parquet --rows 0,5-9 --output fewer.parquet\n\n"
+        "`pcow COMMAND --help` lists a command's options; `pcow --version` prints the version.\n"
+        "Exit status: 0 done, also if nothing matched; 1 failed, and nothing changed;\n"
+        "2 wrong usage; 3 forget did what it could, and traces remain; 4 failed while committing,\n"
+        "so the change may stand: run `pcow recover`, and look.\n");
 }
 
 static void print_help(const command *chosen) {
@@ -62,6 +70,8 @@ static int carry_out(const command *chosen, const request *asked) {
         note("interrupted; nothing was changed");
     else
         note_error(&error);
+    if (status == PCOW_COMMIT_UNKNOWN)
+        return EXIT_COMMIT_UNKNOWN;
     console_resend_signal();
     return EXIT_FAILED;
 }

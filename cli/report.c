@@ -3,12 +3,6 @@
 #include "console.h"
 #include "json/object.h"
 
-static const char *const fate_names[] = {
-    [PCOW_FILE_REWRITTEN] = "rewritten",
-    [PCOW_FILE_ADDED] = "added",
-    [PCOW_FILE_REMOVED] = "removed",
-};
-
 static const char *column_of(const pcow_edit_report *edit, const pcow_chunk_report *chunk) {
     return edit->file->columns[chunk->column]->path;
 }
@@ -26,12 +20,14 @@ static json_t *file_json(const pcow_file_change *file, bool with_chunks) {
     json_t *object = json_object();
     json_object_set_new(object, "path", json_text(file->path));
     const pcow_edit_report *edit = file->edit;
-    const bool is_same = edit && !edit->changed;
-    json_object_set_new(object, "fate", json_text(is_same ? "unchanged" : fate_names[file->fate]));
+    json_object_set_new(object, "fate", json_text(pcow_file_fate_name(file->fate)));
     if (!edit)
         return object;
     json_set_count(object, "rows", edit->file->rows);
     json_set_count(object, "size", edit->file->size);
+    json_set_count(object, "rows_updated", edit->rows_updated);
+    json_set_count(object, "rows_inserted", edit->rows_inserted);
+    json_set_count(object, "rows_deleted", edit->rows_deleted);
     json_set_count(object, "pages_copied", edit->pages_copied);
     json_set_count(object, "pages_rewritten", edit->pages_rewritten);
     json_set_count(object, "pages_decoded", edit->pages_decoded);

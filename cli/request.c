@@ -297,8 +297,14 @@ pcow_run_options request_run_options(const request *asked) {
 
 pcow_status request_open_file(const request *asked, const char *path, pcow_file **file,
                               pcow_error *error) {
-    const pcow_run_options options = {.struct_size = sizeof options, .limits = &asked->limits};
-    return pcow_file_open_with(path, &options, file, error);
+    const pcow_run_options options = request_run_options(asked);
+    return pcow_file_open(path, &options, file, error);
+}
+
+pcow_status request_open_source(const request *asked, const pcow_source *source, pcow_file **file,
+                                pcow_error *error) {
+    const pcow_run_options options = request_run_options(asked);
+    return pcow_file_open_source(source, &options, file, error);
 }
 
 void request_clear(request *asked) {

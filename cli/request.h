@@ -74,9 +74,11 @@ void request_clear(request *asked);
 /* The threads and limits that were asked for, with progress going to the console. */
 pcow_run_options request_run_options(const request *asked);
 
-/* Opens a file under those limits. */
+/* These two open a file under those limits. */
 pcow_status request_open_file(const request *asked, const char *path, pcow_file **file,
                               pcow_error *error);
+pcow_status request_open_source(const request *asked, const pcow_source *source, pcow_file **file,
+                                pcow_error *error);
 
 static inline bool is_s3_url(const char *path) {
     return g_str_has_prefix(path, "s3://");

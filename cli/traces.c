@@ -43,7 +43,7 @@ json_t *traces_json(const pcow_trace *const *traces, size_t count, const input *
         const pcow_trace *trace = traces[i];
         json_t *object = json_object();
         json_object_set_new(object, "place", json_text(pcow_trace_place_name(trace->place)));
-        json_object_set_new(object, "file", json_text(trace->path));
+        json_object_set_new(object, "path", json_text(trace->path));
         json_set_count(object, "row_group", trace->row_group);
         json_object_set_new(object, "column", json_text(trace->column));
         json_object_set_new(object, "detail", json_text(trace->detail));

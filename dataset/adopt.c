@@ -219,15 +219,16 @@ static pcow_status adopt(adoption *a, const pcow_dataset *dataset, pcow_error *e
     PCOW_TRY(pcow_commit_begin(&a->commit, dataset, error));
     PCOW_TRY(take_in_all(a, error));
     note_steps(a);
-    if (a->options.erases)
+    if (a->options.erase)
         PCOW_TRY(note_erasure(a, error));
     PCOW_TRY(pcow_pool_progress(a->visit.pool, "committing", 0, 0, error));
     const pcow_status status = pcow_commit_run(&a->commit, a->visit.lock, error);
     if (a->indexes && a->commit.is_decided)
         pcow_index_set_keep(a->indexes);
     PCOW_TRY(status);
-    return a->indexes ? pcow_index_sweep_home(dataset->run.storage, dataset->state, error)
-                      : PCOW_OK;
+    const pcow_status swept =
+        a->indexes ? pcow_index_sweep_home(dataset->run.storage, dataset->state, error) : PCOW_OK;
+    return pcow_error_append(pcow_past_commit(swept, error), error, "; the change is made");
 }
 
 pcow_status pcow_dataset_commit(pcow_dataset *dataset, const pcow_commit_options *options,

@@ -107,10 +107,11 @@ pcow_status pcow_commit_run(pcow_commit *commit, pcow_hold lock, pcow_error *err
     if (lock.lease)
         PCOW_TRY(pcow_s3_lease_renew(lock.lease, error));
     commit->is_complete = all.count <= 1;
-    const pcow_status status = commit->is_complete ? pcow_moves_take(commit, all, error)
-                                                   : run_with_journal(commit, all, lock, error);
+    pcow_status status = commit->is_complete ? pcow_moves_take(commit, all, error)
+                                             : run_with_journal(commit, all, lock, error);
     if (!commit->is_decided)
         return status;
+    status = pcow_past_commit(status, error);
     if (commit->is_complete)
         return pcow_error_append(status, error,
                                  "; the change is made, but may not outlast a loss of power");

@@ -82,7 +82,11 @@ pcow_status pcow_delivery_write(pcow_delivery *delivery, size_t parcel, const pc
     const char *path = path_for(delivery, parcel);
     PCOW_TRY(pcow_arena_status(&delivery->arenas[parcel], error));
     pcow_edit_report *report = NULL;
-    PCOW_TRY(pcow_edit_save_on(edit, path, delivery->visit->pool, &report, error));
+    const pcow_status status = pcow_edit_save_on(edit, path, delivery->visit->pool, &report, error);
+    /* A parcel that replaces its own earlier writing commits nothing. */
+    if (status == PCOW_COMMIT_UNKNOWN && error)
+        error->status = PCOW_IO_ERROR;
+    PCOW_TRY(status == PCOW_COMMIT_UNKNOWN ? PCOW_IO_ERROR : status);
     report->changed |= sent->edit && sent->edit->changed;
     pcow_edit_report_free(sent->edit);
     sent->edit = report;
@@ -132,15 +136,15 @@ static pcow_status note_data_steps(pcow_delivery *delivery, pcow_error *error) {
     return PCOW_OK;
 }
 
-static pcow_status commit(pcow_delivery *delivery, bool purge, pcow_error *error) {
+static pcow_status commit(pcow_delivery *delivery, bool erase, pcow_error *error) {
     PCOW_TRY(note_data_steps(delivery, error));
     const pcow_dataset *dataset = delivery->visit->dataset;
-    if (purge)
+    if (erase)
         PCOW_TRY(pcow_shards_remove(dataset->run.storage, dataset->state, error));
     const pcow_index_rename *renames = NULL;
     size_t count = 0;
     if (delivery->indexes)
-        PCOW_TRY(pcow_index_set_prepare(delivery->indexes, purge, &renames, &count, error));
+        PCOW_TRY(pcow_index_set_prepare(delivery->indexes, erase, &renames, &count, error));
     for (size_t i = 0; i < count; i++)
         pcow_commit_rename_state(&delivery->commit, renames[i].from, renames[i].to);
     PCOW_TRY(pcow_pool_progress(delivery->visit->pool, "committing", 0, 0, error));
@@ -153,17 +157,20 @@ static pcow_status commit(pcow_delivery *delivery, bool purge, pcow_error *error
     if (count > 0)
         (void)pcow_index_sweep_home(delivery->visit->dataset->run.storage,
                                     delivery->visit->dataset->state, NULL);
-    return delivery->after_commit ? delivery->after_commit(delivery->after_context, error)
-                                  : PCOW_OK;
+    if (!delivery->after_commit)
+        return PCOW_OK;
+    return pcow_error_append(
+        pcow_past_commit(delivery->after_commit(delivery->after_context, error), error), error,
+        "; the change is made");
 }
 
 pcow_status pcow_delivery_finish(pcow_delivery *delivery, const pcow_change_report *counts,
-                                 bool purge, pcow_change_report **report, pcow_error *error) {
+                                 bool erase, pcow_change_report **report, pcow_error *error) {
     /* The report comes first, because nothing may fail once the data has changed. */
     pcow_change_report *made;
     PCOW_TRY(pcow_report_new(delivery, counts, &made, error));
     const pcow_status status = pcow_destination_is_dataset(&delivery->destination)
-                                   ? commit(delivery, purge, error)
+                                   ? commit(delivery, erase, error)
                                    : PCOW_OK;
     delivery->is_finished = status == PCOW_OK;
     if (delivery->is_finished)

@@ -62,9 +62,9 @@ pcow_status pcow_delivery_seal(pcow_delivery *delivery, size_t parcel, const pco
                                pcow_error *error);
 
 /* Commits, if that is the destination. `counts` has the counts of rows and keys and
- * `pages_scanned`; the rest of the report is filled in here. `purge` is for the indexes. */
+ * `pages_scanned`; the rest of the report is filled in here. `erase` is for the indexes. */
 pcow_status pcow_delivery_finish(pcow_delivery *delivery, const pcow_change_report *counts,
-                                 bool purge, pcow_change_report **report, pcow_error *error);
+                                 bool erase, pcow_change_report **report, pcow_error *error);
 
 /* Removes what an unfinished delivery has staged. A zeroed one is allowed. */
 void pcow_delivery_end(pcow_delivery *delivery);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "arrow/export.h"
+#include "base/options.h"
 #include "dataset/locate.h"
 #include "dataset/merged.h"
 
@@ -151,10 +152,13 @@ static void release(struct ArrowArrayStream *rows) {
 }
 
 static pcow_status open_stream(const pcow_dataset *dataset, const pcow_table *table,
-                               pcow_key_names key, struct ArrowArrayStream *rows,
+                               const pcow_key_options *given, struct ArrowArrayStream *rows,
                                pcow_error *error) {
     if (!dataset || !rows)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the dataset or the stream is NULL");
+    pcow_key_options options;
+    PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
+    const pcow_key_names key = {.columns = options.key, .count = options.key_count};
     stream *self = calloc(1, sizeof *self);
     if (!self)
         return PCOW_OUT_OF_MEMORY(error);
@@ -170,12 +174,11 @@ static pcow_status open_stream(const pcow_dataset *dataset, const pcow_table *ta
 }
 
 pcow_status pcow_dataset_get(pcow_dataset *dataset, struct ArrowArrayStream *batch,
-                             const char *const *key, size_t key_count,
-                             struct ArrowArrayStream *rows, pcow_error *error) {
+                             const pcow_key_options *options, struct ArrowArrayStream *rows,
+                             pcow_error *error) {
     pcow_table table;
     PCOW_TRY(pcow_table_collect(batch, &table, error));
-    const pcow_key_names names = {.columns = key, .count = key_count};
-    const pcow_status status = open_stream(dataset, &table, names, rows, error);
+    const pcow_status status = open_stream(dataset, &table, options, rows, error);
     pcow_table_free(&table);
     return status;
 }

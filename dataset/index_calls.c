@@ -105,11 +105,13 @@ static pcow_status examine(pcow_synced *synced, pcow_arena *arena, own_report *m
     return PCOW_OK;
 }
 
-static pcow_status examine_all(pcow_visit *visit, const char *const *key, size_t key_count,
-                               own_report *made, pcow_error *error) {
+static pcow_status examine_all(pcow_visit *visit, const pcow_key_options *given, own_report *made,
+                               pcow_error *error) {
+    pcow_key_options options;
+    PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
     pcow_index_place only = {0};
-    if (key)
-        PCOW_TRY(place_of(visit, key, key_count, &only, error));
+    if (options.key)
+        PCOW_TRY(place_of(visit, options.key, options.key_count, &only, error));
     const pcow_index_scope scope = pcow_index_scope_of(visit);
     pcow_buffer places = {0};
     pcow_status status =
@@ -147,16 +149,15 @@ pcow_status pcow_dataset_index_build(pcow_dataset *dataset, const pcow_index_bui
     return finish(status, &visit, made, report);
 }
 
-pcow_status pcow_dataset_index_status(pcow_dataset *dataset, const char *const *key,
-                                      size_t key_count, pcow_index_report **report,
-                                      pcow_error *error) {
+pcow_status pcow_dataset_index_status(pcow_dataset *dataset, const pcow_key_options *options,
+                                      pcow_index_report **report, pcow_error *error) {
     own_report *made = calloc(1, sizeof *made);
     if (!made)
         return PCOW_OUT_OF_MEMORY(error);
     pcow_visit visit;
     pcow_status status = pcow_visit_begin(&visit, dataset, PCOW_TO_READ, error);
     if (status == PCOW_OK)
-        status = examine_all(&visit, key, key_count, made, error);
+        status = examine_all(&visit, options, made, error);
     return finish(status, &visit, made, report);
 }
 

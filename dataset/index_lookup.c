@@ -1,6 +1,7 @@
 /* Tells the file, row group, row and pages of each row that has one of a batch's keys. */
 #include <stdlib.h>
 
+#include "base/options.h"
 #include "dataset/index_key.h"
 #include "dataset/locate.h"
 #include "page/chunk.h"
@@ -59,8 +60,9 @@ static pcow_status tell_stretch(const lookup *l, stretch *s, const pcow_match *m
         location.row = matches[i].row;
         location.row_in_group = s->rows[i];
         location.pages = s->pages + i * location.column_count;
-        if (!l->on_location(l->context, &location))
-            return PCOW_FAIL(error, PCOW_CANCELLED, "cancelled");
+        pcow_error heard;
+        PCOW_TRY(pcow_callback_status(
+            l->on_location(l->context, &location, pcow_callback_prepare(&heard)), &heard, error));
     }
     return PCOW_OK;
 }
@@ -105,18 +107,20 @@ static pcow_status tell_file(lookup *l, size_t number, pcow_error *error) {
     return status;
 }
 
-static pcow_status look_up(lookup *l, const char *const *key, size_t key_count, pcow_error *error) {
+static pcow_status look_up(lookup *l, const pcow_key_options *given, pcow_error *error) {
+    pcow_key_options options;
+    PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
     if (!l->on_location)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a lookup needs a callback");
     pcow_stored_key stored;
-    PCOW_TRY(pcow_stored_key_of(&l->visit, key, key_count, &stored, error));
+    PCOW_TRY(pcow_stored_key_of(&l->visit, options.key, options.key_count, &stored, error));
     PCOW_TRY(pcow_visit_open_indexes(&l->visit, &l->indexes, error));
     if (!l->indexes || !pcow_index_set_serves(l->indexes, stored.columns, stored.count))
         return pcow_in_file(
             PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "no index serves this key: build one first"),
             error, l->visit.dataset->state);
     const pcow_search search = {.table = &l->table,
-                                .key = {.columns = key, .count = key_count},
+                                .key = {.columns = options.key, .count = options.key_count},
                                 .indexes = l->indexes,
                                 .insist_on_index = true};
     PCOW_TRY(pcow_locate(&l->visit, &search, &l->located, error));
@@ -128,14 +132,13 @@ static pcow_status look_up(lookup *l, const char *const *key, size_t key_count, 
 }
 
 pcow_status pcow_dataset_index_lookup(pcow_dataset *dataset, struct ArrowArrayStream *batch,
-                                      const char *const *key, size_t key_count,
-                                      pcow_location_fn on_location, void *context,
-                                      pcow_error *error) {
+                                      const pcow_key_options *options, pcow_location_fn on_location,
+                                      void *context, pcow_error *error) {
     lookup l = {.on_location = on_location, .context = context};
     PCOW_TRY(pcow_table_collect(batch, &l.table, error));
     pcow_status status = pcow_visit_begin(&l.visit, dataset, PCOW_TO_READ, error);
     if (status == PCOW_OK)
-        status = look_up(&l, key, key_count, error);
+        status = look_up(&l, options, error);
     pcow_located_free(&l.located);
     pcow_index_set_close(l.indexes);
     pcow_visit_end(&l.visit);

@@ -194,7 +194,7 @@ pcow_status pcow_index_set_note(pcow_index_set *set, const pcow_index_change *ch
 static pcow_status follow_file(pcow_synced *synced, const noted_file *noted,
                                const pcow_row_changes *changes, pcow_error *error) {
     pcow_file *file;
-    PCOW_TRY(pcow_file_open_with(noted->staged_path, synced->scope->run, &file, error));
+    PCOW_TRY(pcow_file_open(noted->staged_path, synced->scope->run, &file, error));
     const pcow_file_version version = pcow_file_version_of(pcow_source_identity(&file->source));
     const pcow_arrival arrival = {{.name = noted->name, .version = version.text}, file};
     pcow_member *member = pcow_member_find(synced->index, noted->name);
@@ -209,7 +209,7 @@ static pcow_status follow_file(pcow_synced *synced, const noted_file *noted,
     return status;
 }
 
-static pcow_status follow_noted(pcow_index_set *set, size_t number, bool purge, pcow_error *error) {
+static pcow_status follow_noted(pcow_index_set *set, size_t number, bool erase, pcow_error *error) {
     pcow_synced *synced = &set->indexes[number];
     const noted_file *files = PCOW_ITEMS(const noted_file, set->noted);
     for (size_t i = 0; i < noted_count(set); i++) {
@@ -220,39 +220,39 @@ static pcow_status follow_noted(pcow_index_set *set, size_t number, bool purge, 
     for (size_t i = 0; i < noted_count(set); i++)
         if (files[i].staged_path)
             PCOW_TRY(follow_file(synced, &files[i], &files[i].changes[number], error));
-    return pcow_index_prepare(synced->index, purge, set->scope->pool, error);
+    return pcow_index_prepare(synced->index, erase, set->scope->pool, error);
 }
 
-static pcow_status prepare_one(pcow_index_set *set, size_t number, bool purge, pcow_error *error) {
+static pcow_status prepare_one(pcow_index_set *set, size_t number, bool erase, pcow_error *error) {
     pcow_synced *synced = &set->indexes[number];
     pcow_error fault;
-    if (synced->index && follow_noted(set, number, purge, &fault) != PCOW_OK) {
+    if (synced->index && follow_noted(set, number, erase, &fault) != PCOW_OK) {
         PCOW_TRY(after_failure(synced, &fault, error));
         if (synced->index)
-            return follow_noted(set, number, purge, error);
+            return follow_noted(set, number, erase, error);
     }
     /* An index that cannot be used will notice the edit later, but may hold fingerprints now. */
-    return purge && !synced->index ? pcow_error_pass(&synced->fault, error) : PCOW_OK;
+    return erase && !synced->index ? pcow_error_pass(&synced->fault, error) : PCOW_OK;
 }
 
 static int by_name(const void *a, const void *b) {
     return strcmp(((const noted_file *)a)->name, ((const noted_file *)b)->name);
 }
 
-pcow_status pcow_index_set_prepare(pcow_index_set *set, bool purge,
+pcow_status pcow_index_set_prepare(pcow_index_set *set, bool erase,
                                    const pcow_index_rename **renames, size_t *count,
                                    pcow_error *error) {
     pcow_index_rename *made = PCOW_NEW(&set->arena, pcow_index_rename, set->count);
     PCOW_TRY(pcow_arena_status(&set->arena, error));
     *renames = made;
     *count = 0;
-    if (purge && set->count && !set->scope->may_write)
+    if (erase && set->count && !set->scope->may_write)
         return pcow_in_file(PCOW_FAIL(error, PCOW_IO_ERROR, "cannot write to the indexes"), error,
                             set->scope->home);
     if (noted_count(set) > 1)
         qsort(set->noted.data, noted_count(set), sizeof(noted_file), by_name);
     for (size_t i = 0; set->scope->may_write && i < set->count; i++) {
-        PCOW_TRY(prepare_one(set, i, purge, error));
+        PCOW_TRY(prepare_one(set, i, erase, error));
         const pcow_synced *synced = &set->indexes[i];
         if (synced->index && synced->index->is_prepared)
             made[(*count)++] = (pcow_index_rename){

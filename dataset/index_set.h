@@ -86,9 +86,9 @@ typedef struct pcow_index_rename {
 
 /* Writes and flushes the indexes' new files, and gives the renames that publish them. They go
  * into the journal after those of the data, and no data file may be touched after them. To undo one
- * that has not happened, remove `from`. `purge` leaves no fingerprint of any row that is gone, also
+ * that has not happened, remove `from`. `erase` leaves no fingerprint of any row that is gone, also
  * when nothing was noted. */
-pcow_status pcow_index_set_prepare(pcow_index_set *set, bool purge,
+pcow_status pcow_index_set_prepare(pcow_index_set *set, bool erase,
                                    const pcow_index_rename **renames, size_t *count,
                                    pcow_error *error);
 

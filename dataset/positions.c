@@ -1,6 +1,7 @@
 /* Tells a caller where keys are, so that it can edit the files by position. */
 #include <stdlib.h>
 
+#include "base/options.h"
 #include "dataset/locate.h"
 
 static pcow_status tell(const char *path, const pcow_buffer *found, pcow_positions_fn on_file,
@@ -17,18 +18,21 @@ static pcow_status tell(const char *path, const pcow_buffer *found, pcow_positio
         numbers[count + i] = (int64_t)matches[i].batch_row;
     }
     const pcow_positions positions = {sizeof positions, path, numbers, numbers + count, count};
-    pcow_error unheard;
-    const pcow_status status = on_file(context, &positions, error ? error : &unheard);
+    pcow_error heard;
+    const pcow_status status = on_file(context, &positions, pcow_callback_prepare(&heard));
     free(numbers);
-    return status;
+    return pcow_callback_status(status, &heard, error);
 }
 
-pcow_status pcow_dataset_locate(pcow_dataset *dataset, struct ArrowArrayStream *batch,
-                                const char *const *key, size_t key_count, pcow_positions_fn on_file,
-                                void *context, pcow_error *error) {
-    pcow_table table = {0};
-    PCOW_TRY(pcow_table_collect(batch, &table, error));
-    pcow_search search = {.table = &table, .key = {.columns = key, .count = key_count}};
+static pcow_status locate(const pcow_dataset *dataset, const pcow_table *table,
+                          const pcow_key_options *given, pcow_positions_fn on_file, void *context,
+                          pcow_error *error) {
+    pcow_key_options options;
+    PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
+    if (!on_file)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a lookup needs a callback");
+    pcow_search search = {.table = table,
+                          .key = {.columns = options.key, .count = options.key_count}};
     pcow_located located = {0};
     pcow_visit visit;
     pcow_status status = pcow_visit_begin(&visit, dataset, PCOW_TO_READ, error);
@@ -42,6 +46,15 @@ pcow_status pcow_dataset_locate(pcow_dataset *dataset, struct ArrowArrayStream *
         status = tell(visit.listing.files[i].path, &located.matches[i], on_file, context, error);
     pcow_located_free(&located);
     pcow_visit_end(&visit);
+    return status;
+}
+
+pcow_status pcow_dataset_locate(pcow_dataset *dataset, struct ArrowArrayStream *batch,
+                                const pcow_key_options *options, pcow_positions_fn on_file,
+                                void *context, pcow_error *error) {
+    pcow_table table;
+    PCOW_TRY(pcow_table_collect(batch, &table, error));
+    const pcow_status status = locate(dataset, &table, options, on_file, context, error);
     pcow_table_free(&table);
     return status;
 }

@@ -11,12 +11,26 @@ typedef struct owned_report {
     pcow_arena arena;
 } owned_report;
 
+const char *pcow_file_fate_name(pcow_file_fate fate) {
+    static const char *const NAMES[] = {[PCOW_FILE_REWRITTEN] = "rewritten",
+                                        [PCOW_FILE_ADDED] = "added",
+                                        [PCOW_FILE_REMOVED] = "removed",
+                                        [PCOW_FILE_UNCHANGED] = "unchanged"};
+    return (size_t)fate < PCOW_COUNT_OF(NAMES) ? NAMES[fate] : "unknown";
+}
+
+pcow_file_fate pcow_parcel_fate(const pcow_parcel *parcel) {
+    if (parcel->is_removed)
+        return PCOW_FILE_REMOVED;
+    if (!parcel->file)
+        return PCOW_FILE_ADDED;
+    return parcel->edit->changed ? PCOW_FILE_REWRITTEN : PCOW_FILE_UNCHANGED;
+}
+
 static void describe(pcow_file_change *change, const pcow_parcel *parcel,
                      const pcow_delivery *delivery, pcow_arena *arena) {
-    *change = (pcow_file_change){.struct_size = sizeof *change, .edit = parcel->edit};
-    change->fate = parcel->is_removed ? PCOW_FILE_REMOVED
-                   : parcel->file     ? PCOW_FILE_REWRITTEN
-                                      : PCOW_FILE_ADDED;
+    *change = (pcow_file_change){
+        .struct_size = sizeof *change, .edit = parcel->edit, .fate = pcow_parcel_fate(parcel)};
     change->path = parcel->file ? pcow_arena_text(arena, pcow_bytes_of_text(parcel->file->path))
                                 : pcow_join(arena, delivery->visit->dataset->root, parcel->name);
     if (parcel->path && delivery->destination.stage_directory)
@@ -28,7 +42,7 @@ static void tally(pcow_change_report *report, const pcow_file_change *change) {
     report->files_removed += change->fate == PCOW_FILE_REMOVED;
     if (!change->edit)
         return;
-    report->files_rewritten += change->fate == PCOW_FILE_REWRITTEN && change->edit->changed;
+    report->files_rewritten += change->fate == PCOW_FILE_REWRITTEN;
     report->pages_copied += change->edit->pages_copied;
     report->pages_rewritten += change->edit->pages_rewritten;
 }

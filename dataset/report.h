@@ -11,4 +11,7 @@ pcow_status pcow_report_new(const pcow_delivery *delivery, const pcow_change_rep
 /* Makes them the report's. */
 void pcow_report_take_edits(pcow_change_report *report, pcow_delivery *delivery);
 
+/* Of a parcel that is written or removed. */
+pcow_file_fate pcow_parcel_fate(const pcow_parcel *parcel);
+
 #endif

@@ -101,18 +101,22 @@ pcow_status pcow_dataset_recover(pcow_dataset *dataset, pcow_recovery *recovery,
 
 pcow_status pcow_dataset_list(pcow_dataset *dataset, pcow_path_fn on_file, void *context,
                               pcow_error *error) {
+    if (!on_file)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a listing needs a callback");
     pcow_visit visit;
-    pcow_error unheard;
+    pcow_error heard;
     pcow_status status = pcow_visit_begin(&visit, dataset, PCOW_TO_READ, error);
     pcow_visit_unlock(&visit);
     for (size_t i = 0; status == PCOW_OK && i < visit.listing.file_count; i++)
-        status = on_file(context, visit.listing.files[i].path, error ? error : &unheard);
+        status = pcow_callback_status(
+            on_file(context, visit.listing.files[i].path, pcow_callback_prepare(&heard)), &heard,
+            error);
     pcow_visit_end(&visit);
     return status;
 }
 
 pcow_status pcow_data_file_open(const pcow_data_file *listed, pcow_file **file, pcow_error *error) {
-    const pcow_status status = pcow_file_open_with(listed->path, listed->run, file, error);
+    const pcow_status status = pcow_file_open(listed->path, listed->run, file, error);
     bool exists = true;
     if (status == PCOW_IO_ERROR)
         (void)pcow_identify(listed->run->storage, listed->path, &exists, &(pcow_identity){0}, NULL);

@@ -37,7 +37,7 @@ int main(int count, char **arguments) {
     pcow_forget_report *report = NULL;
     bool done = false;
     if (pcow_dataset_open(arguments[1], NULL, &dataset, &error) == PCOW_OK &&
-        pcow_file_open(arguments[3], &requests, &error) == PCOW_OK &&
+        pcow_file_open(arguments[3], NULL, &requests, &error) == PCOW_OK &&
         forget(dataset, arguments[2], requests, &report, &error) == PCOW_OK) {
         done = puts(report->receipt) != EOF && is_complete(report->audit);
     } else {

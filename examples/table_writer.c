@@ -32,7 +32,7 @@ static pcow_status append(void *context, const void *data, size_t size, pcow_err
 static pcow_status update(pcow_edit *edit, int64_t row, const char *changes, pcow_error *error) {
     pcow_file *file = NULL;
     struct ArrowArrayStream batch;
-    pcow_status status = pcow_file_open(changes, &file, error);
+    pcow_status status = pcow_file_open(changes, NULL, &file, error);
     if (status == PCOW_OK)
         status = pcow_file_read(file, NULL, &batch, error);
     if (status == PCOW_OK)
@@ -96,7 +96,7 @@ int main(int count, char **arguments) {
     pcow_edit *edit = NULL;
     pcow_edit_report *report = NULL;
     const bool done =
-        pcow_file_open_source(&source, &file, &error) == PCOW_OK &&
+        pcow_file_open_source(&source, NULL, &file, &error) == PCOW_OK &&
         pcow_edit_new(file, &edit, &error) == PCOW_OK &&
         update(edit, strtoll(arguments[5], NULL, 10), arguments[4], &error) == PCOW_OK &&
         write_new(edit, arguments[2], &report, &error) == PCOW_OK &&

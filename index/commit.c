@@ -102,11 +102,11 @@ static pcow_status stage_manifest(pcow_index *index, pcow_error *error) {
     return status;
 }
 
-pcow_status pcow_index_prepare(pcow_index *index, bool purge, pcow_pool *pool, pcow_error *error) {
-    if (!index->is_changed && !purge)
+pcow_status pcow_index_prepare(pcow_index *index, bool erase, pcow_pool *pool, pcow_error *error) {
+    if (!index->is_changed && !erase)
         return PCOW_OK;
     PCOW_TRY(pcow_index_lock(index, error));
-    PCOW_TRY(pcow_index_settle(index, purge, pool, error));
+    PCOW_TRY(pcow_index_settle(index, erase, pool, error));
     if (!index->is_changed)
         return PCOW_OK;
     for (size_t i = 0; i < pcow_pointer_count(&index->runs); i++) {
@@ -155,9 +155,9 @@ static pcow_status remove_unnamed(const pcow_index *index, pcow_error *error) {
     return removed ? pcow_folder_flush(&index->folder, ".", error) : PCOW_OK;
 }
 
-pcow_status pcow_index_commit_on(pcow_index *index, bool purge, pcow_pool *pool,
+pcow_status pcow_index_commit_on(pcow_index *index, bool erase, pcow_pool *pool,
                                  pcow_error *error) {
-    PCOW_TRY(pcow_index_prepare(index, purge, pool, error));
+    PCOW_TRY(pcow_index_prepare(index, erase, pool, error));
     if (index->is_prepared) {
         PCOW_TRY(pcow_folder_rename(&index->folder, PCOW_STAGED_MANIFEST, PCOW_MANIFEST, error));
         pcow_index_hand_over(index);

@@ -8,15 +8,12 @@ static pcow_status load_range(pcow_index *index, pcow_member *member, pcow_error
     if (member->range.min.data)
         return PCOW_OK;
     pcow_file *file;
-    pcow_error heard = {.row_group = -1, .page = -1, .batch_row = -1};
-    heard.status = index->open_file
-                       ? index->open_file(index->open_context, member->name, &file, &heard)
-                       : pcow_file_open_with(member->name, &index->run_options, &file, &heard);
-    if (heard.status != PCOW_OK) {
-        if (error)
-            *error = heard;
-        return pcow_in_file(heard.status, error, member->name);
-    }
+    pcow_error heard;
+    pcow_callback_prepare(&heard);
+    const pcow_status status =
+        index->open_file ? index->open_file(index->open_context, member->name, &file, &heard)
+                         : pcow_file_open(member->name, &index->run_options, &file, &heard);
+    PCOW_TRY(pcow_in_file(pcow_callback_status(status, &heard, error), error, member->name));
     if (file->footer.rows == member->rows)
         member->range = pcow_range_of(&file->footer, member->leaf, &index->arena);
     pcow_file_close(file);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "arrow/batch.h"
+#include "base/options.h"
 #include "index/lanes.h"
 
 pcow_status pcow_index_propose(pcow_index *index, const pcow_records *cells, pcow_hit_fn on_hit,
@@ -35,22 +36,22 @@ typedef struct lookup {
 static pcow_status tell_caller(void *context, size_t key, const pcow_member *member, int64_t row,
                                pcow_error *error) {
     const lookup *l = context;
-    if (l->on_candidate(l->context, (int64_t)key, member->name, row))
-        return PCOW_OK;
-    return PCOW_FAIL(error, PCOW_CANCELLED, "cancelled");
+    const pcow_candidate candidate = {sizeof candidate, (int64_t)key, member->name, row};
+    pcow_error heard;
+    return pcow_callback_status(
+        l->on_candidate(l->context, &candidate, pcow_callback_prepare(&heard)), &heard, error);
 }
 
-static pcow_status bind_column(const pcow_table *table, const pcow_leaf *leaf,
+static pcow_status bind_column(const pcow_table *table, const char *column, const pcow_leaf *leaf,
                                pcow_binding *binding, pcow_error *error) {
     for (size_t i = 0; i < (size_t)table->schema.n_children; i++) {
         const char *name = table->schema.children[i]->name;
         *binding = (pcow_binding){i, leaf->node, NULL};
-        if (name && strcmp(name, leaf->path) == 0)
+        if (name && strcmp(name, column) == 0)
             return PCOW_OK;
     }
     return pcow_in_column(
-        PCOW_FAIL(error, PCOW_BAD_BATCH, "the batch lacks this column of the key"), error,
-        leaf->path);
+        PCOW_FAIL(error, PCOW_BAD_BATCH, "the batch lacks this column of the key"), error, column);
 }
 
 static pcow_status refuse_nulls(const pcow_cells *cells, pcow_error *error) {
@@ -64,16 +65,25 @@ static pcow_status refuse_nulls(const pcow_cells *cells, pcow_error *error) {
     return PCOW_OK;
 }
 
-static pcow_status look_up(pcow_index *index, lookup *l, pcow_error *error) {
+static pcow_status look_up(pcow_index *index, const pcow_key_options *given, lookup *l,
+                           pcow_error *error) {
+    pcow_key_options options;
+    PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
     PCOW_TRY(pcow_index_check_usable(index, error));
+    if (options.key && options.key_count != index->key_count)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "%zu names were given for a key of %zu",
+                         options.key_count, index->key_count);
     PCOW_TRY(pcow_index_schema(index, &l->arena, &l->schema, error));
     const size_t count = l->schema.leaf_count;
     if (count == 0)
         return PCOW_OK;
     pcow_binding bindings[PCOW_MAX_KEY_COLUMNS];
     pcow_records cells[PCOW_MAX_KEY_COLUMNS];
-    for (size_t i = 0; i < count; i++)
-        PCOW_TRY(bind_column(&l->table, &l->schema.leaves[i], &bindings[i], error));
+    for (size_t i = 0; i < count; i++) {
+        const pcow_leaf *leaf = &l->schema.leaves[i];
+        const char *column = options.key && options.key[i] ? options.key[i] : leaf->path;
+        PCOW_TRY(bind_column(&l->table, column, leaf, &bindings[i], error));
+    }
     PCOW_TRY(pcow_batch_import(&l->table, bindings, count, &l->schema, NULL, &l->batch, error));
     for (size_t i = 0; i < count; i++) {
         PCOW_TRY(refuse_nulls(&l->batch.leaves[i], error));
@@ -83,11 +93,12 @@ static pcow_status look_up(pcow_index *index, lookup *l, pcow_error *error) {
 }
 
 pcow_status pcow_index_lookup(pcow_index *index, struct ArrowArrayStream *batch,
-                              pcow_candidate_fn on_candidate, void *context, pcow_error *error) {
+                              const pcow_key_options *options, pcow_candidate_fn on_candidate,
+                              void *context, pcow_error *error) {
     lookup l = {.on_candidate = on_candidate, .context = context};
     PCOW_TRY(pcow_table_collect(batch, &l.table, error));
     const pcow_status status =
-        on_candidate ? look_up(index, &l, error)
+        on_candidate ? look_up(index, options, &l, error)
                      : PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a lookup needs a callback");
     pcow_batch_free(&l.batch);
     pcow_table_free(&l.table);

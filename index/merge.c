@@ -217,9 +217,9 @@ static size_t count_due(const pcow_index *index) {
     return due;
 }
 
-static bool needs_writing(const pcow_run *run, bool purge) {
+static bool needs_writing(const pcow_run *run, bool erase) {
     const uint32_t dead = run->slots - run->live_slots;
-    return run->bins || dead > (purge ? 0 : run->slots / SLOTS_FOR_EACH_DEAD);
+    return run->bins || dead > (erase ? 0 : run->slots / SLOTS_FOR_EACH_DEAD);
 }
 
 static void drop_empty_runs(pcow_index *index) {
@@ -231,7 +231,7 @@ static void drop_empty_runs(pcow_index *index) {
     }
 }
 
-pcow_status pcow_index_settle(pcow_index *index, bool purge, pcow_pool *pool, pcow_error *error) {
+pcow_status pcow_index_settle(pcow_index *index, bool erase, pcow_pool *pool, pcow_error *error) {
     drop_empty_runs(index);
     while (index->runs.size) {
         qsort(index->runs.data, pcow_pointer_count(&index->runs), sizeof(void *), by_age_and_size);
@@ -244,7 +244,7 @@ pcow_status pcow_index_settle(pcow_index *index, bool purge, pcow_pool *pool, pc
     }
     for (size_t left = pcow_pointer_count(&index->runs); left > 0; left--) {
         pcow_run *run = pcow_run_at(index, left - 1);
-        run->is_chosen = needs_writing(run, purge);
+        run->is_chosen = needs_writing(run, erase);
         if (run->is_chosen)
             PCOW_TRY(merge_chosen(index, pool, error));
     }

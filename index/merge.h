@@ -8,7 +8,7 @@
 pcow_status pcow_index_spill(pcow_index *index, pcow_pool *pool, pcow_error *error);
 
 /* Makes one run of all that is new since the last commit, and merges older runs where it is due.
- * With `purge`, no run is left with an entry for a row that is gone. */
-pcow_status pcow_index_settle(pcow_index *index, bool purge, pcow_pool *pool, pcow_error *error);
+ * With `erase`, no run is left with an entry for a row that is gone. */
+pcow_status pcow_index_settle(pcow_index *index, bool erase, pcow_pool *pool, pcow_error *error);
 
 #endif

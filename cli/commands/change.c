@@ -36,7 +36,11 @@ static pcow_status change_by_key(change_fn *change, const request *asked, pcow_d
 }
 
 static void report_edit(const request *asked, const pcow_edit_report *edit) {
-    const pcow_file_change file = {.struct_size = sizeof file, .path = asked->path, .edit = edit};
+    const pcow_file_change file = {.struct_size = sizeof file,
+                                   .path = asked->path,
+                                   .edit = edit,
+                                   .fate =
+                                       edit->changed ? PCOW_FILE_REWRITTEN : PCOW_FILE_UNCHANGED};
     const pcow_change_report report = {.struct_size = sizeof report,
                                        .rows_updated = edit->rows_updated,
                                        .rows_deleted = edit->rows_deleted,

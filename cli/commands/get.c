@@ -70,8 +70,9 @@ static pcow_status print_rows(const request *asked, struct ArrowArrayStream *row
 
 static pcow_status get_by_key(const request *asked, pcow_dataset *dataset, input *batch,
                               pcow_error *error) {
+    const pcow_key_options key = input_key(batch);
     struct ArrowArrayStream rows;
-    TRY(pcow_dataset_get(dataset, &batch->stream, batch->key, batch->key_count, &rows, error));
+    TRY(pcow_dataset_get(dataset, &batch->stream, &key, &rows, error));
     return print_rows(asked, &rows, error);
 }
 

@@ -69,17 +69,16 @@ static void print_report(const request *asked, const pcow_index_report *report) 
 }
 
 static pcow_status report_on_indexes(const request *asked, bool builds, pcow_error *error) {
-    pcow_index_build_options options = PCOW_INIT(pcow_index_build_options);
-    options.key = asked->key->len ? (const char *const *)asked->key->pdata : NULL;
-    options.key_count = asked->key->len;
-    options.hash_bits = asked->hash_bits;
+    const char *const *columns = asked->key->len ? (const char *const *)asked->key->pdata : NULL;
+    const pcow_key_options key = {sizeof key, columns, asked->key->len};
+    const pcow_index_build_options options = {sizeof options, columns, asked->key->len,
+                                              asked->hash_bits};
 
     pcow_dataset *dataset = NULL;
     TRY(dataset_open(asked, &dataset, error));
     pcow_index_report *report = NULL;
-    const pcow_status status =
-        builds ? pcow_dataset_index_build(dataset, &options, &report, error)
-               : pcow_dataset_index_status(dataset, options.key, options.key_count, &report, error);
+    const pcow_status status = builds ? pcow_dataset_index_build(dataset, &options, &report, error)
+                                      : pcow_dataset_index_status(dataset, &key, &report, error);
     if (status == PCOW_OK)
         print_report(asked, report);
     pcow_index_report_free(report);
@@ -105,7 +104,7 @@ static pcow_status run_status(const request *asked, pcow_error *error) {
 static json_t *location_json(const pcow_location *location) {
     json_t *object = json_object();
     json_set_count(object, "batch_row", location->batch_row);
-    json_object_set_new(object, "file", json_text(location->path));
+    json_object_set_new(object, "path", json_text(location->path));
     json_set_count(object, "row_group", location->row_group);
     json_set_count(object, "row", location->row);
     json_set_count(object, "row_in_group", location->row_in_group);
@@ -119,14 +118,17 @@ static json_t *location_json(const pcow_location *location) {
 }
 
 /* The object of --json is printed in pieces, since a batch may match millions of rows. */
-static bool print_location_json(void *context, const pcow_location *location) {
+static pcow_status print_location_json(void *context, const pcow_location *location,
+                                       pcow_error *error) {
+    (void)error;
     int64_t *count = context;
     print("%s", (*count)++ == 0 ? "{\"rows\": [" : ", ");
     json_print_part(location_json(location));
-    return true;
+    return PCOW_OK;
 }
 
-static bool print_location(void *context, const pcow_location *location) {
+static pcow_status print_location(void *context, const pcow_location *location, pcow_error *error) {
+    (void)error;
     ++*(int64_t *)context;
     print("key %lld: ", (long long)location->batch_row);
     print_name(location->path, 0);
@@ -138,14 +140,15 @@ static bool print_location(void *context, const pcow_location *location) {
         print("=%lld", (long long)location->pages[i]);
     }
     print("\n");
-    return true;
+    return PCOW_OK;
 }
 
 static pcow_status look_up(const request *asked, pcow_dataset *dataset, input *batch,
                            pcow_error *error) {
     const bool as_json = request_has(asked, OPTION_JSON);
+    const pcow_key_options key = input_key(batch);
     int64_t count = 0;
-    TRY(pcow_dataset_index_lookup(dataset, &batch->stream, batch->key, batch->key_count,
+    TRY(pcow_dataset_index_lookup(dataset, &batch->stream, &key,
                                   as_json ? print_location_json : print_location, &count, error));
     if (as_json)
         print("%s]}\n", count == 0 ? "{\"rows\": [" : "");

@@ -37,10 +37,16 @@ static void record_fault(void *context, const pcow_error *fault) {
         json_array_append_new(totals->faults, fault_json(fault));
 }
 
+static pcow_status on_fault(void *context, const pcow_error *fault, pcow_error *error) {
+    (void)error;
+    record_fault(context, fault);
+    return PCOW_OK;
+}
+
 static pcow_status read_twice(audit *totals, const pcow_source *source, const pcow_file *file,
                               pcow_error *error) {
     const pcow_run_options run = request_run_options(totals->asked);
-    TRY(pcow_file_verify(file, &run, record_fault, totals, error));
+    TRY(pcow_file_verify(file, &run, on_fault, totals, error));
 
     pcow_file_info *info = NULL;
     TRY(pcow_file_describe(file, PCOW_DESCRIBE_PAGES, &info, error));
@@ -57,9 +63,8 @@ static pcow_status read_twice(audit *totals, const pcow_source *source, const pc
 static pcow_status check_path(audit *totals, const char *path, pcow_error *error) {
     pcow_source source = PCOW_INIT(pcow_source);
     TRY(pcow_storage_open(NULL, path, &source, error));
-    source.limits = &totals->asked->limits;
     pcow_file *file = NULL;
-    TRY(pcow_file_open_source(&source, &file, error));
+    TRY(request_open_source(totals->asked, &source, &file, error));
     const pcow_status status = read_twice(totals, &source, file, error);
     pcow_file_close(file);
     return status;
@@ -93,9 +98,9 @@ static pcow_status audit_all(audit *totals, pcow_error *error) {
 static void print_totals(const audit *totals) {
     if (totals->faults) {
         json_t *object = json_pack("{s:b}", "ok", totals->fault_count == 0);
-        json_set_count(object, "files", totals->files);
-        json_set_count(object, "rows", totals->rows);
-        json_set_count(object, "pages", totals->pages);
+        json_set_count(object, "files_checked", totals->files);
+        json_set_count(object, "rows_checked", totals->rows);
+        json_set_count(object, "pages_checked", totals->pages);
         json_object_set(object, "faults", totals->faults);
         json_print(object);
     } else if (totals->fault_count == 0) {

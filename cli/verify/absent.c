@@ -10,8 +10,8 @@ static void print_audit(const request *asked, const pcow_audit_report *report, c
     if (request_has(asked, OPTION_JSON)) {
         json_t *object = json_pack("{s:b}", "ok", report->trace_count == 0);
         json_set_count(object, "subjects", report->subjects);
-        json_set_count(object, "files", report->files_checked);
-        json_set_count(object, "pages", report->pages_checked);
+        json_set_count(object, "files_checked", report->files_checked);
+        json_set_count(object, "pages_checked", report->pages_checked);
         json_object_set_new(object, "traces",
                             traces_json(report->traces, report->trace_count, batch));
         json_print(object);
@@ -25,11 +25,9 @@ static void print_audit(const request *asked, const pcow_audit_report *report, c
 
 static pcow_status audit(const request *asked, pcow_dataset *dataset, input *batch,
                          pcow_error *error) {
-    pcow_audit_options options = PCOW_INIT(pcow_audit_options);
-    options.key = batch->key;
-    options.key_count = batch->key_count;
+    const pcow_key_options key = input_key(batch);
     pcow_audit_report *report = NULL;
-    TRY(pcow_dataset_audit(dataset, &batch->stream, &options, &report, error));
+    TRY(pcow_dataset_audit(dataset, &batch->stream, &key, &report, error));
     print_audit(asked, report, batch);
     const size_t count = report->trace_count;
     pcow_audit_report_free(report);

@@ -48,7 +48,7 @@ static const char *const encodings[] = {"PLAIN",
 
 typedef struct comparison {
     CursorTransport *transport;
-    pcow_fault_fn on_fault;
+    difference_fn *on_fault;
     void *context;
     int32_t row_group; /* these three say where the comparison has come to */
     const char *column;
@@ -284,7 +284,7 @@ static void compare_footer(comparison at, const tree *footer, const pcow_file_in
 }
 
 void compare_with_thrift(const pcow_source *source, const pcow_file_info *info,
-                         pcow_fault_fn on_fault, void *context) {
+                         difference_fn *on_fault, void *context) {
     const comparison at = {cursor_transport_new(source), on_fault, context, -1, "", -1};
     g_autoptr(tree) footer = read_footer(&at);
     if (footer)

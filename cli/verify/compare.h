@@ -5,9 +5,11 @@
 
 #include <parquet_cow/describe.h>
 
+typedef void difference_fn(void *context, const pcow_error *fault);
+
 /* Reports each place where footer, page headers, page indexes or Bloom filter headers cannot be
  * read, or differ from `info`, which describes the pages too. */
 void compare_with_thrift(const pcow_source *source, const pcow_file_info *info,
-                         pcow_fault_fn on_fault, void *context);
+                         difference_fn *on_fault, void *context);
 
 #endif

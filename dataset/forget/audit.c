@@ -161,11 +161,11 @@ static void end(audit *a) {
 }
 
 pcow_status pcow_dataset_audit(pcow_dataset *dataset, struct ArrowArrayStream *subjects,
-                               const pcow_audit_options *options, pcow_audit_report **report,
+                               const pcow_key_options *options, pcow_audit_report **report,
                                pcow_error *error) {
     audit a = {0};
     PCOW_TRY(pcow_table_collect(subjects, &a.table, error));
-    pcow_audit_options ours;
+    pcow_key_options ours;
     owned_report *made = calloc(1, sizeof *made);
     pcow_status status =
         made ? PCOW_READ_OPTIONS(&ours, options, error) : PCOW_OUT_OF_MEMORY(error);

@@ -118,7 +118,7 @@ static pcow_status write_again(job *j, const pcow_findings *residue, pcow_error 
 static pcow_status inspect_written(job *j, pcow_findings *residue, pcow_error *error) {
     pcow_file_close(j->written);
     j->written = NULL;
-    PCOW_TRY(pcow_file_open_with(j->parcel->path, j->parcel->file->run, &j->written, error));
+    PCOW_TRY(pcow_file_open(j->parcel->path, j->parcel->file->run, &j->written, error));
     return pcow_find_residue(j->inquiry, j->listed->path, j->written, residue, error);
 }
 

@@ -5,6 +5,7 @@
 
 #include "arrow/text.h"
 #include "dataset/forget/mask.h"
+#include "dataset/report.h"
 #include "io/s3/address.h"
 
 enum { RECEIPT_VERSION = 1 };
@@ -72,7 +73,7 @@ static json_t *traces_of(writer *w, const pcow_trace *const *traces, size_t coun
         const pcow_trace *trace = traces[i];
         json_t *item = append(w, list, json_object());
         set(w, item, "place", text_of(pcow_trace_place_name(trace->place)));
-        set(w, item, "file", text_of(trace->path));
+        set(w, item, "path", text_of(trace->path));
         set(w, item, "row_group",
             trace->row_group < 0 ? json_null() : json_integer(trace->row_group));
         set(w, item, "column", text_of(trace->column));
@@ -98,7 +99,7 @@ static json_t *files_of(writer *w) {
         const bool is_elsewhere = !pcow_destination_is_dataset(&erasure->delivery->destination);
         json_t *item = append(w, list, json_object());
         set(w, item, "path", path_of(w, parcel->file->path));
-        set(w, item, "fate", text_of(parcel->is_removed ? "removed" : "rewritten"));
+        set(w, item, "fate", text_of(pcow_file_fate_name(pcow_parcel_fate(parcel))));
         set(w, item, "written_to", path_of(w, is_elsewhere ? parcel->path : NULL));
         set(w, item, "rows_erased",
             json_integer((json_int_t)PCOW_ITEM_COUNT(pcow_match, erasure->matches[i])));
@@ -129,7 +130,7 @@ static json_t *checks_of(writer *w, const pcow_audit_report *audit) {
     }
     if (is_committed && pcow_is_s3(dataset->path))
         append(w, places, text_of(pcow_trace_place_name(PCOW_TRACE_OLD_VERSION)));
-    set(w, checks, "indexes_purged", json_boolean(w->erasure->delivery->indexes != NULL));
+    set(w, checks, "indexes_cleaned", json_boolean(w->erasure->delivery->indexes != NULL));
     return checks;
 }
 

@@ -91,9 +91,8 @@ static pcow_status search_source(walk *w, const pcow_source *source, pcow_findin
         return search_summary(w, source, findings, error);
     pcow_source borrowed = *source;
     borrowed.close = NULL;
-    borrowed.limits = w->inquiry->visit->dataset->run.limits;
     pcow_file *file;
-    PCOW_TRY(pcow_file_open_source(&borrowed, &file, error));
+    PCOW_TRY(pcow_file_open_source(&borrowed, &w->inquiry->visit->dataset->run, &file, error));
     const pcow_data_file unlisted = {.path = source->name};
     const pcow_status status = pcow_audit_file(w->inquiry, &unlisted, file, findings, error);
     pcow_file_close(file);

@@ -1,4 +1,21 @@
-/* Statuses, errors, and the options that every long call takes. */
+/* Statuses, errors, the options that many calls share, and what holds for every call:
+ *
+ * 1. A call that can fail returns a pcow_status and fills `error`, which may be NULL. Its results
+ *    are set only with PCOW_OK. A failure has changed no data, unless it is PCOW_COMMIT_UNKNOWN.
+ * 2. A struct that starts with `struct_size` can gain fields at its end. Declare yours with
+ *    PCOW_INIT. Zero is the default of every option, and NULL options stand for all defaults.
+ *    The library lists its own structs by pointer, and you free them with the call named for that.
+ * 3. An ArrowArrayStream that you pass in is read to its end and released, on failure too. A stream
+ *    or a schema that you are given is yours to release.
+ * 4. A callback takes its context first and an error last, which is never NULL. It returns PCOW_OK
+ *    to go on. Any other status ends the call with that status, and with what the callback put in
+ *    the error, if anything; PCOW_CANCELLED needs no message. Only `note` and `close`, which cannot
+ *    fail, return nothing. What a callback is shown lasts until it returns.
+ * 5. Callbacks run on the thread that made the call, unless their comment says otherwise. A
+ *    pcow_file or a pcow_storage may be shared between threads; any other handle belongs to one
+ *    thread at a time. There is no global state, and nothing is printed.
+ * 6. The values of an enum never change, and more may come.
+ * 7. Rows, row groups, columns and pages count from 0. Text is UTF-8. */
 #ifndef PCOW_COMMON_H
 #define PCOW_COMMON_H
 
@@ -20,7 +37,7 @@
 /* The library's version, such as "0.1.0". */
 PCOW_API const char *pcow_version(void);
 
-/* These values never change. Treat one that you do not know as a failure. */
+/* Treat a status that you do not know as a failure. */
 typedef enum pcow_status {
     PCOW_OK = 0,
     PCOW_INVALID_ARGUMENT = 1, /* an unknown column, a row that the file does not have */
@@ -29,11 +46,15 @@ typedef enum pcow_status {
     PCOW_CORRUPT = 4,     /* the file is damaged, or is not Parquet */
     PCOW_UNSUPPORTED = 5, /* the file is valid, but uses something that is refused */
     PCOW_BAD_BATCH = 6,   /* a value does not fit its column, or a key is null or repeated */
-    PCOW_CANCELLED = 7,   /* the progress callback asked to stop */
-    PCOW_CONFLICT = 8     /* another writer holds the data, or changed it meanwhile */
+    PCOW_CANCELLED = 7,   /* a callback asked to stop */
+    PCOW_CONFLICT = 8,    /* another writer holds the data, or changed it meanwhile */
+    /* It failed at or after the point where a change takes effect, so the change may stand. Do not
+     * simply try again: recover the dataset, which leaves it all old or all new, and look. */
+    PCOW_COMMIT_UNKNOWN = 9
 } pcow_status;
 
-/* Why a call failed, and where. A part of the place that does not apply is "" or -1. */
+/* Why a call failed, and where. A part of the place that does not apply is "" or -1.
+ * Its size never changes, so that it needs no setting up: new fields come out of `reserved`. */
 typedef struct pcow_error {
     pcow_status status;
     int32_t row_group;
@@ -41,16 +62,18 @@ typedef struct pcow_error {
     int64_t batch_row;
     char file[1024];
     char column[256];
-    char message[1024]; /* the cause alone */
+    char message[1024];    /* the cause alone */
+    uint64_t reserved[16]; /* zero */
 } pcow_error;
 
 /* Writes the place and the cause as one line, cut to fit `capacity`, and returns `text`:
  *     trips.parquet: column "tip", batch row 17: "n/a" is not a DOUBLE */
 PCOW_API const char *pcow_error_format(const pcow_error *error, char *text, size_t capacity);
 
-/* Hears how far a stage of the work has come, on the thread that made the call. Returns true to
- * go on, or false to end the call with PCOW_CANCELLED and nothing changed. */
-typedef bool (*pcow_progress_fn)(void *context, const char *stage, uint64_t done, uint64_t total);
+/* Hears how far a stage of the work has come, but no longer once a commit has begun. The names of
+ * the stages are for people, and may change. `total` is 0 where it is not known. */
+typedef pcow_status (*pcow_progress_fn)(void *context, const char *stage, uint64_t done,
+                                        uint64_t total, pcow_error *error);
 
 /* A file past one of these is PCOW_UNSUPPORTED, before the memory that it asks for is taken. */
 typedef struct pcow_limits {
@@ -73,5 +96,12 @@ typedef struct pcow_run_options {
     pcow_storage *storage;     /* for s3:// paths; NULL takes the settings from the environment */
     const pcow_limits *limits; /* for the files that are opened with these options */
 } pcow_run_options;
+
+/* For the calls that look for a key and change nothing. */
+typedef struct pcow_key_options {
+    size_t struct_size;
+    const char *const *key; /* the key's columns */
+    size_t key_count;
+} pcow_key_options;
 
 #endif

@@ -14,7 +14,7 @@
 
 typedef struct pcow_dataset pcow_dataset;
 
-/* Hears of something done in passing, such as "indexed 2 files again", on the calling thread. */
+/* Hears of something done in passing, such as "indexed 2 files again". */
 typedef void (*pcow_note_fn)(void *context, const char *note);
 
 /* All that the options point to is copied. */
@@ -45,7 +45,6 @@ PCOW_API void pcow_dataset_close(pcow_dataset *dataset);
 PCOW_API pcow_status pcow_dataset_schema(pcow_dataset *dataset, struct ArrowSchema *schema,
                                          pcow_error *error);
 
-/* Hears of one data file, and ends the listing by failing. */
 typedef pcow_status (*pcow_path_fn)(void *context, const char *path, pcow_error *error);
 
 /* Names the data files, in the data's order. */
@@ -73,12 +72,15 @@ typedef struct pcow_change_options {
     bool keys_are_new;   /* you know that no row matches, so none is looked for */
 } pcow_change_options;
 
-/* These values never change. */
 typedef enum pcow_file_fate {
     PCOW_FILE_REWRITTEN = 0,
     PCOW_FILE_ADDED = 1,
-    PCOW_FILE_REMOVED = 2 /* it had no rows left */
+    PCOW_FILE_REMOVED = 2,  /* it had no rows left */
+    PCOW_FILE_UNCHANGED = 3 /* nothing in it changed, and `output` was written all the same */
 } pcow_file_fate;
+
+/* The name that reports use, such as "rewritten". */
+PCOW_API const char *pcow_file_fate_name(pcow_file_fate fate);
 
 /* What became of one file. */
 typedef struct pcow_file_change {
@@ -133,7 +135,7 @@ PCOW_API void pcow_change_report_free(pcow_change_report *report);
  * batch other than the key are ignored. The stream has the columns of the files that hold a
  * match, then the partition columns. */
 PCOW_API pcow_status pcow_dataset_get(pcow_dataset *dataset, struct ArrowArrayStream *batch,
-                                      const char *const *key, size_t key_count,
+                                      const pcow_key_options *options,
                                       struct ArrowArrayStream *rows, pcow_error *error);
 
 /* In one file, the row at `rows[i]` has the key that first stands in `batch_rows[i]`. */
@@ -145,17 +147,14 @@ typedef struct pcow_positions {
     size_t count;
 } pcow_positions;
 
-/* `positions` lasts until this returns. It ends the call by failing. */
 typedef pcow_status (*pcow_positions_fn)(void *context, const pcow_positions *positions,
                                          pcow_error *error);
 
 /* Tells of each file that has rows that match, for an edit by position. It needs no index. */
 PCOW_API pcow_status pcow_dataset_locate(pcow_dataset *dataset, struct ArrowArrayStream *batch,
-                                         const char *const *key, size_t key_count,
-                                         pcow_positions_fn on_file, void *context,
-                                         pcow_error *error);
+                                         const pcow_key_options *options, pcow_positions_fn on_file,
+                                         void *context, pcow_error *error);
 
-/* These values never change. */
 typedef enum pcow_recovery {
     PCOW_RECOVERY_NONE = 0,    /* no change had been interrupted */
     PCOW_RECOVERY_UNDONE = 1,  /* its staged files were removed; the data had not been touched */

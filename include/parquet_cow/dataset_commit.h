@@ -41,7 +41,7 @@ typedef struct pcow_commit_options {
     const char *const *names; /* of the files to add, replace or remove, relative to the root */
     const char *const *staged_paths; /* for each, its new file, or NULL to remove it */
     size_t count;
-    bool erases; /* leave no fingerprint of a row that is gone in any index */
+    bool erase; /* leave no fingerprint of a row that is gone in any index */
 } pcow_commit_options;
 
 /* Moves the staged files into the dataset, all or none. PCOW_CONFLICT if it is no longer as in the

@@ -42,11 +42,11 @@ PCOW_API pcow_status pcow_dataset_index_build(pcow_dataset *dataset,
                                               const pcow_index_build_options *options,
                                               pcow_index_report **report, pcow_error *error);
 
-/* Checks the index of a key, or all when `key` is NULL, against its checksums and the dataset's
+/* Checks the index of a key, or all when no key is given, against its checksums and the dataset's
  * files. Changes nothing, and gives a report that you free. */
-PCOW_API pcow_status pcow_dataset_index_status(pcow_dataset *dataset, const char *const *key,
-                                               size_t key_count, pcow_index_report **report,
-                                               pcow_error *error);
+PCOW_API pcow_status pcow_dataset_index_status(pcow_dataset *dataset,
+                                               const pcow_key_options *options,
+                                               pcow_index_report **report, pcow_error *error);
 
 /* NULL is allowed. */
 PCOW_API void pcow_index_report_free(pcow_index_report *report);
@@ -64,14 +64,14 @@ typedef struct pcow_location {
     size_t column_count;
 } pcow_location;
 
-/* `location` lasts until this returns: true to go on, or false for PCOW_CANCELLED. */
-typedef bool (*pcow_location_fn)(void *context, const pcow_location *location);
+typedef pcow_status (*pcow_location_fn)(void *context, const pcow_location *location,
+                                        pcow_error *error);
 
 /* Tells where the batch's keys are, in the data's order. PCOW_INVALID_ARGUMENT when no index
  * serves the key. */
 PCOW_API pcow_status pcow_dataset_index_lookup(pcow_dataset *dataset,
                                                struct ArrowArrayStream *batch,
-                                               const char *const *key, size_t key_count,
+                                               const pcow_key_options *options,
                                                pcow_location_fn on_location, void *context,
                                                pcow_error *error);
 

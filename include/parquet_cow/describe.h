@@ -1,7 +1,7 @@
 /* What a file holds: its columns, row groups, chunks and pages.
  *
- * The library allocates these structs and lists them by pointer, so that they can grow. A count
- * that the file does not state is -1. Types, codecs and encodings go by the format's own names. */
+ * A count that the file does not state is -1. Types, codecs and encodings go by the format's own
+ * names. */
 #ifndef PCOW_DESCRIBE_H
 #define PCOW_DESCRIBE_H
 
@@ -56,6 +56,7 @@ typedef struct pcow_row_group_info {
     int64_t offset; /* of its first page: a table format's split offset */
     int64_t size;
     const pcow_chunk_info *const *chunks; /* one for each leaf column */
+    size_t chunk_count;
 } pcow_row_group_info;
 
 /* One leaf column, over the whole file. */

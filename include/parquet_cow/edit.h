@@ -111,11 +111,12 @@ PCOW_API pcow_status pcow_edit_write(const pcow_edit *edit, const pcow_sink *sin
 
 /* Writes the new file with the source's permissions, flushes it, and renames it to `path`.
  * Readers see the old file or the new one, and a failure leaves nothing behind. A Hadoop
- * `.crc` file of `path` is removed. Only the flush of the directory can fail after the rename,
- * and its error says that the file is in place.
+ * `.crc` file of `path` is removed. Only the flush of the directory can fail after the rename:
+ * the new file then stays, and the error says so.
  *
  * `path` may be the source's own. It is then left alone if nothing changes, and the result is
- * PCOW_CONFLICT if another writer changed it since it was opened. */
+ * PCOW_CONFLICT if another writer changed it since it was opened, or PCOW_COMMIT_UNKNOWN after a
+ * failure that may have left the new file in its place. */
 PCOW_API pcow_status pcow_edit_save(const pcow_edit *edit, const char *path,
                                     const pcow_run_options *options, pcow_edit_report **report,
                                     pcow_error *error);

@@ -8,15 +8,13 @@
 
 typedef struct pcow_file pcow_file;
 
-/* Opens a file and reads its footer. */
-PCOW_API pcow_status pcow_file_open(const char *path, pcow_file **file, pcow_error *error);
-
-/* The same with the storage and the limits that `options` names. */
-PCOW_API pcow_status pcow_file_open_with(const char *path, const pcow_run_options *options,
-                                         pcow_file **file, pcow_error *error);
+/* Opens a file and reads its footer, with the storage and the limits that `options` names. */
+PCOW_API pcow_status pcow_file_open(const char *path, const pcow_run_options *options,
+                                    pcow_file **file, pcow_error *error);
 
 /* The same through your own reads. `source` and its name are copied. */
-PCOW_API pcow_status pcow_file_open_source(const pcow_source *source, pcow_file **file,
+PCOW_API pcow_status pcow_file_open_source(const pcow_source *source,
+                                           const pcow_run_options *options, pcow_file **file,
                                            pcow_error *error);
 
 typedef struct pcow_create_options {
@@ -57,8 +55,7 @@ typedef struct pcow_read_options {
 PCOW_API pcow_status pcow_file_read(const pcow_file *file, const pcow_read_options *options,
                                     struct ArrowArrayStream *rows, pcow_error *error);
 
-/* Hears of one fault, on the thread that made the call. */
-typedef void (*pcow_fault_fn)(void *context, const pcow_error *fault);
+typedef pcow_status (*pcow_fault_fn)(void *context, const pcow_error *fault, pcow_error *error);
 
 /* Decodes every page, and checks all metadata against what the pages hold. Each fault goes to
  * `on_fault`, which may be NULL. If there is any, the result is PCOW_CORRUPT, with the first in

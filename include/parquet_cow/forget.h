@@ -9,7 +9,7 @@
 
 #include "parquet_cow/dataset.h"
 
-/* Where a value can survive. These values never change, and more may come. */
+/* Where a value can survive. */
 typedef enum pcow_trace_place {
     PCOW_TRACE_ROWS = 0,
     PCOW_TRACE_DICTIONARY = 1,
@@ -39,12 +39,6 @@ typedef struct pcow_trace {
     size_t subject_count;    /* 0 when it is not known whom this concerns */
 } pcow_trace;
 
-typedef struct pcow_audit_options {
-    size_t struct_size;
-    const char *const *key;
-    size_t key_count;
-} pcow_audit_options;
-
 typedef struct pcow_audit_report {
     size_t struct_size;
     const pcow_trace *const *traces; /* none when the subjects are absent */
@@ -57,8 +51,8 @@ typedef struct pcow_audit_report {
 /* Looks for the subjects in a dataset of any writer, trusting no index, bound or Bloom filter.
  * Finding them is no failure: see the report, which you free. */
 PCOW_API pcow_status pcow_dataset_audit(pcow_dataset *dataset, struct ArrowArrayStream *subjects,
-                                        const pcow_audit_options *options,
-                                        pcow_audit_report **report, pcow_error *error);
+                                        const pcow_key_options *options, pcow_audit_report **report,
+                                        pcow_error *error);
 
 /* NULL is allowed. */
 PCOW_API void pcow_audit_report_free(pcow_audit_report *report);

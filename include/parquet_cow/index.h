@@ -68,24 +68,34 @@ PCOW_API pcow_status pcow_index_remove(pcow_index *index, const char *name, pcow
 typedef struct pcow_index_commit_options {
     size_t struct_size;
     /* Leave no fingerprint of a row that is gone. Without this, they go when runs are merged. */
-    bool purge;
+    bool erase;
 } pcow_index_commit_options;
 
-/* Publishes the changes, all or none, and removes what the index no longer needs. */
+/* Publishes the changes, all or none, and removes what the index no longer needs. After a
+ * failure the index is whole, but may be the old one or the new. */
 PCOW_API pcow_status pcow_index_commit(pcow_index *index, const pcow_index_commit_options *options,
                                        pcow_error *error);
 
 /* In place of a row: the file is sorted by the key, and its own bounds lead to the page. */
 #define PCOW_ROW_BY_BOUNDS (-1)
 
-/* Hears that `row` of the file `name` may hold the key in `batch_row`, on the thread that made the
- * call. Returns true to go on, or false to end the call with PCOW_CANCELLED. */
-typedef bool (*pcow_candidate_fn)(void *context, int64_t batch_row, const char *name, int64_t row);
+/* `row` of the file `name` may hold the key in `batch_row`. */
+typedef struct pcow_candidate {
+    size_t struct_size;
+    int64_t batch_row;
+    const char *name;
+    int64_t row;
+} pcow_candidate;
+
+typedef pcow_status (*pcow_candidate_fn)(void *context, const pcow_candidate *candidate,
+                                         pcow_error *error);
 
 /* Proposes rows for the keys of `batch`, in no particular order, each pair of key and row once.
  * Other columns are ignored. Keys are cast as edit.h describes, to the widest types among the
- * files, and a null in one is PCOW_BAD_BATCH. */
+ * files, and a null in one is PCOW_BAD_BATCH. A key in `options` is what the batch calls the
+ * index's columns. */
 PCOW_API pcow_status pcow_index_lookup(pcow_index *index, struct ArrowArrayStream *batch,
+                                       const pcow_key_options *options,
                                        pcow_candidate_fn on_candidate, void *context,
                                        pcow_error *error);
 

@@ -1,5 +1,4 @@
-/* Bring your own storage: every byte is read from a pcow_source and written to a pcow_sink.
- * A callback that fails returns a status and may put its reason in `error->message`. */
+/* Bring your own storage: every byte is read from a pcow_source and written to a pcow_sink. */
 #ifndef PCOW_IO_H
 #define PCOW_IO_H
 
@@ -15,10 +14,9 @@ typedef struct pcow_source {
     pcow_status (*read)(void *context, uint64_t offset, size_t size, void *out, pcow_error *error);
     /* Optional. Called once, when the file is closed or fails to open. */
     void (*close)(void *context);
-    const pcow_limits *limits; /* optional; copied when the file is opened */
 } pcow_source;
 
-/* Takes a new file from its first byte to its last, on the thread that made the call. */
+/* Takes a new file from its first byte to its last. */
 typedef struct pcow_sink {
     size_t struct_size;
     void *context;

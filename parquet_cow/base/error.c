@@ -32,6 +32,7 @@ set(pcow_error *error, pcow_status status, const char *reason, const char *forma
     error->page = error->batch_row = -1;
     error->file[0] = error->column[0] = '\0';
     pcow_error_copy_text(error->message, sizeof error->message, message);
+    memset(error->reserved, 0, sizeof error->reserved);
 }
 
 void pcow_error_set(pcow_error *error, pcow_status status, const char *format, ...) {
@@ -52,6 +53,21 @@ void pcow_error_set_errno(pcow_error *error, const char *format, ...) {
     va_start(args, format);
     set(error, PCOW_IO_ERROR, reason, format, args);
     va_end(args);
+}
+
+pcow_status pcow_callback_status(pcow_status status, const pcow_error *heard, pcow_error *error) {
+    if (status == PCOW_OK || !error)
+        return status;
+    const char *unsaid = status == PCOW_CANCELLED  ? "cancelled"
+                         : status == PCOW_IO_ERROR ? "I/O failed"
+                                                   : "a callback failed";
+    pcow_error_set(error, status, "%.*s", (int)sizeof heard->message,
+                   heard->message[0] ? heard->message : unsaid);
+    error->row_group = heard->row_group;
+    error->page = heard->page;
+    error->batch_row = heard->batch_row;
+    pcow_in_column(status, error, heard->column);
+    return pcow_in_file(status, error, heard->file);
 }
 
 pcow_status pcow_error_append(pcow_status status, pcow_error *error, const char *format, ...) {

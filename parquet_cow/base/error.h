@@ -37,6 +37,24 @@ static inline pcow_status pcow_error_pass(const pcow_error *fault, pcow_error *e
 pcow_status pcow_error_append(pcow_status status, pcow_error *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Returns `status`, or PCOW_COMMIT_UNKNOWN in place of a failure. */
+static inline pcow_status pcow_past_commit(pcow_status status, pcow_error *error) {
+    if (status != PCOW_OK && error)
+        error->status = PCOW_COMMIT_UNKNOWN;
+    return status == PCOW_OK ? PCOW_OK : PCOW_COMMIT_UNKNOWN;
+}
+
+/* Readies the error that a caller's callback is given, and returns it. */
+static inline pcow_error *pcow_callback_prepare(pcow_error *heard) {
+    heard->row_group = -1;
+    heard->page = heard->batch_row = -1;
+    heard->file[0] = heard->column[0] = heard->message[0] = '\0';
+    return heard;
+}
+
+/* Makes a whole error of what a caller's callback left in `heard`, and returns `status`. */
+pcow_status pcow_callback_status(pcow_status status, const pcow_error *heard, pcow_error *error);
+
 /* Copies text into a field of an error, cut at a character's boundary. */
 void pcow_error_copy_text(char *field, size_t capacity, const char *text);
 

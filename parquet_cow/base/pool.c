@@ -29,6 +29,7 @@ struct pcow_pool {
     pcow_run_options options;
     pthread_t owner;
     atomic_bool cancelled;
+    pcow_error cancellation; /* written once, before `cancelled` is set */
     pthread_mutex_t lock;
     pthread_cond_t changed;
     job *newest;
@@ -190,9 +191,13 @@ pcow_status pcow_pool_pipeline(pcow_pool *pool, const pcow_pipeline *pipeline, p
 pcow_status pcow_pool_progress(pcow_pool *pool, const char *stage, uint64_t done, uint64_t total,
                                pcow_error *error) {
     const pcow_run_options *options = &pool->options;
-    if (options->progress && !pool->cancelled && pthread_equal(pthread_self(), pool->owner))
-        pool->cancelled = !options->progress(options->progress_context, stage, done, total);
-    return pool->cancelled ? PCOW_FAIL(error, PCOW_CANCELLED, "cancelled") : PCOW_OK;
+    if (options->progress && !pool->cancelled && pthread_equal(pthread_self(), pool->owner)) {
+        pcow_error heard;
+        const pcow_status status = options->progress(options->progress_context, stage, done, total,
+                                                     pcow_callback_prepare(&heard));
+        pool->cancelled = pcow_callback_status(status, &heard, &pool->cancellation) != PCOW_OK;
+    }
+    return pool->cancelled ? pcow_error_pass(&pool->cancellation, error) : PCOW_OK;
 }
 
 static size_t usable_cores(void) {

@@ -199,9 +199,10 @@ static void expect_page_indexes(const pcow_source *source, const pcow_footer *fo
     pcow_source_expect(source, first, footer->offset - first);
 }
 
-static pcow_status read_footer(const pcow_source *source, pcow_footer *footer, pcow_error *error) {
+static pcow_status read_footer(const pcow_source *source, const pcow_limits *limits,
+                               pcow_footer *footer, pcow_error *error) {
     size_t size;
-    PCOW_TRY(pcow_limits_read(source->limits, &footer->limits, error));
+    PCOW_TRY(pcow_limits_read(limits, &footer->limits, error));
     PCOW_TRY(read_footer_size(source, &size, error));
     PCOW_TRY(PCOW_CHECK_LIMIT(footer->limits, footer_size, "the footer has", size, "bytes", error));
     footer->offset = source->size - PCOW_TAIL_SIZE - size;
@@ -215,9 +216,10 @@ static pcow_status read_footer(const pcow_source *source, pcow_footer *footer, p
     return PCOW_OK;
 }
 
-pcow_status pcow_footer_read(const pcow_source *source, pcow_footer *footer, pcow_error *error) {
+pcow_status pcow_footer_read(const pcow_source *source, const pcow_limits *limits,
+                             pcow_footer *footer, pcow_error *error) {
     *footer = (pcow_footer){0};
-    return pcow_in_file(read_footer(source, footer, error), error, source->name);
+    return pcow_in_file(read_footer(source, limits, footer, error), error, source->name);
 }
 
 void pcow_footer_write(const pcow_thrift *metadata, pcow_buffer *out) {

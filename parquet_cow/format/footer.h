@@ -51,7 +51,8 @@ typedef struct pcow_footer {
 
 /* Refuses by name what is not Parquet, is encrypted, or keeps its chunks in other files. Free the
  * footer after a failure too. */
-pcow_status pcow_footer_read(const pcow_source *source, pcow_footer *footer, pcow_error *error);
+pcow_status pcow_footer_read(const pcow_source *source, const pcow_limits *limits,
+                             pcow_footer *footer, pcow_error *error);
 
 /* The same without I/O or limits, from a FileMetaData that starts at `offset`. The bytes are
  * copied. */

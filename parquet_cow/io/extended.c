@@ -19,8 +19,7 @@ pcow_source pcow_extended_source(pcow_extension *extension) {
                          .context = extension,
                          .name = base->name,
                          .size = base->size + extension->bytes.size,
-                         .read = read_extended,
-                         .limits = base->limits};
+                         .read = read_extended};
 }
 
 static const pcow_extension *extension_of(const pcow_source *source) {

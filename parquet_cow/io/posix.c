@@ -59,7 +59,7 @@ pcow_status pcow_posix_open(const char *path, pcow_source *source, pcow_error *e
         return pcow_in_file(status, error, path);
     }
     const uint64_t size = (uint64_t)file->opened.st_size;
-    *source = (pcow_source){sizeof *source, file, path, size, read_local, close_local, NULL};
+    *source = (pcow_source){sizeof *source, file, path, size, read_local, close_local};
     return PCOW_OK;
 }
 

@@ -3,15 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-pcow_status pcow_callback_status(pcow_status status, pcow_error *heard, pcow_error *error) {
-    if (status == PCOW_OK)
-        return PCOW_OK;
-    heard->message[sizeof heard->message - 1] = '\0';
-    heard->file[sizeof heard->file - 1] = '\0';
-    pcow_error_set(error, status, "%s", heard->message[0] ? heard->message : "I/O failed");
-    return pcow_in_file(status, error, heard->file);
-}
-
 static pcow_status check_range(const pcow_source *source, uint64_t offset, size_t size,
                                pcow_error *error) {
     if (pcow_size_add(offset, size) > source->size)
@@ -52,8 +43,7 @@ pcow_status pcow_source_from_memory(pcow_buffer *bytes, const char *name, pcow_s
         pcow_buffer_free(bytes);
         return PCOW_OUT_OF_MEMORY(error);
     }
-    *source =
-        (pcow_source){sizeof *source, bytes->data, name, bytes->size, read_memory, free, NULL};
+    *source = (pcow_source){sizeof *source, bytes->data, name, bytes->size, read_memory, free};
     *bytes = (pcow_buffer){0};
     return PCOW_OK;
 }

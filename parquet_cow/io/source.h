@@ -19,12 +19,4 @@ pcow_status pcow_source_from_memory(pcow_buffer *bytes, const char *name, pcow_s
 
 void pcow_source_close(pcow_source *source);
 
-/* Readies the error that a caller's callback is given. */
-static inline void pcow_callback_prepare(pcow_error *heard) {
-    heard->message[0] = heard->file[0] = '\0';
-}
-
-/* Makes a whole error of what a caller's callback left in `heard`, and returns `status`. */
-pcow_status pcow_callback_status(pcow_status status, pcow_error *heard, pcow_error *error);
-
 #endif

@@ -262,8 +262,10 @@ static pcow_status publish(pcow_staged *staged, pcow_error *error) {
     if (fsync(staged->descriptor) != 0)
         return PCOW_FAIL_ERRNO(error, "cannot flush");
     PCOW_TRY(switch_in_turn(staged, error));
-    return pcow_error_append(pcow_posix_flush_parent(staged->target, error), error,
-                             "; this file is in place, but may not outlast a loss of power");
+    const pcow_status status =
+        pcow_error_append(pcow_posix_flush_parent(staged->target, error), error,
+                          "; this file is in place, but may not outlast a loss of power");
+    return staged->replaces_source ? pcow_past_commit(status, error) : status;
 }
 
 pcow_status pcow_staged_publish(pcow_staged *staged, pcow_error *error) {

@@ -11,7 +11,8 @@
 
 pcow_status pcow_storage_open(pcow_storage *storage, const char *path, pcow_source *source,
                               pcow_error *error) {
-    if (!path || !source || source->struct_size < offsetof(pcow_source, limits))
+    if (!path || !source ||
+        source->struct_size < offsetof(pcow_source, close) + sizeof source->close)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "a path is needed, and a source that is declared with PCOW_INIT");
     pcow_source opened;

@@ -67,5 +67,5 @@ pcow_status pcow_file_create(const struct ArrowSchema *schema, const pcow_create
     }
     pcow_source source;
     PCOW_TRY(pcow_source_from_memory(&bytes, "", &source, error));
-    return pcow_file_open_source(&source, file, error);
+    return pcow_file_open_source(&source, NULL, file, error);
 }

@@ -180,7 +180,8 @@ static pcow_status describe_group(describer *self, size_t number, const pcow_row
     pcow_row_group_info info = {.struct_size = sizeof info,
                                 .first_row = group->first_row,
                                 .rows = group->rows,
-                                .chunks = chunks};
+                                .chunks = chunks,
+                                .chunk_count = schema->leaf_count};
     for (size_t column = 0; column < schema->leaf_count; column++) {
         pcow_chunk_info chunk =
             describe_chunk(self->arena, &group->chunks[column], &schema->leaves[column]);

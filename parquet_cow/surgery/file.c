@@ -7,7 +7,8 @@
 #include "io/path.h"
 #include "io/source.h"
 
-pcow_status pcow_file_open_source(const pcow_source *source, pcow_file **file, pcow_error *error) {
+pcow_status pcow_file_open_source(const pcow_source *source, const pcow_run_options *options,
+                                  pcow_file **file, pcow_error *error) {
     pcow_source given;
     PCOW_TRY(PCOW_READ_OPTIONS(&given, source, error));
     const char *name = given.name ? given.name : "";
@@ -19,8 +20,10 @@ pcow_status pcow_file_open_source(const pcow_source *source, pcow_file **file, p
     }
     opened->source = given;
     opened->source.name = memcpy(opened->name, name, strlen(name) + 1);
-    const pcow_status status = pcow_footer_read(&opened->source, &opened->footer, error);
-    opened->source.limits = &opened->footer.limits;
+    pcow_run_options run;
+    pcow_status status = PCOW_READ_OPTIONS(&run, options, error);
+    if (status == PCOW_OK)
+        status = pcow_footer_read(&opened->source, run.limits, &opened->footer, error);
     if (status == PCOW_OK)
         *file = opened;
     else
@@ -28,18 +31,13 @@ pcow_status pcow_file_open_source(const pcow_source *source, pcow_file **file, p
     return status;
 }
 
-pcow_status pcow_file_open_with(const char *path, const pcow_run_options *options, pcow_file **file,
-                                pcow_error *error) {
+pcow_status pcow_file_open(const char *path, const pcow_run_options *options, pcow_file **file,
+                           pcow_error *error) {
     pcow_source source;
     pcow_run_options run;
     PCOW_TRY(PCOW_READ_OPTIONS(&run, options, error));
     PCOW_TRY(pcow_open_path(run.storage, path, &source, error));
-    source.limits = run.limits;
-    return pcow_file_open_source(&source, file, error);
-}
-
-pcow_status pcow_file_open(const char *path, pcow_file **file, pcow_error *error) {
-    return pcow_file_open_with(path, NULL, file, error);
+    return pcow_file_open_source(&source, &run, file, error);
 }
 
 void pcow_file_close(pcow_file *file) {

@@ -43,11 +43,17 @@ static PyObject *collected(collector *self, pcow_status status, const pcow_error
     return self->items;
 }
 
+static pcow_status collect(collector *self, const record_type *type, const void *record) {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    append_new(self->items, record_of(type, record));
+    return listener_leave(&self->dataset->listener, state);
+}
+
 static pcow_status on_file(void *context, const char *path, pcow_error *Py_UNUSED(error)) {
     collector *self = context;
     const PyGILState_STATE state = PyGILState_Ensure();
     append_new(self->items, text_of(path));
-    return listener_leave(&self->dataset->listener, state) ? PCOW_OK : PCOW_CANCELLED;
+    return listener_leave(&self->dataset->listener, state);
 }
 
 FUNCTION(dataset_list) {
@@ -58,6 +64,11 @@ FUNCTION(dataset_list) {
     pcow_status status;
     WITHOUT_GIL(status = pcow_dataset_list(paths.dataset->dataset, on_file, &paths, &error));
     return collected(&paths, status, &error);
+}
+
+static PyObject *result_of(handle *self, pcow_status status, const pcow_error *error,
+                           const record_type *type, const void *record) {
+    return handle_succeeded(self, status, error) ? record_of(type, record) : NULL;
 }
 
 typedef pcow_status change_call(pcow_dataset *, struct ArrowArrayStream *,
@@ -82,8 +93,7 @@ static PyObject *change(change_call *call, PyObject *args) {
     pcow_error error;
     pcow_status status;
     WITHOUT_GIL(status = call(self->dataset, batch, &options, &report, &error));
-    PyObject *result =
-        handle_succeeded(self, status, &error) ? record_of(&change_report_type, report) : NULL;
+    PyObject *result = result_of(self, status, &error, &change_report_type, report);
     pcow_change_report_free(report);
     return result;
 }
@@ -100,18 +110,39 @@ FUNCTION(dataset_delete) {
     return change(pcow_dataset_delete, args);
 }
 
-FUNCTION(dataset_get) {
+/* The arguments of a call that takes a dataset, a batch and a key. */
+typedef struct keyed_call {
     handle *self;
-    struct ArrowArrayStream *batch, rows;
-    TEXT_LIST(key);
-    if (!PyArg_ParseTuple(args, "O&O&O&", as_dataset, &self, as_stream, &batch, as_text_list, &key))
+    struct ArrowArrayStream *batch;
+    text_list key;
+    pcow_key_options options;
+} keyed_call;
+
+static void keyed_call_free(keyed_call *call) {
+    text_list_free(&call->key);
+}
+
+#define KEYED_CALL(name) __attribute__((cleanup(keyed_call_free))) keyed_call name = {0}
+
+static bool parse_keyed(PyObject *args, keyed_call *call) {
+    if (!PyArg_ParseTuple(args, "O&O&O&", as_dataset, &call->self, as_stream, &call->batch,
+                          as_text_list, &call->key))
+        return false;
+    call->options = (pcow_key_options){sizeof call->options, call->key.items, call->key.count};
+    return true;
+}
+
+FUNCTION(dataset_get) {
+    KEYED_CALL(call);
+    if (!parse_keyed(args, &call))
         return NULL;
+    struct ArrowArrayStream rows;
     pcow_error error;
     pcow_status status;
     WITHOUT_GIL(status =
-                    pcow_dataset_get(self->dataset, batch, key.items, key.count, &rows, &error));
-    if (handle_succeeded(self, status, &error))
-        return stream_capsule(&rows, self);
+                    pcow_dataset_get(call.self->dataset, call.batch, &call.options, &rows, &error));
+    if (handle_succeeded(call.self, status, &error))
+        return stream_capsule(&rows, call.self);
     if (status == PCOW_OK)
         rows.release(&rows);
     return NULL;
@@ -119,25 +150,37 @@ FUNCTION(dataset_get) {
 
 static pcow_status on_positions(void *context, const pcow_positions *positions,
                                 pcow_error *Py_UNUSED(error)) {
-    collector *self = context;
-    const PyGILState_STATE state = PyGILState_Ensure();
-    append_new(self->items, record_of(&positions_type, positions));
-    return listener_leave(&self->dataset->listener, state) ? PCOW_OK : PCOW_CANCELLED;
+    return collect(context, &positions_type, positions);
+}
+
+static pcow_status on_location(void *context, const pcow_location *location,
+                               pcow_error *Py_UNUSED(error)) {
+    return collect(context, &location_type, location);
+}
+
+static PyObject *find(PyObject *args, bool by_index) {
+    KEYED_CALL(call);
+    if (!parse_keyed(args, &call))
+        return NULL;
+    collector found = {call.self, PyList_New(0)};
+    if (!found.items)
+        return NULL;
+    pcow_dataset *dataset = call.self->dataset;
+    pcow_error error;
+    pcow_status status;
+    WITHOUT_GIL(status = by_index ? pcow_dataset_index_lookup(dataset, call.batch, &call.options,
+                                                              on_location, &found, &error)
+                                  : pcow_dataset_locate(dataset, call.batch, &call.options,
+                                                        on_positions, &found, &error));
+    return collected(&found, status, &error);
 }
 
 FUNCTION(dataset_locate) {
-    collector found;
-    struct ArrowArrayStream *batch;
-    TEXT_LIST(key);
-    if (!PyArg_ParseTuple(args, "O&O&O&", as_dataset, &found.dataset, as_stream, &batch,
-                          as_text_list, &key) ||
-        !(found.items = PyList_New(0)))
-        return NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_dataset_locate(found.dataset->dataset, batch, key.items, key.count,
-                                             on_positions, &found, &error));
-    return collected(&found, status, &error);
+    return find(args, false);
+}
+
+FUNCTION(dataset_index_lookup) {
+    return find(args, true);
 }
 
 FUNCTION(dataset_recover) {
@@ -162,8 +205,7 @@ FUNCTION(dataset_snapshot) {
     pcow_error error;
     pcow_status status;
     WITHOUT_GIL(status = pcow_dataset_snapshot(self->dataset, &snapshot, &error));
-    PyObject *result =
-        handle_succeeded(self, status, &error) ? record_of(&snapshot_type, snapshot) : NULL;
+    PyObject *result = result_of(self, status, &error, &snapshot_type, snapshot);
     pcow_snapshot_free(snapshot);
     return result;
 }
@@ -174,7 +216,7 @@ FUNCTION(dataset_commit) {
     TEXT_LIST(staged);
     pcow_commit_options options = PCOW_INIT(pcow_commit_options);
     if (!PyArg_ParseTuple(args, "O&sO&O&O&", as_dataset, &self, &options.version, as_text_list,
-                          &names, as_text_list, &staged, as_bool, &options.erases))
+                          &names, as_text_list, &staged, as_bool, &options.erase))
         return NULL;
     options.names = names.items;
     options.staged_paths = staged.items;
@@ -203,28 +245,22 @@ FUNCTION(dataset_forget) {
     pcow_error error;
     pcow_status status;
     WITHOUT_GIL(status = pcow_dataset_forget(self->dataset, subjects, &options, &report, &error));
-    PyObject *result =
-        handle_succeeded(self, status, &error) ? record_of(&forget_report_type, report) : NULL;
+    PyObject *result = result_of(self, status, &error, &forget_report_type, report);
     pcow_forget_report_free(report);
     return result;
 }
 
 FUNCTION(dataset_audit) {
-    handle *self;
-    struct ArrowArrayStream *subjects;
-    TEXT_LIST(key);
-    if (!PyArg_ParseTuple(args, "O&O&O&", as_dataset, &self, as_stream, &subjects, as_text_list,
-                          &key))
+    KEYED_CALL(call);
+    if (!parse_keyed(args, &call))
         return NULL;
-    pcow_audit_options options = PCOW_INIT(pcow_audit_options);
-    options.key = key.items;
-    options.key_count = key.count;
+    handle *self = call.self;
     pcow_audit_report *report = NULL;
     pcow_error error;
     pcow_status status;
-    WITHOUT_GIL(status = pcow_dataset_audit(self->dataset, subjects, &options, &report, &error));
-    PyObject *result =
-        handle_succeeded(self, status, &error) ? record_of(&audit_report_type, report) : NULL;
+    WITHOUT_GIL(status =
+                    pcow_dataset_audit(self->dataset, call.batch, &call.options, &report, &error));
+    PyObject *result = result_of(self, status, &error, &audit_report_type, report);
     pcow_audit_report_free(report);
     return result;
 }
@@ -258,34 +294,12 @@ FUNCTION(dataset_index_status) {
     TEXT_LIST(key);
     if (!PyArg_ParseTuple(args, "O&O&", as_dataset, &self, as_text_list, &key))
         return NULL;
+    const pcow_key_options options = {sizeof options, key.items, key.count};
     pcow_index_report *report = NULL;
     pcow_error error;
     pcow_status status;
-    WITHOUT_GIL(
-        status = pcow_dataset_index_status(self->dataset, key.items, key.count, &report, &error));
+    WITHOUT_GIL(status = pcow_dataset_index_status(self->dataset, &options, &report, &error));
     return index_states(self, report, status, &error);
-}
-
-static bool on_location(void *context, const pcow_location *location) {
-    collector *self = context;
-    const PyGILState_STATE state = PyGILState_Ensure();
-    append_new(self->items, record_of(&location_type, location));
-    return listener_leave(&self->dataset->listener, state);
-}
-
-FUNCTION(dataset_index_lookup) {
-    collector found;
-    struct ArrowArrayStream *batch;
-    TEXT_LIST(key);
-    if (!PyArg_ParseTuple(args, "O&O&O&", as_dataset, &found.dataset, as_stream, &batch,
-                          as_text_list, &key) ||
-        !(found.items = PyList_New(0)))
-        return NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_dataset_index_lookup(found.dataset->dataset, batch, key.items,
-                                                   key.count, on_location, &found, &error));
-    return collected(&found, status, &error);
 }
 
 PyMethodDef dataset_methods[] = {METHOD(dataset_open),         METHOD(dataset_list),

@@ -15,7 +15,7 @@ FUNCTION(file_open) {
         return NULL;
     pcow_error error;
     pcow_status status;
-    WITHOUT_GIL(status = pcow_file_open_with(path, &run, &self->file, &error));
+    WITHOUT_GIL(status = pcow_file_open(path, &run, &self->file, &error));
     return handle_opened(self, status, &error);
 }
 
@@ -28,7 +28,8 @@ static pcow_status read_memory(void *context, uint64_t offset, size_t size, void
 FUNCTION(file_from_bytes) {
     PyObject *bytes;
     pcow_limits limits;
-    pcow_source source = {.struct_size = sizeof source, .read = read_memory, .limits = &limits};
+    const pcow_run_options run = {.struct_size = sizeof run, .limits = &limits};
+    pcow_source source = {.struct_size = sizeof source, .read = read_memory};
     if (!PyArg_ParseTuple(args, "SyO&", &bytes, &source.name, as_limits, &limits))
         return NULL;
     handle *self = handle_new(HANDLE_FILE, args);
@@ -38,7 +39,7 @@ FUNCTION(file_from_bytes) {
     source.size = (uint64_t)PyBytes_Size(bytes);
     pcow_error error;
     pcow_status status;
-    WITHOUT_GIL(status = pcow_file_open_source(&source, &self->file, &error));
+    WITHOUT_GIL(status = pcow_file_open_source(&source, &run, &self->file, &error));
     return handle_opened(self, status, &error);
 }
 
@@ -105,11 +106,11 @@ typedef struct verification {
     PyObject *faults;
 } verification;
 
-static void on_fault(void *context, const pcow_error *fault) {
+static pcow_status on_fault(void *context, const pcow_error *fault, pcow_error *Py_UNUSED(error)) {
     verification *self = context;
     const PyGILState_STATE state = PyGILState_Ensure();
     append_new(self->faults, exception_of(fault));
-    listener_leave(&self->listener, state);
+    return listener_leave(&self->listener, state);
 }
 
 FUNCTION(file_verify) {

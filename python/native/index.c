@@ -68,7 +68,7 @@ FUNCTION(index_remove) {
 FUNCTION(index_commit) {
     handle *self;
     pcow_index_commit_options options = PCOW_INIT(pcow_index_commit_options);
-    if (!PyArg_ParseTuple(args, "O&O&", as_index, &self, as_bool, &options.purge))
+    if (!PyArg_ParseTuple(args, "O&O&", as_index, &self, as_bool, &options.erase))
         return NULL;
     RETURN_NONE_AFTER(self, pcow_index_commit(self->index, &options, &error));
 }
@@ -119,7 +119,7 @@ static bool add_candidate(PyObject *by_file, const char *name, int64_t batch_row
 }
 
 /* Hands over those that wait, and then one more unless `last_name` is NULL. */
-static bool hand_over(candidates *self, const char *last_name, const int64_t last_rows[2]) {
+static pcow_status hand_over(candidates *self, const char *last_name, const int64_t last_rows[2]) {
     const PyGILState_STATE state = PyGILState_Ensure();
     bool added = true;
     for (size_t at = 0; added && at < self->size;) {
@@ -135,16 +135,18 @@ static bool hand_over(candidates *self, const char *last_name, const int64_t las
     return listener_leave(self->listener, state);
 }
 
-static bool on_candidate(void *context, int64_t batch_row, const char *name, int64_t row) {
+static pcow_status on_candidate(void *context, const pcow_candidate *candidate,
+                                pcow_error *Py_UNUSED(error)) {
     candidates *self = context;
-    const int64_t rows[2] = {batch_row, row};
+    const char *name = candidate->name;
+    const int64_t rows[2] = {candidate->batch_row, candidate->row};
     const size_t name_size = strlen(name) + 1;
     if (sizeof rows + name_size > sizeof self->waiting - self->size)
         return hand_over(self, name, rows);
     memcpy(self->waiting + self->size, rows, sizeof rows);
     memcpy(self->waiting + self->size + sizeof rows, name, name_size);
     self->size += sizeof rows + name_size;
-    return true;
+    return PCOW_OK;
 }
 
 static bool look_up(handle *self, struct ArrowArrayStream *batch, candidates *found) {
@@ -152,7 +154,7 @@ static bool look_up(handle *self, struct ArrowArrayStream *batch, candidates *fo
         return false;
     pcow_error error;
     pcow_status status;
-    WITHOUT_GIL(status = pcow_index_lookup(self->index, batch, on_candidate, found, &error));
+    WITHOUT_GIL(status = pcow_index_lookup(self->index, batch, NULL, on_candidate, found, &error));
     hand_over(found, NULL, NULL);
     return handle_succeeded(self, status, &error);
 }

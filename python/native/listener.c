@@ -17,12 +17,13 @@ static bool is_time_to_look(listener *self) {
     return true;
 }
 
-static bool on_progress(void *context, const char *stage, uint64_t done, uint64_t total) {
+static pcow_status on_progress(void *context, const char *stage, uint64_t done, uint64_t total,
+                               pcow_error *Py_UNUSED(error)) {
     listener *self = context;
     if (self->type)
-        return false;
+        return PCOW_CANCELLED;
     if (self->progress == Py_None && !is_time_to_look(self))
-        return true;
+        return PCOW_OK;
     const PyGILState_STATE state = PyGILState_Ensure();
     if (PyErr_CheckSignals() == 0 && self->progress != Py_None)
         Py_DecRef(PyObject_CallFunction(self->progress, "sKK", stage, (unsigned long long)done,
@@ -39,13 +40,13 @@ void listener_init(listener *self, size_t threads, PyObject *progress, pcow_stor
                                    .storage = storage};
 }
 
-bool listener_leave(listener *self, PyGILState_STATE state) {
+pcow_status listener_leave(listener *self, PyGILState_STATE state) {
     if (self->type)
         PyErr_Clear();
     else
         PyErr_Fetch(&self->type, &self->value, &self->traceback);
     PyGILState_Release(state);
-    return !self->type;
+    return self->type ? PCOW_CANCELLED : PCOW_OK;
 }
 
 void listener_note(void *context, const char *note) {

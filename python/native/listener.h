@@ -17,8 +17,8 @@ typedef struct listener {
 void listener_init(listener *self, size_t threads, PyObject *progress, pcow_storage *storage);
 
 /* Ends a callback that began with PyGILState_Ensure. Keeps the first exception that was set, and
- * returns whether the call may go on. */
-bool listener_leave(listener *self, PyGILState_STATE state);
+ * returns what the callback should. */
+pcow_status listener_leave(listener *self, PyGILState_STATE state);
 
 void listener_note(void *self, const char *note);
 

@@ -33,21 +33,10 @@ static const record_type chunk_info_type =
           VALUE(int64, bloom_filter_offset), RECORDS(pages, page_count, page_info_type));
 #undef STRUCT
 
-/* A row group does not say how many chunks it has: its file does. */
-typedef struct counted_row_group {
-    pcow_row_group_info info;
-    size_t chunk_count;
-} counted_row_group;
-
-static PyObject *read_chunks(const record_field *Py_UNUSED(field), const void *record) {
-    const counted_row_group *group = record;
-    return records_of(&chunk_info_type, group->info.chunks, group->chunk_count);
-}
-
 #define STRUCT pcow_row_group_info
 static const record_type row_group_info_type =
     CLASS(info, RowGroupInfo, VALUE(int64, first_row), VALUE(int64, rows), VALUE(int64, offset),
-          VALUE(int64, size), VALUE(chunks, chunks));
+          VALUE(int64, size), RECORDS(chunks, chunk_count, chunk_info_type));
 #undef STRUCT
 
 static PyObject *read_field_id(const record_field *field, const void *record) {
@@ -67,20 +56,11 @@ static const record_type key_value_type =
     CLASS(info, KeyValue, VALUE(text, key), ARRAY(bytes, value, value_size));
 #undef STRUCT
 
-static PyObject *row_group_at(const record_type *type, const void *record, size_t i) {
-    const pcow_file_info *file = record;
-    return record_of(type, &(counted_row_group){*file->row_groups[i], file->column_count});
-}
-
-static PyObject *read_row_groups(const record_field *Py_UNUSED(field), const void *record) {
-    const pcow_file_info *file = record;
-    return tuple_of(row_group_at, &row_group_info_type, file, file->row_group_count);
-}
-
 #define STRUCT pcow_file_info
 const record_type file_info_type =
     CLASS(info, FileInfo, VALUE(int64, size), VALUE(int64, rows), VALUE(text, created_by),
-          RECORDS(columns, column_count, column_info_type), VALUE(row_groups, row_groups),
+          RECORDS(columns, column_count, column_info_type),
+          RECORDS(row_groups, row_group_count, row_group_info_type),
           RECORDS(key_values, key_value_count, key_value_type));
 #undef STRUCT
 
@@ -100,10 +80,7 @@ const record_type edit_report_type =
 #undef STRUCT
 
 static PyObject *read_fate(const record_field *Py_UNUSED(field), const void *record) {
-    static const char *const names[] = {[PCOW_FILE_REWRITTEN] = "rewritten",
-                                        [PCOW_FILE_ADDED] = "added",
-                                        [PCOW_FILE_REMOVED] = "removed"};
-    return text_of(names[((const pcow_file_change *)record)->fate]);
+    return text_of(pcow_file_fate_name(((const pcow_file_change *)record)->fate));
 }
 
 #define STRUCT pcow_file_change

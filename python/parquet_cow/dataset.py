@@ -65,10 +65,10 @@ def _note(text: bytes) -> None:
 
 
 def _match(
-    key: Columns, key_in_changes: Columns | None, order_by: str | None, op: str | None
+    key: Columns, key_in_batch: Columns | None, order_by: str | None, op: str | None
 ) -> tuple[tuple[bytes, ...], tuple[bytes, ...] | None, str | None, str | None]:
     columns = names(key)
-    return columns, other_names(key_in_changes, len(columns)), order_by, op
+    return columns, other_names(key_in_batch, len(columns)), order_by, op
 
 
 def _open(target: Target) -> object:
@@ -91,7 +91,7 @@ def update(
     changes: Batch,
     *,
     key: Columns,
-    key_in_changes: Columns | None = None,
+    key_in_batch: Columns | None = None,
     order_by: str | None = None,
     op: str | None = None,
     output: Path | None = None,
@@ -100,7 +100,7 @@ def update(
 ) -> ChangeReport:
     """Sets the columns of `changes` in the rows that have their keys.
 
-    key_in_changes: the columns of `changes` that hold the key, where their names differ. One that
+    key_in_batch: the columns of `changes` that hold the key, where their names differ. One that
         has a key column's own name then gives its new value.
     order_by: a column that orders the events of each key. Without it, no key may come twice.
     op: a column of text in which "d" or "delete" makes the row a delete.
@@ -108,7 +108,7 @@ def update(
     stage_directory: write the new files here and commit nothing. They are the caller's.
     dry_run: report what would happen, and write nothing.
     """
-    match = _match(key, key_in_changes, order_by, op)
+    match = _match(key, key_in_batch, order_by, op)
     destination = (optional_path(output), optional_path(stage_directory), dry_run)
     return _native.dataset_update(_open(target), export(changes), match, destination)
 
@@ -118,7 +118,7 @@ def upsert(
     changes: Batch,
     *,
     key: Columns,
-    key_in_changes: Columns | None = None,
+    key_in_batch: Columns | None = None,
     order_by: str | None = None,
     op: str | None = None,
     output: Path | None = None,
@@ -126,7 +126,7 @@ def upsert(
     dry_run: bool = False,
 ) -> ChangeReport:
     """The same as `update`, and inserts the rows that match nothing."""
-    match = _match(key, key_in_changes, order_by, op)
+    match = _match(key, key_in_batch, order_by, op)
     destination = (optional_path(output), optional_path(stage_directory), dry_run)
     return _native.dataset_upsert(_open(target), export(changes), match, destination)
 
@@ -136,14 +136,14 @@ def delete(
     changes: Batch,
     *,
     key: Columns,
-    key_in_changes: Columns | None = None,
+    key_in_batch: Columns | None = None,
     order_by: str | None = None,
     output: Path | None = None,
     stage_directory: Path | None = None,
     dry_run: bool = False,
 ) -> ChangeReport:
     """Removes the rows that have the keys. The options are those of `update`."""
-    match = _match(key, key_in_changes, order_by, None)
+    match = _match(key, key_in_batch, order_by, None)
     destination = (optional_path(output), optional_path(stage_directory), dry_run)
     return _native.dataset_delete(_open(target), export(changes), match, destination)
 
@@ -207,7 +207,7 @@ def verify(target: Target) -> list[Error]:
     for path in list_files(dataset):
         try:
             with File(path, storage=dataset.storage, limits=dataset.limits) as file:
-                faults += file.faults(threads=dataset.threads, progress=dataset.progress)
+                faults += file.verify(threads=dataset.threads, progress=dataset.progress)
         except CorruptError as fault:
             faults.append(fault)
     return faults
@@ -229,6 +229,6 @@ def index_status(target: Target, *, key: Columns | None = None) -> tuple[IndexSt
     return _native.dataset_index_status(_open(target), optional_names(key))
 
 
-def lookup(target: Target, keys: Batch, *, key: Columns) -> list[Location]:
+def index_lookup(target: Target, keys: Batch, *, key: Columns) -> list[Location]:
     """Where the keys are, by their index, in the data's order."""
     return _native.dataset_index_lookup(_open(target), export(keys), names(key))

@@ -1,4 +1,4 @@
-"""The exceptions: one class for each status of the C library, and one for table formats."""
+"""The exceptions: one class for each status of the C library."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import os
 class Error(Exception):
     """Why a call failed, and where. A part of the place that does not apply is None."""
 
-    reason: str | None = None
+    message: str | None = None
     """The cause without the place."""
     file: str | None = None
     row_group: int | None = None
@@ -46,7 +46,10 @@ class ConflictError(Error):
 
 
 class CommitUnknownError(Error):
-    """A table's commit may have happened, or may yet. Its files were kept: look at the table."""
+    """The call failed at or after its commit, so the change may stand. Do not simply try again.
+
+    For a dataset, call `recover` and look. A table's new files were kept: look at the table.
+    """
 
 
 _BY_STATUS: dict[int, type[Error]] = {
@@ -57,13 +60,14 @@ _BY_STATUS: dict[int, type[Error]] = {
     5: UnsupportedError,
     6: BadBatchError,
     8: ConflictError,
+    9: CommitUnknownError,
 }
 
 
 def _from_native(
     status: int,
     line: bytes,
-    reason: bytes,
+    message: bytes,
     file: bytes,
     row_group: int,
     column: bytes,
@@ -72,7 +76,7 @@ def _from_native(
 ) -> Error:
     """The extension makes its exceptions here, from a pcow_error."""
     error = _BY_STATUS.get(status, Error)(line.decode(errors="backslashreplace"))
-    error.reason = reason.decode(errors="backslashreplace")
+    error.message = message.decode(errors="backslashreplace")
     error.file = os.fsdecode(file) or None
     error.column = column.decode(errors="backslashreplace") or None
     error.row_group, error.page, error.batch_row = (

@@ -95,7 +95,7 @@ class File(Handle):
         chosen = optional_names(columns)
         return Rows(_native.file_read(self._handle, chosen, at, threads, fit_int96))
 
-    def faults(self, *, threads: int = 0, progress: Progress | None = None) -> list[Error]:
+    def verify(self, *, threads: int = 0, progress: Progress | None = None) -> list[Error]:
         """Decodes every page, and lists where the metadata and the pages disagree."""
         return _native.file_verify(self._handle, (threads, progress, None))
 

@@ -8,6 +8,7 @@ from parquet_cow import _native
 from parquet_cow._arguments import Columns, Path, Progress, optional_names, other_names
 from parquet_cow._handle import Handle
 from parquet_cow.arrow import Batch, export
+from parquet_cow.errors import CorruptError, Error
 from parquet_cow.file import Edit, File
 from parquet_cow.reports import Candidates, IndexInfo
 from parquet_cow.storage import Storage, _handle_of
@@ -75,9 +76,9 @@ class Index(Handle):
         """Takes a file out."""
         _native.index_remove(self._handle, os.fsencode(name))
 
-    def commit(self, *, purge: bool = False) -> None:
-        """Publishes the changes. With `purge`, no fingerprint of a row that is gone remains."""
-        _native.index_commit(self._handle, purge)
+    def commit(self, *, erase: bool = False) -> None:
+        """Publishes the changes. With `erase`, no fingerprint of a row that is gone remains."""
+        _native.index_commit(self._handle, erase)
 
     def lookup(self, keys: Batch) -> dict[str, Candidates]:
         """By file, the rows that may hold the keys, in no particular order."""
@@ -91,6 +92,10 @@ class Index(Handle):
         """Its key, files and size."""
         return _native.index_describe(self._handle)
 
-    def verify(self) -> None:
-        """Checks every checksum, and raises `CorruptError` at the first that is wrong."""
-        _native.index_verify(self._handle)
+    def verify(self) -> list[Error]:
+        """Checks every checksum, up to the first that is wrong. A sound index gives no faults."""
+        try:
+            _native.index_verify(self._handle)
+        except CorruptError as fault:
+            return [fault]
+        return []

@@ -43,7 +43,8 @@ class FileChange:
 
     path: str
     """In the dataset; for an added file, where it belongs."""
-    fate: Literal["rewritten", "added", "removed"]
+    fate: Literal["rewritten", "added", "removed", "unchanged"]
+    """The last only with `output`, which is written all the same."""
     edit: EditReport | None
     """None for a removed file."""
     staged_path: str | None
@@ -124,9 +125,14 @@ class ForgetReport:
     """JSON, if it was asked for."""
 
     @property
+    def remaining(self) -> tuple[Trace, ...]:
+        """The traces that could not be removed."""
+        return self.audit.traces
+
+    @property
     def complete(self) -> bool:
         """Whether no trace of any subject remains."""
-        return not self.audit.traces
+        return not self.remaining
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -52,7 +52,7 @@ static pcow_status open_typed(pcow_physical type, pcow_repetition repetition, in
     const pcow_source *source = forge_source(forge_file(pcow_buffer_bytes(&pages), &root));
     pcow_chunk_close(&chunk);
     pcow_footer_free(&footer);
-    assert_ok(pcow_footer_read(source, &footer, &error));
+    assert_ok(pcow_footer_read(source, NULL, &footer, &error));
     return pcow_chunk_open(&chunk, source, &footer, 0, 0, &error);
 }
 

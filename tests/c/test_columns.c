@@ -25,7 +25,7 @@ static pcow_file *result_of(pcow_edit *edit) {
     assert_ok(pcow_edit_write(edit, &sink, NULL, NULL, &error));
     pcow_edit_free(edit);
     assert_ok(pcow_source_from_memory(&bytes, "result", &source, &error));
-    assert_ok(pcow_file_open_source(&source, &file, &error));
+    assert_ok(pcow_file_open_source(&source, NULL, &file, &error));
     assert_ok(pcow_file_verify(file, NULL, NULL, NULL, &error));
     return file;
 }

@@ -14,7 +14,7 @@ static int free_all(void **state) {
 
 static pcow_status open_bytes(pcow_bytes file) {
     pcow_footer_free(&footer);
-    return pcow_footer_read(forge_source(file), &footer, &error);
+    return pcow_footer_read(forge_source(file), NULL, &footer, &error);
 }
 
 static pcow_bytes whole_file(void) {

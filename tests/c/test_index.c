@@ -75,7 +75,7 @@ static void edit_file(pcow_index *index, size_t file, size_t updates, size_t app
                       size_t deletes, uint64_t *seed) {
     pcow_file *old, *new;
     pcow_edit *edit;
-    assert_ok(pcow_file_open(names[file], &old, &error));
+    assert_ok(pcow_file_open(names[file], NULL, &old, &error));
     assert_ok(pcow_edit_new(old, &edit, &error));
     const size_t rows = model[file].rows;
     for (size_t i = 0; i < updates + appends; i++) {
@@ -96,7 +96,7 @@ static void edit_file(pcow_index *index, size_t file, size_t updates, size_t app
     model[file].rows = kept;
 
     assert_ok(pcow_edit_save(edit, names[file], NULL, NULL, &error));
-    assert_ok(pcow_file_open(names[file], &new, &error));
+    assert_ok(pcow_file_open(names[file], NULL, &new, &error));
     const pcow_index_file entry = entry_of(file);
     assert_ok(pcow_index_replace(index, names[file], edit, &entry, new, &error));
     pcow_edit_free(edit);
@@ -112,9 +112,11 @@ typedef struct answer {
     size_t false_candidates;
 } answer;
 
-static bool hear(void *context, int64_t batch_row, const char *name, int64_t row) {
+static pcow_status hear(void *context, const pcow_candidate *found, pcow_error *failure) {
+    (void)failure;
+    const int64_t batch_row = found->batch_row, row = found->row;
     answer *heard = context;
-    const size_t file = (size_t)(name[0] - 'a');
+    const size_t file = (size_t)(found->name[0] - 'a');
     assert_in_range(file, 0, FILES - 1);
     assert_true(row < (int64_t)model[file].rows);
     if (row == PCOW_ROW_BY_BOUNDS)
@@ -123,14 +125,15 @@ static bool hear(void *context, int64_t batch_row, const char *name, int64_t row
         heard->found[batch_row][file]++;
     else
         heard->false_candidates++;
-    return true;
+    return PCOW_OK;
 }
 
 static pcow_status ask(pcow_index *index, answer *heard, uint64_t seed) {
     *heard = (answer){.count = MOST_ASKED};
     for (size_t i = 0; i < heard->count; i++)
         heard->asked[i] = (int64_t)(next_random(&seed) % 5200);
-    return pcow_index_lookup(index, keys_stream(heard->asked, heard->count), hear, heard, &error);
+    return pcow_index_lookup(index, keys_stream(heard->asked, heard->count), NULL, hear, heard,
+                             &error);
 }
 
 static void check_answer(const answer *heard) {
@@ -152,8 +155,8 @@ static size_t check_lookups(pcow_index *index, uint64_t seed) {
     return heard.false_candidates;
 }
 
-static void commit(pcow_index *index, bool purge) {
-    const pcow_index_commit_options options = {sizeof options, purge};
+static void commit(pcow_index *index, bool erase) {
+    const pcow_index_commit_options options = {sizeof options, erase};
     assert_ok(pcow_index_commit(index, &options, &error));
 }
 
@@ -308,7 +311,7 @@ static void wrong_calls_are_refused(void **state) {
     pcow_file *file;
     pcow_edit *edit;
     const pcow_index_file entry = entry_of(0);
-    assert_ok(pcow_file_open("b", &file, &error));
+    assert_ok(pcow_file_open("b", NULL, &file, &error));
     assert_ok(pcow_edit_new(file, &edit, &error));
     assert_fails(pcow_index_replace(index, "a", edit, &entry, file, &error), PCOW_INVALID_ARGUMENT,
                  "not made on this file");
@@ -401,10 +404,11 @@ static pcow_status open_forged(pcow_buffer manifest, size_t at, uint8_t byte, pc
     return pcow_index_open("index", NULL, index, &error);
 }
 
-static bool check_row(void *context, int64_t batch_row, const char *name, int64_t row) {
-    const pcow_member *member = pcow_member_find(context, name);
-    assert_true(batch_row < 600 && member && row < member->rows);
-    return true;
+static pcow_status check_row(void *context, const pcow_candidate *found, pcow_error *failure) {
+    (void)failure;
+    const pcow_member *member = pcow_member_find(context, found->name);
+    assert_true(found->batch_row < 600 && member && found->row < member->rows);
+    return PCOW_OK;
 }
 
 static void a_false_manifest_with_a_true_checksum_leads_to_no_row_outside_a_file(void **state) {
@@ -421,7 +425,8 @@ static void a_false_manifest_with_a_true_checksum_leads_to_no_row_outside_a_file
                 refused++;
                 continue;
             }
-            pcow_index_lookup(index, keys_stream(model[0].ids, 590), check_row, index, &error);
+            pcow_index_lookup(index, keys_stream(model[0].ids, 590), NULL, check_row, index,
+                              &error);
             pcow_index_close(index);
         }
     }

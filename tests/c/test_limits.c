@@ -46,10 +46,9 @@ static pcow_status open_sparse(pcow_bytes body, uint64_t zeros, pcow_bytes metad
     source = (pcow_source){.context = &file,
                            .name = "forged",
                            .size = file.head.size + zeros + file.tail.size,
-                           .read = read_sparse,
-                           .limits = &limits};
+                           .read = read_sparse};
     pcow_footer_free(&footer);
-    return pcow_footer_read(&source, &footer, &error);
+    return pcow_footer_read(&source, &limits, &footer, &error);
 }
 
 static pcow_status open_metadata(pcow_bytes metadata) {

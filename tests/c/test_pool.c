@@ -127,10 +127,11 @@ static void items_over_the_budget_go_one_by_one_until_one_fails(void **state) {
     on_each_pool(check_heavy_failure);
 }
 
-static bool stop_at_two(void *context, const char *stage, uint64_t done, uint64_t total) {
-    (void)stage, (void)total;
+static pcow_status stop_at_two(void *context, const char *stage, uint64_t done, uint64_t total,
+                               pcow_error *failure) {
+    (void)stage, (void)total, (void)failure;
     ++*(int *)context;
-    return done < 2;
+    return done < 2 ? PCOW_OK : PCOW_CANCELLED;
 }
 
 static void cancelling_lasts(void **state) {

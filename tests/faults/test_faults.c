@@ -34,7 +34,7 @@ static pcow_status edit_one_file(pcow_dataset *dataset) {
     pcow_edit *edit = NULL;
     pcow_edit_report *report = NULL;
     const bool done =
-        pcow_file_open(FIRST_FILE, &file, &error) == PCOW_OK &&
+        pcow_file_open(FIRST_FILE, NULL, &file, &error) == PCOW_OK &&
         pcow_edit_new(file, &edit, &error) == PCOW_OK &&
         pcow_edit_update(edit, (int64_t[]){3}, 1, people_stream(&rows, 100, 1, 1, 7), &error) ==
             PCOW_OK &&
@@ -83,15 +83,17 @@ static pcow_status recover(pcow_dataset *dataset) {
 
 static int64_t rows_found;
 
-static bool count_location(void *context, const pcow_location *location) {
-    (void)context, (void)location;
+static pcow_status count_location(void *context, const pcow_location *location,
+                                  pcow_error *failure) {
+    (void)context, (void)location, (void)failure;
     rows_found++;
-    return true;
+    return PCOW_OK;
 }
 
 static pcow_status look_up_all(pcow_dataset *dataset) {
+    const pcow_key_options options = {sizeof options, key, 1};
     rows_found = 0;
-    return pcow_dataset_index_lookup(dataset, people_stream(&rows, 0, 1, ALL_IDS, 0), key, 1,
+    return pcow_dataset_index_lookup(dataset, people_stream(&rows, 0, 1, ALL_IDS, 0), &options,
                                      count_location, NULL, &error);
 }
 
@@ -150,6 +152,8 @@ static const char *judge(const job *work, const outcome *wanted, fault_kind kind
     const bool is_unfinished = status != PCOW_OK && strstr(error.message, "the change is decided");
     const bool is_made = status == PCOW_OK || strstr(error.message, "the change is made") ||
                          (strstr(error.message, "is in place") && strstr(error.file, FIRST_FILE));
+    if (status != PCOW_OK && (status == PCOW_COMMIT_UNKNOWN) != (is_made || is_unfinished))
+        return "the status does not tell whether the change may stand";
     if (!is_unfinished && site_digest(DATA) != (is_made ? wanted->new_data : wanted->old_data))
         return is_made ? "the data is not new" : "the data is not old";
     if (on_dataset(recover) != PCOW_OK || on_dataset(look_up_all) != PCOW_OK)

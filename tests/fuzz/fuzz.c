@@ -38,7 +38,7 @@ pcow_file *fuzz_open(pcow_bytes bytes) {
     pcow_file *file = NULL;
     pcow_buffer_append(&copy, bytes.data, bytes.size);
     REQUIRE_OK(pcow_source_from_memory(&copy, "input", &source, &error));
-    if (pcow_file_open_source(&source, &file, &error) != PCOW_OK || is_small(&file->footer))
+    if (pcow_file_open_source(&source, NULL, &file, &error) != PCOW_OK || is_small(&file->footer))
         return file;
     pcow_file_close(file);
     return NULL;

@@ -59,7 +59,7 @@ static pcow_status open_member(void *context, const char *name, pcow_file **file
     (void)context, (void)name;
     static const char *path;
     path = path ? path : path_of("sorted");
-    return pcow_file_open(path, file, failure);
+    return pcow_file_open(path, NULL, file, failure);
 }
 
 static pcow_status open_index(pcow_index **index) {
@@ -81,7 +81,7 @@ static pcow_file *add(pcow_index *index, const char *name, int64_t first, int64_
     pcow_file *file = NULL;
     const pcow_index_file entry = named(name);
     REQUIRE_OK(people_save(people_stream(&rows, first, step, 100, 0), NULL, path_of(name), &error));
-    REQUIRE_OK(pcow_file_open(path_of(name), &file, &error));
+    REQUIRE_OK(pcow_file_open(path_of(name), NULL, &file, &error));
     REQUIRE_OK(pcow_index_add(index, &entry, file, &error));
     return file;
 }
@@ -94,7 +94,7 @@ static void thin_out(pcow_index *index, const char *name, pcow_file *file) {
     REQUIRE_OK(pcow_edit_new(file, &edit, &error));
     REQUIRE_OK(pcow_edit_delete(edit, (const int64_t[]){5, 50}, 2, &error));
     REQUIRE_OK(pcow_edit_save(edit, path_of(name), NULL, NULL, &error));
-    REQUIRE_OK(pcow_file_open(path_of(name), &thinned, &error));
+    REQUIRE_OK(pcow_file_open(path_of(name), NULL, &thinned, &error));
     REQUIRE_OK(pcow_index_replace(index, name, edit, &entry, thinned, &error));
     pcow_file_close(thinned);
     pcow_edit_free(edit);
@@ -137,10 +137,11 @@ static void write_damaged(size_t part, pcow_bytes input) {
     REQUIRE(fclose(file) == 0);
 }
 
-static bool hear(void *context, int64_t batch_row, const char *name, int64_t row) {
-    (void)context;
-    REQUIRE(batch_row >= 0 && batch_row < rows.count && name && row >= PCOW_ROW_BY_BOUNDS);
-    return true;
+static pcow_status hear(void *context, const pcow_candidate *found, pcow_error *failure) {
+    (void)failure, (void)context;
+    REQUIRE(found->batch_row >= 0 && found->batch_row < rows.count && found->name &&
+            found->row >= PCOW_ROW_BY_BOUNDS);
+    return PCOW_OK;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -155,11 +156,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     (void)pcow_index_describe(index, &info, &error);
     pcow_index_info_free(info);
     (void)pcow_index_verify(index, &error);
-    (void)pcow_index_lookup(index, people_stream(&rows, 100, 14, 72, 0), hear, NULL, &error);
+    (void)pcow_index_lookup(index, people_stream(&rows, 100, 14, 72, 0), NULL, hear, NULL, &error);
     const pcow_index_file entry = named("falling");
-    const pcow_index_commit_options purge = {.struct_size = sizeof purge, .purge = true};
+    const pcow_index_commit_options erase = {.struct_size = sizeof erase, .erase = true};
     if (pcow_index_add(index, &entry, shuffled, &error) == PCOW_OK)
-        (void)pcow_index_commit(index, &purge, &error);
+        (void)pcow_index_commit(index, &erase, &error);
     pcow_index_close(index);
     return 0;
 }

@@ -78,7 +78,7 @@ class Scene:
             (index,) = parquet_cow.index_status(self.path)
             assert (index.damage, index.rows) == (None, 5)
             assert index.files_added == index.files_replaced == index.files_removed == 0
-            found = parquet_cow.lookup(self.path, pa.table({"id": range(9)}), key="id")
+            found = parquet_cow.index_lookup(self.path, pa.table({"id": range(9)}), key="id")
             assert sorted(place.batch_row for place in found) == sorted(self.state())
 
 

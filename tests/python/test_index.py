@@ -86,7 +86,7 @@ class Dataset:
         wanted = [(f, row, first[k]) for f, row, k in self.keys(batch.column_names) if k in first]
         assert wanted
         assert wanted == [
-            (os.path.relpath(row["file"], self.path), row["row"], row["batch_row"])
+            (os.path.relpath(row["path"], self.path), row["row"], row["batch_row"])
             for row in json.loads(done.stdout)["rows"]
         ]
         return done.stderr

@@ -74,7 +74,7 @@ def test_every_command_works_on_a_prefix(s3, tmp_path, index):
     batch = s3.put_table("wanted.parquet", {"email": [email(60)]})
     found = program.run("get", url, "--key", "email", "--from", batch, *home).stdout
     assert json.loads(found) == {"email": email(60), "visits": 6, "day": "d2"}
-    assert program.report("verify", url + "/", *home)["rows"] == 102
+    assert program.report("verify", url + "/", *home)["rows_checked"] == 102
     if index != "none":
         located = program.run("index", "lookup", url, "--key", "email", "--from", batch, *home)
         assert "day=d2" in located.stdout
@@ -325,7 +325,7 @@ def test_forget_is_complete_where_no_versions_are_kept(s3):
     assert "old_version" in json.loads(s3.get("receipt"))["checked"]["places"]
     s3.put("people/export.csv", email(1).encode())
     again = program.report("forget", s3.url("people"), *subject, status=3)
-    assert [trace["file"] for trace in again["remaining"]] == [s3.url("people/export.csv")]
+    assert [trace["path"] for trace in again["remaining"]] == [s3.url("people/export.csv")]
 
 
 @pytest.mark.sanitized
@@ -340,7 +340,7 @@ def test_forget_reports_old_versions_and_purges_them_when_asked(s3):
     subject = ("--where", f"email={email(1)}")
 
     report = program.report("forget", url, *subject, status=3)
-    traces = {t["file"]: t["detail"] for t in report["remaining"] if t["place"] == "old_version"}
+    traces = {t["path"]: t["detail"] for t in report["remaining"] if t["place"] == "old_version"}
     assert traces[s3.url(key)] == "2 old versions"
     assert holders(s3, email(1)) == {key}
     batch = s3.put_table("subjects", {"email": [email(1)]})

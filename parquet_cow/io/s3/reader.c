@@ -143,8 +143,8 @@ pcow_status pcow_s3_open(pcow_storage *storage, const char *path, pcow_source *s
     if (status == PCOW_OK)
         status = read_tail(reader, &reply, error);
     if (status == PCOW_OK)
-        *source = (pcow_source){sizeof *source, reader,       path, reader->size,
-                                read_object,    close_object, NULL};
+        *source =
+            (pcow_source){sizeof *source, reader, path, reader->size, read_object, close_object};
     else
         close_object(reader);
     if (exists) {

@@ -67,8 +67,11 @@ static pcow_status report(verifier *self, const pcow_faults *faults, int32_t gro
         pcow_in_column(fault->status, &told, fault->column ? fault->column : "");
         told.row_group = group;
         told.page = fault->page;
+        pcow_error heard;
         if (fault->status == PCOW_CORRUPT && self->on_fault)
-            self->on_fault(self->context, &told);
+            PCOW_TRY(pcow_callback_status(
+                self->on_fault(self->context, &told, pcow_callback_prepare(&heard)), &heard,
+                error));
         if (self->verdict.status != PCOW_CORRUPT && self->verdict.status != fault->status)
             self->verdict = told;
     }

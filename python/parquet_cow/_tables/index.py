@@ -175,7 +175,7 @@ def purge_indexes(layout: Layout, home: str, files: Sequence[DataFile]) -> list[
                 for file in index.describe().files:
                     if file.name not in live:
                         index.remove(file.name)
-                index.commit(purge=True)
+                index.commit(erase=True)
         except (ConflictError, CorruptError, InvalidArgumentError, StorageError):
             failed.append(directory)
     return failed

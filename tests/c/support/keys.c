@@ -76,7 +76,7 @@ pcow_file *keys_file(const char *path, const int64_t *ids, size_t count) {
     assert_ok(pcow_edit_save(edit, path, NULL, NULL, &error));
     pcow_edit_free(edit);
     pcow_file_close(file);
-    assert_ok(pcow_file_open(path, &file, &error));
+    assert_ok(pcow_file_open(path, NULL, &file, &error));
     return file;
 }
 

@@ -87,7 +87,7 @@ def test_a_stream_of_events_is_folded(people):
     events = {"who": [1, 1, 4, 8], "at": [2, 1, 1, 1], "op": list("uudu")}
     events["email"] = ["late", "early", None, "nobody"]
     report = parquet_cow.update(
-        people, pa.table(events), key="id", key_in_changes="who", order_by="at", op="op"
+        people, pa.table(events), key="id", key_in_batch="who", order_by="at", op="op"
     )
     assert rows(people) == expected
     assert (report.keys_unmatched, report.unmatched_rows) == (1, (3,))
@@ -151,7 +151,7 @@ def test_an_index_is_built_asked_and_kept_in_step(people, tmp_path):
     assert (state.key, state.damage, state.files_replaced) == (("id",), None, 0)
     assert state.directory.startswith(str(tmp_path / "elsewhere"))
     oslo = str(people / "city=Oslo/0.parquet")
-    (place,) = parquet_cow.lookup(dataset, ids(3, 2), key="id")
+    (place,) = parquet_cow.index_lookup(dataset, ids(3, 2), key="id")
     assert (place.batch_row, place.path, place.row) == (1, oslo, 1)
     assert (place.columns, place.pages) == (("id", "email"), (0, 0))
     assert parquet_cow.locate(dataset, ids(3, 2), key="id") == [
@@ -179,7 +179,7 @@ def test_an_error_has_its_class_and_place_even_after_pickling(parquet):
         parquet_cow.update(path, pa.table({"id": [1, 2], "tip": ["1", "n/a"]}), key="id")
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.column, error.batch_row, error.page) == ("tip", 1, None)
-    assert str(error).endswith(f": {error.reason}")
+    assert str(error).endswith(f": {error.message}")
 
 
 def test_a_missing_file_is_an_os_error(tmp_path):
@@ -204,7 +204,7 @@ def test_a_second_writer_that_will_not_wait_is_a_conflict(people):
         (ids(1), {"key": [1]}, TypeError),
         (ids(1), {"key": "id\0"}, ValueError),
         (ids(1), {"key": []}, parquet_cow.InvalidArgumentError),
-        (ids(1), {"key": ["id", "email"], "key_in_changes": "id"}, ValueError),
+        (ids(1), {"key": ["id", "email"], "key_in_batch": "id"}, ValueError),
         (pa.chunked_array([[1]]), {"key": "id"}, parquet_cow.Error),
     ],
 )

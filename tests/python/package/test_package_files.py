@@ -152,10 +152,10 @@ def test_an_index_follows_an_edit(path, tmp_path):
         edit.delete([1])
         edit.save(new)
         index.replace(path, edit, new, File(new), version="v2")
-        index.commit(purge=True)
+        index.commit(erase=True)
 
     with Index(tmp_path / "index") as index:
-        index.verify()
+        assert index.verify() == []
         assert index.lookup(keys) == {str(new): parquet_cow.Candidates(batch_rows=[0], rows=[2])}
         info = index.describe()
         assert info.key == ("id",)

@@ -87,5 +87,5 @@ def test_an_index_has_one_writer_and_is_read_by_ranges(bucket):
         found = index.lookup(pa.table({"id": [ids[123_456]]}))
         assert list(found[url].rows) == [123_456]
         assert bucket.proxy.traffic < index.describe().bytes / 10
-        index.verify()
+        assert index.verify() == []
     assert bucket.keys("index/lock") == []

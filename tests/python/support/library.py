@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from .program import BUILD
 
 INVALID_ARGUMENT, NO_MEMORY, IO_ERROR, CORRUPT, UNSUPPORTED, BAD_BATCH, CANCELLED = range(1, 8)
-CONFLICT = 8
+CONFLICT, COMMIT_UNKNOWN = 8, 9
 
 
 class Error(c.Structure):
@@ -21,10 +21,11 @@ class Error(c.Structure):
         ("file", c.c_char * 1024),
         ("column", c.c_char * 256),
         ("message", c.c_char * 1024),
+        ("reserved", c.c_uint64 * 16),
     )
 
 
-PROGRESS = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.c_char_p, c.c_uint64, c.c_uint64)
+PROGRESS = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_char_p, c.c_uint64, c.c_uint64, c.POINTER(Error))
 WRITE = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_void_p, c.c_size_t, c.POINTER(Error))
 COUNTS = (
     *("rows_updated", "rows_inserted", "rows_deleted"),
@@ -89,7 +90,7 @@ def positions(rows):
 def opened(path):
     """A pcow_file."""
     file = c.c_void_p()
-    call("pcow_file_open", os.fsencode(path), c.byref(file))
+    call("pcow_file_open", os.fsencode(path), None, c.byref(file))
     try:
         yield file
     finally:
@@ -118,7 +119,7 @@ def finish(name, handle, *target, threads=0, progress=None):
     """Plans, writes or saves a pcow_edit, and returns the report's counts."""
     options = RunOptions(threads=threads)
     if progress:
-        options.progress = PROGRESS(lambda _, stage, done, total: progress(stage, done, total))
+        options.progress = PROGRESS(lambda _, *state: 0 if progress(*state[:3]) else CANCELLED)
     report = c.POINTER(Report)()
     call(name, handle, *target, c.byref(options), c.byref(report))
     counts = {field: getattr(report.contents, field) for field in (*COUNTS, "changed")}
