@@ -15,10 +15,6 @@ typedef struct walk {
     const char *passed_over; /* the last directory that holds no data, with its slash */
 } walk;
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* Whether a directory holds the state of this dataset, or of a part that was edited alone. */
 static bool is_state(const walk *w, const char *path) {
     if (strcmp(path, w->dataset->state) == 0)
@@ -55,7 +51,7 @@ static pcow_status enter_directories(walk *w, const pcow_s3_entry *entry, pcow_e
 }
 
 static bool is_passed_over(const walk *w, const pcow_s3_entry *entry) {
-    return w->passed_over && starts_with(entry->path, w->passed_over);
+    return w->passed_over && pcow_starts_with(entry->path, w->passed_over);
 }
 
 static pcow_status walk_entry(walk *w, const pcow_s3_entry *entry, pcow_error *error) {

@@ -13,11 +13,6 @@
 #include "io/path.h"
 #include "io/source.h"
 
-bool pcow_ends_with(const char *text, const char *suffix) {
-    const size_t size = strlen(text), suffix_size = strlen(suffix);
-    return size >= suffix_size && strcmp(text + size - suffix_size, suffix) == 0;
-}
-
 const char *pcow_base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

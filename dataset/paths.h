@@ -10,8 +10,6 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 
-bool pcow_ends_with(const char *text, const char *suffix);
-
 /* What follows the last slash. */
 const char *pcow_base_name(const char *path);
 

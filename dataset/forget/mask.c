@@ -159,6 +159,9 @@ const pcow_dataset *pcow_discreet_dataset(pcow_discreet *discreet, const pcow_da
 pcow_status pcow_mask_error(const pcow_inquiry *inquiry, pcow_status status, pcow_error *error) {
     if (status == PCOW_OK || status == PCOW_NO_MEMORY || !error)
         return status;
+    /* Masking needs memory too, and would hide that the change stands. */
+    if (status == PCOW_COMMIT_UNKNOWN && pcow_starts_with(error->message, "out of memory"))
+        return status;
     pcow_arena arena = {0};
     const char *file = pcow_mask_path(inquiry, error->file, &arena);
     /* A message may quote a path, or the value that could not be cast. */

@@ -198,10 +198,6 @@ static pcow_status probe_filter(inspection *s, pcow_error *error) {
     return pcow_buffer_status(&s->admitted, error);
 }
 
-static bool starts_with(pcow_bytes value, pcow_bytes prefix) {
-    return value.size >= prefix.size && memcmp(value.data, prefix.data, prefix.size) == 0;
-}
-
 static bool is_innocent(const inspection *s, pcow_bytes value) {
     return !pcow_is_wanted(s->sought, pcow_sought_find(s->sought, s->chunk.leaf, value));
 }
@@ -209,7 +205,7 @@ static bool is_innocent(const inspection *s, pcow_bytes value) {
 static bool explains(const inspection *s, const pcow_records *run, const suspect *one) {
     for (size_t i = 0; i < run->values.count; i++) {
         const pcow_bytes value = pcow_records_value(run, &s->chunk.dictionary, i);
-        if ((starts_with(value, one->stem) || starts_with(value, one->bound)) &&
+        if ((pcow_bytes_start_with(value, one->stem) || pcow_bytes_start_with(value, one->bound)) &&
             is_innocent(s, value))
             return true;
     }

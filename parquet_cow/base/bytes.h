@@ -80,4 +80,18 @@ static inline unsigned pcow_bit_width(uint64_t largest) {
     return largest ? 64 - (unsigned)__builtin_clzll(largest) : 0;
 }
 
+static inline bool pcow_bytes_start_with(pcow_bytes bytes, pcow_bytes prefix) {
+    return bytes.size >= prefix.size &&
+           pcow_bytes_equal(pcow_bytes_of(bytes.data, prefix.size), prefix);
+}
+
+static inline bool pcow_starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool pcow_ends_with(const char *text, const char *suffix) {
+    const size_t size = strlen(text), suffix_size = strlen(suffix);
+    return size >= suffix_size && strcmp(text + size - suffix_size, suffix) == 0;
+}
+
 #endif

@@ -1,11 +1,7 @@
 #include "format/quirks.h"
 
+#include "base/bytes.h"
 #include <stdlib.h>
-#include <string.h>
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 /* A writer that states no version counts as the oldest, as it does for readers. */
 static bool is_before(const char *created_by, unsigned long major, unsigned long minor) {
@@ -19,12 +15,12 @@ static bool is_before(const char *created_by, unsigned long major, unsigned long
 }
 
 pcow_quirks pcow_quirks_of(const char *created_by) {
-    const bool is_java = starts_with(created_by, "parquet-mr");
+    const bool is_java = pcow_starts_with(created_by, "parquet-mr");
     return (pcow_quirks){
         .chains_delta_pages = is_java && is_before(created_by, 1, 8),
         .always_compresses_v2 =
-            starts_with(created_by, "parquet-cpp") && is_before(created_by, 3, 0),
-        .nan_voids_bounds = is_java || starts_with(created_by, "DuckDB"),
-        .misstates_page_nulls = starts_with(created_by, "Polars"),
+            pcow_starts_with(created_by, "parquet-cpp") && is_before(created_by, 3, 0),
+        .nan_voids_bounds = is_java || pcow_starts_with(created_by, "DuckDB"),
+        .misstates_page_nulls = pcow_starts_with(created_by, "Polars"),
     };
 }

@@ -124,7 +124,7 @@ static pcow_status on_object(void *context, const pcow_object *object, pcow_erro
     const PyGILState_STATE state = PyGILState_Ensure();
     append_new(self->found, Py_BuildValue("NKNN", text_of(object->path), object->size,
                                           text_of(object->etag), text_of(object->version_id)));
-    return listener_leave(&self->listener, state) ? PCOW_OK : PCOW_CANCELLED;
+    return listener_leave(&self->listener, state);
 }
 
 typedef pcow_status list_fn(pcow_storage *, const char *, bool, pcow_object_fn, void *,

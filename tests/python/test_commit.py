@@ -110,8 +110,9 @@ def test_a_kill_at_any_step_is_finished_or_undone(tmp_path, shape):
 def test_a_failure_at_any_step_says_whether_the_change_stands(tmp_path, shape):
     for step, scene in scenes(tmp_path, shape):
         done = scene.run(at=step)
-        stands = done.returncode == 0 or "the change is" in done.stderr
-        assert done.returncode in (0, 1)
+        stands = done.returncode != 1
+        assert done.returncode in (0, 1, 4)
+        assert ("the change is" in done.stderr) == (done.returncode == 4)
         if not stands:
             assert "Input/output error" in done.stderr
             assert scene.state() == BEFORE

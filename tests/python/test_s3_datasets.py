@@ -263,10 +263,7 @@ def test_a_crash_at_any_write_leaves_all_or_nothing(s3):
         program.run("recover", url)
         rows = rows_of(s3)
         assert rows in (model, model | CHANGES), number
-        if rows != model:
-            assert done.returncode == 0 or "recover" in done.stderr or "is made" in done.stderr
-        else:
-            assert done.returncode == 1
+        assert done.returncode in ((1, 4) if rows == model else (0, 4))
         assert leftovers(s3) == [], number
         (state,) = program.report("index", "status", url)["indexes"]
         assert (state["rows"], state["files_replaced"]) == (len(rows), 0), number
