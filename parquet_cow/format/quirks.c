@@ -1,6 +1,7 @@
 #include "format/quirks.h"
 
 #include "base/bytes.h"
+
 #include <stdlib.h>
 
 /* A writer that states no version counts as the oldest, as it does for readers. */

@@ -280,7 +280,7 @@ def test_a_journal_whose_staged_files_are_gone_is_not_finished(s3):
     s3.proxy.inject(
         lambda r: r.method == "PUT" and r.key.startswith("people/"), proxy.hang_up, None
     )
-    assert "recover" in upsert(s3, CHANGES, status=1, env=ONE_ATTEMPT).stderr
+    assert "recover" in upsert(s3, CHANGES, status=4, env=ONE_ATTEMPT).stderr
     revive(s3)
     for key in s3.keys("people.pcow/staged/"):
         s3.send("DELETE", key)
