@@ -4,8 +4,18 @@
 #include "io/staged.h"
 #include "surgery/rewrite/rewrite.h"
 
-static pcow_status hand_over(pcow_status status, pcow_edit_report *made,
-                             pcow_edit_report **report) {
+/* Gives a staged file its name. */
+typedef pcow_status (*publish_fn)(void *staged, pcow_error *error);
+
+/* `publish` may be NULL. */
+static pcow_status deliver(const pcow_edit *edit, pcow_destination destination, publish_fn publish,
+                           void *staged, pcow_pool *pool, pcow_edit_report **report,
+                           pcow_error *error) {
+    pcow_edit_report *made = NULL;
+    destination.only_if_changed |= publish && edit->only_if_changed;
+    pcow_status status = pcow_rewrite(edit, destination, pool, &made, error);
+    if (status == PCOW_OK && publish && (made->changed || !destination.only_if_changed))
+        status = publish(staged, error);
     if (status == PCOW_OK && report)
         *report = made;
     else
@@ -13,52 +23,44 @@ static pcow_status hand_over(pcow_status status, pcow_edit_report *made,
     return status;
 }
 
+static pcow_status publish_locally(void *staged, pcow_error *error) {
+    return pcow_staged_publish(staged, error);
+}
+
 static pcow_status save_locally(const pcow_edit *edit, const char *path, pcow_pool *pool,
-                                pcow_edit_report **made, pcow_error *error) {
+                                pcow_edit_report **report, pcow_error *error) {
     pcow_staged *staged;
     PCOW_TRY(pcow_staged_new(path, &edit->origin->source, pool, &staged, error));
     const pcow_sink sink = pcow_staged_sink(staged);
-    const pcow_destination destination = {&sink, pcow_staged_shared_block(staged),
-                                          edit->only_if_changed ||
-                                              pcow_staged_replaces_source(staged)};
-    pcow_status status = pcow_rewrite(edit, destination, pool, made, error);
-    if (status == PCOW_OK && ((*made)->changed || !destination.only_if_changed))
-        status = pcow_staged_publish(staged, error);
+    const pcow_destination to = {&sink, pcow_staged_shared_block(staged),
+                                 pcow_staged_replaces_source(staged)};
+    const pcow_status status = deliver(edit, to, publish_locally, staged, pool, report, error);
     pcow_staged_free(staged);
     return status;
 }
 
+static pcow_status publish_in_s3(void *staged, pcow_error *error) {
+    return pcow_s3_staged_publish(staged, error);
+}
+
 static pcow_status save_in_s3(const pcow_edit *edit, const char *path, pcow_pool *pool,
-                              pcow_edit_report **made, pcow_error *error) {
+                              pcow_edit_report **report, pcow_error *error) {
     pcow_s3_staged staged;
     pcow_status status =
         pcow_s3_staged_begin(&staged, pcow_pool_storage(pool), path, &edit->origin->source, error);
     const pcow_sink sink = pcow_s3_writer_sink(&staged.writer);
-    const pcow_destination destination = {
-        .sink = &sink, .only_if_changed = edit->only_if_changed || staged.replaces_source};
+    const pcow_destination to = {.sink = &sink, .only_if_changed = staged.replaces_source};
     if (status == PCOW_OK)
-        status = pcow_rewrite(edit, destination, pool, made, error);
-    if (status == PCOW_OK && ((*made)->changed || !destination.only_if_changed))
-        status = pcow_s3_staged_publish(&staged, error);
+        status = deliver(edit, to, publish_in_s3, &staged, pool, report, error);
     pcow_s3_staged_end(&staged);
     return status;
 }
 
 pcow_status pcow_edit_save_on(const pcow_edit *edit, const char *path, pcow_pool *pool,
                               pcow_edit_report **report, pcow_error *error) {
-    pcow_edit_report *made = NULL;
-    const pcow_status status =
-        path ? (pcow_is_s3(path) ? save_in_s3 : save_locally)(edit, path, pool, &made, error)
-             : pcow_rewrite(edit, (pcow_destination){0}, pool, &made, error);
-    return hand_over(status, made, report);
-}
-
-static pcow_status write_to(const pcow_edit *edit, const pcow_sink *sink, pcow_pool *pool,
-                            pcow_edit_report **report, pcow_error *error) {
-    pcow_edit_report *made = NULL;
-    const pcow_status status =
-        pcow_rewrite(edit, (pcow_destination){.sink = sink}, pool, &made, error);
-    return hand_over(status, made, report);
+    if (!path)
+        return deliver(edit, (pcow_destination){0}, NULL, NULL, pool, report, error);
+    return (pcow_is_s3(path) ? save_in_s3 : save_locally)(edit, path, pool, report, error);
 }
 
 /* At most one of `path` and `sink` is given. */
@@ -69,8 +71,9 @@ static pcow_status send(const pcow_edit *edit, const char *path, const pcow_sink
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the edit is NULL");
     pcow_pool *pool;
     PCOW_TRY(pcow_pool_new(options, &pool, error));
-    const pcow_status status = sink ? write_to(edit, sink, pool, report, error)
-                                    : pcow_edit_save_on(edit, path, pool, report, error);
+    const pcow_status status =
+        sink ? deliver(edit, (pcow_destination){.sink = sink}, NULL, NULL, pool, report, error)
+             : pcow_edit_save_on(edit, path, pool, report, error);
     pcow_pool_free(pool);
     return status;
 }
