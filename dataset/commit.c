@@ -2,6 +2,7 @@
 
 #include <sys/random.h>
 
+#include "dataset/elsewhere.h"
 #include "dataset/moves.h"
 #include "dataset/paths.h"
 #include "dataset/workplace.h"
@@ -84,6 +85,7 @@ static pcow_status decide(pcow_commit *commit, pcow_error *error) {
         status = pcow_write_file(draft, pcow_buffer_bytes(&text), error);
     pcow_buffer_free(&text);
     PCOW_TRY(status);
+    PCOW_TRY(pcow_signpost_put(commit, error));
     PCOW_TRY(pcow_rename(draft, path, error));
     commit->is_decided = true;
     return pcow_flush_parent(path, error);
@@ -120,7 +122,8 @@ pcow_status pcow_commit_run(pcow_commit *commit, pcow_hold lock, pcow_error *err
 }
 
 void pcow_commit_end(pcow_commit *commit) {
-    if (commit->workplace && (!commit->is_decided || commit->is_complete))
+    const bool is_over = commit->workplace && (!commit->is_decided || commit->is_complete);
+    if (is_over && (!commit->has_signpost || pcow_signpost_take(commit, NULL) == PCOW_OK))
         (void)pcow_workplace_clear(commit, NULL);
     pcow_workplace_leave(commit);
 }

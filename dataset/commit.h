@@ -21,6 +21,7 @@ typedef struct pcow_commit {
     pcow_journal journal;
     pcow_hold
         heir_lock; /* a single file is its own lock, so the one that replaces it is locked too */
+    bool has_signpost; /* see elsewhere.h */
     bool has_moved;
     bool is_decided;
     bool is_complete;

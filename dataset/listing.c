@@ -94,6 +94,11 @@ bool pcow_is_hidden(const char *entry) {
     return entry[0] == '.' || (entry[0] == '_' && !strchr(entry, '='));
 }
 
+void pcow_listing_note_state(pcow_listing *listing, const char *name, const char *path) {
+    if (pcow_ends_with(name, PCOW_STATE_SUFFIX) && strcmp(name, PCOW_STATE_SUFFIX) != 0)
+        pcow_buffer_append(&listing->states, (const void *)&path, sizeof path);
+}
+
 /* Whether a directory holds the state of this dataset, or of a part that was edited alone. */
 static bool is_state(walk *w, const char *path, const struct stat *status) {
     if (status->st_ino == w->state.st_ino && status->st_dev == w->state.st_dev)
@@ -110,11 +115,12 @@ static pcow_status walk_directory(walk *w, const char *name, const char *path, p
 static pcow_status walk_entry(walk *w, const char *name, pcow_error *error) {
     pcow_listing *listing = w->listing;
     const char *entry = pcow_base_name(name);
+    const char *path = pcow_join(&listing->arena, w->dataset->root, name);
+    PCOW_TRY(pcow_arena_status(&listing->arena, error));
+    pcow_listing_note_state(listing, name, path);
     if (pcow_is_hidden(entry))
         return PCOW_OK;
 
-    const char *path = pcow_join(&listing->arena, w->dataset->root, name);
-    PCOW_TRY(pcow_arena_status(&listing->arena, error));
     struct stat status;
     const bool found = lstat(path, &status) == 0;
     if (!found && errno == ENOENT)
@@ -244,6 +250,7 @@ pcow_status pcow_listing_read(const pcow_dataset *dataset, pcow_listing *listing
 }
 
 void pcow_listing_free(pcow_listing *listing) {
+    pcow_buffer_free(&listing->states);
     pcow_buffer_free(&listing->file_list);
     pcow_arena_free(&listing->arena);
 }

@@ -46,6 +46,7 @@ typedef struct pcow_listing {
     size_t file_count;
     const char **partition_columns;
     size_t partition_column_count;
+    pcow_buffer states; /* const char *: the directories of parts that were edited alone */
     pcow_buffer file_list;
     pcow_arena arena;
 } pcow_listing;
@@ -58,6 +59,9 @@ void pcow_listing_free(pcow_listing *listing);
 
 /* Readers pass such an entry of a directory over, unless it names a partition. */
 bool pcow_is_hidden(const char *entry);
+
+/* Notes an entry in `states` if its name, below the root, is that of a part's state. */
+void pcow_listing_note_state(pcow_listing *listing, const char *name, const char *path);
 
 /* The number of the partition column with this name, or SIZE_MAX. */
 size_t pcow_partition_column(const pcow_listing *listing, const char *name);

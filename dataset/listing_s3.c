@@ -41,6 +41,7 @@ static pcow_status enter_directories(walk *w, const pcow_s3_entry *entry, pcow_e
         PCOW_TRY(pcow_arena_status(arena, error));
         PCOW_TRY(pcow_refuse_table_entry(w->dataset->run.storage, pcow_parent_of(arena, path),
                                          pcow_base_name(path), error));
+        pcow_listing_note_state(w->listing, path + (entry->name - entry->path), path);
         if (pcow_is_hidden(pcow_base_name(path)) || is_state(w, path)) {
             w->passed_over = pcow_arena_printf(arena, "%s/", path);
             break;

@@ -103,6 +103,9 @@ static pcow_status take_move(pcow_commit *commit, const pcow_move *m, pcow_error
 
 /* Flushes the directory of a move, after removing what of it and its parents is empty. */
 static pcow_status tidy_directory(pcow_commit *commit, const pcow_move *m, pcow_error *error) {
+    /* The journal may speak of an index that its writer kept in another place. */
+    if (m->step->kind == PCOW_STEP_STATE && m->is_done && pcow_is_absent(m->directory))
+        return PCOW_OK;
     const char *path = m->to;
     const char *name = m->step->kind == PCOW_STEP_STATE ? "" : m->step->name;
     while (*(name = pcow_parent_of(&commit->arena, name))) {

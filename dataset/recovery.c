@@ -1,5 +1,6 @@
 #include "dataset/recovery.h"
 
+#include "dataset/elsewhere.h"
 #include "dataset/index_set.h"
 #include "dataset/moves.h"
 #include "dataset/paths.h"
@@ -18,7 +19,11 @@ pcow_status pcow_commit_is_pending(const pcow_dataset *dataset, bool *is_pending
         status = pcow_has_file(dataset->run.storage, pcow_join(&arena, places[i], PCOW_JOURNAL),
                                is_pending, error);
     pcow_arena_free(&arena);
-    return status;
+    if (status != PCOW_OK || *is_pending)
+        return status;
+    status = pcow_refuse_journal_elsewhere(dataset, false, error);
+    *is_pending = status == PCOW_CONFLICT;
+    return *is_pending ? PCOW_OK : status;
 }
 
 static pcow_status read_journal(pcow_commit *commit, const char *path, pcow_error *error) {
@@ -80,7 +85,9 @@ static pcow_status replay(pcow_commit *commit, const char *path, pcow_error *err
     return pcow_retire_journal(commit, error);
 }
 
-static pcow_status recover_in(pcow_commit *commit, pcow_recovery *recovery, pcow_error *error) {
+/* An index directory is the first workplace. If it has a journal, a signpost is its own. */
+static pcow_status recover_in(pcow_commit *commit, bool is_first, pcow_recovery *recovery,
+                              pcow_error *error) {
     const char *path = pcow_journal_path(commit), *staging = commit->staging;
     PCOW_TRY(pcow_arena_status(&commit->arena, error));
     if (pcow_is_s3(commit->workplace))
@@ -89,8 +96,11 @@ static pcow_status recover_in(pcow_commit *commit, pcow_recovery *recovery, pcow
     bool has_journal, has_staging;
     PCOW_TRY(pcow_has_file(commit->dataset->run.storage, path, &has_journal, error));
     PCOW_TRY(pcow_has_directory(commit->dataset->run.storage, staging, &has_staging, error));
+    if (!has_journal && is_first)
+        PCOW_TRY(pcow_refuse_journal_elsewhere(commit->dataset, true, error));
     if (has_journal) {
         PCOW_TRY(replay(commit, path, error));
+        PCOW_TRY(pcow_signpost_take(commit, error));
         *recovery = PCOW_RECOVERY_FINISHED;
     } else if (!has_staging) {
         return PCOW_OK;
@@ -114,7 +124,7 @@ pcow_status pcow_commit_recover(const pcow_dataset *dataset, pcow_recovery *reco
     for (size_t i = 0; status == PCOW_OK && i < count; i++) {
         pcow_commit commit = {.dataset = dataset};
         pcow_workplace_enter(&commit, places[i]);
-        status = recover_in(&commit, recovery, error);
+        status = recover_in(&commit, i == 0, recovery, error);
         pcow_workplace_leave(&commit);
     }
     pcow_arena_free(&arena);

@@ -1,5 +1,6 @@
 #include "dataset/visit.h"
 
+#include "dataset/elsewhere.h"
 #include "dataset/paths.h"
 #include "dataset/recovery.h"
 #include "dataset/table_formats.h"
@@ -62,6 +63,8 @@ pcow_status pcow_visit_begin(pcow_visit *visit, const pcow_dataset *dataset, pco
         PCOW_TRY(pcow_refuse_enclosing_table(dataset->run.storage, dataset->real_path, error));
     PCOW_TRY(settle(visit, error));
     PCOW_TRY(pcow_listing_read(dataset, &visit->listing, error));
+    if (purpose == PCOW_TO_CHANGE || purpose == PCOW_TO_PLAN)
+        PCOW_TRY(pcow_refuse_journals_around(dataset, &visit->listing, error));
     if (dataset->path && dataset->options.files && purpose == PCOW_TO_CHANGE) {
         const char *first = visit->listing.files[0].name;
         return pcow_refuse_enclosing_table(

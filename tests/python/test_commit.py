@@ -224,11 +224,75 @@ def test_recovery_removes_nothing_once_the_staged_files_are_lost(tmp_path):
     assert program.snapshot(scene.folder) == before
 
 
-def test_an_index_directory_holds_the_journal(tmp_path):
+def test_an_index_directory_holds_the_journal_and_other_writers_are_sent_there(tmp_path):
     scene = half_done(tmp_path, options=("--index", tmp_path / "state"))
-    assert os.listdir(scene.folder) == ["t"]
+    assert lake.names(scene.folder / "t.pcow") == ["elsewhere"]
+    for options in ([], ["--index", tmp_path / "other"], ["--dry-run"]):
+        assert "half done" in lake.refusal("delete", scene.path, [{"id": 6}], *options)
+    assert f"index directory {tmp_path}/state" in program.refusal("recover", scene.path)
     assert scene.recover() == "finished"
     assert scene.state() == AFTER
+    assert os.listdir(scene.folder) == ["t"]
+
+
+def test_after_a_kill_at_any_step_another_writer_is_refused_or_its_change_stands(tmp_path):
+    def scene_at(step):
+        return Scene(tmp_path / str(step), options=("--index", tmp_path / f"state-{step}"))
+
+    statuses = set()
+    for step in range(1, len(scene_at(0).steps()) + 1):
+        scene = scene_at(step)
+        scene.run(at=step, signal=signal.SIGKILL.value)
+        status = program.run("delete", scene.path, "--where", "id=4", status=None).returncode
+        scene.recover()
+        without = [{k: n for k, n in state.items() if k != 4} for state in (BEFORE, AFTER)]
+        assert scene.state() in (without if status == 0 else [AFTER])
+        scene.assert_settled()
+        statuses.add(status)
+    assert statuses == {0, 1}
+
+
+def test_a_writer_with_an_index_directory_finishes_a_journal_beside_the_data(tmp_path):
+    scene = half_done(tmp_path, shape="indexed directory")
+    lake.change("upsert", scene.path, [{"id": 6, "n": 7}], "--index", tmp_path / "other")
+    assert scene.state() == AFTER | {6: 7}
+    assert lake.get(scene.path, "--where", "id=4") == [{"id": 4, "n": 40, "p": "c"}]
+
+
+def test_a_lost_index_directory_stops_writers_until_its_signpost_is_removed(tmp_path):
+    scene = half_done(tmp_path, options=("--index", tmp_path / "state"))
+    shutil.rmtree(tmp_path / "state")
+    assert f"remove {scene.path}.pcow/elsewhere" in program.refusal("recover", scene.path)
+    os.remove(f"{scene.path}.pcow/elsewhere")
+    assert lake.change("delete", scene.path, [{"id": 2}])["rows_deleted"] == 1
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+@pytest.mark.parametrize("part", ["p=d", "p=d/0.parquet"])
+def test_a_part_is_not_changed_while_the_whole_is_half_done(tmp_path, part, has_index):
+    scene = half_done(tmp_path, options=("--index", tmp_path / "state") * has_index)
+    said = lake.refusal("delete", scene.path / part, [{"id": 4}])
+    assert f"a change to {scene.path} is half done" in said
+    scene.recover()
+    assert lake.change("delete", scene.path / part, [{"id": 5}])["rows_deleted"] == 1
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+def test_the_whole_is_not_changed_while_a_part_is_half_done(tmp_path, has_index):
+    scene = half_done(tmp_path, options=("--index", tmp_path / "state") * has_index)
+    said = lake.refusal("delete", scene.folder, [{"id": 4}])
+    assert f"a change to {scene.path} is half done" in said
+    scene.recover()
+    assert lake.change("delete", scene.folder, [{"id": 4}])["rows_deleted"] == 1
+
+
+@pytest.mark.parametrize(("pending", "edited"), [("t", "t/p=d"), ("t/p=a", "t")])
+def test_in_s3_too_a_journal_above_or_below_is_heeded(s3, pending, edited):
+    for name, columns in FILES.items():
+        s3.put_table(f"t/{name}", columns)
+    s3.put(f"{pending}.pcow/journal", GOLDEN.read_bytes())
+    said = program.refusal("delete", s3.url(edited), "--where", "id=4")
+    assert f"a change to {s3.url(pending)} is half done" in said
 
 
 def test_an_index_directory_may_be_on_another_file_system(tmp_path):

@@ -1,0 +1,175 @@
+#include "dataset/elsewhere.h"
+
+#include <stdlib.h>
+
+#include "dataset/objects.h"
+#include "dataset/paths.h"
+#include "dataset/workplace.h"
+
+#define SIGNPOST "elsewhere"
+
+/* One look into workplaces. */
+typedef struct search {
+    const pcow_dataset *dataset;
+    pcow_buffer bytes;
+    pcow_arena arena;
+} search;
+
+static pcow_status end(search *s, pcow_status status, pcow_error *error) {
+    if (status == PCOW_OK)
+        status = pcow_arena_status(&s->arena, error);
+    pcow_buffer_free(&s->bytes);
+    pcow_arena_free(&s->arena);
+    return status;
+}
+
+/* The workplaces that every writer of the dataset looks into. */
+static size_t list_defaults(search *s, const char *places[PCOW_WORKPLACES]) {
+    pcow_dataset plain = *s->dataset;
+    plain.state = plain.beside;
+    return pcow_is_s3(plain.path) ? 0 : pcow_list_workplaces(&plain, &s->arena, places);
+}
+
+static bool needs_signpost(const pcow_commit *commit) {
+    const pcow_dataset *dataset = commit->dataset;
+    return commit->workplace == dataset->state && strcmp(dataset->state, dataset->beside) != 0;
+}
+
+static pcow_status put(search *s, const char *workplace, pcow_error *error) {
+    const char *places[PCOW_WORKPLACES];
+    const size_t count = list_defaults(s, places);
+    size_t chosen = 0;
+    while (chosen + 1 < count && pcow_check_rename(places[chosen], places[chosen], NULL) != PCOW_OK)
+        chosen++;
+    char *real = realpath(workplace, NULL);
+    if (!real)
+        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, workplace);
+    pcow_buffer_printf(&s->bytes, "%s\n", real);
+    free(real);
+    PCOW_TRY(pcow_buffer_status(&s->bytes, error));
+    const char *path = pcow_join(&s->arena, places[chosen], SIGNPOST);
+    PCOW_TRY(pcow_arena_status(&s->arena, error));
+    PCOW_TRY(pcow_make_directory(places[chosen], error));
+    PCOW_TRY(pcow_write_file(path, pcow_buffer_bytes(&s->bytes), error));
+    return pcow_flush_parent(path, error);
+}
+
+pcow_status pcow_signpost_put(pcow_commit *commit, pcow_error *error) {
+    search s = {.dataset = commit->dataset};
+    commit->has_signpost = needs_signpost(commit);
+    return commit->has_signpost ? end(&s, put(&s, commit->workplace, error), error) : PCOW_OK;
+}
+
+static pcow_status take_from(search *s, const char *place, pcow_error *error) {
+    const char *path = pcow_join(&s->arena, place, SIGNPOST);
+    bool is_there;
+    PCOW_TRY(pcow_has_file(NULL, path, &is_there, error));
+    if (!is_there)
+        return PCOW_OK;
+    PCOW_TRY(pcow_remove_file(NULL, path, error));
+    return pcow_flush_parent(pcow_remove_empty_directory(place) ? place : path, error);
+}
+
+pcow_status pcow_signpost_take(const pcow_commit *commit, pcow_error *error) {
+    search s = {.dataset = commit->dataset};
+    const char *places[PCOW_WORKPLACES];
+    pcow_status status = PCOW_OK;
+    for (size_t i = needs_signpost(commit) ? list_defaults(&s, places) : 0;
+         status == PCOW_OK && i-- > 0;)
+        status = take_from(&s, places[i], error);
+    return end(&s, status, error);
+}
+
+/* As with a local directory, a prefix that we may not list is taken to be absent. */
+static pcow_status find_journal(search *s, const char *place, bool *found, pcow_error *error) {
+    if (!pcow_is_s3(place))
+        return pcow_has_file(NULL, pcow_join(&s->arena, place, PCOW_JOURNAL), found, error);
+    const pcow_s3_query query = {.is_shallow = true, .may_be_denied = true};
+    pcow_buffer_clear(&s->bytes);
+    PCOW_TRY(pcow_list_below(s->dataset->run.storage, place, query, &s->arena, &s->bytes, error));
+    *found = false;
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_s3_entry, s->bytes); i++)
+        *found |= strcmp(PCOW_ITEMS(pcow_s3_entry, s->bytes)[i].name, PCOW_JOURNAL) == 0;
+    return PCOW_OK;
+}
+
+/* `*home` is NULL unless a signpost leads to a journal, or to a directory that is out of sight. One
+ * that is cut short was never followed by a journal. */
+static pcow_status follow(search *s, const char *place, const char **home, pcow_error *error) {
+    const char *path = pcow_join(&s->arena, place, SIGNPOST);
+    bool is_there = false, has_journal;
+    *home = NULL;
+    if (!pcow_is_s3(place))
+        PCOW_TRY(pcow_has_file(NULL, path, &is_there, error));
+    pcow_buffer_clear(&s->bytes);
+    if (is_there)
+        PCOW_TRY(pcow_read_file(NULL, path, &s->bytes, error));
+    if (s->bytes.size < 2 || s->bytes.data[0] != '/' || s->bytes.data[s->bytes.size - 1] != '\n')
+        return pcow_arena_status(&s->arena, error);
+    const char *named = pcow_arena_text(&s->arena, pcow_bytes_of(s->bytes.data, s->bytes.size - 1));
+    PCOW_TRY(pcow_arena_status(&s->arena, error));
+    PCOW_TRY(find_journal(s, named, &has_journal, error));
+    if (has_journal || pcow_is_absent(pcow_join(&s->arena, named, ".")))
+        *home = named;
+    return pcow_arena_status(&s->arena, error);
+}
+
+static pcow_status refuse_elsewhere(search *s, bool tidies, pcow_error *error) {
+    const char *places[PCOW_WORKPLACES], *home;
+    for (size_t i = list_defaults(s, places); i-- > 0;) {
+        PCOW_TRY(follow(s, places[i], &home, error));
+        if (home)
+            return PCOW_FAIL(error, PCOW_CONFLICT,
+                             "a change is half done: recover the dataset with the index directory "
+                             "%s or, if that is lost, remove %s/" SIGNPOST,
+                             home, places[i]);
+        if (tidies)
+            PCOW_TRY(take_from(s, places[i], error));
+    }
+    return PCOW_OK;
+}
+
+pcow_status pcow_refuse_journal_elsewhere(const pcow_dataset *dataset, bool tidies,
+                                          pcow_error *error) {
+    search s = {.dataset = dataset};
+    if (!dataset->path)
+        return PCOW_OK;
+    return pcow_in_file(end(&s, refuse_elsewhere(&s, tidies, error), error), error, dataset->path);
+}
+
+/* The workplace is `owner`.pcow, or `owner`/.pcow. */
+static pcow_status refuse_journal_in(search *s, const char *place, pcow_error *error) {
+    const char *home = NULL;
+    bool has_journal;
+    PCOW_TRY(pcow_arena_status(&s->arena, error));
+    PCOW_TRY(find_journal(s, place, &has_journal, error));
+    if (!has_journal)
+        PCOW_TRY(follow(s, place, &home, error));
+    if (!has_journal && !home)
+        return PCOW_OK;
+    return PCOW_FAIL(error, PCOW_CONFLICT,
+                     "a change to %.*s is half done: wait for its writer, or recover that first",
+                     (int)(strlen(place) - strlen(PCOW_STATE_SUFFIX)), place);
+}
+
+static pcow_status refuse_around(search *s, const pcow_listing *listing, pcow_error *error) {
+    for (const char *path = s->dataset->real_path; strlen(path) > 1 && !pcow_is_bucket(path);) {
+        path = pcow_parent_of(&s->arena, path);
+        if (!pcow_is_bucket(path))
+            PCOW_TRY(refuse_journal_in(
+                s, pcow_arena_printf(&s->arena, "%s" PCOW_STATE_SUFFIX, path), error));
+        if (!pcow_is_s3(path) || pcow_is_bucket(path))
+            PCOW_TRY(refuse_journal_in(s, pcow_join(&s->arena, path, PCOW_STATE_SUFFIX), error));
+    }
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, listing->states); i++)
+        PCOW_TRY(refuse_journal_in(s, PCOW_ITEMS(const char *, listing->states)[i], error));
+    return pcow_buffer_status(&listing->states, error);
+}
+
+pcow_status pcow_refuse_journals_around(const pcow_dataset *dataset, const pcow_listing *listing,
+                                        pcow_error *error) {
+    search s = {.dataset = dataset};
+    if (!dataset->path)
+        return PCOW_OK;
+    return pcow_in_file(end(&s, refuse_around(&s, listing, error), error), error, dataset->path);
+}

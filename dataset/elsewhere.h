@@ -1,0 +1,26 @@
+/* Finds a commit that is half done, and whose journal is not where this writer keeps its own: in
+ * another index directory, or with a directory above or below the dataset. To write beside it would
+ * bring back deleted rows, or double inserted ones, once it is finished.
+ *
+ * While a journal lies in an index directory, the file "elsewhere" in the default workplace holds
+ * the path of that directory, and a line feed. */
+#ifndef PCOW_DATASET_ELSEWHERE_H
+#define PCOW_DATASET_ELSEWHERE_H
+
+#include "dataset/commit.h"
+
+/* Both do nothing unless the commit's workplace is an index directory. The first comes before the
+ * journal is written, and the second after it is gone, while the workplace is still there. */
+pcow_status pcow_signpost_put(pcow_commit *commit, pcow_error *error);
+pcow_status pcow_signpost_take(const pcow_commit *commit, pcow_error *error);
+
+/* PCOW_CONFLICT if the journal is in another index directory. With `tidies`, for the holder of the
+ * lock, it removes a signpost that leads to none. */
+pcow_status pcow_refuse_journal_elsewhere(const pcow_dataset *dataset, bool tidies,
+                                          pcow_error *error);
+
+/* PCOW_CONFLICT if a directory above the dataset has a journal, or one of the listed parts has. */
+pcow_status pcow_refuse_journals_around(const pcow_dataset *dataset, const pcow_listing *listing,
+                                        pcow_error *error);
+
+#endif
