@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "arrow/stored_schema.h"
+#include "format/fields.h"
+#include "format/statistics.h"
 
 /* Before these days, counted from 1970, Java's old calendar and zones give other numbers. */
 enum { DAY_1582_10_15 = -141427, DAY_1900_01_01 = -25567, JULIAN_DAY_OF_1970 = 2440588 };
@@ -22,6 +24,7 @@ typedef struct leaf_rules {
     const fixed_list *fixed_lists;
     const char *legacy_writer; /* whose readers shift days before `first_day`; else NULL */
     int64_t first_day;
+    const pcow_node *variant; /* above the leaf, if it may not become null; else NULL */
 } leaf_rules;
 
 struct pcow_conventions {
@@ -162,6 +165,23 @@ static void read_calendar(const pcow_footer *footer, const pcow_type *type, leaf
         rules->legacy_writer = "Hive";
 }
 
+/* DuckDB 1.5 cannot read a shredded VARIANT that is null in any row, whoever wrote it. The leaf
+ * "metadata", which every VARIANT has, shows whether it is. */
+static void read_variant(const pcow_footer *footer, size_t number, leaf_rules *rules) {
+    const pcow_leaf *leaf = &footer->schema.leaves[number];
+    const pcow_node *group = leaf->node->parent;
+    if (group->type.logical != PCOW_LOGICAL_VARIANT || strcmp(leaf->node->name, "metadata") != 0)
+        return;
+    for (size_t i = 0; i < group->child_count; i++)
+        if (strcmp(group->children[i].name, "typed_value") == 0)
+            rules->variant = group;
+    for (size_t i = 0; i < footer->group_count; i++) {
+        const pcow_thrift *meta = footer->groups[i].chunks[number].meta;
+        if (pcow_statistics_read(leaf, pcow_thrift_struct(meta, META_STATISTICS)).nulls > 0)
+            rules->variant = NULL;
+    }
+}
+
 pcow_status pcow_conventions_read(const pcow_footer *footer, pcow_arena *arena,
                                   const pcow_conventions **conventions, pcow_error *error) {
     pcow_conventions *result = PCOW_NEW(arena, pcow_conventions, 1);
@@ -169,8 +189,10 @@ pcow_status pcow_conventions_read(const pcow_footer *footer, pcow_arena *arena,
     if (!result || !leaves)
         return PCOW_OUT_OF_MEMORY(error);
     PCOW_TRY(read_stored_schema(footer, arena, leaves, error));
-    for (size_t i = 0; i < footer->schema.leaf_count; i++)
+    for (size_t i = 0; i < footer->schema.leaf_count; i++) {
         read_calendar(footer, &footer->schema.leaves[i].type, &leaves[i]);
+        read_variant(footer, i, &leaves[i]);
+    }
     result->leaves = leaves;
     *conventions = result;
     return pcow_arena_status(arena, error);
@@ -182,7 +204,7 @@ size_t pcow_conventions_categories(const pcow_conventions *conventions, size_t l
 
 bool pcow_conventions_restrict(const pcow_conventions *conventions, size_t leaf) {
     const leaf_rules *rules = &conventions->leaves[leaf];
-    return rules->members || rules->fixed_lists || rules->legacy_writer;
+    return rules->members || rules->fixed_lists || rules->legacy_writer || rules->variant;
 }
 
 static pcow_status check_member(const leaf_rules *rules, pcow_bytes value, pcow_error *error) {
@@ -241,11 +263,29 @@ static pcow_status check_sizes(const fixed_list *list, const pcow_records *recor
     return PCOW_OK;
 }
 
+pcow_status pcow_conventions_check_level(const pcow_conventions *conventions, size_t leaf,
+                                         uint8_t definition, pcow_error *error) {
+    const pcow_node *variant = conventions->leaves[leaf].variant;
+    if (!variant || definition >= variant->definition_level)
+        return PCOW_OK;
+    for (const pcow_node *node = variant; node->definition_level > definition; node = node->parent)
+        if (node->repetition == PCOW_REPEATED)
+            return PCOW_OK;
+    return pcow_in_column(
+        PCOW_FAIL(error, PCOW_BAD_BATCH,
+                  "DuckDB could not read this shredded VARIANT with a null in it: give a value, "
+                  "such as the Variant null (metadata 0x010000, value 0x00)"),
+        error, variant->path);
+}
+
 pcow_status pcow_conventions_check(const pcow_conventions *conventions, size_t leaf,
                                    const pcow_records *records, pcow_span rows, pcow_error *error) {
     const leaf_rules *rules = &conventions->leaves[leaf];
     for (const fixed_list *list = rules->fixed_lists; list; list = list->next)
         PCOW_TRY(check_sizes(list, records, rows, error));
+    for (size_t i = 0; rules->variant && i < rows.slots; i++)
+        PCOW_TRY(pcow_conventions_check_level(
+            conventions, leaf, pcow_records_definition(records, rows.slot + i), error));
     for (size_t i = 0; i < rows.values && (rules->members || rules->legacy_writer); i++) {
         const pcow_bytes value = pcow_values_get(&records->values, rows.value + i);
         PCOW_TRY(rules->members ? check_member(rules, value, error)

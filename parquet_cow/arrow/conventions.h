@@ -1,4 +1,4 @@
-/* What a file's key-value metadata asks of new values, beyond what its schema does. */
+/* What a file's key-value metadata and its readers ask of new values, beyond its schema. */
 #ifndef PCOW_ARROW_CONVENTIONS_H
 #define PCOW_ARROW_CONVENTIONS_H
 
@@ -21,5 +21,9 @@ bool pcow_conventions_restrict(const pcow_conventions *conventions, size_t leaf)
 /* PCOW_BAD_BATCH when readers would not get these rows back as they are given. */
 pcow_status pcow_conventions_check(const pcow_conventions *conventions, size_t leaf,
                                    const pcow_records *records, pcow_span rows, pcow_error *error);
+
+/* The same for one slot, by its definition level. */
+pcow_status pcow_conventions_check_level(const pcow_conventions *conventions, size_t leaf,
+                                         uint8_t definition, pcow_error *error);
 
 #endif

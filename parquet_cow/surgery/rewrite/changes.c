@@ -141,6 +141,6 @@ pcow_status pcow_cell_check(const pcow_cell *cell, const pcow_edit *edit, const 
          node = node->parent)
         missing = node;
     if (missing && missing->repetition == PCOW_OPTIONAL)
-        return PCOW_OK;
+        return pcow_conventions_check_level(edit->conventions, leaf_number, cell->level, error);
     return PCOW_FAIL(error, PCOW_BAD_BATCH, "it is required, and the batch gives no value for it");
 }
