@@ -8,6 +8,7 @@
 #include "dataset/forget/rows.h"
 #include "dataset/forget/surroundings.h"
 #include "format/fields.h"
+#include "surgery/pandas.h"
 
 typedef struct job {
     pcow_erasure *erasure;
@@ -73,7 +74,10 @@ static pcow_status delete_rows(job *j, pcow_error *error) {
         return PCOW_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < match_count(j); i++)
         rows[i] = PCOW_ITEMS(pcow_match, *j->matches)[i].row;
-    return pcow_edit_delete(j->edit, rows, match_count(j), error);
+    PCOW_TRY(pcow_edit_delete(j->edit, rows, match_count(j), error));
+    const bool is_of_table = !j->inquiry->visit->dataset->path;
+    return pcow_edit_free_labels(j->edit, is_of_table ? PCOW_LABELS_DROPPED : PCOW_LABELS_STORED,
+                                 error);
 }
 
 static pcow_status redact_rows(job *j, pcow_error *error) {

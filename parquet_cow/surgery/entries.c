@@ -1,9 +1,12 @@
 #include "surgery/entries.h"
 
-static pcow_bytes get_entry(const pcow_entries *all, const char *key) {
-    const pcow_bytes value = pcow_key_value_get(all->metadata, key);
-    const pcow_stored_field root = pcow_stored_root(&all->stored);
-    return value.data ? value : pcow_stored_value(&all->stored, &root, key);
+#include "arrow/json_tree.h"
+
+static pcow_bytes get_entry(const pcow_thrift *metadata, const pcow_stored_schema *stored,
+                            const char *key) {
+    const pcow_bytes value = pcow_key_value_get(metadata, key);
+    const pcow_stored_field root = pcow_stored_root(stored);
+    return value.data ? value : pcow_stored_value(stored, &root, key);
 }
 
 /* Removes the entry when `value.data` is NULL. */
@@ -26,52 +29,61 @@ static pcow_status store_schema(const pcow_entries *all, pcow_error *error) {
     return status;
 }
 
-/* `*document` is NULL when the text is not JSON. */
-static pcow_status parse_json(pcow_bytes text, json_t **document, pcow_error *error) {
-    json_error_t fault;
-    *document =
-        json_loadb(text.data ? (const char *)text.data : "", text.size, JSON_ALLOW_NUL, &fault);
-    /* jansson leaves the message empty where an allocation fails in its parser. */
-    if (!*document && (!fault.text[0] || json_error_code(&fault) == json_error_out_of_memory))
-        return PCOW_OUT_OF_MEMORY(error);
-    return PCOW_OK;
+static int collect(const char *text, size_t size, void *context) {
+    pcow_buffer_append(context, text, size);
+    return 0;
 }
 
-/* With the fewest digits that keep every number, so that 0.1 stays 0.1. NULL without memory. */
-static char *print_json(const json_t *document) {
+/* With the fewest digits that keep every number, so that 0.1 stays 0.1. */
+static pcow_status print_json(const json_t *document, pcow_buffer *text, pcow_error *error) {
     for (size_t digits = 15;; digits++) {
-        char *text = json_dumps(document, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(digits));
-        json_t *again = text ? json_loads(text, JSON_ALLOW_NUL, NULL) : NULL;
+        pcow_buffer_clear(text);
+        const size_t flags = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(digits);
+        if (json_dump_callback(document, collect, text, flags) != 0 || text->failed)
+            return PCOW_OUT_OF_MEMORY(error);
+        json_t *again;
+        PCOW_TRY(pcow_json_tree(pcow_buffer_bytes(text), &again, error));
         const bool is_exact = json_equal(document, again);
         json_decref(again);
-        if (!text || is_exact || digits == 17)
-            return text;
-        free(text);
+        if (is_exact || digits == 17)
+            return PCOW_OK;
     }
+}
+
+static pcow_status store_json(pcow_entries *all, const char *key, const json_t *document,
+                              pcow_error *error) {
+    pcow_buffer text = {0};
+    const pcow_status status =
+        json_object_size(document) ? print_json(document, &text, error) : PCOW_OK;
+    if (status == PCOW_OK)
+        replace_entry(all, key, pcow_buffer_bytes(&text));
+    pcow_buffer_free(&text);
+    return status;
 }
 
 pcow_status pcow_entries_refresh(pcow_entries *all, const char *key, pcow_refresh_fn refresh,
                                  const void *context, pcow_error *error) {
     json_t *before;
-    PCOW_TRY(parse_json(get_entry(all, key), &before, error));
+    PCOW_TRY(pcow_json_tree(get_entry(all->metadata, &all->stored, key), &before, error));
     if (!before)
         return PCOW_OK;
     json_t *after = json_deep_copy(before);
-    pcow_status status = after ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
-    if (status == PCOW_OK)
-        status = refresh(context, after, error);
-    if (status == PCOW_OK && !json_equal(before, after)) {
-        char *text = print_json(after);
-        if (!text)
-            status = PCOW_OUT_OF_MEMORY(error);
-        else if (strcmp(text, "{}") == 0)
-            pcow_entries_remove(all, key);
-        else
-            replace_entry(all, key, pcow_bytes_of_text(text));
-        free(text);
-    }
+    pcow_status status = after ? refresh(context, after, error) : PCOW_OUT_OF_MEMORY(error);
+    if (status == PCOW_OK && !json_equal(before, after))
+        status = store_json(all, key, after, error);
     json_decref(after);
     json_decref(before);
+    return status;
+}
+
+pcow_status pcow_entry_read(const pcow_thrift *metadata, const char *key, json_t **document,
+                            pcow_error *error) {
+    pcow_stored_schema stored =
+        pcow_stored_schema_decode(pcow_key_value_get(metadata, PCOW_STORED_SCHEMA_KEY));
+    pcow_status status = pcow_buffer_status(&stored.flat, error);
+    if (status == PCOW_OK)
+        status = pcow_json_tree(get_entry(metadata, &stored, key), document, error);
+    pcow_buffer_free(&stored.flat);
     return status;
 }
 

@@ -37,4 +37,8 @@ typedef pcow_status (*pcow_refresh_fn)(const void *context, json_t *document, pc
 pcow_status pcow_entries_refresh(pcow_entries *all, const char *key, pcow_refresh_fn refresh,
                                  const void *context, pcow_error *error);
 
+/* Only reads. `*document` is NULL unless the entry is a JSON object. */
+pcow_status pcow_entry_read(const pcow_thrift *metadata, const char *key, json_t **document,
+                            pcow_error *error);
+
 #endif

@@ -4,7 +4,7 @@ list(TRANSFORM wrapped REPLACE "^[A-Z]+\\([^,]+, ([a-z_]+),.*" "LINKER:--wrap=\\
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS inject.c)
 
 add_executable(test_faults test_faults.c inject.c site.c)
-target_link_libraries(test_faults PRIVATE test_support PkgConfig::xxhash)
+target_link_libraries(test_faults PRIVATE test_support PkgConfig::xxhash PkgConfig::jansson)
 target_link_options(test_faults PRIVATE ${wrapped})
 add_test(NAME test_faults COMMAND test_faults)
 if(IS_DIRECTORY /dev/shm)

@@ -11,11 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static fault armed;
+static fault_plan armed;
 static atomic_size_t calls;
 static const char *struck;
 
-void fault_arm(fault planned) {
+void fault_arm(fault_plan planned) {
     armed = planned;
     calls = 0;
     struck = NULL;

@@ -1,6 +1,7 @@
 /* Fails the Nth allocation and the Nth I/O call of a job, for every N. Each time there must be a
  * clean error or none, no leak, and data that is all old or all new, with an index that agrees. */
 #include <errno.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,8 +11,10 @@
 #include "site.h"
 #include "support/check.h"
 #include "support/people.h"
+#include "surgery/pandas.h"
 
 #define FIRST_FILE DATA "/a.parquet"
+#define DESCRIBED_FILE "site/described.parquet"
 
 /* Two files hold the even ids below 2 * ROWS and the odd ones, each falling. */
 enum { ROWS = 40, ALL_IDS = 4 * ROWS };
@@ -24,6 +27,7 @@ typedef struct job {
 
 static pcow_error error;
 static people rows;
+static const char *index_directory;
 static pcow_run_options running = {.struct_size = sizeof running, .threads = 1};
 static const char *const key[] = {"id"};
 static const pcow_change_options by_id = {.struct_size = sizeof by_id, .key = key, .key_count = 1};
@@ -42,6 +46,43 @@ static pcow_status edit_one_file(pcow_dataset *dataset) {
         pcow_edit_append(edit, people_stream(&rows, 101, 1, 30, 8), &error) == PCOW_OK &&
         pcow_edit_save(edit, FIRST_FILE, &running, &report, &error) == PCOW_OK;
     pcow_edit_report_free(report);
+    pcow_edit_free(edit);
+    pcow_file_close(file);
+    return done ? PCOW_OK : error.status;
+}
+
+/* The first file's rows, with every kind of JSON entry that an edit keeps true. */
+static void save_described_file(void) {
+    static const char *const entries[][2] = {
+        {"pandas",
+         "{\"index_columns\": [{\"kind\": \"range\", \"name\": \"a long name \\u00e9\", "
+         "\"start\": 0, \"stop\": 40, \"step\": 1}], \"columns\": [{\"name\": \"score\"}]}"},
+        {"geo", "{\"columns\": {\"email\": {\"bbox\": [0, 0, 0.30000000000000004, 1]}}}"},
+        {"org.apache.spark.sql.parquet.row.metadata",
+         "{\"fields\": [{\"name\": \"id\"}, {\"name\": \"email\"}, {\"name\": \"score\"}]}"}};
+    pcow_file *file = NULL;
+    pcow_edit *edit = NULL;
+    assert_ok(pcow_file_open(FIRST_FILE, &file, &error));
+    assert_ok(pcow_edit_new(file, &edit, &error));
+    for (size_t i = 0; i < PCOW_COUNT_OF(entries); i++)
+        assert_ok(pcow_edit_set_key_value(edit, entries[i][0], pcow_bytes_of_text(entries[i][1]),
+                                          &error));
+    assert_ok(pcow_edit_save(edit, DESCRIBED_FILE, NULL, NULL, &error));
+    pcow_edit_free(edit);
+    pcow_file_close(file);
+}
+
+static pcow_status change_columns(pcow_dataset *dataset) {
+    (void)dataset;
+    const char *const names[] = {"score", "points"};
+    pcow_file *file = NULL;
+    pcow_edit *edit = NULL;
+    const bool done = pcow_file_open(DESCRIBED_FILE, &file, &error) == PCOW_OK &&
+                      pcow_edit_new(file, &edit, &error) == PCOW_OK &&
+                      pcow_edit_delete(edit, (int64_t[]){20}, 1, &error) == PCOW_OK &&
+                      pcow_edit_free_labels(edit, PCOW_LABELS_STORED, &error) == PCOW_OK &&
+                      pcow_edit_rename_columns(edit, names, names + 1, 1, &error) == PCOW_OK &&
+                      pcow_edit_save(edit, FIRST_FILE, &running, NULL, &error) == PCOW_OK;
     pcow_edit_free(edit);
     pcow_file_close(file);
     return done ? PCOW_OK : error.status;
@@ -98,7 +139,8 @@ static pcow_status look_up_all(pcow_dataset *dataset) {
 }
 
 static pcow_status on_dataset(pcow_status (*run)(pcow_dataset *)) {
-    const pcow_dataset_options options = {.struct_size = sizeof options, .run = &running};
+    const pcow_dataset_options options = {
+        .struct_size = sizeof options, .run = &running, .index_directory = index_directory};
     pcow_dataset *dataset = NULL;
     pcow_status status = pcow_dataset_open(DATA, &options, &dataset, &error);
     if (status == PCOW_OK)
@@ -108,11 +150,13 @@ static pcow_status on_dataset(pcow_status (*run)(pcow_dataset *)) {
 }
 
 static int make_site(void **state) {
+    index_directory = NULL;
     assert_int_equal(site_open(state), 0);
     assert_ok(
         people_save(people_stream(&rows, 2 * ROWS - 2, -2, ROWS, 1), "snappy", FIRST_FILE, &error));
     assert_ok(people_save(people_stream(&rows, 2 * ROWS - 1, -2, ROWS, 2), "zstd",
                           DATA "/b.parquet", &error));
+    save_described_file();
     assert_ok(on_dataset(build_index));
     site_keep();
     running.threads = 1;
@@ -164,7 +208,7 @@ static const char *judge(const job *work, const outcome *wanted, fault_kind kind
     return rows_found == (is_new ? work->rows_after : 2 * ROWS) ? NULL : "the index is wrong";
 }
 
-static size_t count_wrong_endings(const job *work, fault planned) {
+static size_t count_wrong_endings(const job *work, fault_plan planned) {
     const outcome wanted = rehearse(work);
     for (size_t wrong = 0;; planned.at++) {
         site_restore();
@@ -189,10 +233,10 @@ static size_t count_wrong_endings(const job *work, fault planned) {
 static const job jobs[] = {
     {"edit", edit_one_file, 2 * ROWS + 29}, {"upsert", upsert, 2 * ROWS + 1},
     {"delete", delete_two, 2 * ROWS - 2},   {"forget", forget, 2 * ROWS - 2},
-    {"index", build_index, 2 * ROWS},
+    {"index", build_index, 2 * ROWS},       {"columns", change_columns, 2 * ROWS - 1},
 };
 
-static void strike_every_job(fault planned) {
+static void strike_every_job(fault_plan planned) {
     size_t wrong = 0;
     for (size_t i = 0; i < PCOW_COUNT_OF(jobs); i++)
         wrong += count_wrong_endings(&jobs[i], planned);
@@ -201,38 +245,47 @@ static void strike_every_job(fault planned) {
 
 static void any_one_allocation_may_fail(void **state) {
     (void)state;
-    strike_every_job((fault){.kind = FAULT_MEMORY});
+    strike_every_job((fault_plan){.kind = FAULT_MEMORY});
 }
 
 static void memory_may_run_out_for_good(void **state) {
     (void)state;
-    strike_every_job((fault){.kind = FAULT_MEMORY, .lasts = true});
+    strike_every_job((fault_plan){.kind = FAULT_MEMORY, .lasts = true});
 }
 
 static void any_one_io_call_may_fail(void **state) {
     (void)state;
-    strike_every_job((fault){.kind = FAULT_IO});
+    strike_every_job((fault_plan){.kind = FAULT_IO});
 }
 
 static void the_disk_may_fail_for_good(void **state) {
     (void)state;
-    strike_every_job((fault){.kind = FAULT_IO, .lasts = true});
+    strike_every_job((fault_plan){.kind = FAULT_IO, .lasts = true});
 }
 
 static void short_and_interrupted_transfers_are_carried_on(void **state) {
     (void)state;
-    strike_every_job((fault){.kind = FAULT_SHORT, .lasts = true});
+    strike_every_job((fault_plan){.kind = FAULT_SHORT, .lasts = true});
 }
 
 static void an_allocation_may_fail_on_any_thread(void **state) {
     (void)state;
     running.threads = 4;
-    assert_int_equal(count_wrong_endings(&jobs[0], (fault){.kind = FAULT_MEMORY}), 0);
+    assert_int_equal(count_wrong_endings(&jobs[0], (fault_plan){.kind = FAULT_MEMORY}), 0);
+}
+
+static void any_call_may_fail_with_the_journal_in_an_index_directory(void **state) {
+    (void)state;
+    index_directory = "site/state";
+    assert_ok(on_dataset(build_index));
+    site_keep();
+    for (fault_kind kind = FAULT_MEMORY; kind <= FAULT_IO; kind++)
+        assert_int_equal(count_wrong_endings(&jobs[2], (fault_plan){.kind = kind}), 0);
 }
 
 /* Leaves an upsert that has replaced one file and not the other. */
 static void interrupt_upsert(const outcome *whole) {
-    for (fault planned = {.kind = FAULT_IO, .lasts = true};; planned.at++) {
+    for (fault_plan planned = {.kind = FAULT_IO, .lasts = true};; planned.at++) {
         site_restore();
         fault_arm(planned);
         (void)on_dataset(upsert);
@@ -251,7 +304,7 @@ static void a_recovery_that_fails_can_be_run_again(void **state) {
         const char *call = "";
         for (size_t at = 0; call; at++) {
             site_restore();
-            fault_arm((fault){.kind = kind, .at = at});
+            fault_arm((fault_plan){.kind = kind, .at = at});
             const pcow_status status = on_dataset(recover);
             call = fault_disarm();
             if (status != PCOW_OK)
@@ -277,7 +330,7 @@ static void a_source_may_shrink_at_any_moment(void **state) {
     size_t at = 0;
     for (;; at++) {
         assert_ok(people_save(people_stream(&rows, 0, 2, ROWS, 1), NULL, FIRST_FILE, &error));
-        fault_arm((fault){.kind = FAULT_IO, .at = at, .meddle = shrink_first_file});
+        fault_arm((fault_plan){.kind = FAULT_IO, .at = at, .meddle = shrink_first_file});
         const pcow_status status = edit_one_file(NULL);
         const char *call = fault_disarm();
         if (status == PCOW_OK) {
@@ -294,6 +347,7 @@ static void a_source_may_shrink_at_any_moment(void **state) {
 #define FAULT_TEST(test) cmocka_unit_test_setup_teardown(test, make_site, site_close)
 
 int main(void) {
+    json_set_alloc_funcs(malloc, free); /* which the linker has wrapped */
     const struct CMUnitTest tests[] = {
         FAULT_TEST(any_one_allocation_may_fail),
         FAULT_TEST(memory_may_run_out_for_good),
@@ -301,6 +355,7 @@ int main(void) {
         FAULT_TEST(the_disk_may_fail_for_good),
         FAULT_TEST(short_and_interrupted_transfers_are_carried_on),
         FAULT_TEST(an_allocation_may_fail_on_any_thread),
+        FAULT_TEST(any_call_may_fail_with_the_journal_in_an_index_directory),
         FAULT_TEST(a_recovery_that_fails_can_be_run_again),
         FAULT_TEST(a_source_may_shrink_at_any_moment),
     };

@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import checks, layout, library, readers
+from support import checks, layout, library, program, readers
 from support.model import Edit
 
 
@@ -169,6 +169,46 @@ def test_a_range_index_with_no_name_or_of_another_length_allows_any_delete(path)
     pq.write_table(whole.slice(5), path)
     checks.apply(path, Edit().delete([1]))
     assert pd.read_parquet(path).index.name is None
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("name", ["rid", "email", 7])
+@pytest.mark.parametrize("labels", [range(10, 18, 2), range(2**63 - 1, 2**63 - 9, -2)])
+def test_forget_stores_the_labels_of_a_named_range_as_pandas_would(path, name, labels):
+    frame = pd.DataFrame(
+        {"email": ["a@x", "gone@x", "c@x", "d@x"]}, pd.RangeIndex(labels, name=name)
+    )
+    frame.to_parquet(path)
+    program.run("index", "build", path, "--key", "email")
+    for email, kept in [("d@x", [0, 1, 2]), ("gone@x", [0, 2]), ("a@x", [2])]:
+        assert program.report("forget", path, "--where", f"email={email}")["complete"]
+        pd.testing.assert_frame_equal(pd.read_parquet(path), frame.iloc[kept])
+        assert len(pq.read_schema(path)) == (1 if email == "d@x" else 2)
+    assert entries(path)
+    program.run("verify", path)
+
+
+def test_a_shredded_variant_takes_no_first_null_because_duckdb_could_not_read_it(path):
+    duckdb = readers.duckdb_connection()
+    duckdb.execute("COPY (SELECT i AS id, i::VARIANT AS v FROM range(2) t(i)) TO ?", [str(path)])
+    for edit in (Edit().append({"id": [2]}), Edit().update([0], {"v": [None]})):
+        assert 'column "v", batch row 0: DuckDB could not read' in refusal(path, edit)
+    library.save(path, Edit().append({"id": [2], "v": [{"metadata": b"\1\0\0", "value": b"\0"}]}))
+    rows = duckdb.execute("FROM read_parquet(?)", [str(path)]).fetchall()
+    assert rows == [(0, 0), (1, 1), (2, None)]
+
+
+def test_an_entry_keeps_every_kind_of_json_value(path):
+    frame = pd.DataFrame({"v": range(4)})
+    frame.attrs = {
+        'a "\\/\b\f\n\r\t é€😀': ["\0\x7f\x80\u07ff\u0800\uffff\U0010ffff", "", {}, [[]]],
+        "numbers": [0, -1, 2**63 - 1, -(2**63), 1e22, -1.5e-300, 5e-324, True, False, None],
+    }
+    frame.to_parquet(path)
+    expected = json.loads(entries(path)[b"pandas"])
+    library.save(path, Edit().delete([0]))
+    expected["index_columns"][0]["stop"] = 3
+    assert repr(json.loads(entries(path)[b"pandas"])) == repr(expected)
 
 
 def point(x, y):

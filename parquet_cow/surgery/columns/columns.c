@@ -217,6 +217,39 @@ pcow_status pcow_edit_add_null_columns(pcow_edit *edit, const pcow_footer *other
     return end(&plan, status, error);
 }
 
+static pcow_status plan_range(pcow_column_plan *plan, const char *name, uint64_t start,
+                              uint64_t step, pcow_error *error) {
+    const size_t rows = (size_t)plan->old->rows;
+    uint64_t *values = PCOW_NEW(&plan->arena, uint64_t, rows);
+    if (!values)
+        return PCOW_OUT_OF_MEMORY(error);
+    for (size_t row = 0; row < rows; row++)
+        values[row] = start + row * step;
+    struct ArrowSchema field = {.format = "l", .name = name, .flags = ARROW_FLAG_NULLABLE};
+    struct ArrowArray column = {
+        .length = plan->old->rows, .n_buffers = 2, .buffers = (const void *[]){NULL, values}};
+    struct ArrowArray batch = {.length = column.length,
+                               .n_buffers = 1,
+                               .buffers = (const void *[]){NULL},
+                               .n_children = 1,
+                               .children = (struct ArrowArray *[]){&column}};
+    const pcow_table table = {
+        {.format = "+s", .n_children = 1, .children = (struct ArrowSchema *[]){&field}},
+        &batch,
+        1,
+        rows};
+    return plan_table(plan, &table, add_fresh, error);
+}
+
+pcow_status pcow_edit_add_range_column(pcow_edit *edit, const char *name, int64_t start,
+                                       int64_t step, pcow_error *error) {
+    pcow_column_plan plan;
+    pcow_status status = begin(&plan, edit, 1, error);
+    if (status == PCOW_OK)
+        status = plan_range(&plan, name, (uint64_t)start, (uint64_t)step, error);
+    return end(&plan, status, error);
+}
+
 static pcow_status plan_drops(pcow_column_plan *plan, const char *const *names, size_t count,
                               pcow_error *error) {
     for (size_t i = 0; i < count; i++) {
@@ -298,6 +331,14 @@ pcow_status pcow_edit_drop_metadata(pcow_edit *edit, const char *key, pcow_error
     pcow_status status = begin(&plan, edit, 0, error);
     if (status == PCOW_OK && !key)
         status = PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the key is NULL");
-    plan.dropped_key = key;
+    plan.entry.key = key;
+    return end(&plan, status, error);
+}
+
+pcow_status pcow_edit_refresh_entry(pcow_edit *edit, const char *key, pcow_refresh_fn refresh,
+                                    const void *context, pcow_error *error) {
+    pcow_column_plan plan;
+    const pcow_status status = begin(&plan, edit, 0, error);
+    plan.entry = (pcow_planned_entry){key, refresh, context};
     return end(&plan, status, error);
 }

@@ -1,13 +1,22 @@
-/* Changes to columns, for layers that hold several files. */
+/* Changes to columns, for the library's own use. */
 #ifndef PCOW_SURGERY_COLUMNS_COLUMNS_H
 #define PCOW_SURGERY_COLUMNS_COLUMNS_H
 
 #include "surgery/edit.h"
+#include "surgery/entries.h"
 
 /* Adds top-level columns of another file after the last, null in every row: one that is required
  * there is optional here. Batches are then for the schema of `edit->file`, which has changed. */
 pcow_status pcow_edit_add_null_columns(pcow_edit *edit, const pcow_footer *other,
                                        const pcow_node *const *columns, size_t count,
                                        pcow_error *error);
+
+/* Adds a last column of INT64, whose rows count from `start`. */
+pcow_status pcow_edit_add_range_column(pcow_edit *edit, const char *name, int64_t start,
+                                       int64_t step, pcow_error *error);
+
+/* pcow_entries_refresh, on the file that the edit starts from. */
+pcow_status pcow_edit_refresh_entry(pcow_edit *edit, const char *key, pcow_refresh_fn refresh,
+                                    const void *context, pcow_error *error);
 
 #endif

@@ -182,6 +182,14 @@ static pcow_status build_rest(builder *self, pcow_error *error) {
     return pcow_refresh_descriptions(self->plan, self->schema.root, &self->metadata, error);
 }
 
+static pcow_status refresh_entry(builder *self, pcow_error *error) {
+    const pcow_planned_entry entry = self->plan->entry;
+    PCOW_TRY(trace_leaves(self, error));
+    pcow_entries all = pcow_entries_open(self->arena, &self->metadata);
+    return pcow_entries_close(
+        &all, pcow_entries_refresh(&all, entry.key, entry.refresh, entry.context, error), error);
+}
+
 /* Tells whether there was one. */
 static bool drop_entry(pcow_thrift *metadata, const char *key) {
     const pcow_thrift *entries = pcow_thrift_list(metadata, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
@@ -220,7 +228,9 @@ pcow_status pcow_apply_column_plan(pcow_column_plan *plan, pcow_error *error) {
     PCOW_TRY(build_schema(&self, error));
     if (plan->changes_ids || pcow_plan_reshapes(plan))
         PCOW_TRY(build_rest(&self, error));
-    else if (plan->dropped_key && drop_entry(&self.metadata, plan->dropped_key))
+    else if (plan->entry.refresh)
+        PCOW_TRY(refresh_entry(&self, error));
+    else if (plan->entry.key && drop_entry(&self.metadata, plan->entry.key))
         PCOW_TRY(trace_leaves(&self, error));
     else
         return PCOW_OK;

@@ -8,6 +8,7 @@
 #define PCOW_SURGERY_COLUMNS_PLAN_H
 
 #include "surgery/edit.h"
+#include "surgery/entries.h"
 
 /* A top-level column as it is to be. It has at least one of the first two. */
 typedef struct pcow_planned_column {
@@ -18,6 +19,13 @@ typedef struct pcow_planned_column {
     const pcow_node *model; /* NULL, or the column of the plan's `donor` that it is made after */
 } pcow_planned_column;
 
+/* A key-value entry to change, in a plan that changes no column. */
+typedef struct pcow_planned_entry {
+    const char *key;         /* NULL if there is none */
+    pcow_refresh_fn refresh; /* NULL to remove it */
+    const void *context;
+} pcow_planned_entry;
+
 typedef struct pcow_column_plan {
     pcow_edit *edit;
     const pcow_footer *old; /* of the edit's file */
@@ -27,7 +35,7 @@ typedef struct pcow_column_plan {
     pcow_batch values;         /* of those: a row for each of the file's, or one for all */
     pcow_thrift *fresh_chunks; /* a ColumnChunk for each of their leaves, row group by row group */
     const pcow_footer *donor;
-    const char *dropped_key; /* NULL, or a key-value entry to remove */
+    pcow_planned_entry entry;
     bool changes_ids;
     pcow_arena arena;
 } pcow_column_plan;

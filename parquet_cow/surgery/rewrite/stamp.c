@@ -1,8 +1,8 @@
 #include "surgery/rewrite/stamp.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 
+#include "arrow/json_tree.h"
 #include "format/fields.h"
 
 enum { FORMAT = 1, LARGE_GROUP_SIZE = 256 << 20 };
@@ -37,7 +37,9 @@ pcow_status pcow_stamp_read(const pcow_footer *footer, pcow_arena *arena, pcow_s
     if (!page_rows)
         return PCOW_OUT_OF_MEMORY(error);
     const pcow_bytes text = pcow_key_value_get(&footer->thrift, PCOW_STAMP_KEY);
-    json_t *root = text.data ? json_loadb((const char *)text.data, text.size, 0, NULL) : NULL;
+    json_t *root;
+    PCOW_TRY(pcow_json_tree(text, &root, error));
+    const json_int_t format = json_integer_value(json_object_get(root, "format"));
     const json_t *pages = json_object_get(root, "page_rows");
     for (size_t i = 0; i < leaves; i++)
         page_rows[i] =
@@ -49,7 +51,12 @@ pcow_status pcow_stamp_read(const pcow_footer *footer, pcow_arena *arena, pcow_s
         .leaf_count = leaves,
         .codec = find_codec(footer, json_object_get(root, "codec"))};
     json_decref(root);
-    return PCOW_OK;
+    if (format <= FORMAT)
+        return PCOW_OK;
+    return PCOW_FAIL(error, PCOW_UNSUPPORTED,
+                     "its \"" PCOW_STAMP_KEY "\" entry has format %lld: edit the file with a newer "
+                     "parquet_cow",
+                     (long long)format);
 }
 
 static void print_page_rows(const pcow_stamp *stamp, pcow_buffer *text) {

@@ -1,13 +1,7 @@
 /* The key-value entry that names this library in a file that it wrote.
  *
  * It also remembers how large the first writer made row groups and pages. Deletes wear those
- * down, so that the file itself would soon no longer tell:
- *
- *     parquet_cow = {"format":1,"version":"0.1.0","row_group_rows":1048576,"page_rows":[20000,0]}
- *
- * `page_rows` has a number for each leaf column, 0 where it is not known, or is one number for all.
- * A file with no row groups also has the number of its `codec`. All are hints: a missing or
- * senseless one is ignored. */
+ * down, so that the file itself would soon no longer tell. docs/formats.md has its fields. */
 #ifndef PCOW_SURGERY_REWRITE_STAMP_H
 #define PCOW_SURGERY_REWRITE_STAMP_H
 
@@ -25,7 +19,8 @@ typedef struct pcow_stamp {
     pcow_codec codec;
 } pcow_stamp;
 
-/* Takes from the footer what the entry does not tell, but for `page_rows`. */
+/* Takes from the footer what the entry does not tell, but for `page_rows`. Refuses a newer
+ * format. */
 pcow_status pcow_stamp_read(const pcow_footer *footer, pcow_arena *arena, pcow_stamp *stamp,
                             pcow_error *error);
 

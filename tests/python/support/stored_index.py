@@ -51,7 +51,7 @@ class StoredIndex:
         self.key = cursor.each(self._column)
         self.runs = cursor.each(self._run)
         self._maps = cursor.each(lambda: self._part("rows"))
-        self.rows = {}
+        self.rows, self.versions = {}, []
         self.files = cursor.each(self._file)
         self.lanes = [lane for lane in cursor.each(self._lane) if lane]
         assert cursor.checksum() == xxh3(data[:-8])
@@ -113,7 +113,8 @@ class StoredIndex:
         return pairs
 
     def _file(self):
-        name, _, _ = self._in.text(), self._in.text(), self._in.number()
+        name, version, _ = self._in.text(), self._in.text(), self._in.number()
+        self.versions.append(version)
         self._in.each(lambda: self._segment(name))
         return name
 

@@ -1,5 +1,6 @@
 """An erasure finds the subjects in a table's history, and a purge leaves none."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -140,3 +141,17 @@ def test_a_dry_run_purges_nothing(lake):
     report = lake.forget(SUBJECT, "email", purge=True, dry_run=True)
     assert (report.change.rows_deleted, report.complete) == (1, False)
     assert snapshot(lake.folder) == before
+
+
+def test_a_named_pandas_range_does_not_stop_it_or_become_a_column(lake):
+    lake.create(ROWS)
+    (path,) = lake.live_files()
+    labels = {"kind": "range", "name": "n", "start": 0, "stop": 3, "step": 1}
+    table = pq.read_table(path)
+    pq.write_table(
+        table.replace_schema_metadata({"pandas": json.dumps({"index_columns": [labels]})}), path
+    )
+    assert lake.forget(SUBJECT, "email").change.rows_deleted == 1
+    (path,) = lake.live_files()
+    assert pq.read_schema(path).names == list(ROWS)
+    assert lake.column("id") == [1, 3]

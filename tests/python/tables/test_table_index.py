@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from support.stored_index import StoredIndex
 
 import parquet_cow
 
@@ -71,3 +72,12 @@ def test_sorted_files_and_files_without_the_key_give_the_same_rows(lake, tmp_pat
     )
     assert lake.column("id") == [n for n in range(6000) if n != 3005]
     assert not Path(lake.directory + ".pcow").exists()
+
+
+def test_what_it_stores_is_as_documented(lake):
+    lake.create(shuffled(0)).build_index()
+    (folder,) = Path(f"{str(lake.directory).rstrip('/')}.pcow/index").iterdir()
+    stored = StoredIndex(folder)
+    assert [folder.name] == stored.key == {"iceberg": ["1"], "delta": ["id"]}[lake.kind]
+    assert {name.removeprefix("file://") for name in stored.files} == lake.live_files()
+    assert stored.versions == ["indexed"]
