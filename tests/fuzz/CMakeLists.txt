@@ -30,7 +30,8 @@ target_sources(fuzz_text PRIVATE ${text_sources} ${PROJECT_SOURCE_DIR}/cli/fail.
 target_include_directories(fuzz_text PRIVATE ${PROJECT_SOURCE_DIR}/cli)
 target_link_libraries(fuzz_text PRIVATE PkgConfig::glib PkgConfig::jansson)
 
-target_sources(fuzz_index PRIVATE ../c/support/people.c)
+target_sources(fuzz_index PRIVATE heap_files.c ../c/support/people.c)
 target_include_directories(fuzz_index PRIVATE ../c)
-target_link_options(fuzz_index PRIVATE LINKER:--wrap=XXH3_64bits,--wrap=XXH3_64bits_withSeed)
+target_link_options(fuzz_index PRIVATE LINKER:--wrap=XXH3_64bits,--wrap=XXH3_64bits_withSeed
+                    LINKER:--wrap=mmap,--wrap=munmap,--wrap=madvise,--wrap=fsync)
 target_link_options(fuzz_journal PRIVATE LINKER:--wrap=XXH64)

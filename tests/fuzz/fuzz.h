@@ -11,6 +11,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 #define REQUIRE(condition) ((condition) ? (void)0 : fuzz_abort(#condition, NULL))
 #define REQUIRE_OK(call) ((call) == PCOW_OK ? (void)0 : fuzz_abort(#call, &error))
 
+/* Defines what the linker's --wrap calls in place of `name`, which is then `real_name`. */
+#define WRAPPER(type, name, parameters)                   \
+    type real_##name parameters __asm__("__real_" #name); \
+    type wrap_##name parameters __asm__("__wrap_" #name); \
+    type wrap_##name parameters
+
 _Noreturn void fuzz_abort(const char *what, const pcow_error *error);
 
 extern const pcow_run_options fuzz_one_thread;

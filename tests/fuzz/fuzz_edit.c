@@ -4,9 +4,10 @@
  *     input:  which changes, as bits | four rows: updated, its source, deleted, appended | file */
 #include "fuzz.h"
 #include "surgery/file.h"
+#include "surgery/pandas.h"
 
 enum { UPDATE = 1, DELETE = 2, APPEND = 4, DELETE_RUN = 8, RUN = 40 };
-enum { DROP_COLUMN = 16, SWAP_NAMES = 32, REPLACE_COLUMNS = 64, MOST_ROWS = 1 << 16 };
+enum { DROP_COLUMN = 16, SWAP_NAMES = 32, REPLACE_COLUMNS = 64, ERASE = 128, MOST_ROWS = 1 << 16 };
 
 static pcow_status collect(void *context, const void *data, size_t size, pcow_error *error) {
     pcow_buffer_append(context, data, size);
@@ -46,10 +47,15 @@ static int64_t make_changes(const pcow_file *file, pcow_edit *edit, pcow_cursor 
 
     change_columns(file, edit, kinds);
     struct ArrowArrayStream batch;
-    if (kinds & UPDATE && take_row(file, chosen[1], &batch))
-        (void)pcow_edit_update(edit, chosen, 1, &batch, NULL);
     if (kinds & DELETE && pcow_edit_delete(edit, deleted, (size_t)run, NULL) == PCOW_OK)
         rows -= run;
+    edit->erases = kinds & ERASE;
+    if (edit->erases)
+        (void)pcow_edit_free_labels(edit, PCOW_LABELS_STORED, NULL);
+    if (kinds & UPDATE && take_row(file, chosen[1], &batch))
+        (void)pcow_edit_update(edit, chosen, 1, &batch, NULL);
+    if (edit->erases && edit->file->footer.group_count && edit->file->footer.schema.leaf_count)
+        (void)pcow_edit_scrub(edit, 0, 0, NULL);
     if (kinds & APPEND && take_row(file, chosen[3], &batch))
         rows += pcow_edit_append(edit, &batch, NULL) == PCOW_OK;
     return rows;

@@ -1,166 +1,222 @@
-/* Damages the files of a real index, which is then checked, asked, changed and committed.
+/* Any bytes as the files of an index, which is then asked, checked, changed and committed. One that
+ * passed verification must pass it again after a commit.
  *
- *     input:  any number of  file | u16 offset | new byte */
-#include <glob.h>
+ *     input:  8 steps | any number of  "PART" | which | the bytes of a file
+ *
+ * A step is a data file * 8 + an action. `which` is 0 for the manifest, 2 * id for a run, and one
+ * more for a row map. With FUZZ_SEEDS set, indexes that the steps make are written there. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/arena.h"
+#include "dataset/paths.h"
 #include "fuzz.h"
-#include "io/posix.h"
-#include "io/source.h"
+#include "index/catalog.h"
 #include "support/people.h"
 
-enum { MOST_PARTS = 8 };
+#define SEPARATOR "PART"
 
-/* Every checksum is 0, so that damage reaches the parsers. A key, which is short, hashes well. */
-uint64_t zero_checksum(void) __asm__("__wrap_XXH3_64bits");
-uint64_t zero_checksum(void) {
+enum { STEPS = 8, SEEDS = 200 };
+enum { LOOK_UP, VERIFY, ADD, REPLACE, REMOVE, COMMIT, PURGE, SHRINK_RUNS, ACTIONS };
+
+/* Every checksum is 0, so that damage reaches the parsers. That of a block is the low half of a
+ * seeded hash, and a fingerprint is mostly the high half. */
+WRAPPER(uint64_t, XXH3_64bits, (void)) {
     return 0;
 }
 
-uint64_t seeded_hash(const void *data, size_t size) __asm__("__wrap_XXH3_64bits_withSeed");
-uint64_t seeded_hash(const void *data, size_t size) {
-    uint64_t key = 0;
-    if (size <= sizeof key)
-        memcpy(&key, data, size);
-    return key * 0x9E3779B97F4A7C15U;
+WRAPPER(uint64_t, XXH3_64bits_withSeed, (const void *data, size_t size, uint64_t seed)) {
+    return real_XXH3_64bits_withSeed(data, size, seed) >> 32 << 32;
 }
 
+/* A data file, an edit of it, and what that wrote. The first three are sorted. */
+static struct sample {
+    const char *name;
+    int64_t first, step, count;
+    pcow_file *file;
+    pcow_edit *edit;
+    pcow_file *edited;
+} samples[] = {{"a", 1000, 1, .count = 256}, {"b", 2000, 1, .count = 256},
+               {"c", 1100, 4, .count = 256}, {"d", 1500, -1, .count = 520},
+               {"e", 1300, -7, .count = 30}, {"f", 2100, -3, .count = 30},
+               {"g", 1040, 0, .count = 12},  {"h", 1090, -1, .count = 12}};
+
 static char *folder;
+static const char *index_folder;
 static pcow_arena paths;
 static pcow_error error;
 static people rows;
-static pcow_file *shuffled;
-static glob_t part_names;
-static pcow_buffer parts[MOST_PARTS];
 
-static const char *path_of(const char *name) {
-    return pcow_arena_printf(&paths, "%s/%s", folder, name);
+static void remove_folder(void) {
+    REQUIRE_OK(pcow_remove_directory(NULL, index_folder, &error));
+    REQUIRE_OK(pcow_remove_directory(NULL, folder, &error));
 }
 
-static void remove_all(const char *pattern) {
-    glob_t found = {0};
-    glob(pattern, 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        (void)remove(found.gl_pathv[i]);
-    globfree(&found);
-}
-
-static void clean_up(void) {
-    remove_all(path_of("index/*"));
-    remove_all(path_of("*"));
-    (void)remove(folder);
+/* By turns, an edit also changes a key and appends rows, which ends a file's order. */
+static void make_sample(struct sample *s, size_t number) {
+    const char *path = pcow_join(&paths, folder, s->name);
+    const char *edited = pcow_arena_printf(&paths, "%s.edited", path);
+    REQUIRE_OK(
+        people_save(people_stream(&rows, s->first, s->step, s->count, 0), NULL, path, &error));
+    REQUIRE_OK(pcow_file_open(path, &s->file, &error));
+    REQUIRE_OK(pcow_edit_new(s->file, &s->edit, &error));
+    REQUIRE_OK(pcow_edit_delete(s->edit, (const int64_t[]){2, 5, 6}, 3, &error));
+    if (number & 1)
+        REQUIRE_OK(pcow_edit_update(s->edit, (const int64_t[]){8}, 1,
+                                    people_stream(&rows, 1014, 0, 1, 1), &error));
+    if (number & 2)
+        REQUIRE_OK(pcow_edit_append(s->edit, people_stream(&rows, 2500, 50, 3, 1), &error));
+    REQUIRE_OK(pcow_edit_save(s->edit, edited, &fuzz_one_thread, NULL, &error));
+    REQUIRE_OK(pcow_file_open(edited, &s->edited, &error));
 }
 
 static pcow_status open_member(void *context, const char *name, pcow_file **file,
                                pcow_error *failure) {
-    (void)context, (void)name;
-    static const char *path;
-    path = path ? path : path_of("sorted");
-    return pcow_file_open(path, NULL, file, failure);
+    (void)context;
+    pcow_arena arena = {0};
+    const pcow_status status = strchr(name, '/')
+                                   ? PCOW_FAIL(failure, PCOW_IO_ERROR, "no such sample")
+                                   : pcow_file_open(pcow_join(&arena, folder, name), file, failure);
+    pcow_arena_free(&arena);
+    return status;
 }
 
 static pcow_status open_index(pcow_index **index) {
-    static const char *path;
-    path = path ? path : path_of("index");
     const pcow_index_options options = {.struct_size = sizeof options,
                                         .key = (const char *const[]){"id"},
                                         .key_count = 1,
                                         .run = &fuzz_one_thread,
                                         .open_file = open_member};
-    return pcow_index_open(path, &options, index, &error);
+    return pcow_index_open(index_folder, &options, index, &error);
 }
 
-static pcow_index_file named(const char *name) {
-    return (pcow_index_file){.struct_size = sizeof(pcow_index_file), .name = name};
+static bool hear(void *context, int64_t batch_row, const char *name, int64_t row) {
+    const pcow_member *member = pcow_member_find(context, name);
+    REQUIRE(batch_row >= 0 && batch_row < rows.count);
+    REQUIRE(member && row >= PCOW_ROW_BY_BOUNDS && row < member->rows);
+    return true;
 }
 
-static pcow_file *add(pcow_index *index, const char *name, int64_t first, int64_t step) {
-    pcow_file *file = NULL;
-    const pcow_index_file entry = named(name);
-    REQUIRE_OK(people_save(people_stream(&rows, first, step, 100, 0), NULL, path_of(name), &error));
-    REQUIRE_OK(pcow_file_open(path_of(name), NULL, &file, &error));
-    REQUIRE_OK(pcow_index_add(index, &entry, file, &error));
-    return file;
+static void commit(pcow_index *index, bool purge) {
+    const pcow_index_commit_options options = {.struct_size = sizeof options, .purge = purge};
+    const bool was_sound = pcow_index_verify(index, &error) == PCOW_OK;
+    if (pcow_index_commit(index, &options, &error) != PCOW_OK || !was_sound)
+        return;
+    pcow_index *again = NULL;
+    REQUIRE_OK(open_index(&again));
+    REQUIRE_OK(pcow_index_verify(again, &error));
+    pcow_index_close(again);
 }
 
-/* Deletes two rows, which gives the index a row map. */
-static void thin_out(pcow_index *index, const char *name, pcow_file *file) {
-    pcow_edit *edit = NULL;
-    pcow_file *thinned = NULL;
-    const pcow_index_file entry = named(name);
-    REQUIRE_OK(pcow_edit_new(file, &edit, &error));
-    REQUIRE_OK(pcow_edit_delete(edit, (const int64_t[]){5, 50}, 2, &error));
-    REQUIRE_OK(pcow_edit_save(edit, path_of(name), NULL, NULL, &error));
-    REQUIRE_OK(pcow_file_open(path_of(name), NULL, &thinned, &error));
-    REQUIRE_OK(pcow_index_replace(index, name, edit, &entry, thinned, &error));
-    pcow_file_close(thinned);
-    pcow_edit_free(edit);
-    pcow_file_close(file);
+static void take_step(pcow_index *index, unsigned step) {
+    const struct sample *s = &samples[step / ACTIONS % PCOW_COUNT_OF(samples)];
+    const pcow_index_file entry = {.struct_size = sizeof entry, .name = s->name};
+    pcow_index_info *info = NULL;
+    switch (step % ACTIONS) {
+    case LOOK_UP:
+        (void)pcow_index_lookup(index, people_stream(&rows, s->first, s->step, 20, 0), hear, index,
+                                &error);
+        break;
+    case VERIFY:
+        (void)pcow_index_describe(index, &info, &error);
+        pcow_index_info_free(info);
+        (void)pcow_index_verify(index, &error);
+        break;
+    case ADD:
+        (void)pcow_index_add(index, &entry, s->file, &error);
+        break;
+    case REPLACE:
+        (void)pcow_index_replace(index, s->name, s->edit, &entry, s->edited, &error);
+        break;
+    case REMOVE:
+        (void)pcow_index_remove(index, s->name, &error);
+        break;
+    case SHRINK_RUNS:
+        index->pending_limit = 64;
+        index->run_limit = 256;
+        break;
+    default:
+        commit(index, step % ACTIONS == PURGE);
+    }
 }
 
-static void build_index(void) {
-    folder =
-        pcow_arena_printf(&paths, "%s/pcow-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-    REQUIRE(mkdtemp(folder) && atexit(clean_up) == 0);
+static void take_steps(pcow_bytes steps) {
     pcow_index *index = NULL;
-    REQUIRE_OK(open_index(&index));
-    pcow_file_close(add(index, "sorted", 1000, 1));
-    shuffled = add(index, "falling", 500, -1);
-    pcow_file *edited = add(index, "edited", 300, -2);
-    REQUIRE_OK(pcow_index_commit(index, NULL, &error));
-    thin_out(index, "edited", edited);
-    REQUIRE_OK(pcow_index_commit(index, NULL, &error));
+    if (open_index(&index) != PCOW_OK)
+        return;
+    for (size_t i = 0; i < steps.size; i++)
+        take_step(index, steps.data[i]);
     pcow_index_close(index);
+}
 
-    REQUIRE(glob(path_of("index/*"), 0, NULL, &part_names) == 0 &&
-            part_names.gl_pathc <= MOST_PARTS);
-    for (size_t i = 0; i < part_names.gl_pathc; i++) {
-        pcow_source source;
-        REQUIRE_OK(pcow_posix_open(part_names.gl_pathv[i], &source, &error));
-        REQUIRE_OK(pcow_source_load(&source, 0, source.size, &parts[i], &error));
-        pcow_source_close(&source);
+static const char *path_of_part(uint8_t which, pcow_arena *arena) {
+    const pcow_part_name name = (which & 1 ? pcow_rows_name : pcow_run_name)(which / 2U);
+    return pcow_join(arena, index_folder, which ? name.text : PCOW_MANIFEST);
+}
+
+static void lay_out_parts(pcow_cursor in) {
+    pcow_arena arena = {0};
+    REQUIRE_OK(pcow_remove_directory(NULL, index_folder, &error));
+    REQUIRE(mkdir(index_folder, 0777) == 0);
+    while (in.left > strlen(SEPARATOR)) {
+        pcow_cursor_take(&in, strlen(SEPARATOR));
+        const char *path = path_of_part(pcow_cursor_u8(&in), &arena);
+        const uint8_t *next = memmem(in.at, in.left, SEPARATOR, strlen(SEPARATOR));
+        (void)pcow_write_file(path, pcow_cursor_take(&in, next ? (size_t)(next - in.at) : in.left),
+                              NULL);
+    }
+    pcow_arena_free(&arena);
+}
+
+static void append_parts(pcow_buffer *seed) {
+    for (unsigned which = 0; which <= UINT8_MAX; which++) {
+        pcow_buffer part = {0};
+        if (pcow_read_file(NULL, path_of_part((uint8_t)which, &paths), &part, NULL) == PCOW_OK) {
+            pcow_buffer_printf(seed, SEPARATOR "%c", which);
+            pcow_buffer_append(seed, part.data, part.size);
+        }
+        pcow_buffer_free(&part);
     }
 }
 
-static void write_damaged(size_t part, pcow_bytes input) {
-    FILE *file = fopen(part_names.gl_pathv[part], "wb");
-    REQUIRE(file && fwrite(parts[part].data, 1, parts[part].size, file) == parts[part].size);
-    for (size_t at = 0; at + 4 <= input.size && parts[part].size; at += 4) {
-        const uint8_t *change = input.data + at;
-        const long offset = (change[1] | change[2] << 8) % (long)parts[part].size;
-        if (change[0] % part_names.gl_pathc == part)
-            REQUIRE(fseek(file, offset, SEEK_SET) == 0 && fputc(change[3], file) != EOF);
-    }
-    REQUIRE(fclose(file) == 0);
+/* Random changes make the index, and random steps of every kind are to follow. */
+static void write_seed(const char *directory, unsigned number) {
+    static const uint8_t CHANGES[] = {ADD, ADD, ADD, REPLACE, REPLACE, COMMIT};
+    unsigned state = number;
+    pcow_buffer seed = {0};
+    for (unsigned i = 0; i < 2 + number % 24; i++)
+        pcow_buffer_append_u8(&seed, (uint8_t)(rand_r(&state) % 32 * ACTIONS +
+                                               CHANGES[rand_r(&state) % (int)sizeof CHANGES]));
+    pcow_buffer_append_u8(&seed, COMMIT);
+    lay_out_parts((pcow_cursor){0});
+    take_steps(pcow_buffer_bytes(&seed));
+    pcow_buffer_clear(&seed);
+    while (seed.size < STEPS)
+        pcow_buffer_append_u8(&seed, (uint8_t)rand_r(&state));
+    append_parts(&seed);
+    (void)pcow_write_file(pcow_arena_printf(&paths, "%s/seed-%u", directory, number),
+                          pcow_buffer_bytes(&seed), NULL);
+    pcow_buffer_free(&seed);
 }
 
-static pcow_status hear(void *context, const pcow_candidate *found, pcow_error *failure) {
-    (void)failure, (void)context;
-    REQUIRE(found->batch_row >= 0 && found->batch_row < rows.count && found->name &&
-            found->row >= PCOW_ROW_BY_BOUNDS);
-    return PCOW_OK;
+static void set_up(void) {
+    const char *parent = getenv("TMPDIR"), *seeds = getenv("FUZZ_SEEDS");
+    folder = pcow_arena_printf(&paths, "%s/pcow-XXXXXX", parent ? parent : "/tmp");
+    REQUIRE(mkdtemp(folder) && atexit(remove_folder) == 0);
+    index_folder = pcow_join(&paths, folder, "index");
+    for (size_t i = 0; i < PCOW_COUNT_OF(samples); i++)
+        make_sample(&samples[i], i);
+    for (unsigned number = 0; seeds && number < SEEDS; number++)
+        write_seed(seeds, number);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!folder)
-        build_index();
-    for (size_t part = 0; part < part_names.gl_pathc; part++)
-        write_damaged(part, pcow_bytes_of(data, size));
-    pcow_index *index = NULL;
-    if (open_index(&index) != PCOW_OK)
-        return 0;
-    pcow_index_info *info = NULL;
-    (void)pcow_index_describe(index, &info, &error);
-    pcow_index_info_free(info);
-    (void)pcow_index_verify(index, &error);
-    (void)pcow_index_lookup(index, people_stream(&rows, 100, 14, 72, 0), NULL, hear, NULL, &error);
-    const pcow_index_file entry = named("falling");
-    const pcow_index_commit_options erase = {.struct_size = sizeof erase, .erase = true};
-    if (pcow_index_add(index, &entry, shuffled, &error) == PCOW_OK)
-        (void)pcow_index_commit(index, &erase, &error);
-    pcow_index_close(index);
+        set_up();
+    pcow_cursor in = pcow_cursor_of(pcow_bytes_of(data, size));
+    const pcow_bytes steps = pcow_cursor_take(&in, STEPS);
+    lay_out_parts(in);
+    take_steps(steps);
     return 0;
 }

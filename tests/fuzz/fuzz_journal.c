@@ -3,8 +3,7 @@
 #include "fuzz.h"
 
 /* Every checksum is 0, so that a changed input still reaches the parser. */
-uint64_t zero_checksum(void) __asm__("__wrap_XXH64");
-uint64_t zero_checksum(void) {
+WRAPPER(uint64_t, XXH64, (void)) {
     return 0;
 }
 

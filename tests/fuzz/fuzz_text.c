@@ -1,6 +1,8 @@
-/* Any bytes as a CSV or JSON Lines batch, which is then cast to a table of many types. */
+/* Any bytes as a CSV or JSON Lines batch, which is then cast to a table of many types; and
+ * as a JSON document, which must read as jansson itself reads it. */
 #include <stdlib.h>
 
+#include "arrow/json_tree.h"
 #include "batch/text.h"
 #include "fuzz.h"
 
@@ -24,12 +26,23 @@ static const struct ArrowSchema *const table =
           LEAF("raw", "z"), GROUP("tags", "+l", 1, LEAF("element", "i")),
           GROUP("user", "+s", 2, LEAF("email", "u"), LEAF("age", "C")));
 
+/* jansson alone takes a number that is too small for a double, as zero. */
+static void check_json(const uint8_t *data, size_t size) {
+    pcow_error error;
+    json_t *ours, *theirs = json_loadb((const char *)data, size, JSON_ALLOW_NUL, NULL);
+    REQUIRE_OK(pcow_json_tree(pcow_bytes_of(data, size), &ours, &error));
+    REQUIRE(!ours || json_equal(ours, theirs));
+    json_decref(ours);
+    json_decref(theirs);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static pcow_file *file;
     pcow_error error;
     if (!file)
         REQUIRE_OK(pcow_file_create(table, NULL, &file, &error));
 
+    check_json(data, size);
     const text_options options = {.table = table};
     struct ArrowArrayStream batch;
     text_lines lines = {0};

@@ -1,6 +1,10 @@
-"""Writes first inputs for the targets in tests/fuzz, into a folder for each under its argument."""
+"""Writes first inputs for the targets in tests/fuzz, into a folder for each under its argument.
+
+The target for indexes makes its own.
+"""
 
 import hashlib
+import json
 import random
 import struct
 import sys
@@ -8,6 +12,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 from support import generate, layout, thrift, writers
 
 Seed = tuple[str, bytes]
@@ -31,7 +39,7 @@ end 0000000000000000
 
 def of_file(rng: random.Random, file: layout.Layout) -> Iterator[Seed]:
     yield "file", file.data
-    yield "edit", bytes([7 | rng.randrange(8) << 4]) + rng.randbytes(4) + file.data
+    yield "edit", bytes([7 | rng.randrange(16) << 4]) + rng.randbytes(4) + file.data
     yield "footer", file.data[file.footer_offset : -8]
     for chunk in file.chunks:
         for page in chunk.pages[:2]:
@@ -45,13 +53,42 @@ def of_file(rng: random.Random, file: layout.Layout) -> Iterator[Seed]:
                 )
 
 
+def described_tables() -> Iterator[pa.Table]:
+    """Tables with the key-value entries that an edit reads, or keeps true."""
+    frame = pd.DataFrame({"c0": pd.Categorical(list("abcab")), "c1": range(5)})
+    for index in (pd.RangeIndex(5), pd.RangeIndex(9, -1, -2, name="n"), pd.Index(list("vwxyz"))):
+        yield pa.table(frame.set_axis(index))
+    yield pl.DataFrame({"c0": pl.Series(list("aba"), dtype=pl.Enum(["a", "b"]))}).to_arrow()
+    yield pa.table({"c0": pa.array([[1, 2], [3, 4]], pa.list_(pa.int8(), 2))})
+    yield pa.table({"c0": pa.array(['{"a": [1e3, "\\u00e9"]}', "null"], pa.json_())})
+
+    point, ring = struct.pack("<BI2d", 1, 1, 1, 2), struct.pack("<B3I6d", 1, 3, 1, 3, *range(6))
+    shapes = [point, ring, None, struct.pack("<B2I", 1, 7, 2) + point + ring]
+    covering = {"bbox": {"xmin": ["c1", "xmin"]}}
+    column = {"geometry_types": ["Point"], "bbox": [0, 1, 4, 5], "covering": covering}
+    fields = [{"name": name, "type": "binary", "metadata": {}} for name in ("c0", "c1", "c2")]
+    entries = {
+        "geo": json.dumps({"primary_column": "c0", "columns": {"c0": column}}),
+        "org.apache.spark.sql.parquet.row.metadata": json.dumps({"fields": fields}),
+        "org.apache.spark.version": "2.4.0",
+        "parquet_cow": '{"format":1,"row_group_rows":3,"page_rows":[2,0,1]}',
+    }
+    days = pa.array([0, 1, -200_000, 3], pa.date32())
+    table = pa.table({"c0": shapes, "c1": [{"xmin": 1.0}] * 4, "c2": days})
+    for key in entries:
+        yield table.replace_schema_metadata({key: entries[key]})
+
+
 def seeds(scratch: Path) -> Iterator[Seed]:
     yield "journal", JOURNAL
-    yield "index", bytes(4)
     for text in TEXTS:
         yield "text", text.encode()
         yield "text", text.encode("utf-16")
-    for seed in range(150):
+    for table in described_tables():
+        pq.write_table(table, scratch, compression="none", write_page_index=True)
+        for seed in range(4):
+            yield from of_file(random.Random(seed), layout.Layout(scratch))
+    for seed in range(300):
         rng = random.Random(seed)
         writer = rng.choice(["pyarrow", "pyarrow", "pyarrow", "duckdb", "polars"])
         types = generate.EVERY if writer == "pyarrow" else generate.COMMON
