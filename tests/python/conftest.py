@@ -12,9 +12,10 @@ pytest.register_assert_rewrite("support")
 from support import program, shared, spark_cluster, spark_reader  # noqa: E402
 from support import s3 as object_store  # noqa: E402
 
-# The tests, and the processes that they start, import the package from the build. Python cannot
-# load a sanitized one, so there they take that of the release build above it.
-PACKAGE = str((program.BUILD.parent if program.BUILD.name == "asan" else program.BUILD) / "python")
+# The tests, and the processes that they start, import the package from the build. Python can load
+# a sanitized one only under scripts/with-asan, and else takes that of the release build above it.
+CAN_LOAD = program.BUILD.name != "asan" or "libasan" in os.environ.get("LD_PRELOAD", "")
+PACKAGE = str((program.BUILD if CAN_LOAD else program.BUILD.parent) / "python")
 sys.path.insert(0, PACKAGE)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
 
