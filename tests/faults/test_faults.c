@@ -62,7 +62,7 @@ static void save_described_file(void) {
          "{\"fields\": [{\"name\": \"id\"}, {\"name\": \"email\"}, {\"name\": \"score\"}]}"}};
     pcow_file *file = NULL;
     pcow_edit *edit = NULL;
-    assert_ok(pcow_file_open(FIRST_FILE, &file, &error));
+    assert_ok(pcow_file_open(FIRST_FILE, NULL, &file, &error));
     assert_ok(pcow_edit_new(file, &edit, &error));
     for (size_t i = 0; i < PCOW_COUNT_OF(entries); i++)
         assert_ok(pcow_edit_set_key_value(edit, entries[i][0], pcow_bytes_of_text(entries[i][1]),
@@ -77,7 +77,7 @@ static pcow_status change_columns(pcow_dataset *dataset) {
     const char *const names[] = {"score", "points"};
     pcow_file *file = NULL;
     pcow_edit *edit = NULL;
-    const bool done = pcow_file_open(DESCRIBED_FILE, &file, &error) == PCOW_OK &&
+    const bool done = pcow_file_open(DESCRIBED_FILE, NULL, &file, &error) == PCOW_OK &&
                       pcow_edit_new(file, &edit, &error) == PCOW_OK &&
                       pcow_edit_delete(edit, (int64_t[]){20}, 1, &error) == PCOW_OK &&
                       pcow_edit_free_labels(edit, PCOW_LABELS_STORED, &error) == PCOW_OK &&

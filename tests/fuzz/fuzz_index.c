@@ -18,7 +18,7 @@
 #define SEPARATOR "PART"
 
 enum { STEPS = 8, SEEDS = 200 };
-enum { LOOK_UP, VERIFY, ADD, REPLACE, REMOVE, COMMIT, PURGE, SHRINK_RUNS, ACTIONS };
+enum { LOOK_UP, VERIFY, ADD, REPLACE, REMOVE, COMMIT, ERASE, SHRINK_RUNS, ACTIONS };
 
 /* Every checksum is 0, so that damage reaches the parsers. That of a block is the low half of a
  * seeded hash, and a fingerprint is mostly the high half. */
@@ -59,7 +59,7 @@ static void make_sample(struct sample *s, size_t number) {
     const char *edited = pcow_arena_printf(&paths, "%s.edited", path);
     REQUIRE_OK(
         people_save(people_stream(&rows, s->first, s->step, s->count, 0), NULL, path, &error));
-    REQUIRE_OK(pcow_file_open(path, &s->file, &error));
+    REQUIRE_OK(pcow_file_open(path, NULL, &s->file, &error));
     REQUIRE_OK(pcow_edit_new(s->file, &s->edit, &error));
     REQUIRE_OK(pcow_edit_delete(s->edit, (const int64_t[]){2, 5, 6}, 3, &error));
     if (number & 1)
@@ -68,16 +68,16 @@ static void make_sample(struct sample *s, size_t number) {
     if (number & 2)
         REQUIRE_OK(pcow_edit_append(s->edit, people_stream(&rows, 2500, 50, 3, 1), &error));
     REQUIRE_OK(pcow_edit_save(s->edit, edited, &fuzz_one_thread, NULL, &error));
-    REQUIRE_OK(pcow_file_open(edited, &s->edited, &error));
+    REQUIRE_OK(pcow_file_open(edited, NULL, &s->edited, &error));
 }
 
 static pcow_status open_member(void *context, const char *name, pcow_file **file,
                                pcow_error *failure) {
     (void)context;
     pcow_arena arena = {0};
-    const pcow_status status = strchr(name, '/')
-                                   ? PCOW_FAIL(failure, PCOW_IO_ERROR, "no such sample")
-                                   : pcow_file_open(pcow_join(&arena, folder, name), file, failure);
+    const pcow_status status =
+        strchr(name, '/') ? PCOW_FAIL(failure, PCOW_IO_ERROR, "no such sample")
+                          : pcow_file_open(pcow_join(&arena, folder, name), NULL, file, failure);
     pcow_arena_free(&arena);
     return status;
 }
@@ -91,15 +91,16 @@ static pcow_status open_index(pcow_index **index) {
     return pcow_index_open(index_folder, &options, index, &error);
 }
 
-static bool hear(void *context, int64_t batch_row, const char *name, int64_t row) {
-    const pcow_member *member = pcow_member_find(context, name);
-    REQUIRE(batch_row >= 0 && batch_row < rows.count);
-    REQUIRE(member && row >= PCOW_ROW_BY_BOUNDS && row < member->rows);
-    return true;
+static pcow_status hear(void *context, const pcow_candidate *candidate, pcow_error *failure) {
+    (void)failure;
+    const pcow_member *member = pcow_member_find(context, candidate->name);
+    REQUIRE(candidate->batch_row >= 0 && candidate->batch_row < rows.count);
+    REQUIRE(member && candidate->row >= PCOW_ROW_BY_BOUNDS && candidate->row < member->rows);
+    return PCOW_OK;
 }
 
-static void commit(pcow_index *index, bool purge) {
-    const pcow_index_commit_options options = {.struct_size = sizeof options, .purge = purge};
+static void commit(pcow_index *index, bool erase) {
+    const pcow_index_commit_options options = {.struct_size = sizeof options, .erase = erase};
     const bool was_sound = pcow_index_verify(index, &error) == PCOW_OK;
     if (pcow_index_commit(index, &options, &error) != PCOW_OK || !was_sound)
         return;
@@ -137,7 +138,7 @@ static void take_step(pcow_index *index, unsigned step) {
         index->run_limit = 256;
         break;
     default:
-        commit(index, step % ACTIONS == PURGE);
+        commit(index, step % ACTIONS == ERASE);
     }
 }
 
