@@ -14,7 +14,6 @@
 #include "surgery/pandas.h"
 
 #define FIRST_FILE DATA "/a.parquet"
-#define DESCRIBED_FILE "site/described.parquet"
 
 /* Two files hold the even ids below 2 * ROWS and the odd ones, each falling. */
 enum { ROWS = 40, ALL_IDS = 4 * ROWS };
@@ -51,8 +50,8 @@ static pcow_status edit_one_file(pcow_dataset *dataset) {
     return done ? PCOW_OK : error.status;
 }
 
-/* The first file's rows, with every kind of JSON entry that an edit keeps true. */
-static void save_described_file(void) {
+/* Gives it every kind of JSON entry that an edit keeps true. */
+static void describe_first_file(void) {
     static const char *const entries[][2] = {
         {"pandas",
          "{\"index_columns\": [{\"kind\": \"range\", \"name\": \"a long name \\u00e9\", "
@@ -67,7 +66,7 @@ static void save_described_file(void) {
     for (size_t i = 0; i < PCOW_COUNT_OF(entries); i++)
         assert_ok(pcow_edit_set_key_value(edit, entries[i][0], pcow_bytes_of_text(entries[i][1]),
                                           &error));
-    assert_ok(pcow_edit_save(edit, DESCRIBED_FILE, NULL, NULL, &error));
+    assert_ok(pcow_edit_save(edit, FIRST_FILE, NULL, NULL, &error));
     pcow_edit_free(edit);
     pcow_file_close(file);
 }
@@ -77,7 +76,7 @@ static pcow_status change_columns(pcow_dataset *dataset) {
     const char *const names[] = {"score", "points"};
     pcow_file *file = NULL;
     pcow_edit *edit = NULL;
-    const bool done = pcow_file_open(DESCRIBED_FILE, NULL, &file, &error) == PCOW_OK &&
+    const bool done = pcow_file_open(FIRST_FILE, NULL, &file, &error) == PCOW_OK &&
                       pcow_edit_new(file, &edit, &error) == PCOW_OK &&
                       pcow_edit_delete(edit, (int64_t[]){20}, 1, &error) == PCOW_OK &&
                       pcow_edit_free_labels(edit, PCOW_LABELS_STORED, &error) == PCOW_OK &&
@@ -156,7 +155,6 @@ static int make_site(void **state) {
         people_save(people_stream(&rows, 2 * ROWS - 2, -2, ROWS, 1), "snappy", FIRST_FILE, &error));
     assert_ok(people_save(people_stream(&rows, 2 * ROWS - 1, -2, ROWS, 2), "zstd",
                           DATA "/b.parquet", &error));
-    save_described_file();
     assert_ok(on_dataset(build_index));
     site_keep();
     running.threads = 1;
@@ -233,7 +231,7 @@ static size_t count_wrong_endings(const job *work, fault_plan planned) {
 static const job jobs[] = {
     {"edit", edit_one_file, 2 * ROWS + 29}, {"upsert", upsert, 2 * ROWS + 1},
     {"delete", delete_two, 2 * ROWS - 2},   {"forget", forget, 2 * ROWS - 2},
-    {"index", build_index, 2 * ROWS},       {"columns", change_columns, 2 * ROWS - 1},
+    {"index", build_index, 2 * ROWS},
 };
 
 static void strike_every_job(fault_plan planned) {
@@ -281,6 +279,16 @@ static void any_call_may_fail_with_the_journal_in_an_index_directory(void **stat
     site_keep();
     for (fault_kind kind = FAULT_MEMORY; kind <= FAULT_IO; kind++)
         assert_int_equal(count_wrong_endings(&jobs[2], (fault_plan){.kind = kind}), 0);
+}
+
+static void any_allocation_may_fail_while_json_entries_are_kept_true(void **state) {
+    (void)state;
+    describe_first_file();
+    site_keep();
+    const job work = {"columns", change_columns, 2 * ROWS - 1};
+    assert_int_equal(count_wrong_endings(&work, (fault_plan){.kind = FAULT_MEMORY}), 0);
+    assert_int_equal(count_wrong_endings(&work, (fault_plan){.kind = FAULT_MEMORY, .lasts = true}),
+                     0);
 }
 
 /* Leaves an upsert that has replaced one file and not the other. */
@@ -356,6 +364,7 @@ int main(void) {
         FAULT_TEST(short_and_interrupted_transfers_are_carried_on),
         FAULT_TEST(an_allocation_may_fail_on_any_thread),
         FAULT_TEST(any_call_may_fail_with_the_journal_in_an_index_directory),
+        FAULT_TEST(any_allocation_may_fail_while_json_entries_are_kept_true),
         FAULT_TEST(a_recovery_that_fails_can_be_run_again),
         FAULT_TEST(a_source_may_shrink_at_any_moment),
     };
