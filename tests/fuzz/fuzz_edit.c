@@ -3,7 +3,7 @@
  *
  *     input:  which changes, as bits | four rows: updated, its source, deleted, appended | file */
 #include "fuzz.h"
-#include "surgery/file.h"
+#include "surgery/columns/columns.h"
 #include "surgery/pandas.h"
 
 enum { UPDATE = 1, DELETE = 2, APPEND = 4, DELETE_RUN = 8, RUN = 40 };
@@ -29,10 +29,17 @@ static void change_columns(const pcow_file *file, pcow_edit *edit, unsigned kind
     struct ArrowArrayStream batch;
     if (kinds & REPLACE_COLUMNS && file->footer.rows <= MOST_ROWS && take_row(file, 0, &batch))
         (void)pcow_edit_replace_columns(edit, &batch, NULL);
+    struct ArrowSchema schema;
+    if (kinds & SWAP_NAMES && pcow_file_schema(file, &schema, NULL) == PCOW_OK) {
+        (void)pcow_edit_set_field_ids(edit, &schema, NULL);
+        schema.release(&schema);
+    }
     if (kinds & SWAP_NAMES)
         (void)pcow_edit_rename_columns(edit, names, names + 1, 2, NULL);
     if (kinds & DROP_COLUMN)
         (void)pcow_edit_drop_columns(edit, names, 1, NULL);
+    if (kinds & DROP_COLUMN && kinds & APPEND && file->footer.rows <= MOST_ROWS)
+        (void)pcow_edit_add_null_columns(edit, &file->footer, &root->children, 1, NULL);
 }
 
 /* Returns the rows that the result must have. */

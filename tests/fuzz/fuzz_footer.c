@@ -1,8 +1,11 @@
-/* Any bytes as a footer: parsed, described, and turned into an Arrow schema. */
+/* Any bytes as a footer: parsed, described, and turned into an Arrow schema; and what its
+ * key-value entries ask of an edit is read. */
 #include <stdlib.h>
 
+#include "arrow/conventions.h"
 #include "fuzz.h"
 #include "surgery/file.h"
+#include "surgery/rewrite/stamp.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pcow_error error;
@@ -17,6 +20,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         if (pcow_file_schema(file, &schema, &error) == PCOW_OK)
             schema.release(&schema);
         (void)pcow_schema_find(&file->footer.schema, "c0.f1", &node, &error);
+        const pcow_conventions *conventions;
+        (void)pcow_conventions_read(&file->footer, &file->footer.arena, &conventions, &error);
+        (void)pcow_stamp_read(&file->footer, &file->footer.arena, &(pcow_stamp){0}, &error);
     }
     pcow_footer_free(&file->footer);
     free(file);

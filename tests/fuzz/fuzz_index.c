@@ -116,8 +116,8 @@ static void take_step(pcow_index *index, unsigned step) {
     pcow_index_info *info = NULL;
     switch (step % ACTIONS) {
     case LOOK_UP:
-        (void)pcow_index_lookup(index, people_stream(&rows, s->first, s->step, 20, 0), hear, index,
-                                &error);
+        (void)pcow_index_lookup(index, people_stream(&rows, s->first, s->step, 20, 0), NULL, hear,
+                                index, &error);
         break;
     case VERIFY:
         (void)pcow_index_describe(index, &info, &error);

@@ -21,10 +21,13 @@ static void keep(struct ArrowSchema *schema) {
 }
 
 static const struct ArrowSchema *const table =
-    GROUP("", "+s", 11, LEAF("id", "l"), LEAF("name", "u"), LEAF("tip", "g"), LEAF("ok", "b"),
+    GROUP("", "+s", 17, LEAF("id", "l"), LEAF("name", "u"), LEAF("tip", "g"), LEAF("ok", "b"),
           LEAF("fare", "d:9,2"), LEAF("day", "tdD"), LEAF("at", "tsu:UTC"), LEAF("time", "ttu"),
           LEAF("raw", "z"), GROUP("tags", "+l", 1, LEAF("element", "i")),
-          GROUP("user", "+s", 2, LEAF("email", "u"), LEAF("age", "C")));
+          GROUP("user", "+s", 2, LEAF("email", "u"), LEAF("age", "C")),
+          GROUP("map", "+m", 1, GROUP("entries", "+s", 2, LEAF("key", "u"), LEAF("value", "f"))),
+          LEAF("half", "e"), LEAF("big", "d:60,10,256"), LEAF("token", "w:16"),
+          LEAF("local", "tsn:"), LEAF("count", "L"));
 
 /* jansson alone takes a number that is too small for a double, as zero. */
 static void check_json(const uint8_t *data, size_t size) {
@@ -43,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         REQUIRE_OK(pcow_file_create(table, NULL, &file, &error));
 
     check_json(data, size);
-    const text_options options = {.table = table};
+    const text_options options = {.table = table, .order_by = "seq", .op = "op"};
     struct ArrowArrayStream batch;
     text_lines lines = {0};
     if (text_batch_read((const char *)data, size, &options, &batch, &lines, &error) == PCOW_OK) {

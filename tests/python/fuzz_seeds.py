@@ -16,7 +16,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
-from support import generate, layout, thrift, writers
+from support import generate, layout, readers, thrift, writers
 
 Seed = tuple[str, bytes]
 
@@ -25,6 +25,11 @@ TEXTS = (
     'sep=;\r\nid;at;time;tags;user.email\r\n1;2024-03-01 10:00:00+01:00;1:02 PM;"[1,2]";a@b\r\n',
     '{"id": 1, "tags": [1, null], "user": {"email": "\\u00e9", "age": 3}, "raw": "YQ=="}\n',
     '[{"id": 1e2, "tip": NaN, "at": "2024-03-01T10:00:00Z"}, {"name": null, "ok": false}]',
+    "id;seq;op;fare;tip;day\n1;10;d;1.234,50;1,5;02/01/2024\n2;9;u;2,5;1,23457E+11;31.12.2023\n",
+    'seq,day,fare,name\n2024-01-02 03:04:05.6,01/02/2024,"1,234",é\n2023-12-31,12/31/2023,0.5,x\n',
+    "half\tbig\ttoken\tlocal\tcount\n0.5\t1e40\t0123456789abcdef\t1 Mar 2024 1:02\t1.8e19\n",
+    '{"map": {"a": 1.5, "b": null}, "fare": 0.25}\n{"map": [["c", 2]], "time": "01:02:03.4"}\n',
+    '{"a": [-0.5e-3, 9223372036854775807, true, {}], "b\\n": "\\ud83d\\ude00\\u0000\\/"}',
 )
 JOURNAL = b"""parquet_cow journal 1
 staging 7
@@ -39,7 +44,8 @@ end 0000000000000000
 
 def of_file(rng: random.Random, file: layout.Layout) -> Iterator[Seed]:
     yield "file", file.data
-    yield "edit", bytes([7 | rng.randrange(16) << 4]) + rng.randbytes(4) + file.data
+    for changes in (7, rng.randrange(256)):
+        yield "edit", bytes([changes]) + rng.randbytes(4) + file.data
     yield "footer", file.data[file.footer_offset : -8]
     for chunk in file.chunks:
         for page in chunk.pages[:2]:
@@ -51,6 +57,37 @@ def of_file(rng: random.Random, file: layout.Layout) -> Iterator[Seed]:
                     "encoding",
                     struct.pack("<3BH", page.encoding, chunk.meta[1], 5, count) + values,
                 )
+
+
+def of_encodings(scratch: Path) -> Iterator[Seed]:
+    """Every encoding of every type, and every width of an index."""
+    numbers = [n * n % 97 for n in range(150)]
+    columns = {
+        "BOOLEAN": pa.array([n > 50 for n in numbers]),
+        "INT32": pa.array(numbers, pa.int32()),
+        "INT64": pa.array([n << n % 56 for n in numbers]),
+        "DOUBLE": pa.array(numbers, pa.float64()),
+        "BYTE_ARRAY": pa.array([f"key {n}" for n in numbers]),
+        "FIXED_LEN_BYTE_ARRAY": pa.array([b"%05d" % n for n in numbers], pa.binary(5)),
+    }
+    for kind, column in columns.items():
+        for encoding in {*writers.ENCODINGS[kind], *writers.RARE_ENCODINGS[kind]}:
+            options = {"use_dictionary": False, "data_page_version": "2.0", "compression": "none"}
+            pq.write_table(pa.table({"c0": column}), scratch, column_encoding=encoding, **options)
+            yield from of_file(random.Random(0), layout.Layout(scratch))
+    for bits in range(1, 32):
+        packed = bytes([bits, 8 << 1 | 1]) + random.Random(bits).randbytes(8 * bits)
+        yield "encoding", struct.pack("<3BH", 8, 1, bits, 64) + packed
+
+
+def of_duckdb_types(scratch: Path) -> Iterator[Seed]:
+    shapes = "['POINT Z(1 2 3)', 'POLYGON((0 0, 1 1, 0 1, 0 0))', 'MULTIPOINT(4 5, 6 7)', NULL]"
+    for cells in (f"unnest({shapes})::GEOMETRY", "unnest([{a: 1}, {a: 2}])::VARIANT"):
+        for version in ("V1", "BOTH"):
+            options = f"COMPRESSION uncompressed, GEOPARQUET_VERSION '{version}'"
+            query = f"COPY (SELECT {cells} AS c0) TO ? ({options})"
+            readers.duckdb_connection().execute(query, [str(scratch)])
+            yield from of_file(random.Random(0), layout.Layout(scratch))
 
 
 def described_tables() -> Iterator[pa.Table]:
@@ -84,6 +121,9 @@ def seeds(scratch: Path) -> Iterator[Seed]:
     for text in TEXTS:
         yield "text", text.encode()
         yield "text", text.encode("utf-16")
+        yield "text", text.encode("cp1252")
+    yield from of_encodings(scratch)
+    yield from of_duckdb_types(scratch)
     for table in described_tables():
         pq.write_table(table, scratch, compression="none", write_page_index=True)
         for seed in range(4):
