@@ -17,7 +17,8 @@ typedef struct change {
 static pcow_status carry_out(change *c, const pcow_dataset *dataset, pcow_verb verb,
                              pcow_change_report **report, pcow_error *error) {
     const pcow_change_options *options = &c->options;
-    pcow_destination destination = {options->output, options->stage_directory, options->dry_run};
+    pcow_destination destination = {options->output, options->stage_directory,
+                                    .dry_run = options->dry_run};
     pcow_purpose purpose;
     PCOW_TRY(pcow_destination_settle(&destination, dataset, &purpose, error));
     PCOW_TRY(pcow_visit_begin(&c->visit, dataset, purpose, error));

@@ -111,6 +111,12 @@ pcow_status pcow_commit_run(pcow_commit *commit, pcow_hold lock, pcow_error *err
     commit->is_complete = all.count <= 1;
     pcow_status status = commit->is_complete ? pcow_moves_take(commit, all, error)
                                              : run_with_journal(commit, all, lock, error);
+    /* A write to S3 whose answer was lost may have happened. */
+    if (status == PCOW_IO_ERROR && !commit->is_decided && all.count == 1 &&
+        pcow_is_s3(all.items->to) &&
+        pcow_move_check_target(commit, all.items, false, NULL) != PCOW_OK)
+        return pcow_error_append(pcow_past_commit(status, error), error,
+                                 "; the change may be made");
     if (!commit->is_decided)
         return status;
     status = pcow_past_commit(status, error);

@@ -38,13 +38,17 @@ static pcow_status prepare_staging(pcow_delivery *delivery, pcow_error *error) {
     if (pcow_destination_is_dataset(destination)) {
         PCOW_TRY(pcow_commit_begin(&delivery->commit, delivery->visit->dataset, error));
         delivery->staging = delivery->commit.staging;
-    } else if (destination->stage_directory && !destination->dry_run) {
-        if (getentropy(&delivery->tag, sizeof delivery->tag) != 0)
-            return PCOW_FAIL_ERRNO(error, "cannot draw a name for the staged files");
-        PCOW_TRY(pcow_make_directory(destination->stage_directory, error));
-        delivery->staging = destination->stage_directory;
+        return PCOW_OK;
     }
-    return PCOW_OK;
+    if (destination->dry_run || (destination->output && !destination->drafts_output))
+        return PCOW_OK;
+    if (getentropy(&delivery->tag, sizeof delivery->tag) != 0)
+        return PCOW_FAIL_ERRNO(error, "cannot draw a name for the staged files");
+    if (destination->output)
+        return pcow_draft_file_name(destination->output, delivery->tag, &delivery->visit->arena,
+                                    &delivery->draft, error);
+    delivery->staging = destination->stage_directory;
+    return pcow_make_directory(destination->stage_directory, error);
 }
 
 pcow_status pcow_delivery_begin(pcow_delivery *delivery, pcow_visit *visit,
@@ -68,7 +72,7 @@ static const char *path_for(pcow_delivery *delivery, size_t parcel) {
     if (delivery->destination.dry_run)
         return NULL;
     if (delivery->destination.output)
-        return delivery->destination.output;
+        return delivery->draft.path ? delivery->draft.path : delivery->destination.output;
     if (!delivery->destination.stage_directory)
         return pcow_staged_path(arena, delivery->staging, parcel);
     const char *name =
@@ -81,8 +85,11 @@ pcow_status pcow_delivery_write(pcow_delivery *delivery, size_t parcel, const pc
     pcow_parcel *sent = &delivery->parcels[parcel];
     const char *path = path_for(delivery, parcel);
     PCOW_TRY(pcow_arena_status(&delivery->arenas[parcel], error));
+    sent->path = path; /* a save that fails late leaves its file */
     pcow_edit_report *report = NULL;
     const pcow_status status = pcow_edit_save_on(edit, path, delivery->visit->pool, &report, error);
+    if (status != PCOW_OK && error && delivery->draft.path && strcmp(error->file, path) == 0)
+        pcow_error_copy_text(error->file, sizeof error->file, delivery->destination.output);
     /* A parcel that replaces its own earlier writing commits nothing. */
     if (status == PCOW_COMMIT_UNKNOWN && error)
         error->status = PCOW_IO_ERROR;
@@ -90,7 +97,6 @@ pcow_status pcow_delivery_write(pcow_delivery *delivery, size_t parcel, const pc
     report->changed |= sent->edit && sent->edit->changed;
     pcow_edit_report_free(sent->edit);
     sent->edit = report;
-    sent->path = path;
     return PCOW_OK;
 }
 
@@ -169,9 +175,12 @@ pcow_status pcow_delivery_finish(pcow_delivery *delivery, const pcow_change_repo
     /* The report comes first, because nothing may fail once the data has changed. */
     pcow_change_report *made;
     PCOW_TRY(pcow_report_new(delivery, counts, &made, error));
-    const pcow_status status = pcow_destination_is_dataset(&delivery->destination)
-                                   ? commit(delivery, erase, error)
-                                   : PCOW_OK;
+    pcow_status status = PCOW_OK;
+    if (pcow_destination_is_dataset(&delivery->destination))
+        status = commit(delivery, erase, error);
+    else if (delivery->draft.path)
+        status =
+            pcow_draft_file_publish(delivery->visit->dataset->run.storage, delivery->draft, error);
     delivery->is_finished = status == PCOW_OK;
     if (delivery->is_finished)
         pcow_report_take_edits(made, delivery);
@@ -183,9 +192,11 @@ pcow_status pcow_delivery_finish(pcow_delivery *delivery, const pcow_change_repo
 }
 
 void pcow_delivery_end(pcow_delivery *delivery) {
+    const bool is_ours_to_remove =
+        (delivery->destination.stage_directory || delivery->draft.path) && !delivery->is_finished;
     for (size_t i = 0; i < delivery->parcel_count; i++) {
         pcow_parcel *parcel = &delivery->parcels[i];
-        if (parcel->path && delivery->destination.stage_directory && !delivery->is_finished)
+        if (parcel->path && is_ours_to_remove)
             (void)pcow_remove_file(delivery->visit->dataset->run.storage, parcel->path, NULL);
         pcow_edit_report_free(parcel->edit);
         pcow_arena_free(&delivery->arenas[i]);

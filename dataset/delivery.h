@@ -4,6 +4,7 @@
 #define PCOW_DATASET_DELIVERY_H
 
 #include "dataset/commit.h"
+#include "dataset/draft.h"
 #include "dataset/index_set.h"
 #include "dataset/visit.h"
 
@@ -12,6 +13,7 @@ typedef struct pcow_destination {
     const char *output;
     const char *stage_directory;
     bool dry_run;
+    bool drafts_output; /* it gets its name only when the delivery is finished */
 } pcow_destination;
 
 /* Refuses a destination that does not suit the dataset, drops an output that is the source
@@ -36,7 +38,8 @@ typedef struct pcow_delivery {
     size_t parcel_count;
     pcow_commit commit;
     const char *staging; /* the directory for the new files, if there is one */
-    uint64_t tag;        /* keeps apart the calls that share a caller's directory */
+    pcow_draft_file draft;
+    uint64_t tag; /* keeps apart the calls that share a caller's directory */
     /* Optional: for what can only be done, or known, once the files are committed. */
     pcow_status (*after_commit)(void *context, pcow_error *error);
     void *after_context;

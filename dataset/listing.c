@@ -27,8 +27,10 @@ static pcow_identity identity_of(const struct stat *status) {
 
 pcow_identity pcow_source_identity(const pcow_source *source) {
     const pcow_s3_reader *object = pcow_s3_reader_of(source);
-    return object ? pcow_object_identity(object->size, &object->etag)
-                  : identity_of(pcow_posix_stat(source));
+    if (object)
+        return pcow_object_identity(object->size, &object->etag);
+    const struct stat *local = pcow_posix_stat(source);
+    return local ? identity_of(local) : (pcow_identity){0};
 }
 
 pcow_status pcow_identify(pcow_storage *storage, const char *path, bool *exists,

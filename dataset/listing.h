@@ -19,7 +19,7 @@ typedef struct pcow_identity {
     uint64_t inode;
 } pcow_identity;
 
-/* Of a source that was opened by its path. */
+/* Of a source that was opened by its path; zero for any other. */
 pcow_identity pcow_source_identity(const pcow_source *source);
 
 /* What `path` stands for now, if anything. */

@@ -52,35 +52,44 @@ static void report_edit(const request *asked, const pcow_edit_report *edit) {
     report_print(asked, &report);
 }
 
-static pcow_status finish_edit(const request *asked, const pcow_edit *edit, pcow_error *error) {
-    const pcow_run_options run = request_run_options(asked);
-    const char *path = asked->output ? asked->output : asked->path;
+static bool is_same_place(const char *a, const char *b) {
+    g_autofree char *real_a = realpath(a, NULL);
+    g_autofree char *real_b = realpath(b, NULL);
+    return g_str_equal(real_a ? real_a : a, real_b ? real_b : b);
+}
+
+static bool is_in_place(const request *asked) {
+    return !request_has(asked, OPTION_DRY_RUN) &&
+           (!asked->output || is_same_place(asked->output, asked->path));
+}
+
+static pcow_status finish_edit(const request *asked, pcow_dataset *dataset, const pcow_edit *edit,
+                               pcow_error *error) {
     console_catch_signals();
+    if (is_in_place(asked)) {
+        pcow_change_report *change = NULL;
+        TRY(pcow_dataset_apply(dataset, edit, &change, error));
+        report_print(asked, change);
+        pcow_change_report_free(change);
+        return PCOW_OK;
+    }
+    const pcow_run_options run = request_run_options(asked);
     pcow_edit_report *report = NULL;
-    TRY(request_has(asked, OPTION_DRY_RUN) ? pcow_edit_plan(edit, &run, &report, error)
-                                           : pcow_edit_save(edit, path, &run, &report, error));
+    TRY(request_has(asked, OPTION_DRY_RUN)
+            ? pcow_edit_plan(edit, &run, &report, error)
+            : pcow_edit_save(edit, asked->output, &run, &report, error));
     report_edit(asked, report);
     pcow_edit_report_free(report);
     return PCOW_OK;
 }
 
-/* As a change by key does, this refuses the file of a table format, and finishes an interrupted
- * change, to whose result the positions then refer. In S3 that would cost a lease. */
-static pcow_status ready_in_place(const request *asked, pcow_error *error) {
-    if (request_has(asked, OPTION_OUTPUT | OPTION_DRY_RUN) ||
-        g_str_has_prefix(asked->path, "s3://"))
-        return PCOW_OK;
-    pcow_dataset *dataset = NULL;
-    TRY(dataset_open(asked, &dataset, error));
-    const pcow_status status = pcow_dataset_recover(dataset, NULL, error);
-    pcow_dataset_close(dataset);
-    return status;
-}
-
 /* With no batch, the rows are deleted. */
-static pcow_status change_by_position(const request *asked, struct ArrowArrayStream *batch,
-                                      pcow_error *error) {
-    TRY(ready_in_place(asked, error));
+static pcow_status change_by_position(const request *asked, pcow_dataset *dataset,
+                                      struct ArrowArrayStream *batch, pcow_error *error) {
+    /* The positions refer to the result of an interrupted change. In S3 it would cost a second
+     * lease to wait for that, so there it is a conflict. */
+    if (is_in_place(asked) && !is_s3_url(asked->path))
+        TRY(pcow_dataset_recover(dataset, NULL, error));
     chosen_rows chosen;
     pcow_edit *edit = NULL;
     pcow_status status = chosen_rows_open(asked, &chosen, error);
@@ -90,7 +99,7 @@ static pcow_status change_by_position(const request *asked, struct ArrowArrayStr
         status = batch ? pcow_edit_update(edit, chosen.rows, chosen.count, batch, error)
                        : pcow_edit_delete(edit, chosen.rows, chosen.count, error);
     if (status == PCOW_OK)
-        status = finish_edit(asked, edit, error);
+        status = finish_edit(asked, dataset, edit, error);
     pcow_edit_free(edit);
     chosen_rows_close(&chosen);
     return status;
@@ -100,7 +109,7 @@ static pcow_status update_rows(const request *asked, pcow_dataset *dataset, inpu
                                pcow_error *error) {
     if (!request_has(asked, OPTION_ROWS))
         return change_by_key(pcow_dataset_update, asked, dataset, batch, error);
-    return change_by_position(asked, &batch->stream, error);
+    return change_by_position(asked, dataset, &batch->stream, error);
 }
 
 static pcow_status upsert_rows(const request *asked, pcow_dataset *dataset, input *batch,
@@ -111,7 +120,7 @@ static pcow_status upsert_rows(const request *asked, pcow_dataset *dataset, inpu
 static pcow_status delete_rows(const request *asked, pcow_dataset *dataset, input *batch,
                                pcow_error *error) {
     if (request_has(asked, OPTION_ROWS))
-        return change_by_position(asked, NULL, error);
+        return change_by_position(asked, dataset, NULL, error);
     return change_by_key(pcow_dataset_delete, asked, dataset, batch, error);
 }
 

@@ -198,10 +198,6 @@ static pcow_status run(attempt *a, const pcow_dataset *dataset, owned_report *ma
 }
 
 static void end(attempt *a) {
-    /* An output has its name before it is proved. */
-    if (a->destination.output && a->delivery.parcel_count && a->delivery.parcels->path &&
-        !a->delivery.is_finished)
-        (void)pcow_remove_file(a->visit.dataset->run.storage, a->destination.output, NULL);
     for (size_t i = 0; a->erasure.outcomes && i < a->delivery.parcel_count; i++) {
         pcow_findings_free(&a->erasure.outcomes[i].cleaned);
         pcow_findings_free(&a->erasure.outcomes[i].remaining);
@@ -224,7 +220,8 @@ static pcow_status forget(const pcow_dataset *dataset, const pcow_table *table,
     if (options->purge && (options->output || options->stage_directory))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "only a change in place can purge old versions");
-    pcow_destination destination = {options->output, options->stage_directory, options->dry_run};
+    pcow_destination destination = {options->output, options->stage_directory, options->dry_run,
+                                    .drafts_output = true};
     pcow_purpose purpose;
     PCOW_TRY(pcow_destination_settle(&destination, dataset, &purpose, error));
     /* A dry run has no proof to correct it. */

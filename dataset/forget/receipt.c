@@ -96,11 +96,12 @@ static json_t *files_of(writer *w) {
         const pcow_parcel *parcel = &erasure->delivery->parcels[i];
         if (!parcel->edit && !parcel->is_removed)
             continue;
-        const bool is_elsewhere = !pcow_destination_is_dataset(&erasure->delivery->destination);
+        const pcow_destination *destination = &erasure->delivery->destination;
         json_t *item = append(w, list, json_object());
         set(w, item, "path", path_of(w, parcel->file->path));
         set(w, item, "fate", text_of(pcow_file_fate_name(pcow_parcel_fate(parcel))));
-        set(w, item, "written_to", path_of(w, is_elsewhere ? parcel->path : NULL));
+        set(w, item, "written_to",
+            path_of(w, destination->stage_directory ? parcel->path : destination->output));
         set(w, item, "rows_erased",
             json_integer((json_int_t)PCOW_ITEM_COUNT(pcow_match, erasure->matches[i])));
         set(w, item, "before", checksum_of(&erasure->outcomes[i].before));

@@ -111,7 +111,7 @@ typedef struct pcow_change_report {
     size_t unmatched_row_count;
 } pcow_change_report;
 
-/* Each of the next three gives a report, which you free, unless `report` is NULL. */
+/* Each of the next four gives a report, which you free, unless `report` is NULL. */
 
 /* Sets the batch's columns in the rows that match. */
 PCOW_API pcow_status pcow_dataset_update(pcow_dataset *dataset, struct ArrowArrayStream *batch,
@@ -127,6 +127,12 @@ PCOW_API pcow_status pcow_dataset_upsert(pcow_dataset *dataset, struct ArrowArra
 PCOW_API pcow_status pcow_dataset_delete(pcow_dataset *dataset, struct ArrowArrayStream *batch,
                                          const pcow_change_options *options,
                                          pcow_change_report **report, pcow_error *error);
+
+/* Puts the result of an edit by position in the place of its file, with the lock, indexes and
+ * summaries seen to as in any change. That file was opened by the path that this dataset lists or
+ * locates it by; if it has been replaced since, the result is PCOW_CONFLICT. */
+PCOW_API pcow_status pcow_dataset_apply(pcow_dataset *dataset, const pcow_edit *edit,
+                                        pcow_change_report **report, pcow_error *error);
 
 /* NULL is allowed. */
 PCOW_API void pcow_change_report_free(pcow_change_report *report);

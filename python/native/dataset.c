@@ -110,6 +110,20 @@ FUNCTION(dataset_delete) {
     return change(pcow_dataset_delete, args);
 }
 
+FUNCTION(dataset_apply) {
+    handle *self, *edit;
+    if (!PyArg_ParseTuple(args, "O&O&", as_dataset, &self, as_edit, &edit) || !handle_claim(edit))
+        return NULL;
+    pcow_change_report *report = NULL;
+    pcow_error error;
+    pcow_status status;
+    WITHOUT_GIL(status = pcow_dataset_apply(self->dataset, edit->edit, &report, &error));
+    edit->is_busy = false;
+    PyObject *result = result_of(self, status, &error, &change_report_type, report);
+    pcow_change_report_free(report);
+    return result;
+}
+
 /* The arguments of a call that takes a dataset, a batch and a key. */
 typedef struct keyed_call {
     handle *self;
@@ -302,11 +316,20 @@ FUNCTION(dataset_index_status) {
     return index_states(self, report, status, &error);
 }
 
-PyMethodDef dataset_methods[] = {METHOD(dataset_open),         METHOD(dataset_list),
-                                 METHOD(dataset_update),       METHOD(dataset_upsert),
-                                 METHOD(dataset_delete),       METHOD(dataset_get),
-                                 METHOD(dataset_locate),       METHOD(dataset_recover),
-                                 METHOD(dataset_snapshot),     METHOD(dataset_commit),
-                                 METHOD(dataset_forget),       METHOD(dataset_audit),
-                                 METHOD(dataset_index_build),  METHOD(dataset_index_status),
-                                 METHOD(dataset_index_lookup), {0}};
+PyMethodDef dataset_methods[] = {METHOD(dataset_open),
+                                 METHOD(dataset_list),
+                                 METHOD(dataset_update),
+                                 METHOD(dataset_upsert),
+                                 METHOD(dataset_delete),
+                                 METHOD(dataset_get),
+                                 METHOD(dataset_locate),
+                                 METHOD(dataset_recover),
+                                 METHOD(dataset_snapshot),
+                                 METHOD(dataset_commit),
+                                 METHOD(dataset_forget),
+                                 METHOD(dataset_audit),
+                                 METHOD(dataset_index_build),
+                                 METHOD(dataset_index_status),
+                                 METHOD(dataset_index_lookup),
+                                 METHOD(dataset_apply),
+                                 {0}};

@@ -9,6 +9,7 @@ from parquet_cow import _native
 from parquet_cow.arrow import Batch, Rows, Schema
 from parquet_cow.dataset import (
     Dataset,
+    apply,
     audit,
     build_index,
     delete,
@@ -105,6 +106,7 @@ __all__ = [
     "StorageError",
     "Trace",
     "UnsupportedError",
+    "apply",
     "audit",
     "build_index",
     "delete",

@@ -6,6 +6,7 @@ import sys
 from typing import Protocol, cast
 
 from parquet_cow import _native
+from parquet_cow._arguments import wrong_type
 
 
 class Batch(Protocol):
@@ -58,11 +59,18 @@ def _without_row_labels(batch: Batch) -> Batch:
     return cast(Batch, frame)
 
 
-def export(batch: Batch) -> object:
+def export(batch: Batch, argument: str = "changes") -> object:
     """The capsule of a batch's stream. Its buffers are not copied."""
-    if hasattr(batch, "__arrow_c_stream__"):
-        return _without_row_labels(batch).__arrow_c_stream__()
-    raise TypeError(
-        "rows must have __arrow_c_stream__, as the tables of pyarrow, polars, DuckDB "
-        f"and pandas do; {type(batch).__name__} does not"
-    )
+    if not hasattr(batch, "__arrow_c_stream__"):
+        wanted = (
+            "a table with __arrow_c_stream__, as those of pyarrow, polars, DuckDB and pandas are"
+        )
+        raise wrong_type(argument, wanted, batch)
+    return _without_row_labels(batch).__arrow_c_stream__()
+
+
+def export_schema(schema: ArrowSchema) -> object:
+    """The capsule of a schema."""
+    if not hasattr(schema, "__arrow_c_schema__"):
+        raise wrong_type("schema", "a schema with __arrow_c_schema__, as pyarrow's is", schema)
+    return schema.__arrow_c_schema__()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
@@ -13,14 +13,20 @@ from parquet_cow._arguments import (
     Columns,
     Path,
     Progress,
+    instance,
     names,
     optional_names,
     optional_path,
+    optional_text,
     other_names,
+    path_bytes,
+    run_options,
+    wrong_type,
 )
+from parquet_cow._handle import _capsule_of
 from parquet_cow.arrow import Batch, Rows, export
 from parquet_cow.errors import CorruptError, Error, InvalidArgumentError
-from parquet_cow.file import File
+from parquet_cow.file import Edit, File
 from parquet_cow.limits import Limits, _numbers_of
 from parquet_cow.reports import (
     AuditReport,
@@ -57,7 +63,11 @@ Target = Path | Dataset
 
 
 def _settings(target: Target) -> Dataset:
-    return target if isinstance(target, Dataset) else Dataset(target)
+    if isinstance(target, Dataset):
+        return target
+    if not isinstance(target, str | bytes | os.PathLike):
+        raise wrong_type("target", "a path or a Dataset", target)
+    return Dataset(target)
 
 
 def _note(text: bytes) -> None:
@@ -68,20 +78,36 @@ def _match(
     key: Columns, key_in_batch: Columns | None, order_by: str | None, op: str | None
 ) -> tuple[tuple[bytes, ...], tuple[bytes, ...] | None, str | None, str | None]:
     columns = names(key)
-    return columns, other_names(key_in_batch, len(columns)), order_by, op
+    return (
+        columns,
+        other_names(key_in_batch, len(columns), "key_in_batch"),
+        optional_text(order_by, "order_by"),
+        optional_text(op, "op"),
+    )
+
+
+def _destination(
+    output: Path | None, stage_directory: Path | None, dry_run: bool
+) -> tuple[bytes | None, bytes | None, bool]:
+    return (
+        optional_path(output, "output"),
+        optional_path(stage_directory, "stage_directory"),
+        dry_run,
+    )
 
 
 def _open(target: Target) -> object:
     dataset = _settings(target)
-    if isinstance(dataset.files, str):
-        raise TypeError("files must be a list of paths")
+    files = dataset.files
+    if isinstance(files, str | bytes) or not isinstance(files, Iterable | None):
+        raise wrong_type("files", "a list of paths", files)
     return _native.dataset_open(
-        optional_path(dataset.path),
-        None if dataset.files is None else tuple(map(os.fsencode, dataset.files)),
-        optional_path(dataset.index_directory),
+        optional_path(dataset.path, "path"),
+        None if files is None else tuple(path_bytes(file, "each of files") for file in files),
+        optional_path(dataset.index_directory, "index_directory"),
         not dataset.wait,
         _note,
-        (dataset.threads, dataset.progress, _handle_of(dataset.storage)),
+        run_options(dataset.threads, dataset.progress, _handle_of(dataset.storage)),
         _numbers_of(dataset.limits),
     )
 
@@ -109,7 +135,7 @@ def update(
     dry_run: report what would happen, and write nothing.
     """
     match = _match(key, key_in_batch, order_by, op)
-    destination = (optional_path(output), optional_path(stage_directory), dry_run)
+    destination = _destination(output, stage_directory, dry_run)
     return _native.dataset_update(_open(target), export(changes), match, destination)
 
 
@@ -127,7 +153,7 @@ def upsert(
 ) -> ChangeReport:
     """The same as `update`, and inserts the rows that match nothing."""
     match = _match(key, key_in_batch, order_by, op)
-    destination = (optional_path(output), optional_path(stage_directory), dry_run)
+    destination = _destination(output, stage_directory, dry_run)
     return _native.dataset_upsert(_open(target), export(changes), match, destination)
 
 
@@ -144,8 +170,16 @@ def delete(
 ) -> ChangeReport:
     """Removes the rows that have the keys. The options are those of `update`."""
     match = _match(key, key_in_batch, order_by, None)
-    destination = (optional_path(output), optional_path(stage_directory), dry_run)
+    destination = _destination(output, stage_directory, dry_run)
     return _native.dataset_delete(_open(target), export(changes), match, destination)
+
+
+def apply(target: Target, edit: Edit) -> ChangeReport:
+    """Puts the result of an edit by position in the place of its file, as any change is committed.
+
+    That file was opened by the path that `locate` or `list_files` gave.
+    """
+    return _native.dataset_apply(_open(target), _capsule_of(edit, Edit, "edit"))
 
 
 def forget(
@@ -168,31 +202,41 @@ def forget(
     receipt: put a receipt in the report.
     purge: in a bucket that keeps versions, remove all old ones of the dataset for good.
     """
-    columns = optional_names(redact)
+    columns = optional_names(redact, "redact")
     if columns == ():
         raise InvalidArgumentError("redact names no column; leave it out to delete the rows")
     values = None
     if isinstance(redact, Mapping):
-        values = tuple(None if text is None else str.encode(text) for text in redact.values())
-    destination = (optional_path(output), optional_path(stage_directory), dry_run)
+        values = tuple(
+            None if text is None else instance(text, str, "each value in redact").encode()
+            for text in redact.values()
+        )
+    destination = _destination(output, stage_directory, dry_run)
     return _native.dataset_forget(
-        _open(target), export(subjects), names(key), columns, values, receipt, purge, destination
+        _open(target),
+        export(subjects, "subjects"),
+        names(key),
+        columns,
+        values,
+        receipt,
+        purge,
+        destination,
     )
 
 
 def audit(target: Target, subjects: Batch, *, key: Columns) -> AuditReport:
     """Looks for traces of the subjects, trusting no index, bound or Bloom filter."""
-    return _native.dataset_audit(_open(target), export(subjects), names(key))
+    return _native.dataset_audit(_open(target), export(subjects, "subjects"), names(key))
 
 
 def get(target: Target, keys: Batch, *, key: Columns) -> Rows:
     """The rows that have the keys, in the data's order."""
-    return Rows(_native.dataset_get(_open(target), export(keys), names(key)))
+    return Rows(_native.dataset_get(_open(target), export(keys, "keys"), names(key)))
 
 
 def locate(target: Target, keys: Batch, *, key: Columns) -> list[Positions]:
     """For each file that has any, the rows that have the keys. It needs no index."""
-    return _native.dataset_locate(_open(target), export(keys), names(key))
+    return _native.dataset_locate(_open(target), export(keys, "keys"), names(key))
 
 
 def list_files(target: Target) -> list[str]:
@@ -226,9 +270,9 @@ def build_index(target: Target, *, key: Columns) -> IndexState:
 
 def index_status(target: Target, *, key: Columns | None = None) -> tuple[IndexState, ...]:
     """Checks the index of a key, or all, against its checksums and the files."""
-    return _native.dataset_index_status(_open(target), optional_names(key))
+    return _native.dataset_index_status(_open(target), optional_names(key, "key"))
 
 
 def index_lookup(target: Target, keys: Batch, *, key: Columns) -> list[Location]:
     """Where the keys are, by their index, in the data's order."""
-    return _native.dataset_index_lookup(_open(target), export(keys), names(key))
+    return _native.dataset_index_lookup(_open(target), export(keys, "keys"), names(key))

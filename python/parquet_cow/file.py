@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from parquet_cow import _native
-from parquet_cow._arguments import Columns, Path, Progress, names, optional_names, positions
-from parquet_cow._handle import Handle
-from parquet_cow.arrow import ArrowSchema, Batch, Rows, Schema, export
+from parquet_cow._arguments import (
+    Columns,
+    Path,
+    Progress,
+    count,
+    instance,
+    names,
+    optional_names,
+    path_bytes,
+    positions,
+    run_options,
+    wrong_type,
+)
+from parquet_cow._handle import Handle, _capsule_of
+from parquet_cow.arrow import ArrowSchema, Batch, Rows, Schema, export, export_schema
 from parquet_cow.errors import Error
 from parquet_cow.info import FileInfo
 from parquet_cow.limits import Limits, _numbers_of
@@ -29,10 +40,10 @@ class File(Handle):
     def __init__(
         self, path: Path, *, storage: Storage | None = None, limits: Limits | None = None
     ) -> None:
+        self._storage = _handle_of(storage)
         super().__init__(
-            _native.file_open(os.fsencode(path), _handle_of(storage), _numbers_of(limits))
+            _native.file_open(path_bytes(path, "path"), self._storage, _numbers_of(limits))
         )
-        self._storage = storage
 
     @classmethod
     def create(
@@ -45,8 +56,13 @@ class File(Handle):
         storage: Storage | None = None,
     ) -> File:
         """A file with no rows, in memory. To write a new table, append to it and save."""
-        columns = schema.__arrow_c_schema__()
-        handle = _native.file_create(columns, codec, row_group_rows or 0, page_rows or 0)
+        columns = export_schema(schema)
+        handle = _native.file_create(
+            columns,
+            instance(codec, str, "codec"),
+            count(row_group_rows or 0, "row_group_rows"),
+            count(page_rows or 0, "page_rows"),
+        )
         return cls._of(handle, storage)
 
     @classmethod
@@ -60,14 +76,17 @@ class File(Handle):
     ) -> File:
         """A file in memory. Errors call it `name`."""
         return cls._of(
-            _native.file_from_bytes(data, os.fsencode(name), _numbers_of(limits)), storage
+            _native.file_from_bytes(
+                instance(data, bytes, "data"), path_bytes(name, "name"), _numbers_of(limits)
+            ),
+            storage,
         )
 
     @classmethod
     def _of(cls, handle: object, storage: Storage | None) -> File:
         file = cls.__new__(cls)
         Handle.__init__(file, handle)
-        file._storage = storage
+        file._storage = _handle_of(storage)
         return file
 
     @property
@@ -92,12 +111,14 @@ class File(Handle):
         With `fit_int96`, an INT96 column that nanoseconds cannot hold reads in microseconds.
         """
         at = None if rows is None else positions(rows)
-        chosen = optional_names(columns)
-        return Rows(_native.file_read(self._handle, chosen, at, threads, fit_int96))
+        chosen = optional_names(columns, "columns")
+        return Rows(
+            _native.file_read(self._handle, chosen, at, count(threads, "threads"), fit_int96)
+        )
 
     def verify(self, *, threads: int = 0, progress: Progress | None = None) -> list[Error]:
         """Decodes every page, and lists where the metadata and the pages disagree."""
-        return _native.file_verify(self._handle, (threads, progress, None))
+        return _native.file_verify(self._handle, run_options(threads, progress))
 
     def edit(self) -> Edit:
         """A new edit of this file, with no changes yet."""
@@ -113,12 +134,12 @@ class Edit(Handle):
     """
 
     def __init__(self, file: File) -> None:
-        super().__init__(_native.edit_new(file._handle))
+        super().__init__(_native.edit_new(_capsule_of(file, File, "file")))
         self._storage = file._storage
 
     def update(self, rows: Iterable[int], values: Batch) -> None:
         """Sets the columns of `values` at each position. A single row goes to every position."""
-        _native.edit_update(self._handle, positions(rows), export(values))
+        _native.edit_update(self._handle, positions(rows), export(values, "values"))
 
     def delete(self, rows: Iterable[int]) -> None:
         """Removes rows, given in any order."""
@@ -126,41 +147,44 @@ class Edit(Handle):
 
     def append(self, rows: Batch) -> None:
         """Adds rows after the last. Columns that they lack are null."""
-        _native.edit_append(self._handle, export(rows))
+        _native.edit_append(self._handle, export(rows, "rows"))
 
     def add_columns(self, values: Batch) -> None:
         """Adds columns after the last: a row for each row of the source, or one for all."""
-        _native.edit_add_columns(self._handle, export(values))
+        _native.edit_add_columns(self._handle, export(values, "values"))
 
     def replace_columns(self, values: Batch) -> None:
         """The same, each in the place of the column of its name, whose type may differ."""
-        _native.edit_replace_columns(self._handle, export(values))
+        _native.edit_replace_columns(self._handle, export(values, "values"))
 
     def drop_columns(self, columns: Columns) -> None:
         """Removes top-level columns."""
-        _native.edit_drop_columns(self._handle, names(columns))
+        _native.edit_drop_columns(self._handle, names(columns, "columns"))
 
     def rename_columns(self, new_names: Mapping[str, str]) -> None:
         """Renames top-level columns all at once, so that they can swap their names."""
-        _native.edit_rename_columns(self._handle, names(new_names), names(new_names.values()))
+        if not isinstance(new_names, Mapping):
+            raise wrong_type("new_names", "a mapping from old names to new", new_names)
+        old, new = names(new_names, "new_names"), names(new_names.values(), "new_names")
+        _native.edit_rename_columns(self._handle, old, new)
 
     def set_field_ids(self, schema: ArrowSchema) -> None:
         """Gives fields, at any depth, the `PARQUET:field_id` that they have in `schema`."""
-        _native.edit_set_field_ids(self._handle, schema.__arrow_c_schema__())
+        _native.edit_set_field_ids(self._handle, export_schema(schema))
 
     def drop_metadata(self, key: str) -> None:
         """Removes an entry of the key-value metadata, if it is there."""
-        _native.edit_drop_metadata(self._handle, key)
+        _native.edit_drop_metadata(self._handle, instance(key, str, "key"))
 
     def plan(self, *, threads: int = 0, progress: Progress | None = None) -> EditReport:
         """Works out the new file and writes nothing."""
-        return _native.edit_save(self._handle, None, (threads, progress, None))
+        return _native.edit_save(self._handle, None, run_options(threads, progress))
 
     def to_bytes(self, *, threads: int = 0, progress: Progress | None = None) -> bytes:
         """The new file, in memory."""
-        return _native.edit_to_bytes(self._handle, (threads, progress, None))
+        return _native.edit_to_bytes(self._handle, run_options(threads, progress))
 
     def save(self, path: Path, *, threads: int = 0, progress: Progress | None = None) -> EditReport:
         """Writes the new file, all or nothing. `path` may be the source's own."""
-        run = (threads, progress, _handle_of(self._storage))
-        return _native.edit_save(self._handle, os.fsencode(path), run)
+        run = run_options(threads, progress, self._storage)
+        return _native.edit_save(self._handle, path_bytes(path, "path"), run)

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-import os
-
 from parquet_cow import _native
-from parquet_cow._arguments import Columns, Path, Progress, optional_names, other_names
-from parquet_cow._handle import Handle
+from parquet_cow._arguments import (
+    Columns,
+    Path,
+    Progress,
+    optional_names,
+    optional_text,
+    other_names,
+    path_bytes,
+    run_options,
+)
+from parquet_cow._handle import Handle, _capsule_of
 from parquet_cow.arrow import Batch, export
 from parquet_cow.errors import CorruptError, Error
 from parquet_cow.file import Edit, File
@@ -32,16 +39,20 @@ class Index(Handle):
         progress: Progress | None = None,
         storage: Storage | None = None,
     ) -> None:
-        place = os.fsencode(directory)
-        columns = optional_names(key)
-        run = (threads, progress, _handle_of(storage))
+        place = path_bytes(directory, "directory")
+        columns = optional_names(key, "key")
+        run = run_options(threads, progress, _handle_of(storage))
         super().__init__(_native.index_open(place, columns, rebuild, run))
         self._key_width = len(self.describe().key if columns is None else columns)
 
     def _entry(
         self, name: Path, version: str | None, key: Columns | None
     ) -> tuple[bytes, str | None, tuple[bytes, ...] | None]:
-        return os.fsencode(name), version, other_names(key, self._key_width)
+        return (
+            path_bytes(name, "name"),
+            optional_text(version, "version"),
+            other_names(key, self._key_width, "key"),
+        )
 
     def add(
         self, name: Path, file: File, *, version: str | None = None, key: Columns | None = None
@@ -52,7 +63,7 @@ class Index(Handle):
         file calls the key's columns.
         """
         entry = self._entry(name, version, key)
-        _native.index_add(self._handle, entry, file._handle)
+        _native.index_add(self._handle, entry, _capsule_of(file, File, "file"))
 
     def replace(
         self,
@@ -68,13 +79,19 @@ class Index(Handle):
 
         This reads only the keys that are new.
         """
-        old = os.fsencode(old_name)
+        old = path_bytes(old_name, "old_name")
         entry = self._entry(name, version, key)
-        _native.index_replace(self._handle, old, edit._handle, entry, file._handle)
+        _native.index_replace(
+            self._handle,
+            old,
+            _capsule_of(edit, Edit, "edit"),
+            entry,
+            _capsule_of(file, File, "file"),
+        )
 
     def remove(self, name: Path) -> None:
         """Takes a file out."""
-        _native.index_remove(self._handle, os.fsencode(name))
+        _native.index_remove(self._handle, path_bytes(name, "name"))
 
     def commit(self, *, erase: bool = False) -> None:
         """Publishes the changes. With `erase`, no fingerprint of a row that is gone remains."""
@@ -82,7 +99,7 @@ class Index(Handle):
 
     def lookup(self, keys: Batch) -> dict[str, Candidates]:
         """By file, the rows that may hold the keys, in no particular order."""
-        found = _native.index_lookup(self._handle, export(keys))
+        found = _native.index_lookup(self._handle, export(keys, "keys"))
         return {
             name: Candidates(batch_rows=batch_rows, rows=rows)
             for name, (batch_rows, rows) in found.items()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
+
+from parquet_cow._arguments import count, instance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,4 +22,5 @@ class Limits:
 
 
 def _numbers_of(limits: Limits | None) -> tuple[int, ...]:
-    return astuple(limits or Limits())
+    given = Limits() if limits is None else instance(limits, Limits, "limits")
+    return tuple(count(number, name) for name, number in asdict(given).items())

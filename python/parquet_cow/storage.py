@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from datetime import datetime
@@ -10,7 +9,7 @@ from functools import cached_property, partial
 from typing import Literal
 
 from parquet_cow import _native
-from parquet_cow._arguments import Path, optional_path
+from parquet_cow._arguments import Path, instance, optional_path, path_bytes
 from parquet_cow.errors import InvalidArgumentError
 
 _ADDRESSING = {"auto": 0, "path": 1, "host": 2}
@@ -56,18 +55,18 @@ class Storage:
 
         Raises `ConflictError` if it exists. After a `StorageError` it may have been written.
         """
-        _native.storage_create(self._handle, os.fsencode(path), data)
+        _native.storage_create(self._handle, path_bytes(path, "path"), data)
 
     def remove(self, path: Path) -> None:
         """Removes a file, local or not, if it exists."""
-        _native.storage_remove(self._handle, os.fsencode(path))
+        _native.storage_remove(self._handle, path_bytes(path, "path"))
 
     def old_versions(self, path: Path, *, purge: bool = False) -> list[tuple[str, str]]:
         """The path and id of each old version that a bucket keeps at or below `path`.
 
         With `purge`, they are removed for good, and the markers of deletes. A local path has none.
         """
-        found = _native.storage_old_versions(self._handle, os.fsencode(path), purge)
+        found = _native.storage_old_versions(self._handle, path_bytes(path, "path"), purge)
         return [(name, version or "") for name, _, _, version in found]
 
     @cached_property
@@ -82,7 +81,7 @@ class Storage:
             self.access_key_id,
             self.secret_access_key,
             self.session_token,
-            optional_path(self.ca_file),
+            optional_path(self.ca_file, "ca_file"),
             self.attempts,
             self.connections,
             _ADDRESSING[self.addressing],
@@ -108,4 +107,4 @@ def _ask(callback: Callable[[], Credentials]) -> tuple[str, str, str | None, int
 
 
 def _handle_of(storage: Storage | None) -> object:
-    return None if storage is None else storage._handle
+    return None if storage is None else instance(storage, Storage, "storage")._handle

@@ -294,6 +294,20 @@ def test_a_part_that_is_edited_alone_removes_its_tables_summary(days, part):
 
 
 @sanitized
+@pytest.mark.parametrize("names_itself", [False, True])
+def test_an_edit_by_position_removes_the_summary_if_it_changes_the_file(days, names_itself):
+    (days / "_metadata").write_text("stale")
+    path = days / "day=2024-01-02/a.parquet"
+    output = ["--output", days / "day=2024-01-02/./a.parquet"] if names_itself else []
+    first, *rest = pq.read_table(path)["id"].to_pylist()
+    program.run("update", path, "--rows", 0, "--set", f"id={first}", *output)
+    assert (days / "_metadata").exists()
+    assert "_metadata" in program.run("delete", path, "--rows", 0, *output).stderr
+    assert all(name.endswith(".parquet") for name in lake.names(days))
+    assert pq.read_table(path)["id"].to_pylist() == rest
+
+
+@sanitized
 @pytest.mark.parametrize("part", ["", "day=2024-01-02", "day=2024-01-02/a.parquet"])
 @pytest.mark.parametrize(
     ("log", "name"),

@@ -1,6 +1,7 @@
 """Forget when it is killed, and when the commit is the caller's."""
 
 import json
+import os
 import signal
 
 import pyarrow as pa
@@ -45,6 +46,36 @@ def test_after_a_kill_at_any_step_the_same_command_completes_it(tmp_path):
         assert program.report(*command)["complete"]
         assert not traces.found(folder.parent, [MARK])
         assert emails(folder.iterdir()) == ["bob", "cy", "di"]
+
+
+def test_an_output_takes_its_name_last_and_a_failure_spares_the_file_there(tmp_path):
+    source, output = make_table(tmp_path / "table") / "a.parquet", tmp_path / "out" / "a.parquet"
+    output.parent.mkdir()
+    command = ["forget", source, "--where", f"email={ALICE}", "--output", output, "--threads", 1]
+    trip = {"LD_PRELOAD": str(program.BUILD / "tests/c/libtrip.so")}
+    program.run(*command, env=trip | {"TRIP_LOG": str(tmp_path / "log")})
+    steps = (tmp_path / "log").read_text().splitlines()
+    (naming,) = [number for number, step in enumerate(steps, 1) if step.endswith(str(output))]
+    assert naming == len(steps) - 1, "only the flush of the directory follows"
+    assert emails(output.parent.iterdir()) == ["bob"]
+    output.write_text("earlier")
+    for step in range(1, naming + 1):
+        program.run(*command, status=1, env=trip | {"TRIP_AT": str(step)})
+        assert program.snapshot(output.parent) == {"a.parquet": b"earlier"}
+
+
+def test_an_output_follows_a_link_and_replaces_nothing_but_a_file(tmp_path):
+    source = make_table(tmp_path / "table") / "a.parquet"
+    command = ["forget", source, "--where", f"email={ALICE}", "--output"]
+    (tmp_path / "real").touch()
+    (tmp_path / "link").symlink_to("real")
+    program.run(*command, tmp_path / "link", "--receipt", tmp_path / "receipt")
+    assert emails([tmp_path / "real"]) == ["bob"]
+    (file,) = json.loads((tmp_path / "receipt").read_text())["files"]
+    assert file["written_to"] == str(tmp_path / "link")
+    os.mkfifo(tmp_path / "pipe")
+    assert "not a regular file" in program.refusal(*command, tmp_path / "pipe")
+    assert "nowhere/out: cannot" in program.refusal(*command, tmp_path / "nowhere/out")
 
 
 def test_a_list_of_files_is_staged_and_left_alone(tmp_path):

@@ -14,6 +14,8 @@ import pytest
 from support import library, program, proxy
 from support.s3 import KEY, KMS_KEY, SECRET, UNDER_KMS
 
+import parquet_cow
+
 MIB = 1 << 20
 ROWS = 600_000
 
@@ -39,6 +41,13 @@ def small(s3):
 
 def set_tip(url, row=2, **options):
     return program.run("update", url, "--rows", row, "--set", "tip=99", **options)
+
+
+def save_tip(url, row=2, tip=99):
+    """The same at the file level, which takes no lease and stages nothing."""
+    edit = parquet_cow.File(url, storage=parquet_cow.Storage(attempts=2)).edit()
+    edit.update([row], pa.table({"tip": [tip]}))
+    edit.save(url)
 
 
 def with_tip(table, row=2):
@@ -103,7 +112,7 @@ def test_chunks_of_one_page_are_not_fetched_to_be_copied(s3, wide, tmp_path):
 
 
 def test_an_edit_that_changes_nothing_writes_nothing(s3, small):
-    program.run("update", small, "--rows", 0, "--set", "tip=0.5")
+    save_tip(small, 0, 0.5)
     assert {request.method for request in s3.proxy.requests} <= {"GET", "HEAD"}
 
 
@@ -182,7 +191,7 @@ def test_every_request_is_tried_again(s3, large, wide, fault):
 
 def test_a_small_write_whose_reply_is_lost_is_no_conflict(s3, small):
     s3.proxy.inject("PutObject", proxy.lose_reply)
-    set_tip(small)
+    save_tip(small)
     assert len(s3.proxy.of("PutObject")) == 2
     assert s3.table("small.parquet")["tip"].to_pylist() == [0.5, 1.5, 99]
 
@@ -233,9 +242,25 @@ def test_a_concurrent_write_is_a_clean_conflict(s3, large, wide, operation, wher
     assert (s3.keys(), s3.uploads()) == (["wide.parquet"], [])
 
 
+@pytest.mark.parametrize("level", ["file", "dataset"])
+def test_a_write_that_lands_as_the_server_goes_silent_is_no_plain_failure(s3, small, level):
+    def land_and_go_silent(request, forward):
+        forward()
+        s3.proxy.inject(lambda _: True, proxy.hang_up, times=None)
+
+    s3.proxy.inject(lambda r: (r.method, r.key) == ("PUT", "small.parquet"), land_and_go_silent)
+    if level == "dataset":
+        set_tip(small, status=4, env={"AWS_MAX_ATTEMPTS": "1"})
+    else:
+        with pytest.raises(parquet_cow.CommitUnknownError):
+            save_tip(small)
+    assert s3.table("small.parquet")["tip"].to_pylist() == [0.5, 1.5, 99]
+
+
 def test_a_small_write_is_conditional_too(s3, small):
     s3.proxy.inject("PutObject", proxy.after(lambda: s3.put("small.parquet", b"theirs")))
-    assert "another writer" in set_tip(small, status=1).stderr
+    with pytest.raises(parquet_cow.ConflictError, match="another writer"):
+        save_tip(small)
     assert s3.get("small.parquet") == b"theirs"
 
 
@@ -246,7 +271,8 @@ def test_a_deleted_object_does_not_come_back(s3, small):
         return reply
 
     s3.proxy.inject("GetObject", delete_once_read)
-    assert "another writer" in set_tip(small, status=1).stderr
+    with pytest.raises(parquet_cow.ConflictError, match="another writer"):
+        save_tip(small)
     assert s3.keys() == []
 
 

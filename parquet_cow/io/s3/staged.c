@@ -41,7 +41,13 @@ pcow_status pcow_s3_staged_publish(pcow_s3_staged *staged, pcow_error *error) {
     PCOW_TRY(pcow_posix_check_unchanged(staged->source, error));
     if (staged->replaces_source)
         PCOW_TRY(check_still_there(staged, error));
-    return pcow_s3_writer_publish(&staged->writer, NULL, error);
+    const pcow_status status = pcow_s3_writer_publish(&staged->writer, NULL, error);
+    /* A write whose answer was lost may have happened. */
+    if (status == PCOW_IO_ERROR && staged->replaces_source &&
+        check_still_there(staged, NULL) != PCOW_OK)
+        return pcow_error_append(pcow_past_commit(status, error), error,
+                                 "; the change may be made");
+    return status;
 }
 
 void pcow_s3_staged_end(pcow_s3_staged *staged) {

@@ -215,6 +215,76 @@ def test_wrong_arguments_change_nothing(people, changes, options, error):
     assert snapshot(people) == before
 
 
+def test_a_wrong_type_is_named(people):
+    file = parquet_cow.File(parquet_cow.list_files(people)[0])
+    index, edit, one = parquet_cow.Index(people.parent / "index", "id"), file.edit(), ids(1)
+    calls = {
+        "target": lambda: parquet_cow.verify(None),
+        "changes": lambda: parquet_cow.update(people, [1], key="id"),
+        "subjects": lambda: parquet_cow.forget(people, ["ann"], key="id"),
+        "keys": lambda: index.lookup(1),
+        "key": lambda: parquet_cow.get(people, one, key=None),
+        "key_in_batch": lambda: parquet_cow.delete(people, one, key="id", key_in_batch=[0]),
+        "order_by": lambda: parquet_cow.delete(people, one, key="id", order_by=["at"]),
+        "redact": lambda: parquet_cow.forget(people, one, key="id", redact={"email": 0}),
+        "output": lambda: parquet_cow.delete(people, one, key="id", output=1),
+        "files": lambda: parquet_cow.verify(Dataset(people, files=1)),
+        "storage": lambda: parquet_cow.verify(Dataset(people, storage={})),
+        "limits": lambda: parquet_cow.verify(Dataset(people, limits={})),
+        "depth": lambda: parquet_cow.verify(Dataset(people, limits=parquet_cow.Limits(depth="1"))),
+        "threads": lambda: edit.plan(threads="2"),
+        "progress": lambda: file.verify(progress=True),
+        "edit": lambda: parquet_cow.apply(people, file),
+        "file": lambda: index.add("a", "a.parquet"),
+        "schema": lambda: parquet_cow.File.create({"id": "int64"}),
+        "data": lambda: parquet_cow.File.from_bytes("PAR1"),
+        "new_names": lambda: edit.rename_columns(["id"]),
+        "rows": lambda: edit.delete(1),
+        "path": lambda: edit.save(None),
+    }
+    for argument, call in calls.items():
+        with pytest.raises(TypeError, match=rf"\b{argument} must be"):
+            call()
+
+
+@pytest.mark.parametrize("renames", [False, True])
+def test_an_edit_by_position_is_committed_as_any_change(people, renames):
+    parquet_cow.build_index(people, key="id")
+    (people / "_metadata").write_text("stale")
+    (found,) = parquet_cow.locate(people, ids(3), key="id")
+    edit = parquet_cow.File(found.path).edit()
+    if renames:
+        edit.rename_columns({"email": "address"})
+    edit.delete(found.rows)
+    edit.append(ids(9))
+    report = parquet_cow.apply(people, edit)
+    assert (report.rows_deleted, report.rows_inserted, report.files_rewritten) == (1, 1, 1)
+    assert pq.read_table(found.path)["id"].to_pylist() == [1, 2, 9]
+    assert not (people / "_metadata").exists()
+    assert parquet_cow.index_status(people)[0].files_replaced == 0
+    assert [at.row for at in parquet_cow.index_lookup(people, ids(2, 3, 9), key="id")] == [1, 2]
+    with pytest.raises(parquet_cow.ConflictError):
+        parquet_cow.apply(people, edit)
+
+
+def test_an_edit_of_another_file_is_not_applied(people):
+    path = parquet_cow.list_files(people)[0]
+    with open(path, "rb") as stream:
+        edit = parquet_cow.File.from_bytes(stream.read()).edit()
+    edit.delete([0])
+    with pytest.raises(parquet_cow.InvalidArgumentError, match="lists no file"):
+        parquet_cow.apply(people, edit)
+    with pytest.raises(parquet_cow.ConflictError):
+        parquet_cow.apply(path, edit)
+    assert len(rows(people)) == 6
+
+
+def test_an_output_in_which_nothing_changed_says_so(people, tmp_path):
+    path = parquet_cow.list_files(people)[0]
+    report = parquet_cow.delete(path, ids(99), key="id", output=tmp_path / "copy")
+    assert ([file.fate for file in report.files], report.files_rewritten) == (["unchanged"], 0)
+
+
 def test_a_source_that_fails_midway_changes_nothing(people):
     def batches():
         yield from ids(1).to_batches()

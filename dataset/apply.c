@@ -1,0 +1,60 @@
+/* Commits a caller's edit by position of one of the dataset's files. */
+#include "dataset/delivery.h"
+#include "dataset/locate.h"
+
+typedef struct application {
+    const pcow_edit *edit;
+    pcow_visit visit;
+    pcow_index_set *indexes;
+    pcow_delivery delivery;
+} application;
+
+static pcow_status find_source(const pcow_visit *visit, const pcow_source *source,
+                               const pcow_data_file **found, pcow_error *error) {
+    for (size_t i = 0; i < visit->listing.file_count; i++) {
+        *found = &visit->listing.files[i];
+        if (!visit->dataset->is_one_file && strcmp((*found)->path, source->name) != 0)
+            continue;
+        if (pcow_identity_equal((*found)->identity, pcow_source_identity(source)))
+            return PCOW_OK;
+        return PCOW_FAIL(error, PCOW_CONFLICT,
+                         "the dataset's file is not the one that was opened: another writer may "
+                         "have replaced it meanwhile");
+    }
+    return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the dataset lists no file by this path");
+}
+
+static pcow_status apply(application *a, const pcow_dataset *dataset, pcow_change_report **report,
+                         pcow_error *error) {
+    PCOW_TRY(pcow_visit_begin(&a->visit, dataset, PCOW_TO_CHANGE, error));
+    const pcow_source *source = &a->edit->origin->source;
+    const pcow_data_file *file = NULL;
+    PCOW_TRY(pcow_in_file(find_source(&a->visit, source, &file, error), error, source->name));
+    PCOW_TRY(pcow_visit_open_indexes(&a->visit, &a->indexes, error));
+    PCOW_TRY(
+        pcow_delivery_begin(&a->delivery, &a->visit, (pcow_destination){0}, a->indexes, 1, error));
+    pcow_parcel *parcel = a->delivery.parcels;
+    parcel->file = file;
+    PCOW_TRY(pcow_delivery_write(&a->delivery, 0, a->edit, error));
+    const pcow_change_report counts = {.rows_updated = parcel->edit->rows_updated,
+                                       .rows_inserted = parcel->edit->rows_inserted,
+                                       .rows_deleted = parcel->edit->rows_deleted};
+    /* An index cannot follow a change to columns, and reads the new file instead. */
+    PCOW_TRY(pcow_delivery_seal(&a->delivery, 0, a->edit->view.file ? NULL : a->edit, error));
+    return pcow_delivery_finish(&a->delivery, &counts, false, report, error);
+}
+
+pcow_status pcow_dataset_apply(pcow_dataset *dataset, const pcow_edit *edit,
+                               pcow_change_report **report, pcow_error *error) {
+    if (!dataset || !dataset->path || !edit)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "an edit is needed, and a dataset with a path");
+    pcow_edit borrowed = *edit;
+    borrowed.only_if_changed = true;
+    application a = {.edit = &borrowed};
+    const pcow_status status = apply(&a, dataset, report, error);
+    pcow_delivery_end(&a.delivery);
+    pcow_index_set_close(a.indexes);
+    pcow_visit_end(&a.visit);
+    return status;
+}
