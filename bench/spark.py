@@ -84,7 +84,7 @@ def contest(spark: SparkSession, scratch: Path) -> dict[str, float]:
     times = {
         "Spark's join and rewrite": seconds(lambda: join_and_rewrite(table, changes, theirs)),
         "parquet_cow, index built": 0.0,
-        "building the index": seconds(lambda: cow.build_index(spark, ours, key=KEY)),
+        "building the index": seconds(lambda: cow.build_index(ours, key=KEY)),
     }
     times["parquet_cow, index built"] = seconds(lambda: cow.update(ours, changes, key=KEY))
     if not digest(ours) == digest(theirs) != digest(table):

@@ -4,5 +4,6 @@
     rewrite   new files, by a worker that can be pickled and sent anywhere    worker.py
     commit    one snapshot, tried again for as long as races are harmless     plan.py
 
-change.py runs them in one process. A format supplies a `Plan`, a `Layout` and a `History`.
+calls.py has the public calls, and change.py runs the steps in one process.
+A format supplies a `Plan`, a `Layout` and a `History`.
 """

@@ -13,10 +13,11 @@ from parquet_cow._tables.changes import UNTYPED
 from parquet_cow._tables.store import S3, Store
 from parquet_cow.errors import BadBatchError
 from parquet_cow.file import File
+from parquet_cow.limits import Limits
 from parquet_cow.storage import Storage
 
 
-def read_batch(path: str, storage: Storage) -> pa.Table:
+def read_batch(path: str, storage: Storage, limits: Limits) -> pa.Table:
     """Parquet, CSV or JSON Lines, told apart by content. "-" is standard input."""
     if path.startswith(S3):
         data = Store(storage).read(path)
@@ -26,7 +27,7 @@ def read_batch(path: str, storage: Storage) -> pa.Table:
         with open(path, "rb") as file:
             data = file.read()
     if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-        return pa.table(File.from_bytes(data, name=path).read())
+        return pa.table(File.from_bytes(data, name=path, limits=limits).read())
     try:
         text = data.decode("utf-8-sig")
         rows = _json_lines(text) if text.lstrip().startswith("{") else _csv(text)

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 
-from parquet_cow._arguments import Columns, Path
-from parquet_cow._tables.changes import Changes, collect, key_routes, prepare
+from parquet_cow._arguments import Columns
+from parquet_cow._tables.changes import Changes, collect, key_names, prepare
 from parquet_cow._tables.fields import take
 from parquet_cow._tables.index import TableIndex
 from parquet_cow._tables.layout import DataFile, Outcome, Rewritten
@@ -20,20 +18,6 @@ from parquet_cow._tables.reports import TableReport
 from parquet_cow._tables.worker import Worker
 from parquet_cow.arrow import Batch
 from parquet_cow.errors import ConflictError
-from parquet_cow.reports import IndexInfo
-
-
-def index_home(plan: Plan, given: Path | None) -> str:
-    return plan.index_directory if given is None else os.fspath(given).rstrip("/")
-
-
-def build_index(plan: Plan, key: Columns, index_directory: Path | None) -> IndexInfo:
-    routes = key_routes(plan.layout.root, key)
-    index = TableIndex(plan.layout, index_home(plan, index_directory), routes)
-    try:
-        return index.build(plan.files)
-    finally:
-        index.close()
 
 
 class Change:
@@ -44,15 +28,13 @@ class Change:
         plan: Plan,
         batch: Batch,
         key: Columns,
-        index_directory: Path | None,
         dry_run: bool,
         order_by: str | None = None,
         op: str | None = None,
     ) -> None:
         self.plan = plan
         self.dry_run = dry_run
-        self.home = index_home(plan, index_directory)
-        self._request = collect(batch), key if isinstance(key, str) else list(key), order_by, op
+        self._request = collect(batch), key_names(key), order_by, op
         self.changes = self._prepare()
         self.done: dict[DataFile, Rewritten] = {}
         """Every file that has been looked at. It holds for as long as the file is live."""
@@ -76,7 +58,7 @@ class Change:
     def _attempt(self) -> TableReport | None:
         """None after a conflict."""
         plan, locator = self.plan, Locator(self.plan.layout, self.changes)
-        index = TableIndex(plan.layout, self.home, self.changes.key)
+        index = TableIndex(plan.layout, plan.index_directory, self.changes.key)
         worker = replace(plan.worker, dry_run=self.dry_run, listener=index.follow)
         try:
             self._rewrite(worker, locator, index)
@@ -97,11 +79,10 @@ class Change:
         return TableReport(snapshot=snapshot, **counts)
 
     def _commit(self, outcomes: list[Outcome], locator: Locator) -> int | None:
-        def hold_keys(files: Sequence[DataFile]) -> bool:
-            return bool(locator.scan(filter(locator.may_hold, files)))
-
+        if self.dry_run:
+            return None
         matched = (file for file, done in self.done.items() if done.matched)
-        return None if self.dry_run else self.plan.commit(outcomes, hold_keys, matched).snapshot
+        return self.plan.commit(outcomes, locator.finds_any, matched).snapshot
 
     def _rewrite(self, worker: Worker, locator: Locator, index: TableIndex) -> None:
         files = [f for f in self.plan.files if f not in self.done and locator.may_hold(f)]

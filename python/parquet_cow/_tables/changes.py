@@ -57,11 +57,15 @@ class Changes:
         return [field for field in self.shape.children if field.name not in keys]
 
 
-def key_routes(root: Field, key: Columns) -> tuple[Route, ...]:
+def key_names(key: Columns) -> list[str]:
     names = [key] if isinstance(key, str) else list(key)
     if not names or len(set(names)) < len(names):
         raise InvalidArgumentError("a key is one or more different columns")
-    routes = tuple(map(root.route, names))
+    return names
+
+
+def key_routes(root: Field, key: Columns) -> tuple[Route, ...]:
+    routes = tuple(map(root.route, key_names(key)))
     for route in routes:
         if route[-1].kind != "leaf":
             raise InvalidArgumentError(f'"{name_of(route)}" is a {route[-1].kind}, and so no key')
@@ -98,11 +102,11 @@ def prepare(
             raise InvalidArgumentError(f'the batch has no column "{name}"')
     order = root.route(order_by) if order_by and root.child(order_by) else None
     if operation in _KEYS_ONLY:
-        wanted = {name_of(route): route for route in (*routes, order) if route}
-        given = pa.table({name: _given(batch, route) for name, route in wanted.items()})
+        wanted = [name_of(route) for route in (*routes, order) if route]
+        given = pa.table({name: column_named(batch, name) for name in wanted})
     else:
         for route in routes:
-            _given(batch, route)
+            column_named(batch, name_of(route))
         pandas_labels = [n for n in batch.column_names if re.fullmatch(r"__index_level_\d+__", n)]
         optional = {order_by, op, *pandas_labels}
         given = batch.drop_columns([n for n in optional if n and not root.child(n)])
@@ -145,8 +149,8 @@ def _order_of(batch: pa.Table, name: str) -> pa.ChunkedArray:
     return column
 
 
-def _given(batch: pa.Table, route: Route) -> pa.ChunkedArray:
-    name = name_of(route)
+def column_named(batch: pa.Table, name: str) -> pa.ChunkedArray:
+    """It may be a field of a struct."""
     while name not in batch.column_names:
         if not any(pa.types.is_struct(field.type) for field in batch.schema):
             raise InvalidArgumentError(f'the batch has no column "{name}"')

@@ -7,8 +7,8 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 from parquet_cow._tables.layout import DataFile
-from parquet_cow._tables.mentions import Mentions
 from parquet_cow._tables.reports import TableTrace
+from parquet_cow._tables.subjects import Subjects
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Taint:
     """The paths of superseded files that do, or that are gone and may have."""
     by_partition: Set[str]
     """Those of them whose partition has no live file, so that even their removal tells a value."""
-    mentions: Mentions
+    subjects: Subjects
 
 
 @dataclass(frozen=True)

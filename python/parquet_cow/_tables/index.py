@@ -8,7 +8,7 @@ cannot, because another writer holds it, those files are scanned.
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from urllib.parse import quote
 
@@ -22,10 +22,11 @@ from parquet_cow.errors import (
     CorruptError,
     InvalidArgumentError,
     StorageError,
+    UnsupportedError,
 )
 from parquet_cow.file import Edit
 from parquet_cow.index import Index
-from parquet_cow.reports import Candidates, IndexInfo
+from parquet_cow.reports import Candidates, IndexInfo, IndexState
 
 _log = logging.getLogger("parquet_cow")
 # The versions of a file in the index: whether it stores every column of the key.
@@ -37,6 +38,22 @@ def _identity(route: Route) -> str:
     if route[-1].id is not None:
         return str(route[-1].id)
     return quote(name_of(route), safe="")
+
+
+def state_of(directory: str, key: Iterable[str], info: IndexInfo, files_read: int) -> IndexState:
+    return IndexState(
+        directory=directory,
+        key=tuple(key),
+        damage=None,
+        rows=info.rows,
+        files=len(info.files),
+        files_by_bounds=sum(file.by_bounds for file in info.files),
+        runs=info.runs,
+        bytes=info.bytes,
+        files_added=files_read,
+        files_replaced=0,
+        files_removed=0,
+    )
 
 
 class TableIndex:
@@ -61,13 +78,13 @@ class TableIndex:
             self._index.close()
         self._index, self._writes = None, False
 
-    def build(self, files: Sequence[DataFile]) -> IndexInfo:
+    def build(self, files: Sequence[DataFile]) -> IndexState:
         if not self.key:
             raise InvalidArgumentError("a key of partition columns alone needs no index")
         index = self._open(rebuild=True)
         self._catch_up(index, files)
         index.commit()
-        return index.describe()
+        return state_of(self.directory, map(name_of, self.key), index.describe(), len(files))
 
     def propose(
         self, files: Sequence[DataFile], changes: Changes, *, may_write: bool
@@ -77,7 +94,7 @@ class TableIndex:
             return {}
         try:
             return self._propose(files, changes, may_write)
-        except StorageError as cause:
+        except (StorageError, UnsupportedError) as cause:
             _log.warning("the index cannot be used: %s", cause)
             self.close()
             return {}
@@ -176,6 +193,6 @@ def purge_indexes(layout: Layout, home: str, files: Sequence[DataFile]) -> list[
                     if file.name not in live:
                         index.remove(file.name)
                 index.commit(erase=True)
-        except (ConflictError, CorruptError, InvalidArgumentError, StorageError):
+        except (ConflictError, CorruptError, InvalidArgumentError, StorageError, UnsupportedError):
             failed.append(directory)
     return failed

@@ -15,8 +15,8 @@ from parquet_cow._tables.changes import Changes, comparable
 from parquet_cow._tables.fields import plain_values, take
 from parquet_cow._tables.layout import DataFile, Layout
 from parquet_cow._tables.view import View
-from parquet_cow.dataset import locate
-from parquet_cow.reports import Candidates
+from parquet_cow.dataset import audit, locate
+from parquet_cow.reports import Candidates, Trace
 
 Matches = list[tuple[int, int]]
 """Ascending rows of a file, each with the number of its key. Deleted rows are among them."""
@@ -29,6 +29,10 @@ class Search:
     numbers: Sequence[int]
     keys: pa.Table
     """Of the parts that the file stores. With no columns, every row has the one key."""
+
+    def audit(self, view: View) -> tuple[Trace, ...]:
+        dataset = view.layout.store.dataset([view.file.path])
+        return audit(dataset, self.keys, key=self.keys.column_names).traces
 
 
 class Locator:
@@ -109,6 +113,9 @@ class Locator:
                 numbers = (search.numbers[row] for row in hit.batch_rows)
                 found[members[hit.path]] = list(zip(hit.rows, numbers, strict=True))
         return found
+
+    def finds_any(self, files: Iterable[DataFile]) -> bool:
+        return bool(self.scan(filter(self.may_hold, files)))
 
     def confirm(self, file: DataFile, candidates: Candidates) -> Matches:
         """Those of an index's proposals that the file bears out."""

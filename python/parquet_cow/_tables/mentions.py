@@ -45,8 +45,7 @@ class Mentions:
         )
 
     def mask(self, path: str) -> str:
-        segments: Sequence[str] = path.split("/")
-        return "/".join(map(self._mask_segment, segments))
+        return "/".join(map(self._mask_segment, path.split("/")))
 
     def _mask_segment(self, segment: str) -> str:
         name, equals, value = segment.partition("=")
@@ -54,3 +53,12 @@ class Mentions:
         if equals and (unquote(name) in self._names or (is_spelt and self._has_text)):
             return f"{name}=***"
         return self._pattern.sub("***", segment) if self._has_text else segment
+
+
+def merge_masks(path: str, masked: Sequence[str]) -> str:
+    """Hides all that any of several masks of a path hides."""
+    merged = []
+    for plain, *others in zip(*(text.split("/") for text in (path, *masked)), strict=True):
+        changed = set(others) - {plain} or {plain}
+        merged.append(changed.pop() if len(changed) == 1 else "***")
+    return "/".join(merged)

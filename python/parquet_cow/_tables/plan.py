@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import random
 import time
 import uuid
@@ -9,13 +10,17 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import suppress
+from dataclasses import dataclass, field
 
+from parquet_cow._arguments import Path
 from parquet_cow._tables.history import History
 from parquet_cow._tables.layout import DataFile, Layout, Outcome
 from parquet_cow._tables.reports import TableReport
-from parquet_cow._tables.store import S3
+from parquet_cow._tables.store import S3, Store
 from parquet_cow._tables.worker import Worker
 from parquet_cow.errors import ConflictError
+from parquet_cow.limits import Limits
+from parquet_cow.storage import Storage
 
 ATTEMPTS = 20
 
@@ -28,6 +33,21 @@ def back_off(attempt: int) -> None:
     time.sleep(random.uniform(0, min(0.02 * 2**attempt, 2)))
 
 
+@dataclass(frozen=True)
+class Request:
+    """What a call asks for, apart from its table and its rows."""
+
+    operation: str
+    index_directory: Path | None = None
+    threads: int = 0
+    limits: Limits | None = None
+    operation_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    """Starts the name of each new file, and stands in the commit."""
+
+    def store(self, storage: Storage) -> Store:
+        return Store(storage, self.threads, self.limits)
+
+
 class Plan(ABC):
     """Making one writes nothing, and refuses what the adapter cannot honour."""
 
@@ -35,11 +55,12 @@ class Plan(ABC):
     files: list[DataFile]
     location: str
     """The table's directory."""
+    other_directories: Sequence[str] = ()
+    """Outside that, those to which the table's files are written. Other tables may share them."""
 
-    def __init__(self, operation: str, operation_id: str | None) -> None:
-        self.operation = operation
-        self.operation_id = operation_id or str(uuid.uuid4())
-        """Starts the name of each new file, and stands in the commit."""
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.operation, self.operation_id = request.operation, request.operation_id
         self.races_lost = 0
         self.may_have_committed = False
 
@@ -66,13 +87,20 @@ class Plan(ABC):
 
     @property
     def index_directory(self) -> str:
-        """Beside the table; for one that is a whole bucket, inside it."""
+        """By default beside the table; for one that is a whole bucket, inside it."""
+        if self.request.index_directory is not None:
+            return os.fspath(self.request.index_directory).rstrip("/")
         is_bucket = self.location.startswith(S3) and "/" not in self.location.removeprefix(S3)
         return self.location + ("/.pcow" if is_bucket else ".pcow")
 
     @property
     def worker(self) -> Worker:
         return Worker(self.layout, self.operation_id)
+
+    def stored_files(self) -> list[str]:
+        """All that lie in the table's directories, whatever they are."""
+        directories = (self.location, *self.other_directories)
+        return sorted(set().union(*map(self.layout.store.files, directories)))
 
     def commit(
         self,

@@ -12,7 +12,8 @@ from parquet_cow._tables.store import S3
 from parquet_cow.errors import ConflictError, InvalidArgumentError, StorageError
 from parquet_cow.storage import Storage
 
-_OPENING = b'{\n "version": '
+_FORMAT = "parquet_cow table erasure receipt"
+_OPENING = f'{{\n "format": "{_FORMAT}"'.encode()
 
 
 def check_place(path: str) -> None:
@@ -33,7 +34,7 @@ def _is_receipt(path: str) -> bool:
 
 
 def text_of(report: Mapping[str, object]) -> str:
-    return json.dumps({"version": 1, **report}, indent=1) + "\n"
+    return json.dumps({"format": _FORMAT, "version": 1, **report}, indent=1) + "\n"
 
 
 def save(text: str, path: str, storage: Storage) -> str:

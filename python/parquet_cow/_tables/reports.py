@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from parquet_cow.reports import Trace
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TableReport:
@@ -44,12 +46,16 @@ class TableTrace:
     detail: str | None = None
 
 
+def table_trace(trace: Trace) -> TableTrace:
+    return TableTrace(path=trace.path, place=trace.place, detail=trace.column)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TableForgetReport:
     """What a forget did, and what it left."""
 
     change: TableReport
-    remains: tuple[TableTrace, ...]
+    remaining: tuple[TableTrace, ...]
     snapshots_given_up: tuple[int, ...] = ()
     """Snapshot ids, or Delta's versions, that can no longer be read."""
     files_purged: int = 0
@@ -57,7 +63,7 @@ class TableForgetReport:
     @property
     def complete(self) -> bool:
         """Whether the subjects are gone from the whole table, its history included."""
-        return not self.remains
+        return not self.remaining
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

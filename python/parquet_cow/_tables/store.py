@@ -70,6 +70,12 @@ class Store:
     def remove(self, path: str) -> None:
         self.storage.remove(path)
 
+    def remove_directory(self, directory: str) -> None:
+        """One of our own, with no directories in it."""
+        for path in self.files(directory):
+            self.remove(path)
+        self.remove_empty_directory(directory)
+
     def remove_empty_directory(self, path: str) -> bool:
         """On S3 that is the empty object which some writers leave for it, if they did."""
         if path.startswith(S3):

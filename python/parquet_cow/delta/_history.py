@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Set
+from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -15,6 +15,17 @@ from parquet_cow._tables.reports import TableTrace
 
 if TYPE_CHECKING:
     from parquet_cow.delta._plan import DeltaPlan
+
+
+def _files_in(action: Action) -> list[tuple[str, Action]]:
+    return [(kind, action[kind]) for kind in ("add", "remove", "cdc") if action.get(kind)]
+
+
+def _texts_in(action: Action) -> list[str]:
+    info = action.get("commitInfo") or {}
+    parameters = info.get("operationParameters") or {}
+    texts = [text for name, text in parameters.items() if "predicate" in name.lower()]
+    return list(map(str, [*texts, info.get("userMetadata", "")]))
 
 
 class DeltaHistory(History):
@@ -35,32 +46,32 @@ class DeltaHistory(History):
         files = {file.path: file for file in plan.layout.files_of(named)}
         self.files = [file for path, file in files.items() if path not in live]
 
-    def _tells(self, action: Action, taint: Taint) -> str | None:
-        """Which part of an action holds a subject."""
-        for kind in ("add", "remove", "cdc"):
-            if file := action.get(kind):
-                if taint.mentions.in_path(unquote(file["path"])):
+    def _judge(self, actions: Sequence[Action], taint: Taint) -> Callable[[Action], str | None]:
+        """Gives a test of these actions, which says what part of one holds a subject."""
+        paths = (unquote(file["path"]) for action in actions for _, file in _files_in(action))
+        named = taint.subjects.in_paths(paths)
+        spelt = taint.subjects.in_texts(text for action in actions for text in _texts_in(action))
+
+        def tells(action: Action) -> str | None:
+            for kind, file in _files_in(action):
+                if unquote(file["path"]) in named:
                     return "a partition's name"
                 path = self._plan.layout.path_of(file["path"])
                 if (kind == "add" or file.get("stats")) and path in taint.files:
                     return "statistics"
                 if path in taint.by_partition:
                     return "a partition's name"
-        info = action.get("commitInfo") or {}
-        parameters = info.get("operationParameters") or {}
-        texts = [text for name, text in parameters.items() if "predicate" in name.lower()]
-        if any(
-            taint.mentions.in_text(str(text)) for text in (*texts, info.get("userMetadata", ""))
-        ):
-            return "a predicate"
-        return None
+            return "a predicate" if spelt.intersection(_texts_in(action)) else None
+
+        return tells
 
     def _tainted(self, taint: Taint) -> dict[LogFile, str]:
+        tells = self._judge([a for actions in self._actions.values() for a in actions], taint)
         return {
             file: part
             for file, actions in self._actions.items()
             for action in actions
-            if (part := self._tells(action, taint))
+            if (part := tells(action))
         }
 
     def traces(self, taint: Taint) -> list[TableTrace]:
@@ -98,8 +109,9 @@ class DeltaHistory(History):
         """A checkpoint records removed files, whose partitions may be named after a subject."""
         log = f"{self._plan.location}/_delta_log"
         path = f"{log}/{self._plan.version:020}.checkpoint.parquet"
-        actions = enumerate(read_actions(self._store, path))
-        rows = [row for row, action in actions if "remove" in action and self._tells(action, taint)]
+        actions = list(read_actions(self._store, path))
+        tells = self._judge(actions, taint)
+        rows = [row for row, action in enumerate(actions) if "remove" in action and tells(action)]
         if rows:
             edit = self._store.open(path).edit()
             edit.delete(rows)

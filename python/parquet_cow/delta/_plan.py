@@ -25,8 +25,8 @@ from parquet_cow._tables.delta_log import Action, entry_name
 from parquet_cow._tables.fields import column_at, plain_values
 from parquet_cow._tables.history import History
 from parquet_cow._tables.layout import DataFile, NewFile, Outcome, Partition
-from parquet_cow._tables.plan import LostRace, Plan
-from parquet_cow._tables.store import S3, Store, path_of
+from parquet_cow._tables.plan import LostRace, Plan, Request
+from parquet_cow._tables.store import S3, path_of
 from parquet_cow.delta._features import refuse_features
 from parquet_cow.delta._history import DeltaHistory
 from parquet_cow.errors import (
@@ -47,10 +47,12 @@ _OPERATIONS = {
 _log = logging.getLogger("parquet_cow")
 
 
-def _load(target: Target, storage_options: Mapping[str, str] | None) -> DeltaTable:
+def load(target: Target, storage_options: Mapping[str, str] | None = None) -> DeltaTable:
     if isinstance(target, DeltaTable):
         target.update_incremental()
         return target
+    if not isinstance(target, str | os.PathLike):
+        raise TypeError(f"the target must be a DeltaTable or a path, not {type(target).__name__}")
     try:
         return DeltaTable(os.fspath(target), storage_options=dict(storage_options or {}) or None)
     except TableNotFoundError as cause:
@@ -60,18 +62,11 @@ def _load(target: Target, storage_options: Mapping[str, str] | None) -> DeltaTab
 class DeltaPlan(Plan):
     layout: DeltaLayout
 
-    def __init__(
-        self,
-        target: Target,
-        operation: str,
-        threads: int = 0,
-        storage_options: Mapping[str, str] | None = None,
-        operation_id: str | None = None,
-    ) -> None:
+    def __init__(self, target: Target, request: Request) -> None:
         """Brings a `DeltaTable` up to date, now and after a commit."""
-        super().__init__(operation, operation_id)
-        self.table = table = _load(target, storage_options)
-        self.storage_options = dict(storage_options or table._storage_options or {})
+        super().__init__(request)
+        self.table = table = load(target)
+        self.storage_options = dict(table._storage_options or {})
         self.location = path_of(unquote(table.table_uri))
         self.version: int = table.version()
         metadata, schema = table.metadata(), json.loads(table.schema().to_json())
@@ -83,10 +78,10 @@ class DeltaPlan(Plan):
             self.settings,
             table.protocol(),
         )
-        refuse_features(self.location, table.protocol(), schema, self.settings, operation)
+        refuse_features(self.location, table.protocol(), schema, self.settings, self.operation)
         if self.location.startswith(S3):
             self._refuse_storage_settings()
-        store = Store(storage_of(self.storage_options), threads)
+        store = request.store(storage_of(self.storage_options))
         self.layout = DeltaLayout(
             self.location, store, schema, metadata.partition_columns, self.settings
         )
@@ -130,10 +125,7 @@ class DeltaPlan(Plan):
         ]
 
     def again(self) -> DeltaPlan:
-        threads = self.layout.store.threads
-        return DeltaPlan(
-            self.table, self.operation, threads, self.storage_options, self.operation_id
-        )
+        return DeltaPlan(self.table, self.request)
 
     def history(self) -> History:
         return DeltaHistory(self)

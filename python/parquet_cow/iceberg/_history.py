@@ -88,12 +88,14 @@ class IcebergHistory(History):
 
     def _tainted(self, taint: Taint) -> tuple[set[str], set[str]]:
         """The manifests, and the lists of manifests."""
+        paths = (e.data_file.file_path for entries in self._entries.values() for e in entries)
+        named = taint.subjects.in_paths(paths)
 
         def tells(entry: ManifestEntry) -> bool:
             file = entry.data_file
             has_values = is_live(entry) or file.lower_bounds or file.upper_bounds
             tainted = taint.files if has_values else taint.by_partition
-            return path_of(file.file_path) in tainted or taint.mentions.in_path(file.file_path)
+            return path_of(file.file_path) in tainted or file.file_path in named
 
         manifests = {path for path, entries in self._entries.items() if any(map(tells, entries))}
         return manifests, {
@@ -102,16 +104,16 @@ class IcebergHistory(History):
 
     def _tainted_versions(self, taint: Taint) -> list[str]:
         """A snapshot's summary can name the partitions that it changed."""
-        store, tainted = self._plan.layout.store, []
+        store, partitions = self._plan.layout.store, {}
         for path in self._versions:
             with suppress(FileNotFoundError):
                 if ".gz" not in path and b'"partitions.' not in store.read(path):
                     continue
                 snapshots = FromInputFile.table_metadata(self._table.io.new_input(path)).snapshots
                 names = (n for s in snapshots if s.summary for n in s.summary.additional_properties)
-                if any(taint.mentions.in_path(n.removeprefix("partitions.")) for n in names):
-                    tainted.append(path)
-        return tainted
+                partitions[path] = {name.removeprefix("partitions.") for name in names}
+        named = taint.subjects.in_paths(set().union(*partitions.values()))
+        return [path for path, held in partitions.items() if held & named]
 
     def traces(self, taint: Taint) -> list[TableTrace]:
         manifests, lists = self._tainted(taint)

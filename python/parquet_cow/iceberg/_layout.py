@@ -109,7 +109,7 @@ class _Key(PartitionKey):  # type: ignore[misc]
 
 
 class IcebergLayout(Layout):
-    def __init__(self, table: Table, threads: int) -> None:
+    def __init__(self, table: Table, store: Store) -> None:
         metadata, mapping = table.metadata, table.name_mapping()
         aliases = _aliases(list(mapping)) if mapping else None
         self.schema = metadata.schema()
@@ -121,7 +121,7 @@ class IcebergLayout(Layout):
         )
         self.spec = metadata.default_spec_id
         self.needs_ids = aliases is None
-        self.store = Store(storage_of(table.io.properties), threads)
+        self.store = store
         codec = self.properties.get("write.parquet.compression-codec", "zstd").lower()
         if codec not in _CODECS:
             raise UnsupportedError(f"write.parquet.compression-codec is {codec}, which is unknown")

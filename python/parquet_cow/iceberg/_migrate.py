@@ -10,6 +10,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -25,14 +26,22 @@ from pyiceberg.typedef import Record
 from parquet_cow._arguments import Path
 from parquet_cow._tables.fields import Field
 from parquet_cow._tables.layout import DataFile, NewFile, Outcome, Partition
+from parquet_cow._tables.plan import Request
 from parquet_cow._tables.reports import MigratedPartition, MigrationReport
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow._tables.view import View
 from parquet_cow._tables.worker import pages_of
-from parquet_cow.errors import ConflictError, CorruptError, InvalidArgumentError
+from parquet_cow.errors import (
+    BadBatchError,
+    ConflictError,
+    CorruptError,
+    InvalidArgumentError,
+    UnsupportedError,
+)
 from parquet_cow.iceberg._layout import IcebergLayout, partition_of, storage_of
 from parquet_cow.iceberg._plan import OPERATION, IcebergPlan
 from parquet_cow.iceberg._sources import Source, SourceFile, iceberg_type, read_source
+from parquet_cow.limits import Limits
 
 MIGRATED_FROM = "parquet-cow.migrated-from"
 
@@ -46,28 +55,29 @@ def migrate(
     properties: Mapping[str, str] | None = None,
     partition_types: Mapping[str, pa.DataType] | None = None,
     threads: int = 0,
+    limits: Limits | None = None,
 ) -> MigrationReport:
     """Makes the table `name` from the live files of `source`, which is left alone.
 
     The table is empty until all files are written and their rows are reconciled. Calling again
-    resumes a run that was cut short.
+    resumes a run that was cut short. If the source is refused, the table is dropped again.
 
     location, properties: of the new table.
     partition_types: for a Hive directory, where integer, date or else text is not what is meant.
     """
-    origin = path_of(os.fspath(source))
-    found = read_source(
-        Store(storage_of(catalog.properties), threads), origin, partition_types or {}
-    )
+    origin, request = path_of(os.fspath(source)), Request("migrate", None, threads, limits)
+    store = request.store(storage_of(catalog.properties))
+    found = read_source(store, origin, partition_types or {})
     table = _target(catalog, name, found, origin, location, properties or {})
-    plan = IcebergPlan(table, "migrate", threads)
-    snapshot = next((s for s in table.snapshots() if s.summary[OPERATION] == "migrate"), None)
-    if snapshot:
-        number, counts = snapshot.snapshot_id, Counter[str]()
-    elif table.snapshots():
-        raise ConflictError(f"{plan.location}: the table has been written to, so it cannot resume")
-    else:
-        number, counts = _copy_and_commit(plan, found)
+    with _dropped_if_refused(table, request):
+        plan = IcebergPlan(table, request)
+        snapshot = next((s for s in table.snapshots() if s.summary[OPERATION] == "migrate"), None)
+        if snapshot:
+            number, counts = snapshot.snapshot_id, Counter[str]()
+        elif table.snapshots():
+            raise ConflictError(f"{plan.location}: the table has been written to: cannot resume")
+        else:
+            number, counts = _copy_and_commit(plan, found)
     entries = [task.file for task in table.scan(snapshot_id=number).plan_files()] if number else []
     partitions = _reconcile(
         plan.layout, found, ((partition_of(e), e.record_count) for e in entries)
@@ -81,6 +91,33 @@ def migrate(
         pages_rewritten=counts["pages_rewritten"],
         partitions=partitions,
     )
+
+
+@contextmanager
+def _dropped_if_refused(table: Table, request: Request) -> Iterator[None]:
+    """Another run would fail alike, so there is nothing to resume."""
+    try:
+        yield
+    except (BadBatchError, CorruptError, InvalidArgumentError, UnsupportedError):
+        # Failing to tidy up must not hide the refusal.
+        with suppress(Exception):
+            if not table.refresh().snapshots():
+                table.catalog.drop_table(table.name())
+                store = request.store(storage_of(table.io.properties))
+                earlier = (entry.metadata_file for entry in table.metadata.metadata_log)
+                for path in (*_copies(table, store), table.metadata_location, *earlier):
+                    store.remove(path_of(path))
+        raise
+
+
+def _prefix(table: Table) -> str:
+    """A table that was renamed may have its own copies in the same directory."""
+    return f"migrated-{table.metadata.table_uuid}-"
+
+
+def _copies(table: Table, store: Store) -> list[str]:
+    paths = store.files(path_of(table.location_provider().data_path))
+    return [path for path in paths if os.path.basename(path).startswith(_prefix(table))]
 
 
 def _numbered(field: Field, ids: Iterator[int]) -> Field:
@@ -136,23 +173,19 @@ def _as_in_source(field: Field, source: Field) -> Field:
 
 
 def _copy_and_commit(plan: IcebergPlan, source: Source) -> tuple[int | None, Counter[str]]:
-    layout = IcebergLayout(plan.table, plan.layout.store.threads)
+    layout = IcebergLayout(plan.table, plan.layout.store)
     layout.root, layout.needs_ids = _as_in_source(layout.root, source.root), False
     outcomes, counts = [], Counter[str]()
-    # A table that was renamed may have its own copies in the same directory.
-    prefix = f"migrated-{plan.table.metadata.table_uuid}-"
     for file in source.files:
-        new, pages = _copy(layout, source, file, prefix)
+        new, pages = _copy(layout, source, file, _prefix(plan.table))
         counts += pages
         outcomes.append(Outcome(new=new))
     written = [outcome.new for outcome in outcomes if outcome.new]
     _reconcile(layout, source, ((new.partition, new.info.rows) for new in written))
     snapshot = plan.commit(outcomes, lambda files: True).snapshot
     # An earlier run may have copied files that the source has replaced since.
-    kept = {new.path for new in written}
-    for path in layout.store.files(plan.location):
-        if os.path.basename(path).startswith(prefix) and path not in kept:
-            layout.store.remove(path)
+    for path in set(_copies(plan.table, layout.store)) - {new.path for new in written}:
+        layout.store.remove(path)
     return snapshot, counts
 
 

@@ -23,33 +23,44 @@ from pyiceberg.table.update import (
 
 from parquet_cow._tables.history import History
 from parquet_cow._tables.layout import DataFile, Outcome
-from parquet_cow._tables.plan import LostRace, Plan, back_off
+from parquet_cow._tables.plan import LostRace, Plan, Request, back_off
 from parquet_cow._tables.store import S3, path_of
 from parquet_cow.errors import CommitUnknownError, UnsupportedError
 from parquet_cow.iceberg._history import IcebergHistory
-from parquet_cow.iceberg._layout import IcebergLayout, partition_of
+from parquet_cow.iceberg._layout import IcebergLayout, partition_of, storage_of
 from parquet_cow.iceberg._metrics import Describer
 from parquet_cow.iceberg._snapshot import Manifests, SnapshotWriter, is_live
 
 OPERATION = "parquet-cow.operation"
 OPERATION_ID = "parquet-cow.operation-id"
 _LOOKS_AFTER_A_FAILURE = 4
+_DIRECTORIES = (
+    "write.data.path",
+    "write.metadata.path",
+    "write.object-storage.path",
+    "write.folder-storage.path",
+)
 _REFUSED_ON_S3 = ("s3.role-arn", "client.role-arn", "s3.signer", "s3.proxy-uri", "s3.sse.md5")
 
 
 class IcebergPlan(Plan):
     layout: IcebergLayout
 
-    def __init__(
-        self, table: Table, operation: str, threads: int = 0, operation_id: str | None = None
-    ) -> None:
+    def __init__(self, table: Table, request: Request) -> None:
         """Refreshes `table`, now and after a commit."""
-        super().__init__(operation, operation_id)
+        if not isinstance(table, Table):
+            raise TypeError(
+                "the target must be a pyiceberg Table, as catalog.load_table(name) gives, "
+                f"not {type(table).__name__}"
+            )
+        super().__init__(request)
         self._callers = table
         self.table = copy(table.refresh())
         self.location = path_of(table.location())
         self._refuse_features()
-        self.layout = IcebergLayout(self.table, threads)
+        self.layout = IcebergLayout(self.table, request.store(storage_of(table.io.properties)))
+        named = map(path_of, filter(None, map(self.table.properties.get, _DIRECTORIES)))
+        self.other_directories = [d for d in named if not f"{d}/".startswith(f"{self.location}/")]
         snapshot = self.table.current_snapshot()
         self.manifests: Manifests = {
             manifest: manifest.fetch_manifest_entry(table.io, discard_deleted=False)
@@ -99,8 +110,7 @@ class IcebergPlan(Plan):
         ]
 
     def again(self) -> IcebergPlan:
-        threads = self.layout.store.threads
-        return IcebergPlan(self._callers, self.operation, threads, self.operation_id)
+        return IcebergPlan(self._callers, self.request)
 
     def history(self) -> History:
         return IcebergHistory(self)

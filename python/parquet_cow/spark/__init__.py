@@ -7,20 +7,27 @@ Executors index, locate and rewrite. The driver gathers their reports and makes 
 
 from __future__ import annotations
 
+import os
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pyspark.sql import DataFrame, SparkSession
 
 from parquet_cow import dataset
-from parquet_cow._arguments import Columns
-from parquet_cow._tables.forget import Redact
-from parquet_cow._tables.plan import Plan
+from parquet_cow._arguments import Columns, Path
+from parquet_cow._tables.changes import key_names
+from parquet_cow._tables.erase import Redact
+from parquet_cow._tables.plan import Plan, Request
 from parquet_cow._tables.reports import TableForgetReport, TableReport, TableTrace
+from parquet_cow._tables.store import Store, path_of
 from parquet_cow.errors import InvalidArgumentError, UnsupportedError
-from parquet_cow.spark import _shards, _target
+from parquet_cow.limits import Limits
+from parquet_cow.reports import IndexState
+from parquet_cow.spark import _target
 from parquet_cow.spark._directory import DirectoryTarget
-from parquet_cow.spark._job import Job, catch_up
+from parquet_cow.spark._indexing import build
+from parquet_cow.spark._job import Job
 from parquet_cow.spark._table import TableTarget
 
 if TYPE_CHECKING:
@@ -41,49 +48,94 @@ __all__ = [
 ]
 
 
-def update(target: Target, changes: DataFrame, *, key: Columns) -> TableReport:
-    """Sets the columns of `changes` in the rows that have their keys. No key may come twice."""
-    return _change(target, "update", changes, key)
+def update(
+    target: Target,
+    changes: DataFrame,
+    *,
+    key: Columns,
+    index_directory: Path | None = None,
+    threads: int = 0,
+    limits: Limits | None = None,
+) -> TableReport:
+    """Sets the columns of `changes` in the rows that have their keys. No key may come twice.
+
+    index_directory, limits: as in a `Dataset`.
+    threads: of each task; 0 means `spark.task.cpus`.
+    """
+    return _change(target, changes, key, Request("update", index_directory, threads, limits))
 
 
-def upsert(target: Target, changes: DataFrame, *, key: Columns) -> TableReport:
+def upsert(
+    target: Target,
+    changes: DataFrame,
+    *,
+    key: Columns,
+    index_directory: Path | None = None,
+    threads: int = 0,
+    limits: Limits | None = None,
+) -> TableReport:
     """The same as `update`, and inserts the rows that match nothing."""
-    return _change(target, "upsert", changes, key)
+    return _change(target, changes, key, Request("upsert", index_directory, threads, limits))
 
 
-def delete(target: Target, changes: DataFrame, *, key: Columns) -> TableReport:
+def delete(
+    target: Target,
+    changes: DataFrame,
+    *,
+    key: Columns,
+    index_directory: Path | None = None,
+    threads: int = 0,
+    limits: Limits | None = None,
+) -> TableReport:
     """Removes the rows that have the keys."""
-    return _change(target, "delete", changes, key)
+    return _change(target, changes, key, Request("delete", index_directory, threads, limits))
 
 
 def forget(
-    target: Target, subjects: DataFrame, *, key: Columns, redact: Redact = None, purge: bool = False
+    target: Target,
+    subjects: DataFrame,
+    *,
+    key: Columns,
+    redact: Redact = None,
+    purge: bool = False,
+    index_directory: Path | None = None,
+    threads: int = 0,
+    limits: Limits | None = None,
 ) -> TableForgetReport:
     """Erases the subjects from every live file, and reports where their values remain.
 
     redact: keep the rows, and set these columns to null, or to the text that they map to.
     purge: also remove the history of a table that holds the subjects, and a bucket's old versions.
     """
-    opened = _open(target, "forget", _session_of(subjects), key, redact, purge)
-    job = Job(opened, "forget", subjects)
+    request = Request("forget" if redact is None else "redact", index_directory, threads, limits)
+    opened = _open(target, _session_of(subjects), key, request, redact)
+    if purge:
+        opened.check_purge()
+    job = Job(opened, subjects)
     change, work = job.run()
-    return job.target.finish_forget(change, work, job.collect, purge)
+    return job.target.finish_forget(change, work, job.over_keys, purge)
 
 
 def build_index(
-    spark: SparkSession, target: Target, *, key: Columns, shards: int | None = None
-) -> int:
-    """Brings the index of a key up to date, as each change does first. Counts the files read.
+    target: Target,
+    *,
+    key: Columns,
+    shards: int | None = None,
+    spark: SparkSession | None = None,
+    index_directory: Path | None = None,
+    threads: int = 0,
+    limits: Limits | None = None,
+) -> IndexState:
+    """Brings the index of a key up to date, as each change does first.
 
     shards: how many tasks can work on the index at once. Another number starts it afresh.
+    spark: the session, if not the active one.
     """
     if shards is not None and shards < 1:
         raise InvalidArgumentError("an index has at least one shard")
-    opened = _open(target, "index", spark, key)
-    _, files_read = catch_up(opened, spark.sparkContext, shards)
-    if shards:
-        _shards.remove_others(opened, shards)
-    return files_read
+    session = spark or SparkSession.active()
+    opened = _open(target, session, key, Request("index", index_directory, threads, limits))
+    return build(opened, session.sparkContext, shards)
 
 
 def _session_of(changes: DataFrame) -> SparkSession:
@@ -92,8 +144,27 @@ def _session_of(changes: DataFrame) -> SparkSession:
     return changes.sparkSession
 
 
-def _change(target: Target, operation: str, changes: DataFrame, key: Columns) -> TableReport:
-    return Job(_open(target, operation, _session_of(changes), key), operation, changes).run()[0]
+def _change(target: Target, changes: DataFrame, key: Columns, request: Request) -> TableReport:
+    return Job(_open(target, _session_of(changes), key, request), changes).run()[0]
+
+
+def _open(
+    target: Target, spark: SparkSession, key: Columns, request: Request, redact: Redact = None
+) -> _target.Target[Any]:
+    if type(spark).__module__.startswith("pyspark.sql.connect"):
+        raise UnsupportedError("Spark Connect has no RDDs: use a classic session")
+    if isinstance(target, dataset.Dataset):
+        request = replace(
+            request,
+            index_directory=request.index_directory or target.index_directory,
+            threads=request.threads or target.threads,
+            limits=request.limits or target.limits,
+        )
+    if not request.threads:
+        request = replace(request, threads=int(spark.conf.get("spark.task.cpus", None) or 1))
+    if plan := _plan_of(target, request):
+        return TableTarget(plan, key_names(key), redact)
+    return DirectoryTarget(dataset._settings(target), request, key_names(key), redact)
 
 
 def _is_a(target: object, module: str, name: str) -> bool:
@@ -101,31 +172,22 @@ def _is_a(target: object, module: str, name: str) -> bool:
     return module in sys.modules and isinstance(target, getattr(sys.modules[module], name))
 
 
-def _open(
-    target: Any,
-    operation: str,
-    spark: SparkSession,
-    key: Columns,
-    redact: Redact = None,
-    purge: bool = False,
-) -> _target.Target[Any]:
-    if type(spark).__module__.startswith("pyspark.sql.connect"):
-        raise UnsupportedError("Spark Connect has no RDDs: use a classic session")
-    columns = [key] if isinstance(key, str) else list(key)
-    if not columns or len(set(columns)) < len(columns):
-        raise InvalidArgumentError("a key is one or more different columns")
-    threads = int(spark.sparkContext.getConf().get("spark.task.cpus") or 1)
-    plan: Plan
+def _plan_of(target: Any, request: Request) -> Plan | None:
+    """None for a directory."""
+    if isinstance(target, dataset.Dataset):
+        return None
     if _is_a(target, "pyiceberg.table", "Table"):
         from parquet_cow.iceberg._plan import IcebergPlan
 
-        plan = IcebergPlan(target, operation, threads)
-    elif _is_a(target, "deltalake", "DeltaTable"):
-        from parquet_cow.delta._plan import DeltaPlan
+        return IcebergPlan(target, request)
+    if isinstance(target, str | os.PathLike):
+        if not Store().is_directory(f"{path_of(os.fspath(target))}/_delta_log"):
+            return None
+    elif not _is_a(target, "deltalake", "DeltaTable"):
+        raise TypeError(
+            "the target must be a path, a Dataset, a DeltaTable or a pyiceberg Table, "
+            f"not {type(target).__name__}"
+        )
+    from parquet_cow.delta._plan import DeltaPlan
 
-        plan = DeltaPlan(target, operation if redact is None else "redact", threads)
-    else:
-        return DirectoryTarget(dataset._settings(target), operation, columns, redact, threads)
-    if purge:
-        plan.check_purge()
-    return TableTarget(plan, operation, columns, redact)
+    return DeltaPlan(target, request)

@@ -12,14 +12,15 @@ import pyarrow as pa
 
 from parquet_cow import _native, dataset
 from parquet_cow._arguments import names, optional_path
-from parquet_cow._tables.forget import Redact
-from parquet_cow._tables.reports import TableForgetReport, TableReport, TableTrace
-from parquet_cow._tables.store import Store
+from parquet_cow._tables.erase import Redact
+from parquet_cow._tables.plan import Request
+from parquet_cow._tables.reports import TableForgetReport, TableReport, TableTrace, table_trace
 from parquet_cow.arrow import export
 from parquet_cow.dataset import Dataset
 from parquet_cow.errors import InvalidArgumentError
 from parquet_cow.reports import ChangeReport, _SnapshotFile
-from parquet_cow.spark._target import Editor, Rewrite, Target, Work
+from parquet_cow.spark._target import Editor, OverKeys, Rewrite, Target, Work, operation_of
+from parquet_cow.storage import Storage
 
 _COUNTS = (
     *("rows_updated", "rows_inserted", "rows_deleted", "rows_moved"),
@@ -29,10 +30,6 @@ _COUNTS = (
 
 @dataclass(frozen=True)
 class DirectoryEditor(Editor[_SnapshotFile]):
-    store: Store
-    key: Sequence[str]
-    index_key: Sequence[str]
-    operation: str
     redact: Redact
     root: str
     stage: str
@@ -49,9 +46,7 @@ class DirectoryEditor(Editor[_SnapshotFile]):
         return keys.select(self.index_key)
 
     def _over(self, files: Sequence[str]) -> Dataset:
-        return Dataset(
-            self.root, files=files, storage=self.store.storage, threads=self.store.threads
-        )
+        return replace(self.store.dataset(files), path=self.root)
 
     def rewrite(self, file: _SnapshotFile, changes: pa.Table) -> Rewrite:
         one, traces = self._over([file.name]), []
@@ -60,9 +55,7 @@ class DirectoryEditor(Editor[_SnapshotFile]):
                 one, changes, key=self.key, redact=self.redact, stage_directory=self.stage
             )
             report, unmatched = erased.change, erased.change.unmatched_rows
-            traces = [
-                TableTrace(path=t.path, place=t.place, detail=t.column) for t in erased.audit.traces
-            ]
+            traces = list(map(table_trace, erased.audit.traces))
         else:
             call = _native.dataset_delete if self.operation == "delete" else _native.dataset_update
             report = self._stage(call, one, changes)
@@ -99,19 +92,20 @@ class DirectoryTarget(Target[_SnapshotFile]):
     editor: DirectoryEditor
 
     def __init__(
-        self, settings: Dataset, operation: str, key: Sequence[str], redact: Redact, threads: int
+        self, settings: Dataset, request: Request, key: Sequence[str], redact: Redact
     ) -> None:
         if settings.path is None or settings.files is not None:
             raise InvalidArgumentError("Spark changes a whole directory, and not a list of files")
-        self._settings = settings
+        settings = replace(settings, index_directory=request.index_directory, limits=request.limits)
+        self._settings, self._request = settings, request
         self._snapshot = snapshot = _native.dataset_snapshot(dataset._open(settings))
         self.files = snapshot.files
         self.shard_home = snapshot.shard_directory
         self.editor = DirectoryEditor(
-            store=Store(settings.storage or Store().storage, settings.threads or threads),
+            store=request.store(settings.storage or Storage()),
             key=key,
             index_key=sorted(set(key).difference(snapshot.partition_columns)),
-            operation=operation,
+            operation=operation_of(request),
             redact=redact,
             root=snapshot.root,
             stage=f"{snapshot.stage_directory}/{uuid.uuid4().hex}",
@@ -122,7 +116,7 @@ class DirectoryTarget(Target[_SnapshotFile]):
         call = dataset.update if self.editor.operation in ("update", "upsert") else dataset.delete
         call(self._settings, empty, key=self.editor.key, dry_run=True)
 
-    def commit(self, work: Work, holds_keys: object) -> TableReport:
+    def commit(self, work: Work, over_keys: OverKeys) -> TableReport:
         purge = self.editor.operation == "forget"
         if work.outcomes or purge:
             files, staged = (tuple(outcome[i] for outcome in work.outcomes) for i in range(2))
@@ -131,20 +125,14 @@ class DirectoryTarget(Target[_SnapshotFile]):
         return TableReport(**work.counts)
 
     def sweep(self, kept: Work | None) -> None:
-        store, stage = self.editor.store, self.editor.stage
-        for path in store.files(stage):
-            store.remove(path)
-        store.remove_empty_directory(stage)
-        store.remove_empty_directory(self._snapshot.stage_directory)
+        self.editor.store.remove_directory(self.editor.stage)
+        self.editor.store.remove_empty_directory(self._snapshot.stage_directory)
 
     def again(self) -> DirectoryTarget:
-        was = self.editor
-        return DirectoryTarget(
-            self._settings, was.operation, was.key, was.redact, was.store.threads
-        )
+        return DirectoryTarget(self._settings, self._request, self.editor.key, self.editor.redact)
 
     def finish_forget(
-        self, change: TableReport, work: Work, subjects: object, purge: bool
+        self, change: TableReport, work: Work, over_keys: OverKeys, purge: bool
     ) -> TableForgetReport:
         store, root = self.editor.store, self.editor.root
         data = {f"{root}/{file.name}" for file in self.files}
@@ -162,4 +150,4 @@ class DirectoryTarget(Target[_SnapshotFile]):
         if others:
             detail = f"{len(others)} files that are not its data, which `audit` can search"
             traces.append(TableTrace(path=root, place="unchecked", detail=detail))
-        return TableForgetReport(change=change, remains=tuple(traces))
+        return TableForgetReport(change=change, remaining=tuple(traces))

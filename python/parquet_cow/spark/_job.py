@@ -9,50 +9,20 @@ from dataclasses import replace
 from typing import Any, Generic
 
 import pyarrow as pa
-from pyspark import RDD, SparkContext
+from pyspark import RDD
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from parquet_cow._tables.reports import TableReport
-from parquet_cow.errors import ConflictError, Error
-from parquet_cow.spark import _shards
+from parquet_cow.errors import ConflictError
+from parquet_cow.spark._indexing import catch_up, tasks_for
 from parquet_cow.spark._shards import Shard
-from parquet_cow.spark._stages import REFUSALS, Message, Stages, key_columns
+from parquet_cow.spark._stages import Message, Stages, key_columns
 from parquet_cow.spark._target import F, Target, Work
+from parquet_cow.spark._tasks import for_each, gather, task
 
 _ATTEMPTS = 5
-_FILES_A_TASK = 50
-
-
-def _tasks_for(target: Target[F], context: SparkContext) -> int:
-    return max(context.defaultParallelism, len(target.files) // _FILES_A_TASK)
-
-
-def catch_up(
-    target: Target[F], context: SparkContext, count: int | None = None
-) -> tuple[list[Shard[F]], int]:
-    """The shards of the key's index, brought up to date, and how many files that had to read."""
-    editor = target.editor
-    if not editor.index_key or not target.files:
-        return [], 0
-    count = count or max(_shards.existing(target).values(), default=_tasks_for(target, context))
-    shards = _shards.split(target, count)
-
-    def run(shard: Shard[F]) -> int | Error:
-        try:
-            return shard.catch_up(editor)
-        except REFUSALS as refusal:
-            return refusal
-
-    return shards, sum(_unless_refused(context.parallelize(shards, count).map(run).collect()))
-
-
-def _unless_refused(results: list[Any]) -> list[Any]:
-    for result in results:
-        if isinstance(result, Error):
-            raise result
-    return results
 
 
 def _pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -81,7 +51,7 @@ def _parts(
         changes = changes.select(*(column(name).alias(name) for name in key)).distinct()
     columns = list(map(column, key))
     ordered = changes.repartition(*columns).sortWithinPartitions(*columns)
-    parts = ordered.mapInArrow(_pack, "body binary").rdd.mapPartitions(_unpack)
+    parts = ordered.mapInArrow(task(_pack), "body binary").rdd.mapPartitions(_unpack)
     return parts, to_arrow_schema(changes.schema).empty_table()
 
 
@@ -92,9 +62,9 @@ def _shuffle(messages: RDD[tuple[int, Message]], tasks: int) -> RDD[Message]:
 class Job(Generic[F]):
     """One call of update, upsert, delete or forget."""
 
-    def __init__(self, target: Target[F], operation: str, changes: DataFrame) -> None:
+    def __init__(self, target: Target[F], changes: DataFrame) -> None:
         self.target = target
-        self.operation = operation
+        self.operation = operation = target.editor.operation
         self.context = changes.sparkSession.sparkContext
         self.parts, self.empty = _parts(
             changes, target.editor.key, operation in ("delete", "forget")
@@ -115,7 +85,7 @@ class Job(Generic[F]):
         committed = None
         try:
             work = self._write()
-            report = self.target.commit(work, self._any_part)
+            report = self.target.commit(work, self.over_keys)
             committed = work
         finally:
             self._sweep(committed)
@@ -127,20 +97,18 @@ class Job(Generic[F]):
         # A subject's value can stand in a file that has none of its rows.
         if self.operation != "forget":
             shards, work.counts["files_indexed"] = catch_up(target, self.context)
-        tasks = _tasks_for(target, self.context)
+        tasks = tasks_for(target, self.context)
         stages = Stages(target.editor, target.files, shards, self.operation == "upsert", tasks)
-        routed = self.parts.mapPartitionsWithIndex(stages.route)
-        rewritten = _shuffle(routed, tasks).mapPartitions(stages.rewrite)
-        settled = _shuffle(rewritten, max(1, self.parts.getNumPartitions())).mapPartitions(
-            stages.settle
-        )
-        for result in _unless_refused(settled.collect()):
+        routed = self.parts.mapPartitionsWithIndex(task(stages.route))
+        rewritten = _shuffle(routed, tasks).mapPartitions(task(stages.rewrite))
+        returned = _shuffle(rewritten, max(1, self.parts.getNumPartitions()))
+        for result in gather(returned.mapPartitions(task(stages.settle))):
             work.add(result)
         return work
 
-    def _any_part(self, test: Callable[[pa.Table], bool]) -> bool:
+    def over_keys(self, function: Callable[[pa.Table], Any]) -> list[Any]:
         key = self.target.editor.key
-        return any(self.parts.map(lambda part: test(key_columns(part, key))).collect())
+        return for_each(self.parts, lambda part: function(key_columns(part, key)))
 
     def _sweep(self, committed: Work | None) -> None:
         """A failure here must neither hide another, nor pass for a failure of the commit."""
@@ -148,6 +116,3 @@ class Job(Generic[F]):
             self.target.sweep(committed)
         except OSError as error:
             logging.getLogger("parquet_cow").warning("unused files remain: %s", error)
-
-    def collect(self) -> pa.Table:
-        return pa.concat_tables(self.parts.collect() or [self.empty])

@@ -17,19 +17,14 @@ from typing import Generic
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from parquet_cow._tables.changes import column_named
 from parquet_cow.errors import (
     BadBatchError,
-    ConflictError,
-    CorruptError,
     Error,
-    InvalidArgumentError,
-    UnsupportedError,
 )
 from parquet_cow.spark._shards import Shard
 from parquet_cow.spark._target import Editor, F, Work
-
-REFUSALS = (BadBatchError, ConflictError, CorruptError, InvalidArgumentError, UnsupportedError)
-"""Another attempt would meet these too. They go to the driver as messages, and keep their class."""
+from parquet_cow.spark._tasks import REFUSALS
 
 
 @dataclass(frozen=True)
@@ -66,15 +61,7 @@ Message = Delivery | Whole | Matched | Moved | Work | Error
 
 def key_columns(changes: pa.Table, key: Sequence[str]) -> pa.Table:
     """A flat column for each part of the key, which may be a field of a struct."""
-    columns = {}
-    for name in key:
-        table = changes
-        while name not in table.column_names:
-            if not any(pa.types.is_struct(field.type) for field in table.schema):
-                raise InvalidArgumentError(f'the changes have no column "{name}"')
-            table = table.flatten()
-        columns[name] = table[name]
-    return pa.table(columns)
+    return pa.table({name: column_named(changes, name) for name in key})
 
 
 def _check_keys(keys: pa.Table) -> None:

@@ -3,34 +3,31 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
 from parquet_cow._tables import scratch
 from parquet_cow._tables.changes import Changes, key_routes, prepare
+from parquet_cow._tables.erase import Redact, Redactions, erase, redactions
 from parquet_cow._tables.fields import name_of
-from parquet_cow._tables.forget import Redact, Redactions, Sweep, _redactions, erase
 from parquet_cow._tables.index import TableIndex
 from parquet_cow._tables.layout import DataFile
 from parquet_cow._tables.locate import Locator
 from parquet_cow._tables.plan import Plan
 from parquet_cow._tables.reports import TableForgetReport, TableReport
-from parquet_cow._tables.store import Store
+from parquet_cow._tables.subjects import Subjects
+from parquet_cow._tables.sweep import Sweep
 from parquet_cow._tables.view import View
 from parquet_cow._tables.worker import Worker
-from parquet_cow.spark._target import Editor, Rewrite, Target, Work
+from parquet_cow.spark._target import Editor, OverKeys, Rewrite, Target, Work, operation_of
 
 
 @dataclass(frozen=True)
 class TableEditor(Editor[DataFile]):
-    store: Store
-    key: Sequence[str]
-    index_key: Sequence[str]
     stored_key: Sequence[str]
     """The table's names for the columns of `index_key`."""
-    operation: str
     redact: Redactions
     worker: Worker
 
@@ -68,14 +65,13 @@ class TableEditor(Editor[DataFile]):
         return Work(self.worker.insert(values, moved=moved))
 
     def holds(self, files: Sequence[DataFile], keys: pa.Table) -> bool:
-        locator = Locator(self.worker.layout, self.prepare(keys))
-        return bool(locator.scan(filter(locator.may_hold, files)))
+        return Locator(self.worker.layout, self.prepare(keys)).finds_any(files)
 
 
 class TableTarget(Target[DataFile]):
     editor: TableEditor
 
-    def __init__(self, plan: Plan, operation: str, key: Sequence[str], redact: Redact) -> None:
+    def __init__(self, plan: Plan, key: Sequence[str], redact: Redact) -> None:
         self._plan, self._redact = plan, redact
         self.files = plan.files
         # Beside the table's own indexes, where a purge finds them.
@@ -86,21 +82,22 @@ class TableTarget(Target[DataFile]):
             key=key,
             index_key=index.names,
             stored_key=list(map(name_of, index.key)),
-            operation=operation,
-            redact=_redactions(plan, redact),
+            operation=operation_of(plan.request),
+            redact=redactions(plan, redact),
             worker=plan.worker,
         )
 
     def check(self, empty: pa.Table) -> None:
         self.editor.prepare(empty, self.editor.operation)
 
-    def commit(
-        self, work: Work, holds_keys: Callable[[Callable[[pa.Table], bool]], bool]
-    ) -> TableReport:
+    def check_purge(self) -> None:
+        self._plan.check_purge()
+
+    def commit(self, work: Work, over_keys: OverKeys) -> TableReport:
         editor = self.editor
         report = self._plan.commit(
             work.outcomes,
-            lambda files: holds_keys(lambda keys: editor.holds(files, keys)),
+            lambda files: any(over_keys(lambda keys: editor.holds(files, keys))),
             (self.files[number] for number in work.matched),
         )
         return replace(
@@ -112,7 +109,7 @@ class TableTarget(Target[DataFile]):
         if kept is None and plan.may_have_committed:
             return
         live = {path for outcome in kept.outcomes for path in outcome.new_paths} if kept else set()
-        for path in store.files(plan.location):
+        for path in plan.stored_files():
             directory, name = os.path.split(path)
             is_staged = os.path.basename(directory).startswith(f"{plan.operation_id}-")
             is_ours = is_staged or name.startswith(f"{plan.operation_id}-")
@@ -120,12 +117,16 @@ class TableTarget(Target[DataFile]):
                 store.remove(path)
 
     def again(self) -> TableTarget:
-        return TableTarget(self._plan.again(), self.editor.operation, self.editor.key, self._redact)
+        return TableTarget(self._plan.again(), self.editor.key, self._redact)
 
     def finish_forget(
-        self, change: TableReport, work: Work, subjects: Callable[[], pa.Table], purge: bool
+        self, change: TableReport, work: Work, over_keys: OverKeys, purge: bool
     ) -> TableForgetReport:
-        changes, redact = self.editor.prepare(subjects(), "forget"), self.editor.redact
-        keys_stay = bool(redact) and not any(route in changes.key for route in redact)
-        sweep = Sweep(self._plan.again(), changes, self._plan.index_directory, keys_stay=keys_stay)
-        return sweep.report(change, work.traces, purge=purge)
+        plan, editor = self._plan.again(), self.editor
+        subjects = Subjects(
+            plan.layout,
+            key_routes(editor.worker.layout.root, editor.key),
+            editor.redact,
+            lambda ask: over_keys(lambda keys: ask(editor.prepare(keys))),
+        )
+        return Sweep(plan, subjects).report(change, work.traces, purge=purge)

@@ -10,11 +10,19 @@ from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
+from parquet_cow._tables.plan import Request
 from parquet_cow._tables.reports import TableForgetReport, TableReport, TableTrace
 from parquet_cow._tables.store import Store
 
 F = TypeVar("F")
 """A data file, as the target knows it."""
+OverKeys = Callable[[Callable[[pa.Table], Any]], list[Any]]
+"""Runs a function on the executors, over each part of the keys, and gives its results."""
+
+
+def operation_of(request: Request) -> str:
+    """To a job, a redaction is a forget."""
+    return "forget" if request.operation == "redact" else request.operation
 
 
 @dataclass
@@ -47,10 +55,12 @@ class Rewrite:
     """Rows that left the file, and have yet to be inserted."""
 
 
+@dataclass(frozen=True)
 class Editor(ABC, Generic[F]):
     """Goes to the executors. Each call writes under new names, so it may be repeated."""
 
     store: Store
+    operation: str
     key: Sequence[str]
     index_key: Sequence[str]
     """What the index calls the key's stored columns. A key of partition columns has none."""
@@ -88,14 +98,12 @@ class Target(ABC, Generic[F]):
     def check(self, empty: pa.Table) -> None:
         """Refuses changes with these columns, if they cannot suit."""
 
-    @abstractmethod
-    def commit(
-        self, work: Work, holds_keys: Callable[[Callable[[pa.Table], bool]], bool]
-    ) -> TableReport:
-        """Makes one commit, or raises `ConflictError` with nothing changed.
+    def check_purge(self) -> None:
+        """Refuses, where the target's settings forbid removing files."""
 
-        `holds_keys` runs a test on the executors, over each part of the keys.
-        """
+    @abstractmethod
+    def commit(self, work: Work, over_keys: OverKeys) -> TableReport:
+        """Makes one commit, or raises `ConflictError` with nothing changed."""
 
     @abstractmethod
     def sweep(self, kept: Work | None) -> None:
@@ -107,6 +115,6 @@ class Target(ABC, Generic[F]):
 
     @abstractmethod
     def finish_forget(
-        self, change: TableReport, work: Work, subjects: Callable[[], pa.Table], purge: bool
+        self, change: TableReport, work: Work, over_keys: OverKeys, purge: bool
     ) -> TableForgetReport:
         """Sees to what lies outside the live data files."""

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 from parquet_cow.spark import _job, _stages
 from pyspark import RDD, TaskContext
+from support import lakes
 from support.program import snapshot
 
 import parquet_cow
@@ -68,13 +69,14 @@ class Bucket(Directory):
 
 class Delta(Directory):
     def append(self, people):
-        from deltalake import DeltaTable, write_deltalake
+        from deltalake import write_deltalake
 
         write_deltalake(self.root, table_of(people), partition_by="city", mode="append")
-        self.target = DeltaTable(self.root)
 
     def read(self):
-        return type(self.target)(self.root).to_pyarrow_table()
+        from deltalake import DeltaTable
+
+        return DeltaTable(self.root).to_pyarrow_table()
 
 
 class Iceberg(Directory):
@@ -257,9 +259,8 @@ def test_a_key_of_partition_columns_needs_no_index(cluster, lake):
 
 @only("directory")
 def test_a_damaged_index_is_built_again(cluster, lake):
-    assert cow.build_index(cluster, lake.target, key="id") == 6
-    assert cow.build_index(cluster, lake.target, key="id", shards=3) == 6
-    assert cow.build_index(cluster, lake.target, key="id") == 0
+    states = [cow.build_index(lake.target, key="id", shards=n) for n in (None, 3, None)]
+    assert [(state.rows, state.files_added) for state in states] == [(60, 6), (60, 6), (60, 0)]
     shards = sorted(Path(f"{lake.root}.pcow").glob("*/*-of-*"))
     assert [shard.name[-6:] for shard in shards] == ["0-of-3", "1-of-3", "2-of-3"]
     for shard in shards:
@@ -268,32 +269,57 @@ def test_a_damaged_index_is_built_again(cluster, lake):
     assert upsert_some(cluster, lake).files_indexed == 6
 
 
-@only("directory")
-def test_the_changes_stay_off_the_driver(cluster, lake, monkeypatch):
-    """What the tasks hand to the driver is far smaller than the changes."""
-    collect, received = RDD.collect, []
+@pytest.fixture
+def received(monkeypatch):
+    """All that the tasks hand to the driver, pickled."""
+    collect, results = RDD.collect, bytearray()
 
     def record(rdd):
         result = collect(rdd)
-        received.append(len(pickle.dumps(result)))
+        results.extend(pickle.dumps(result))
         return result
 
     monkeypatch.setattr(RDD, "collect", record)
+    return results
+
+
+@only("directory")
+def test_the_changes_stay_off_the_driver(cluster, lake, received):
     noise = "concat_ws('', transform(sequence(1, 20), i -> sha2(string(id * 100 + i), 256)))"
     changes = cluster.range(2000).selectExpr("id", f"{noise} AS email", "'Oslo' AS city")
     report = cow.upsert(lake.target, changes, key="id")
     assert (report.rows_updated, report.rows_inserted) == (60, 1940)
-    assert 0 < sum(received) < 2000 * 1280 / 20
+    assert 0 < len(received) < 2000 * 1280 / 20
 
 
-def test_forget_leaves_no_trace(cluster, lake):
+def test_a_table_in_a_bucket_is_reached_with_its_own_settings(cluster, s3, tmp_path):
+    """The executors have no AWS_* variables."""
+    # The proxy is a thread, which cannot answer while deltalake holds the GIL.
+    s3.options["endpoint"] = f"http://127.0.0.1:{s3.server.port}"
+    s3.keep_versions()
+    lake = lakes.AT_HAND[0](tmp_path, s3).create(table_of(list(map(person, range(6)))), ["city"])
+    rows = [person(1, email="new"), person(2, city="Rome"), person(6)]
+    cow.upsert(lake.target, frame(cluster, rows), key="id")
+    report = cow.forget(lake.target, frame(cluster, [person(3)]), key="email", purge=True)
+    assert lake.rows() == [person(0), *rows[:2], person(4), person(5), rows[2]]
+    assert report.remaining == ()
+    assert not [key for key, version in s3.versions() if b"person-3@" in s3.get(key, version)]
+
+
+def test_a_target_of_another_kind_is_told_what_to_pass(cluster):
+    with pytest.raises(TypeError, match="a path, a Dataset"):
+        cow.build_index(cluster, key="id")
+
+
+def test_forget_leaves_no_trace_and_keeps_the_subjects_off_the_driver(cluster, lake, received):
     subjects = [{"email": f"person-{number}@example.org"} for number in (5, 6, 999)]
-    cow.build_index(cluster, lake.target, key="email")
+    cow.build_index(lake.target, key="email")
     report = cow.forget(lake.target, frame(cluster, subjects), key="email", purge=True)
     del lake.model[5], lake.model[6]
     assert_as_modelled(lake)
     assert (report.change.rows_deleted, report.change.keys_unmatched) == (2, 1)
-    assert report.remains == ()
+    assert report.remaining == ()
+    assert b"person-999@" not in received
     for name, data in lake.contents().items():
         assert b"person-5@" not in data
         if name.endswith(".parquet") and "_delta_log" not in name:
@@ -309,7 +335,7 @@ def test_forget_redacts_and_says_what_it_cannot_vouch_for(cluster, lake):
     (lake.root / "_notes.txt").unlink()
     lake.model[5]["email"] = "gone"
     assert_as_modelled(lake)
-    assert {"unchecked", "other_file"} & {trace.place for trace in report.remains}
+    assert {"unchecked", "other_file"} & {trace.place for trace in report.remaining}
 
 
 if "directory" in KINDS:
@@ -317,7 +343,7 @@ if "directory" in KINDS:
     @only("directory")
     @pytest.mark.parametrize("on_spark", [True, False])
     def test_any_erasure_clears_every_index(cluster, lake, on_spark):
-        cow.build_index(cluster, lake.target, key="id")
+        cow.build_index(lake.target, key="id")
         parquet_cow.build_index(lake.target, key="id")
         if on_spark:
             cow.forget(lake.target, frame(cluster, [{"id": 5}]), key="id")

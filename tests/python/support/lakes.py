@@ -12,17 +12,13 @@ import pyarrow.parquet as pq
 
 
 class Lake:
-    """`options` go to every call of the adapter."""
-
     def __getattr__(self, name):
         if name not in ("update", "upsert", "delete", "forget"):
             raise AttributeError(name)
 
         def call(rows, key="id", **options):
             rows = pa.table(rows) if isinstance(rows, dict) else rows
-            return getattr(self.adapter, name)(
-                self.target, rows, key=key, **self.options, **options
-            )
+            return getattr(self.adapter, name)(self.target, rows, key=key, **options)
 
         return call
 
@@ -31,7 +27,7 @@ class Lake:
         return importlib.import_module(f"parquet_cow.{self.kind}")
 
     def build_index(self, key="id", **options):
-        return self.adapter.build_index(self.target, key=key, **self.options, **options)
+        return self.adapter.build_index(self.target, key=key, **options)
 
     def rows(self, version=None):
         return in_order(self.read(version).to_pylist())
@@ -51,7 +47,7 @@ class Iceberg(Lake):
     def __init__(self, folder, s3=None):
         from pyiceberg.catalog.sql import SqlCatalog
 
-        self.folder, self.options = folder, {}
+        self.folder, self.storage = folder, {}
         self.settings = {"uri": f"sqlite:///{folder}/catalog.db", "warehouse": f"file://{folder}"}
         if s3:
             named = {"s3." + name.replace("_", "-"): text for name, text in s3.options.items()}
@@ -200,12 +196,15 @@ class Delta(Lake):
     kind = "delta"
 
     def __init__(self, folder, s3=None):
-        self.folder, self.options, self.storage = folder, {}, None
-        self.directory = self.target = str(folder / "a table")
+        self.folder, self.storage = folder, None
+        self.directory = str(folder / "a table")
         if s3:
-            self.directory = self.target = s3.url("table")
+            self.directory = s3.url("table")
             self.storage = {**s3.options, "allow_http": "true"}
-            self.options = {"storage_options": self.storage}
+
+    @property
+    def target(self):
+        return self.table() if self.storage else self.directory
 
     def configure(self, iceberg, delta):
         self.storage |= delta

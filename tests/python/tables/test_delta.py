@@ -8,6 +8,7 @@ import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from parquet_cow._tables.plan import Request
 from support.lakes import holders
 from support.program import snapshot
 
@@ -133,7 +134,7 @@ def test_a_table_object_is_brought_up_to_date(delta):
 
 
 def test_a_version_whose_entry_a_purge_removed_is_not_written_again(delta):
-    plan = delta.adapter.DeltaPlan(delta.create(ROWS).directory, "upsert")
+    plan = delta.adapter.DeltaPlan(delta.create(ROWS).directory, Request("upsert"))
     outcomes = plan.worker.insert(pa.table({"id": [9]}))
     delta.update({"id": [1], "name": ["x"]})
     delta.forget({"id": [2]}, purge=True)
@@ -182,7 +183,7 @@ def test_a_purge_reaches_checkpoints_predicates_and_change_data(delta):
     delta.table().create_checkpoint()
     delta.remove("name", "Gone")
     delta.table().alter.set_table_properties({"delta.enableChangeDataFeed": "false"})
-    remains = delta.forget({"name": ["Gone"]}, "name").remains
+    remains = delta.forget({"name": ["Gone"]}, "name").remaining
     assert {("log", "a predicate"), ("checkpoint", "statistics")} <= {
         (t.place, t.detail) for t in remains
     }
@@ -208,4 +209,4 @@ def test_a_purge_leaves_the_source_of_a_shallow_clone_whole_and_says_so(delta, t
     )
     report = clone.forget({"id": [2]}, purge=True)
     assert (clone.column("id"), delta.column("id")) == ([1, 3], [1, 2, 3])
-    assert {trace.path for trace in report.remains} == {shared}
+    assert {trace.path for trace in report.remaining} == {shared}

@@ -1,5 +1,6 @@
 """What a commit to Iceberg has to get right, where pyiceberg checks nothing."""
 
+import shutil
 import struct
 import uuid
 from datetime import date, datetime, time
@@ -304,7 +305,7 @@ def test_a_purge_leaves_a_tagged_snapshot_whole_and_says_so(iceberg):
     first = iceberg.create(ROWS).version
     iceberg.target.manage_snapshots().create_tag(first, "audit").commit()
     report = iceberg.forget({"id": [1]}, purge=True)
-    assert f'{first}, which "audit" keeps' in [trace.detail for trace in report.remains]
+    assert f'{first}, which "audit" keeps' in [trace.detail for trace in report.remaining]
     assert len(iceberg.rows(first)) == 4
 
 
@@ -362,3 +363,15 @@ def test_a_commit_to_another_branch_is_a_harmless_race(iceberg, monkeypatch):
     iceberg.before_commit(monkeypatch, lambda: iceberg.target.append(pa.table(ROWS), branch="side"))
     assert iceberg.delete({"id": [1]}).races_lost == 1
     assert iceberg.column("id") == [2, 3, 4]
+
+
+def test_a_purge_searches_a_data_path_outside_and_removes_only_its_own_files(iceberg):
+    outside = iceberg.folder / "shared"
+    (old,) = iceberg.create(ROWS, properties={"write.data.path": str(outside)}).live_files()
+    shutil.copy(old, outside / "anothers.parquet")
+    report = iceberg.forget({"id": [1]}, purge=True)
+    assert {trace.path for trace in report.remaining} == {f"{outside}/anothers.parquet"}
+    assert set(map(str, outside.iterdir())) == {
+        *iceberg.live_files(),
+        f"{outside}/anothers.parquet",
+    }

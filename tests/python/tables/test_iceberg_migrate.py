@@ -187,10 +187,11 @@ def test_only_the_live_files_of_a_delta_table_are_taken(iceberg, tmp_path):
     assert [pq.read_schema(path).names for path in iceberg.live_files()] == [["id", "p"]] * 2
 
 
-def test_counts_that_do_not_reconcile_commit_nothing(iceberg, tmp_path):
+def test_counts_that_do_not_reconcile_leave_no_table(iceberg, tmp_path):
     with pytest.raises(parquet_cow.CorruptError, match='"p=5" has 9 rows in the source, and 1'):
         migrate(iceberg, delta_table(tmp_path / "delta", rows_of_last=9))
-    assert iceberg.versions() == []
+    assert not iceberg.catalog.table_exists(iceberg.name)
+    assert not [path for path in (iceberg.folder / "lake").rglob("*") if path.is_file()]
 
 
 def test_deletion_vectors_are_refused_before_a_table_is_made(iceberg, tmp_path):

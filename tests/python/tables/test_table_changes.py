@@ -188,3 +188,9 @@ def test_a_failure_after_some_files_are_written_leaves_none_behind(lake):
     with pytest.raises(parquet_cow.Error, match='"a"'):
         lake.upsert({"id": [1, 2], "b": [5, 5]})
     assert lake.parquet_files() == before
+
+
+def test_a_target_of_another_kind_is_told_what_to_pass(lake):
+    target, advice = {"iceberg": ("lake.table", "load_table"), "delta": (7, "a path")}[lake.kind]
+    with pytest.raises(TypeError, match=advice):
+        lake.adapter.delete(target, pa.table({"id": [1]}), key="id")

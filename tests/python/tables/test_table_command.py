@@ -53,13 +53,23 @@ def test_a_purge_that_leaves_something_has_status_3(lake, run, tmp_path):
     with open(f"{lake.directory}/notes", "w") as notes:
         notes.write("ask b")
     printed = run("forget", "--where", "code=b", "--purge", "--receipt", tmp_path / "r", status=3)
-    assert [trace["place"] for trace in printed["remains"]] == ["other_file"]
-    assert json.loads((tmp_path / "r").read_text()) == {"version": 1, **printed}
+    assert [trace["place"] for trace in printed["remaining"]] == ["other_file"]
+    assert json.loads((tmp_path / "r").read_text()) == {
+        "format": "parquet_cow table erasure receipt",
+        "version": 1,
+        **printed,
+    }
 
 
 @pytest.mark.parametrize(
     "arguments",
-    ["update t --key id", "update t --where id=1", "delete t --where id=1 --key id", "migrate a b"],
+    [
+        "update t --key id",
+        "update t --where id=1",
+        "delete t --where id=1 --key id",
+        "migrate a b",
+        "delete t --where id=1 --limit rows=1",
+    ],
 )
 def test_wrong_usage_has_status_2(arguments):
     with pytest.raises(SystemExit, match="2"):
@@ -114,3 +124,14 @@ def test_a_receipt_replaces_no_file(lake, run, tmp_path):
     run(*asked, receipt)
     saved = [json.loads((tmp_path / name).read_text()) for name in ("receipt.1", "receipt")]
     assert [report["rows_deleted"] for report in saved] == [1, 0]
+
+
+def test_limits_hold_for_the_tables_files(lake, run):
+    assert "columns" in run("delete", "--where", "id=1", "--limit", "columns=2", status=1)
+    assert run("delete", "--where", "id=1", "--limit", "columns=3")["rows_deleted"] == 1
+
+
+def test_a_commit_whose_outcome_is_unknown_has_status_4(lake, monkeypatch):
+    lake.create(ROWS).lose_replies(monkeypatch, commits=False)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    assert main(["delete", *lake.command_line, "--where", "id=1"]) == 4

@@ -19,7 +19,7 @@ ROWS = {"id": [1, 2, 3], "email": ["b@x", EMAIL, "c@x"], "name": ["Bo", NAME, "C
 
 
 def assert_gone(lake, report, *values):
-    assert report.remains == ()
+    assert report.remaining == ()
     for value in values or (EMAIL, NAME):
         assert holders(lake.folder, value) == []
 
@@ -31,7 +31,7 @@ def test_without_a_purge_every_file_that_holds_the_subject_is_reported(lake):
     assert (report.change.rows_deleted, report.complete, lake.column("id")) == (1, False, [1, 3])
     held = {str(path) for path in holders(lake.directory, EMAIL)}
     assert len(held) == 4
-    assert held <= {trace.path for trace in report.remains}
+    assert held <= {trace.path for trace in report.remaining}
     assert len(lake.rows(first)) == 3
 
 
@@ -70,7 +70,7 @@ def test_metadata_counts_though_its_data_file_is_gone(lake):
 def test_a_partition_that_is_named_after_the_subject_goes(lake):
     lake.create({"id": [1, 2], "user": ["stays", "leaves"]}, ["user"])
     told = lake.forget({"user": ["leaves"]}, "user")
-    assert told.remains
+    assert told.remaining
     assert "leaves" not in repr(told)
     assert_gone(lake, lake.forget({"user": ["leaves"]}, "user", purge=True), "leaves")
     lake.append({"id": [3], "user": ["new"]})
@@ -87,7 +87,7 @@ def test_a_table_inside_the_directory_is_reported_and_left_whole(lake, kind):
     inner = kind(Path(lake.create(ROWS).directory)).create(ROWS)
     report = lake.forget(SUBJECT, "email", purge=True)
     assert inner.column("id") == [1, 2, 3]
-    assert inner.live_files() <= {trace.path for trace in report.remains}
+    assert inner.live_files() <= {trace.path for trace in report.remaining}
 
 
 def test_history_that_never_held_the_subject_is_kept(lake):
@@ -104,7 +104,7 @@ def test_stray_data_is_purged_and_other_files_are_only_reported(lake):
     shutil.copy(live, stray)
     notes.write_text(f"write to {EMAIL}")
     report = lake.forget(SUBJECT, "email", purge=True)
-    assert [(trace.place, trace.path) for trace in report.remains] == [("other_file", str(notes))]
+    assert [(trace.place, trace.path) for trace in report.remaining] == [("other_file", str(notes))]
     assert holders(lake.folder, EMAIL) == [notes]
 
 

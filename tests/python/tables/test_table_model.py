@@ -70,7 +70,7 @@ class Game:
     def purge(self):
         ids = self.some_ids()
         report = self.lake.forget({"id": ids}, purge=True)
-        assert report.remains == ()
+        assert report.remaining == ()
         self.rows = [row for row in self.rows if row["id"] not in ids]
         for version in report.snapshots_given_up:
             self.history.pop(version, None)

@@ -39,8 +39,8 @@ def test_changes_and_the_index_work_there(lake):
 def test_old_versions_are_reported_and_purged(lake, s3):
     s3.keep_versions()
     lake.update({"id": [2], "name": ["d"]})
-    assert "old_version" in {trace.place for trace in lake.forget({"id": [1]}).remains}
-    assert lake.forget({"id": [1]}, purge=True).remains == ()
+    assert "old_version" in {trace.place for trace in lake.forget({"id": [1]}).remaining}
+    assert lake.forget({"id": [1]}, purge=True).remaining == ()
     assert not [key for key, version in s3.versions() if b"Gone" in s3.get(key, version)]
     assert lake.column("name") == ["d", "c"]
 
@@ -50,7 +50,7 @@ def test_a_purge_leaves_no_key_that_names_the_subjects_partition(lake, s3):
     lake.append({"id": [4], "p": ["leaves"], "name": ["d"]})
     (key,) = (key for key in s3.keys("") if "leaves" in key)
     s3.put(key.rpartition("/")[0] + "/", b"")
-    assert lake.forget({"p": ["leaves"]}, "p", purge=True).remains == ()
+    assert lake.forget({"p": ["leaves"]}, "p", purge=True).remaining == ()
     assert "leaves" not in str([s3.markers(), s3.versions()])
     assert lake.column("id") == [1, 2, 3]
 
@@ -106,7 +106,7 @@ def test_listings_and_reads_have_the_librarys_settings(s3, tmp_path, monkeypatch
 
 
 def test_the_command_reaches_a_batch_and_a_receipt_there(lake, s3, capsys):
-    options = [f"--option={n}={v}" for n, v in lake.options.get("storage_options", {}).items()]
+    options = [f"--option={n}={v}" for n, v in lake.storage.items()]
     asked = ["forget", *lake.command_line, *options, "--key=id", "--from", s3.put("a", b"id\n2\n")]
     assert [main([*asked, "--receipt", s3.url("r")]) for _ in range(2)] == [0, 0]
     assert [json.loads(s3.get(key))["rows_deleted"] for key in ("r", "r.1")] == [1, 0]
@@ -119,7 +119,7 @@ def test_a_table_that_is_a_whole_bucket_keeps_its_index_inside(kind, s3, tmp_pat
     s3.options["endpoint"] = f"http://127.0.0.1:{s3.server.port}"
     lake, bucket = kind(tmp_path, s3), f"s3://{s3.name}"
     if kind.kind == "delta":
-        lake.directory = lake.target = bucket
+        lake.directory = bucket
     else:
         lake.catalog.create_table(lake.name, pa.table(ROWS).schema, location=bucket)
     lake.append(ROWS)
@@ -128,5 +128,5 @@ def test_a_table_that_is_a_whole_bucket_keeps_its_index_inside(kind, s3, tmp_pat
     assert lake.update({"id": [2], "name": ["d"]}).files_scanned == 0
     # The index has these letters too, in the paths of the files.
     lake.upsert({"id": [4], "p": ["q"], "name": ["bucket"]})
-    assert lake.forget({"name": ["Gone", "bucket"]}, key="name", purge=True).remains == ()
+    assert lake.forget({"name": ["Gone", "bucket"]}, key="name", purge=True).remaining == ()
     assert lake.column("name") == ["d", "c"]

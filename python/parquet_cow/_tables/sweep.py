@@ -1,0 +1,162 @@
+"""Searches all of a table but its live files for erased subjects, and purges it on request."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from parquet_cow._tables.history import History, Taint
+from parquet_cow._tables.index import purge_indexes
+from parquet_cow._tables.layout import DataFile
+from parquet_cow._tables.plan import ATTEMPTS, Plan
+from parquet_cow._tables.reports import TableForgetReport, TableReport, TableTrace
+from parquet_cow._tables.store import S3
+from parquet_cow._tables.subjects import Subjects
+from parquet_cow.errors import ConflictError
+
+_METADATA = re.compile(r"(.*/)(?:_delta_log/[^/]*|metadata/[^/]*\.metadata\.json[^/]*)")
+
+
+def _resolved(path: str) -> str:
+    return path if path.startswith(S3) else os.path.realpath(path)
+
+
+def _tables_inside(location: str, listed: list[str]) -> tuple[str, ...]:
+    """The directories of other tables below a table's own."""
+    found = {match[1] for match in map(_METADATA.fullmatch, listed) if match}
+    return tuple(folder for folder in found if len(folder) > len(location + "/"))
+
+
+class Sweep:
+    def __init__(self, plan: Plan, subjects: Subjects) -> None:
+        self.plan = plan
+        self.subjects = subjects
+        self._store = plan.layout.store
+        self._judged: dict[str, list[TableTrace]] = {}
+        """By path, every Parquet file that has been read."""
+
+    def report(
+        self, change: TableReport, left: list[TableTrace], *, purge: bool
+    ) -> TableForgetReport:
+        """`left` is what remains in the live files."""
+        snapshots, paths = self._purge() if purge else ([], [])
+        history, taint, traces = self._survey()
+        traces = [*left, *traces, *history.traces(taint), *self._outside()]
+        if purge:
+            failed = purge_indexes(self.plan.layout, self.plan.index_directory, self.plan.files)
+            traces += [TableTrace(path=path, place="index") for path in failed]
+        traces += self._old_versions(purge, paths)
+        masks = self.subjects.masks(trace.path for trace in traces)
+        masked = (replace(trace, path=masks.get(trace.path, trace.path)) for trace in traces)
+        return TableForgetReport(
+            change=change,
+            remaining=tuple(dict.fromkeys(masked)),
+            snapshots_given_up=tuple(snapshots),
+            files_purged=len(paths),
+        )
+
+    def _is_inside(self, path: str) -> bool:
+        return path.startswith(self.plan.location + "/")
+
+    def _outside(self) -> list[TableTrace]:
+        """A purge may leave files that lie elsewhere, and remove all that leads to them."""
+        found = (trace for traces in self._judged.values() for trace in traces)
+        return [t for t in found if not self._is_inside(t.path) and self._store.stamp(t.path)]
+
+    def _old_versions(self, purge: bool, purged: Sequence[str]) -> list[TableTrace]:
+        """What a versioned bucket keeps is not read, and so counts as holding the subjects."""
+        storage, own = self._store.storage, [self.plan.location, self.plan.index_directory]
+        if purge:
+            for place in (*own, *(path for path in purged if not self._is_inside(path))):
+                storage.old_versions(place, purge=True)
+        return [
+            TableTrace(path=path, place="old_version", detail=version)
+            for place in (*([] if purge else own), *self.plan.other_directories)
+            for path, version in storage.old_versions(place)
+        ]
+
+    def _purge(self) -> tuple[list[int], list[str]]:
+        for _ in range(ATTEMPTS):
+            history, taint, _ = self._survey()
+            purged = history.give_up(taint)
+            self.plan = self.plan.again()
+            if purged:
+                # A rollback may have brought a file back meanwhile.
+                live = {file.path for file in self.plan.files}
+                paths = [path for path in dict.fromkeys(purged.paths) if path not in live]
+                return purged.snapshots, [path for path in paths if self._remove(path)]
+        raise ConflictError(
+            f"{self.plan.location}: the rows are erased, but other writers kept the purge from "
+            "committing; run it again"
+        )
+
+    def _remove(self, path: str) -> bool:
+        store = self._store
+        if store.stamp(path) is None:
+            return False
+        directory, name = os.path.split(path)
+        store.remove(path)
+        if store.stamp(checksum := f"{directory}/.{name}.crc"):
+            store.remove(checksum)
+        while "=" in os.path.basename(directory) and store.remove_empty_directory(directory):
+            directory = os.path.dirname(directory)
+        return True
+
+    def _survey(self) -> tuple[History, Taint, list[TableTrace]]:
+        indexes = f"{self.plan.index_directory}/index/"
+        listed = [path for path in self.plan.stored_files() if not path.startswith(indexes)]
+        history = self.plan.history()
+        strays, traces = self._strays(listed, history)
+        present, inner = set(listed), _tables_inside(self.plan.location, listed)
+        files = [*history.files, *strays]
+        traces += self._judge([f for f in files if f.path in present or self._store.stamp(f.path)])
+        # Any other stray may be a live file of another table.
+        own = [f for f in strays if self._is_inside(f.path) and not f.path.startswith(inner)]
+        tainted = self._tainted([*history.files, *own])
+        live = {file.partition for file in self.plan.files}
+        lone = {f.path for f in tainted if f.partition not in live and self._tells_by_partition(f)}
+        return history, Taint({file.path for file in tainted}, lone, self.subjects), traces
+
+    def _strays(
+        self, listed: list[str], history: History
+    ) -> tuple[list[DataFile], list[TableTrace]]:
+        """The Parquet files that no metadata names, and the other files that have a subject."""
+        paths = {file.path for file in (*self.plan.files, *history.files)} | history.metadata
+        named = set(map(_resolved, paths))
+        files, others = [], []
+        for path in (path for path in listed if _resolved(path) not in named):
+            with suppress(FileNotFoundError):
+                if self._store.read(path, 4) == b"PAR1":
+                    files.append(DataFile(path=path, name=path, partition=None))
+                else:
+                    others.append(path)
+        holders = sorted(self.subjects.in_other_files(others))
+        return files, [TableTrace(path=path, place="other_file") for path in holders]
+
+    def _judge(self, files: list[DataFile]) -> list[TableTrace]:
+        places = self.subjects.places(files)
+        for file in files:
+            detail = "a superseded file" if file.partition else "a file that no snapshot has"
+            self._judged[file.path] = [
+                TableTrace(path=file.path, place=place, detail=detail)
+                for place in places.get(file, ())
+            ]
+        return [trace for file in files for trace in self._judged[file.path]]
+
+    def _tainted(self, files: list[DataFile]) -> set[DataFile]:
+        """Those that hold a subject, or are gone and may have."""
+        return self.subjects.in_bounds(f for f in files if f.path not in self._judged) | {
+            file
+            for file in files
+            if any(trace.place != "unchecked" for trace in self._judged.get(file.path, ()))
+        }
+
+    def _tells_by_partition(self, file: DataFile) -> bool:
+        """A file that was gone before it could be read does only if the key decides partitions."""
+        if file.partition is None or not file.partition.values:
+            return False
+        sources = (part.source for part in self.plan.layout.partitioning(file.partition.spec))
+        return file.path in self._judged or any(s in self.subjects.key for s in sources)
