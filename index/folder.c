@@ -255,8 +255,11 @@ pcow_status pcow_folder_list(const pcow_folder *folder, pcow_buffer *ids, pcow_e
     DIR *listing = opendir(folder->path);
     if (!listing)
         return failed(folder, ".", "list", error);
-    for (const struct dirent *item; (item = readdir(listing));)
+    const struct dirent *item;
+    while (errno = 0, item = readdir(listing))
         add_id(ids, item->d_name);
+    const pcow_status status = errno ? failed(folder, ".", "list", error) : PCOW_OK;
     closedir(listing);
+    PCOW_TRY(status);
     return pcow_buffer_status(ids, error);
 }
