@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "arrow/cast.h"
+#include "arrow/floats.h"
 #include "arrow/moment.h"
 
 enum { DATE_SIZE = 10, CLOCK_SIZE = 8, NANO_DIGITS = 9 };

@@ -5,13 +5,7 @@
 
 static const pcow_thrift *element_of(const pcow_footer *footer, size_t leaf) {
     const pcow_thrift *list = pcow_thrift_list(&footer->thrift, FILE_SCHEMA, PCOW_THRIFT_STRUCT);
-    const pcow_thrift *element = list->items + 1;
-    for (;; element++) {
-        const bool is_leaf = pcow_thrift_int(element, ELEMENT_NUM_CHILDREN, 0) == 0 &&
-                             pcow_thrift_int(element, ELEMENT_TYPE, -1) >= 0;
-        if (is_leaf && leaf-- == 0)
-            return element;
-    }
+    return &list->items[footer->schema.leaves[leaf].node->first_element];
 }
 
 /* Of two types of one family, the higher rank takes more of the other's values. */

@@ -1,5 +1,6 @@
 #include "arrow/cast.h"
 
+#include "arrow/floats.h"
 #include "arrow/json.h"
 #include "arrow/moment.h"
 #include "arrow/quote.h"

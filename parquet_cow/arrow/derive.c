@@ -3,25 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "arrow/number.h"
+#include "arrow/text.h"
 #include "format/fields.h"
 #include "format/schema.h"
-
-/* The format's ConvertedType, which old readers take in place of the logical type. */
-enum {
-    CONVERTED_NONE = -1,
-    CONVERTED_UTF8 = 0,
-    CONVERTED_MAP = 1,
-    CONVERTED_LIST = 3,
-    CONVERTED_DECIMAL = 5,
-    CONVERTED_DATE = 6,
-    CONVERTED_TIME_MILLIS = 7,
-    CONVERTED_TIMESTAMP_MILLIS = 9,
-    CONVERTED_UINT_8 = 11,
-    CONVERTED_INT_8 = 15,
-    CONVERTED_JSON = 19
-};
-
-enum { MAX_PRECISION = 76, UUID_SIZE = 16 };
 
 #define INTEGER(of, size, no_sign) \
     { .physical = (of), .logical = PCOW_LOGICAL_INTEGER, .bits = (size), .is_unsigned = (no_sign) }
@@ -107,7 +92,7 @@ static int32_t take_number(const char **text) {
 static bool read_decimal(const char *parameters, pcow_type *type) {
     type->precision = take_number(&parameters);
     type->scale = take_number(&parameters);
-    if (type->precision < 1 || type->precision > MAX_PRECISION || type->scale < 0 ||
+    if (type->precision < 1 || type->precision > PCOW_NUMBER_DIGITS || type->scale < 0 ||
         type->scale > type->precision)
         return false;
     if (type->precision <= 18)
@@ -140,57 +125,6 @@ static bool read_primitive(const char *format, pcow_type *type) {
     return false;
 }
 
-static int converted_type(const pcow_type *type) {
-    const bool had_unit = type->is_utc && type->unit != PCOW_NANOS;
-    const int finer = type->unit == PCOW_MICROS;
-    switch (type->logical) {
-    case PCOW_LOGICAL_STRING:
-        return CONVERTED_UTF8;
-    case PCOW_LOGICAL_MAP:
-        return CONVERTED_MAP;
-    case PCOW_LOGICAL_LIST:
-        return CONVERTED_LIST;
-    case PCOW_LOGICAL_DECIMAL:
-        return CONVERTED_DECIMAL;
-    case PCOW_LOGICAL_DATE:
-        return CONVERTED_DATE;
-    case PCOW_LOGICAL_JSON:
-        return CONVERTED_JSON;
-    case PCOW_LOGICAL_TIME:
-        return had_unit ? CONVERTED_TIME_MILLIS + finer : CONVERTED_NONE;
-    case PCOW_LOGICAL_TIMESTAMP:
-        return had_unit ? CONVERTED_TIMESTAMP_MILLIS + finer : CONVERTED_NONE;
-    case PCOW_LOGICAL_INTEGER:
-        return (type->is_unsigned ? CONVERTED_UINT_8 : CONVERTED_INT_8) +
-               __builtin_ctz(type->bits / 8U);
-    default:
-        return CONVERTED_NONE;
-    }
-}
-
-static void annotate(pcow_arena *arena, pcow_thrift *element, const pcow_type *type) {
-    if (type->logical == PCOW_LOGICAL_NONE)
-        return;
-    const int converted = converted_type(type);
-    if (converted != CONVERTED_NONE)
-        pcow_thrift_set_int(arena, element, ELEMENT_CONVERTED_TYPE, PCOW_THRIFT_I32, converted);
-    pcow_thrift *logical = pcow_thrift_set_struct(
-        arena, pcow_thrift_set_struct(arena, element, ELEMENT_LOGICAL_TYPE), (int)type->logical);
-    if (type->logical == PCOW_LOGICAL_DECIMAL) {
-        pcow_thrift_set_int(arena, logical, DECIMAL_SCALE, PCOW_THRIFT_I32, type->scale);
-        pcow_thrift_set_int(arena, logical, DECIMAL_PRECISION, PCOW_THRIFT_I32, type->precision);
-        pcow_thrift_set_int(arena, element, ELEMENT_SCALE, PCOW_THRIFT_I32, type->scale);
-        pcow_thrift_set_int(arena, element, ELEMENT_PRECISION, PCOW_THRIFT_I32, type->precision);
-    } else if (type->logical == PCOW_LOGICAL_INTEGER) {
-        pcow_thrift_set_int(arena, logical, INTEGER_BITS, PCOW_THRIFT_I8, type->bits);
-        pcow_thrift_set_bool(arena, logical, INTEGER_IS_SIGNED, !type->is_unsigned);
-    } else if (type->logical == PCOW_LOGICAL_TIME || type->logical == PCOW_LOGICAL_TIMESTAMP) {
-        pcow_thrift_set_bool(arena, logical, TIME_IS_UTC, type->is_utc);
-        pcow_thrift_set_struct(arena, pcow_thrift_set_struct(arena, logical, TIME_UNIT),
-                               (int)type->unit);
-    }
-}
-
 static pcow_thrift new_element(pcow_arena *arena, const char *name, pcow_repetition repetition) {
     pcow_thrift element = pcow_thrift_new_struct();
     pcow_thrift_set_int(arena, &element, ELEMENT_REPETITION, PCOW_THRIFT_I32, repetition);
@@ -200,7 +134,7 @@ static pcow_thrift new_element(pcow_arena *arena, const char *name, pcow_repetit
 
 static void add_group(deriver *d, pcow_thrift element, pcow_logical logical, int64_t children) {
     pcow_thrift_set_int(d->arena, &element, ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32, children);
-    annotate(d->arena, &element, &(pcow_type){.logical = logical});
+    pcow_type_write(&(pcow_type){.logical = logical}, true, d->arena, &element);
     pcow_buffer_append(&d->elements, &element, sizeof element);
 }
 
@@ -212,14 +146,10 @@ static pcow_status add_leaf(deriver *d, pcow_thrift element, const struct ArrowS
     const bool is_fixed = type.physical == PCOW_FIXED_LEN_BYTE_ARRAY;
     if (type.logical == PCOW_LOGICAL_STRING && is_extension(field, "arrow.json"))
         type.logical = PCOW_LOGICAL_JSON;
-    if (is_fixed && type.width == UUID_SIZE && is_extension(field, "arrow.uuid"))
+    if (is_fixed && type.width == PCOW_UUID_SIZE && is_extension(field, "arrow.uuid"))
         type.logical = PCOW_LOGICAL_UUID;
 
-    pcow_thrift_set_int(d->arena, &element, ELEMENT_TYPE, PCOW_THRIFT_I32, type.physical);
-    if (is_fixed)
-        pcow_thrift_set_int(d->arena, &element, ELEMENT_TYPE_LENGTH, PCOW_THRIFT_I32,
-                            (int64_t)type.width);
-    annotate(d->arena, &element, &type);
+    pcow_type_write(&type, false, d->arena, &element);
     pcow_buffer_append(&d->elements, &element, sizeof element);
     d->leaf_count++;
     return PCOW_OK;

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "arrow/floats.h"
 #include "arrow/json.h"
-#include "arrow/number.h"
 #include "arrow/text.h"
 #include "base/arena.h"
 

@@ -1,4 +1,4 @@
-/* Exact decimal numbers of up to 256 bits, and their ways to and from text and floats.
+/* Exact decimal numbers of up to 256 bits, and their ways to and from text.
  * A call that returns a bool gives false when the result cannot hold the value. */
 #ifndef PCOW_ARROW_NUMBER_H
 #define PCOW_ARROW_NUMBER_H
@@ -38,15 +38,7 @@ int pcow_number_compare(const pcow_number *a, const pcow_number *b);
 pcow_fit pcow_number_parse(pcow_bytes text, pcow_number *number);
 const char *pcow_number_format(const pcow_number *number, char text[PCOW_NUMBER_TEXT_SIZE]);
 
-/* Floats have a `width` of 2, 4 or 8 bytes, and are held in a double. */
-double pcow_float_load(const uint8_t *at, size_t width);
-bool pcow_float_store(double value, uint8_t *out, size_t width);
-
-/* The nearest float. Also takes "nan" and "inf". */
-pcow_fit pcow_float_parse(pcow_bytes text, size_t width, double *value);
-
-/* A float with a fraction stands for the shortest number that rounds to it: 0.1 is one tenth. */
-bool pcow_number_from_float(double value, size_t width, pcow_number *number);
-bool pcow_number_to_float(const pcow_number *number, size_t width, double *value);
+/* `value` is finite, and has no fraction. */
+bool pcow_number_from_whole(double value, pcow_number *number);
 
 #endif

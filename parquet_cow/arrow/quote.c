@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "arrow/floats.h"
 #include "arrow/moment.h"
 #include "arrow/text.h"
 

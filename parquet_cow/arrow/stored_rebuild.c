@@ -2,66 +2,21 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "arrow/export_values.h"
 #include "arrow/flatbuffer.h"
 #include "arrow/ipc_slots.h"
 #include "arrow/shape.h"
+#include "arrow/stored_type.h"
 
-enum { MOST_PARAMETERS = 3, MESSAGE_ALIGNMENT = 8 };
+enum { MESSAGE_ALIGNMENT = 8 };
 
 static const char FIELD_ID_KEY[] = "PARQUET:field_id";
-
-/* The sizes of the scalars in each type's table. */
-static const uint8_t PARAMETER_SIZES[KIND_COUNT][MOST_PARAMETERS] = {
-    [KIND_INT] = {4, 1},     [KIND_FLOAT] = {2},        [KIND_DECIMAL] = {4, 4, 4},
-    [KIND_DATE] = {2},       [KIND_TIME] = {2, 4},      [KIND_TIMESTAMP] = {2},
-    [KIND_INTERVAL] = {2},   [KIND_FIXED_BINARY] = {4}, [KIND_MAP] = {1},
-    [KIND_FIXED_LIST] = {4}, [KIND_DURATION] = {2}};
-
-/* The formats that pcow_export_format gives. One that ends in a colon has more after it. */
-static const struct {
-    const char *format;
-    uint8_t kind;
-    uint32_t parameters[MOST_PARAMETERS];
-} FORMATS[] = {
-    {"n", KIND_NULL, {0}},
-    {"b", KIND_BOOLEAN, {0}},
-    {"c", KIND_INT, {8, true}},
-    {"C", KIND_INT, {8, false}},
-    {"s", KIND_INT, {16, true}},
-    {"S", KIND_INT, {16, false}},
-    {"i", KIND_INT, {32, true}},
-    {"I", KIND_INT, {32, false}},
-    {"l", KIND_INT, {64, true}},
-    {"L", KIND_INT, {64, false}},
-    {"e", KIND_FLOAT, {0}},
-    {"f", KIND_FLOAT, {1}},
-    {"g", KIND_FLOAT, {2}},
-    {"z", KIND_BINARY, {0}},
-    {"u", KIND_TEXT, {0}},
-    {"w:", KIND_FIXED_BINARY, {0}},
-    {"d:", KIND_DECIMAL, {0, 0, 128}},
-    {"tdD", KIND_DATE, {0}},
-    {"ttm", KIND_TIME, {1, 32}},
-    {"ttu", KIND_TIME, {2, 64}},
-    {"ttn", KIND_TIME, {3, 64}},
-    {"tsm:", KIND_TIMESTAMP, {1}},
-    {"tsu:", KIND_TIMESTAMP, {2}},
-    {"tsn:", KIND_TIMESTAMP, {3}},
-};
 
 typedef struct pair {
     pcow_bytes key;
     pcow_bytes value;
 } pair;
-
-typedef struct arrow_type {
-    uint8_t kind;
-    pcow_flat_table parameters;
-    pcow_bytes zone;
-} arrow_type;
 
 typedef struct writer {
     pcow_buffer *flat;
@@ -102,55 +57,21 @@ static bool fits_model(const field *self) {
     return fits;
 }
 
-static arrow_type read_type(const pcow_buffer *from, uint8_t kind, size_t table) {
-    arrow_type type = {.kind = kind};
-    for (size_t i = 0; i < MOST_PARAMETERS && PARAMETER_SIZES[kind][i]; i++)
-        if (pcow_flat_slot(from, table, i))
-            pcow_flat_set(&type.parameters, i,
-                          pcow_flat_scalar(from, table, i, PARAMETER_SIZES[kind][i]));
-    if (kind == KIND_TIMESTAMP)
-        type.zone = pcow_flat_string(from, pcow_flat_member(from, table, TIMESTAMP_ZONE));
-    return type;
-}
-
-/* Its kind is 0 when we do not know the format. */
-static arrow_type parse_format(const char *format) {
-    for (size_t known = 0; known < PCOW_COUNT_OF(FORMATS); known++) {
-        const size_t size = strlen(FORMATS[known].format);
-        if (strncmp(format, FORMATS[known].format, size) != 0)
-            continue;
-        arrow_type type = {.kind = FORMATS[known].kind};
-        const char *rest = format + size;
-        for (size_t i = 0; i < MOST_PARAMETERS && PARAMETER_SIZES[type.kind][i]; i++)
-            pcow_flat_set(&type.parameters, i, FORMATS[known].parameters[i]);
-        if (type.kind == KIND_TIMESTAMP) {
-            type.zone = pcow_bytes_of_text(rest);
-            return type;
-        }
-        for (size_t i = 0; i < MOST_PARAMETERS && *rest; i++) {
-            char *end;
-            pcow_flat_set(&type.parameters, i, (uint32_t)strtol(rest, &end, 10));
-            rest = end + (*end == ',');
-        }
-        return type;
-    }
-    return (arrow_type){0};
-}
-
 /* The type may point into `format`. */
-static arrow_type type_of(const field *self, char format[PCOW_FORMAT_SIZE]) {
+static pcow_stored_type type_of(const field *self, char format[PCOW_FORMAT_SIZE]) {
     static const uint8_t nested_kinds[] = {[PCOW_SHAPE_STRUCT] = KIND_STRUCT,
                                            [PCOW_SHAPE_LIST] = KIND_LIST,
                                            [PCOW_SHAPE_MAP] = KIND_MAP};
     const pcow_buffer *from = self->from;
     if (self->model)
-        return read_type(from, (uint8_t)pcow_flat_scalar(from, self->model, FIELD_KIND, 1),
-                         pcow_flat_member(from, self->model, FIELD_TYPE));
+        return pcow_stored_type_read(from,
+                                     (uint8_t)pcow_flat_scalar(from, self->model, FIELD_KIND, 1),
+                                     pcow_flat_member(from, self->model, FIELD_TYPE));
     if (self->shape.kind != PCOW_SHAPE_PRIMITIVE)
-        return (arrow_type){.kind = nested_kinds[self->shape.kind]};
+        return (pcow_stored_type){.kind = nested_kinds[self->shape.kind]};
     const pcow_type type = pcow_exported_type(&(pcow_export){0}, self->shape.node);
-    return pcow_export_format(&type, format, NULL) == PCOW_OK ? parse_format(format)
-                                                              : (arrow_type){0};
+    return pcow_export_format(&type, format, NULL) == PCOW_OK ? pcow_stored_type_of(format)
+                                                              : (pcow_stored_type){0};
 }
 
 static void set_member(writer *out, size_t table, size_t slot, size_t target) {
@@ -164,7 +85,7 @@ static void set_string(writer *out, size_t table, size_t slot, pcow_bytes text) 
         set_member(out, table, slot, pcow_flat_append_string(out->flat, text));
 }
 
-static size_t write_type(writer *out, arrow_type type) {
+static size_t write_type(writer *out, pcow_stored_type type) {
     out->has_failed |= type.kind == 0;
     type.parameters.has[TIMESTAMP_ZONE] |= type.zone.size > 0;
     const size_t table = pcow_flat_append_table(out->flat, &type.parameters);
@@ -182,7 +103,7 @@ static size_t write_dictionary(writer *out, const pcow_buffer *from, size_t mode
     const size_t table = pcow_flat_append_table(out->flat, &slots);
     if (index_type)
         set_member(out, table, DICTIONARY_INDEX_TYPE,
-                   write_type(out, read_type(from, KIND_INT, index_type)));
+                   write_type(out, pcow_stored_type_read(from, KIND_INT, index_type)));
     return table;
 }
 
@@ -238,7 +159,7 @@ static size_t write_field(writer *out, const field *self, bool is_column) {
     const pcow_buffer *from = self->from;
     const bool is_kept = self->model && !is_column;
     char format[PCOW_FORMAT_SIZE], id[PCOW_FORMAT_SIZE];
-    const arrow_type type = type_of(self, format);
+    const pcow_stored_type type = type_of(self, format);
     const size_t dictionary =
         self->model ? pcow_flat_member(from, self->model, FIELD_DICTIONARY) : 0;
     list_pairs(out, self, id);

@@ -159,6 +159,47 @@ pcow_status pcow_type_read(const pcow_thrift *element, bool is_group, pcow_type 
     return PCOW_OK;
 }
 
+/* The ConvertedType, which old readers take in place of the logical type; -1 if there is none. */
+static int find_converted(const pcow_type *type) {
+    for (int number = 0; number < (int)PCOW_COUNT_OF(converted_types); number++) {
+        const pcow_type *known = &converted_types[number];
+        if (known->logical == type->logical && known->unit == type->unit &&
+            known->is_utc == type->is_utc && known->bits == type->bits &&
+            known->is_unsigned == type->is_unsigned)
+            return number;
+    }
+    return -1;
+}
+
+void pcow_type_write(const pcow_type *type, bool is_group, pcow_arena *arena,
+                     pcow_thrift *element) {
+    if (!is_group)
+        pcow_thrift_set_int(arena, element, ELEMENT_TYPE, PCOW_THRIFT_I32, type->physical);
+    if (!is_group && type->physical == PCOW_FIXED_LEN_BYTE_ARRAY)
+        pcow_thrift_set_int(arena, element, ELEMENT_TYPE_LENGTH, PCOW_THRIFT_I32,
+                            (int64_t)type->width);
+    if (type->logical == PCOW_LOGICAL_NONE)
+        return;
+    const int converted = find_converted(type);
+    if (converted >= 0)
+        pcow_thrift_set_int(arena, element, ELEMENT_CONVERTED_TYPE, PCOW_THRIFT_I32, converted);
+    pcow_thrift *logical = pcow_thrift_set_struct(
+        arena, pcow_thrift_set_struct(arena, element, ELEMENT_LOGICAL_TYPE), (int)type->logical);
+    if (type->logical == PCOW_LOGICAL_DECIMAL) {
+        pcow_thrift_set_int(arena, logical, DECIMAL_SCALE, PCOW_THRIFT_I32, type->scale);
+        pcow_thrift_set_int(arena, logical, DECIMAL_PRECISION, PCOW_THRIFT_I32, type->precision);
+        pcow_thrift_set_int(arena, element, ELEMENT_SCALE, PCOW_THRIFT_I32, type->scale);
+        pcow_thrift_set_int(arena, element, ELEMENT_PRECISION, PCOW_THRIFT_I32, type->precision);
+    } else if (type->logical == PCOW_LOGICAL_INTEGER) {
+        pcow_thrift_set_int(arena, logical, INTEGER_BITS, PCOW_THRIFT_I8, type->bits);
+        pcow_thrift_set_bool(arena, logical, INTEGER_IS_SIGNED, !type->is_unsigned);
+    } else if (type->logical == PCOW_LOGICAL_TIME || type->logical == PCOW_LOGICAL_TIMESTAMP) {
+        pcow_thrift_set_bool(arena, logical, TIME_IS_UTC, type->is_utc);
+        pcow_thrift_set_struct(arena, pcow_thrift_set_struct(arena, logical, TIME_UNIT),
+                               (int)type->unit);
+    }
+}
+
 const char *pcow_logical_name(const pcow_type *type, char name[PCOW_TYPE_NAME_SIZE]) {
     static const char *const units[] = {"", "MILLIS", "MICROS", "NANOS"};
     const char *kind = logical_names[type->logical];

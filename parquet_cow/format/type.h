@@ -49,6 +49,9 @@ enum { PCOW_TYPE_NAME_SIZE = 48 };
 pcow_status pcow_type_read(const pcow_thrift *element, bool is_group, pcow_type *type,
                            pcow_error *error);
 
+/* Gives a type to an element that has none. */
+void pcow_type_write(const pcow_type *type, bool is_group, pcow_arena *arena, pcow_thrift *element);
+
 /* Writes and returns a name such as "DECIMAL(7,2)", or "" for no logical type. */
 const char *pcow_logical_name(const pcow_type *type, char name[PCOW_TYPE_NAME_SIZE]);
 
