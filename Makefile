@@ -46,6 +46,8 @@ test:
 	PCOW_BUILD=$(CURDIR)/build scripts/with-python --extra pytest -n 2 --dist loadgroup \
 	    tests/python/tables tests/python/cluster
 	PCOW_BUILD=$(CURDIR)/build/asan $(PYTEST) -m sanitized
+	scripts/with-python scripts/with-asan pytest -n 2 --capture=sys tests/python/package \
+	    --ignore tests/python/package/test_package_install.py
 	$(THREADED) -DPCOW_BUILD_TESTS=ON
 	cmake --build build/tsan -j $(JOBS) --target pcow test_pool
 	build/tsan/tests/c/test_pool
