@@ -36,7 +36,7 @@ static bool needs_signpost(const pcow_commit *commit) {
 }
 
 static pcow_status put(search *s, const char *workplace, pcow_error *error) {
-    const char *places[PCOW_WORKPLACES];
+    const char *places[PCOW_WORKPLACES] = {0};
     const size_t count = list_defaults(s, places);
     size_t chosen = 0;
     while (chosen + 1 < count && pcow_check_rename(places[chosen], places[chosen], NULL) != PCOW_OK)

@@ -227,6 +227,7 @@ def test_recovery_removes_nothing_once_the_staged_files_are_lost(tmp_path):
 def test_an_index_directory_holds_the_journal_and_other_writers_are_sent_there(tmp_path):
     scene = half_done(tmp_path, options=("--index", tmp_path / "state"))
     assert lake.names(scene.folder / "t.pcow") == ["elsewhere"]
+    assert (scene.folder / "t.pcow/elsewhere").read_text() == f"{tmp_path}/state\n"
     for options in ([], ["--index", tmp_path / "other"], ["--dry-run"]):
         assert "half done" in lake.refusal("delete", scene.path, [{"id": 6}], *options)
     assert f"index directory {tmp_path}/state" in program.refusal("recover", scene.path)

@@ -1,6 +1,7 @@
 """pcow-table."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from parquet_cow._tables.command import main
+from support import program
 
 ROWS = {"id": [1, 2, 3], "code": ["a", "b", "c"], "tip": [1.0, 2.0, 3.0]}
 
@@ -110,6 +112,16 @@ def test_events_in_text_are_ordered_by_what_they_mean(lake, run, tmp_path, later
 def test_a_column_that_comes_twice_is_named(run, tmp_path):
     (tmp_path / "a").write_text("id,id\n1,2\n")
     assert '2 columns "id"' in run("delete", "--key", "id", "--from", tmp_path / "a", status=1)
+
+
+def test_a_receipt_has_the_fields_of_its_golden_file_and_sets_that_aside(lake, run, tmp_path):
+    golden = program.ROOT / "tests/golden/table-receipt-1.json"
+    receipt = shutil.copy(golden, tmp_path / "receipt")
+    run("forget", "--where", "id=1", "--receipt", receipt)
+    assert (tmp_path / "receipt.1").read_bytes() == golden.read_bytes()
+    ours, kept = json.loads(receipt.read_text()), json.loads(golden.read_text())
+    assert {name: type(ours[name]) for name in kept} == {name: type(kept[name]) for name in kept}
+    assert (ours["format"], ours["version"]) == (kept["format"], kept["version"])
 
 
 def test_a_receipt_replaces_no_file(lake, run, tmp_path):
