@@ -146,8 +146,8 @@ static void take_steps(pcow_bytes steps) {
     pcow_index *index = NULL;
     if (open_index(&index) != PCOW_OK)
         return;
-    for (pcow_cursor in = pcow_cursor_of(steps); in.left > 0;)
-        take_step(index, pcow_cursor_u8(&in));
+    for (size_t i = 0; steps.data && i < steps.size; i++)
+        take_step(index, steps.data[i]);
     pcow_index_close(index);
 }
 
