@@ -49,8 +49,8 @@ pcow_member *pcow_member_find(const pcow_index *index, const char *name) {
 
 pcow_status pcow_member_rename(pcow_index *index, pcow_member *member, const char *name,
                                const char *version, pcow_error *error) {
-    name = pcow_arena_text(&index->arena, pcow_bytes_of_text(name));
-    version = pcow_arena_text(&index->arena, pcow_bytes_of_text(version ? version : ""));
+    name = pcow_arena_string(&index->arena, name);
+    version = pcow_arena_string(&index->arena, version ? version : "");
     PCOW_TRY(pcow_arena_status(&index->arena, error));
     index->is_changed = true;
     member->version = version;

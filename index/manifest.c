@@ -72,7 +72,7 @@ static pcow_status read_key(pcow_index *index, pcow_cursor *in, pcow_error *erro
     index->hash_bits = (unsigned)read_number(in, 1, PCOW_HASH_BITS);
     index->key_count = read_number(in, 1, PCOW_MAX_KEY_COLUMNS);
     for (size_t i = 0; i < index->key_count; i++) {
-        index->key[i] = pcow_arena_text(&index->arena, pcow_bytes_of_text(read_text(in)));
+        index->key[i] = pcow_arena_string(&index->arena, read_text(in));
         index->elements[i] = (pcow_thrift){0};
         if (read_number(in, 0, 1))
             PCOW_TRY(read_element(in, &index->arena, &index->elements[i], error));

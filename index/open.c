@@ -48,7 +48,7 @@ static pcow_status start_empty(pcow_index *index, const pcow_index_options *opti
                          "there is no index here, and no key is given");
     index->key_count = options->key_count;
     for (size_t i = 0; i < index->key_count; i++)
-        index->key[i] = pcow_arena_text(&index->arena, pcow_bytes_of_text(options->key[i]));
+        index->key[i] = pcow_arena_string(&index->arena, options->key[i]);
     index->hash_bits = options->hash_bits ? (unsigned)options->hash_bits : PCOW_HASH_BITS;
     index->next_id = 1;
     index->is_changed = true;
@@ -94,7 +94,7 @@ static pcow_status set_up(pcow_index *index, const char *directory,
     run.limits = &index->limits;
     PCOW_TRY(pcow_storage_hold(run.storage, &run.storage, error));
     index->run_options = run;
-    const char *path = pcow_arena_text(&index->arena, pcow_bytes_of_text(directory));
+    const char *path = pcow_arena_string(&index->arena, directory);
     PCOW_TRY(pcow_arena_status(&index->arena, error));
     PCOW_TRY(pcow_folder_open(&index->folder, run.storage, path, false, error));
     if (!options->rebuild)
@@ -180,10 +180,6 @@ typedef struct description {
     pcow_arena arena;
 } description;
 
-static const char *copy_text(pcow_arena *arena, const char *text) {
-    return pcow_arena_text(arena, pcow_bytes_of_text(text));
-}
-
 static void describe(const pcow_index *index, pcow_index_info *info, pcow_arena *arena) {
     const size_t count = pcow_pointer_count(&index->members);
     const char **key = PCOW_NEW(arena, const char *, index->key_count);
@@ -199,11 +195,11 @@ static void describe(const pcow_index *index, pcow_index_info *info, pcow_arena 
                               .runs = (int64_t)pcow_pointer_count(&index->runs),
                               .bytes = (int64_t)index->manifest_size};
     for (size_t i = 0; i < index->key_count; i++)
-        key[i] = copy_text(arena, index->key[i]);
+        key[i] = pcow_arena_string(arena, index->key[i]);
     for (size_t i = 0; i < count; i++) {
         const pcow_member *member = pcow_member_at(&index->members, i);
-        files[i] = (pcow_indexed_file){sizeof *files, copy_text(arena, member->name),
-                                       copy_text(arena, member->version), member->rows,
+        files[i] = (pcow_indexed_file){sizeof *files, pcow_arena_string(arena, member->name),
+                                       pcow_arena_string(arena, member->version), member->rows,
                                        member->lane != NULL};
         list[i] = &files[i];
         info->rows += member->rows;

@@ -19,6 +19,10 @@ void *pcow_arena_alloc(pcow_arena *arena, size_t count, size_t size);
 /* A copy with a zero after it, so that it is a string too. */
 char *pcow_arena_text(pcow_arena *arena, pcow_bytes bytes);
 
+static inline char *pcow_arena_string(pcow_arena *arena, const char *text) {
+    return pcow_arena_text(arena, pcow_bytes_of_text(text));
+}
+
 /* The same as bytes, which are none when memory has run out. */
 pcow_bytes pcow_arena_copy(pcow_arena *arena, pcow_bytes bytes);
 

@@ -28,10 +28,6 @@ static const void *keep(pcow_arena *arena, const void *item, size_t size) {
     return copy ? memcpy(copy, item, size) : NULL;
 }
 
-static const char *keep_text(pcow_arena *arena, const char *text) {
-    return pcow_arena_text(arena, pcow_bytes_of_text(text));
-}
-
 /* A sum is unknown, which is -1, once any of its parts is. */
 static int64_t add_counts(int64_t a, int64_t b) {
     int64_t sum = 0;
@@ -91,9 +87,10 @@ static const pcow_column_info *describe_column(const describer *self, size_t col
     char logical_name[PCOW_TYPE_NAME_SIZE];
     pcow_column_info info = {
         .struct_size = sizeof info,
-        .path = keep_text(self->arena, leaf->path),
+        .path = pcow_arena_string(self->arena, leaf->path),
         .physical_type = pcow_physical_name(leaf->type.physical),
-        .logical_type = keep_text(self->arena, pcow_logical_name(&leaf->type, logical_name)),
+        .logical_type =
+            pcow_arena_string(self->arena, pcow_logical_name(&leaf->type, logical_name)),
         .max_definition_level = leaf->max_definition,
         .max_repetition_level = leaf->max_repetition,
         .field_id = leaf->node->field_id,
@@ -223,7 +220,7 @@ static pcow_status describe_file(describer *self, pcow_file_info *info, pcow_err
         .struct_size = sizeof *info,
         .size = (int64_t)footer->file_size,
         .rows = footer->rows,
-        .created_by = keep_text(self->arena, footer->created_by),
+        .created_by = pcow_arena_string(self->arena, footer->created_by),
         .columns = columns,
         .column_count = footer->schema.leaf_count,
         .row_groups = groups,

@@ -72,7 +72,7 @@ pcow_status pcow_edit_scrub(pcow_edit *edit, size_t group, size_t leaf, pcow_err
 
 pcow_status pcow_edit_set_key_value(pcow_edit *edit, const char *key, pcow_bytes value,
                                     pcow_error *error) {
-    const pcow_key_value_change change = {pcow_arena_text(&edit->arena, pcow_bytes_of_text(key)),
+    const pcow_key_value_change change = {pcow_arena_string(&edit->arena, key),
                                           value.data ? pcow_arena_copy(&edit->arena, value)
                                                      : value};
     if (!change.key || (value.data && !change.value.data))

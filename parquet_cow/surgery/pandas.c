@@ -82,7 +82,7 @@ static pcow_status describe_level(const void *context, json_t *document, pcow_er
 /* pandas names the column after the index, unless another has that name. */
 static const char *name_column(pcow_edit *edit, const range *labels) {
     const char *name = json_string_value(labels->name);
-    name = name ? pcow_arena_text(&edit->arena, pcow_bytes_of_text(name)) : "";
+    name = name ? pcow_arena_string(&edit->arena, name) : "";
     for (size_t n = 0; name && (!*name || pcow_schema_lookup(&edit->file->footer.schema, name));
          n++)
         name = pcow_arena_printf(&edit->arena, "__index_level_%zu__", n);
