@@ -149,7 +149,7 @@ def _change(target: Target, changes: DataFrame, key: Columns, request: Request) 
 
 
 def _open(
-    target: Target, spark: SparkSession, key: Columns, request: Request, redact: Redact = None
+    target: Any, spark: SparkSession, key: Columns, request: Request, redact: Redact = None
 ) -> _target.Target[Any]:
     if type(spark).__module__.startswith("pyspark.sql.connect"):
         raise UnsupportedError("Spark Connect has no RDDs: use a classic session")
