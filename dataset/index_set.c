@@ -150,20 +150,6 @@ pcow_status pcow_index_set_propose(pcow_index_set *set, const pcow_index_query *
     return best->index ? pcow_synced_propose(best, query, made, &set->candidates, error) : PCOW_OK;
 }
 
-static pcow_status find_changes(const pcow_index_place *place, const pcow_index_change *change,
-                                pcow_row_changes *changes, pcow_error *error) {
-    const char *unsteady[PCOW_MAX_KEY_COLUMNS];
-    size_t count = 0;
-    for (size_t i = 0; i < place->key_count; i++) {
-        bool is_steady = false;
-        for (size_t j = 0; j < change->steady_count; j++)
-            is_steady |= strcmp(change->steady[j], place->key[i]) == 0;
-        if (!is_steady)
-            unsteady[count++] = place->key[i];
-    }
-    return pcow_row_changes_of(change->edit, unsteady, count, changes, error);
-}
-
 /* Gives room for the file's changes, or NULL. */
 static pcow_row_changes *add_noted(pcow_index_set *set, const pcow_index_change *change) {
     pthread_mutex_lock(&set->mutex);
@@ -185,9 +171,12 @@ pcow_status pcow_index_set_note(pcow_index_set *set, const pcow_index_change *ch
     pcow_row_changes *changes = add_noted(set, change);
     if (!changes)
         return PCOW_OUT_OF_MEMORY(error);
-    for (size_t i = 0; change->staged_path && i < set->count; i++)
+    for (size_t i = 0; change->staged_path && i < set->count; i++) {
+        const pcow_index_place *place = &set->indexes[i].place;
         if (set->indexes[i].index)
-            PCOW_TRY(find_changes(&set->indexes[i].place, change, &changes[i], error));
+            PCOW_TRY(pcow_row_changes_of(change->edit, place->key, place->key_count, &changes[i],
+                                         error));
+    }
     return PCOW_OK;
 }
 

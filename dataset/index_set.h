@@ -70,9 +70,6 @@ typedef struct pcow_index_change {
     const char *name;
     const char *staged_path; /* the finished file, which a rename will publish; NULL if it goes */
     const pcow_edit *edit;   /* that wrote it; NULL has the whole file read */
-    /* Optional: columns that the edit's updates are known to leave as they were. */
-    const char *const *steady;
-    size_t steady_count;
 } pcow_index_change;
 
 /* Call once for each file that is rewritten, added or removed. Any thread may, at any time. */

@@ -34,28 +34,26 @@ FUNCTION(edit_delete) {
     RETURN_NONE_AFTER(self, pcow_edit_delete(self->edit, rows.items, rows.count, &error));
 }
 
-FUNCTION(edit_append) {
+typedef pcow_status batch_call(pcow_edit *, struct ArrowArrayStream *, pcow_error *);
+
+static PyObject *with_batch(batch_call *call, PyObject *args) {
     handle *self;
     struct ArrowArrayStream *batch;
     if (!PyArg_ParseTuple(args, "O&O&", as_edit, &self, as_stream, &batch))
         return NULL;
-    RETURN_NONE_AFTER(self, pcow_edit_append(self->edit, batch, &error));
+    RETURN_NONE_AFTER(self, call(self->edit, batch, &error));
+}
+
+FUNCTION(edit_append) {
+    return with_batch(pcow_edit_append, args);
 }
 
 FUNCTION(edit_add_columns) {
-    handle *self;
-    struct ArrowArrayStream *batch;
-    if (!PyArg_ParseTuple(args, "O&O&", as_edit, &self, as_stream, &batch))
-        return NULL;
-    RETURN_NONE_AFTER(self, pcow_edit_add_columns(self->edit, batch, &error));
+    return with_batch(pcow_edit_add_columns, args);
 }
 
 FUNCTION(edit_replace_columns) {
-    handle *self;
-    struct ArrowArrayStream *batch;
-    if (!PyArg_ParseTuple(args, "O&O&", as_edit, &self, as_stream, &batch))
-        return NULL;
-    RETURN_NONE_AFTER(self, pcow_edit_replace_columns(self->edit, batch, &error));
+    return with_batch(pcow_edit_replace_columns, args);
 }
 
 FUNCTION(edit_drop_columns) {

@@ -109,24 +109,10 @@ def dataset_update(
     keys_are_new: bool = False,
     /,
 ) -> ChangeReport: ...
-def dataset_upsert(
-    dataset: object,
-    batch: object,
-    match: _Match,
-    destination: _Destination,
-    new_files_only: bool = False,
-    keys_are_new: bool = False,
-    /,
-) -> ChangeReport: ...
-def dataset_delete(
-    dataset: object,
-    batch: object,
-    match: _Match,
-    destination: _Destination,
-    new_files_only: bool = False,
-    keys_are_new: bool = False,
-    /,
-) -> ChangeReport: ...
+
+dataset_upsert = dataset_update
+dataset_delete = dataset_update
+
 def dataset_forget(
     dataset: object,
     subjects: object,

@@ -292,6 +292,40 @@ static void changes_show_to_others_only_once_committed(void **state) {
     pcow_index_close(writer);
 }
 
+static pcow_status refuse_candidate(void *context, const pcow_candidate *found,
+                                    pcow_error *failure) {
+    (void)found;
+    ++*(int *)context;
+    (void)snprintf(failure->message, sizeof failure->message, "the queue is full");
+    return PCOW_IO_ERROR;
+}
+
+static void a_lookup_takes_other_names_and_ends_with_its_callbacks_error(void **state) {
+    (void)state;
+    const int64_t ids[] = {7, 3, 5};
+    pcow_index *index = open_index(0);
+    pcow_file *file = keys_file("a", ids, 3);
+    const pcow_index_file entry = entry_of(0);
+    assert_ok(pcow_index_add(index, &entry, file, &error));
+    pcow_file_close(file);
+
+    int calls = 0;
+    const char *const columns[] = {"id", "rider"};
+    const struct {
+        pcow_key_options options;
+        pcow_status status;
+        const char *words;
+    } cases[] = {{{sizeof(pcow_key_options), columns, 1}, PCOW_IO_ERROR, "the queue is full"},
+                 {{sizeof(pcow_key_options), columns + 1, 1}, PCOW_BAD_BATCH, "lacks"},
+                 {{sizeof(pcow_key_options), columns, 2}, PCOW_INVALID_ARGUMENT, "2 names"}};
+    for (size_t i = 0; i < PCOW_COUNT_OF(cases); i++)
+        assert_fails(pcow_index_lookup(index, keys_stream(ids, 3), &cases[i].options,
+                                       refuse_candidate, &calls, &error),
+                     cases[i].status, cases[i].words);
+    assert_int_equal(calls, 1);
+    pcow_index_close(index);
+}
+
 static void wrong_calls_are_refused(void **state) {
     (void)state;
     uint64_t seed = 4;
@@ -466,6 +500,7 @@ int main(void) {
         TEST(sorted_files_need_no_fingerprints_until_they_lose_their_order),
         TEST(a_small_edit_keeps_the_large_run_and_runs_stay_few),
         TEST(changes_show_to_others_only_once_committed),
+        TEST(a_lookup_takes_other_names_and_ends_with_its_callbacks_error),
         TEST(wrong_calls_are_refused),
         TEST(damage_to_any_byte_is_found),
         TEST(a_false_manifest_with_a_true_checksum_leads_to_no_row_outside_a_file),
