@@ -3,6 +3,7 @@
 import importlib
 import re
 import subprocess
+import sys
 
 import pytest
 from support import interface, program
@@ -54,18 +55,31 @@ def test_c_layouts_values_and_prototypes_are_as_recorded(tmp_path):
     interface.check("c", [*layouts, *map(without_parameter_names, calls)])
 
 
+def flag_facts(command, help_text):
+    for flag, value in re.findall(r"^  (--[\w-]+)( [A-Z{])?", help_text, re.M):
+        yield f"{command} {flag}{' VALUE' if value else ''}"
+
+
 def test_commands_and_flags_are_as_recorded():
     commands = re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", program.run("--help").stdout, re.M)
     facts = []
     for command in commands:
         told = program.run(*command.split(), "--help").stdout
-        for flag, value in re.findall(r"^  (--[\w-]+)( [A-Z])?", told, re.M):
-            facts.append(f"{command} {flag}{' VALUE' if value else ''}")
+        facts += flag_facts(command, told)
     interface.check("flags", facts)
     manual = (program.ROOT / "docs/cli.md").read_text()
     assert set(re.findall(r"--[a-z][\w-]*", manual)) == {"--version"} | {
         re.search(r"--\S+", fact)[0] for fact in facts
     }
+
+
+def test_the_flags_of_pcow_table_are_as_recorded():
+    def told(*command):
+        tool = [sys.executable, "-m", "parquet_cow._tables.command"]
+        return subprocess.check_output([*tool, *command, "--help"], text=True)
+
+    commands = re.search(r"{(.*?)}", told())[1].split(",")
+    interface.check("table-flags", (fact for c in commands for fact in flag_facts(c, told(c))))
 
 
 def field_facts(value, place):
