@@ -161,7 +161,9 @@ static int64_t best_null_count(const pcow_patch *patch) {
     if (total->definition_histogram &&
         total->definition_histogram[patch->leaf->max_definition] <= slots)
         return slots - total->definition_histogram[patch->leaf->max_definition];
-    return nulls >= 0 ? nulls : total->statistics.nulls;
+    const bool is_miscounted =
+        patch->leaf->max_repetition && patch->edit->file->footer.quirks.misstates_page_nulls;
+    return nulls >= 0 || is_miscounted ? nulls : total->statistics.nulls;
 }
 
 static pcow_status summarize_chunk(pcow_patch *patch, bool copies, bool has_nan,

@@ -77,16 +77,30 @@ static pcow_status check_stretch(tracer *self, pcow_stretch *stretch, pcow_error
     return PCOW_OK;
 }
 
+static pcow_status check_count(pcow_patch *patch, size_t page, int64_t stated, bool *is_wrong,
+                               pcow_error *error) {
+    const bool may_be_wrong =
+        patch->leaf->max_repetition ||
+        (stated > 0 && pcow_page_is_indexed(&patch->stored.pages.pages[page]));
+    if (*is_wrong || stated < 0 || !may_be_wrong)
+        return PCOW_OK;
+    PCOW_TRY(pcow_patch_read_page(patch, page, error));
+    const pcow_records *records = &patch->workspace->page;
+    *is_wrong = (size_t)stated != records->slots - records->values.count;
+    return PCOW_OK;
+}
+
+/* A page's nulls are stated in its header, and again in the column index. */
 static pcow_status check_nulls(pcow_patch *patch, pcow_stretch *stretch, pcow_error *error) {
-    for (size_t i = stretch->first_page; i < stretch->end_page && !stretch->must_rewrite; i++) {
+    const pcow_column_index *index = &patch->stored.bounds;
+    for (size_t i = stretch->first_page; i < stretch->end_page; i++) {
         const pcow_page *page = &patch->stored.pages.pages[i];
         const int64_t stated = pcow_statistics_read(patch->leaf, page->header.statistics).nulls;
-        if (stated < 0 ||
-            (!patch->leaf->max_repetition && (stated == 0 || !pcow_page_is_indexed(page))))
-            continue;
-        PCOW_TRY(pcow_patch_read_page(patch, i, error));
-        const pcow_records *records = &patch->workspace->page;
-        stretch->must_rewrite = (size_t)stated != records->slots - records->values.count;
+        PCOW_TRY(check_count(patch, i, stated, &stretch->must_rewrite, error));
+        if (index->page_count == patch->stored.pages.page_count &&
+            index->pages[i].statistics.nulls != stated)
+            PCOW_TRY(check_count(patch, i, index->pages[i].statistics.nulls, &stretch->must_rewrite,
+                                 error));
     }
     return PCOW_OK;
 }

@@ -21,6 +21,7 @@ typedef struct pcow_tally {
     int64_t repetitions[UINT8_MAX + 1]; /* slots at each level */
     int64_t definitions[UINT8_MAX + 1];
     bool has_bad_text;
+    bool may_count_elements; /* its writer's null counts leave out null and empty lists */
 } pcow_tally;
 
 /* Lets a value outlive its page, as a copy in `storage`. It may be that already, or be none. */

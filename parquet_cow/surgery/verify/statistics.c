@@ -72,7 +72,7 @@ static int64_t null_elements(const pcow_leaf *leaf, const pcow_tally *tally) {
 static void verify_counts(const claim *self, const pcow_statistics *stated) {
     const pcow_tally *tally = self->tally;
     /* Most writers count every slot without a value, and polars counts null elements. */
-    if (self->leaf->max_repetition == 0 || stated->nulls != null_elements(self->leaf, tally))
+    if (!tally->may_count_elements || stated->nulls != null_elements(self->leaf, tally))
         pcow_faults_compare(self->faults, self->where, "null_count", stated->nulls,
                             tally->slots - tally->values);
     if (self->leaf->order && self->leaf->order->is_nan)
