@@ -10,7 +10,7 @@
 /* A rename would replace a link or a device as readily as a file. */
 static pcow_status resolve(const char **target, pcow_arena *arena, pcow_error *error) {
     struct stat there;
-    if (pcow_is_s3(*target) || stat(*target, &there) != 0)
+    if (stat(*target, &there) != 0 || pcow_is_s3(*target))
         return PCOW_OK;
     if (!S_ISREG(there.st_mode))
         return PCOW_FAIL(error, PCOW_IO_ERROR, "cannot write: it is not a regular file");

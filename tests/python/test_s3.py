@@ -416,3 +416,9 @@ def test_only_the_first_writer_creates_a_file(s3, tmp_path, is_local):
     for _ in range(2):
         library.call("pcow_storage_remove", None, path)
     assert contents() == {}
+
+
+def test_the_output_of_forget_leaves_no_draft(s3, small):
+    program.run("forget", small, "--where", "id=2", "--output", s3.url("out/less.parquet"))
+    assert s3.table("out/less.parquet")["id"].to_pylist() == [1, 3]
+    assert s3.keys() == ["out/less.parquet", "small.parquet"]
