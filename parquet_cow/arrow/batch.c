@@ -8,12 +8,12 @@
 /* With fewer cells than this, starting threads costs more than it saves. */
 enum { PARALLEL_CELLS = 1 << 15 };
 
-typedef struct import {
+typedef struct importer {
     pcow_arena arena;
     pcow_parts parts;
     const pcow_binding **binding_of; /* by leaf: the one at or above it, or NULL */
     pcow_batch *batch;
-} import;
+} importer;
 
 bool pcow_is_row_label(const char *name) {
     static const char prefix[] = "__index_level_";
@@ -38,7 +38,7 @@ pcow_status pcow_bind_by_name(const pcow_table *table, const pcow_schema *schema
     return PCOW_OK;
 }
 
-static pcow_status open_parts(import *work, const pcow_table *table, pcow_error *error) {
+static pcow_status open_parts(importer *work, const pcow_table *table, pcow_error *error) {
     if (table->rows >= UINT32_MAX)
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "the batch has over 4 billion rows: split it");
     pcow_array *arrays = PCOW_NEW(&work->arena, pcow_array, table->array_count);
@@ -51,7 +51,7 @@ static pcow_status open_parts(import *work, const pcow_table *table, pcow_error 
     return pcow_array_open(&table->schema, NULL, &work->arena, &work->parts.types, error);
 }
 
-static pcow_status claim_leaves(import *work, const pcow_binding *binding, pcow_error *error) {
+static pcow_status claim_leaves(importer *work, const pcow_binding *binding, pcow_error *error) {
     const pcow_node *node = binding->node;
     for (size_t leaf = node->first_leaf; pcow_node_holds(node, leaf); leaf++) {
         const pcow_binding *other = work->binding_of[leaf];
@@ -68,7 +68,7 @@ static pcow_status claim_leaves(import *work, const pcow_binding *binding, pcow_
 }
 
 static pcow_status import_leaf(void *context, size_t leaf, pcow_error *error) {
-    const import *work = context;
+    const importer *work = context;
     pcow_cells *cells = &work->batch->leaves[leaf];
     if (!work->binding_of[leaf])
         return PCOW_OK;
@@ -81,7 +81,7 @@ static pcow_status import_leaf(void *context, size_t leaf, pcow_error *error) {
     return status;
 }
 
-static pcow_status import_leaves(import *work, size_t columns, pcow_pool *pool, pcow_error *error) {
+static pcow_status import_leaves(importer *work, size_t columns, pcow_pool *pool, pcow_error *error) {
     const size_t count = work->batch->schema->leaf_count;
     if (pool && work->parts.rows * columns >= PARALLEL_CELLS)
         return pcow_pool_for(pool, count, import_leaf, work, error);
@@ -90,7 +90,7 @@ static pcow_status import_leaves(import *work, size_t columns, pcow_pool *pool, 
     return PCOW_OK;
 }
 
-static bool is_bound_below(const import *work, const pcow_node *node) {
+static bool is_bound_below(const importer *work, const pcow_node *node) {
     for (size_t leaf = node->first_leaf; pcow_node_holds(node, leaf); leaf++)
         if (work->binding_of[leaf])
             return true;
@@ -136,7 +136,7 @@ static void share_presence(pcow_batch *batch, const pcow_node *node) {
 }
 
 /* Completes a node in a column of which the batch gives at least a field. */
-static pcow_status complete(import *work, const pcow_node *node, bool may_stay, pcow_error *error) {
+static pcow_status complete(importer *work, const pcow_node *node, bool may_stay, pcow_error *error) {
     pcow_batch *batch = work->batch;
     if (!is_bound_below(work, node)) {
         for (size_t leaf = node->first_leaf; pcow_node_holds(node, leaf); leaf++)
@@ -153,7 +153,7 @@ static pcow_status complete(import *work, const pcow_node *node, bool may_stay, 
     return PCOW_OK;
 }
 
-static pcow_status import_all(import *work, const pcow_table *table, const pcow_binding *bindings,
+static pcow_status import_all(importer *work, const pcow_table *table, const pcow_binding *bindings,
                               size_t count, pcow_pool *pool, pcow_error *error) {
     const pcow_schema *schema = work->batch->schema;
     work->batch->leaves = calloc(schema->leaf_count + 1, sizeof(pcow_cells));
@@ -178,7 +178,7 @@ pcow_status pcow_batch_import(const pcow_table *table, const pcow_binding *bindi
                               const pcow_schema *schema, pcow_pool *pool, pcow_batch *batch,
                               pcow_error *error) {
     *batch = (pcow_batch){.schema = schema, .rows = table->rows};
-import work = {.batch = batch };
+importer work = {.batch = batch };
     const pcow_status status = import_all(&work, table, bindings, count, pool, error);
     pcow_arena_free(&work.arena);
     if (status != PCOW_OK)

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { SMALLEST_CAPACITY = 64, WORTH_HUGE_PAGES = 4 << 20 };
+enum { SMALLEST_CAPACITY = 64, HUGE_PAGE = 2 << 20, WORTH_HUGE_PAGES = 2 * HUGE_PAGE };
 
 /* The advice covers whole pages, since a mapping that it split could not be grown in place. */
 void pcow_prefer_huge_pages(void *memory, size_t size) {
@@ -14,6 +14,14 @@ void pcow_prefer_huge_pages(void *memory, size_t size) {
         return;
     const size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
     (void)madvise((char *)memory - into_page, into_page + size, MADV_HUGEPAGE);
+}
+
+/* The kernel aligns a mapping of whole huge pages, and so keeps them whole when it moves it. */
+static size_t round_capacity(size_t size) {
+    enum { ALLOCATOR_HEADER = 64 };
+    if (size < WORTH_HUGE_PAGES || size > PTRDIFF_MAX)
+        return size;
+    return (size + ALLOCATOR_HEADER + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE - ALLOCATOR_HEADER;
 }
 
 void *pcow_allocate_zeros(size_t count, size_t size) {
@@ -30,7 +38,7 @@ bool pcow_buffer_reserve(pcow_buffer *buffer, size_t more) {
     /* One spare byte means that even an empty extension has an address. */
     const size_t needed = pcow_size_add(pcow_size_add(buffer->size, more), 1);
     const size_t grown = buffer->capacity + buffer->capacity / 2 + SMALLEST_CAPACITY;
-    const size_t capacity = PCOW_MAX(needed, grown);
+    const size_t capacity = round_capacity(PCOW_MAX(needed, grown));
     uint8_t *data = capacity <= PTRDIFF_MAX ? realloc(buffer->data, capacity) : NULL;
     if (!data) {
         buffer->failed = true;

@@ -14,6 +14,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8,
 #define PCOW_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PCOW_MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* For a loop that is fast only where its caller makes an argument a constant. */
+#define PCOW_INLINE static inline __attribute__((always_inline))
+
 typedef struct pcow_bytes {
     const uint8_t *data;
     size_t size;

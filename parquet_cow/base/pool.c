@@ -11,6 +11,11 @@
 
 enum { MOST_THREADS = 256 };
 
+typedef struct item {
+    size_t weight;
+    bool is_done;
+} item;
+
 /* The pool's lock guards all of a job but its task and context. */
 typedef struct job {
     struct job *older;
@@ -20,7 +25,9 @@ typedef struct job {
     size_t limit; /* indices from here on must wait */
     size_t running;
     bool is_for_idle;
-    bool *done;       /* by index, for a pipeline */
+    const pcow_pipeline *pipeline; /* or NULL */
+    item *items; /* by index, for a pipeline */
+    size_t in_flight; /* the weight of those that are admitted, and not yet consumed */
     size_t failed_at; /* SIZE_MAX while all is well */
     pcow_error error;
 } job;
@@ -62,6 +69,28 @@ static void note_failure(job *work, size_t index, pcow_status status, const pcow
     }
 }
 
+static size_t weight_of(const pcow_pipeline *pipeline, size_t index) {
+    return pipeline->weight ? pipeline->weight(pipeline->context, index) : 0;
+}
+
+/* Lets production go as far as the budget allows, and at least up to `least` items. */
+static void admit(job *work, size_t least) {
+    for (; work->limit < work->pipeline->count; work->limit++) {
+        const size_t weight = weight_of(work->pipeline, work->limit);
+        if (work->limit >= least && pcow_size_add(work->in_flight, weight) > work->pipeline->budget)
+            break;
+        work->items[work->limit].weight = weight;
+        work->in_flight += weight;
+    }
+}
+
+static void note_produced(job *work, size_t index) {
+    const item produced = {weight_of(work->pipeline, index), true};
+    work->in_flight += produced.weight - work->items[index].weight;
+    work->items[index] = produced;
+    admit(work, 0);
+}
+
 /* Runs one task, or sleeps until something changes. The lock is held before and after. */
 static void work_or_wait(pcow_pool *pool, job *work) {
     if (!work) {
@@ -76,8 +105,8 @@ static void work_or_wait(pcow_pool *pool, job *work) {
     pthread_mutex_lock(&pool->lock);
     work->running--;
     note_failure(work, index, status, &error);
-    if (work->done)
-        work->done[index] = true;
+    if (work->pipeline && status == PCOW_OK)
+        note_produced(work, index);
     pthread_cond_broadcast(&pool->changed);
 }
 
@@ -144,47 +173,31 @@ pcow_status pcow_pool_for_idle(pcow_pool *pool, size_t count, pcow_task_fn task,
     return end_job(pool, &work, error);
 }
 
-static size_t weight_of(const pcow_pipeline *pipeline, size_t index) {
-    return pipeline->weight ? pipeline->weight(pipeline->context, index) : 0;
-}
-
-/* Lets production go as far as the budget allows, and returns the weight then in flight. */
-static size_t admit(const pcow_pipeline *pipeline, job *work, size_t wanted, size_t in_flight) {
-    for (; work->limit < pipeline->count; work->limit++) {
-        const size_t with_next = pcow_size_add(in_flight, weight_of(pipeline, work->limit));
-        if (work->limit > wanted && with_next > pipeline->budget)
-            break;
-        in_flight = with_next;
-    }
-    return in_flight;
-}
-
 pcow_status pcow_pool_pipeline(pcow_pool *pool, const pcow_pipeline *pipeline, pcow_error *error) {
     if (pipeline->count == 0)
         return PCOW_OK;
-    job work = {.task = pipeline->produce, .context = pipeline->context};
-    work.done = calloc(pipeline->count, sizeof *work.done);
-    if (!work.done)
+    job work = {.task = pipeline->produce, .context = pipeline->context, .pipeline = pipeline};
+    work.items = calloc(pipeline->count, sizeof *work.items);
+    if (!work.items)
         return PCOW_OUT_OF_MEMORY(error);
 
     begin_job(pool, &work, PCOW_MAX(pipeline->count, (size_t)2));
-    size_t in_flight = 0;
     for (size_t i = 0; i < pipeline->count && i < work.failed_at; i++) {
-        in_flight = admit(pipeline, &work, i, in_flight);
+        admit(&work, i + 1);
         pthread_cond_broadcast(&pool->changed);
-        while (!work.done[i] && i < work.failed_at)
+        while (!work.items[i].is_done && i < work.failed_at)
             work_or_wait(pool, find_work(pool, &work));
         if (i >= work.failed_at)
             break;
         pthread_mutex_unlock(&pool->lock);
         pcow_error consumed;
-        in_flight -= weight_of(pipeline, i);
         const pcow_status status = pipeline->consume(pipeline->context, i, &consumed);
         pthread_mutex_lock(&pool->lock);
+        work.in_flight -= work.items[i].weight;
         note_failure(&work, i, status, &consumed);
     }
     const pcow_status status = end_job(pool, &work, error);
-    free(work.done);
+    free(work.items);
     return status;
 }
 

@@ -35,8 +35,9 @@ typedef struct pcow_pipeline {
     void *context;
     pcow_task_fn produce;
     pcow_task_fn consume;
-    /* Optional: the bytes that an item holds until it is consumed. Production runs no further
-     * ahead than `budget` allows, though always one item. */
+    /* Optional: the bytes that an item holds until it is consumed, asked on any thread before it
+     * is produced and again after. Production runs no further ahead than `budget` allows, though
+     * always one item. */
     size_t (*weight)(void *context, size_t index);
     size_t budget;
 } pcow_pipeline;

@@ -21,8 +21,10 @@ enum {
     NEAR_LIMIT = 1 << 11,
     DISTANCE_LIMIT = 1 << 16,
     WIDE_COPY = 48, /* a literal up to this size is moved as so many bytes, with no loop */
+    SHORT_COPY = 32,
     LONG_RANGE = 1 << 14,
-    CELL_BITS = 7 /* of the map from the old text to `kept` */
+    LONGEST_PAIR = 72, /* bytes that are read of a literal with a one-byte tag, and a match */
+    CELL_BITS = 8 /* of the map from the old text to `kept` */
 };
 
 typedef struct match {
@@ -78,12 +80,18 @@ static const uint32_t *map_cells(const pcow_kept *kept, size_t count, pcow_buffe
     return map;
 }
 
+/* Nearly always the first kept range that ends after `place`, and else an earlier one. */
+static inline const pcow_kept *range_near(const pcow_kept *kept, const uint32_t *map,
+                                          size_t place) {
+    const pcow_kept *range = &kept[map[place >> CELL_BITS]];
+    return range + (place >= (size_t)range->old_start + range->size);
+}
+
 /* Puts as much of a match, which lies in the range `here`, as has its source in one kept range. */
 static inline void move_match(writer *out, match old, const pcow_kept *here, const pcow_kept *kept,
                               const uint32_t *map) {
     const size_t source = old.start - old.distance;
-    const pcow_kept *there = &kept[map[source >> CELL_BITS]];
-    there += source >= (size_t)there->old_start + there->size;
+    const pcow_kept *there = range_near(kept, map, source);
     while (source >= (size_t)there->old_start + there->size)
         there++;
     const size_t size = PCOW_MIN(old.size, (size_t)there->old_start + there->size - source);
@@ -119,26 +127,64 @@ static inline bool next_match(const uint8_t **at, const uint8_t *end, match *fou
     return false;
 }
 
-/* In a long range, most elements lie inside it with their sources. Copies those that follow the
- * match `last`, which was put whole, as they are. */
-static inline void copy_elements(writer *out, const uint8_t **at, const uint8_t *end, match *last,
-                                 const pcow_kept *here) {
-    const size_t low = here->old_start, high = low + here->size;
-    const uint8_t *first = *at, *next = first;
-    for (match ahead = *last; next_match(&next, end, &ahead) &&
-                              ahead.start >= low + ahead.distance &&
-                              ahead.start + ahead.size <= high;) {
-        *at = next;
-        *last = ahead;
+/* A match of kind 1 or 2, from the word at its tag. */
+static inline match short_match(uint32_t word, size_t start) {
+    const size_t is_far = 0 - (size_t)(word >> 1 & 1);
+    const size_t near = (word & 0xE0) << 3 | (word >> 8 & 0xFF), far = word >> 8 & 0xFFFF;
+    return (match){start, (word >> 2 & (7 | is_far) & 63) + SHORTEST_MATCH - (is_far & 3),
+                   near ^ ((near ^ far) & is_far)};
+}
+
+/* The word at a match's tag, with another distance that its kind can hold. */
+static inline uint32_t with_distance(uint32_t word, size_t distance) {
+    const uint32_t is_far = 0 - (word >> 1 & 1), near = (word & 0x1F) | (uint32_t)distance >> 8 << 5;
+    return ((near ^ ((near ^ word) & is_far)) & 0xFF) | (uint32_t)distance << 8;
+}
+
+/* Most matches lie in the range `here` with the literal before them, and keep their kind. Copies
+ * those that follow the match `last`, which was put whole, and mends their distances. Whether a
+ * literal comes first cannot be predicted, so no branch asks. */
+static inline void copy_elements(writer *out, const uint8_t **from, const uint8_t *end, match *last,
+                                 const pcow_kept *here, const pcow_kept *kept,
+                                 const uint32_t *map) {
+    const size_t high = (size_t)here->old_start + here->size;
+    const size_t shift = (size_t)here->new_start - here->old_start;
+    /* Nor can it be whether a source lies in a short range, so there every one is looked up. */
+    const size_t low = here->size >= LONG_RANGE ? here->old_start : SIZE_MAX;
+    const uint8_t *at = *from;
+    uint8_t *to = out->at;
+    size_t done = last->start + last->size;
+    while (end - at >= LONGEST_PAIR) {
+        const size_t has_literal = (*at & 3) == LITERAL;
+        const size_t literal = (((size_t)*at >> 2) + 2) & (0 - has_literal);
+        uint32_t word = pcow_load_u32(at + literal);
+        const size_t kind = word & 3;
+        const match old = short_match(word, done + literal - has_literal);
+        const size_t source = old.start - old.distance;
+        if (literal > LONG_LITERAL + 1 || kind - NEAR_MATCH > 1 || old.size < SHORTEST_MATCH ||
+            old.start + old.size > high || source >= old.start)
+            break;
+        if (source < low) {
+            const pcow_kept *there = range_near(kept, map, source);
+            const size_t into = source - there->old_start;
+            const size_t distance = old.start + shift - there->new_start - into;
+            if (into > source || into + old.size > there->size ||
+                distance >= NEAR_LIMIT + (kind - NEAR_MATCH) * (DISTANCE_LIMIT - NEAR_LIMIT))
+                break;
+            word = with_distance(word, distance);
+        }
+        memcpy(to, at, SHORT_COPY);
+        if (literal > SHORT_COPY)
+            memcpy(to, at, literal);
+        pcow_store_u32(to + literal, word);
+        at += literal + 1 + kind;
+        to += literal + 1 + kind;
+        done = old.start + old.size;
     }
-    /* An encoder may have wasted bytes that we have no room for. */
-    const size_t size = (size_t)(*at - first),
-                 done = last->start + last->size - low + here->new_start;
-    if (size > done - out->done)
-        return;
-    memcpy(out->at, first, size);
-    out->at += size;
-    out->done = done;
+    *from = at;
+    *last = (match){.start = done};
+    out->at = to;
+    out->done = done + shift;
 }
 
 static void move_matches(pcow_cursor in, const pcow_kept *kept, size_t count, const uint32_t *map,
@@ -160,9 +206,9 @@ static void move_matches(pcow_cursor in, const pcow_kept *kept, size_t count, co
         part.size = PCOW_MIN(part.size, (size_t)here->old_start + here->size - part.start);
         if (part.distance - 1 < part.start)
             move_match(&out, part, here, kept, map);
-        if (here->size >= LONG_RANGE && old.start >= here->old_start &&
+        if (old.start >= here->old_start &&
             out.done == old.start + old.size - here->old_start + here->new_start)
-            copy_elements(&out, &at, end, &old, here);
+            copy_elements(&out, &at, end, &old, here, kept, map);
     }
     *result = out;
 }

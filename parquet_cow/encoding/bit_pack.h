@@ -7,9 +7,6 @@
 
 #include "base/bytes.h"
 
-/* For a loop that is fast only where its caller makes an argument a constant. */
-#define PCOW_INLINE static inline __attribute__((always_inline))
-
 enum { PCOW_GROUP = 8 };
 
 /* The bytes that `count` numbers reach into. */

@@ -8,6 +8,7 @@
 
 enum {
     FEWEST_SLOTS = 2048, /* so that a small dictionary turns nearly every stranger away at once */
+    BLOCK = 128, /* values that are hashed, and their slots fetched, before the first is looked at */
     MOST_ENTRIES = 1 << 30
 };
 
@@ -18,6 +19,18 @@ static inline uint32_t hash_of(pcow_bytes value) {
     if (value.size == sizeof(uint32_t))
         return (uint32_t)XXH3_64bits(value.data, sizeof(uint32_t));
     return (uint32_t)XXH3_64bits(value.data, value.size);
+}
+
+/* Hashes the block of the first `count` values that starts at `first`, and returns its size. */
+static size_t hash_block(const pcow_dictionary *dictionary, const pcow_values *values, size_t first,
+                         size_t count, uint32_t hashes[BLOCK]) {
+    const pcow_values own = *values;
+    const size_t size = PCOW_MIN(count - first, (size_t)BLOCK);
+    for (size_t i = 0; i < size; i++) {
+        hashes[i] = hash_of(pcow_values_get(&own, first + i));
+        __builtin_prefetch(&dictionary->slots[hashes[i] & (dictionary->slot_count - 1)]);
+    }
+    return size;
 }
 
 /* The slot that holds the value, or else the free one where it belongs. */
@@ -61,12 +74,14 @@ pcow_status pcow_dictionary_open(pcow_dictionary *dictionary, const pcow_values 
     pcow_values_append_range(&dictionary->entries, entries, 0, entries->count);
     PCOW_TRY(pcow_values_status(&dictionary->entries, error));
     PCOW_TRY(make_room(dictionary, entries->count, error));
-    for (size_t i = 0; i < entries->count; i++) {
-        const pcow_bytes value = pcow_values_get(entries, i);
-        const uint32_t hash = hash_of(value);
-        uint64_t *slot = slot_for(dictionary, hash, value);
-        if (!*slot)
-            *slot = (uint64_t)hash << 32 | (i + 1);
+    uint32_t hashes[BLOCK];
+    for (size_t first = 0; first < entries->count; first += BLOCK) {
+        const size_t size = hash_block(dictionary, entries, first, entries->count, hashes);
+        for (size_t i = 0; i < size; i++) {
+            uint64_t *slot = slot_for(dictionary, hashes[i], pcow_values_get(entries, first + i));
+            if (!*slot)
+                *slot = (uint64_t)hashes[i] << 32 | (first + i + 1);
+        }
     }
     return PCOW_OK;
 }
@@ -77,32 +92,38 @@ void pcow_dictionary_close(pcow_dictionary *dictionary) {
     *dictionary = (pcow_dictionary){0};
 }
 
-uint32_t pcow_dictionary_find(const pcow_dictionary *dictionary, pcow_bytes value) {
-    return (uint32_t)*slot_for(dictionary, hash_of(value), value) - 1;
-}
-
-pcow_status pcow_dictionary_add(pcow_dictionary *dictionary, pcow_bytes value, uint32_t *index,
-                                pcow_error *error) {
-    PCOW_TRY(make_room(dictionary, dictionary->entries.count + 1, error));
-    const uint32_t hash = hash_of(value);
-    uint64_t *slot = slot_for(dictionary, hash, value);
-    if (!*slot) {
-        pcow_values_append(&dictionary->entries, value);
-        PCOW_TRY(pcow_values_status(&dictionary->entries, error));
-        *slot = (uint64_t)hash << 32 | dictionary->entries.count;
+pcow_status pcow_dictionary_add(pcow_dictionary *dictionary, const pcow_values *values,
+                                uint32_t *indices, pcow_error *error) {
+    uint32_t hashes[BLOCK];
+    for (size_t first = 0; first < values->count; first += BLOCK) {
+        PCOW_TRY(make_room(dictionary, dictionary->entries.count + BLOCK, error));
+        const size_t size = hash_block(dictionary, values, first, values->count, hashes);
+        for (size_t i = 0; i < size; i++) {
+            const pcow_bytes value = pcow_values_get(values, first + i);
+            uint64_t *slot = slot_for(dictionary, hashes[i], value);
+            if (!*slot) {
+                pcow_values_append(&dictionary->entries, value);
+                PCOW_TRY(pcow_values_status(&dictionary->entries, error));
+                *slot = (uint64_t)hashes[i] << 32 | dictionary->entries.count;
+            }
+            if (indices)
+                indices[first + i] = (uint32_t)*slot - 1;
+        }
     }
-    *index = (uint32_t)*slot - 1;
     return PCOW_OK;
 }
 
 size_t pcow_dictionary_mark(const pcow_dictionary *dictionary, const pcow_values *values,
                             size_t count, uint8_t *marks, uint8_t mark) {
+    uint32_t hashes[BLOCK];
     size_t found = 0;
-    for (size_t i = 0; i < count; i++) {
-        const pcow_bytes value = pcow_values_get(values, i);
-        if (*slot_for(dictionary, hash_of(value), value)) {
-            marks[i] = mark;
-            found++;
+    for (size_t first = 0; first < count; first += BLOCK) {
+        const size_t size = hash_block(dictionary, values, first, count, hashes);
+        for (size_t i = 0; i < size; i++) {
+            if (*slot_for(dictionary, hashes[i], pcow_values_get(values, first + i))) {
+                marks[first + i] = mark;
+                found++;
+            }
         }
     }
     return found;

@@ -4,8 +4,6 @@
 
 #include "encoding/values.h"
 
-#define PCOW_NO_ENTRY UINT32_MAX
-
 typedef struct pcow_dictionary {
     pcow_values entries;
     uint64_t *slots; /* half of a hash above an index plus one; 0 when free */
@@ -19,12 +17,9 @@ pcow_status pcow_dictionary_open(pcow_dictionary *dictionary, const pcow_values 
 
 void pcow_dictionary_close(pcow_dictionary *dictionary);
 
-/* The value's index, or PCOW_NO_ENTRY. */
-uint32_t pcow_dictionary_find(const pcow_dictionary *dictionary, pcow_bytes value);
-
-/* The same, after appending the value if it is new. */
-pcow_status pcow_dictionary_add(pcow_dictionary *dictionary, pcow_bytes value, uint32_t *index,
-                                pcow_error *error);
+/* Appends those of `values` that are new, and gives the index of each, unless `indices` is NULL. */
+pcow_status pcow_dictionary_add(pcow_dictionary *dictionary, const pcow_values *values,
+                                uint32_t *indices, pcow_error *error);
 
 /* Sets `marks[i]` to `mark` where the dictionary has value i of the first `count`. Returns how
  * many those are. */

@@ -76,23 +76,34 @@ static inline void gather_fixed(uint8_t *out, const uint8_t *from, size_t width,
 
 static void gather_arrays(pcow_values *values, const pcow_values *from, const uint32_t *indices,
                           size_t count) {
-    const uint8_t *bytes = pcow_values_bytes(from).data;
+    enum { WIDE_COPY = 48, AHEAD = 16 }; /* a shorter value moves as so many bytes, with no call */
+    const pcow_bytes bytes = pcow_values_bytes(from);
     const size_t *from_starts = PCOW_ITEMS(const size_t, from->starts);
-    size_t size = 4 * count;
-    for (size_t i = 0; i < count; i++)
-        size += pcow_load_u32(bytes + from_starts[indices[i]]);
-    if (count == 0 || !pcow_values_make_room(values, count, size))
+    if (count == 0 || !pcow_values_make_room(values, count, 0))
         return;
-    uint8_t *storage = values->storage.data;
     size_t *starts = PCOW_ITEMS(size_t, values->starts) + values->count - count;
-    size_t at = values->storage.size - size;
+    for (size_t i = 0; i < count; i++)
+        starts[i] = from_starts[indices[i]];
+    pcow_buffer out = values->storage;
     for (size_t i = 0; i < count; i++) {
-        const uint8_t *value = bytes + from_starts[indices[i]];
-        const size_t value_size = 4 + (size_t)pcow_load_u32(value);
-        memcpy(storage + at, value, value_size);
-        starts[i] = at;
-        at += value_size;
+        const size_t start = starts[i], later = starts[PCOW_MIN(i + AHEAD, count - 1)];
+        __builtin_prefetch(bytes.data + later);
+        __builtin_prefetch(bytes.data + PCOW_MIN(later + WIDE_COPY - 1, bytes.size));
+        const size_t size = 4 + (size_t)pcow_load_u32(bytes.data + start);
+        starts[i] = out.size;
+        uint8_t *room = pcow_buffer_extend(&out, PCOW_MAX(size, (size_t)WIDE_COPY));
+        if (!room) {
+            values->count -= count - i;
+            values->starts.size = values->count * sizeof *starts;
+            break;
+        }
+        if (size <= WIDE_COPY && start + WIDE_COPY <= bytes.size)
+            memcpy(room, bytes.data + start, WIDE_COPY);
+        else
+            memcpy(room, bytes.data + start, size);
+        out.size = starts[i] + size;
     }
+    values->storage = out;
 }
 
 void pcow_values_gather(pcow_values *values, const pcow_values *from, const uint32_t *indices,
@@ -109,6 +120,8 @@ void pcow_values_gather(pcow_values *values, const pcow_values *from, const uint
         gather_fixed(room, bytes, 4, indices, count);
     else if (values->width == 8)
         gather_fixed(room, bytes, 8, indices, count);
+    else if (values->width == 1)
+        gather_fixed(room, bytes, 1, indices, count);
     else
         gather_fixed(room, bytes, values->width, indices, count);
 }

@@ -45,10 +45,13 @@ uint64_t pcow_copy_in_kernel(pcow_copy copy, size_t shared_block) {
 /* Only the kernel touches the mapping, so a full file system is an error and never a signal. */
 static bool read_into_mapping(pcow_copy copy) {
     const size_t skipped = copy.to_offset % SLICE, size = skipped + copy.size;
+    const size_t first_page = skipped - skipped % (size_t)getpagesize();
     char *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, copy.to,
                          (off_t)(copy.to_offset - skipped));
     if (mapping == MAP_FAILED)
         return false;
+    /* One call costs less than a fault for each page. Old kernels refuse it, and lose only time. */
+    (void)madvise(mapping + first_page, size - first_page, MADV_POPULATE_WRITE);
     const ssize_t got = pread(copy.from, mapping + skipped, copy.size, (off_t)copy.from_offset);
     munmap(mapping, size);
     return got == (ssize_t)copy.size;

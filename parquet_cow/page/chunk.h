@@ -74,6 +74,8 @@ size_t pcow_chunk_run_end(const pcow_chunk *chunk, size_t first);
 pcow_status pcow_chunk_load_dictionary(pcow_chunk *chunk, pcow_workspace *workspace,
                                        pcow_error *error);
 
+void pcow_chunk_unload_dictionary(pcow_chunk *chunk);
+
 /* Decodes the run that starts at page `first` into `workspace->page`, and checks its checksums.
  * The result is indexed when the whole run is dictionary-encoded. The dictionary must be loaded
  * to look indices up, and to read a run of several pages. Many threads may read at once. */

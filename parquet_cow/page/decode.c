@@ -215,3 +215,8 @@ pcow_status pcow_chunk_load_dictionary(pcow_chunk *chunk, pcow_workspace *worksp
     chunk->dictionary_is_loaded = true;
     return PCOW_OK;
 }
+
+void pcow_chunk_unload_dictionary(pcow_chunk *chunk) {
+    pcow_values_free(&chunk->dictionary);
+    chunk->dictionary_is_loaded = false;
+}

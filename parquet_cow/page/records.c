@@ -7,7 +7,7 @@ void pcow_records_reset(pcow_records *records, const pcow_leaf *leaf, bool is_in
     pcow_buffer_clear(&records->repetition);
     pcow_buffer_clear(&records->definition);
     pcow_buffer_clear(&records->slot_starts);
-    pcow_buffer_clear(&records->value_starts);
+    pcow_buffer_clear(&records->value_marks);
     pcow_values_reset(&records->values, is_indexed ? sizeof(uint32_t) : leaf->type.width);
 }
 
@@ -15,7 +15,7 @@ void pcow_records_free(pcow_records *records) {
     pcow_buffer_free(&records->repetition);
     pcow_buffer_free(&records->definition);
     pcow_buffer_free(&records->slot_starts);
-    pcow_buffer_free(&records->value_starts);
+    pcow_buffer_free(&records->value_marks);
     pcow_values_free(&records->values);
     records->rows = records->slots = 0;
 }
@@ -69,37 +69,44 @@ pcow_span pcow_records_next(const pcow_records *records, pcow_span before, size_
     return span;
 }
 
-static uint32_t *make_starts(pcow_buffer *starts, size_t rows, bool is_needed) {
-    pcow_buffer_clear(starts);
-    if (!is_needed || !pcow_buffer_extend(starts, (rows + 1) * sizeof(uint32_t)))
-        return NULL;
-    return PCOW_ITEMS(uint32_t, *starts);
+static void find_slot_starts(pcow_records *records) {
+    uint32_t *starts =
+        (void *)pcow_buffer_extend(&records->slot_starts, (records->rows + 1) * sizeof *starts);
+    if (!starts)
+        return;
+    for (uint32_t slot = 0; slot < records->slots; slot++)
+        if (records->repetition.data[slot] == 0)
+            *starts++ = slot;
+    *starts = (uint32_t)records->slots;
+}
+
+static void mark_values(pcow_records *records) {
+    const size_t slots = records->slots, count = slots / PCOW_MARKED_SLOTS + 1;
+    pcow_value_marks *marks =
+        (void *)pcow_buffer_extend(&records->value_marks, count * sizeof *marks);
+    const uint8_t *levels = records->definition.data, max = records->leaf->max_definition;
+    for (size_t i = 0, values = 0; marks && i < count; i++) {
+        const size_t first = i * PCOW_MARKED_SLOTS;
+        uint32_t bits = 0;
+        for (size_t k = PCOW_MIN(slots - first, (size_t)PCOW_MARKED_SLOTS); k-- > 0;)
+            bits = bits << 1 | (levels[first + k] == max);
+        marks[i] = (pcow_value_marks){(uint32_t)values, bits};
+        values += (size_t)__builtin_popcount(bits);
+    }
 }
 
 pcow_status pcow_records_map_rows(pcow_records *records, pcow_error *error) {
     PCOW_TRY(pcow_records_status(records, error));
     if (records->slots > UINT32_MAX)
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "a column has over 2^32 values at once");
-    const size_t rows = records->rows;
-    const bool is_flat = records->slots == rows;
-    uint32_t *slots = make_starts(&records->slot_starts, rows, !is_flat);
-    uint32_t *values =
-        make_starts(&records->value_starts, rows, !is_flat || records->values.count != rows);
+    pcow_buffer_clear(&records->slot_starts);
+    pcow_buffer_clear(&records->value_marks);
+    if (records->slots != records->rows)
+        find_slot_starts(records);
+    if (records->values.count != records->slots)
+        mark_values(records);
     PCOW_TRY(pcow_buffer_status(&records->slot_starts, error));
-    PCOW_TRY(pcow_buffer_status(&records->value_starts, error));
-    if (!values)
-        return PCOW_OK;
-    uint32_t row = 0, value = 0;
-    for (uint32_t slot = 0; slot <= records->slots; slot++) {
-        const bool is_end = slot == records->slots;
-        if (is_end || pcow_records_repetition(records, slot) == 0) {
-            if (slots)
-                slots[row] = slot;
-            values[row++] = value;
-        }
-        value += !is_end && pcow_records_definition(records, slot) == records->leaf->max_definition;
-    }
-    return PCOW_OK;
+    return pcow_buffer_status(&records->value_marks, error);
 }
 
 void pcow_records_append_levels(pcow_records *records, const pcow_records *from, pcow_span span) {
@@ -123,4 +130,24 @@ void pcow_records_append(pcow_records *records, const pcow_records *from, pcow_s
                            span.values);
     else
         pcow_values_append_range(&records->values, &from->values, span.value, span.values);
+}
+
+void pcow_records_gather(pcow_records *records, const pcow_records *from, uint32_t *rows,
+                         size_t count) {
+    const uint8_t max = records->leaf->max_definition;
+    uint8_t *levels = pcow_buffer_extend(&records->definition, max ? count : 0);
+    if (!levels)
+        return;
+    records->rows += count;
+    records->slots += count;
+    size_t values = 0;
+    for (size_t i = 0; i < count; i++) {
+        const size_t row = rows[i];
+        const pcow_span span = pcow_records_row(from, row);
+        if (max)
+            levels[i] = max > 1 ? from->definition.data[row] : (uint8_t)span.values;
+        rows[values] = (uint32_t)span.value;
+        values += span.values;
+    }
+    pcow_values_gather(&records->values, &from->values, rows, values);
 }

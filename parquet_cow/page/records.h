@@ -15,6 +15,14 @@
 #include "encoding/values.h"
 #include "format/schema.h"
 
+enum { PCOW_MARKED_SLOTS = 32 };
+
+/* Tells where the values of so many slots are, and is small enough to stay in the cache. */
+typedef struct pcow_value_marks {
+    uint32_t values_before;
+    uint32_t has_value; /* a bit for each slot */
+} pcow_value_marks;
+
 typedef struct pcow_records {
     const pcow_leaf *leaf;
     size_t rows;
@@ -23,8 +31,9 @@ typedef struct pcow_records {
     pcow_buffer definition;
     pcow_values values;
     bool is_indexed;          /* the values are uint32_t indices into the chunk's dictionary */
-    pcow_buffer slot_starts;  /* from pcow_records_map_rows: a uint32_t for each row and the end */
-    pcow_buffer value_starts; /* either is empty where it would just count the rows */
+    /* From pcow_records_map_rows. Each is empty where it would just count. */
+    pcow_buffer slot_starts; /* a uint32_t for each row and the end */
+    pcow_buffer value_marks; /* pcow_value_marks, for the slots and the end */
 } pcow_records;
 
 /* Neighbouring rows of some records. */
@@ -85,18 +94,25 @@ pcow_span pcow_records_next(const pcow_records *records, pcow_span before, size_
 /* Lets pcow_records_row find any row at once, until the records change. */
 pcow_status pcow_records_map_rows(pcow_records *records, pcow_error *error);
 
+/* How many values the slots before `slot` hold, once the rows are mapped. */
+static inline size_t pcow_records_values_before(const pcow_records *records, size_t slot) {
+    if (!records->value_marks.size)
+        return slot;
+    const pcow_value_marks marks =
+        PCOW_ITEMS(const pcow_value_marks, records->value_marks)[slot / PCOW_MARKED_SLOTS];
+    const uint32_t earlier = (UINT32_C(1) << slot % PCOW_MARKED_SLOTS) - 1;
+    return marks.values_before + (size_t)__builtin_popcount(marks.has_value & earlier);
+}
+
 static inline pcow_span pcow_records_row(const pcow_records *records, size_t row) {
-    pcow_span span = {row, 1, row, 1, row, 1};
+    pcow_span span = {.row = row, .rows = 1, .slot = row, .slots = 1};
     if (records->slot_starts.size) {
         const uint32_t *starts = PCOW_ITEMS(const uint32_t, records->slot_starts) + row;
         span.slot = starts[0];
         span.slots = starts[1] - starts[0];
     }
-    if (records->value_starts.size) {
-        const uint32_t *starts = PCOW_ITEMS(const uint32_t, records->value_starts) + row;
-        span.value = starts[0];
-        span.values = starts[1] - starts[0];
-    }
+    span.value = pcow_records_values_before(records, span.slot);
+    span.values = pcow_records_values_before(records, span.slot + span.slots) - span.value;
     return span;
 }
 
@@ -106,6 +122,10 @@ void pcow_records_append_levels(pcow_records *records, const pcow_records *from,
 /* Appends a span. Indices become values through `dictionary` when only `from` is indexed. */
 void pcow_records_append(pcow_records *records, const pcow_records *from, pcow_span span,
                          const pcow_values *dictionary);
+
+/* Appends some rows of a flat column, whose rows are mapped. It overwrites `rows`. */
+void pcow_records_gather(pcow_records *records, const pcow_records *from, uint32_t *rows,
+                         size_t count);
 
 /* How many of `count` levels equal `level`. */
 size_t pcow_count_level(const uint8_t *levels, size_t count, uint8_t level);

@@ -12,6 +12,7 @@ void pcow_workspace_free(pcow_workspace *workspace) {
     pcow_buffer_free(&workspace->packed);
     pcow_values_free(&workspace->gathered);
     pcow_buffer_free(&workspace->changes);
+    pcow_records_free(&workspace->given);
     pcow_buffer_free(&workspace->kept);
     pcow_buffer_free(&workspace->scratch);
 }

@@ -17,8 +17,9 @@ typedef struct pcow_workspace {
     pcow_records patched; /* a page in the making */
     pcow_buffer body;     /* its body before compression */
     pcow_buffer packed;   /* and after */
-    pcow_values gathered; /* entries of a dictionary, looked up */
+    pcow_values gathered; /* values that were looked up by number */
     pcow_buffer changes;  /* those that fall in the page */
+    pcow_records given;   /* the cells that they give */
     pcow_buffer kept;     /* pcow_kept: the bytes of its values that they leave alone */
     pcow_buffer scratch;
     struct pcow_workspace *next;

@@ -113,6 +113,43 @@ pcow_status pcow_list_changes(const pcow_group_plan *group, size_t leaf, int64_t
     return PCOW_OK;
 }
 
+/* The cells that the first update among the changes gives, if they are plain and flat. */
+static const pcow_cells *cells_to_gather(const pcow_change *changes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const pcow_cells *cells = changes[i].cells;
+        if (cells && cells->kind == PCOW_CELLS_GIVEN && !cells->unchanged &&
+            !cells->records.leaf->max_repetition)
+            return cells;
+    }
+    return NULL;
+}
+
+pcow_status pcow_gather_cells(pcow_workspace *workspace, pcow_cells *gathered, pcow_error *error) {
+    pcow_change *changes = PCOW_ITEMS(pcow_change, workspace->changes);
+    const size_t count = PCOW_ITEM_COUNT(pcow_change, workspace->changes);
+    const pcow_cells *cells = cells_to_gather(changes, count);
+    gathered->records = (pcow_records){0};
+    if (!cells)
+        return PCOW_OK;
+    pcow_buffer_clear(&workspace->scratch);
+    uint32_t *rows = (void *)pcow_buffer_extend(&workspace->scratch, count * sizeof *rows);
+    if (!rows)
+        return PCOW_OUT_OF_MEMORY(error);
+    uint32_t taken = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (changes[i].cells == cells) {
+            rows[taken] = changes[i].batch_row;
+            changes[i].cells = gathered;
+            changes[i].batch_row = taken++;
+        }
+    }
+    pcow_records_reset(&workspace->given, cells->records.leaf, false);
+    pcow_records_gather(&workspace->given, &cells->records, rows, taken);
+    PCOW_TRY(pcow_records_map_rows(&workspace->given, error));
+    gathered->records = workspace->given;
+    return PCOW_OK;
+}
+
 void pcow_cell_update(pcow_cell *cell, const pcow_cells *cells, size_t batch_row) {
     const uint8_t stays = cells->unchanged ? cells->unchanged[batch_row] : 0;
     if (cells->kind == PCOW_CELLS_ABSENT)

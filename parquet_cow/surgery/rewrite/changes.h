@@ -2,6 +2,7 @@
 #ifndef PCOW_SURGERY_REWRITE_CHANGES_H
 #define PCOW_SURGERY_REWRITE_CHANGES_H
 
+#include "page/workspace.h"
 #include "surgery/edit.h"
 
 /* One row group of the new file. */
@@ -39,6 +40,12 @@ size_t pcow_count_changes(const pcow_group_plan *group, size_t leaf, int64_t fir
 /* Fills `changes` with pcow_change, by row and turn. */
 pcow_status pcow_list_changes(const pcow_group_plan *group, size_t leaf, int64_t first,
                               int64_t rows, pcow_buffer *changes, pcow_error *error);
+
+/* A batch is in no order, so each of its cells misses the caches. In short loops those misses
+ * overlap. This copies the cells of the workspace's changes, in their order, and points the changes
+ * at `gathered`, which borrows from the workspace. It leaves out all but the plain cells of one
+ * batch and a flat column. The copies do not know their batch rows, so no error can name those. */
+pcow_status pcow_gather_cells(pcow_workspace *workspace, pcow_cells *gathered, pcow_error *error);
 
 /* Neighbouring rows of some records; or, with no records, one slot with no value at `level`. */
 typedef struct pcow_cell {

@@ -16,6 +16,8 @@ enum {
     SWEEP_SHARE = 32 /* dead entries are looked for, and worth removing, at this part of a chunk */
 };
 
+#define NO_ENTRY UINT32_MAX
+
 typedef enum entry_state { UNSEEN, WANTED, LIVE } entry_state;
 
 typedef struct settler {
@@ -77,14 +79,11 @@ static pcow_status enter_fresh(settler *self, pcow_stretch *stretch, bool *fits,
     if (!pcow_buffer_extend(found, stretch->fresh.count * sizeof(uint32_t)))
         return PCOW_OUT_OF_MEMORY(error);
     uint32_t *entry_of = PCOW_ITEMS(uint32_t, *found);
-    for (size_t i = 0; i < stretch->fresh.count; i++) {
-        PCOW_TRY(pcow_dictionary_add(&self->table, pcow_values_get(&stretch->fresh, i),
-                                     &entry_of[i], error));
-        *fits = self->categories || entries->count == self->count ||
-                pcow_values_bytes(entries).size <= room;
-        if (!*fits)
-            return PCOW_OK;
-    }
+    PCOW_TRY(pcow_dictionary_add(&self->table, &stretch->fresh, entry_of, error));
+    *fits = self->categories || entries->count == self->count ||
+            pcow_values_bytes(entries).size <= room;
+    if (!*fits)
+        return PCOW_OK;
     uint32_t *indices = indices_of(stretch);
     const size_t stored = self->stored->count;
     /* With no branch, which would be mispredicted at every other row of a large update. */
@@ -116,17 +115,12 @@ static pcow_status list_removed(const pcow_patch *patch, pcow_dictionary *remove
                                 pcow_error *error) {
     PCOW_TRY(
         pcow_dictionary_open(removed, &(pcow_values){.width = patch->leaf->type.width}, error));
-    for (size_t i = 0; i < patch->stretch_count; i++) {
-        const pcow_values *values = &patch->stretches[i].removed;
-        uint32_t index;
-        for (size_t k = 0; k < values->count; k++)
-            PCOW_TRY(pcow_dictionary_add(removed, pcow_values_get(values, k), &index, error));
-    }
+    for (size_t i = 0; i < patch->stretch_count; i++)
+        PCOW_TRY(pcow_dictionary_add(removed, &patch->stretches[i].removed, NULL, error));
     return PCOW_OK;
 }
 
-/* The removed values are mostly far fewer than the entries, so the entries are looked up in them.
- */
+/* The removed values are mostly far fewer than the entries, so entries are looked up in them. */
 static pcow_status want_removed(settler *self, pcow_error *error) {
     pcow_dictionary removed;
     const pcow_status status = list_removed(self->patch, &removed, error);
@@ -199,7 +193,7 @@ static bool is_dead(const settler *self, size_t entry) {
 
 static void keep_entry(settler *self, size_t entry) {
     pcow_values *out = &self->patch->dictionary;
-    if (self->new_index_of[entry] != PCOW_NO_ENTRY)
+    if (self->new_index_of[entry] != NO_ENTRY)
         return;
     self->new_index_of[entry] = (uint32_t)out->count;
     pcow_values_append(out, pcow_values_get(self->entries, entry));

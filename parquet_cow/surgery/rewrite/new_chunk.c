@@ -5,6 +5,8 @@
 #include "format/fields.h"
 #include "io/source.h"
 
+enum { BOOKKEEPING = 64 << 10, APPENDED_CELL = 16 }; /* in bytes of memory */
+
 static void add_piece(pcow_new_chunk *chunk, pcow_piece piece) {
     const size_t count = PCOW_ITEM_COUNT(pcow_piece, chunk->pieces);
     pcow_piece *last = count ? PCOW_ITEMS(pcow_piece, chunk->pieces) + count - 1 : NULL;
@@ -164,12 +166,20 @@ pcow_status pcow_new_chunk_make(pcow_new_chunk *chunk, const pcow_rewrite_contex
 }
 
 size_t pcow_new_chunk_weight(const pcow_edit *edit, const pcow_group_plan *group, size_t leaf) {
-    enum { BOOKKEEPING = 64 << 10, APPENDED_CELL = 16 };
     const size_t stored = group->source ? group->source->chunks[leaf].pages.size : 0;
     const size_t touched = group->source && pcow_edit_scrubs(edit, group->number, leaf)
                                ? stored
                                : pcow_size_multiply(count_changes(group, leaf), PCOW_PAGE_SIZE);
     return BOOKKEEPING + PCOW_MIN(stored, touched) + group->appended * APPENDED_CELL;
+}
+
+size_t pcow_new_chunk_memory(const pcow_new_chunk *chunk) {
+    const pcow_patch *patch = &chunk->patch;
+    size_t size = BOOKKEEPING + patch->dictionary_bytes.capacity + patch->bloom.capacity +
+                  patch->stored.pages.page_count * (sizeof(pcow_stretch) + sizeof(pcow_page));
+    for (size_t i = 0; i < patch->stretch_count; i++)
+        size += patch->stretches[i].bytes.capacity;
+    return size;
 }
 
 void pcow_new_chunk_free(pcow_new_chunk *chunk) {

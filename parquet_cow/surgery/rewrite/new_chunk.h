@@ -27,6 +27,9 @@ pcow_status pcow_new_chunk_make(pcow_new_chunk *chunk, const pcow_rewrite_contex
 /* About how much memory the chunk will hold. */
 size_t pcow_new_chunk_weight(const pcow_edit *edit, const pcow_group_plan *group, size_t leaf);
 
+/* About how much it holds, once it is made. */
+size_t pcow_new_chunk_memory(const pcow_new_chunk *chunk);
+
 /* The ColumnChunk of a chunk that starts at `offset`, with no page index or Bloom filter yet. */
 pcow_thrift pcow_new_chunk_metadata(const pcow_new_chunk *chunk, uint64_t offset,
                                     pcow_arena *arena);

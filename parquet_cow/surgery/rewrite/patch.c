@@ -146,27 +146,36 @@ static pcow_status run(pcow_patch *patch, pcow_error *error) {
     return pcow_settle_bloom(patch, error);
 }
 
+/* What only the steps need does not wait for the chunk's turn. */
+static void free_values(pcow_patch *patch) {
+    for (size_t i = 0; i < patch->stretch_count; i++) {
+        pcow_stretch *stretch = &patch->stretches[i];
+        pcow_records_free(&stretch->held);
+        pcow_values_free(&stretch->fresh);
+        pcow_values_free(&stretch->removed);
+        pcow_buffer_free(&stretch->hashes);
+    }
+    pcow_chunk_unload_dictionary(&patch->stored.pages);
+    pcow_values_free(&patch->dictionary);
+}
+
 pcow_status pcow_patch_run(pcow_patch *patch, pcow_error *error) {
     patch->workspace = pcow_workspace_take(patch->context->workspaces);
     const pcow_status status = patch->workspace ? run(patch, error) : PCOW_OUT_OF_MEMORY(error);
     pcow_workspace_return(patch->context->workspaces, patch->workspace);
     patch->workspace = NULL;
+    free_values(patch);
     return status;
 }
 
 void pcow_patch_free(pcow_patch *patch) {
     for (size_t i = 0; i < patch->stretch_count; i++) {
         pcow_stretch *stretch = &patch->stretches[i];
-        pcow_records_free(&stretch->held);
-        pcow_values_free(&stretch->fresh);
-        pcow_values_free(&stretch->removed);
         pcow_buffer_free(&stretch->bytes);
         pcow_buffer_free(&stretch->pages);
-        pcow_buffer_free(&stretch->hashes);
         pcow_arena_free(&stretch->arena);
     }
     pcow_chunk_close(&patch->stored.pages);
-    pcow_values_free(&patch->dictionary);
     pcow_buffer_free(&patch->dictionary_bytes);
     pcow_buffer_free(&patch->column_index);
     pcow_buffer_free(&patch->bloom);

@@ -3,13 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "encoding/dictionary.h"
-
 /* Numbers start where data seldom has any, yet within nine digits and a day's milliseconds. */
 enum { FIRST_NUMBER = 0x2F5A3C7, DIGITS = 9, WIDEST = 64, UNIX_EPOCH_JULIAN_DAY = 2440588 };
 
-/* Beyond those needed, so many are tried, in case some are taken. */
-enum { FIRST_SPARE = 32 };
+/* Text is a mark and a number, in quotes, so that it is valid as JSON too. */
+enum { MARK = 0x7F, HEXADECIMAL = 16 };
 
 bool pcow_has_placeholders(const pcow_type *type) {
     switch (type->logical) {
@@ -31,11 +29,14 @@ bool pcow_has_placeholders(const pcow_type *type) {
     return type->width == 0 || (type->width >= sizeof(uint32_t) && type->width <= WIDEST);
 }
 
+static bool is_text(const pcow_type *type) {
+    return type->width == 0 && type->logical != PCOW_LOGICAL_DECIMAL;
+}
+
 static pcow_bytes spell(const pcow_type *type, uint32_t number, uint8_t bytes[WIDEST]) {
     memset(bytes, 0, WIDEST);
-    if (type->width == 0 && type->logical != PCOW_LOGICAL_DECIMAL) {
-        /* Valid as text and as JSON. */
-        const int size = snprintf((char *)bytes, WIDEST, "\"\x7F%x\"", number);
+    if (is_text(type)) {
+        const int size = snprintf((char *)bytes, WIDEST, "\"%c%x\"", MARK, number);
         return pcow_bytes_of(bytes, (size_t)size);
     }
     const size_t size = type->width ? type->width : sizeof number;
@@ -48,39 +49,41 @@ static pcow_bytes spell(const pcow_type *type, uint32_t number, uint8_t bytes[WI
     return pcow_bytes_of(bytes, size);
 }
 
-/* Appends those of the first `tries` placeholders that are free, until there are `count`. */
-static pcow_status try_placeholders(const pcow_type *type, const pcow_values *taken, size_t count,
-                                    size_t tries, pcow_dictionary *tried, uint8_t *is_taken,
-                                    pcow_values *out, pcow_error *error) {
-    PCOW_TRY(pcow_dictionary_open(tried, &(pcow_values){.width = type->width}, error));
-    for (uint32_t number = 0, index; number < tries; number++) {
-        uint8_t bytes[WIDEST];
-        PCOW_TRY(pcow_dictionary_add(tried, spell(type, number, bytes), &index, error));
+/* The only number for which `value` can be the placeholder. */
+static uint32_t number_in(const pcow_type *type, pcow_bytes value) {
+    if (is_text(type)) {
+        if (value.size < 3 || value.size >= WIDEST || value.data[1] != MARK)
+            return UINT32_MAX;
+        char digits[WIDEST] = "";
+        memcpy(digits, value.data + 2, value.size - 2);
+        return (uint32_t)strtoul(digits, NULL, HEXADECIMAL);
     }
-    for (size_t i = 0; i < taken->count; i++) {
-        const uint32_t number = pcow_dictionary_find(tried, pcow_values_get(taken, i));
-        if (number != PCOW_NO_ENTRY)
-            is_taken[number] = 1;
-    }
-    pcow_values_reset(out, type->width);
-    for (size_t number = 0; number < tries && out->count < count; number++)
-        if (!is_taken[number])
-            pcow_values_append(out, pcow_values_get(&tried->entries, number));
-    return pcow_values_status(out, error);
+    if (value.size < sizeof(uint32_t))
+        return UINT32_MAX;
+    const uint32_t last = pcow_load_u32(value.data + value.size - sizeof last);
+    const bool is_big_endian = type->physical >= PCOW_BYTE_ARRAY;
+    return (is_big_endian ? __builtin_bswap32(last) : pcow_load_u32(value.data)) - FIRST_NUMBER;
 }
 
 pcow_status pcow_make_placeholders(const pcow_type *type, const pcow_values *taken, size_t count,
                                    pcow_values *out, pcow_error *error) {
-    for (size_t spare = FIRST_SPARE; out->count < count; spare *= FIRST_SPARE) {
-        const size_t tries = count + PCOW_MIN(spare, taken->count);
-        pcow_dictionary tried = {0};
-        uint8_t *is_taken = calloc(tries, 1);
-        const pcow_status status =
-            is_taken ? try_placeholders(type, taken, count, tries, &tried, is_taken, out, error)
-                     : PCOW_OUT_OF_MEMORY(error);
-        pcow_dictionary_close(&tried);
-        free(is_taken);
-        PCOW_TRY(status);
+    pcow_values_reset(out, type->width);
+    if (count == 0)
+        return PCOW_OK;
+    const size_t tries = count + taken->count;
+    bool *is_taken = calloc(tries, sizeof *is_taken);
+    if (!is_taken)
+        return PCOW_OUT_OF_MEMORY(error);
+    uint8_t bytes[WIDEST];
+    for (size_t i = 0; i < taken->count; i++) {
+        const pcow_bytes value = pcow_values_get(taken, i);
+        const uint32_t number = number_in(type, value);
+        if (number < tries && pcow_bytes_equal(value, spell(type, number, bytes)))
+            is_taken[number] = true;
     }
-    return PCOW_OK;
+    for (uint32_t number = 0; number < tries && out->count < count; number++)
+        if (!is_taken[number])
+            pcow_values_append(out, spell(type, number, bytes));
+    free(is_taken);
+    return pcow_values_status(out, error);
 }

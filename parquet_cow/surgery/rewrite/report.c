@@ -12,23 +12,37 @@ typedef struct whole_report {
     pcow_arena arena;
 } whole_report;
 
+/* The distinct rows that are not deleted, among `count` that ascend and lie `stride` bytes apart. */
+static int64_t count_survivors(const pcow_edit *edit, const void *rows, size_t stride,
+                               size_t count) {
+    const int64_t *deletes = PCOW_ITEMS(const int64_t, edit->deletes);
+    const size_t delete_count = PCOW_ITEM_COUNT(int64_t, edit->deletes);
+    int64_t survivors = 0, last = -1;
+    for (size_t i = 0, next = 0; i < count; i++) {
+        const int64_t row = (int64_t)pcow_load_u64((const uint8_t *)rows + i * stride);
+        while (next < delete_count && deletes[next] < row)
+            next++;
+        survivors += row != last && (next == delete_count || deletes[next] != row);
+        last = row;
+    }
+    return survivors;
+}
+
 /* Rows that any update sets, and that are not deleted. */
 static pcow_status count_updated(const pcow_edit *edit, int64_t *count, pcow_error *error) {
     const pcow_update *updates = PCOW_ITEMS(const pcow_update, edit->updates);
     const size_t update_count = PCOW_ITEM_COUNT(pcow_update, edit->updates);
+    if (update_count == 1) {
+        *count = count_survivors(edit, updates->matches, sizeof(pcow_match), updates->count);
+        return PCOW_OK;
+    }
     pcow_buffer list = {0};
     for (size_t i = 0; i < update_count; i++)
         for (size_t k = 0; k < updates[i].count; k++)
             pcow_buffer_append(&list, &updates[i].matches[k].row, sizeof(int64_t));
     int64_t *rows = PCOW_ITEMS(int64_t, list);
-    const size_t row_count = pcow_sort_rows(rows, PCOW_ITEM_COUNT(int64_t, list));
-    const int64_t *deletes = PCOW_ITEMS(const int64_t, edit->deletes);
-    const size_t delete_count = PCOW_ITEM_COUNT(int64_t, edit->deletes);
-    for (size_t i = 0, next = 0; i < row_count; i++) {
-        while (next < delete_count && deletes[next] < rows[i])
-            next++;
-        *count += next == delete_count || deletes[next] != rows[i];
-    }
+    *count = count_survivors(edit, rows, sizeof *rows,
+                             pcow_sort_rows(rows, PCOW_ITEM_COUNT(int64_t, list)));
     const pcow_status status = pcow_buffer_status(&list, error);
     pcow_buffer_free(&list);
     return status;

@@ -26,6 +26,8 @@ typedef struct rewrite {
 
 static size_t weigh_chunk(void *context, size_t index) {
     const rewrite *self = context;
+    if (self->chunks[index])
+        return pcow_new_chunk_memory(self->chunks[index]);
     return pcow_new_chunk_weight(self->context.edit, &self->groups[index / self->leaf_count],
                                  index % self->leaf_count);
 }

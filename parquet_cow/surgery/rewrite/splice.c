@@ -84,30 +84,6 @@ static void note_removed(const pcow_splicer *self, pcow_span stored) {
             pcow_records_value(&self->workspace->page, self->dictionary, stored.value + i));
 }
 
-/* A batch is in no order, so each cell would miss the caches: once for where it starts, and once
- * for its bytes. This asks for those of the changes that come a little after change `i`. */
-static void prefetch_cells(const pcow_change *changes, size_t i, size_t count) {
-    enum { STEP = 8 };
-    const pcow_change *far = &changes[PCOW_MIN(i + 2 * (size_t)STEP, count - 1)];
-    const pcow_change *near = &changes[PCOW_MIN(i + STEP, count - 1)];
-    if (far->cells) {
-        const pcow_records *records = &far->cells->records;
-        if (records->definition.size > far->batch_row)
-            __builtin_prefetch(records->definition.data + far->batch_row);
-        if (records->value_starts.size)
-            __builtin_prefetch(PCOW_ITEMS(const uint32_t, records->value_starts) + far->batch_row);
-        else if (!records->values.width && records->values.count > far->batch_row)
-            __builtin_prefetch(PCOW_ITEMS(const size_t, records->values.starts) + far->batch_row);
-    }
-    if (near->cells && near->cells->kind == PCOW_CELLS_GIVEN) {
-        const pcow_values *values = &near->cells->records.values;
-        const pcow_span span = pcow_records_row(&near->cells->records, near->batch_row);
-        if (span.values > 0)
-            __builtin_prefetch(pcow_values_bytes(values).data +
-                               pcow_values_offset(values, span.value));
-    }
-}
-
 /* Applies the workspace's changes to the run in it. `done` becomes the last row that changed. */
 static pcow_status apply_changes(const pcow_splicer *self, int64_t first_row, pcow_span *done,
                                  pcow_error *error) {
@@ -116,7 +92,6 @@ static pcow_status apply_changes(const pcow_splicer *self, int64_t first_row, pc
     const size_t count = PCOW_ITEM_COUNT(pcow_change, self->workspace->changes);
     pcow_span stored = {0};
     for (size_t i = 0; i < count;) {
-        prefetch_cells(changes, i, count);
         const int64_t row = changes[i].row;
         const size_t skipped = (size_t)(row - first_row) - stored.row - stored.rows;
         stored = pcow_records_next(page, pcow_records_next(page, stored, skipped), 1);
@@ -162,6 +137,8 @@ static pcow_status splice_run(const pcow_splicer *self, size_t first, size_t end
         PCOW_TRY(pcow_chunk_read(chunk, first, workspace, error));
     else if (self->stretch->must_rewrite)
         PCOW_TRY(pcow_chunk_read_slots(chunk, first, workspace, error));
+    if (!self->is_restricted)
+        PCOW_TRY(pcow_gather_cells(workspace, self->gathered, error));
     pcow_span done = {0};
     PCOW_TRY(pcow_is_dense(self) ? pcow_splice_dense(self, first_row, &done, error)
                                  : apply_changes(self, first_row, &done, error));
@@ -254,6 +231,7 @@ static pcow_status splice_task(void *context, size_t index, pcow_error *error) {
         .stretch = stretch,
         .workspace = workspace,
         .dictionary = &patch->stored.pages.dictionary,
+        .gathered = &(pcow_cells){.kind = PCOW_CELLS_GIVEN},
         .out = stretch->is_indexed ? &stretch->held : &workspace->patched,
         .is_restricted = pcow_conventions_restrict(patch->edit->conventions, patch->leaf_number)};
     const pcow_status status = splice(&self, error);

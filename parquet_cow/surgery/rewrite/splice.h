@@ -10,14 +10,15 @@ typedef struct pcow_splicer {
     pcow_stretch *stretch;
     pcow_workspace *workspace;
     const pcow_values *dictionary; /* the stored one */
+    pcow_cells *gathered;          /* see pcow_gather_cells */
     pcow_records *out;
     bool is_restricted; /* the file's conventions may refuse a new value */
 } pcow_splicer;
 
-/* Whether the page has many simple changes, in a flat column of a fixed width. */
+/* Whether the page has many simple changes, in a flat column. */
 bool pcow_is_dense(const pcow_splicer *self);
 
-/* Puts the rows up to the last change, and makes `done` the stored rows that it has dealt with. */
+/* If any row changes, puts them all, and makes `done` all the stored rows. */
 pcow_status pcow_splice_dense(const pcow_splicer *self, int64_t first_row, pcow_span *done,
                               pcow_error *error);
 
