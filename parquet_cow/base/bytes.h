@@ -78,6 +78,13 @@ static inline size_t pcow_size_multiply(size_t a, size_t b) {
     return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
 }
 
+/* On plain x86-64, the compiler's own count is a call. */
+static inline size_t pcow_count_bits(uint32_t bits) {
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    return ((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24;
+}
+
 /* How many bits hold every number up to `largest`. */
 static inline unsigned pcow_bit_width(uint64_t largest) {
     return largest ? 64 - (unsigned)__builtin_clzll(largest) : 0;

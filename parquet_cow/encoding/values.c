@@ -1,5 +1,10 @@
 #include "encoding/values.h"
 
+enum {
+    GATHERED_AT_ONCE = 128,
+    WIDE_COPY = 48 /* a shorter byte array moves as so many bytes, with no call */
+};
+
 void pcow_values_reset(pcow_values *values, size_t width) {
     values->width = width;
     values->count = 0;
@@ -74,42 +79,44 @@ static inline void gather_fixed(uint8_t *out, const uint8_t *from, size_t width,
         memcpy(out + i * width, from + indices[i] * width, width);
 }
 
+/* Each loop follows one pointer, so that its cache misses overlap. */
 static void gather_arrays(pcow_values *values, const pcow_values *from, const uint32_t *indices,
                           size_t count) {
-    enum { WIDE_COPY = 48, AHEAD = 16 }; /* a shorter value moves as so many bytes, with no call */
     const pcow_bytes bytes = pcow_values_bytes(from);
     const size_t *from_starts = PCOW_ITEMS(const size_t, from->starts);
-    if (count == 0 || !pcow_values_make_room(values, count, 0))
-        return;
-    size_t *starts = PCOW_ITEMS(size_t, values->starts) + values->count - count;
+    size_t sources[GATHERED_AT_ONCE], size = 4 * count;
     for (size_t i = 0; i < count; i++)
-        starts[i] = from_starts[indices[i]];
-    pcow_buffer out = values->storage;
+        sources[i] = from_starts[indices[i]];
     for (size_t i = 0; i < count; i++) {
-        const size_t start = starts[i], later = starts[PCOW_MIN(i + AHEAD, count - 1)];
-        __builtin_prefetch(bytes.data + later);
-        __builtin_prefetch(bytes.data + PCOW_MIN(later + WIDE_COPY - 1, bytes.size));
-        const size_t size = 4 + (size_t)pcow_load_u32(bytes.data + start);
-        starts[i] = out.size;
-        uint8_t *room = pcow_buffer_extend(&out, PCOW_MAX(size, (size_t)WIDE_COPY));
-        if (!room) {
-            values->count -= count - i;
-            values->starts.size = values->count * sizeof *starts;
-            break;
-        }
-        if (size <= WIDE_COPY && start + WIDE_COPY <= bytes.size)
-            memcpy(room, bytes.data + start, WIDE_COPY);
-        else
-            memcpy(room, bytes.data + start, size);
-        out.size = starts[i] + size;
+        __builtin_prefetch(bytes.data + sources[i]);
+        __builtin_prefetch(bytes.data + PCOW_MIN(sources[i] + WIDE_COPY - 1, bytes.size));
     }
-    values->storage = out;
+    for (size_t i = 0; i < count; i++)
+        size += pcow_load_u32(bytes.data + sources[i]);
+    if (!pcow_values_make_room(values, count, size + WIDE_COPY))
+        return;
+    values->storage.size -= WIDE_COPY;
+    uint8_t *storage = values->storage.data;
+    size_t *starts = PCOW_ITEMS(size_t, values->starts) + values->count - count;
+    size_t at = values->storage.size - size;
+    for (size_t i = 0; i < count; i++) {
+        starts[i] = at;
+        at += 4 + (size_t)pcow_load_u32(bytes.data + sources[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const size_t value_size = (i + 1 < count ? starts[i + 1] : at) - starts[i];
+        if (value_size <= WIDE_COPY && sources[i] + WIDE_COPY <= bytes.size)
+            memcpy(storage + starts[i], bytes.data + sources[i], WIDE_COPY);
+        else
+            memcpy(storage + starts[i], bytes.data + sources[i], value_size);
+    }
 }
 
 void pcow_values_gather(pcow_values *values, const pcow_values *from, const uint32_t *indices,
                         size_t count) {
     if (!values->width) {
-        gather_arrays(values, from, indices, count);
+        for (size_t done = 0; done < count; done += GATHERED_AT_ONCE)
+            gather_arrays(values, from, indices + done, PCOW_MIN(count - done, (size_t)GATHERED_AT_ONCE));
         return;
     }
     uint8_t *room = pcow_values_extend(values, count);

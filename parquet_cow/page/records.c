@@ -91,7 +91,7 @@ static void mark_values(pcow_records *records) {
         for (size_t k = PCOW_MIN(slots - first, (size_t)PCOW_MARKED_SLOTS); k-- > 0;)
             bits = bits << 1 | (levels[first + k] == max);
         marks[i] = (pcow_value_marks){(uint32_t)values, bits};
-        values += (size_t)__builtin_popcount(bits);
+        values += pcow_count_bits(bits);
     }
 }
 
@@ -132,22 +132,36 @@ void pcow_records_append(pcow_records *records, const pcow_records *from, pcow_s
         pcow_values_append_range(&records->values, &from->values, span.value, span.values);
 }
 
+static inline const pcow_value_marks *marks_of(const pcow_records *records, size_t slot) {
+    return PCOW_ITEMS(const pcow_value_marks, records->value_marks) + slot / PCOW_MARKED_SLOTS;
+}
+
 void pcow_records_gather(pcow_records *records, const pcow_records *from, uint32_t *rows,
                          size_t count) {
+    enum { AHEAD = 48 };
     const uint8_t max = records->leaf->max_definition;
     uint8_t *levels = pcow_buffer_extend(&records->definition, max ? count : 0);
     if (!levels)
         return;
     records->rows += count;
     records->slots += count;
-    size_t values = 0;
-    for (size_t i = 0; i < count; i++) {
-        const size_t row = rows[i];
-        const pcow_span span = pcow_records_row(from, row);
-        if (max)
-            levels[i] = max > 1 ? from->definition.data[row] : (uint8_t)span.values;
-        rows[values] = (uint32_t)span.value;
-        values += span.values;
+    size_t values = count;
+    if (from->value_marks.size) {
+        /* Two loops: where a store's place hangs on a cache miss, later loads may wait for it. */
+        const pcow_records own = *from;
+        for (size_t i = 0; i < count; i++) {
+            const size_t row = rows[i];
+            __builtin_prefetch(marks_of(&own, rows[PCOW_MIN(i + AHEAD, count - 1)]));
+            levels[i] = max > 1 ? own.definition.data[row] : marks_of(&own, row)->has_value >> row % PCOW_MARKED_SLOTS & 1;
+            rows[i] = (uint32_t)pcow_records_values_before(&own, row);
+        }
+        values = 0;
+        for (size_t i = 0; i < count; i++) {
+            rows[values] = rows[i];
+            values += levels[i] == max;
+        }
+    } else if (max) {
+        memset(levels, max, count);
     }
     pcow_values_gather(&records->values, &from->values, rows, values);
 }

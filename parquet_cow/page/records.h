@@ -101,7 +101,7 @@ static inline size_t pcow_records_values_before(const pcow_records *records, siz
     const pcow_value_marks marks =
         PCOW_ITEMS(const pcow_value_marks, records->value_marks)[slot / PCOW_MARKED_SLOTS];
     const uint32_t earlier = (UINT32_C(1) << slot % PCOW_MARKED_SLOTS) - 1;
-    return marks.values_before + (size_t)__builtin_popcount(marks.has_value & earlier);
+    return marks.values_before + pcow_count_bits(marks.has_value & earlier);
 }
 
 static inline pcow_span pcow_records_row(const pcow_records *records, size_t row) {

@@ -69,7 +69,8 @@ static void splice_rows(const pcow_splicer *self, int64_t first_row, cursors *re
     const uint8_t *levels = max ? self->workspace->page.definition.data : NULL;
     const pcow_values old = *old_values(self), new = self->gathered->records.values;
     const uint8_t *new_levels = self->gathered->records.definition.data;
-    uint32_t next_number = (uint32_t)(old.count + self->stretch->fresh.count), next_new = 0;
+    const bool is_indexed = self->out->is_indexed;
+    uint32_t next_index = (uint32_t)(old.count + self->stretch->fresh.count), next_new = 0;
     cursors at = *result;
     size_t done = 0;
     for (const pcow_change *change = changes; change < changes + count; change++) {
@@ -93,8 +94,8 @@ static void splice_rows(const pcow_splicer *self, int64_t first_row, cursors *re
         if (is_set && levels)
             *at.levels++ = level;
         if (has_new) {
+            *at.numbers++ = is_indexed ? next_index++ : (uint32_t)old.count + number;
             *at.put++ = number;
-            *at.numbers++ = next_number++;
         }
     }
     keep_rows(&at, levels, max, done, self->workspace->page.rows);
@@ -125,11 +126,11 @@ static pcow_status make_lists(const pcow_splicer *self, cursors *at, pcow_error 
 static pcow_status gather_values(const pcow_splicer *self, cursors first, cursors end,
                                  pcow_error *error) {
     const pcow_values *old = old_values(self), *new = &self->gathered->records.values;
-    const size_t count = (size_t)(end.numbers - first.numbers), put = (size_t)(end.put - first.put);
+    const size_t count = (size_t)(end.numbers - first.numbers);
     pcow_values_gather(&self->stretch->removed, old, first.removed,
                        (size_t)(end.removed - first.removed));
     if (self->out->is_indexed) {
-        pcow_values_gather(&self->stretch->fresh, new, first.put, put);
+        pcow_values_gather(&self->stretch->fresh, new, first.put, (size_t)(end.put - first.put));
         uint8_t *indices = pcow_values_extend(&self->out->values, count);
         if (indices)
             memcpy(indices, first.numbers, count * sizeof(uint32_t));
@@ -138,7 +139,7 @@ static pcow_status gather_values(const pcow_splicer *self, cursors first, cursor
     pcow_values *both = &self->workspace->gathered;
     pcow_values_reset(both, old->width);
     pcow_values_append_range(both, old, 0, old->count);
-    pcow_values_gather(both, new, first.put, put);
+    pcow_values_append_range(both, new, 0, new->count);
     PCOW_TRY(pcow_values_status(both, error));
     pcow_values_gather(&self->out->values, both, first.numbers, count);
     return PCOW_OK;
