@@ -21,8 +21,9 @@ static inline uint64_t *slot_for(const pcow_pair_set *set, uint32_t left, uint32
     return slot;
 }
 
-static inline __attribute__((always_inline)) void
-fetch_ahead(const pcow_pair_set *set, const uint32_t *lefts, const uint32_t *rights, size_t left) {
+/* Left as a function, it would count as having no effect, and its calls would be removed. */
+PCOW_INLINE void fetch_ahead(const pcow_pair_set *set, const uint32_t *lefts,
+                             const uint32_t *rights, size_t left) {
     const size_t near = AHEAD, far = 2 * near;
     if (left <= far)
         return;

@@ -81,7 +81,8 @@ static pcow_status import_leaf(void *context, size_t leaf, pcow_error *error) {
     return status;
 }
 
-static pcow_status import_leaves(importer *work, size_t columns, pcow_pool *pool, pcow_error *error) {
+static pcow_status import_leaves(importer *work, size_t columns, pcow_pool *pool,
+                                 pcow_error *error) {
     const size_t count = work->batch->schema->leaf_count;
     if (pool && work->parts.rows * columns >= PARALLEL_CELLS)
         return pcow_pool_for(pool, count, import_leaf, work, error);
@@ -136,7 +137,8 @@ static void share_presence(pcow_batch *batch, const pcow_node *node) {
 }
 
 /* Completes a node in a column of which the batch gives at least a field. */
-static pcow_status complete(importer *work, const pcow_node *node, bool may_stay, pcow_error *error) {
+static pcow_status complete(importer *work, const pcow_node *node, bool may_stay,
+                            pcow_error *error) {
     pcow_batch *batch = work->batch;
     if (!is_bound_below(work, node)) {
         for (size_t leaf = node->first_leaf; pcow_node_holds(node, leaf); leaf++)
@@ -178,7 +180,7 @@ pcow_status pcow_batch_import(const pcow_table *table, const pcow_binding *bindi
                               const pcow_schema *schema, pcow_pool *pool, pcow_batch *batch,
                               pcow_error *error) {
     *batch = (pcow_batch){.schema = schema, .rows = table->rows};
-importer work = {.batch = batch };
+    importer work = {.batch = batch};
     const pcow_status status = import_all(&work, table, bindings, count, pool, error);
     pcow_arena_free(&work.arena);
     if (status != PCOW_OK)

@@ -26,9 +26,9 @@ typedef struct job {
     size_t running;
     bool is_for_idle;
     const pcow_pipeline *pipeline; /* or NULL */
-    item *items; /* by index, for a pipeline */
-    size_t in_flight; /* the weight of those that are admitted, and not yet consumed */
-    size_t failed_at; /* SIZE_MAX while all is well */
+    item *items;                   /* by index, for a pipeline */
+    size_t in_flight;              /* the weight of those that are admitted, and not yet consumed */
+    size_t failed_at;              /* SIZE_MAX while all is well */
     pcow_error error;
 } job;
 

@@ -101,15 +101,19 @@ static pcow_status brotli_decompress(job *work) {
     return sound_if(result == BROTLI_DECODER_RESULT_SUCCESS && size == work->size);
 }
 
-static bool zstd_compress(job *work) {
+static bool zstd_compress_at(job *work, int level) {
     ZSTD_CCtx **compressor = &work->contexts->zstd_compressor;
     if (!*compressor)
         *compressor = ZSTD_createCCtx();
     if (!*compressor)
         return false;
-    work->size = ZSTD_compressCCtx(*compressor, work->out, work->size, work->in.data, work->in.size,
-                                   ZSTD_LEVEL);
+    work->size =
+        ZSTD_compressCCtx(*compressor, work->out, work->size, work->in.data, work->in.size, level);
     return !ZSTD_isError(work->size);
+}
+
+static bool zstd_compress(job *work) {
+    return zstd_compress_at(work, ZSTD_LEVEL);
 }
 
 static pcow_status zstd_decompress(job *work) {
@@ -269,6 +273,26 @@ pcow_status pcow_compress(pcow_codec_contexts *contexts, pcow_codec codec, pcow_
     const bool is_done = work.out && codecs[codec].compress(&work);
     out->size = start + (is_done ? work.size : 0);
     return is_done ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
+}
+
+pcow_status pcow_compress_harder(pcow_codec_contexts *contexts, pcow_codec codec, pcow_bytes plain,
+                                 size_t goal, size_t start, pcow_buffer *out, pcow_error *error) {
+    static const int levels[] = {3, 9}; /* most writers' default, and about the highest in use */
+    for (size_t i = 0; codec == PCOW_ZSTD && i < PCOW_COUNT_OF(levels); i++) {
+        const size_t size = out->size - start, bound = ZSTD_compressBound(plain.size);
+        if (size <= goal)
+            break;
+        if (!pcow_buffer_reserve(out, bound))
+            return PCOW_OUT_OF_MEMORY(error);
+        job work = {.contexts = contexts, .in = plain, .out = out->data + out->size, .size = bound};
+        if (!zstd_compress_at(&work, levels[i]))
+            return PCOW_OUT_OF_MEMORY(error);
+        if (work.size >= size)
+            break;
+        memcpy(out->data + start, work.out, work.size);
+        out->size = start + work.size;
+    }
+    return PCOW_OK;
 }
 
 void pcow_codec_contexts_free(pcow_codec_contexts *contexts) {

@@ -43,6 +43,11 @@ pcow_status pcow_decompress(pcow_codec_contexts *contexts, pcow_codec codec, pco
 pcow_status pcow_compress(pcow_codec_contexts *contexts, pcow_codec codec, pcow_lz4_framing framing,
                           pcow_bytes plain, pcow_buffer *out, pcow_error *error);
 
+/* Follows pcow_compress, whose stream ends `out` from `start` on. While that is larger than `goal`
+ * and zstd's higher levels gain something, it takes their streams instead. */
+pcow_status pcow_compress_harder(pcow_codec_contexts *contexts, pcow_codec codec, pcow_bytes plain,
+                                 size_t goal, size_t start, pcow_buffer *out, pcow_error *error);
+
 /* The checksum of a page: gzip's CRC-32. */
 uint32_t pcow_crc32(pcow_bytes bytes);
 

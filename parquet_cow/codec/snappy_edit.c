@@ -24,7 +24,7 @@ enum {
     SHORT_COPY = 32,
     LONG_RANGE = 1 << 14,
     LONGEST_PAIR = 72, /* bytes that are read of a literal with a one-byte tag, and a match */
-    CELL_BITS = 8 /* of the map from the old text to `kept` */
+    CELL_BITS = 8      /* of the map from the old text to `kept` */
 };
 
 typedef struct match {
@@ -137,7 +137,8 @@ static inline match short_match(uint32_t word, size_t start) {
 
 /* The word at a match's tag, with another distance that its kind can hold. */
 static inline uint32_t with_distance(uint32_t word, size_t distance) {
-    const uint32_t is_far = 0 - (word >> 1 & 1), near = (word & 0x1F) | (uint32_t)distance >> 8 << 5;
+    const uint32_t is_far = 0 - (word >> 1 & 1),
+                   near = (word & 0x1F) | (uint32_t)distance >> 8 << 5;
     return ((near ^ ((near ^ word) & is_far)) & 0xFF) | (uint32_t)distance << 8;
 }
 

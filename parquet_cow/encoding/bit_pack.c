@@ -1,5 +1,7 @@
 #include "encoding/bit_pack.h"
 
+#include "encoding/vector.h"
+
 /* A number is loaded as the word at its first byte, and a wide one takes a ninth byte too. So the
  * loads of a group reach this far past its end. */
 enum { OVERREAD = 8, WIDEST = 64 };
@@ -197,7 +199,11 @@ void pcow_unpack_u8(pcow_bytes packed, unsigned width, uint8_t *numbers, size_t 
 }
 
 void pcow_unpack_u32(pcow_bytes packed, unsigned width, uint32_t *numbers, size_t count) {
-    unpack(unpack_groups_u32, sizeof *numbers, packed, width, (uint8_t *)numbers, count);
+    const size_t groups = pcow_vector_unpack(packed, width, numbers, count / PCOW_GROUP);
+    if (groups > 0)
+        packed = pcow_bytes_of(packed.data + groups * width, packed.size - groups * width);
+    unpack(unpack_groups_u32, sizeof *numbers, packed, width,
+           (uint8_t *)(numbers + groups * PCOW_GROUP), count - groups * PCOW_GROUP);
 }
 
 void pcow_unpack_u64(pcow_bytes packed, unsigned width, uint64_t *numbers, size_t count) {

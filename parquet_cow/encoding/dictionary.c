@@ -8,7 +8,8 @@
 
 enum {
     FEWEST_SLOTS = 2048, /* so that a small dictionary turns nearly every stranger away at once */
-    BLOCK = 128, /* values that are hashed, and their slots fetched, before the first is looked at */
+    BLOCK =
+        128, /* values that are hashed, and their slots fetched, before the first is looked at */
     MOST_ENTRIES = 1 << 30
 };
 

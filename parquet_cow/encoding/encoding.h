@@ -51,8 +51,7 @@ void pcow_encode_indices(const uint32_t *indices, size_t count, pcow_buffer *out
 pcow_status pcow_decode_levels(pcow_encoding encoding, pcow_bytes encoded, uint8_t max,
                                uint8_t *levels, size_t count, pcow_error *error);
 
-/* `encoding` is RLE or BIT_PACKED. */
-void pcow_encode_levels(pcow_encoding encoding, uint8_t max, const uint8_t *levels, size_t count,
-                        pcow_buffer *out);
+/* Appends RLE runs, with no length before them. */
+void pcow_encode_levels(uint8_t max, const uint8_t *levels, size_t count, pcow_buffer *out);
 
 #endif

@@ -177,17 +177,6 @@ static bool decode_legacy(pcow_bytes encoded, unsigned width, uint8_t *levels, s
     return true;
 }
 
-static void encode_legacy(const uint8_t *levels, size_t count, unsigned width, pcow_buffer *out) {
-    const size_t size = pcow_packed_size(count, width);
-    uint8_t *packed = pcow_buffer_extend(out, size);
-    if (!packed)
-        return;
-    memset(packed, 0, size);
-    for (size_t i = 0, bit = 0; i < count; i++)
-        for (unsigned left = width; left > 0; left--, bit++)
-            packed[bit / 8] |= (uint8_t)((levels[i] >> (left - 1) & 1) << (7 - bit % 8));
-}
-
 pcow_status pcow_decode_levels(pcow_encoding encoding, pcow_bytes encoded, uint8_t max,
                                uint8_t *levels, size_t count, pcow_error *error) {
     if (count == 0)
@@ -211,11 +200,9 @@ pcow_status pcow_decode_levels(pcow_encoding encoding, pcow_bytes encoded, uint8
     return PCOW_OK;
 }
 
-void pcow_encode_levels(pcow_encoding encoding, uint8_t max, const uint8_t *levels, size_t count,
-                        pcow_buffer *out) {
+void pcow_encode_levels(uint8_t max, const uint8_t *levels, size_t count, pcow_buffer *out) {
     if (max > 0)
-        (encoding == PCOW_RLE ? encode_byte_runs : encode_legacy)(levels, count,
-                                                                  pcow_bit_width(max), out);
+        encode_byte_runs(levels, count, pcow_bit_width(max), out);
 }
 
 pcow_status pcow_rle_decode_booleans(pcow_bytes encoded, size_t count, pcow_values *out,

@@ -116,7 +116,8 @@ void pcow_values_gather(pcow_values *values, const pcow_values *from, const uint
                         size_t count) {
     if (!values->width) {
         for (size_t done = 0; done < count; done += GATHERED_AT_ONCE)
-            gather_arrays(values, from, indices + done, PCOW_MIN(count - done, (size_t)GATHERED_AT_ONCE));
+            gather_arrays(values, from, indices + done,
+                          PCOW_MIN(count - done, (size_t)GATHERED_AT_ONCE));
         return;
     }
     uint8_t *room = pcow_values_extend(values, count);

@@ -1,5 +1,6 @@
 #include "format/order.h"
 
+#include "encoding/vector.h"
 #include "format/fields.h"
 
 /* A number's rank is an unsigned integer that sorts as the number does. */
@@ -62,28 +63,47 @@ static inline int compare_ranks(uint64_t a, uint64_t b) {
     return (a > b) - (a < b);
 }
 
-/* Inlined for each order. A new extreme is rare, so that the branch for it is well predicted. */
-static inline __attribute__((always_inline)) pcow_extremes
-ranked_extremes(const pcow_values *values, size_t first, size_t count, size_t width, rank_fn rank,
-                bool (*is_nan)(pcow_bytes)) {
-    pcow_extremes found = {0};
-    uint64_t least = UINT64_MAX, greatest = 0;
-    const uint8_t *bytes = pcow_values_bytes(values).data;
-    for (size_t i = first; i < first + count; i++) {
-        const pcow_bytes value = {bytes + i * width, width};
-        const uint64_t place = rank(value.data);
-        if (__builtin_expect(place >= least && place <= greatest, 1) || (is_nan && is_nan(value)))
-            continue;
-        if (place <= least) {
-            least = place;
-            found.min = value;
-        }
-        if (place >= greatest) {
-            greatest = place;
-            found.max = value;
-        }
+typedef struct ranking {
+    pcow_extremes found;
+    uint64_t least;
+    uint64_t greatest;
+} ranking;
+
+/* A new extreme is rare, so that the branch for it is well predicted. */
+PCOW_INLINE void consider(ranking *so_far, pcow_bytes value, rank_fn rank,
+                          bool (*is_nan)(pcow_bytes)) {
+    const uint64_t place = rank(value.data);
+    if (__builtin_expect(place >= so_far->least && place <= so_far->greatest, 1) ||
+        (is_nan && is_nan(value)))
+        return;
+    if (place <= so_far->least) {
+        so_far->least = place;
+        so_far->found.min = value;
     }
-    return found;
+    if (place >= so_far->greatest) {
+        so_far->greatest = place;
+        so_far->found.max = value;
+    }
+}
+
+/* Inlined for each order. The last value goes first, which settles a sorted column at once. */
+PCOW_INLINE pcow_extremes ranked_extremes(const pcow_values *values, size_t first, size_t count,
+                                          size_t width, rank_fn rank, bool (*is_nan)(pcow_bytes)) {
+    enum { BETWEEN_VECTORS = 16 };
+    ranking so_far = {.least = UINT64_MAX};
+    const pcow_extremes *found = &so_far.found;
+    const uint8_t *bytes = pcow_values_bytes(values).data;
+    const size_t end = first + count;
+    if (count > 0)
+        consider(&so_far, pcow_bytes_of(bytes + (end - 1) * width, width), rank, is_nan);
+    for (size_t i = first; i < end;) {
+        for (const size_t stop = PCOW_MIN(i + BETWEEN_VECTORS, end); i < stop; i++)
+            consider(&so_far, pcow_bytes_of(bytes + i * width, width), rank, is_nan);
+        if ((rank == rank_int64 || rank == rank_double) && found->min.data)
+            i += pcow_vector_within(bytes + i * width, end - i, rank == rank_double,
+                                    found->min.data, found->max.data);
+    }
+    return *found;
 }
 
 #define RANKED_ORDER(name, width, is_nan)                                                    \
@@ -138,9 +158,8 @@ static inline int compare_bytes(pcow_bytes a, pcow_bytes b) {
     return pcow_bytes_compare(a, b);
 }
 
-static inline __attribute__((always_inline)) pcow_extremes
-compared_extremes(const pcow_values *values, size_t first, size_t count,
-                  int (*compare)(pcow_bytes, pcow_bytes)) {
+PCOW_INLINE pcow_extremes compared_extremes(const pcow_values *values, size_t first, size_t count,
+                                            int (*compare)(pcow_bytes, pcow_bytes)) {
     if (count == 0)
         return (pcow_extremes){0};
     pcow_extremes found = {pcow_values_get(values, first), pcow_values_get(values, first)};

@@ -2,8 +2,24 @@
 
 #include "codec/snappy_edit.h"
 
-/* A page that keeps its old matches may compress worse than before by this factor. */
+/* A page may compress worse than the one that it replaces by this factor. */
 #define TOLERATED_WEAR 1.025
+
+/* What is known of the pages that a new one replaces. */
+typedef struct heritage {
+    size_t edited; /* the size of the new values if it is an edited page, and else 0 */
+    double ratio;
+} heritage;
+
+double pcow_old_ratio(const pcow_page *pages, size_t count, size_t values, size_t new_values) {
+    enum { FEW = 16 };
+    size_t packed = 0, plain = 0;
+    for (size_t i = 0; i < count; i++) {
+        packed += pages[i].header.compressed_size;
+        plain += pages[i].header.uncompressed_size;
+    }
+    return packed < plain && new_values <= values / FEW ? (double)packed / (double)plain : 0;
+}
 
 /* Returns how many bytes it appended. */
 static size_t append_levels(const pcow_page_style *style, uint8_t max, const pcow_buffer *levels,
@@ -14,7 +30,7 @@ static size_t append_levels(const pcow_page_style *style, uint8_t max, const pco
     const size_t start = body->size;
     if (has_length)
         pcow_buffer_append_u32(body, 0);
-    pcow_encode_levels(PCOW_RLE, max, levels->data + span.slot, span.slots, body);
+    pcow_encode_levels(max, levels->data + span.slot, span.slots, body);
     if (has_length && !body->failed)
         pcow_store_u32(body->data + start, (uint32_t)(body->size - start - sizeof(uint32_t)));
     return body->size - start;
@@ -70,9 +86,8 @@ static bool edit_stream(const pcow_page_style *style, pcow_bytes plain, size_t s
     return false;
 }
 
-/* Gives the workspace's body as the file stores it. The levels of a V2 page stay as they are.
- * `edited` is the size of the values of an edited page, and else 0. */
-static pcow_status pack(const pcow_page_style *style, size_t edited, pcow_workspace *workspace,
+/* Gives the workspace's body as the file stores it. The levels of a V2 page stay as they are. */
+static pcow_status pack(const pcow_page_style *style, heritage old, pcow_workspace *workspace,
                         pcow_page_header *header, pcow_bytes *stored, pcow_error *error) {
     const bool is_v2 = header->type == PCOW_DATA_PAGE_V2;
     const size_t levels = is_v2 ? header->repetition_size + header->definition_size : 0;
@@ -86,20 +101,24 @@ static pcow_status pack(const pcow_page_style *style, size_t edited, pcow_worksp
     pcow_buffer_clear(packed);
     pcow_buffer_append(packed, body.data, levels);
     const pcow_bytes rest = {levels ? body.data + levels : body.data, body.size - levels};
-    if (!edited || !edit_stream(style, rest, edited, workspace))
+    if (!old.edited || !edit_stream(style, rest, old.edited, workspace))
         PCOW_TRY(
             pcow_compress(&workspace->codecs, style->codec, style->framing, rest, packed, error));
+    const size_t goal = (size_t)(old.ratio * TOLERATED_WEAR * (double)body.size);
+    if (goal > levels)
+        PCOW_TRY(pcow_compress_harder(&workspace->codecs, style->codec, rest, goal - levels, levels,
+                                      packed, error));
     header->is_compressed |= !is_v2 || packed->size < body.size;
     if (header->is_compressed)
         *stored = pcow_buffer_bytes(packed);
     return PCOW_OK;
 }
 
-static pcow_status finish(const pcow_page_style *style, size_t edited, pcow_workspace *workspace,
+static pcow_status finish(const pcow_page_style *style, heritage old, pcow_workspace *workspace,
                           pcow_buffer *out, pcow_page *page, pcow_error *error) {
     pcow_page_header *header = &page->header;
     pcow_bytes stored;
-    PCOW_TRY(pack(style, edited, workspace, header, &stored, error));
+    PCOW_TRY(pack(style, old, workspace, header, &stored, error));
     header->compressed_size = stored.size;
     header->has_crc = style->has_crc;
     header->crc = style->has_crc ? pcow_crc32(stored) : 0;
@@ -133,16 +152,18 @@ pcow_status pcow_encode_page(const pcow_page_style *style, const pcow_page_conte
         append_levels(style, leaf->max_definition, &records->definition, span, body);
     const size_t levels = body->size;
     PCOW_TRY(append_values(content->encoding, records, span, body, error));
-    return finish(style, content->is_edited ? body->size - levels : 0, workspace, out, page, error);
+    const heritage old = {content->is_edited ? body->size - levels : 0, content->old_ratio};
+    return finish(style, old, workspace, out, page, error);
 }
 
 pcow_status pcow_encode_dictionary(const pcow_page_style *style, pcow_physical type,
-                                   const pcow_values *entries, pcow_workspace *workspace,
-                                   pcow_buffer *out, pcow_page *page, pcow_error *error) {
+                                   const pcow_values *entries, double old_ratio,
+                                   pcow_workspace *workspace, pcow_buffer *out, pcow_page *page,
+                                   pcow_error *error) {
     page->header.type = PCOW_DICTIONARY_PAGE;
     page->header.num_values = entries->count;
     pcow_buffer_clear(&workspace->body);
     PCOW_TRY(
         pcow_encode_values(PCOW_PLAIN, type, entries, 0, entries->count, &workspace->body, error));
-    return finish(style, 0, workspace, out, page, error);
+    return finish(style, (heritage){.ratio = old_ratio}, workspace, out, page, error);
 }

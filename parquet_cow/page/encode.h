@@ -25,7 +25,12 @@ typedef struct pcow_page_content {
     /* The page takes the place of the PLAIN one that the workspace has just read, and the
      * workspace's `kept` tells which bytes of that one's values are among the new ones. */
     bool is_edited;
+    double old_ratio; /* see pcow_old_ratio */
 } pcow_page_content;
+
+/* Files do not record a compression level, so a new page aims at the ratio of the stored `pages`
+ * that it replaces. That is 0, for no aim, when many of its `values` are `new_values`. */
+double pcow_old_ratio(const pcow_page *pages, size_t count, size_t values, size_t new_values);
 
 /* Both append a page to `out`, and describe it in `page`, with its offset in `out`. */
 
@@ -35,7 +40,8 @@ pcow_status pcow_encode_page(const pcow_page_style *style, const pcow_page_conte
 
 /* The caller has set the header's `encoding` and `is_sorted`. */
 pcow_status pcow_encode_dictionary(const pcow_page_style *style, pcow_physical type,
-                                   const pcow_values *entries, pcow_workspace *workspace,
-                                   pcow_buffer *out, pcow_page *page, pcow_error *error);
+                                   const pcow_values *entries, double old_ratio,
+                                   pcow_workspace *workspace, pcow_buffer *out, pcow_page *page,
+                                   pcow_error *error);
 
 #endif

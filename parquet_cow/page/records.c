@@ -152,7 +152,8 @@ void pcow_records_gather(pcow_records *records, const pcow_records *from, uint32
         for (size_t i = 0; i < count; i++) {
             const size_t row = rows[i];
             __builtin_prefetch(marks_of(&own, rows[PCOW_MIN(i + AHEAD, count - 1)]));
-            levels[i] = max > 1 ? own.definition.data[row] : marks_of(&own, row)->has_value >> row % PCOW_MARKED_SLOTS & 1;
+            levels[i] = max > 1 ? own.definition.data[row]
+                                : marks_of(&own, row)->has_value >> row % PCOW_MARKED_SLOTS & 1;
             rows[i] = (uint32_t)pcow_records_values_before(&own, row);
         }
         values = 0;

@@ -30,7 +30,7 @@ typedef struct pcow_records {
     pcow_buffer repetition; /* a byte for each slot */
     pcow_buffer definition;
     pcow_values values;
-    bool is_indexed;          /* the values are uint32_t indices into the chunk's dictionary */
+    bool is_indexed; /* the values are uint32_t indices into the chunk's dictionary */
     /* From pcow_records_map_rows. Each is empty where it would just count. */
     pcow_buffer slot_starts; /* a uint32_t for each row and the end */
     pcow_buffer value_marks; /* pcow_value_marks, for the slots and the end */

@@ -149,6 +149,13 @@ static void packs_as_one_bit_at_a_time_would(void **state) {
         assert_memory_equal(packed, model.data, size);
         pcow_unpack_u32(model, width, middle[1], COUNT);
         assert_memory_equal(middle[0], middle[1], sizeof middle[0]);
+        /* One group is too short for the vector loop. */
+        for (size_t at = 0; at + PCOW_GROUP <= COUNT; at += PCOW_GROUP) {
+            uint32_t group[PCOW_GROUP];
+            pcow_unpack_u32(pcow_bytes_of(model.data + at / PCOW_GROUP * width, width), width,
+                            group, PCOW_GROUP);
+            assert_memory_equal(group, middle[1] + at, sizeof group);
+        }
         if (width > 8)
             continue;
         pcow_pack_u8(narrow[0], COUNT, width, memset(packed, 0xFF, size));
@@ -158,29 +165,30 @@ static void packs_as_one_bit_at_a_time_would(void **state) {
     }
 }
 
-static void assert_levels_encoded_as(pcow_encoding encoding, uint8_t max, pcow_bytes levels,
-                                     pcow_bytes bytes) {
+static void assert_levels_encoded_as(uint8_t max, pcow_bytes levels, pcow_bytes bytes) {
     uint8_t read[MOST];
     pcow_buffer_clear(&encoded);
-    pcow_encode_levels(encoding, max, levels.data, levels.size, &encoded);
+    pcow_encode_levels(max, levels.data, levels.size, &encoded);
     assert_bytes(pcow_buffer_bytes(&encoded), bytes);
-    assert_ok(pcow_decode_levels(encoding, bytes, max, read, levels.size, &error));
+    assert_ok(pcow_decode_levels(PCOW_RLE, bytes, max, read, levels.size, &error));
     assert_memory_equal(read, levels.data, levels.size);
 }
 
 static void levels_match_the_specification(void **state) {
     (void)state;
     const pcow_bytes zero_to_seven = BYTES("\0\1\2\3\4\5\6\7");
-    assert_levels_encoded_as(PCOW_RLE, 7, zero_to_seven, BYTES("\3\x88\xC6\xFA"));
-    assert_levels_encoded_as(PCOW_BIT_PACKED, 7, zero_to_seven, BYTES("\x05\x39\x77"));
+    assert_levels_encoded_as(7, zero_to_seven, BYTES("\3\x88\xC6\xFA"));
+    uint8_t read[8];
+    assert_ok(pcow_decode_levels(PCOW_BIT_PACKED, BYTES("\x05\x39\x77"), 7, read, 8, &error));
+    assert_memory_equal(read, zero_to_seven.data, sizeof read);
 }
 
 static void equal_levels_are_one_run_and_padding_is_zeros(void **state) {
     (void)state;
     uint8_t ones[1000];
     memset(ones, 1, sizeof ones);
-    assert_levels_encoded_as(PCOW_RLE, 1, pcow_bytes_of(ones, sizeof ones), BYTES("\xD0\x0F\1"));
-    assert_levels_encoded_as(PCOW_RLE, 3, BYTES("\3\2\3"), BYTES("\3\x3B\0"));
+    assert_levels_encoded_as(1, pcow_bytes_of(ones, sizeof ones), BYTES("\xD0\x0F\1"));
+    assert_levels_encoded_as(3, BYTES("\3\2\3"), BYTES("\3\x3B\0"));
 }
 
 static void deltas_match_the_specification(void **state) {
@@ -283,13 +291,10 @@ static void levels_and_indices_round_trip_at_every_width(void **state) {
         assert_ok(
             pcow_decode_indices(tight(encoded.size), (size_t)1 << bits, indices[1], count, &error));
         assert_memory_equal(indices[0], indices[1], count * sizeof(uint32_t));
-        for (pcow_encoding encoding = PCOW_RLE; encoding <= PCOW_BIT_PACKED; encoding++) {
-            pcow_buffer_clear(&encoded);
-            pcow_encode_levels(encoding, max, levels[0], count, &encoded);
-            assert_ok(
-                pcow_decode_levels(encoding, tight(encoded.size), max, levels[1], count, &error));
-            assert_memory_equal(levels[0], levels[1], count);
-        }
+        pcow_buffer_clear(&encoded);
+        pcow_encode_levels(max, levels[0], count, &encoded);
+        assert_ok(pcow_decode_levels(PCOW_RLE, tight(encoded.size), max, levels[1], count, &error));
+        assert_memory_equal(levels[0], levels[1], count);
     }
 }
 

@@ -63,6 +63,37 @@ static void extremes_leave_out_nans(void **state) {
     assert_null(order->extremes(order, &values, 3, 1).min.data);
 }
 
+/* The runs are long enough for the vector loop, and the model takes one value at a time. */
+static void extremes_of_long_runs_match_comparing_each_value(void **state) {
+    (void)state;
+    enum { COUNT = 300 };
+    const pcow_type types[] = {real, {.physical = PCOW_INT64, .width = 8}};
+    const double odd[] = {NAN, -NAN, 0.0, -0.0, INFINITY, -INFINITY};
+    for (uint64_t seed = 1, next = 1; seed <= 400; seed++) {
+        const pcow_order *order = leaf_of(types[seed % 2])->order;
+        double numbers[COUNT];
+        for (size_t i = 0; i < COUNT; i++)
+            numbers[i] = next_random(&next) % 200 == 0
+                             ? odd[next_random(&next) % PCOW_COUNT_OF(odd)]
+                             : (double)(next_random(&next) % 1000) - 500.0 * (double)(seed % 3);
+        const pcow_values values = {
+            .width = 8, .count = COUNT, .borrowed = pcow_bytes_of(numbers, sizeof numbers)};
+        pcow_extremes model = {0};
+        for (size_t i = seed % 7; i < COUNT; i++) {
+            const pcow_bytes value = pcow_values_get(&values, i);
+            if (order->is_nan && isnan(numbers[i]))
+                continue;
+            if (!model.min.data || order->compare(value, model.min) < 0)
+                model.min = value;
+            if (!model.max.data || order->compare(value, model.max) > 0)
+                model.max = value;
+        }
+        const pcow_extremes found = order->extremes(order, &values, seed % 7, COUNT - seed % 7);
+        assert_bytes(found.min, model.min);
+        assert_bytes(found.max, model.max);
+    }
+}
+
 static bool trusts(pcow_type type, bool is_legacy, pcow_bytes min, pcow_bytes max) {
     pcow_thrift stated = pcow_thrift_new_struct();
     set_bytes(&stated, is_legacy ? STATS_LEGACY_MIN : STATS_MIN, min);
@@ -200,6 +231,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(values_follow_the_logical_types_order, free_all),
         cmocka_unit_test_teardown(extremes_leave_out_nans, free_all),
+        cmocka_unit_test_teardown(extremes_of_long_runs_match_comparing_each_value, free_all),
         cmocka_unit_test_teardown(bounds_that_may_be_wrong_are_not_trusted, free_all),
         cmocka_unit_test_teardown(a_zero_bound_stands_for_both_zeros, free_all),
         cmocka_unit_test_teardown(a_cut_bound_is_still_a_bound_and_still_text, free_all),

@@ -32,9 +32,9 @@ static void check_levels(pcow_encoding encoding, uint8_t max, size_t count, pcow
     pcow_buffer again = {0};
     REQUIRE(first && second);
     if (pcow_decode_levels(encoding, encoded, max, first, count, &error) == PCOW_OK) {
-        pcow_encode_levels(encoding, max, first, count, &again);
+        pcow_encode_levels(max, first, count, &again);
         REQUIRE_OK(
-            pcow_decode_levels(encoding, pcow_buffer_bytes(&again), max, second, count, &error));
+            pcow_decode_levels(PCOW_RLE, pcow_buffer_bytes(&again), max, second, count, &error));
         REQUIRE(memcmp(first, second, count) == 0);
     }
     free(first);

@@ -160,3 +160,29 @@ def test_after_a_thousand_small_edits_a_file_is_like_a_fresh_one(parquet, tmp_pa
     edited, fresh = Layout(path), Layout(parquet(table, "fresh.parquet", **options))
     assert len(edited.data) <= 1.1 * len(fresh.data)
     assert len(edited.pages) <= 1.1 * len(fresh.pages)
+
+
+@pytest.mark.parametrize("level", [1, 3, 9])
+def test_a_zstd_file_keeps_its_size_whatever_its_level(parquet, level):
+    draw = random.Random(level)
+    words = [f"{draw.getrandbits(60):x}" for _ in range(6000)]
+    table = pa.table({"text": [" ".join(draw.choices(words, k=3)) for _ in range(40_000)]})
+    path = parquet(table, compression="zstd", compression_level=level, max_rows_per_page=10_000)
+    before = path.stat().st_size
+    library.save(path, edit := Edit().delete(range(0, table.num_rows, 2000)))
+    readers.assert_same(readers.read_pyarrow(path), edit.applied_to(table))
+    assert path.stat().st_size < before * 1.03
+
+
+@pytest.mark.parametrize("dictionary", [True, False])
+@pytest.mark.parametrize("share", [0.02, 0.3, 1])
+def test_a_batch_in_no_order_sets_any_share_of_any_column(parquet, dictionary, share):
+    draw = random.Random(5)
+    table = TABLE.append_column("flag", pa.array([n % 3 == 0 for n in range(20_000)]))
+    table = table.append_column("long", pa.array([None, "", "x" * 44, "y" * 45, "z" * 99] * 4000))
+    path = parquet(table, use_dictionary=dictionary, **SHAPE)
+    rows = draw.sample(range(table.num_rows), round(table.num_rows * share))
+    donors = [draw.choice([row, draw.randrange(table.num_rows)]) for row in rows]
+    edit = Edit().update(rows, table.take(donors)).delete(draw.sample(rows, 50))
+    library.save(path, edit)
+    readers.assert_same(readers.read_pyarrow(path), edit.applied_to(table))

@@ -302,11 +302,13 @@ static pcow_status write_dictionary(settler *self, bool is_sorted, pcow_error *e
                          "it holds %zu",
                          patch->dictionary.count, self->categories);
     pcow_new_page *page = &patch->dictionary_page;
+    const double old_ratio = pcow_old_ratio(&patch->stored.pages.dictionary_page, 1, self->count,
+                                            self->count - self->stored->count);
     *page = (pcow_new_page){
         .page.header = {.encoding = patch->style.dictionary_encoding, .is_sorted = is_sorted}};
     PCOW_TRY(pcow_encode_dictionary(&patch->style.pages, patch->leaf->type.physical,
-                                    &patch->dictionary, patch->workspace, &patch->dictionary_bytes,
-                                    &page->page, error));
+                                    &patch->dictionary, old_ratio, patch->workspace,
+                                    &patch->dictionary_bytes, &page->page, error));
     page->bytes = patch->dictionary_bytes.data;
     return PCOW_OK;
 }

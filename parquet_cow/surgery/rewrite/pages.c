@@ -36,6 +36,17 @@ static const pcow_thrift *header_statistics(const pcow_patch *patch, pcow_statis
     return thrift;
 }
 
+static double old_ratio(const pcow_patch *patch, const pcow_stretch *stretch,
+                        const pcow_records *records) {
+    if (stretch->first_page == stretch->end_page)
+        return 0;
+    const pcow_page *pages = patch->stored.pages.pages + stretch->first_page;
+    if (pcow_page_is_indexed(pages) != records->is_indexed)
+        return 0;
+    return pcow_old_ratio(pages, stretch->end_page - stretch->first_page, records->values.count,
+                          records->values.count + stretch->removed.count - stretch->stored_values);
+}
+
 static pcow_status add_page(const pcow_patch *patch, pcow_stretch *stretch,
                             const pcow_records *records, pcow_span span,
                             const pcow_values *dictionary, pcow_workspace *workspace,
@@ -48,8 +59,11 @@ static pcow_status add_page(const pcow_patch *patch, pcow_stretch *stretch,
         header_statistics(patch, page.summary.statistics, &stretch->arena, &thrift);
     PCOW_TRY(pcow_arena_status(&stretch->arena, error));
     const pcow_page_content content = {choose_encoding(patch, stretch, records->is_indexed),
-                                       records, span, statistics,
-                                       stretch->is_edited && span.slots == records->slots};
+                                       records,
+                                       span,
+                                       statistics,
+                                       stretch->is_edited && span.slots == records->slots,
+                                       old_ratio(patch, stretch, records)};
     PCOW_TRY(pcow_encode_page(&patch->style.pages, &content, workspace, &stretch->bytes, &page.page,
                               error));
     page.page.header.statistics = NULL;

@@ -38,18 +38,9 @@ pcow_status pcow_patch_measure_page(pcow_patch *patch, size_t page, pcow_summary
                           patch->style.needs, patch->workspace, &patch->arena, summary, error);
 }
 
-/* The largest row group shows best how the file's writer fills pages. */
-static size_t model_group(const pcow_footer *footer) {
-    size_t largest = 0;
-    for (size_t i = 1; i < footer->group_count; i++)
-        if (footer->groups[i].rows > footer->groups[largest].rows)
-            largest = i;
-    return largest;
-}
-
 static pcow_status find_page_rows(pcow_patch *patch, const pcow_chunk *chunk, pcow_error *error) {
     const pcow_file *file = patch->edit->file;
-    const size_t model = model_group(&file->footer);
+    const size_t model = patch->context->model_group;
     patch->page_rows = patch->context->stamp.page_rows[patch->leaf_number];
     if (patch->page_rows == 0)
         patch->page_rows = pcow_usual_page_rows(chunk);
@@ -97,7 +88,7 @@ static pcow_status open_chunk(pcow_patch *patch, pcow_error *error) {
         return PCOW_OK;
     }
     pcow_stored_chunk neighbour = {0};
-    const pcow_status status = follow(patch, &neighbour, model_group(footer), error);
+    const pcow_status status = follow(patch, &neighbour, patch->context->model_group, error);
     pcow_chunk_close(&neighbour.pages);
     return status;
 }

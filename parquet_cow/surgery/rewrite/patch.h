@@ -26,6 +26,7 @@ typedef struct pcow_rewrite_context {
     pcow_pool *pool;
     pcow_workspaces *workspaces;
     pcow_stamp stamp;
+    size_t model_group;       /* the largest, which shows best how the file's writer fills pages */
     const pcow_style *styles; /* NULL for the default; or by leaf, for a file with no rows */
 } pcow_rewrite_context;
 
@@ -48,16 +49,17 @@ typedef struct pcow_stretch {
     bool is_indexed;   /* if it is rewritten, it uses the dictionary */
     bool must_rewrite; /* even if no value differs */
     bool is_rewritten;
-    bool is_changed;     /* a value differs, or a row comes or goes */
-    bool is_edited;      /* one PLAIN page becomes another, and can keep some of its compression */
-    bool is_held;        /* it is rewritten, and waits in `held` */
-    pcow_records held;   /* an index past the stored dictionary counts on in `fresh` */
-    pcow_values fresh;   /* values that the dictionary may lack */
-    pcow_values removed; /* values that were deleted or overwritten */
-    pcow_summary before; /* the counts of the stored pages */
-    pcow_buffer bytes;   /* the new pages */
-    pcow_buffer pages;   /* pcow_new_page */
-    pcow_buffer hashes;  /* uint64_t, for the Bloom filter: of the values, unless it is indexed */
+    bool is_changed;      /* a value differs, or a row comes or goes */
+    bool is_edited;       /* one PLAIN page becomes another, and can keep some of its compression */
+    bool is_held;         /* it is rewritten, and waits in `held` */
+    pcow_records held;    /* an index past the stored dictionary counts on in `fresh` */
+    pcow_values fresh;    /* values that the dictionary may lack */
+    pcow_values removed;  /* values that were deleted or overwritten */
+    size_t stored_values; /* how many the stored pages hold */
+    pcow_summary before;  /* the counts of the stored pages */
+    pcow_buffer bytes;    /* the new pages */
+    pcow_buffer pages;    /* pcow_new_page */
+    pcow_buffer hashes;   /* uint64_t, for the Bloom filter: of the values, unless it is indexed */
     pcow_geometry_extent extent;
     pcow_arena arena;
 } pcow_stretch;

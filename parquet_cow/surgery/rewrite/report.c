@@ -12,7 +12,8 @@ typedef struct whole_report {
     pcow_arena arena;
 } whole_report;
 
-/* The distinct rows that are not deleted, among `count` that ascend and lie `stride` bytes apart. */
+/* The distinct rows that are not deleted, among `count` that ascend and lie `stride` bytes apart.
+ */
 static int64_t count_survivors(const pcow_edit *edit, const void *rows, size_t stride,
                                size_t count) {
     const int64_t *deletes = PCOW_ITEMS(const int64_t, edit->deletes);

@@ -67,6 +67,9 @@ static pcow_status plan(rewrite *self, pcow_error *error) {
     const pcow_footer *footer = &edit->file->footer;
     size_t group_count;
     PCOW_TRY(pcow_stamp_read(footer, &self->arena, &self->context.stamp, error));
+    for (size_t i = 1; i < footer->group_count; i++)
+        if (footer->groups[i].rows > footer->groups[self->context.model_group].rows)
+            self->context.model_group = i;
     /* Other threads read the source's page rows while this one fills in the new file's. */
     self->stamp = self->context.stamp;
     self->stamp.page_rows = PCOW_NEW(&self->arena, int64_t, self->leaf_count);

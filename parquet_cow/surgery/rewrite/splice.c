@@ -119,6 +119,7 @@ static pcow_status count_stored(const pcow_splicer *self, pcow_error *error) {
     PCOW_TRY(pcow_summarize(page, pcow_records_all(page), self->dictionary, needs, self->workspace,
                             &self->stretch->arena, &run, error));
     pcow_summary_count(&self->stretch->before, page->leaf, &run, 1);
+    self->stretch->stored_values += page->values.count;
     return PCOW_OK;
 }
 

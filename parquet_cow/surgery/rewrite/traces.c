@@ -1,7 +1,20 @@
 #include "surgery/rewrite/traces.h"
 
+#include <stdlib.h>
+
 /* Rounding a greatest bound up may change its whole last character. */
 enum { LONGEST_CHARACTER = 4 };
+
+/* What a longer value starts with, if a bound was cut from it. */
+static pcow_bytes stem_of(pcow_side side, pcow_bytes bound) {
+    const size_t rounded =
+        side == PCOW_GREATEST ? PCOW_MIN(bound.size, (size_t)LONGEST_CHARACTER) : 0;
+    return pcow_bytes_of(bound.data, bound.size - rounded);
+}
+
+static bool has_stem(pcow_bytes value, pcow_bytes stem) {
+    return value.size >= stem.size && pcow_bytes_equal(pcow_bytes_of(value.data, stem.size), stem);
+}
 
 /* Whether `bound` is what a writer may state when `value` is the least or the greatest. */
 static bool stands_for(const pcow_order *order, pcow_side side, pcow_bytes bound,
@@ -10,9 +23,7 @@ static bool stands_for(const pcow_order *order, pcow_side side, pcow_bytes bound
         return true;
     if (!order->is_bytewise || value.size <= bound.size)
         return order->compare(bound, value) == 0;
-    const size_t rounded =
-        side == PCOW_GREATEST ? PCOW_MIN(bound.size, (size_t)LONGEST_CHARACTER) : 0;
-    return memcmp(bound.data, value.data, bound.size - rounded) == 0;
+    return has_stem(value, stem_of(side, bound));
 }
 
 static bool is_trace(const pcow_order *order, pcow_side side, pcow_bound bound, pcow_bytes value) {
@@ -20,10 +31,8 @@ static bool is_trace(const pcow_order *order, pcow_side side, pcow_bound bound, 
            stands_for(order, side, bound.value, value);
 }
 
-/* Looks in the stretches from `first` to before `end`. */
-static bool is_removed_in(const pcow_patch *patch, size_t first, size_t end, pcow_side side,
-                          pcow_bound bound) {
-    for (size_t i = first; bound.value.data && i < end; i++) {
+bool pcow_bound_is_removed(const pcow_patch *patch, pcow_side side, pcow_bound bound) {
+    for (size_t i = 0; bound.value.data && i < patch->stretch_count; i++) {
         const pcow_values *removed = &patch->stretches[i].removed;
         for (size_t k = 0; k < removed->count; k++)
             if (is_trace(patch->leaf->order, side, bound, pcow_values_get(removed, k)))
@@ -32,17 +41,53 @@ static bool is_removed_in(const pcow_patch *patch, size_t first, size_t end, pco
     return false;
 }
 
-bool pcow_bound_is_removed(const pcow_patch *patch, pcow_side side, pcow_bound bound) {
-    return is_removed_in(patch, 0, patch->stretch_count, side, bound);
-}
-
 typedef struct tracer {
     pcow_patch *patch;
     pcow_side side;
-    size_t first; /* no stretch before this, or from `end` on, has removed values */
-    size_t end;
+    const pcow_buffer *removed; /* pcow_bytes, in the column's order */
     pcow_bytes cleared; /* the bound last found to be no trace, which the next page may repeat */
 } tracer;
+
+static int compare_values(const void *a, const void *b, void *order) {
+    return ((const pcow_order *)order)->compare(*(const pcow_bytes *)a, *(const pcow_bytes *)b);
+}
+
+static pcow_status sort_removed(const pcow_patch *patch, pcow_buffer *sorted, pcow_error *error) {
+    for (size_t i = 0; i < patch->stretch_count; i++) {
+        const pcow_values *removed = &patch->stretches[i].removed;
+        for (size_t k = 0; k < removed->count; k++) {
+            const pcow_bytes value = pcow_values_get(removed, k);
+            pcow_buffer_append(sorted, &value, sizeof value);
+        }
+    }
+    if (sorted->size > 0)
+        qsort_r(sorted->data, PCOW_ITEM_COUNT(pcow_bytes, *sorted), sizeof(pcow_bytes),
+                compare_values, (void *)patch->leaf->order);
+    return pcow_buffer_status(sorted, error);
+}
+
+/* pcow_bound_is_removed, for as many bounds as there are pages. */
+static bool is_among_removed(const tracer *self, pcow_bound bound) {
+    const pcow_order *order = self->patch->leaf->order;
+    const pcow_bytes *values = PCOW_ITEMS(const pcow_bytes, *self->removed);
+    const size_t count = PCOW_ITEM_COUNT(pcow_bytes, *self->removed);
+    const bool may_be_cut = order->is_bytewise && !bound.is_exact;
+    const pcow_bytes stem = may_be_cut ? stem_of(self->side, bound.value) : bound.value;
+    size_t first = 0;
+    for (size_t end = count; first < end;) {
+        const size_t middle = first + (end - first) / 2;
+        if (order->compare(values[middle], stem) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    /* The value before may be the other zero. */
+    for (size_t i = first - (first > 0);
+         i < count && (i <= first || (may_be_cut && has_stem(values[i], stem))); i++)
+        if (is_trace(order, self->side, bound, values[i]))
+            return true;
+    return false;
+}
 
 /* A bound may stay when the page itself holds a value that it stands for. */
 static pcow_status check_bound(tracer *self, size_t page, pcow_statistics stated, bool *is_stale,
@@ -52,7 +97,7 @@ static pcow_status check_bound(tracer *self, size_t page, pcow_statistics stated
     if (*is_stale || !bound.value.data ||
         (self->cleared.data && pcow_bytes_equal(bound.value, self->cleared)))
         return PCOW_OK;
-    if (is_removed_in(patch, self->first, self->end, self->side, bound)) {
+    if (is_among_removed(self, bound)) {
         pcow_summary truth;
         PCOW_TRY(pcow_patch_measure_page(patch, page, &truth, error));
         const pcow_bytes value = pcow_bound_of(&truth.statistics, self->side)->value;
@@ -105,22 +150,31 @@ static pcow_status check_nulls(pcow_patch *patch, pcow_stretch *stretch, pcow_er
     return PCOW_OK;
 }
 
-pcow_status pcow_rewrite_misstated(pcow_patch *patch, pcow_error *error) {
-    size_t first = 0, end = patch->stretch_count;
-    while (first < end && patch->stretches[first].removed.count == 0)
-        first++;
-    while (first < end && patch->stretches[end - 1].removed.count == 0)
-        end--;
-    tracer sides[] = {{.patch = patch, .side = PCOW_LEAST, .first = first, .end = end},
-                      {.patch = patch, .side = PCOW_GREATEST, .first = first, .end = end}};
+static pcow_status check_bounds(pcow_patch *patch, pcow_buffer *removed, pcow_error *error) {
+    tracer sides[] = {{.patch = patch, .side = PCOW_LEAST, .removed = removed},
+                      {.patch = patch, .side = PCOW_GREATEST, .removed = removed}};
+    bool is_sorted = false;
     for (size_t i = 0; i < patch->stretch_count; i++) {
-        pcow_stretch *stretch = &patch->stretches[i];
-        if (stretch->is_rewritten)
+        if (patch->stretches[i].is_rewritten)
             continue;
-        if (patch->edit->file->footer.quirks.misstates_page_nulls)
-            PCOW_TRY(check_nulls(patch, stretch, error));
-        for (size_t k = 0; k < PCOW_COUNT_OF(sides) && patch->erases; k++)
-            PCOW_TRY(check_stretch(&sides[k], stretch, error));
+        if (!is_sorted)
+            PCOW_TRY(sort_removed(patch, removed, error));
+        is_sorted = true;
+        for (size_t k = 0; k < PCOW_COUNT_OF(sides); k++)
+            PCOW_TRY(check_stretch(&sides[k], &patch->stretches[i], error));
     }
+    return PCOW_OK;
+}
+
+pcow_status pcow_rewrite_misstated(pcow_patch *patch, pcow_error *error) {
+    const bool misstates_nulls = patch->edit->file->footer.quirks.misstates_page_nulls;
+    for (size_t i = 0; misstates_nulls && i < patch->stretch_count; i++)
+        if (!patch->stretches[i].is_rewritten)
+            PCOW_TRY(check_nulls(patch, &patch->stretches[i], error));
+    pcow_buffer removed = {0};
+    const pcow_status status =
+        patch->erases && patch->leaf->order ? check_bounds(patch, &removed, error) : PCOW_OK;
+    pcow_buffer_free(&removed);
+    PCOW_TRY(status);
     return pcow_splice_stretches(patch, error);
 }
