@@ -136,6 +136,10 @@ static pcow_status gather_values(const pcow_splicer *self, cursors first, cursor
             memcpy(indices, first.numbers, count * sizeof(uint32_t));
         return PCOW_OK;
     }
+    if (self->gathered->records.rows == self->workspace->page.rows) {
+        pcow_values_append_range(&self->out->values, new, 0, new->count);
+        return PCOW_OK;
+    }
     pcow_values *both = &self->workspace->gathered;
     pcow_values_reset(both, old->width);
     pcow_values_append_range(both, old, 0, old->count);
