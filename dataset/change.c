@@ -36,7 +36,7 @@ static pcow_status carry_out(change *c, const pcow_dataset *dataset, pcow_verb v
     PCOW_TRY(pcow_place_rows(&c->plan, options->new_files_only, error));
     /* The keys' hash tables are as large as the batch, and writing has no use for them. */
     pcow_located_free(&c->located);
-    return pcow_plan_execute(&c->plan, destination, c->indexes, report, error);
+    return pcow_plan_execute(&c->plan, &c->table, destination, c->indexes, report, error);
 }
 
 static pcow_status make_change(const pcow_dataset *dataset, pcow_verb verb,

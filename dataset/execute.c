@@ -4,6 +4,7 @@
 
 typedef struct execution {
     const pcow_plan *plan;
+    pcow_table *table;
     pcow_visit *visit;
     const pcow_file_plan **files; /* by parcel */
     size_t file_count;
@@ -129,6 +130,7 @@ static pcow_status run(execution *e, pcow_destination destination, pcow_index_se
                        pcow_change_report **report, pcow_error *error) {
     PCOW_TRY(choose_files(e, destination.output != NULL, error));
     PCOW_TRY(pcow_cargoes_load(&e->cargoes, e->plan, e->files, e->file_count, error));
+    pcow_table_release_arrays(e->table);
     PCOW_TRY(
         pcow_delivery_begin(&e->delivery, e->visit, destination, indexes, e->file_count, error));
     address_parcels(e);
@@ -136,10 +138,10 @@ static pcow_status run(execution *e, pcow_destination destination, pcow_index_se
     return pcow_delivery_finish(&e->delivery, &e->plan->counts, false, report, error);
 }
 
-pcow_status pcow_plan_execute(const pcow_plan *plan, pcow_destination destination,
-                              pcow_index_set *indexes, pcow_change_report **report,
-                              pcow_error *error) {
-    execution e = {.plan = plan, .visit = plan->visit};
+pcow_status pcow_plan_execute(const pcow_plan *plan, pcow_table *table,
+                              pcow_destination destination, pcow_index_set *indexes,
+                              pcow_change_report **report, pcow_error *error) {
+    execution e = {.plan = plan, .table = table, .visit = plan->visit};
     const pcow_status status = run(&e, destination, indexes, report, error);
     pcow_delivery_end(&e.delivery);
     pcow_cargoes_free(&e.cargoes);

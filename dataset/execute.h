@@ -5,9 +5,10 @@
 #include "dataset/delivery.h"
 #include "dataset/plan.h"
 
-/* Every row of the plan has been placed. `indexes` and `report` may be NULL. */
-pcow_status pcow_plan_execute(const pcow_plan *plan, pcow_destination destination,
-                              pcow_index_set *indexes, pcow_change_report **report,
-                              pcow_error *error);
+/* Every row of the plan has been placed. `table` is the plan's batch, whose arrays are released
+ * before the writing starts. `indexes` and `report` may be NULL. */
+pcow_status pcow_plan_execute(const pcow_plan *plan, pcow_table *table,
+                              pcow_destination destination, pcow_index_set *indexes,
+                              pcow_change_report **report, pcow_error *error);
 
 #endif

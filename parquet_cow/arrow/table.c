@@ -77,9 +77,14 @@ pcow_status pcow_table_collect(struct ArrowArrayStream *stream, pcow_table *tabl
     return status;
 }
 
-void pcow_table_free(pcow_table *table) {
+void pcow_table_release_arrays(pcow_table *table) {
     for (size_t i = 0; i < table->array_count; i++)
         table->arrays[i].release(&table->arrays[i]);
+    table->array_count = 0;
+}
+
+void pcow_table_free(pcow_table *table) {
+    pcow_table_release_arrays(table);
     free(table->arrays);
     if (table->schema.release)
         table->schema.release(&table->schema);

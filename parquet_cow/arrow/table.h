@@ -16,6 +16,9 @@ typedef struct pcow_table {
 pcow_status pcow_table_collect(struct ArrowArrayStream *stream, pcow_table *table,
                                pcow_error *error);
 
+/* Leaves the schema and the count of rows. */
+void pcow_table_release_arrays(pcow_table *table);
+
 /* A zeroed table is allowed. */
 void pcow_table_free(pcow_table *table);
 

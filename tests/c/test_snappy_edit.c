@@ -71,6 +71,45 @@ static void any_edit_reads_back(void **state) {
         edit_sample(seed % 10 ? seed * 7 : seed * 900, (size_t)1 << seed % 17, seed);
 }
 
+/* One element of any kind and size that the format allows, however wasteful. */
+static void append_element(pcow_buffer *elements, uint64_t *seed) {
+    static const size_t lengths[] = {0, 1, 2, 4};
+    const size_t kind = old_text.size ? next_random(seed) % 4 : 0;
+    size_t size = 1 + next_random(seed) % (next_random(seed) % 8 ? 8 : 64);
+    if (kind == 0) {
+        const bool is_long = size > 60 || next_random(seed) % 20 == 0;
+        pcow_buffer_append_u8(elements, (uint8_t)((is_long ? 60 : size - 1) << 2));
+        pcow_buffer_append(elements, &(uint8_t){(uint8_t)(size - 1)}, is_long);
+        append_sample(&old_text, size, seed);
+        pcow_buffer_append(elements, old_text.data + old_text.size - size, size);
+        return;
+    }
+    const size_t reach = kind == 1 ? 2047 : kind == 2 ? 65535 : old_text.size;
+    const size_t distance = 1 + next_random(seed) % PCOW_MIN(reach, old_text.size);
+    size = kind == 1 ? 4 + size % 8 : size;
+    pcow_buffer_append_u8(elements, (uint8_t)(kind == 1 ? 1 | (size - 4) << 2 | distance >> 8 << 5
+                                                        : kind | (size - 1) << 2));
+    pcow_buffer_append(elements, &distance, lengths[kind]);
+    for (size_t i = 0; i < size; i++)
+        pcow_buffer_append_u8(&old_text, old_text.data[old_text.size - distance]);
+}
+
+static void a_stream_of_any_encoder_can_be_edited(void **state) {
+    (void)state;
+    for (uint64_t round = 1, seed = 1; round <= 200; round++) {
+        pcow_buffer_clear(&old_text);
+        pcow_buffer_clear(&old_stream);
+        pcow_buffer_clear(&out);
+        while (old_text.size < (round % 10 ? round * 20 : round * 800))
+            append_element(&out, &seed);
+        pcow_buffer_append_varint(&old_stream, old_text.size);
+        pcow_buffer_append(&old_stream, out.data, out.size);
+        edit_text((size_t)1 << round % 17, &seed);
+        pcow_buffer_free(&stream); /* so that a sanitizer sees where its room ends */
+        assert_edit_reads_back();
+    }
+}
+
 static void a_few_edits_cost_little_compression(void **state) {
     (void)state;
     edit_sample(300000, 30000, 1);
@@ -99,6 +138,7 @@ static void a_match_with_a_four_byte_distance_is_understood(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_edit_reads_back),
+        cmocka_unit_test(a_stream_of_any_encoder_can_be_edited),
         cmocka_unit_test(a_few_edits_cost_little_compression),
         cmocka_unit_test(a_match_with_a_four_byte_distance_is_understood),
     };
