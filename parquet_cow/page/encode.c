@@ -46,10 +46,21 @@ static pcow_status append_values(pcow_encoding encoding, const pcow_records *rec
     return pcow_buffer_status(body, error);
 }
 
+static double stored_ratio(const pcow_workspace *workspace) {
+    return (double)workspace->stream.size / (double)workspace->inflated.size;
+}
+
+/* Matches whose sources are lost become literals, which costs most where they saved most. */
+static bool is_worth_editing(const pcow_workspace *workspace, double lost_share) {
+    const double bytes_spoiled_by_one = 1.5, tolerated = TOLERATED_WEAR - 1;
+    const double wear = bytes_spoiled_by_one * lost_share * (1 / stored_ratio(workspace) - 1);
+    return lost_share <= 2 * tolerated && wear <= tolerated;
+}
+
 /* The worst ratio at which an edited page need not meet the compressor. Losses must not add up
  * over many edits, so for a worn page this is the next mark on a fixed scale. */
 static double tolerated_ratio(const pcow_page_style *style, const pcow_workspace *workspace) {
-    const double old = (double)workspace->stream.size / (double)workspace->inflated.size;
+    const double old = stored_ratio(workspace);
     double mark = style->is_worn ? 1.0 / 32 : old * TOLERATED_WEAR;
     while (mark <= old)
         mark *= TOLERATED_WEAR;
@@ -72,9 +83,9 @@ static bool edit_stream(const pcow_page_style *style, pcow_bytes plain, size_t s
         kept[i].new_start += (uint32_t)(plain.size - size);
         kept_size += kept[i].size;
     }
-    const double least_kept = 1 - 2 * (TOLERATED_WEAR - 1);
-    if ((double)kept_size <
-        least_kept * (double)PCOW_MAX(size, workspace->page.values.borrowed.size))
+    const double kept_share =
+        (double)kept_size / (double)PCOW_MAX(size, workspace->page.values.borrowed.size);
+    if (!is_worth_editing(workspace, 1 - kept_share))
         return false;
     pcow_buffer *packed = &workspace->packed;
     const size_t start = packed->size;
