@@ -19,7 +19,7 @@ static int64_t count_survivors(const pcow_edit *edit, const void *rows, size_t s
     const int64_t *deletes = PCOW_ITEMS(const int64_t, edit->deletes);
     const size_t delete_count = PCOW_ITEM_COUNT(int64_t, edit->deletes);
     int64_t survivors = 0, last = -1;
-    for (size_t i = 0, next = 0; i < count; i++) {
+    for (size_t i = 0, next = 0; rows && i < count; i++) {
         const int64_t row = (int64_t)pcow_load_u64((const uint8_t *)rows + i * stride);
         while (next < delete_count && deletes[next] < row)
             next++;
