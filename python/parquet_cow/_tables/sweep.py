@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -24,10 +24,15 @@ def _resolved(path: str) -> str:
     return path if path.startswith(S3) else os.path.realpath(path)
 
 
+def _is_below(path: str, directories: Iterable[str]) -> bool:
+    """By where the links on the way lead."""
+    return _resolved(path).startswith(tuple(f"{_resolved(d).rstrip('/')}/" for d in directories))
+
+
 def _tables_inside(location: str, listed: list[str]) -> tuple[str, ...]:
     """The directories of other tables below a table's own."""
     found = {match[1] for match in map(_METADATA.fullmatch, listed) if match}
-    return tuple(folder for folder in found if len(folder) > len(location + "/"))
+    return tuple(folder for folder in found if _is_below(folder, [location]))
 
 
 class Sweep:
@@ -37,6 +42,8 @@ class Sweep:
         self._store = plan.layout.store
         self._judged: dict[str, list[TableTrace]] = {}
         """By path, every Parquet file that has been read."""
+        self._spared: list[str] = []
+        """What a purge would have removed, had it been in the table's directories."""
 
     def report(
         self, change: TableReport, left: list[TableTrace], *, purge: bool
@@ -45,6 +52,7 @@ class Sweep:
         snapshots, paths = self._purge() if purge else ([], [])
         history, taint, traces = self._survey()
         traces = [*left, *traces, *history.traces(taint), *self._outside()]
+        traces += self._unjudged({trace.path for trace in traces})
         if purge:
             failed = purge_indexes(self.plan.layout, self.plan.index_directory, self.plan.files)
             traces += [TableTrace(path=path, place="index") for path in failed]
@@ -59,12 +67,19 @@ class Sweep:
         )
 
     def _is_inside(self, path: str) -> bool:
-        return path.startswith(self.plan.location + "/")
+        return _is_below(path, [self.plan.location])
 
     def _outside(self) -> list[TableTrace]:
         """A purge may leave files that lie elsewhere, and remove all that leads to them."""
         found = (trace for traces in self._judged.values() for trace in traces)
         return [t for t in found if not self._is_inside(t.path) and self._store.stamp(t.path)]
+
+    def _unjudged(self, reported: set[str]) -> list[TableTrace]:
+        return [
+            TableTrace(path=path, place="unchecked", detail="outside the table")
+            for path in self._spared
+            if path not in reported and path not in self._judged
+        ]
 
     def _old_versions(self, purge: bool, purged: Sequence[str]) -> list[TableTrace]:
         """What a versioned bucket keeps is not read, and so counts as holding the subjects."""
@@ -85,8 +100,8 @@ class Sweep:
             self.plan = self.plan.again()
             if purged:
                 # A rollback may have brought a file back meanwhile.
-                live = {file.path for file in self.plan.files}
-                paths = [path for path in dict.fromkeys(purged.paths) if path not in live]
+                live = {_resolved(file.path) for file in self.plan.files}
+                paths = [p for p in dict.fromkeys(purged.paths) if _resolved(p) not in live]
                 return purged.snapshots, [path for path in paths if self._remove(path)]
         raise ConflictError(
             f"{self.plan.location}: the rows are erased, but other writers kept the purge from "
@@ -96,6 +111,9 @@ class Sweep:
     def _remove(self, path: str) -> bool:
         store = self._store
         if store.stamp(path) is None:
+            return False
+        if not _is_below(path, [self.plan.location, *self.plan.other_directories]):
+            self._spared.append(path)
             return False
         directory, name = os.path.split(path)
         store.remove(path)
@@ -114,7 +132,7 @@ class Sweep:
         files = [*history.files, *strays]
         traces += self._judge([f for f in files if f.path in present or self._store.stamp(f.path)])
         # Any other stray may be a live file of another table.
-        own = [f for f in strays if self._is_inside(f.path) and not f.path.startswith(inner)]
+        own = [f for f in strays if self._is_inside(f.path) and not _is_below(f.path, inner)]
         tainted = self._tainted([*history.files, *own])
         live = {file.partition for file in self.plan.files}
         lone = {f.path for f in tainted if f.partition not in live and self._tells_by_partition(f)}

@@ -155,3 +155,32 @@ def test_a_named_pandas_range_does_not_stop_it_or_become_a_column(lake):
     (path,) = lake.live_files()
     assert pq.read_schema(path).names == list(ROWS)
     assert lake.column("id") == [1, 3]
+
+
+@pytest.mark.parametrize("linked", ["", "theirs.parquet"], ids=["directory", "file"])
+def test_a_stray_behind_a_link_is_reported_and_left(lake, tmp_path_factory, linked):
+    outside, link = tmp_path_factory.mktemp("outside"), Path(lake.create(ROWS).directory, "link")
+    pq.write_table(pa.table(ROWS), outside / "theirs.parquet")
+    link.symlink_to(outside / linked)
+    report = lake.forget(SUBJECT, "email", purge=True)
+    assert pq.read_table(outside / "theirs.parquet").to_pydict() == ROWS
+    assert {Path(trace.path).resolve() for trace in report.remaining} == {
+        (outside / "theirs.parquet").resolve()
+    }
+
+
+def test_a_superseded_file_behind_a_link_is_reported_and_left(lake, tmp_path_factory):
+    (old,) = map(Path, lake.create({**ROWS, "p": ["a"] * 3}, ["p"]).live_files())
+    moved = old.parent.rename(tmp_path_factory.mktemp("outside") / "moved")
+    old.parent.symlink_to(moved)
+    report = lake.forget(SUBJECT, "email", purge=True)
+    assert (moved / old.name).exists()
+    assert {trace.path for trace in report.remaining} == {str(old)}
+
+
+def test_a_table_that_is_reached_by_a_link_is_purged(kind, tmp_path):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    lake = kind(tmp_path / "link").create(ROWS)
+    assert lake.forget(SUBJECT, "email", purge=True).complete
+    assert holders(tmp_path / "real", EMAIL) == []
