@@ -87,6 +87,16 @@ def _fields(command: str, report: Any) -> dict[str, Any]:
     return fields
 
 
+def _request(asked: argparse.Namespace) -> dict[str, Any]:
+    """What a receipt tells of it: names, and no values."""
+    return {
+        "table": asked.table,
+        "key": [name for name, _ in asked.where] if asked.where else asked.key,
+        "redacted": [text.partition("=")[0] for text in asked.redact or ()],
+        "purged": asked.purge,
+    }
+
+
 def _print(fields: dict[str, Any]) -> None:
     for name, value in fields.items():
         label = name.replace("_", " ")
@@ -128,10 +138,13 @@ def _run(asked: argparse.Namespace) -> int:
             raise InvalidArgumentError("a dry run has no receipt")
         receipts.check_place(receipt)
     fields = _fields(asked.command, _change(asked, table, storage))
-    is_saved = not receipt or _save_receipt(receipts, receipts.text_of(fields), receipt, storage)
+    is_saved = not receipt or _save_receipt(
+        receipts, receipts.text_of({**_request(asked), **fields}), receipt, storage
+    )
     _show(asked, fields)
-    if getattr(asked, "purge", False) and not asked.dry_run and not fields["complete"]:
-        print("pcow-table: the purge is not complete: see what remains", file=sys.stderr)
+    if not fields.get("complete", True):
+        hint = "see what remains" if asked.purge else "only --purge removes the history"
+        print(f"pcow-table: the erasure is not complete: {hint}", file=sys.stderr)
         return 3
     return 0 if is_saved else 3
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 
+from parquet_cow import __version__
 from parquet_cow._tables.store import S3
 from parquet_cow.errors import ConflictError, InvalidArgumentError, StorageError
 from parquet_cow.storage import Storage
@@ -34,7 +36,9 @@ def _is_receipt(path: str) -> bool:
 
 
 def text_of(report: Mapping[str, object]) -> str:
-    return json.dumps({"format": _FORMAT, "version": 1, **report}, indent=1) + "\n"
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    head = {"format": _FORMAT, "version": 1, "library": __version__, "time": now}
+    return json.dumps({**head, **report}, indent=1) + "\n"
 
 
 def save(text: str, path: str, storage: Storage) -> str:

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from datetime import datetime, timezone
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -50,15 +51,29 @@ def test_a_field_that_some_lines_lack_is_not_taken_for_null(run, tmp_path):
     assert "line 2" in run("update", "--key", "id", "--from", tmp_path / "b", status=1)
 
 
-def test_a_purge_that_leaves_something_has_status_3(lake, run, tmp_path):
-    assert not run("forget", "--where", "code=b")["complete"]
+def test_a_forget_that_leaves_something_has_status_3(lake, run, tmp_path):
+    assert not run("forget", "--where", "code=b", status=3)["complete"]
     with open(f"{lake.directory}/notes", "w") as notes:
         notes.write("ask b")
     printed = run("forget", "--where", "code=b", "--purge", "--receipt", tmp_path / "r", status=3)
     assert [trace["place"] for trace in printed["remaining"]] == ["other_file"]
-    assert json.loads((tmp_path / "r").read_text()) == {
+    assert json.loads((tmp_path / "r").read_text()).items() >= printed.items()
+
+
+def test_a_receipt_tells_what_was_asked_and_when(lake, run, tmp_path):
+    start = datetime.now(timezone.utc).replace(microsecond=0)
+    asked = "--where", "id=2", "--redact", "code=gone", "--purge", "--receipt", tmp_path / "r"
+    printed = run("forget", *asked)
+    receipt = json.loads((tmp_path / "r").read_text())
+    assert start <= datetime.fromisoformat(receipt.pop("time")) <= datetime.now(timezone.utc)
+    assert receipt == {
         "format": "parquet_cow table erasure receipt",
         "version": 1,
+        "library": program.run("--version").stdout.split()[-1],
+        "table": lake.command_line[0],
+        "key": ["id"],
+        "redacted": ["code"],
+        "purged": True,
         **printed,
     }
 
@@ -117,7 +132,7 @@ def test_a_column_that_comes_twice_is_named(run, tmp_path):
 def test_a_receipt_has_the_fields_of_its_golden_file_and_sets_that_aside(lake, run, tmp_path):
     golden = program.ROOT / "tests/golden/table-receipt-1.json"
     receipt = shutil.copy(golden, tmp_path / "receipt")
-    run("forget", "--where", "id=1", "--receipt", receipt)
+    run("forget", "--where", "id=1", "--receipt", receipt, status=3)
     assert (tmp_path / "receipt.1").read_bytes() == golden.read_bytes()
     ours, kept = json.loads(receipt.read_text()), json.loads(golden.read_text())
     assert {name: type(ours[name]) for name in kept} == {name: type(kept[name]) for name in kept}
@@ -132,10 +147,11 @@ def test_a_receipt_replaces_no_file(lake, run, tmp_path):
     assert "cannot write" in run(*asked, tmp_path / "absent/receipt", status=1)
     run("forget", "--where", "absent=1", "--receipt", receipt, status=1)
     assert (lake.column("id"), receipt.exists()) == ([1, 2, 3], False)
-    run(*asked, receipt)
-    run(*asked, receipt)
+    run(*asked, receipt, status=3)
+    run(*asked, receipt, status=3)
     saved = [json.loads((tmp_path / name).read_text()) for name in ("receipt.1", "receipt")]
     assert [report["rows_deleted"] for report in saved] == [1, 0]
+    assert (saved[0]["key"], saved[0]["purged"]) == (["id"], False)
 
 
 def test_limits_hold_for_the_tables_files(lake, run):
