@@ -164,7 +164,8 @@ static pcow_status complete(pcow_synced *synced, intake_fn *take, pcow_error *er
         if (in.count)
             PCOW_TRY(take(synced, in, error));
     }
-    return pcow_index_commit_on(synced->index, false, scope->pool, error);
+    bool may_stand; /* either way, the dataset is as it was */
+    return pcow_index_commit_on(synced->index, false, scope->pool, &may_stand, error);
 }
 
 static pcow_status build(pcow_synced *synced, size_t hash_bits, intake_fn *take,

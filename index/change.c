@@ -83,5 +83,7 @@ pcow_status pcow_index_commit(pcow_index *index, const pcow_index_commit_options
     pcow_pool *pool;
     PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
     PCOW_TRY(begin(index, &pool, error));
-    return end(index, pool, pcow_index_commit_on(index, ours.erase, pool, error));
+    bool may_stand;
+    const pcow_status status = pcow_index_commit_on(index, ours.erase, pool, &may_stand, error);
+    return end(index, pool, may_stand ? pcow_past_commit(status, error) : status);
 }

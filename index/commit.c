@@ -155,11 +155,16 @@ static pcow_status remove_unnamed(const pcow_index *index, pcow_error *error) {
     return removed ? pcow_folder_flush(&index->folder, ".", error) : PCOW_OK;
 }
 
-pcow_status pcow_index_commit_on(pcow_index *index, bool erase, pcow_pool *pool,
+pcow_status pcow_index_commit_on(pcow_index *index, bool erase, pcow_pool *pool, bool *may_stand,
                                  pcow_error *error) {
+    *may_stand = false;
     PCOW_TRY(pcow_index_prepare(index, erase, pool, error));
     if (index->is_prepared) {
-        PCOW_TRY(pcow_folder_rename(&index->folder, PCOW_STAGED_MANIFEST, PCOW_MANIFEST, error));
+        const pcow_status renamed =
+            pcow_folder_rename(&index->folder, PCOW_STAGED_MANIFEST, PCOW_MANIFEST, error);
+        /* In S3, a write whose answer was lost may have happened. */
+        *may_stand = renamed == PCOW_OK || (index->folder.storage && renamed != PCOW_CONFLICT);
+        PCOW_TRY(renamed);
         pcow_index_hand_over(index);
         PCOW_TRY(pcow_folder_flush(&index->folder, ".", error));
     }

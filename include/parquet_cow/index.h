@@ -71,8 +71,8 @@ typedef struct pcow_index_commit_options {
     bool erase;
 } pcow_index_commit_options;
 
-/* Publishes the changes, all or none, and removes what the index no longer needs. After a
- * failure the index is whole, but may be the old one or the new. */
+/* Publishes the changes, all or none, and removes what the index no longer needs. After
+ * PCOW_COMMIT_UNKNOWN the index is whole, but may be the old one or the new. */
 PCOW_API pcow_status pcow_index_commit(pcow_index *index, const pcow_index_commit_options *options,
                                        pcow_error *error);
 

@@ -70,7 +70,7 @@ PCOW_API pcow_status pcow_storage_open(pcow_storage *storage, const char *path, 
                                        pcow_error *error);
 
 /* Writes a small file that appears whole or not at all, such as an entry of a table's log.
- * PCOW_CONFLICT if `path` exists. After PCOW_IO_ERROR it may have been written. */
+ * PCOW_CONFLICT if `path` exists. After PCOW_COMMIT_UNKNOWN it may have been written. */
 PCOW_API pcow_status pcow_storage_create(pcow_storage *storage, const char *path, const void *data,
                                          size_t size, pcow_error *error);
 
@@ -79,7 +79,7 @@ PCOW_API pcow_status pcow_storage_remove(pcow_storage *storage, const char *path
                                          pcow_error *error);
 
 /* Gives a file another name, in place of any file of that name. Both are local, or both on S3,
- * where this is a copy and then a removal. */
+ * where this is a copy and then a removal. After PCOW_COMMIT_UNKNOWN it may have the new name. */
 PCOW_API pcow_status pcow_storage_move(pcow_storage *storage, const char *from, const char *to,
                                        pcow_error *error);
 

@@ -50,7 +50,7 @@ static pcow_status create_local(const char *path, pcow_bytes data, pcow_error *e
     const pcow_status status =
         draft ? write_and_link(draft, path, data, error) : PCOW_OUT_OF_MEMORY(error);
     pcow_arena_free(&arena);
-    return status == PCOW_OK ? pcow_posix_flush_parent(path, error)
+    return status == PCOW_OK ? pcow_past_commit(pcow_posix_flush_parent(path, error), error)
                              : pcow_in_file(status, error, path);
 }
 
@@ -61,7 +61,7 @@ pcow_status pcow_storage_create(pcow_storage *storage, const char *path, const v
     if (!pcow_is_s3(path))
         return create_local(path, pcow_bytes_of(data, size), error);
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));
-    const pcow_s3_target target = {.path = path, .expected = &(pcow_etag){""}};
+    const pcow_s3_target target = {.path = path, .expected = &(pcow_etag){""}, .is_commit = true};
     const pcow_status status =
         pcow_s3_put(storage, &target, pcow_bytes_of(data, size), NULL, error);
     pcow_storage_free(storage);
@@ -88,11 +88,11 @@ pcow_status pcow_storage_move(pcow_storage *storage, const char *from, const cha
                          "two different paths are needed, both local or both on S3");
     if (!pcow_is_s3(from))
         return rename(from, to) == 0
-                   ? pcow_posix_flush_parent(to, error)
+                   ? pcow_past_commit(pcow_posix_flush_parent(to, error), error)
                    : pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot move"), error, from);
     PCOW_TRY(pcow_s3_check_key(from, error));
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));
-    const pcow_status status = pcow_s3_move(storage, from, to, NULL, error);
+    const pcow_status status = pcow_s3_commit_move(storage, from, to, error);
     pcow_storage_free(storage);
     return status;
 }

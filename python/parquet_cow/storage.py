@@ -53,7 +53,7 @@ class Storage:
     def create(self, path: Path, data: bytes) -> None:
         """Writes a small file, local or not, that appears whole or not at all.
 
-        Raises `ConflictError` if it exists. After a `StorageError` it may have been written.
+        Raises `ConflictError` if it exists. After a `CommitUnknownError` it may be there.
         """
         _native.storage_create(self._handle, path_bytes(path, "path"), data)
 

@@ -12,6 +12,7 @@ typedef struct mover {
     pcow_s3_object object;
     pcow_s3_reply head;
     uint64_t *part_sizes;
+    bool is_commit;
 } mover;
 
 /* The ETag of an object in parts ends with "-" and their number. */
@@ -92,7 +93,7 @@ static pcow_status move(mover *m, const char *to, const pcow_etag *expected, pco
     pcow_header *properties = NULL;
     pcow_s3_keep_properties(m->head.http.headers, &m->head.http.arena, &properties);
     PCOW_TRY(pcow_arena_status(&m->head.http.arena, error));
-    const pcow_s3_target target = {to, expected, properties, &m->object.token};
+    const pcow_s3_target target = {to, expected, properties, &m->object.token, m->is_commit};
     const bool is_whole =
         part_count(&m->object.etag) == 0 && m->object.size < 2 * PCOW_S3_LEAST_PART;
     PCOW_TRY(is_whole || m->object.size == 0 ? copy_through_memory(m, &target, error)
@@ -105,6 +106,14 @@ pcow_status pcow_s3_move(pcow_storage *storage, const char *from, const char *to
                          const pcow_etag *expected, pcow_error *error) {
     mover m = {.storage = storage, .from = from};
     const pcow_status status = move(&m, to, expected, error);
+    pcow_s3_reply_free(&m.head);
+    return status;
+}
+
+pcow_status pcow_s3_commit_move(pcow_storage *storage, const char *from, const char *to,
+                                pcow_error *error) {
+    mover m = {.storage = storage, .from = from, .is_commit = true};
+    const pcow_status status = move(&m, to, NULL, error);
     pcow_s3_reply_free(&m.head);
     return status;
 }

@@ -11,6 +11,10 @@
 pcow_status pcow_s3_move(pcow_storage *storage, const char *from, const char *to,
                          const pcow_etag *expected, pcow_error *error);
 
+/* The same with no condition, and PCOW_COMMIT_UNKNOWN if the copy may have been made. */
+pcow_status pcow_s3_commit_move(pcow_storage *storage, const char *from, const char *to,
+                                pcow_error *error);
+
 /* After a crash: aborts the copies to `to` that were under way, and removes `from` if its copy had
  * been made. */
 pcow_status pcow_s3_settle_move(pcow_storage *storage, const char *from, const char *to,

@@ -104,6 +104,10 @@ pcow_status pcow_s3_describe(pcow_storage *storage, const pcow_s3_target *target
     return pcow_arena_status(arena, error);
 }
 
+static pcow_status in_doubt(const pcow_s3_target *target, pcow_status status, pcow_error *error) {
+    return target->is_commit ? pcow_past_commit(status, error) : status;
+}
+
 /* Tells what became of a write that ended with `status`. */
 static pcow_status find_outcome(pcow_storage *storage, const pcow_s3_target *target,
                                 const pcow_s3_token *token, pcow_status status, pcow_etag *written,
@@ -112,7 +116,7 @@ static pcow_status find_outcome(pcow_storage *storage, const pcow_s3_target *tar
     if (pcow_s3_head(storage, target->path, &found, NULL) != PCOW_OK) {
         pcow_error_set(error, PCOW_IO_ERROR, "%s; whether it was written is not known",
                        error ? error->message : "");
-        return pcow_in_file(PCOW_IO_ERROR, error, target->path);
+        return in_doubt(target, pcow_in_file(PCOW_IO_ERROR, error, target->path), error);
     }
     *written = found.etag;
     if (strcmp(found.token.text, token->text) == 0)
@@ -149,6 +153,9 @@ pcow_status pcow_s3_publish(pcow_storage *storage, const pcow_s3_target *target,
     /* libcurl itself may have sent the request twice, so any refusal but for access is in doubt. */
     if ((status == PCOW_CONFLICT || status == PCOW_IO_ERROR) && reply.http.status != 403)
         status = find_outcome(storage, target, token, status, &etag, error);
+    /* Unless the server refused it, it may still be at work on it. */
+    if ((status == PCOW_IO_ERROR || status == PCOW_NO_MEMORY) && reply.http.status / 100 != 4)
+        status = in_doubt(target, status, error);
     if (status == PCOW_OK && written)
         *written = etag;
     pcow_s3_reply_free(&reply);

@@ -50,6 +50,7 @@ typedef struct pcow_s3_target {
     const pcow_etag *expected;     /* what must be there at that moment; NULL for anything */
     const pcow_header *properties; /* optional */
     const pcow_s3_token *token;    /* optional: in place of a new one */
+    bool is_commit; /* a write that may have landed, or may yet, is PCOW_COMMIT_UNKNOWN */
 } pcow_s3_target;
 
 /* `written` may be NULL. */

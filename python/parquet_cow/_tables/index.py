@@ -18,6 +18,7 @@ from parquet_cow._tables.layout import DataFile, Layout, Outcome
 from parquet_cow._tables.view import View
 from parquet_cow.errors import (
     BadBatchError,
+    CommitUnknownError,
     ConflictError,
     CorruptError,
     InvalidArgumentError,
@@ -136,7 +137,7 @@ class TableIndex:
     def _or_do_without(self) -> Iterator[None]:
         try:
             yield
-        except (ConflictError, CorruptError, StorageError) as cause:
+        except (CommitUnknownError, ConflictError, CorruptError, StorageError) as cause:
             _log.info("the index will catch up later: %s", cause)
             self.close()
 
@@ -193,6 +194,6 @@ def purge_indexes(layout: Layout, home: str, files: Sequence[DataFile]) -> list[
                     if file.name not in live:
                         index.remove(file.name)
                 index.commit(erase=True)
-        except (ConflictError, CorruptError, InvalidArgumentError, StorageError, UnsupportedError):
+        except (CommitUnknownError, ConflictError, CorruptError, InvalidArgumentError, StorageError, UnsupportedError):
             failed.append(directory)
     return failed

@@ -79,7 +79,7 @@ class Plan(ABC):
     def _stage(self, outcomes: Sequence[Outcome]) -> Callable[[], int]:
         """Prepares a commit on top of this very snapshot, and gives the call that makes it.
 
-        That call gives the new snapshot, or raises `LostRace` or `CommitUnknownError`.
+        That call gives the new snapshot, or raises: `LostRace` if another commit came first.
         """
 
     def check_purge(self) -> None:  # noqa: B027

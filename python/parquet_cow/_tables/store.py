@@ -6,13 +6,14 @@ import os
 import stat
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from parquet_cow import _native
 from parquet_cow.dataset import Dataset
-from parquet_cow.errors import StorageError, UnsupportedError
+from parquet_cow.errors import CommitUnknownError, StorageError, UnsupportedError
 from parquet_cow.file import Codec, Edit, File
 from parquet_cow.index import Index
 from parquet_cow.limits import Limits
@@ -32,6 +33,17 @@ def path_of(location: str) -> str:
     if scheme in ("s3", "s3a", "s3n"):
         return S3 + rest.strip("/")
     raise UnsupportedError(f"{location}: only local files and S3 are supported, not {scheme}")
+
+
+@contextmanager
+def _no_commit() -> Iterator[None]:
+    """For a file that commits nothing: doubt about it is no doubt about the table."""
+    try:
+        yield
+    except CommitUnknownError as doubt:
+        failure = StorageError(*doubt.args)
+        vars(failure).update(vars(doubt))
+        raise failure from None
 
 
 @dataclass(frozen=True)
@@ -89,8 +101,13 @@ class Store:
             return False
         return True
 
+    def create(self, path: str, data: bytes) -> None:
+        with _no_commit():
+            self.storage.create(path, data)
+
     def move(self, source: str, path: str) -> None:
-        _native.storage_move(self.storage._handle, os.fsencode(source), os.fsencode(path))
+        with _no_commit():
+            _native.storage_move(self.storage._handle, os.fsencode(source), os.fsencode(path))
 
     def read(self, path: str, most: int = sys.maxsize) -> bytes:
         try:
@@ -103,7 +120,7 @@ class Store:
     def write(self, path: str, data: bytes) -> None:
         """Replaces a small file in one step."""
         draft = f"{os.path.dirname(path)}/.{os.urandom(8).hex()}.tmp"
-        self.storage.create(draft, data)
+        self.create(draft, data)
         self.move(draft, path)
 
     def is_directory(self, path: str) -> bool:

@@ -184,7 +184,7 @@ class DeltaPlan(Plan):
                 raise LostRace
             try:
                 self.layout.store.storage.create(path, entry)
-            except (ConflictError, OSError) as failure:
+            except (CommitUnknownError, ConflictError) as failure:
                 self._settle(path, entry, failure)
             self._tidy(version)
             return version

@@ -67,7 +67,7 @@ class _Output(io.BytesIO):
     def save(self) -> None:
         path = path_of(self.location)
         self._store.make_directory(os.path.dirname(path))
-        self._store.storage.create(path, self.getvalue())
+        self._store.create(path, self.getvalue())
 
 
 def is_live(entry: ManifestEntry) -> bool:

@@ -4,6 +4,8 @@ import pickle
 
 import pyarrow as pa
 import pytest
+from parquet_cow import _native
+from support import proxy
 
 import parquet_cow
 from parquet_cow import Credentials, Dataset, File, Storage
@@ -89,3 +91,40 @@ def test_an_index_has_one_writer_and_is_read_by_ranges(bucket):
         assert bucket.proxy.traffic < index.describe().bytes / 10
         assert index.verify() == []
     assert bucket.keys("index/lock") == []
+
+
+def write_by(call, bucket, storage):
+    """Writes the object "new/manifest"."""
+    source, path = bucket.url("people/0.parquet"), bucket.url("new/manifest")
+    if call == "create":
+        storage.create(path, b"text")
+    elif call == "move":
+        _native.storage_move(storage._handle, source.encode(), path.encode())
+    else:
+        with parquet_cow.Index(bucket.url("new"), "id", storage=storage) as index:
+            index.add(source, File(source, storage=storage))
+            index.commit()
+
+
+def is_the_write(request):
+    return (request.method, request.key) == ("PUT", "new/manifest")
+
+
+@pytest.mark.parametrize("call", ["create", "move", "index"])
+def test_a_write_that_lands_unconfirmed_is_no_plain_failure(bucket, call):
+    def land_and_go_silent(request, forward):
+        forward()
+        bucket.proxy.inject(lambda _: True, proxy.hang_up, times=None)
+
+    bucket.proxy.inject(is_the_write, land_and_go_silent)
+    with pytest.raises(parquet_cow.CommitUnknownError):
+        write_by(call, bucket, Storage(**bucket.options, attempts=1))
+    assert "new/manifest" in bucket.keys()
+
+
+@pytest.mark.parametrize("call", ["create", "move"])
+def test_a_refused_write_is_a_plain_failure(bucket, call):
+    bucket.proxy.inject(is_the_write, proxy.refuse(403, "AccessDenied"))
+    with pytest.raises(parquet_cow.StorageError):
+        write_by(call, bucket, Storage(**bucket.options))
+    assert bucket.keys() == ["people/0.parquet"]

@@ -277,14 +277,14 @@ class Delta(Lake):
         _once_before(monkeypatch, Storage, "create", action)
 
     def lose_replies(self, monkeypatch, *, commits):
-        from parquet_cow import Storage, StorageError
+        from parquet_cow import CommitUnknownError, Storage
 
         real = Storage.create
 
         def create(*arguments):
             if commits:
                 real(*arguments)
-            raise StorageError("no reply")
+            raise CommitUnknownError("no reply")
 
         monkeypatch.setattr(Storage, "create", create)
 

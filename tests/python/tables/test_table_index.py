@@ -81,3 +81,14 @@ def test_what_it_stores_is_as_documented(lake):
     assert [folder.name] == stored.key == {"iceberg": ["1"], "delta": ["id"]}[lake.kind]
     assert {name.removeprefix("file://") for name in stored.files} == lake.live_files()
     assert stored.versions == ["indexed"]
+
+
+def test_doubt_about_the_index_is_no_doubt_about_the_table(lake, monkeypatch):
+    def commit(*arguments, **options):
+        raise parquet_cow.CommitUnknownError("no reply")
+
+    lake.create({"id": [3, 1, 2]}).build_index()
+    monkeypatch.setattr(parquet_cow.Index, "commit", commit)
+    assert lake.delete({"id": [1]}).rows_deleted == 1
+    report = lake.forget({"id": [2]}, purge=True)
+    assert ([trace.place for trace in report.remaining], lake.column("id")) == (["index"], [3])
