@@ -1,4 +1,5 @@
 /* Commits a caller's edit by position of one of the dataset's files. */
+#include "base/options.h"
 #include "dataset/delivery.h"
 #include "dataset/locate.h"
 
@@ -45,7 +46,10 @@ static pcow_status apply(application *a, const pcow_dataset *dataset, pcow_chang
 }
 
 pcow_status pcow_dataset_apply(pcow_dataset *dataset, const pcow_edit *edit,
-                               pcow_change_report **report, pcow_error *error) {
+                               const pcow_apply_options *options, pcow_change_report **report,
+                               pcow_error *error) {
+    pcow_apply_options ours;
+    PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
     if (!dataset || !dataset->path || !edit)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "an edit is needed, and a dataset with a path");

@@ -12,7 +12,8 @@ pcow_status pcow_index_prepare(pcow_index *index, bool erase, pcow_pool *pool, p
 void pcow_index_hand_over(pcow_index *index);
 
 /* Prepares, renames, sweeps and unlocks. */
-pcow_status pcow_index_commit_on(pcow_index *index, bool erase, pcow_pool *pool, bool *may_stand, pcow_error *error);
+pcow_status pcow_index_commit_on(pcow_index *index, bool erase, pcow_pool *pool, bool *may_stand,
+                                 pcow_error *error);
 
 /* Removes the files that the manifest now in `directory` does not name. An index that cannot be
  * read is left as it is. The caller keeps other writers away. */

@@ -68,7 +68,7 @@ static pcow_status finish_edit(const request *asked, pcow_dataset *dataset, cons
     console_catch_signals();
     if (is_in_place(asked)) {
         pcow_change_report *change = NULL;
-        TRY(pcow_dataset_apply(dataset, edit, &change, error));
+        TRY(pcow_dataset_apply(dataset, edit, NULL, &change, error));
         report_print(asked, change);
         pcow_change_report_free(change);
         return PCOW_OK;

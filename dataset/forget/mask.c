@@ -157,11 +157,14 @@ const pcow_dataset *pcow_discreet_dataset(pcow_discreet *discreet, const pcow_da
 }
 
 pcow_status pcow_mask_error(const pcow_inquiry *inquiry, pcow_status status, pcow_error *error) {
-    if (status == PCOW_OK || status == PCOW_NO_MEMORY || !error)
+    if (status == PCOW_OK || !error)
         return status;
     /* Masking needs memory too, and would hide that the change stands. */
-    if (status == PCOW_COMMIT_UNKNOWN && pcow_starts_with(error->message, "out of memory"))
+    if (status == PCOW_NO_MEMORY ||
+        (status == PCOW_COMMIT_UNKNOWN && pcow_starts_with(error->message, "out of memory"))) {
+        error->file[0] = '\0';
         return status;
+    }
     pcow_arena arena = {0};
     const char *file = pcow_mask_path(inquiry, error->file, &arena);
     /* A message may quote a path, or the value that could not be cast. */

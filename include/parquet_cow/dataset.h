@@ -128,10 +128,16 @@ PCOW_API pcow_status pcow_dataset_delete(pcow_dataset *dataset, struct ArrowArra
                                          const pcow_change_options *options,
                                          pcow_change_report **report, pcow_error *error);
 
+/* There are none yet. */
+typedef struct pcow_apply_options {
+    size_t struct_size;
+} pcow_apply_options;
+
 /* Puts the result of an edit by position in the place of its file, with the lock, indexes and
  * summaries seen to as in any change. That file was opened by the path that this dataset lists or
  * locates it by; if it has been replaced since, the result is PCOW_CONFLICT. */
 PCOW_API pcow_status pcow_dataset_apply(pcow_dataset *dataset, const pcow_edit *edit,
+                                        const pcow_apply_options *options,
                                         pcow_change_report **report, pcow_error *error);
 
 /* NULL is allowed. */

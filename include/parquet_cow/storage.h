@@ -101,10 +101,13 @@ PCOW_API pcow_status pcow_storage_list(pcow_storage *storage, const char *prefix
                                        pcow_object_fn on_object, void *context, pcow_error *error);
 
 /* Tells of what a versioned bucket keeps of replaced and deleted objects, at `path` and below it:
- * each version with content, and each other whose key names a partition. With `purge`, it first
- * removes all old versions and markers for good. `on_object` may be NULL. A local path has none. */
-PCOW_API pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path, bool purge,
+ * each version with content, and each other whose key names a partition. A local path has none. */
+PCOW_API pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path,
                                                pcow_object_fn on_object, void *context,
                                                pcow_error *error);
+
+/* Removes for good all old versions and markers of deletes, at `path` and below it. After a
+ * failure some may be gone: call it again. A local path has none. */
+PCOW_API pcow_status pcow_storage_purge(pcow_storage *storage, const char *path, pcow_error *error);
 
 #endif

@@ -123,8 +123,10 @@ pcow_status pcow_storage_list(pcow_storage *storage, const char *prefix, bool is
     return status;
 }
 
-pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path, bool purge,
+pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path,
                                       pcow_object_fn on_object, void *context, pcow_error *error) {
+    if (!path || !on_object)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the path and a callback are needed");
     if (!pcow_is_s3(path))
         return PCOW_OK;
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));
@@ -132,12 +134,27 @@ pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path, b
     pcow_buffer old = {0};
     pcow_status status = pcow_s3_old_versions(storage, path, &arena, &old, error);
     const pcow_s3_entry *versions = PCOW_ITEMS(pcow_s3_entry, old);
-    const size_t count = PCOW_ITEM_COUNT(pcow_s3_entry, old);
-    if (status == PCOW_OK && purge)
-        status = pcow_s3_purge(storage, versions, count, error);
-    for (size_t i = 0; status == PCOW_OK && on_object && i < count; i++)
+    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_s3_entry, old); i++)
         if (pcow_s3_version_tells(&versions[i]))
             status = tell(&versions[i], on_object, context, error);
+    pcow_buffer_free(&old);
+    pcow_arena_free(&arena);
+    pcow_storage_free(storage);
+    return status;
+}
+
+pcow_status pcow_storage_purge(pcow_storage *storage, const char *path, pcow_error *error) {
+    if (!path)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the path is needed");
+    if (!pcow_is_s3(path))
+        return PCOW_OK;
+    PCOW_TRY(pcow_storage_hold(storage, &storage, error));
+    pcow_arena arena = {0};
+    pcow_buffer old = {0};
+    pcow_status status = pcow_s3_old_versions(storage, path, &arena, &old, error);
+    if (status == PCOW_OK)
+        status = pcow_s3_purge(storage, PCOW_ITEMS(pcow_s3_entry, old),
+                               PCOW_ITEM_COUNT(pcow_s3_entry, old), error);
     pcow_buffer_free(&old);
     pcow_arena_free(&arena);
     pcow_storage_free(storage);

@@ -117,7 +117,7 @@ FUNCTION(dataset_apply) {
     pcow_change_report *report = NULL;
     pcow_error error;
     pcow_status status;
-    WITHOUT_GIL(status = pcow_dataset_apply(self->dataset, edit->edit, &report, &error));
+    WITHOUT_GIL(status = pcow_dataset_apply(self->dataset, edit->edit, NULL, &report, &error));
     edit->is_busy = false;
     PyObject *result = result_of(self, status, &error, &change_report_type, report);
     pcow_change_report_free(report);

@@ -12,14 +12,17 @@ FUNCTION(index_open) {
     const char *directory;
     TEXT_LIST(key);
     pcow_index_options options = PCOW_INIT(pcow_index_options);
-    if (!PyArg_ParseTuple(args, "yO&O&O&", &directory, as_text_list, &key, as_bool,
-                          &options.rebuild, as_listener, &self->listener)) {
+    pcow_limits limits;
+    if (!PyArg_ParseTuple(args, "yO&O&O&O&", &directory, as_text_list, &key, as_bool,
+                          &options.rebuild, as_listener, &self->listener, as_limits, &limits)) {
         Py_DECREF(self->capsule);
         return NULL;
     }
     options.key = key.items;
     options.key_count = key.count;
-    options.run = &self->listener.run;
+    pcow_run_options run = self->listener.run;
+    run.limits = &limits;
+    options.run = &run;
     pcow_error error;
     pcow_status status;
     WITHOUT_GIL(status = pcow_index_open(directory, &options, &self->index, &error));

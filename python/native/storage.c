@@ -127,34 +127,51 @@ static pcow_status on_object(void *context, const pcow_object *object, pcow_erro
     return listener_leave(&self->listener, state);
 }
 
-typedef pcow_status list_fn(pcow_storage *, const char *, bool, pcow_object_fn, void *,
-                            pcow_error *);
+static PyObject *listed(listing *self, pcow_status status, const pcow_error *error) {
+    if (!listener_succeeded(&self->listener, status, error))
+        Py_CLEAR(self->found);
+    return self->found;
+}
 
-static PyObject *list_with(list_fn *call, PyObject *args) {
+FUNCTION(storage_list) {
     pcow_storage *storage;
-    const char *path;
-    bool flag;
+    const char *prefix;
+    bool is_shallow;
     listing self = {0};
-    if (!PyArg_ParseTuple(args, "O&yO&", as_storage, &storage, &path, as_bool, &flag) ||
+    if (!PyArg_ParseTuple(args, "O&yO&", as_storage, &storage, &prefix, as_bool, &is_shallow) ||
         !(self.found = PyList_New(0)))
         return NULL;
     pcow_error error;
     pcow_status status;
-    WITHOUT_GIL(status = call(storage, path, flag, on_object, &self, &error));
-    if (!listener_succeeded(&self.listener, status, &error))
-        Py_CLEAR(self.found);
-    return self.found;
-}
-
-FUNCTION(storage_list) {
-    return list_with(pcow_storage_list, args);
+    WITHOUT_GIL(status = pcow_storage_list(storage, prefix, is_shallow, on_object, &self, &error));
+    return listed(&self, status, &error);
 }
 
 FUNCTION(storage_old_versions) {
-    return list_with(pcow_storage_old_versions, args);
+    pcow_storage *storage;
+    const char *path;
+    listing self = {0};
+    if (!PyArg_ParseTuple(args, "O&y", as_storage, &storage, &path) ||
+        !(self.found = PyList_New(0)))
+        return NULL;
+    pcow_error error;
+    pcow_status status;
+    WITHOUT_GIL(status = pcow_storage_old_versions(storage, path, on_object, &self, &error));
+    return listed(&self, status, &error);
 }
 
-PyMethodDef storage_methods[] = {METHOD(storage_new),          METHOD(storage_create),
-                                 METHOD(storage_remove),       METHOD(storage_move),
-                                 METHOD(storage_read),         METHOD(storage_list),
-                                 METHOD(storage_old_versions), {0}};
+FUNCTION(storage_purge) {
+    pcow_storage *storage;
+    const char *path;
+    if (!PyArg_ParseTuple(args, "O&y", as_storage, &storage, &path))
+        return NULL;
+    pcow_error error;
+    pcow_status status;
+    WITHOUT_GIL(status = pcow_storage_purge(storage, path, &error));
+    return none_or_raise(status, &error);
+}
+
+PyMethodDef storage_methods[] = {
+    METHOD(storage_new),          METHOD(storage_create), METHOD(storage_remove),
+    METHOD(storage_move),         METHOD(storage_read),   METHOD(storage_list),
+    METHOD(storage_old_versions), METHOD(storage_purge),  {0}};

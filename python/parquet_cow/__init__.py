@@ -62,7 +62,7 @@ from parquet_cow.reports import (
     Positions,
     Trace,
 )
-from parquet_cow.storage import Credentials, Storage
+from parquet_cow.storage import Credentials, OldVersion, Storage
 
 __version__ = _native.version
 
@@ -95,6 +95,7 @@ __all__ = [
     "KeyValue",
     "Limits",
     "Location",
+    "OldVersion",
     "OutOfMemoryError",
     "PageInfo",
     "Positions",

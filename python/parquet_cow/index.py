@@ -17,6 +17,7 @@ from parquet_cow._handle import Handle, _capsule_of
 from parquet_cow.arrow import Batch, export
 from parquet_cow.errors import CorruptError, Error
 from parquet_cow.file import Edit, File
+from parquet_cow.limits import Limits, _numbers_of
 from parquet_cow.reports import Candidates, IndexInfo
 from parquet_cow.storage import Storage, _handle_of
 
@@ -38,11 +39,12 @@ class Index(Handle):
         threads: int = 0,
         progress: Progress | None = None,
         storage: Storage | None = None,
+        limits: Limits | None = None,
     ) -> None:
         place = path_bytes(directory, "directory")
         columns = optional_names(key, "key")
         run = run_options(threads, progress, _handle_of(storage))
-        super().__init__(_native.index_open(place, columns, rebuild, run))
+        super().__init__(_native.index_open(place, columns, rebuild, run, _numbers_of(limits)))
         self._key_width = len(self.describe().key if columns is None else columns)
 
     def _entry(

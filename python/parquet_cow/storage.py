@@ -25,6 +25,15 @@ class Credentials:
     expires: datetime | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OldVersion:
+    """What a versioned bucket keeps of an object that was replaced or deleted."""
+
+    path: str
+    version_id: str
+    size: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Storage:
     """How to reach an object store. What is None or 0 comes from the environment.
@@ -61,13 +70,17 @@ class Storage:
         """Removes a file, local or not, if it exists."""
         _native.storage_remove(self._handle, path_bytes(path, "path"))
 
-    def old_versions(self, path: Path, *, purge: bool = False) -> list[tuple[str, str]]:
-        """The path and id of each old version that a bucket keeps at or below `path`.
+    def old_versions(self, path: Path) -> list[OldVersion]:
+        """Those that a bucket keeps at or below `path`. A local path has none."""
+        found = _native.storage_old_versions(self._handle, path_bytes(path, "path"))
+        return [
+            OldVersion(path=name, version_id=version or "", size=size)
+            for name, size, _, version in found
+        ]
 
-        With `purge`, they are removed for good, and the markers of deletes. A local path has none.
-        """
-        found = _native.storage_old_versions(self._handle, path_bytes(path, "path"), purge)
-        return [(name, version or "") for name, _, _, version in found]
+    def purge(self, path: Path) -> None:
+        """Removes for good all old versions and markers of deletes, at or below `path`."""
+        _native.storage_purge(self._handle, path_bytes(path, "path"))
 
     @cached_property
     def _handle(self) -> object:

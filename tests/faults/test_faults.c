@@ -189,6 +189,8 @@ static const char *judge(const job *work, const outcome *wanted, fault_kind kind
         return "the error is not right";
     if (status != PCOW_OK && !names_cause(kind))
         return "the error has another cause";
+    if (status != PCOW_OK && kind == FAULT_MEMORY && work->run == forget && error.file[0])
+        return "the error has a path that could not be masked";
     if (site_open_descriptors() != wanted->descriptors)
         return "a descriptor leaked";
     const bool is_unfinished = status != PCOW_OK && strstr(error.message, "the change is decided");

@@ -108,6 +108,7 @@ def test_json_fields_are_as_recorded(parquet, tmp_path):
         ("get", path, *ann),
         ("update --dry-run", path, *ann, "--set", "id=4"),
         ("forget", path, *ann),
+        ("forget", path, "--where", "name=Nobody"),
         ("upsert", path, *ann, "--set", "id=4"),
         ("delete", path, *ann),
         ("recover", path),

@@ -194,6 +194,13 @@ def purge_indexes(layout: Layout, home: str, files: Sequence[DataFile]) -> list[
                     if file.name not in live:
                         index.remove(file.name)
                 index.commit(erase=True)
-        except (CommitUnknownError, ConflictError, CorruptError, InvalidArgumentError, StorageError, UnsupportedError):
+        except (
+            CommitUnknownError,
+            ConflictError,
+            CorruptError,
+            InvalidArgumentError,
+            StorageError,
+            UnsupportedError,
+        ):
             failed.append(directory)
     return failed

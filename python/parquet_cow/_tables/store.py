@@ -66,7 +66,14 @@ class Store:
     def index(self, directory: str, key: Sequence[str] | None, *, rebuild: bool = False) -> Index:
         if rebuild:
             self.make_directory(directory)
-        return Index(directory, key, rebuild=rebuild, storage=self.storage, threads=self.threads)
+        return Index(
+            directory,
+            key,
+            rebuild=rebuild,
+            storage=self.storage,
+            threads=self.threads,
+            limits=self.limits,
+        )
 
     def save(self, edit: Edit, path: str | None) -> EditReport:
         """With no path, only works the file out."""

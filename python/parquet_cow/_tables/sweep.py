@@ -86,11 +86,11 @@ class Sweep:
         storage, own = self._store.storage, [self.plan.location, self.plan.index_directory]
         if purge:
             for place in (*own, *(path for path in purged if not self._is_inside(path))):
-                storage.old_versions(place, purge=True)
+                storage.purge(place)
         return [
-            TableTrace(path=path, place="old_version", detail=version)
+            TableTrace(path=old.path, place="old_version", detail=old.version_id)
             for place in (*([] if purge else own), *self.plan.other_directories)
-            for path, version in storage.old_versions(place)
+            for old in storage.old_versions(place)
         ]
 
     def _purge(self) -> tuple[list[int], list[str]]:

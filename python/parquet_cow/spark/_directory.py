@@ -144,8 +144,10 @@ class DirectoryTarget(Target[_SnapshotFile]):
         # The commit has made more old versions since the tasks looked.
         traces = [trace for trace in work.traces if trace.place != "old_version"]
         state = {os.path.dirname(self._snapshot.stage_directory), os.path.dirname(self.shard_home)}
-        old = [store.storage.old_versions(place, purge=purge) for place in (root, *state)]
-        if any(old) and not purge:
+        if purge:
+            for place in (root, *state):
+                store.storage.purge(place)
+        elif any(map(store.storage.old_versions, (root, *state))):
             traces.append(TableTrace(path=root, place="old_version"))
         if others:
             detail = f"{len(others)} files that are not its data, which `audit` can search"

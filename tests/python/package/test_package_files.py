@@ -201,3 +201,18 @@ def test_an_entry_of_the_metadata_can_be_dropped(parquet):
     assert pq.read_table(path).equals(pa.table({"s": ["a", "c"]}))
     entries = pq.read_metadata(path).metadata
     assert (entries[b"kept"], b"ARROW:schema" in entries) == (b"1", False)
+
+
+def test_limits_hold_for_the_files_that_an_index_opens(tmp_path):
+    path, keys = tmp_path / "sorted.parquet", pa.table({"id": [2]})
+    pq.write_table(pa.table({"id": [1, 2], "a": [0, 0], "b": [0, 0]}), path, write_page_index=True)
+    with Index(tmp_path / "index", "id") as index, File(path) as file:
+        index.add(path, file)
+        index.commit()
+    with Index(tmp_path / "index", limits=parquet_cow.Limits(columns=3)) as index:
+        assert list(index.lookup(keys)) == [str(path)]
+    with (
+        Index(tmp_path / "index", limits=parquet_cow.Limits(columns=2)) as index,
+        pytest.raises(parquet_cow.UnsupportedError, match="columns"),
+    ):
+        index.lookup(keys)

@@ -4,11 +4,10 @@ import pickle
 
 import pyarrow as pa
 import pytest
-from parquet_cow import _native
 from support import proxy
 
 import parquet_cow
-from parquet_cow import Credentials, Dataset, File, Storage
+from parquet_cow import Credentials, Dataset, File, Storage, _native
 
 
 @pytest.fixture
@@ -63,7 +62,7 @@ def test_forget_purges_old_versions_on_request(bucket):
     storage, subjects = Storage(**bucket.options), pa.table({"id": [1]})
     people = Dataset(bucket.url("people"), storage=storage)
     assert not parquet_cow.forget(people, subjects, key="id").complete
-    assert [path for path, _ in storage.old_versions(people.path)] == [
+    assert [old.path for old in storage.old_versions(people.path)] == [
         bucket.url("people/0.parquet")
     ]
     assert parquet_cow.forget(people, subjects, key="id", purge=True).complete
@@ -128,3 +127,16 @@ def test_a_refused_write_is_a_plain_failure(bucket, call):
     with pytest.raises(parquet_cow.StorageError):
         write_by(call, bucket, Storage(**bucket.options))
     assert bucket.keys() == ["people/0.parquet"]
+
+
+def test_old_versions_stay_until_they_are_purged(bucket):
+    bucket.keep_versions()
+    storage = Storage(**bucket.options)
+    bucket.put("log/a", b"first")
+    (first,) = (version for key, version in bucket.versions() if key == "log/a")
+    bucket.put("log/a", b"second")
+    old = parquet_cow.OldVersion(path=bucket.url("log/a"), version_id=first, size=5)
+    assert storage.old_versions(bucket.url("log")) == [old]
+    assert bucket.get("log/a", first) == b"first"
+    storage.purge(bucket.url("log"))
+    assert [bucket.get(*kept) for kept in bucket.versions() if kept[0] == "log/a"] == [b"second"]
