@@ -110,7 +110,11 @@ static pcow_status tidy_directory(pcow_commit *commit, const pcow_move *m, pcow_
     const char *name = m->step->kind == PCOW_STEP_STATE ? "" : m->step->name;
     while (*(name = pcow_parent_of(&commit->arena, name))) {
         const char *directory = pcow_join(&commit->arena, commit->dataset->root, name);
-        if (!pcow_remove_empty_directory(directory))
+        bool is_gone = pcow_remove_empty_directory(directory);
+        if (pcow_is_s3(directory) && !m->from)
+            PCOW_TRY(pcow_folder_object_retire(commit->dataset->run.storage, directory, &is_gone,
+                                               error));
+        if (!is_gone)
             break;
         path = directory;
     }

@@ -14,6 +14,10 @@ bool pcow_is_bucket(const char *path) {
     return pcow_is_s3(path) && !strchr(path + strlen(PCOW_S3_SCHEME), '/');
 }
 
+bool pcow_is_folder_object(const pcow_s3_entry *entry) {
+    return entry->size == 0 && pcow_ends_with(entry->path, "/");
+}
+
 pcow_status pcow_list_below(pcow_storage *storage, const char *directory, pcow_s3_query query,
                             pcow_arena *arena, pcow_buffer *entries, pcow_error *error) {
     query.prefix =
@@ -49,6 +53,22 @@ pcow_status pcow_object_retire(pcow_storage *storage, const char *path, pcow_ide
         return PCOW_OK;
     return is_still(&now, original) ? pcow_s3_remove(storage, path, NULL, error)
                                     : changed_meanwhile(path, error);
+}
+
+pcow_status pcow_folder_object_retire(pcow_storage *storage, const char *directory, bool *is_gone,
+                                      pcow_error *error) {
+    pcow_arena arena = {0};
+    pcow_buffer entries = {0};
+    const pcow_s3_query query = {.enough = 2, .may_be_denied = true};
+    pcow_status status = pcow_list_below(storage, directory, query, &arena, &entries, error);
+    const pcow_s3_entry *first = PCOW_ITEMS(pcow_s3_entry, entries);
+    const size_t count = PCOW_ITEM_COUNT(pcow_s3_entry, entries);
+    *is_gone = count == 0 || (count == 1 && pcow_is_folder_object(first) && !*first->name);
+    if (status == PCOW_OK && *is_gone && count == 1)
+        status = pcow_s3_remove(storage, first->path, NULL, error);
+    pcow_buffer_free(&entries);
+    pcow_arena_free(&arena);
+    return status;
 }
 
 typedef struct discarding {

@@ -139,6 +139,13 @@ static pcow_status visit_file(walk *w, const char *name, const char *path, pcow_
     return status;
 }
 
+/* A commit removes the directory of a file that it discards, if nothing else is there. */
+static void visit_empty_directory(walk *w, const char *name, const char *path) {
+    pcow_findings findings = {0};
+    pcow_search_name(w->inquiry, name, path, &findings);
+    offer_removal(w, pcow_join(&w->inquiry->arena, name, "_SUCCESS"), &findings);
+}
+
 static pcow_status visit_directory(walk *w, const char *name, const char *path, pcow_error *error);
 
 static pcow_status visit_entry(walk *w, const char *name, const char *path, pcow_error *error) {
@@ -173,12 +180,8 @@ static pcow_status visit_directory(walk *w, const char *name, const char *path, 
         if (status == PCOW_OK)
             status = visit_entry(w, inner_name, inner_path, error);
     }
-    if (listed == PCOW_OK && names.size == 0) {
-        /* A commit removes the directory of a file that it discards, if nothing else is there. */
-        pcow_findings findings = {0};
-        pcow_search_name(w->inquiry, name, path, &findings);
-        offer_removal(w, pcow_join(arena, name, "_SUCCESS"), &findings);
-    }
+    if (listed == PCOW_OK && names.size == 0)
+        visit_empty_directory(w, name, path);
     pcow_buffer_free(&names);
     return status;
 }
@@ -188,17 +191,30 @@ static bool lies_in(const char *path, const char *directory) {
     return strncmp(path, directory, size) == 0 && path[size] == '/';
 }
 
+/* `next` follows it in the listing, or is NULL. What lies in a folder bears the folder's name. */
+static pcow_status visit_object(walk *w, const char *name, const pcow_s3_entry *entry,
+                                const pcow_s3_entry *next, pcow_error *error) {
+    if (!pcow_is_folder_object(entry) ||
+        !pcow_stays_inside(pcow_parent_of(&w->inquiry->arena, name)))
+        return visit_file(w, name, entry->path, error);
+    if (!next || !lies_in(next->path, entry->path))
+        visit_empty_directory(w, name, entry->path);
+    return PCOW_OK;
+}
+
 static pcow_status visit_prefix(walk *w, const char *name, const char *path, pcow_error *error) {
     const pcow_dataset *dataset = w->inquiry->visit->dataset;
     pcow_arena *arena = &w->inquiry->arena;
     pcow_buffer entries = {0};
     pcow_status status =
         pcow_list_below(dataset->run.storage, path, (pcow_s3_query){0}, arena, &entries, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_s3_entry, entries); i++) {
+    const size_t count = PCOW_ITEM_COUNT(pcow_s3_entry, entries);
+    for (size_t i = 0; status == PCOW_OK && i < count; i++) {
         const pcow_s3_entry *entry = &PCOW_ITEMS(pcow_s3_entry, entries)[i];
         if (*name ||
             !(lies_in(entry->path, dataset->state) || lies_in(entry->path, dataset->beside)))
-            status = visit_file(w, pcow_join(arena, name, entry->name), entry->path, error);
+            status = visit_object(w, pcow_join(arena, name, entry->name), entry,
+                                  i + 1 < count ? entry + 1 : NULL, error);
     }
     pcow_buffer_free(&entries);
     return status;

@@ -377,6 +377,21 @@ def test_a_purge_leaves_no_marker_that_names_a_partition(s3):
     assert rows_of(s3) == {name: row for name, row in model.items() if row[1] != "d1"}
 
 
+@pytest.mark.parametrize("day", ["d1", "vacant"])
+def test_forget_removes_the_folder_objects_of_a_subject(s3, day):
+    s3.keep_versions()
+    model, others = fill(s3), {"people/", "people/day=d0/", "people/day=other/"}
+    for key in (*others, f"people/day={day}/", f"people/day={day}/inner/"):
+        s3.put(key, b"")
+    subject = (s3.url("people"), "--where", f"day={day}")
+    found = program.report("verify", *subject, "--absent", status=1)["traces"]
+    assert "path" in {trace["place"] for trace in found}
+    assert program.report("forget", *subject, "--purge")["complete"]
+    assert f"={day}" not in str([s3.markers(), [name for name, _ in s3.versions()]])
+    assert {key for key in s3.keys() if key.endswith("/")} == others
+    assert rows_of(s3) == {name: row for name, row in model.items() if row[1] != day}
+
+
 def test_forget_does_not_vouch_for_versions_that_it_may_not_list(s3):
     fill(s3)
     s3.proxy.inject("ListObjectVersions", proxy.refuse(403, "AccessDenied"), times=None)
