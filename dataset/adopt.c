@@ -1,4 +1,5 @@
 /* Takes snapshots, and commits files that other processes staged on the strength of one. */
+#include "base/arguments.h"
 #include "parquet_cow/dataset_commit.h"
 
 #include <inttypes.h>
@@ -85,6 +86,8 @@ static pcow_status fill(owned_snapshot *made, const pcow_visit *visit, pcow_erro
 
 pcow_status pcow_dataset_snapshot(pcow_dataset *dataset, pcow_snapshot **snapshot,
                                   pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
+    PCOW_REQUIRE(snapshot, error);
     owned_snapshot *made = calloc(1, sizeof *made);
     if (!made)
         return PCOW_OUT_OF_MEMORY(error);
@@ -233,6 +236,7 @@ static pcow_status adopt(adoption *a, const pcow_dataset *dataset, pcow_error *e
 
 pcow_status pcow_dataset_commit(pcow_dataset *dataset, const pcow_commit_options *options,
                                 pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
     adoption a = {0};
     PCOW_TRY(PCOW_READ_OPTIONS(&a.options, options, error));
     if (!a.options.version || (a.options.count > 0 && !(a.options.names && a.options.staged_paths)))

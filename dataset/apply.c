@@ -1,4 +1,5 @@
 /* Commits a caller's edit by position of one of the dataset's files. */
+#include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/delivery.h"
 #include "dataset/locate.h"
@@ -48,11 +49,13 @@ static pcow_status apply(application *a, const pcow_dataset *dataset, pcow_chang
 pcow_status pcow_dataset_apply(pcow_dataset *dataset, const pcow_edit *edit,
                                const pcow_apply_options *options, pcow_change_report **report,
                                pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
+    PCOW_REQUIRE(edit, error);
     pcow_apply_options ours;
     PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
-    if (!dataset || !dataset->path || !edit)
+    if (!dataset->path)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                         "an edit is needed, and a dataset with a path");
+                         "only a dataset with a path can take an edit");
     pcow_edit borrowed = *edit;
     borrowed.only_if_changed = true;
     application a = {.edit = &borrowed};

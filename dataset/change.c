@@ -1,4 +1,5 @@
 /* Update, upsert and delete by key: locate, plan, place, execute. */
+#include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/execute.h"
 #include "dataset/placement.h"
@@ -42,10 +43,10 @@ static pcow_status carry_out(change *c, const pcow_dataset *dataset, pcow_verb v
 static pcow_status make_change(const pcow_dataset *dataset, pcow_verb verb,
                                struct ArrowArrayStream *batch, const pcow_change_options *options,
                                pcow_change_report **report, pcow_error *error) {
+    PCOW_REQUIRE_OR_RELEASE(dataset, batch, error);
     change c = {0};
     PCOW_TRY(pcow_table_collect(batch, &c.table, error));
-    pcow_status status = dataset ? PCOW_READ_OPTIONS(&c.options, options, error)
-                                 : PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the dataset is NULL");
+    pcow_status status = PCOW_READ_OPTIONS(&c.options, options, error);
     if (status == PCOW_OK)
         status = carry_out(&c, dataset, verb, report, error);
     pcow_plan_free(&c.plan);

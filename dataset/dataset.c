@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/objects.h"
 #include "dataset/paths.h"
@@ -101,6 +102,7 @@ static pcow_status settle(pcow_dataset *dataset, const char *path,
 
 pcow_status pcow_dataset_open(const char *path, const pcow_dataset_options *options,
                               pcow_dataset **dataset, pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
     pcow_dataset *made = calloc(1, sizeof *made);
     if (!made)
         return PCOW_OUT_OF_MEMORY(error);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "arrow/export.h"
+#include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/locate.h"
 #include "dataset/merged.h"
@@ -154,8 +155,6 @@ static void release(struct ArrowArrayStream *rows) {
 static pcow_status open_stream(const pcow_dataset *dataset, const pcow_table *table,
                                const pcow_key_options *given, struct ArrowArrayStream *rows,
                                pcow_error *error) {
-    if (!dataset || !rows)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the dataset or the stream is NULL");
     pcow_key_options options;
     PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
     const pcow_key_names key = {.columns = options.key, .count = options.key_count};
@@ -176,6 +175,8 @@ static pcow_status open_stream(const pcow_dataset *dataset, const pcow_table *ta
 pcow_status pcow_dataset_get(pcow_dataset *dataset, struct ArrowArrayStream *batch,
                              const pcow_key_options *options, struct ArrowArrayStream *rows,
                              pcow_error *error) {
+    PCOW_REQUIRE_OR_RELEASE(dataset, batch, error);
+    PCOW_REQUIRE_OR_RELEASE(rows, batch, error);
     pcow_table table;
     PCOW_TRY(pcow_table_collect(batch, &table, error));
     const pcow_status status = open_stream(dataset, &table, options, rows, error);

@@ -1,6 +1,7 @@
 /* The public calls that build a dataset's indexes and report on them. */
 #include <stdlib.h>
 
+#include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/index_key.h"
 #include "dataset/index_sync.h"
@@ -139,6 +140,7 @@ static pcow_status finish(pcow_status status, pcow_visit *visit, own_report *mad
 
 pcow_status pcow_dataset_index_build(pcow_dataset *dataset, const pcow_index_build_options *options,
                                      pcow_index_report **report, pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
     own_report *made = calloc(1, sizeof *made);
     if (!made)
         return PCOW_OUT_OF_MEMORY(error);
@@ -151,6 +153,8 @@ pcow_status pcow_dataset_index_build(pcow_dataset *dataset, const pcow_index_bui
 
 pcow_status pcow_dataset_index_status(pcow_dataset *dataset, const pcow_key_options *options,
                                       pcow_index_report **report, pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
+    PCOW_REQUIRE(report, error);
     own_report *made = calloc(1, sizeof *made);
     if (!made)
         return PCOW_OUT_OF_MEMORY(error);

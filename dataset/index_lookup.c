@@ -1,6 +1,7 @@
 /* Tells the file, row group, row and pages of each row that has one of a batch's keys. */
 #include <stdlib.h>
 
+#include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/index_key.h"
 #include "dataset/locate.h"
@@ -110,8 +111,6 @@ static pcow_status tell_file(lookup *l, size_t number, pcow_error *error) {
 static pcow_status look_up(lookup *l, const pcow_key_options *given, pcow_error *error) {
     pcow_key_options options;
     PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
-    if (!l->on_location)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a lookup needs a callback");
     pcow_stored_key stored;
     PCOW_TRY(pcow_stored_key_of(&l->visit, options.key, options.key_count, &stored, error));
     PCOW_TRY(pcow_visit_open_indexes(&l->visit, &l->indexes, error));
@@ -134,6 +133,8 @@ static pcow_status look_up(lookup *l, const pcow_key_options *given, pcow_error 
 pcow_status pcow_dataset_index_lookup(pcow_dataset *dataset, struct ArrowArrayStream *batch,
                                       const pcow_key_options *options, pcow_location_fn on_location,
                                       void *context, pcow_error *error) {
+    PCOW_REQUIRE_OR_RELEASE(dataset, batch, error);
+    PCOW_REQUIRE_OR_RELEASE(on_location, batch, error);
     lookup l = {.on_location = on_location, .context = context};
     PCOW_TRY(pcow_table_collect(batch, &l.table, error));
     pcow_status status = pcow_visit_begin(&l.visit, dataset, PCOW_TO_READ, error);

@@ -3,6 +3,7 @@
 #include "arrow/export.h"
 #include "arrow/filler.h"
 #include "arrow/owned.h"
+#include "base/arguments.h"
 
 static const char *const PARTITION_FORMATS[] = {
     [PCOW_PARTITION_TEXT] = "u", [PCOW_PARTITION_INTEGER] = "l", [PCOW_PARTITION_DATE] = "tdD"};
@@ -223,8 +224,8 @@ static pcow_status read_schema(const pcow_dataset *dataset, pcow_purpose purpose
 
 pcow_status pcow_dataset_schema(pcow_dataset *dataset, struct ArrowSchema *schema,
                                 pcow_error *error) {
-    if (!dataset || !schema)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the dataset or the schema is NULL");
+    PCOW_REQUIRE(dataset, error);
+    PCOW_REQUIRE(schema, error);
     const pcow_status status = read_schema(dataset, PCOW_TO_GLANCE, schema, error);
     return pcow_lost_to_writer(dataset, status) ? read_schema(dataset, PCOW_TO_INDEX, schema, error)
                                                 : status;

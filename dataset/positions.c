@@ -1,6 +1,7 @@
 /* Tells a caller where keys are, so that it can edit the files by position. */
 #include <stdlib.h>
 
+#include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/locate.h"
 
@@ -29,8 +30,6 @@ static pcow_status locate(const pcow_dataset *dataset, const pcow_table *table,
                           pcow_error *error) {
     pcow_key_options options;
     PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
-    if (!on_file)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a lookup needs a callback");
     pcow_search search = {.table = table,
                           .key = {.columns = options.key, .count = options.key_count}};
     pcow_located located = {0};
@@ -52,6 +51,8 @@ static pcow_status locate(const pcow_dataset *dataset, const pcow_table *table,
 pcow_status pcow_dataset_locate(pcow_dataset *dataset, struct ArrowArrayStream *batch,
                                 const pcow_key_options *options, pcow_positions_fn on_file,
                                 void *context, pcow_error *error) {
+    PCOW_REQUIRE_OR_RELEASE(dataset, batch, error);
+    PCOW_REQUIRE_OR_RELEASE(on_file, batch, error);
     pcow_table table;
     PCOW_TRY(pcow_table_collect(batch, &table, error));
     const pcow_status status = locate(dataset, &table, options, on_file, context, error);

@@ -1,5 +1,6 @@
 #include "dataset/visit.h"
 
+#include "base/arguments.h"
 #include "dataset/elsewhere.h"
 #include "dataset/paths.h"
 #include "dataset/recovery.h"
@@ -89,6 +90,7 @@ void pcow_visit_end(pcow_visit *visit) {
 
 pcow_status pcow_dataset_recover(pcow_dataset *dataset, pcow_recovery *recovery,
                                  pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
     pcow_visit visit;
     pcow_recovery done = PCOW_RECOVERY_NONE;
     pcow_status status = start(&visit, dataset, PCOW_TO_CHANGE, error);
@@ -104,8 +106,8 @@ pcow_status pcow_dataset_recover(pcow_dataset *dataset, pcow_recovery *recovery,
 
 pcow_status pcow_dataset_list(pcow_dataset *dataset, pcow_path_fn on_file, void *context,
                               pcow_error *error) {
-    if (!on_file)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a listing needs a callback");
+    PCOW_REQUIRE(dataset, error);
+    PCOW_REQUIRE(on_file, error);
     pcow_visit visit;
     pcow_error heard;
     pcow_status status = pcow_visit_begin(&visit, dataset, PCOW_TO_READ, error);

@@ -1,4 +1,5 @@
 /* The public calls that change an index. */
+#include "base/arguments.h"
 #include "base/options.h"
 #include "index/commit.h"
 #include "index/ingest.h"
@@ -18,22 +19,25 @@ static pcow_status read_arrival(const pcow_index_file *entry, const pcow_file *f
                                 pcow_arrival *arrival, pcow_error *error) {
     arrival->file = file;
     PCOW_TRY(PCOW_READ_OPTIONS(&arrival->entry, entry, error));
-    if (!arrival->entry.name || !file)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a file and a name for it are needed");
+    if (!arrival->entry.name)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the entry has no name");
     return PCOW_OK;
 }
 
 static pcow_status find_member(const pcow_index *index, const char *name, pcow_member **member,
                                pcow_error *error) {
-    *member = name ? pcow_member_find(index, name) : NULL;
+    *member = pcow_member_find(index, name);
     if (*member)
         return PCOW_OK;
     return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the index has no such file"),
-                        error, name ? name : "");
+                        error, name);
 }
 
 pcow_status pcow_index_add(pcow_index *index, const pcow_index_file *entry, const pcow_file *file,
                            pcow_error *error) {
+    PCOW_REQUIRE(index, error);
+    PCOW_REQUIRE(entry, error);
+    PCOW_REQUIRE(file, error);
     pcow_arrival arrival;
     pcow_pool *pool;
     PCOW_TRY(read_arrival(entry, file, &arrival, error));
@@ -55,12 +59,17 @@ static pcow_status follow_edit(pcow_index *index, pcow_member *member, const pco
 pcow_status pcow_index_replace(pcow_index *index, const char *old_name, const pcow_edit *edit,
                                const pcow_index_file *entry, const pcow_file *file,
                                pcow_error *error) {
+    PCOW_REQUIRE(index, error);
+    PCOW_REQUIRE(old_name, error);
+    PCOW_REQUIRE(edit, error);
+    PCOW_REQUIRE(entry, error);
+    PCOW_REQUIRE(file, error);
     pcow_arrival arrival;
     pcow_member *member;
     pcow_pool *pool;
     PCOW_TRY(read_arrival(entry, file, &arrival, error));
     PCOW_TRY(find_member(index, old_name, &member, error));
-    if (!edit || edit->file->footer.rows != member->rows)
+    if (edit->file->footer.rows != member->rows)
         return pcow_in_file(
             PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the edit was not made on this file"), error,
             old_name);
@@ -69,6 +78,8 @@ pcow_status pcow_index_replace(pcow_index *index, const char *old_name, const pc
 }
 
 pcow_status pcow_index_remove(pcow_index *index, const char *name, pcow_error *error) {
+    PCOW_REQUIRE(index, error);
+    PCOW_REQUIRE(name, error);
     pcow_member *member;
     PCOW_TRY(pcow_index_check_usable(index, error));
     PCOW_TRY(find_member(index, name, &member, error));
@@ -79,6 +90,7 @@ pcow_status pcow_index_remove(pcow_index *index, const char *name, pcow_error *e
 
 pcow_status pcow_index_commit(pcow_index *index, const pcow_index_commit_options *options,
                               pcow_error *error) {
+    PCOW_REQUIRE(index, error);
     pcow_index_commit_options ours;
     pcow_pool *pool;
     PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));

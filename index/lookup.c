@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "arrow/batch.h"
+#include "base/arguments.h"
 #include "base/options.h"
 #include "index/lanes.h"
 
@@ -95,11 +96,11 @@ static pcow_status look_up(pcow_index *index, const pcow_key_options *given, loo
 pcow_status pcow_index_lookup(pcow_index *index, struct ArrowArrayStream *batch,
                               const pcow_key_options *options, pcow_candidate_fn on_candidate,
                               void *context, pcow_error *error) {
+    PCOW_REQUIRE_OR_RELEASE(index, batch, error);
+    PCOW_REQUIRE_OR_RELEASE(on_candidate, batch, error);
     lookup l = {.on_candidate = on_candidate, .context = context};
     PCOW_TRY(pcow_table_collect(batch, &l.table, error));
-    const pcow_status status =
-        on_candidate ? look_up(index, options, &l, error)
-                     : PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a lookup needs a callback");
+    const pcow_status status = look_up(index, options, &l, error);
     pcow_batch_free(&l.batch);
     pcow_table_free(&l.table);
     pcow_arena_free(&l.arena);

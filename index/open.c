@@ -1,6 +1,7 @@
 /* Opens, locks, describes and closes an index. */
 #include <stdlib.h>
 
+#include "base/arguments.h"
 #include "base/options.h"
 #include "index/manifest.h"
 
@@ -105,10 +106,10 @@ static pcow_status set_up(pcow_index *index, const char *directory,
 
 pcow_status pcow_index_open(const char *directory, const pcow_index_options *options,
                             pcow_index **index, pcow_error *error) {
+    PCOW_REQUIRE(directory, error);
+    PCOW_REQUIRE(index, error);
     pcow_index_options ours;
     PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
-    if (!directory || !index)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the directory and the result are needed");
     pcow_index *opened = calloc(1, sizeof *opened);
     if (!opened)
         return PCOW_OUT_OF_MEMORY(error);
@@ -212,6 +213,8 @@ static void describe(const pcow_index *index, pcow_index_info *info, pcow_arena 
 
 pcow_status pcow_index_describe(const pcow_index *index, pcow_index_info **info,
                                 pcow_error *error) {
+    PCOW_REQUIRE(index, error);
+    PCOW_REQUIRE(info, error);
     description *made = calloc(1, sizeof *made);
     if (!made)
         return PCOW_OUT_OF_MEMORY(error);
@@ -232,6 +235,7 @@ void pcow_index_info_free(pcow_index_info *info) {
 }
 
 pcow_status pcow_index_verify(pcow_index *index, pcow_error *error) {
+    PCOW_REQUIRE(index, error);
     PCOW_TRY(pcow_index_check_usable(index, error));
     for (size_t i = 0; i < pcow_pointer_count(&index->runs); i++)
         if (pcow_run_at(index, i)->is_published)

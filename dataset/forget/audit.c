@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/forget/mask.h"
 #include "dataset/forget/residue.h"
@@ -163,14 +164,14 @@ static void end(audit *a) {
 pcow_status pcow_dataset_audit(pcow_dataset *dataset, struct ArrowArrayStream *subjects,
                                const pcow_key_options *options, pcow_audit_report **report,
                                pcow_error *error) {
+    PCOW_REQUIRE_OR_RELEASE(dataset, subjects, error);
+    PCOW_REQUIRE_OR_RELEASE(report, subjects, error);
     audit a = {0};
     PCOW_TRY(pcow_table_collect(subjects, &a.table, error));
     pcow_key_options ours;
     owned_report *made = calloc(1, sizeof *made);
     pcow_status status =
         made ? PCOW_READ_OPTIONS(&ours, options, error) : PCOW_OUT_OF_MEMORY(error);
-    if (status == PCOW_OK && !report)
-        status = PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "only the report tells the outcome");
     if (status == PCOW_OK) {
         a.inquiry = (pcow_inquiry){.visit = &a.visit, .key = {ours.key, NULL, ours.key_count}};
         pcow_discreet discreet;

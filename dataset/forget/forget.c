@@ -5,6 +5,7 @@
  * find one more, because a writer's metadata is false, all starts again and trusts none of them. */
 #include <stdlib.h>
 
+#include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/forget/audit.h"
 #include "dataset/forget/belongings.h"
@@ -246,14 +247,14 @@ static pcow_status forget(const pcow_dataset *dataset, const pcow_table *table,
 pcow_status pcow_dataset_forget(pcow_dataset *dataset, struct ArrowArrayStream *subjects,
                                 const pcow_forget_options *options, pcow_forget_report **report,
                                 pcow_error *error) {
+    PCOW_REQUIRE_OR_RELEASE(dataset, subjects, error);
+    PCOW_REQUIRE_OR_RELEASE(report, subjects, error);
     pcow_table table;
     PCOW_TRY(pcow_table_collect(subjects, &table, error));
     pcow_forget_options ours;
     owned_report *made = calloc(1, sizeof *made);
     pcow_status status =
         made ? PCOW_READ_OPTIONS(&ours, options, error) : PCOW_OUT_OF_MEMORY(error);
-    if (status == PCOW_OK && !report)
-        status = PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "only the report tells the outcome");
     if (status == PCOW_OK)
         status = forget(dataset, &table, &ours, made, error);
     pcow_table_free(&table);

@@ -2,6 +2,7 @@
  *
  * 1. A call that can fail returns a pcow_status and fills `error`, which may be NULL. Its results
  *    are set only with PCOW_OK. A failure has changed no data, unless it is PCOW_COMMIT_UNKNOWN.
+ *    NULL for a handle, or for another pointer that the call needs, is PCOW_INVALID_ARGUMENT.
  * 2. A struct that starts with `struct_size` can gain fields at its end. Declare yours with
  *    PCOW_INIT. Zero is the default of every option, and NULL options stand for all defaults.
  *    The library lists its own structs by pointer, and you free them with the call named for that.
@@ -67,7 +68,8 @@ typedef struct pcow_error {
 } pcow_error;
 
 /* Writes the place and the cause as one line, cut to fit `capacity`, and returns `text`:
- *     trips.parquet: column "tip", batch row 17: "n/a" is not a DOUBLE */
+ *     trips.parquet: column "tip", batch row 17: "n/a" is not a DOUBLE
+ * The line is empty for a NULL `error`, and nothing is written to a NULL `text`. */
 PCOW_API const char *pcow_error_format(const pcow_error *error, char *text, size_t capacity);
 
 /* Hears how far a stage of the work has come, but no longer once a commit has begun. The names of

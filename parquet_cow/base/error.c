@@ -95,6 +95,11 @@ __attribute__((format(printf, 3, 4))) static void add_part(char *place, size_t c
 }
 
 const char *pcow_error_format(const pcow_error *error, char *text, size_t capacity) {
+    if (!text || capacity == 0)
+        return text;
+    text[0] = '\0';
+    if (!error)
+        return text;
     char place[sizeof error->column + 128] = "";
     if (error->row_group >= 0)
         add_part(place, sizeof place, "row group %" PRId32, error->row_group);
@@ -108,7 +113,6 @@ const char *pcow_error_format(const pcow_error *error, char *text, size_t capaci
     char line[sizeof *error + sizeof place];
     (void)snprintf(line, sizeof line, "%s%s%s%s%s", error->file, error->file[0] ? ": " : "", place,
                    place[0] ? ": " : "", error->message);
-    if (capacity > 0)
-        pcow_error_copy_text(text, capacity, line);
+    pcow_error_copy_text(text, capacity, line);
     return text;
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/arguments.h"
 #include "base/bytes.h"
 #include "io/path.h"
 #include "io/s3/move.h"
@@ -11,10 +12,10 @@
 
 pcow_status pcow_storage_open(pcow_storage *storage, const char *path, pcow_source *source,
                               pcow_error *error) {
-    if (!path || !source ||
-        source->struct_size < offsetof(pcow_source, close) + sizeof source->close)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                         "a path is needed, and a source that is declared with PCOW_INIT");
+    PCOW_REQUIRE(path, error);
+    PCOW_REQUIRE(source, error);
+    if (source->struct_size < offsetof(pcow_source, close) + sizeof source->close)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "declare the source with PCOW_INIT");
     pcow_source opened;
     PCOW_TRY(pcow_open_path(storage, path, &opened, error));
     /* The caller's struct may be older than ours, or newer. */
@@ -56,8 +57,9 @@ static pcow_status create_local(const char *path, pcow_bytes data, pcow_error *e
 
 pcow_status pcow_storage_create(pcow_storage *storage, const char *path, const void *data,
                                 size_t size, pcow_error *error) {
-    if (!path || (!data && size > 0))
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the path and the data are needed");
+    PCOW_REQUIRE(path, error);
+    if (size > 0)
+        PCOW_REQUIRE(data, error);
     if (!pcow_is_s3(path))
         return create_local(path, pcow_bytes_of(data, size), error);
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));
@@ -69,8 +71,7 @@ pcow_status pcow_storage_create(pcow_storage *storage, const char *path, const v
 }
 
 pcow_status pcow_storage_remove(pcow_storage *storage, const char *path, pcow_error *error) {
-    if (!path)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the path is needed");
+    PCOW_REQUIRE(path, error);
     if (!pcow_is_s3(path))
         return unlink(path) == 0 || errno == ENOENT
                    ? PCOW_OK
@@ -83,7 +84,9 @@ pcow_status pcow_storage_remove(pcow_storage *storage, const char *path, pcow_er
 
 pcow_status pcow_storage_move(pcow_storage *storage, const char *from, const char *to,
                               pcow_error *error) {
-    if (!from || !to || pcow_is_s3(from) != pcow_is_s3(to) || strcmp(from, to) == 0)
+    PCOW_REQUIRE(from, error);
+    PCOW_REQUIRE(to, error);
+    if (pcow_is_s3(from) != pcow_is_s3(to) || strcmp(from, to) == 0)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "two different paths are needed, both local or both on S3");
     if (!pcow_is_s3(from))
@@ -108,8 +111,10 @@ static pcow_status tell(const pcow_s3_entry *entry, pcow_object_fn on_object, vo
 
 pcow_status pcow_storage_list(pcow_storage *storage, const char *prefix, bool is_shallow,
                               pcow_object_fn on_object, void *context, pcow_error *error) {
-    if (!pcow_is_s3(prefix) || !on_object)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "an s3:// prefix and a callback are needed");
+    PCOW_REQUIRE(prefix, error);
+    PCOW_REQUIRE(on_object, error);
+    if (!pcow_is_s3(prefix))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "only an s3:// prefix can be listed");
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));
     pcow_arena arena = {0};
     pcow_buffer entries = {0};
@@ -125,8 +130,8 @@ pcow_status pcow_storage_list(pcow_storage *storage, const char *prefix, bool is
 
 pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path,
                                       pcow_object_fn on_object, void *context, pcow_error *error) {
-    if (!path || !on_object)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the path and a callback are needed");
+    PCOW_REQUIRE(path, error);
+    PCOW_REQUIRE(on_object, error);
     if (!pcow_is_s3(path))
         return PCOW_OK;
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));
@@ -144,8 +149,7 @@ pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path,
 }
 
 pcow_status pcow_storage_purge(pcow_storage *storage, const char *path, pcow_error *error) {
-    if (!path)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the path is needed");
+    PCOW_REQUIRE(path, error);
     if (!pcow_is_s3(path))
         return PCOW_OK;
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));

@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "arrow/derive.h"
+#include "base/arguments.h"
 #include "base/options.h"
 #include "format/fields.h"
 #include "io/source.h"
@@ -53,10 +54,10 @@ static pcow_status write_empty_file(const struct ArrowSchema *schema, pcow_creat
 
 pcow_status pcow_file_create(const struct ArrowSchema *schema, const pcow_create_options *options,
                              pcow_file **file, pcow_error *error) {
+    PCOW_REQUIRE(schema, error);
+    PCOW_REQUIRE(file, error);
     pcow_create_options chosen;
     PCOW_TRY(PCOW_READ_OPTIONS(&chosen, options, error));
-    if (!schema || !file)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the schema or the result is NULL");
     pcow_arena arena = {0};
     pcow_buffer bytes = {0};
     const pcow_status status = write_empty_file(schema, chosen, &arena, &bytes, error);

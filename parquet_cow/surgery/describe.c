@@ -1,6 +1,7 @@
 /* Copies what a footer and its page headers state into the public structs of describe.h. */
 #include "surgery/describe.h"
 
+#include "base/arguments.h"
 #include "format/fields.h"
 #include "format/statistics.h"
 #include "page/chunk.h"
@@ -260,10 +261,8 @@ pcow_status pcow_describe_footer(const pcow_footer *footer, pcow_file_info **inf
 
 pcow_status pcow_file_describe(const pcow_file *file, pcow_describe_depth depth,
                                pcow_file_info **info, pcow_error *error) {
-    if (info)
-        *info = NULL;
-    if (!file || !info)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the file or the result is NULL");
+    PCOW_REQUIRE(file, error);
+    PCOW_REQUIRE(info, error);
     if (depth != PCOW_DESCRIBE_FOOTER && depth != PCOW_DESCRIBE_PAGES)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "%d is not a depth of description",
                          (int)depth);

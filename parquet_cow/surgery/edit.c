@@ -4,9 +4,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/arguments.h"
+
 pcow_status pcow_edit_new(const pcow_file *file, pcow_edit **edit, pcow_error *error) {
-    if (!file || !edit)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the file or the result is NULL");
+    PCOW_REQUIRE(file, error);
+    PCOW_REQUIRE(edit, error);
     pcow_edit *made = calloc(1, sizeof *made);
     if (!made)
         return PCOW_OUT_OF_MEMORY(error);
@@ -85,8 +87,8 @@ pcow_status pcow_edit_set_key_value(pcow_edit *edit, const char *key, pcow_bytes
 static pcow_status check_rows(const pcow_edit *edit, const int64_t *rows, size_t count,
                               pcow_error *error) {
     const int64_t limit = edit->file->footer.rows;
-    if (!rows && count > 0)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the rows are NULL");
+    if (count > 0)
+        PCOW_REQUIRE(rows, error);
     for (size_t i = 0; i < count; i++)
         if (rows[i] < 0 || rows[i] >= limit)
             return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
@@ -115,14 +117,9 @@ static pcow_status import(pcow_edit *edit, struct ArrowArrayStream *stream, pcow
                           pcow_error *error) {
     pcow_table table = {0};
     PCOW_TRY(pcow_table_collect(stream, &table, error));
-    const pcow_status status = edit ? import_table(edit, &table, batch, error)
-                                    : PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the edit is NULL");
+    const pcow_status status = import_table(edit, &table, batch, error);
     pcow_table_free(&table);
     return status;
-}
-
-static pcow_status in_source(pcow_status status, pcow_error *error, const pcow_edit *edit) {
-    return edit ? pcow_in_file(status, error, edit->file->name) : status;
 }
 
 static int compare_matches(const void *left, const void *right) {
@@ -156,14 +153,14 @@ static pcow_status update(pcow_edit *edit, const int64_t *rows, size_t count,
 
 pcow_status pcow_edit_update(pcow_edit *edit, const int64_t *rows, size_t count,
                              struct ArrowArrayStream *batch, pcow_error *error) {
-    return in_source(update(edit, rows, count, batch, error), error, edit);
+    PCOW_REQUIRE_OR_RELEASE(edit, batch, error);
+    return pcow_in_file(update(edit, rows, count, batch, error), error, edit->file->name);
 }
 
 pcow_status pcow_edit_delete(pcow_edit *edit, const int64_t *rows, size_t count,
                              pcow_error *error) {
-    if (!edit)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the edit is NULL");
-    PCOW_TRY(in_source(check_rows(edit, rows, count, error), error, edit));
+    PCOW_REQUIRE(edit, error);
+    PCOW_TRY(pcow_in_file(check_rows(edit, rows, count, error), error, edit->file->name));
     PCOW_TRY(add_item(&edit->deletes, rows, count * sizeof *rows, error));
     edit->deletes.size = pcow_sort_rows(PCOW_ITEMS(int64_t, edit->deletes),
                                         PCOW_ITEM_COUNT(int64_t, edit->deletes)) *
@@ -172,8 +169,9 @@ pcow_status pcow_edit_delete(pcow_edit *edit, const int64_t *rows, size_t count,
 }
 
 pcow_status pcow_edit_append(pcow_edit *edit, struct ArrowArrayStream *batch, pcow_error *error) {
+    PCOW_REQUIRE_OR_RELEASE(edit, batch, error);
     pcow_batch *rows;
-    PCOW_TRY(in_source(import(edit, batch, &rows, error), error, edit));
+    PCOW_TRY(pcow_in_file(import(edit, batch, &rows, error), error, edit->file->name));
     return pcow_edit_add_append(edit, (pcow_append){rows, NULL, rows->rows}, error);
 }
 

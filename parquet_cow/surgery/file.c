@@ -3,18 +3,21 @@
 
 #include <stdlib.h>
 
+#include "base/arguments.h"
 #include "base/options.h"
 #include "io/path.h"
 #include "io/source.h"
 
 pcow_status pcow_file_open_source(const pcow_source *source, const pcow_run_options *options,
                                   pcow_file **file, pcow_error *error) {
+    PCOW_REQUIRE(source, error);
     pcow_source given;
     PCOW_TRY(PCOW_READ_OPTIONS(&given, source, error));
     const char *name = given.name ? given.name : "";
-    pcow_file *opened = given.read ? calloc(1, sizeof *opened + strlen(name) + 1) : NULL;
+    pcow_file *opened = given.read && file ? calloc(1, sizeof *opened + strlen(name) + 1) : NULL;
     if (!opened) {
         pcow_source_close(&given);
+        PCOW_REQUIRE(file, error);
         return given.read ? PCOW_OUT_OF_MEMORY(error)
                           : PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the source cannot read");
     }
@@ -33,6 +36,8 @@ pcow_status pcow_file_open_source(const pcow_source *source, const pcow_run_opti
 
 pcow_status pcow_file_open(const char *path, const pcow_run_options *options, pcow_file **file,
                            pcow_error *error) {
+    PCOW_REQUIRE(path, error);
+    PCOW_REQUIRE(file, error);
     pcow_source source;
     pcow_run_options run;
     PCOW_TRY(PCOW_READ_OPTIONS(&run, options, error));

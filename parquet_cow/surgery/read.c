@@ -5,6 +5,7 @@
 #include "arrow/export.h"
 #include "arrow/moment.h"
 #include "arrow/shape.h"
+#include "base/arguments.h"
 #include "base/options.h"
 #include "surgery/leaf_reader.h"
 
@@ -58,8 +59,8 @@ static pcow_status choose_columns(const pcow_schema *schema, const pcow_read_opt
 }
 
 pcow_status pcow_file_schema(const pcow_file *file, struct ArrowSchema *schema, pcow_error *error) {
-    if (!file || !schema)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the file or the schema is NULL");
+    PCOW_REQUIRE(file, error);
+    PCOW_REQUIRE(schema, error);
     const pcow_read_options all = PCOW_INIT(pcow_read_options);
     pcow_arena arena = {0};
     pcow_export what;
@@ -236,8 +237,8 @@ static void release(struct ArrowArrayStream *rows) {
 
 pcow_status pcow_file_read(const pcow_file *file, const pcow_read_options *options,
                            struct ArrowArrayStream *rows, pcow_error *error) {
-    if (!file || !rows)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the file or the stream is NULL");
+    PCOW_REQUIRE(file, error);
+    PCOW_REQUIRE(rows, error);
     stream *self = calloc(1, sizeof *self);
     *rows = (struct ArrowArrayStream){0};
     if (!self)

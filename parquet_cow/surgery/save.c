@@ -1,4 +1,5 @@
 /* Sends an edit's new file nowhere, to a caller's sink, or to a path. */
+#include "base/arguments.h"
 #include "base/options.h"
 #include "io/s3/staged.h"
 #include "io/staged.h"
@@ -67,8 +68,6 @@ pcow_status pcow_edit_save_on(const pcow_edit *edit, const char *path, pcow_pool
 static pcow_status send(const pcow_edit *edit, const char *path, const pcow_sink *sink,
                         const pcow_run_options *options, pcow_edit_report **report,
                         pcow_error *error) {
-    if (!edit)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the edit is NULL");
     pcow_pool *pool;
     PCOW_TRY(pcow_pool_new(options, &pool, error));
     const pcow_status status =
@@ -80,12 +79,15 @@ static pcow_status send(const pcow_edit *edit, const char *path, const pcow_sink
 
 pcow_status pcow_edit_plan(const pcow_edit *edit, const pcow_run_options *options,
                            pcow_edit_report **report, pcow_error *error) {
+    PCOW_REQUIRE(edit, error);
     return send(edit, NULL, NULL, options, report, error);
 }
 
 pcow_status pcow_edit_write(const pcow_edit *edit, const pcow_sink *sink,
                             const pcow_run_options *options, pcow_edit_report **report,
                             pcow_error *error) {
+    PCOW_REQUIRE(edit, error);
+    PCOW_REQUIRE(sink, error);
     pcow_sink given;
     PCOW_TRY(PCOW_READ_OPTIONS(&given, sink, error));
     if (!given.write)
@@ -95,7 +97,9 @@ pcow_status pcow_edit_write(const pcow_edit *edit, const pcow_sink *sink,
 
 pcow_status pcow_edit_save(const pcow_edit *edit, const char *path, const pcow_run_options *options,
                            pcow_edit_report **report, pcow_error *error) {
-    if (!path || !path[0])
+    PCOW_REQUIRE(edit, error);
+    PCOW_REQUIRE(path, error);
+    if (!path[0])
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the path to save to is empty");
     return send(edit, path, NULL, options, report, error);
 }

@@ -88,7 +88,7 @@ static void bad_arguments_are_refused_and_a_batch_is_released(void **state) {
     pcow_edit *edit = edit_of(file);
     const pcow_status invalid = PCOW_INVALID_ARGUMENT;
     struct ArrowArrayStream *batch = people_stream(&rows, 0, 1, 1, 0);
-    assert_fails(pcow_edit_add_columns(NULL, batch, &error), invalid, "the edit is NULL");
+    assert_fails(pcow_edit_add_columns(NULL, batch, &error), invalid, "\"edit\" is NULL");
     assert_null(batch->release);
     assert_fails(pcow_edit_replace_columns(edit, NULL, &error), invalid, "the batch is NULL");
     assert_fails(pcow_edit_drop_columns(edit, NULL, 1, &error), invalid, "is NULL");

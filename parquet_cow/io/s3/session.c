@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/arguments.h"
 #include "base/options.h"
 #include "io/s3/http.h"
 #include "io/s3/libraries.h"
@@ -47,6 +48,7 @@ static pcow_status keep_options(pcow_storage *storage, const pcow_storage_option
 
 pcow_status pcow_storage_new(const pcow_storage_options *options, pcow_storage **storage,
                              pcow_error *error) {
+    PCOW_REQUIRE(storage, error);
     pcow_storage *made = calloc(1, sizeof *made);
     if (!made)
         return PCOW_OUT_OF_MEMORY(error);

@@ -7,14 +7,13 @@
 #include "arrow/derive.h"
 #include "arrow/stored_schema.h"
 #include "arrow/text.h"
+#include "base/arguments.h"
 #include "format/fields.h"
 #include "surgery/columns/plan.h"
 
 /* Starts a plan that keeps every column, with room for `more`. End it after a failure too. */
 static pcow_status begin(pcow_column_plan *plan, pcow_edit *edit, size_t more, pcow_error *error) {
     *plan = (pcow_column_plan){.edit = edit};
-    if (!edit)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the edit is NULL");
     if (edit->updates.size > 0 || edit->appends.size > 0 || edit->scrubs)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "the edit has updates or appends already: change its columns first");
@@ -141,6 +140,7 @@ static pcow_status plan_table(pcow_column_plan *plan, const pcow_table *table, p
 
 static pcow_status take_columns(pcow_edit *edit, struct ArrowArrayStream *batch, place_fn place,
                                 pcow_error *error) {
+    PCOW_REQUIRE_OR_RELEASE(edit, batch, error);
     pcow_table table;
     pcow_column_plan plan = {.edit = edit};
     pcow_status status = pcow_table_collect(batch, &table, error);
@@ -267,6 +267,7 @@ static pcow_status plan_drops(pcow_column_plan *plan, const char *const *names, 
 
 pcow_status pcow_edit_drop_columns(pcow_edit *edit, const char *const *names, size_t count,
                                    pcow_error *error) {
+    PCOW_REQUIRE(edit, error);
     pcow_column_plan plan;
     pcow_status status = begin(&plan, edit, 0, error);
     if (status == PCOW_OK)
@@ -294,6 +295,7 @@ static pcow_status plan_names(pcow_column_plan *plan, const char *const *names,
 pcow_status pcow_edit_rename_columns(pcow_edit *edit, const char *const *names,
                                      const char *const *new_names, size_t count,
                                      pcow_error *error) {
+    PCOW_REQUIRE(edit, error);
     pcow_column_plan plan;
     pcow_status status = begin(&plan, edit, 0, error);
     if (status == PCOW_OK)
@@ -305,7 +307,7 @@ static pcow_status plan_ids(pcow_column_plan *plan, const struct ArrowSchema *sc
                             pcow_error *error) {
     pcow_thrift described = pcow_thrift_new_struct();
     pcow_schema given;
-    if (schema && schema->n_children == 0 && schema->format && strcmp(schema->format, "+s") == 0)
+    if (schema->n_children == 0 && schema->format && strcmp(schema->format, "+s") == 0)
         return PCOW_OK;
     PCOW_TRY(pcow_derive_schema(schema, &plan->arena, &described, error));
     PCOW_TRY(pcow_schema_read(&described, &plan->arena, &given, error));
@@ -319,6 +321,8 @@ static pcow_status plan_ids(pcow_column_plan *plan, const struct ArrowSchema *sc
 
 pcow_status pcow_edit_set_field_ids(pcow_edit *edit, const struct ArrowSchema *schema,
                                     pcow_error *error) {
+    PCOW_REQUIRE(edit, error);
+    PCOW_REQUIRE(schema, error);
     pcow_column_plan plan;
     pcow_status status = begin(&plan, edit, 0, error);
     if (status == PCOW_OK)
@@ -327,10 +331,10 @@ pcow_status pcow_edit_set_field_ids(pcow_edit *edit, const struct ArrowSchema *s
 }
 
 pcow_status pcow_edit_drop_metadata(pcow_edit *edit, const char *key, pcow_error *error) {
+    PCOW_REQUIRE(edit, error);
+    PCOW_REQUIRE(key, error);
     pcow_column_plan plan;
     pcow_status status = begin(&plan, edit, 0, error);
-    if (status == PCOW_OK && !key)
-        status = PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the key is NULL");
     plan.entry.key = key;
     return end(&plan, status, error);
 }

@@ -1,4 +1,5 @@
 /* Runs the checks of every chunk and row group on the pool, and reports faults in file order. */
+#include "base/arguments.h"
 #include "base/pool.h"
 #include "format/fields.h"
 #include "surgery/file.h"
@@ -107,8 +108,7 @@ static pcow_status verify_file(verifier *self, pcow_error *error) {
 
 pcow_status pcow_file_verify(const pcow_file *file, const pcow_run_options *options,
                              pcow_fault_fn on_fault, void *context, pcow_error *error) {
-    if (!file)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the file is NULL");
+    PCOW_REQUIRE(file, error);
     verifier self = {.file = file, .on_fault = on_fault, .context = context};
     self.tasks_per_group = file->footer.schema.leaf_count + 1;
     self.task_count = file->footer.group_count * self.tasks_per_group;
