@@ -8,6 +8,7 @@
 
 #include "base/options.h"
 #include "dataset/commit.h"
+#include "dataset/filesystem.h"
 #include "dataset/index_home.h"
 #include "dataset/index_sync.h"
 #include "dataset/locate.h"

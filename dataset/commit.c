@@ -3,6 +3,7 @@
 #include <sys/random.h>
 
 #include "dataset/elsewhere.h"
+#include "dataset/filesystem.h"
 #include "dataset/moves.h"
 #include "dataset/paths.h"
 #include "dataset/workplace.h"

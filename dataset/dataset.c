@@ -8,6 +8,7 @@
 
 #include "base/arguments.h"
 #include "base/options.h"
+#include "dataset/filesystem.h"
 #include "dataset/objects.h"
 #include "dataset/paths.h"
 #include "format/limits.h"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "dataset/filesystem.h"
 #include "dataset/index_home.h"
 #include "dataset/paths.h"
 #include "dataset/report.h"

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "dataset/filesystem.h"
 #include "dataset/paths.h"
 #include "dataset/sidecars.h"
 #include "io/s3/move.h"

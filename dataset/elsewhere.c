@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "dataset/filesystem.h"
 #include "dataset/objects.h"
 #include "dataset/paths.h"
 #include "dataset/workplace.h"

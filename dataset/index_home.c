@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "dataset/filesystem.h"
 #include "dataset/paths.h"
 #include "io/s3/address.h"
 

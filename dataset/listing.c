@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "dataset/filesystem.h"
 #include "dataset/listing_s3.h"
 #include "dataset/objects.h"
 #include "dataset/paths.h"

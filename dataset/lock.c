@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "dataset/filesystem.h"
 #include "dataset/paths.h"
 
 enum { PAUSE_NANOSECONDS = 10 * 1000 * 1000, S3_PAUSE_NANOSECONDS = 250 * 1000 * 1000 };

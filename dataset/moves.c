@@ -1,5 +1,6 @@
 #include "dataset/moves.h"
 
+#include "dataset/filesystem.h"
 #include "dataset/objects.h"
 #include "dataset/paths.h"
 #include "dataset/sidecars.h"

@@ -2,7 +2,6 @@
 
 #include <xxhash.h>
 
-#include "dataset/paths.h"
 #include "io/s3/move.h"
 
 pcow_identity pcow_object_identity(uint64_t size, const pcow_etag *etag) {

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "dataset/filesystem.h"
 #include "dataset/paths.h"
 
 enum {

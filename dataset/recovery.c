@@ -1,6 +1,7 @@
 #include "dataset/recovery.h"
 
 #include "dataset/elsewhere.h"
+#include "dataset/filesystem.h"
 #include "dataset/index_set.h"
 #include "dataset/moves.h"
 #include "dataset/paths.h"

@@ -1,5 +1,6 @@
 #include "dataset/sidecars.h"
 
+#include "dataset/filesystem.h"
 #include "dataset/paths.h"
 #include "io/s3/address.h"
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "dataset/filesystem.h"
 #include "dataset/objects.h"
 #include "dataset/paths.h"
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "dataset/filesystem.h"
 #include "dataset/paths.h"
 
 size_t pcow_list_workplaces(const pcow_dataset *dataset, pcow_arena *arena,

@@ -16,7 +16,6 @@
 #include "dataset/forget/surroundings.h"
 #include "dataset/forget/versions.h"
 #include "dataset/locate.h"
-#include "dataset/paths.h"
 #include "io/s3/address.h"
 
 typedef struct owned_report {

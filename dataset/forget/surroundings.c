@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "dataset/filesystem.h"
 #include "dataset/forget/audit.h"
 #include "dataset/forget/mask.h"
 #include "dataset/forget/residue.h"

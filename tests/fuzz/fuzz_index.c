@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "dataset/filesystem.h"
 #include "dataset/paths.h"
 #include "fuzz.h"
 #include "index/catalog.h"

@@ -1,0 +1,265 @@
+#include "dataset/filesystem.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "dataset/objects.h"
+#include "dataset/paths.h"
+#include "io/path.h"
+#include "io/source.h"
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static pcow_status read_prefix(pcow_storage *storage, const char *path, pcow_arena *arena,
+                               pcow_buffer *names, pcow_error *error) {
+    pcow_buffer entries = {0};
+    const pcow_status status =
+        pcow_list_below(storage, path, (pcow_s3_query){.is_shallow = true}, arena, &entries, error);
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_s3_entry, entries); i++) {
+        const char *name = PCOW_ITEMS(pcow_s3_entry, entries)[i].name;
+        name = pcow_arena_text(arena, pcow_bytes_of(name, strcspn(name, "/")));
+        if (name && pcow_stays_inside(name))
+            pcow_buffer_append(names, (const void *)&name, sizeof name);
+    }
+    pcow_buffer_free(&entries);
+    return status;
+}
+
+static pcow_status read_local_directory(const char *path, pcow_arena *arena, pcow_buffer *names,
+                                        pcow_error *error) {
+    DIR *directory = opendir(path);
+    if (!directory)
+        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot list the directory"), error, path);
+    pcow_status status = PCOW_OK;
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(directory);
+        if (!entry && errno)
+            status = pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot list the directory"), error, path);
+        if (!entry)
+            break;
+        if (pcow_stays_inside(entry->d_name)) {
+            const char *name = pcow_arena_text(arena, pcow_bytes_of_text(entry->d_name));
+            pcow_buffer_append(names, (const void *)&name, sizeof name);
+        }
+    }
+    closedir(directory);
+    return status;
+}
+
+pcow_status pcow_read_directory(pcow_storage *storage, const char *path, pcow_arena *arena,
+                                pcow_buffer *names, pcow_error *error) {
+    const pcow_status status = pcow_is_s3(path) ? read_prefix(storage, path, arena, names, error)
+                                                : read_local_directory(path, arena, names, error);
+    if (arena->failed || names->failed) {
+        pcow_buffer_clear(names);
+        return PCOW_OUT_OF_MEMORY(error);
+    }
+    if (names->size)
+        qsort(names->data, PCOW_ITEM_COUNT(char *, *names), sizeof(char *), compare_names);
+    return status;
+}
+
+pcow_status pcow_make_directory(const char *path, pcow_error *error) {
+    bool exists = !*path || pcow_is_s3(path);
+    if (!exists)
+        PCOW_TRY(pcow_has_file(NULL, path, &exists, error));
+    if (exists)
+        return PCOW_OK;
+    pcow_arena arena = {0};
+    const pcow_status status = pcow_make_directory(pcow_parent_of(&arena, path), error);
+    pcow_arena_free(&arena);
+    PCOW_TRY(status);
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot make the directory"), error, path);
+    return pcow_posix_flush_parent(path, error);
+}
+
+static bool means_absent(int reason) {
+    return reason == ENOENT || reason == ENOTDIR || reason == EACCES || reason == ENAMETOOLONG;
+}
+
+bool pcow_is_absent(const char *path) {
+    struct stat status;
+    errno = lstat(path, &status) == 0 ? 0 : errno;
+    return means_absent(errno);
+}
+
+pcow_status pcow_find_mode(const char *path, mode_t *mode, pcow_error *error) {
+    struct stat status;
+    const bool found = lstat(path, &status) == 0;
+    *mode = found ? status.st_mode : 0;
+    return found || means_absent(errno)
+               ? PCOW_OK
+               : pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
+}
+
+static pcow_status refuse_link(const char *path, pcow_error *error) {
+    mode_t mode;
+    PCOW_TRY(pcow_find_mode(path, &mode, error));
+    if (!S_ISLNK(mode))
+        return PCOW_OK;
+    return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED, PCOW_LINK_LEADS_OUT), error, path);
+}
+
+pcow_status pcow_refuse_links(const char *base, const char *path, pcow_error *error) {
+    if (pcow_is_s3(path))
+        return PCOW_OK;
+    pcow_arena arena = {0};
+    pcow_status status = PCOW_OK;
+    for (const char *at = pcow_parent_of(&arena, path);
+         status == PCOW_OK && strlen(at) > PCOW_MAX(strlen(base), strlen("/"));
+         at = pcow_parent_of(&arena, at))
+        status = refuse_link(at, error);
+    if (status == PCOW_OK)
+        status = pcow_arena_status(&arena, error);
+    pcow_arena_free(&arena);
+    return status;
+}
+
+pcow_status pcow_has_file(pcow_storage *storage, const char *path, bool *found, pcow_error *error) {
+    if (!pcow_is_s3(path)) {
+        *found = !pcow_is_absent(path);
+        return *found && errno ? pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path)
+                               : PCOW_OK;
+    }
+    pcow_s3_object object = {0};
+    PCOW_TRY(pcow_s3_head(storage, path, &object, error));
+    *found = object.exists;
+    return PCOW_OK;
+}
+
+pcow_status pcow_has_directory(pcow_storage *storage, const char *path, bool *found,
+                               pcow_error *error) {
+    if (!pcow_is_s3(path))
+        return pcow_has_file(storage, path, found, error);
+    pcow_arena arena = {0};
+    pcow_buffer entries = {0};
+    const pcow_status status =
+        pcow_list_below(storage, path, (pcow_s3_query){.enough = 1}, &arena, &entries, error);
+    *found = entries.size > 0;
+    pcow_buffer_free(&entries);
+    pcow_arena_free(&arena);
+    return status;
+}
+
+bool pcow_resolves_to(const char *path, const char *real_path) {
+    if (pcow_is_s3(path))
+        return strcmp(path, real_path) == 0;
+    char *real = realpath(path, NULL);
+    const bool is_same = real && strcmp(real, real_path) == 0;
+    free(real);
+    return is_same;
+}
+
+pcow_status pcow_read_file(pcow_storage *storage, const char *path, pcow_buffer *bytes,
+                           pcow_error *error) {
+    pcow_source source;
+    PCOW_TRY(pcow_open_path(storage, path, &source, error));
+    const pcow_status status = pcow_source_load(&source, 0, source.size, bytes, error);
+    pcow_source_close(&source);
+    return pcow_in_file(status, error, path);
+}
+
+pcow_status pcow_write_file(const char *path, pcow_bytes bytes, pcow_error *error) {
+    FILE *file = fopen(path, "wxe");
+    const bool is_written = file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size &&
+                            fflush(file) == 0 && fsync(fileno(file)) == 0;
+    const pcow_status status = is_written ? PCOW_OK : PCOW_FAIL_ERRNO(error, "cannot write");
+    if (file)
+        (void)fclose(file);
+    return pcow_in_file(status, error, path);
+}
+
+/* A bind mount shares its device's number, and yet no rename crosses it. */
+static bool find_mount(const char *path, uint64_t *mount) {
+#ifdef STATX_MNT_ID
+    struct statx extended;
+    if (statx(AT_FDCWD, path, 0, STATX_MNT_ID, &extended) == 0 &&
+        (extended.stx_mask & STATX_MNT_ID)) {
+        *mount = extended.stx_mnt_id;
+        return true;
+    }
+#endif
+    struct stat status = {0};
+    const bool found = stat(path, &status) == 0;
+    *mount = status.st_dev;
+    return found;
+}
+
+static pcow_status find_writable_mount(const char *path, uint64_t *mount, pcow_error *error) {
+    pcow_arena arena = {0};
+    while (*path && pcow_is_absent(path) && errno == ENOENT)
+        path = pcow_parent_of(&arena, path);
+    path = *path ? path : ".";
+    pcow_status status = pcow_arena_status(&arena, error);
+    if (status == PCOW_OK &&
+        (faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) != 0 || !find_mount(path, mount)))
+        status = pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot write in the directory"), error, path);
+    pcow_arena_free(&arena);
+    return status;
+}
+
+pcow_status pcow_check_rename(const char *from, const char *to, pcow_error *error) {
+    if (pcow_is_s3(to))
+        return PCOW_OK;
+    uint64_t mounts[2] = {0};
+    PCOW_TRY(find_writable_mount(from, &mounts[0], error));
+    PCOW_TRY(find_writable_mount(to, &mounts[1], error));
+    if (mounts[0] == mounts[1])
+        return PCOW_OK;
+    return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED,
+                                  "it is on another file system than %s: edit it on its own", from),
+                        error, to);
+}
+
+pcow_status pcow_rename(const char *from, const char *to, pcow_error *error) {
+    if (rename(from, to) == 0)
+        return PCOW_OK;
+    return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot put %s in its place", from), error, to);
+}
+
+pcow_status pcow_flush_parent(const char *path, pcow_error *error) {
+    return pcow_is_s3(path) ? PCOW_OK : pcow_posix_flush_parent(path, error);
+}
+
+pcow_status pcow_remove_file(pcow_storage *storage, const char *path, pcow_error *error) {
+    if (pcow_is_s3(path))
+        return pcow_s3_discard(storage, path, error);
+    if (unlink(path) == 0 || errno == ENOENT)
+        return PCOW_OK;
+    return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot remove"), error, path);
+}
+
+pcow_status pcow_remove_directory(pcow_storage *storage, const char *path, pcow_error *error) {
+    if (pcow_is_s3(path))
+        return pcow_objects_discard(storage, path, error);
+    if (pcow_remove_empty_directory(path))
+        return PCOW_OK;
+    mode_t mode;
+    PCOW_TRY(pcow_find_mode(path, &mode, error));
+    if (S_ISLNK(mode))
+        return pcow_remove_file(storage, path, error);
+    pcow_arena arena = {0};
+    pcow_buffer names = {0};
+    pcow_status status = pcow_read_directory(storage, path, &arena, &names, error);
+    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++)
+        status =
+            pcow_remove_file(storage, pcow_join(&arena, path, PCOW_ITEMS(char *, names)[i]), error);
+    if (status == PCOW_OK && !pcow_remove_empty_directory(path))
+        status = pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot remove"), error, path);
+    pcow_buffer_free(&names);
+    pcow_arena_free(&arena);
+    return status;
+}
+
+bool pcow_remove_empty_directory(const char *path) {
+    return !pcow_is_s3(path) && (rmdir(path) == 0 || errno == ENOENT);
+}
