@@ -1,11 +1,11 @@
 /* Takes snapshots, and commits files that other processes staged on the strength of one. */
-#include "base/arguments.h"
 #include "parquet_cow/dataset_commit.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/commit.h"
 #include "dataset/filesystem.h"
@@ -18,7 +18,7 @@
 
 static pcow_status begin_visit(pcow_visit *visit, const pcow_dataset *dataset, pcow_error *error) {
     *visit = (pcow_visit){.lock = PCOW_NOT_HELD};
-    if (!dataset || dataset->is_one_file || dataset->options.files)
+    if (dataset->is_one_file || dataset->options.files)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "only a whole directory can be changed by many processes");
     return pcow_visit_begin(visit, dataset, PCOW_TO_CHANGE, error);
@@ -52,10 +52,6 @@ typedef struct owned_snapshot {
     pcow_arena arena;
 } owned_snapshot;
 
-static const char *copy_of(const char *text, pcow_arena *arena) {
-    return pcow_arena_text(arena, pcow_bytes_of_text(text));
-}
-
 static pcow_status fill(owned_snapshot *made, const pcow_visit *visit, pcow_error *error) {
     const pcow_listing *listing = &visit->listing;
     pcow_arena *arena = &made->arena;
@@ -66,15 +62,15 @@ static pcow_status fill(owned_snapshot *made, const pcow_visit *visit, pcow_erro
     PCOW_TRY(pcow_arena_status(arena, error));
     for (size_t i = 0; i < listing->file_count; i++) {
         const pcow_data_file *file = &listing->files[i];
-        files[i] = (pcow_snapshot_file){sizeof *files, copy_of(file->name, arena),
+        files[i] = (pcow_snapshot_file){sizeof *files, pcow_arena_string(arena, file->name),
                                         version_of_file(file, arena)};
         list[i] = &files[i];
     }
     for (size_t i = 0; i < listing->partition_column_count; i++)
-        columns[i] = copy_of(listing->partition_columns[i], arena);
+        columns[i] = pcow_arena_string(arena, listing->partition_columns[i]);
     made->shown = (pcow_snapshot){
         .struct_size = sizeof made->shown,
-        .root = copy_of(visit->dataset->real_path, arena),
+        .root = pcow_arena_string(arena, visit->dataset->real_path),
         .version = version_of_all(listing, arena),
         .files = list,
         .file_count = listing->file_count,
@@ -117,18 +113,8 @@ typedef struct adoption {
     pcow_commit commit;
 } adoption;
 
-static int by_name(const void *name, const void *file) {
-    return strcmp(name, ((const pcow_data_file *)file)->name);
-}
-
 static const pcow_data_file *listed_as(const adoption *a, size_t number) {
-    const pcow_listing *listing = &a->visit.listing;
-    return bsearch(a->options.names[number], listing->files, listing->file_count,
-                   sizeof *listing->files, by_name);
-}
-
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    return pcow_listing_find(&a->visit.listing, a->options.names[number]);
 }
 
 static pcow_status check_names(adoption *a, pcow_error *error) {
@@ -141,7 +127,7 @@ static pcow_status check_names(adoption *a, pcow_error *error) {
             return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "\"%s\" is no file of the dataset",
                              name ? name : "");
     }
-    qsort((void *)sorted, options->count, sizeof *sorted, by_text);
+    pcow_sort_names(sorted, options->count);
     for (size_t i = 1; i < options->count; i++)
         if (strcmp(sorted[i - 1], sorted[i]) == 0)
             return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "%s is given twice", sorted[i]);
@@ -154,8 +140,7 @@ static pcow_status check_version(adoption *a, pcow_error *error) {
         return PCOW_OUT_OF_MEMORY(error);
     if (strcmp(version, a->options.version) == 0)
         return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "another writer changed it meanwhile"),
-                        error, a->visit.dataset->path);
+    return pcow_changed_meanwhile(a->visit.dataset->path, error);
 }
 
 static pcow_status take_in(void *context, size_t number, pcow_error *error) {

@@ -14,7 +14,7 @@
 #include "format/limits.h"
 
 static const char *keep(pcow_dataset *dataset, const char *text) {
-    return text ? pcow_arena_text(&dataset->arena, pcow_bytes_of_text(text)) : NULL;
+    return text ? pcow_arena_string(&dataset->arena, text) : NULL;
 }
 
 static pcow_status keep_files(pcow_dataset *dataset, bool has_root, pcow_error *error) {

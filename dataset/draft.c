@@ -18,7 +18,7 @@ static pcow_status resolve(const char **target, pcow_arena *arena, pcow_error *e
     char *real = realpath(*target, NULL);
     if (!real)
         return PCOW_FAIL_ERRNO(error, "cannot write");
-    *target = pcow_arena_text(arena, pcow_bytes_of_text(real));
+    *target = pcow_arena_string(arena, real);
     free(real);
     return pcow_arena_status(arena, error);
 }

@@ -13,10 +13,6 @@
 #include "io/path.h"
 #include "io/source.h"
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static pcow_status read_prefix(pcow_storage *storage, const char *path, pcow_arena *arena,
                                pcow_buffer *names, pcow_error *error) {
     pcow_buffer entries = {0};
@@ -46,7 +42,7 @@ static pcow_status read_local_directory(const char *path, pcow_arena *arena, pco
         if (!entry)
             break;
         if (pcow_stays_inside(entry->d_name)) {
-            const char *name = pcow_arena_text(arena, pcow_bytes_of_text(entry->d_name));
+            const char *name = pcow_arena_string(arena, entry->d_name);
             pcow_buffer_append(names, (const void *)&name, sizeof name);
         }
     }
@@ -62,8 +58,7 @@ pcow_status pcow_read_directory(pcow_storage *storage, const char *path, pcow_ar
         pcow_buffer_clear(names);
         return PCOW_OUT_OF_MEMORY(error);
     }
-    if (names->size)
-        qsort(names->data, PCOW_ITEM_COUNT(char *, *names), sizeof(char *), compare_names);
+    pcow_sort_names(PCOW_ITEMS(const char *, *names), PCOW_ITEM_COUNT(char *, *names));
     return status;
 }
 

@@ -13,10 +13,6 @@ typedef struct own_report {
     pcow_arena arena;
 } own_report;
 
-static const char *keep(own_report *made, const char *text) {
-    return pcow_arena_text(&made->arena, pcow_bytes_of_text(text));
-}
-
 static pcow_status count_contents(const pcow_index *index, pcow_index_state *state,
                                   pcow_error *error) {
     pcow_index_info *info;
@@ -37,16 +33,18 @@ static pcow_status add_state(own_report *made, const pcow_synced *synced, pcow_i
     const char **key = PCOW_NEW(&made->arena, const char *, synced->place.key_count);
     PCOW_TRY(pcow_arena_status(&made->arena, error));
     char damage[2048];
-    *state = (pcow_index_state){.struct_size = sizeof *state,
-                                .directory = keep(made, synced->place.directory),
-                                .key = key,
-                                .key_count = synced->place.key_count};
+    *state =
+        (pcow_index_state){.struct_size = sizeof *state,
+                           .directory = pcow_arena_string(&made->arena, synced->place.directory),
+                           .key = key,
+                           .key_count = synced->place.key_count};
     for (size_t i = 0; i < state->key_count; i++)
-        key[i] = keep(made, synced->place.key[i]);
+        key[i] = pcow_arena_string(&made->arena, synced->place.key[i]);
     if (synced->index)
         PCOW_TRY(count_contents(synced->index, state, error));
     else
-        state->damage = keep(made, pcow_error_format(&synced->fault, damage, sizeof damage));
+        state->damage = pcow_arena_string(&made->arena,
+                                          pcow_error_format(&synced->fault, damage, sizeof damage));
     *added = state;
     PCOW_TRY(pcow_pointers_insert(&made->states, made->shown.index_count, state, error));
     made->shown.indexes = PCOW_ITEMS(const pcow_index_state *, made->states);

@@ -12,10 +12,6 @@
 #define HASHED "%-"
 enum { LONGEST_NAME = 200 };
 
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static const char *name_of(const pcow_index_place *place, pcow_arena *arena) {
     pcow_buffer name = {0};
     for (size_t i = 0; i < place->key_count; i++) {
@@ -37,7 +33,7 @@ pcow_status pcow_index_place_for(const char *home, const char *const *columns, s
     PCOW_TRY(pcow_arena_status(arena, error));
     for (size_t i = 0; i < count; i++)
         place->key[i] = columns[i];
-    qsort((void *)place->key, count, sizeof *place->key, by_text);
+    pcow_sort_names(place->key, count);
     place->directory = pcow_join(arena, pcow_join(arena, home, "index"), name_of(place, arena));
     return pcow_arena_status(arena, error);
 }

@@ -153,10 +153,10 @@ pcow_status pcow_index_set_propose(pcow_index_set *set, const pcow_index_query *
 /* Gives room for the file's changes, or NULL. */
 static pcow_row_changes *add_noted(pcow_index_set *set, const pcow_index_change *change) {
     pthread_mutex_lock(&set->mutex);
-    noted_file file = {.name = pcow_arena_text(&set->arena, pcow_bytes_of_text(change->name)),
+    noted_file file = {.name = pcow_arena_string(&set->arena, change->name),
                        .changes = PCOW_NEW(&set->arena, pcow_row_changes, set->count)};
     if (change->staged_path)
-        file.staged_path = pcow_arena_text(&set->arena, pcow_bytes_of_text(change->staged_path));
+        file.staged_path = pcow_arena_string(&set->arena, change->staged_path);
     if (!set->arena.failed)
         pcow_buffer_append(&set->noted, &file, sizeof file);
     const bool failed = set->arena.failed || set->noted.failed;

@@ -83,7 +83,7 @@ pcow_status pcow_synced_open(pcow_synced *synced, pcow_arena *arena, pcow_error 
     place->key = PCOW_NEW(arena, const char *, synced->index->key_count);
     place->key_count = place->key ? synced->index->key_count : 0;
     for (size_t i = 0; i < place->key_count; i++)
-        place->key[i] = pcow_arena_text(arena, pcow_bytes_of_text(synced->index->key[i]));
+        place->key[i] = pcow_arena_string(arena, synced->index->key[i]);
     return pcow_arena_status(arena, error);
 }
 

@@ -258,6 +258,11 @@ void pcow_listing_free(pcow_listing *listing) {
     pcow_arena_free(&listing->arena);
 }
 
+const pcow_data_file *pcow_listing_find(const pcow_listing *listing, const char *name) {
+    const pcow_data_file wanted = {.name = name};
+    return bsearch(&wanted, listing->files, listing->file_count, sizeof wanted, compare_files);
+}
+
 size_t pcow_partition_column(const pcow_listing *listing, const char *name) {
     for (size_t c = 0; c < listing->partition_column_count; c++)
         if (strcmp(listing->partition_columns[c], name) == 0)

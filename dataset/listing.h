@@ -57,6 +57,15 @@ pcow_status pcow_listing_read(const pcow_dataset *dataset, pcow_listing *listing
 
 void pcow_listing_free(pcow_listing *listing);
 
+/* NULL when it has no file of this name. */
+const pcow_data_file *pcow_listing_find(const pcow_listing *listing, const char *name);
+
+/* The PCOW_CONFLICT for what is no longer as it was listed. */
+static inline pcow_status pcow_changed_meanwhile(const char *path, pcow_error *error) {
+    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "another writer changed it meanwhile"),
+                        error, path);
+}
+
 /* Readers pass such an entry of a directory over, unless it names a partition. */
 bool pcow_is_hidden(const char *entry);
 

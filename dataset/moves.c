@@ -38,8 +38,7 @@ pcow_status pcow_move_check_target(const pcow_commit *commit, const pcow_move *m
                                                        : pcow_identity_equal(now, step->original));
     if (is_as_expected)
         return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "another writer changed it meanwhile"),
-                        error, m->to);
+    return pcow_changed_meanwhile(m->to, error);
 }
 
 static bool starts_directory(pcow_moves all, size_t i) {

@@ -25,11 +25,6 @@ pcow_status pcow_list_below(pcow_storage *storage, const char *directory, pcow_s
     return pcow_s3_list(storage, &query, arena, entries, error);
 }
 
-static pcow_status changed_meanwhile(const char *path, pcow_error *error) {
-    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "another writer changed it meanwhile"),
-                        error, path);
-}
-
 static bool is_still(const pcow_s3_object *object, pcow_identity original) {
     return object->exists &&
            pcow_identity_equal(pcow_object_identity(object->size, &object->etag), original);
@@ -40,7 +35,7 @@ pcow_status pcow_object_publish(pcow_storage *storage, const char *from, const c
     pcow_s3_object now;
     PCOW_TRY(pcow_s3_head(storage, to, &now, error));
     if (original ? !is_still(&now, *original) : now.exists)
-        return changed_meanwhile(to, error);
+        return pcow_changed_meanwhile(to, error);
     return pcow_s3_move(storage, from, to, &now.etag, error);
 }
 
@@ -51,7 +46,7 @@ pcow_status pcow_object_retire(pcow_storage *storage, const char *path, pcow_ide
     if (!now.exists)
         return PCOW_OK;
     return is_still(&now, original) ? pcow_s3_remove(storage, path, NULL, error)
-                                    : changed_meanwhile(path, error);
+                                    : pcow_changed_meanwhile(path, error);
 }
 
 pcow_status pcow_folder_object_retire(pcow_storage *storage, const char *directory, bool *is_gone,

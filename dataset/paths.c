@@ -32,6 +32,15 @@ bool pcow_stays_inside(const char *name) {
     }
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void pcow_sort_names(const char **names, size_t count) {
+    if (count > 1)
+        qsort((void *)names, count, sizeof *names, compare_names);
+}
+
 void pcow_escape(pcow_buffer *out, pcow_bytes text, const char *special) {
     for (size_t i = 0; i < text.size; i++) {
         const uint8_t byte = text.data[i];

@@ -16,6 +16,9 @@ const char *pcow_join(pcow_arena *arena, const char *directory, const char *name
 /* Whether a name stays below the directory to which it is relative. */
 bool pcow_stays_inside(const char *name);
 
+/* By strcmp. */
+void pcow_sort_names(const char **names, size_t count);
+
 /* Appends `text`, with % and two hex digits for control characters, "%" and those in `special`. */
 void pcow_escape(pcow_buffer *out, pcow_bytes text, const char *special);
 

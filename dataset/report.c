@@ -31,10 +31,10 @@ static void describe(pcow_file_change *change, const pcow_parcel *parcel,
                      const pcow_delivery *delivery, pcow_arena *arena) {
     *change = (pcow_file_change){
         .struct_size = sizeof *change, .edit = parcel->edit, .fate = pcow_parcel_fate(parcel)};
-    change->path = parcel->file ? pcow_arena_text(arena, pcow_bytes_of_text(parcel->file->path))
+    change->path = parcel->file ? pcow_arena_string(arena, parcel->file->path)
                                 : pcow_join(arena, delivery->visit->dataset->root, parcel->name);
     if (parcel->path && delivery->destination.stage_directory)
-        change->staged_path = pcow_arena_text(arena, pcow_bytes_of_text(parcel->path));
+        change->staged_path = pcow_arena_string(arena, parcel->path);
 }
 
 static void tally(pcow_change_report *report, const pcow_file_change *change) {

@@ -131,8 +131,7 @@ pcow_status pcow_data_file_open(const pcow_data_file *listed, pcow_file **file, 
         return PCOW_OK;
     pcow_file_close(exists ? *file : NULL);
     *file = NULL;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "another writer changed it meanwhile"),
-                        error, listed->path);
+    return pcow_changed_meanwhile(listed->path, error);
 }
 
 /* Gives the file its layout, and takes over `file`. */

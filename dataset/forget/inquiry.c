@@ -22,7 +22,7 @@ pcow_status pcow_check_subjects(const pcow_table *table, pcow_key_names key, pco
 
 pcow_sought *pcow_inquiry_add(pcow_inquiry *inquiry, const char *column, const pcow_type *type) {
     pcow_sought *sought = PCOW_NEW(&inquiry->arena, pcow_sought, 1);
-    const char *name = pcow_arena_text(&inquiry->arena, pcow_bytes_of_text(column));
+    const char *name = pcow_arena_string(&inquiry->arena, column);
     if (!sought || !name)
         return NULL;
     sought->column = name;

@@ -119,16 +119,10 @@ static void offer_removal(walk *w, const char *name, pcow_findings *findings) {
     pcow_findings_take(&w->found->removable, findings);
 }
 
-static int compare_to_file(const void *name, const void *file) {
-    return strcmp(name, ((const pcow_data_file *)file)->name);
-}
-
 static pcow_status visit_file(walk *w, const char *name, const char *path, pcow_error *error) {
-    const pcow_listing *listing = &w->inquiry->visit->listing;
     const char *entry = pcow_base_name(name);
     const bool is_checksum = entry[0] == '.' && pcow_ends_with(entry, ".crc");
-    if (is_checksum ||
-        bsearch(name, listing->files, listing->file_count, sizeof *listing->files, compare_to_file))
+    if (is_checksum || pcow_listing_find(&w->inquiry->visit->listing, name))
         return PCOW_OK;
     pcow_findings findings = {0};
     pcow_search_name(w->inquiry, name, path, &findings);

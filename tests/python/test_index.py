@@ -21,7 +21,7 @@ import pyarrow.parquet as pq
 import pytest
 from support import program
 from support.layout import Layout
-from support.stored_index import StoredIndex, xxh3
+from support.stored_index import StoredIndex, make_newer
 
 SHAPE = {"row_group_size": 700, "max_rows_per_page": 100, "use_dictionary": ["email"]}
 
@@ -453,9 +453,7 @@ def test_a_damaged_index_is_found_out_and_built_again(data, part, damage, use):
 
 def test_an_index_of_a_newer_format_is_left_alone_and_stops_only_forget(data):
     data.build("uuid")
-    manifest = data.indexes / "uuid" / "manifest"
-    body = b"PCOWINDX\2" + manifest.read_bytes()[9:-8]
-    manifest.write_bytes(body + xxh3(body).to_bytes(8, "little"))
+    make_newer(data.indexes / "uuid")
     before = program.snapshot(data.indexes)
     done = data.run("delete", "uuid", uuids([1]))
     assert json.loads(done.stdout)["rows_deleted"] == 1

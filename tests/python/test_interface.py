@@ -82,17 +82,6 @@ def test_the_flags_of_pcow_table_are_as_recorded():
     interface.check("table-flags", (fact for c in commands for fact in flag_facts(c, told(c))))
 
 
-def field_facts(value, place):
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from field_facts(inner, f"{place}.{name}")
-    elif isinstance(value, list):
-        for item in value:
-            yield from field_facts(item, f"{place}[]")
-    else:
-        yield f"{place}: {'null' if value is None else type(value).__name__}"
-
-
 def test_json_fields_are_as_recorded(parquet, tmp_path):
     path = parquet({"id": [3, 1, 2], "name": ["Annabelle", "Bo", "Cy"]})
     (tmp_path / "damaged").write_bytes(b"PAR1" + bytes(20) + path.read_bytes()[24:])
@@ -115,7 +104,7 @@ def test_json_fields_are_as_recorded(parquet, tmp_path):
     ]
     facts = []
     for command, *arguments in runs:
-        facts += field_facts(
+        facts += interface.field_facts(
             program.report(*command.split(), *arguments, status=None), command + " "
         )
     interface.check("json", facts)

@@ -47,27 +47,23 @@ def _split(target: Target[F], context: SparkContext, count: int | None) -> list[
     return [Shard(f"{stem}{i}-of-{count}", files) for i, files in enumerate(members)]
 
 
-def _update(target: Target[F], context: SparkContext, shards: list[Shard[F]]) -> list[IndexState]:
-    editor = target.editor
-    return for_each(context.parallelize(shards, len(shards)), lambda shard: shard.catch_up(editor))
-
-
 def catch_up(target: Target[F], context: SparkContext) -> tuple[list[Shard[F]], int]:
     """The shards of the key's index, brought up to date, and how many files that had to read."""
     if not target.editor.index_key or not target.files:
         return [], 0
-    shards = _split(target, context, None)
-    if len(shards) <= _FEW_SHARDS and all(shard.is_current(target.editor) for shard in shards):
+    editor, shards = target.editor, _split(target, context, None)
+    if len(shards) <= _FEW_SHARDS and all(shard.is_current(editor) for shard in shards):
         return shards, 0
-    return shards, sum(state.files_added for state in _update(target, context, shards))
+    spread = context.parallelize(shards, len(shards))
+    return shards, sum(for_each(spread, lambda shard: shard.catch_up(editor)))
 
 
 def build(target: Target[F], context: SparkContext, count: int | None) -> IndexState:
     """Leaves the key no index with another number of shards."""
     if not target.editor.index_key:
         raise InvalidArgumentError("a key of partition columns alone needs no index")
-    shards = _split(target, context, count)
-    states = _update(target, context, shards)
+    editor, shards = target.editor, _split(target, context, count)
+    states = for_each(context.parallelize(shards, len(shards)), lambda shard: shard.build(editor))
     for directory, total in _existing(target).items():
         if total != len(shards):
             target.editor.store.remove_directory(directory)

@@ -7,6 +7,7 @@ another job has done to a shard, no row is missed.
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,11 +16,13 @@ from typing import Generic
 import pyarrow as pa
 
 from parquet_cow._tables.index import state_of
-from parquet_cow.errors import BadBatchError, ConflictError, CorruptError, StorageError
+from parquet_cow.errors import (BadBatchError, ConflictError, CorruptError, Error, StorageError, UnsupportedError)
 from parquet_cow.index import Index
 from parquet_cow.reports import IndexState
 from parquet_cow.spark._target import Editor, F
 
+_log = logging.getLogger("parquet_cow")
+_UNUSABLE = (ConflictError, CorruptError, StorageError, UnsupportedError)
 # For a shard that another attempt at the same task is writing.
 _PATIENCE_SECONDS = 600
 
@@ -38,10 +41,26 @@ class Shard(Generic[F]):
         try:
             with editor.store.index(self.directory, editor.index_key) as index:
                 return _known(index) == set(map(editor.identify, self.files.values()))
-        except (ConflictError, CorruptError, StorageError):
+        except _UNUSABLE:
             return False
 
-    def catch_up(self, editor: Editor[F]) -> IndexState:
+    def catch_up(self, editor: Editor[F]) -> int:
+        """How many files it had to read. A shard of a newer format is left alone."""
+        try:
+            return self._update(editor, rebuild_after=(CorruptError,)).files_added
+        except UnsupportedError as cause:
+            if not self._is_source_of(cause):
+                raise
+            _log.warning("the index cannot be used: %s", cause)
+            return 0
+
+    def build(self, editor: Editor[F]) -> IndexState:
+        return self._update(editor, rebuild_after=(CorruptError, UnsupportedError))
+
+    def _is_source_of(self, fault: Error) -> bool:
+        return (fault.file or "").startswith(self.directory)
+
+    def _update(self, editor: Editor[F], rebuild_after: tuple[type[Error], ...]) -> IndexState:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         rebuild = False
         while True:
@@ -49,8 +68,8 @@ class Shard(Generic[F]):
                 editor.store.make_directory(self.directory)
                 with editor.store.index(self.directory, editor.index_key, rebuild=rebuild) as index:
                     return self._follow(editor, index, rebuild)
-            except CorruptError as damage:
-                if rebuild or not (damage.file or "").startswith(self.directory):
+            except rebuild_after as fault:
+                if rebuild or not self._is_source_of(fault):
                     raise
                 rebuild = True
             except ConflictError:
@@ -80,7 +99,7 @@ class Shard(Generic[F]):
             with editor.store.index(self.directory, editor.index_key) as index:
                 known = _known(index)
                 found = index.lookup(keys) if known else {}
-        except (BadBatchError, ConflictError, CorruptError, StorageError):
+        except (BadBatchError, *_UNUSABLE):
             # A key that this shard's files are too narrow for may still fit the table.
             return dict.fromkeys(self.files)
         places: dict[int, Sequence[int] | None] = {}

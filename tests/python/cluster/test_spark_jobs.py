@@ -18,6 +18,7 @@ from parquet_cow.spark import _job, _stages
 from pyspark import RDD, TaskContext
 from support import lakes
 from support.program import snapshot
+from support.stored_index import make_newer
 
 import parquet_cow
 from parquet_cow import spark as cow
@@ -267,6 +268,18 @@ def test_a_damaged_index_is_built_again(cluster, lake):
         for path in shard.iterdir():
             path.write_bytes(path.read_bytes()[:-3])
     assert upsert_some(cluster, lake).files_indexed == 6
+
+
+@only("delta")
+def test_an_index_of_a_newer_format_is_left_alone_until_it_is_built_again(cluster, lake):
+    shard_home = Path(cow.build_index(lake.target, key="id", shards=1).directory)
+    (shard,) = shard_home.iterdir()
+    make_newer(shard)
+    before = snapshot(shard)
+    report = upsert_some(cluster, lake)
+    assert (report.rows_updated, report.files_indexed) == (10, 0)
+    assert snapshot(shard) == before
+    assert cow.build_index(lake.target, key="id").rows == 65
 
 
 @pytest.fixture

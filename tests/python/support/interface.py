@@ -20,6 +20,17 @@ def check(name, facts):
     assert sorted(facts - recorded) == [], "these are new: run again with PCOW_RECORD=1"
 
 
+def field_facts(value, place):
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from field_facts(inner, f"{place}.{name}")
+    elif isinstance(value, list):
+        for item in value:
+            yield from field_facts(item, f"{place}[]")
+    else:
+        yield f"{place}: {'null' if value is None else type(value).__name__}"
+
+
 def call_facts(name, call):
     """An added parameter is a new fact, unless old calls would lack it."""
     signature = inspect.signature(call)

@@ -16,6 +16,13 @@ def xxh3(data, seed=0):
     return _xxh3(data, len(data), seed)
 
 
+def make_newer(folder):
+    """Gives an index the format version 2."""
+    manifest = folder / "manifest"
+    body = b"PCOWINDX\2" + manifest.read_bytes()[9:-8]
+    manifest.write_bytes(body + xxh3(body).to_bytes(8, "little"))
+
+
 class Cursor:
     def __init__(self, data, at=0):
         self.data, self.at = data, at

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from parquet_cow._tables.command import main
+from support import interface
 from support.program import snapshot
 
 import parquet_cow
@@ -134,6 +135,7 @@ def test_the_command_migrates(iceberg, hive, tmp_path, capsys):
     printed = json.loads(capsys.readouterr().out)
     assert (printed["snapshot"], printed["files_resumed"]) == (iceberg.version, 3)
     assert [partition["table_rows"] for partition in printed["partitions"]] == [2, 1, 1]
+    interface.check("migrate-json", interface.field_facts(printed, "migrate "))
 
 
 def delta_table(root, *, rows_of_last=1, vector=None):

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from parquet_cow._tables.command import main
-from support import program
+from support import interface, program
 
 ROWS = {"id": [1, 2, 3], "code": ["a", "b", "c"], "tip": [1.0, 2.0, 3.0]}
 
@@ -163,3 +163,19 @@ def test_a_commit_whose_outcome_is_unknown_has_status_4(lake, monkeypatch):
     lake.create(ROWS).lose_replies(monkeypatch, commits=False)
     monkeypatch.setattr("time.sleep", lambda seconds: None)
     assert main(["delete", *lake.command_line, "--where", "id=1"]) == 4
+
+
+def test_json_fields_are_as_recorded(run):
+    runs = [
+        ("index build", "--key", "id"),
+        ("update --dry-run", "--where", "id=1", "--set", "tip=5"),
+        ("update", "--where", "id=1", "--set", "tip=5"),
+        ("upsert", "--where", "id=4", "--set", "tip=5"),
+        ("delete", "--where", "id=2"),
+        ("forget", "--where", "code=c"),
+        ("forget --purge", "--where", "code=c"),
+    ]
+    facts = []
+    for command, *arguments in runs:
+        facts += interface.field_facts(run(command, *arguments), command + " ")
+    interface.check("table-json", facts)

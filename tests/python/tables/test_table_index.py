@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from support.stored_index import StoredIndex
+from support.program import snapshot
+from support.stored_index import StoredIndex, make_newer
 
 import parquet_cow
 
@@ -61,6 +62,19 @@ def test_a_damaged_one_is_built_again(indexed):
         if path.is_file():
             path.write_bytes(b"x" * path.stat().st_size)
     assert work(indexed.update({"id": [3, 4], "v": [1, 1]})) == (2, 0, 2)
+
+
+def test_one_of_a_newer_format_is_left_alone_until_it_is_built_again(indexed, caplog):
+    (directory,) = Path(indexed.directory + ".pcow/index").iterdir()
+    make_newer(directory)
+    before = snapshot(directory)
+    assert work(indexed.update({"id": [3, 4], "v": [1, 1]})) == (2, 2, 0)
+    assert "format version 2" in caplog.text
+    remaining = indexed.forget({"id": [4321]}, purge=True).remaining
+    assert [Path(trace.path) for trace in remaining] == [directory]
+    assert snapshot(directory) == before
+    indexed.build_index()
+    assert work(indexed.update({"id": [3, 4], "v": [2, 2]})) == (2, 0, 0)
 
 
 def test_sorted_files_and_files_without_the_key_give_the_same_rows(lake, tmp_path):
