@@ -50,7 +50,7 @@ static pcow_status load_object(const char *path, input *batch, pcow_error *error
 
 /* A Parquet file is read where it lies. Anything else, a pipe too, is read into memory. */
 static pcow_status load_path(const char *path, input *batch, pcow_error *error) {
-    if (is_s3_url(path))
+    if (is_url(path))
         return load_object(path, batch, error);
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)

@@ -1,6 +1,8 @@
 /* pcow: finds the command, runs it, and turns the outcome into an exit status. */
 #include "command.h"
 #include "console.h"
+#include "fail.h"
+#include "places.h"
 #include "spelling.h"
 
 #include <errno.h>
@@ -76,12 +78,18 @@ static int carry_out(const command *chosen, const request *asked) {
     return EXIT_FAILED;
 }
 
+static pcow_status check(const command *chosen, const request *asked, pcow_error *error) {
+    if (chosen->check)
+        TRY(chosen->check(asked, error));
+    return places_check(asked, error);
+}
+
 static int run(const command *chosen, char **arguments) {
     request asked;
     pcow_error error;
     pcow_status status = request_parse(chosen->name, chosen->options, arguments, &asked, &error);
-    if (status == PCOW_OK && chosen->check && !request_has(&asked, OPTION_HELP))
-        status = chosen->check(&asked, &error);
+    if (status == PCOW_OK && !request_has(&asked, OPTION_HELP))
+        status = check(chosen, &asked, &error);
 
     int exit_status = EXIT_USAGE;
     if (status == PCOW_OK) {

@@ -11,12 +11,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* What cannot be opened is none. */
 static bool is_receipt(const char *path) {
+    pcow_source source = PCOW_INIT(pcow_source);
+    pcow_error error;
+    if (pcow_storage_open(NULL, path, &source, &error) != PCOW_OK)
+        return false;
     char head[64] = {0};
-    FILE *file = fopen(path, "re");
-    const bool is_read = file && fread(head, 1, sizeof head - 1, file) > 0;
-    if (file)
-        (void)fclose(file);
+    const size_t size = MIN(sizeof head - 1, source.size);
+    const bool is_read = source.read(source.context, 0, size, head, &error) == PCOW_OK;
+    source.close(source.context);
     return is_read && strstr(head, "\"parquet_cow erasure receipt\"");
 }
 
@@ -25,11 +29,46 @@ static bool has_contents(const char *path) {
     return lstat(path, &facts) == 0 && (!S_ISREG(facts.st_mode) || facts.st_size > 0);
 }
 
-pcow_status receipt_check(const char *path, pcow_error *error) {
-    if (is_s3_url(path))
+static pcow_status refuse_other_file(const char *path, pcow_error *error) {
+    if (is_receipt(path))
         return PCOW_OK;
-    if (has_contents(path) && !(g_file_test(path, G_FILE_TEST_IS_REGULAR) && is_receipt(path)))
-        return FAIL(error, PCOW_CONFLICT, path, "this exists, and is not a receipt");
+    return FAIL(error, PCOW_CONFLICT, path, "this exists, and is not a receipt: name another file");
+}
+
+static pcow_status refuse_prefix(const char *path, pcow_error *error) {
+    return FAIL(error, PCOW_INVALID_ARGUMENT, path,
+                "cannot write the receipt: this is a prefix, which stands for a directory; "
+                "name an object");
+}
+
+static pcow_status stop_at_content(void *context, const pcow_object *object, pcow_error *error) {
+    const char *prefix = context;
+    return g_str_equal(object->path, prefix) ? PCOW_OK : FAIL(error, PCOW_CANCELLED, NULL, "found");
+}
+
+/* One may have the right to write a receipt and none to read or list, so an I/O error passes. */
+static pcow_status check_url(const char *path, pcow_error *error) {
+    if (is_s3_url(path) && g_str_has_suffix(path, "/"))
+        return refuse_prefix(path, error);
+    pcow_source source = PCOW_INIT(pcow_source);
+    const pcow_status opened = pcow_storage_open(NULL, path, &source, error);
+    if (opened != PCOW_OK && opened != PCOW_IO_ERROR)
+        return opened;
+    if (opened == PCOW_OK)
+        source.close(source.context);
+    if (opened == PCOW_OK && source.size > 0)
+        TRY(refuse_other_file(path, error));
+    g_autofree char *prefix = g_strconcat(path, "/", NULL);
+    if (pcow_storage_list(NULL, prefix, true, stop_at_content, prefix, error) == PCOW_CANCELLED)
+        return refuse_prefix(path, error);
+    return PCOW_OK;
+}
+
+pcow_status receipt_check(const char *path, pcow_error *error) {
+    if (is_url(path))
+        return check_url(path, error);
+    if (has_contents(path))
+        TRY(refuse_other_file(path, error));
     g_autofree char *directory = g_path_get_dirname(path);
     g_autofree char *inside = g_build_filename(directory, ".", NULL);
     if (access(inside, W_OK) != 0)

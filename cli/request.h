@@ -84,6 +84,13 @@ static inline bool is_s3_url(const char *path) {
     return g_str_has_prefix(path, "s3://");
 }
 
+/* The library opens or refuses such a path. */
+static inline bool is_url(const char *path) {
+    const char *colon = strchr(path, ':');
+    return g_str_has_prefix(path, "file:/") ||
+           (g_uri_peek_scheme(path) && colon && g_str_has_prefix(colon, "://"));
+}
+
 /* Whether any of these options was given. */
 static inline bool request_has(const request *asked, unsigned options) {
     return (asked->given & options) != 0;

@@ -12,6 +12,7 @@
 #include "dataset/objects.h"
 #include "dataset/paths.h"
 #include "format/limits.h"
+#include "io/path.h"
 
 static const char *keep(pcow_dataset *dataset, const char *text) {
     return text ? pcow_arena_string(&dataset->arena, text) : NULL;
@@ -28,13 +29,15 @@ static pcow_status keep_files(pcow_dataset *dataset, bool has_root, pcow_error *
             return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                              "listed file \"%s\" is not a plain name below the dataset's path",
                              name ? name : "");
+        PCOW_TRY(pcow_check_scheme(name, error));
         files[i] = keep(dataset, name);
     }
     options->files = files;
     return PCOW_OK;
 }
 
-/* A name is an object if there is one, unless it ends with a slash; and otherwise a prefix. */
+/* A name is an object if there is one, unless it ends with a slash; and otherwise a prefix. To
+ * choose between the two could make an erasure vouch for data that it never saw. */
 static pcow_status find_in_s3(pcow_dataset *dataset, const char *path, pcow_error *error) {
     pcow_s3_name name;
     PCOW_TRY(pcow_s3_split(path, &name, error));
@@ -44,7 +47,15 @@ static pcow_status find_in_s3(pcow_dataset *dataset, const char *path, pcow_erro
     dataset->real_path = pcow_arena_text(&dataset->arena, pcow_bytes_of(path, size));
     if (!*name.key || path[size] || dataset->options.files)
         return PCOW_OK;
-    return pcow_has_file(dataset->run.storage, path, &dataset->is_one_file, error);
+    PCOW_TRY(pcow_has_file(dataset->run.storage, path, &dataset->is_one_file, error));
+    bool is_both = false;
+    if (dataset->is_one_file)
+        PCOW_TRY(pcow_is_prefix(dataset->run.storage, path, &is_both, error));
+    if (!is_both)
+        return PCOW_OK;
+    return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                     "this is both an object and a prefix: add \"/\" for the prefix, or give the "
+                     "object another name");
 }
 
 static pcow_status find_locally(pcow_dataset *dataset, const char *path, pcow_error *error) {
@@ -94,6 +105,8 @@ static pcow_status settle(pcow_dataset *dataset, const char *path,
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a dataset needs a path or a list of files");
     if (dataset->state && !*dataset->state)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the index directory has no name");
+    PCOW_TRY(pcow_check_scheme(path, error));
+    PCOW_TRY(pcow_check_scheme(dataset->state, error));
     if (options->files)
         PCOW_TRY(keep_files(dataset, path != NULL, error));
     if (path)

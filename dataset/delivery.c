@@ -8,6 +8,7 @@
 #include "dataset/index_home.h"
 #include "dataset/paths.h"
 #include "dataset/report.h"
+#include "io/path.h"
 
 pcow_status pcow_destination_settle(pcow_destination *destination, const pcow_dataset *dataset,
                                     pcow_purpose *purpose, pcow_error *error) {
@@ -26,6 +27,9 @@ pcow_status pcow_destination_settle(pcow_destination *destination, const pcow_da
                             error, dataset->path ? dataset->path : "");
     if (output && pcow_resolves_to(output, dataset->real_path))
         destination->output = NULL;
+    if (destination->output)
+        PCOW_TRY(pcow_check_target(dataset->run.storage, output, error));
+    PCOW_TRY(pcow_check_scheme(directory, error));
     const bool is_in_place = !destination->output && !directory;
     if (destination->dry_run)
         *purpose = is_in_place ? PCOW_TO_PLAN : PCOW_TO_PLAN_COPY;

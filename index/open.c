@@ -4,6 +4,7 @@
 #include "base/arguments.h"
 #include "base/options.h"
 #include "index/manifest.h"
+#include "io/path.h"
 
 /* 16 MB of entries. */
 enum { PENDING_LIMIT = 1 << 21 };
@@ -89,6 +90,7 @@ static pcow_status set_up(pcow_index *index, const char *directory,
     index->open_context = options->open_context;
     index->ignores_stored = options->rebuild;
     PCOW_TRY(check_options(options, error));
+    PCOW_TRY(pcow_check_scheme(directory, error));
     pcow_run_options run;
     PCOW_TRY(PCOW_READ_OPTIONS(&run, options->run, error));
     PCOW_TRY(pcow_limits_read(run.limits, &index->limits, error));

@@ -2,6 +2,7 @@
 #include "command.h"
 #include "console.h"
 #include "fail.h"
+#include "places.h"
 #include "positions.h"
 #include "report.h"
 #include "session.h"
@@ -50,12 +51,6 @@ static void report_edit(const request *asked, const pcow_edit_report *edit) {
                                        .files = (const pcow_file_change *[]){&file},
                                        .file_count = 1};
     report_print(asked, &report);
-}
-
-static bool is_same_place(const char *a, const char *b) {
-    g_autofree char *real_a = realpath(a, NULL);
-    g_autofree char *real_b = realpath(b, NULL);
-    return g_str_equal(real_a ? real_a : a, real_b ? real_b : b);
 }
 
 static bool is_in_place(const request *asked) {

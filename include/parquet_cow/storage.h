@@ -1,5 +1,6 @@
 /* Object stores. Wherever a call takes a path, "s3://bucket/key" names an object, or the objects
- * below a prefix. The key is taken as it stands, with no percent-decoding.
+ * below a prefix. The key is taken as it stands, with no percent-decoding. Any other URL is
+ * PCOW_UNSUPPORTED. No file is written under the name of a prefix: that is PCOW_INVALID_ARGUMENT.
  *
  * By default the settings come from the AWS_* variables and the shared files. To give your own,
  * make a pcow_storage and name it in pcow_run_options. docs/scale.md has the rules in full. */

@@ -60,6 +60,7 @@ pcow_status pcow_storage_create(pcow_storage *storage, const char *path, const v
     PCOW_REQUIRE(path, error);
     if (size > 0)
         PCOW_REQUIRE(data, error);
+    PCOW_TRY(pcow_check_target(storage, path, error));
     if (!pcow_is_s3(path))
         return create_local(path, pcow_bytes_of(data, size), error);
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));
@@ -72,6 +73,7 @@ pcow_status pcow_storage_create(pcow_storage *storage, const char *path, const v
 
 pcow_status pcow_storage_remove(pcow_storage *storage, const char *path, pcow_error *error) {
     PCOW_REQUIRE(path, error);
+    PCOW_TRY(pcow_check_scheme(path, error));
     if (!pcow_is_s3(path))
         return unlink(path) == 0 || errno == ENOENT
                    ? PCOW_OK
@@ -86,6 +88,8 @@ pcow_status pcow_storage_move(pcow_storage *storage, const char *from, const cha
                               pcow_error *error) {
     PCOW_REQUIRE(from, error);
     PCOW_REQUIRE(to, error);
+    PCOW_TRY(pcow_check_scheme(from, error));
+    PCOW_TRY(pcow_check_target(storage, to, error));
     if (pcow_is_s3(from) != pcow_is_s3(to) || strcmp(from, to) == 0)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "two different paths are needed, both local or both on S3");
@@ -113,6 +117,7 @@ pcow_status pcow_storage_list(pcow_storage *storage, const char *prefix, bool is
                               pcow_object_fn on_object, void *context, pcow_error *error) {
     PCOW_REQUIRE(prefix, error);
     PCOW_REQUIRE(on_object, error);
+    PCOW_TRY(pcow_check_scheme(prefix, error));
     if (!pcow_is_s3(prefix))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "only an s3:// prefix can be listed");
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));
@@ -133,7 +138,7 @@ pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path,
     PCOW_REQUIRE(path, error);
     PCOW_REQUIRE(on_object, error);
     if (!pcow_is_s3(path))
-        return PCOW_OK;
+        return pcow_check_scheme(path, error);
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));
     pcow_arena arena = {0};
     pcow_buffer old = {0};
@@ -151,7 +156,7 @@ pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path,
 pcow_status pcow_storage_purge(pcow_storage *storage, const char *path, pcow_error *error) {
     PCOW_REQUIRE(path, error);
     if (!pcow_is_s3(path))
-        return PCOW_OK;
+        return pcow_check_scheme(path, error);
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));
     pcow_arena arena = {0};
     pcow_buffer old = {0};

@@ -1,6 +1,7 @@
 /* Sends an edit's new file nowhere, to a caller's sink, or to a path. */
 #include "base/arguments.h"
 #include "base/options.h"
+#include "io/path.h"
 #include "io/s3/staged.h"
 #include "io/staged.h"
 #include "surgery/rewrite/rewrite.h"
@@ -64,6 +65,17 @@ pcow_status pcow_edit_save_on(const pcow_edit *edit, const char *path, pcow_pool
     return (pcow_is_s3(path) ? save_in_s3 : save_locally)(edit, path, pool, report, error);
 }
 
+/* An object that replaces its source hides nothing that the source did not. */
+static pcow_status check_target(const pcow_edit *edit, const char *path,
+                                const pcow_run_options *options, pcow_error *error) {
+    pcow_run_options run;
+    PCOW_TRY(PCOW_READ_OPTIONS(&run, options, error));
+    const pcow_s3_reader *object = pcow_s3_reader_of(&edit->origin->source);
+    if (object && strcmp(object->path, path) == 0)
+        return PCOW_OK;
+    return pcow_check_target(run.storage || !object ? run.storage : object->storage, path, error);
+}
+
 /* At most one of `path` and `sink` is given. */
 static pcow_status send(const pcow_edit *edit, const char *path, const pcow_sink *sink,
                         const pcow_run_options *options, pcow_edit_report **report,
@@ -101,5 +113,6 @@ pcow_status pcow_edit_save(const pcow_edit *edit, const char *path, const pcow_r
     PCOW_REQUIRE(path, error);
     if (!path[0])
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the path to save to is empty");
+    PCOW_TRY(check_target(edit, path, options, error));
     return send(edit, path, NULL, options, report, error);
 }

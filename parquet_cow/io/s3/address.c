@@ -24,7 +24,8 @@ pcow_status pcow_s3_check_key(const char *path, pcow_error *error) {
     pcow_s3_name name;
     pcow_status status = pcow_s3_split(path, &name, error);
     if (status == PCOW_OK && !*name.key)
-        status = PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "this names a bucket, not an object");
+        status =
+            PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "this names a bucket: name an object in it");
     return pcow_in_file(status, error, path);
 }
 
