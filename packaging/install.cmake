@@ -1,11 +1,20 @@
 # What `cmake --install` puts in place, and the Debian package that `cpack` makes of it.
+include(CheckLibraryExists)
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # The linker's flags for the dependencies, which a program that takes the static library needs.
+# An archive does not name what it needs in turn, so that follows it.
 set(static_flags "")
 foreach(dependency ${library_dependencies})
-  if(TARGET ${dependency})
+  if(dependency MATCHES "^PkgConfig::(.*)")
+    set(module ${CMAKE_MATCH_1})
+    set(folders ${${module}_STATIC_LIBRARY_DIRS})
+    list(REMOVE_ITEM folders "" ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES})
+    list(TRANSFORM folders PREPEND -L)
+    list(APPEND static_flags ${folders})
+    set(dependency ${${module}_STATIC_LIBRARIES})
+  elseif(TARGET ${dependency})
     get_target_property(dependency ${dependency} INTERFACE_LINK_LIBRARIES)
   endif()
   list(FILTER dependency EXCLUDE REGEX "-NOTFOUND$")
@@ -19,6 +28,15 @@ foreach(dependency ${library_dependencies})
     list(APPEND static_flags -l${name})
   endforeach()
 endforeach()
+# Snappy is C++, and its pkg-config file does not say so. With a C compiler alone there is no
+# libstdc++ to link to, and Snappy's shared library brings its own.
+check_library_exists(stdc++ __cxa_throw "" has_cxx_library)
+if(has_cxx_library)
+  list(APPEND static_flags -lstdc++ -lm)
+endif()
+list(REVERSE static_flags)
+list(REMOVE_DUPLICATES static_flags)
+list(REVERSE static_flags)
 target_link_libraries(parquet_cow_static INTERFACE "$<INSTALL_INTERFACE:${static_flags}>")
 
 install(DIRECTORY include/parquet_cow TYPE INCLUDE)
@@ -38,7 +56,15 @@ list(JOIN static_flags " " pc_static_flags)
 configure_file(packaging/parquet_cow.pc.in parquet_cow.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/parquet_cow.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+# The pages lie as they do in the source, so that their relative links hold.
+install(FILES README.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
+install(FILES third_party/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/third_party)
+file(RELATIVE_PATH pages_to_headers ${CMAKE_INSTALL_FULL_DOCDIR}/include
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR}/parquet_cow)
+file(CREATE_LINK ${pages_to_headers} ${PROJECT_BINARY_DIR}/headers.link SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/headers.link RENAME parquet_cow
+        DESTINATION ${CMAKE_INSTALL_DOCDIR}/include)
 
 if(PCOW_BUILD_PROGRAMS)
   install(TARGETS pcow)

@@ -125,6 +125,21 @@ def test_pkg_config_gives_all_flags(prefix, parquet, tmp_path, linking):
     check_table_writer(tmp_path / "writer", parquet, env=where)
 
 
+def require_archives():
+    for name in ("c", "stdc++", "snappy", "zstd", "brotlicommon", "nettle", "jansson"):
+        if not os.path.isabs(shell("cc", f"-print-file-name=lib{name}.a")):
+            pytest.skip(f"this system has no lib{name}.a")
+
+
+def test_pkg_config_gives_the_flags_for_a_wholly_static_program(prefix, parquet, tmp_path):
+    require_archives()
+    where = {"PKG_CONFIG_PATH": str(only(prefix, "parquet_cow.pc").parent)}
+    flags = shell("pkg-config", "--static", "--cflags", "--libs", "parquet_cow", env=where).split()
+    shell("cc", "-static", ROOT / "examples/table_writer.c", "-o", tmp_path / "writer", *flags)
+    assert "NEEDED" not in shell("readelf", "--dynamic", tmp_path / "writer")
+    check_table_writer(tmp_path / "writer", parquet)
+
+
 def build_writer(folder, getting, target, *options):
     shutil.copy(ROOT / "examples/table_writer.c", folder)
     (folder / "CMakeLists.txt").write_text(f"""
@@ -143,6 +158,26 @@ def test_the_cmake_package_links_statically(prefix, parquet, tmp_path):
     writer = build_writer(tmp_path, getting, "parquet_cow::static", f"-DCMAKE_PREFIX_PATH={prefix}")
     assert "libparquet_cow" not in shell("readelf", "--dynamic", writer)
     check_table_writer(writer, parquet)
+
+
+def test_the_cmake_package_links_a_wholly_static_program(prefix, parquet, tmp_path):
+    require_archives()
+    options = (f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_EXE_LINKER_FLAGS=-static")
+    getting = "find_package(parquet_cow REQUIRED)"
+    writer = build_writer(tmp_path, getting, "parquet_cow::static", *options)
+    assert "NEEDED" not in shell("readelf", "--dynamic", writer)
+    check_table_writer(writer, parquet)
+
+
+def test_the_links_of_the_installed_pages_lead_somewhere(prefix):
+    folder = prefix / "share/doc/parquet_cow"
+    links = {
+        (str(page.relative_to(folder)), link): (page.parent / link).exists()
+        for page in folder.rglob("*.md")
+        for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    }
+    assert ("README.md", "docs/installing.md") in links
+    assert [link for link, exists in links.items() if not exists] == []
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")
