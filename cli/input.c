@@ -150,7 +150,8 @@ static pcow_status read_text(const char *name, const char *data, size_t size,
         .op = asked->op,
         .encoding = asked->encoding,
         .date_order = asked->date_order,
-        .decimal_mark = asked->decimal_mark};
+        .decimal_mark = asked->decimal_mark,
+        .is_private = needs->is_private};
     batch->name = name;
     const pcow_status status =
         text_batch_read(data, size, &options, &batch->stream, &batch->lines, error);

@@ -11,6 +11,7 @@ typedef struct input_needs {
     const request *asked;
     pcow_dataset *table;      /* its schema gives a text batch its types */
     const GPtrArray *columns; /* those that the command looks at; NULL means all */
+    bool is_private;          /* as in text_options */
 } input_needs;
 
 typedef struct input {

@@ -49,7 +49,8 @@ pcow_status session_run(const request *asked, batch_use use, session_fn *work, p
     pcow_dataset *dataset = NULL;
     TRY(dataset_open(asked, &dataset, error));
     g_autoptr(GPtrArray) columns = use == BATCH_ROWS ? NULL : key_columns(asked);
-    const input_needs needs = {.asked = asked, .table = dataset, .columns = columns};
+    const input_needs needs = {
+        .asked = asked, .table = dataset, .columns = columns, .is_private = use == BATCH_SUBJECTS};
     input batch;
     pcow_status status = input_open(&needs, &batch, error);
     if (status != PCOW_OK && use == BATCH_SUBJECTS)

@@ -31,6 +31,8 @@ sheet sheet_new(const text_options *options) {
 void sheet_free(sheet *rows) {
     column_free(rows->root);
     free(rows->lines.data);
+    for (size_t i = 0; i < rows->name_count; i++)
+        free(rows->names[i]);
 }
 
 void sheet_start_row(sheet *rows, size_t line) {
@@ -139,12 +141,26 @@ bool sheet_knows(const sheet *rows, span name) {
 }
 
 /* A struct is read whole for the sake of a field of it. */
-static bool is_wanted(const text_options *options, const char *name) {
+static bool serves(const char *name, const char *wanted) {
     const size_t size = strlen(name);
+    return strncmp(wanted, name, size) == 0 && strchr(".", wanted[size]);
+}
+
+static bool is_wanted(const text_options *options, const char *name) {
     for (size_t i = 0; i < options->column_count; i++)
-        if (strncmp(options->columns[i], name, size) == 0 && strchr(".", options->columns[i][size]))
+        if (serves(name, options->columns[i]))
             return true;
     return !options->columns;
+}
+
+static void note_name(sheet *rows, const char *name, bool is_known) {
+    for (size_t i = 0; i < rows->name_count; i++)
+        if (strcmp(rows->names[i], name) == 0)
+            return;
+    if (rows->name_count == MOST_NAMES_SHOWN || (rows->options->is_private && !is_known))
+        rows->has_more_names = true;
+    else
+        rows->names[rows->name_count++] = allocated(strdup(name));
 }
 
 pcow_status sheet_field(sheet *rows, column *parent, span name, size_t line, column **field,
@@ -155,6 +171,8 @@ pcow_status sheet_field(sheet *rows, column *parent, span name, size_t line, col
         s.name = allocated(strndup(name.at, span_size(name)));
     }
     const bool is_top = parent == rows->root;
+    if (is_top)
+        note_name(rows, s.name, s.best != UNLIKE);
     const bool is_read = !is_top || is_wanted(rows->options, s.name) ||
                          (s.rival && is_wanted(rows->options, s.rival));
     pcow_status status = PCOW_OK;
@@ -169,4 +187,41 @@ pcow_status sheet_field(sheet *rows, column *parent, span name, size_t line, col
     free(s.name);
     free(s.rival);
     return status;
+}
+
+static bool has_column(const sheet *rows, const char *wanted) {
+    for (size_t i = 0; i < column_child_count(rows->root); i++)
+        if (serves(column_child(rows->root, i)->name, wanted))
+            return true;
+    return false;
+}
+
+static pcow_status refuse_missing(const sheet *rows, const char *wanted, pcow_error *error) {
+    buffer names = {0};
+    for (size_t i = 0; i < rows->name_count; i++) {
+        const span name = span_of(rows->names[i]);
+        buffer_add_span(&names, span_of(i > 0 ? ", \"" : "\""));
+        buffer_add(&names, name.at, (size_t)span_shown(name));
+        buffer_add_char(&names, '"');
+    }
+    if (rows->has_more_names)
+        buffer_add_span(&names, span_of(names.size ? " and more" : "no column of the table"));
+    const char *order_by = rows->options->order_by;
+    error_set(error, PCOW_INVALID_ARGUMENT, NULL,
+              "column \"%.*s\": the batch lacks this column%s: check %s%s; the batch has %.*s",
+              QUOTED(span_of(wanted)),
+              sheet_knows(rows, span_of(wanted)) ? "" : ", and so does the table",
+              order_by && strcmp(order_by, wanted) == 0 ? "--order-by" : "--key",
+              rows->is_json ? "" : " and the header", (int)names.size, names.data);
+    free(names.data);
+    return PCOW_INVALID_ARGUMENT;
+}
+
+pcow_status sheet_check_columns(const sheet *rows, pcow_error *error) {
+    if (rows->name_count == 0 && !rows->has_more_names)
+        return PCOW_OK;
+    for (size_t i = 0; i < rows->options->column_count; i++)
+        if (!has_column(rows, rows->options->columns[i]))
+            return refuse_missing(rows, rows->options->columns[i], error);
+    return PCOW_OK;
 }

@@ -5,12 +5,17 @@
 #include "batch/column.h"
 #include "batch/text.h"
 
+enum { MOST_NAMES_SHOWN = 12 };
+
 typedef struct sheet {
     const text_options *options;
     column *root;
     buffer lines;   /* size_t: where each row starts, the one being read included */
     char separator; /* of CSV */
     bool is_json;
+    char *names[MOST_NAMES_SHOWN]; /* of the batch's first columns, whether or not they are read */
+    size_t name_count;
+    bool has_more_names;
 } sheet;
 
 /* The line of a value from the command line, which always has a column. */
@@ -36,5 +41,9 @@ bool sheet_knows(const sheet *rows, span name);
  * `*field` is NULL for a column that is not to be read. */
 pcow_status sheet_field(sheet *rows, column *parent, span name, size_t line, column **field,
                         pcow_error *error);
+
+/* Fails when a batch that has columns lacks one of those to read. The library could not say what
+ * the batch has in its place, because it never sees the others. */
+pcow_status sheet_check_columns(const sheet *rows, pcow_error *error);
 
 #endif

@@ -37,6 +37,7 @@ static pcow_status read_rows(span text, sheet *rows, pcow_error *error) {
     if (span_is_empty(span_trim(text)))
         return FAIL(error, PCOW_BAD_BATCH, NULL, "the batch is empty");
     TRY(is_json(text) ? json_lines_read(text, rows, error) : csv_read(text, rows, error));
+    TRY(sheet_check_columns(rows, error));
 
     const char *order_by = rows->options->order_by;
     column *order = order_by ? column_find(rows->root, order_by) : NULL;

@@ -276,3 +276,32 @@ def test_what_get_prints_is_taken_back(tmp_path):
     printed = program.run("get", source, "--rows", "0-2").stdout
     program.run("update", copy, "--rows", "0-2", "--from", "-", input=printed.encode())
     readers.assert_same(pq.read_table(copy), pq.read_table(source))
+
+
+@pytest.mark.parametrize("command", ["delete", "get"])
+@pytest.mark.parametrize("text", ["tip,note\n1,a\n", '{"tip": 1}\n{"tip": 2, "note": "a"}\n'])
+@pytest.mark.parametrize(
+    ("key", "cause"),
+    [
+        ("id", 'column "id": the batch lacks this column: check --key'),
+        ("tip,id", 'column "id": the batch lacks this column: check --key'),
+        ("idd", 'column "idd": the batch lacks this column, and so does the table: check --key'),
+    ],
+)
+@pytest.mark.sanitized
+def test_a_wrong_key_is_shown_beside_the_columns_of_the_batch(parquet, command, text, key, cause):
+    path = parquet({"id": [1], "tip": [1.0]})
+    said = program.refusal(command, path, "--key", key, "--from", "-", input=text.encode())
+    assert f"standard input: {cause}" in said
+    assert said.endswith('the batch has "tip", "note"\n')
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [("ann@x.org\n", "no column of the table"), ("tip,ann@x.org\n", '"tip" and more')],
+)
+def test_a_wrong_key_of_subjects_shows_only_the_columns_of_the_table(parquet, text, shown):
+    path = parquet({"email": ["ann@x.org"], "tip": [1.0]})
+    said = program.refusal("forget", path, "--key", "email", "--from", "-", input=text.encode())
+    assert said.endswith(f"the batch has {shown}\n")
+    assert "ann@" not in said
