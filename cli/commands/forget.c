@@ -24,6 +24,13 @@ static void print_as_json(const request *asked, const pcow_change_report *change
     json_print(object);
 }
 
+static bool has_old_versions(const pcow_audit_report *audit) {
+    for (size_t i = 0; i < audit->trace_count; i++)
+        if (audit->traces[i]->place == PCOW_TRACE_OLD_VERSION)
+            return true;
+    return false;
+}
+
 static void print_as_text(const request *asked, const pcow_change_report *change,
                           const pcow_forget_report *report, const input *batch) {
     const pcow_audit_report *audit = report->audit;
@@ -39,6 +46,9 @@ static void print_as_text(const request *asked, const pcow_change_report *change
     else if (!is_plan)
         print("absent: no trace of %lld subject%s in %lld file%s\n", COUNTED(audit->subjects),
               COUNTED(audit->files_checked));
+    if (has_old_versions(audit) && !request_has(asked, OPTION_PURGE))
+        print("the bucket keeps old versions: add --purge to remove all of this dataset's, "
+              "for good\n");
 }
 
 static void print_report(const request *asked, const pcow_forget_report *report,

@@ -359,6 +359,22 @@ def test_forget_reports_old_versions_and_purges_them_when_asked(s3):
     program.run(*absent)
 
 
+def test_forget_suggests_a_purge_only_where_one_would_help(s3):
+    fill(s3)
+    s3.put("people/export.csv", email(1).encode())
+    forget = ("forget", s3.url("people"), "--where")
+    assert "--purge" not in program.run(*forget, f"email={email(1)}", status=3).stdout
+    s3.keep_versions()
+    assert "add --purge" in program.run(*forget, f"email={email(2)}", status=3).stdout
+    s3.proxy.inject(
+        lambda r: "versionId" in r.query and r.key.endswith(".parquet"),
+        proxy.refuse(403, "AccessDenied"),
+    )
+    denied = program.run(*forget, f"email={email(2)}", "--purge", status=3).stdout
+    assert "old version" in denied
+    assert "--purge" not in denied
+
+
 def test_a_purge_leaves_no_marker_that_names_a_partition(s3):
     s3.keep_versions()
     model, key = fill(s3), "people/day=d1/part.parquet"
@@ -388,7 +404,7 @@ def test_forget_removes_the_folder_objects_of_a_subject(s3, day):
     assert "path" in {trace["place"] for trace in found}
     assert program.report("forget", *subject, "--purge")["complete"]
     assert f"={day}" not in str([s3.markers(), [name for name, _ in s3.versions()]])
-    assert {key for key in s3.keys() if key.endswith("/")} == others
+    assert {key for key in s3.keys("people") if key.endswith("/")} == others
     assert rows_of(s3) == {name: row for name, row in model.items() if row[1] != day}
 
 
