@@ -308,6 +308,22 @@ def test_what_is_wrong_is_named(s3, small):
     assert "region eu-west-3, not us-east-1" in program.refusal("inspect", small)
 
 
+@pytest.mark.parametrize(
+    ("status", "advice"),
+    [(301, "AWS_REGION"), (400, "AWS_REGION"), (401, "credentials"), (403, "no permission")],
+)
+def test_a_refusal_with_no_body_is_explained(s3, small, status, advice):
+    s3.proxy.inject("HeadObject", lambda request, forward: proxy.Reply(status, {}), times=None)
+    said = program.refusal("verify", small)
+    assert f"HTTP {status}, which usually means" in said
+    assert advice in said
+
+
+def test_a_wrong_secret_is_explained(small):
+    said = program.refusal("verify", small, env={"AWS_SECRET_ACCESS_KEY": "mistyped"})
+    assert "HTTP 403, which usually means wrong credentials" in said
+
+
 def test_credentials_come_from_a_profile_of_the_shared_files(s3, small, tmp_path, monkeypatch):
     (tmp_path / "credentials").write_text(
         "[default]\naws_access_key_id = wrong\naws_secret_access_key = wrong\n\n"

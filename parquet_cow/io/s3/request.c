@@ -80,6 +80,28 @@ static const char *message_of(const attempt *a) {
     return message ? message : "";
 }
 
+/* For a refusal with no body, as that of a HEAD is. */
+static const char *usual_cause(long status) {
+    switch (status) {
+    case 301:
+    case 307:
+        return ", which usually means another region: check AWS_REGION and AWS_ENDPOINT_URL";
+    case 400:
+        return ", which usually means another region or an expired token: check AWS_REGION and "
+               "AWS_SESSION_TOKEN";
+    case 401:
+    case 403:
+        return ", which usually means wrong credentials or no permission: check AWS_ACCESS_KEY_ID "
+               "and AWS_SECRET_ACCESS_KEY or AWS_PROFILE, and the right to read and list the "
+               "bucket";
+    case 404:
+        return ", which usually means no such bucket or object: check the path and "
+               "AWS_ENDPOINT_URL";
+    default:
+        return "";
+    }
+}
+
 static pcow_status explain_refusal(attempt *a, pcow_error *error) {
     static const char *const CONFLICTS[] = {"PreconditionFailed", "ConditionalRequestConflict",
                                             NULL};
@@ -101,6 +123,9 @@ static pcow_status explain_refusal(attempt *a, pcow_error *error) {
         return PCOW_FAIL(error, PCOW_IO_ERROR,
                          "the bucket is in the region %s, not %s: set AWS_REGION", region,
                          a->settings->region);
+    if (!code && !*message_of(a))
+        return PCOW_FAIL(error, PCOW_IO_ERROR, "HTTP %ld%s", reply->http.status,
+                         usual_cause(reply->http.status));
     return PCOW_FAIL(error, PCOW_IO_ERROR, "HTTP %ld%s%s%s%s", reply->http.status, code ? " " : "",
                      reply->code, *message_of(a) ? ": " : "", message_of(a));
 }
