@@ -53,6 +53,12 @@ static const GOptionEntry entries[] = {
     {0},
 };
 
+static const batch_shape edits_by_position[] = {
+    {.name = "update-1", .rows = 1},        {.name = "update-100", .rows = 100},
+    {.name = "update-1pct", .share = 0.01}, {.name = "delete-1", .rows = 1},
+    {.name = "delete-100", .rows = 100},    {.name = "delete-1pct", .share = 0.01},
+};
+
 static void time_work(results *list, work_fn *work, trial job, const char *name) {
     job.name = name;
     measurement best = {0};
@@ -75,8 +81,6 @@ static bool names_an_edit(const char *name) {
 }
 
 static char **list_batches(const char *directory) {
-    if (asked.batches)
-        return g_strsplit(asked.batches, ",", 0);
     g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
     require_system(listing != NULL, directory);
     GPtrArray *names = g_ptr_array_new();
@@ -102,12 +106,11 @@ static char **key_of(const pcow_file_info *info) {
 
 static void time_edits_by_key(results *list, trial job, const char *directory) {
     char **key = job.key = key_of(job.info);
-    g_auto(GStrv) names = list_batches(directory);
+    g_auto(GStrv) names =
+        asked.batches ? g_strsplit(asked.batches, ",", 0) : list_batches(directory);
     if (!asked.no_index)
         time_work(list, build_index, job, "index build");
     for (char **name = names; *name; name++) {
-        if (!names_an_edit(*name))
-            give_up("\"%s\" does not start with update-, upsert- or delete-", *name);
         g_autofree char *batch = g_strdup_printf("%s/%s.parquet", directory, *name);
         job.batch = batch;
         time_work(list, edit_by_key, job, *name);
@@ -116,17 +119,13 @@ static void time_edits_by_key(results *list, trial job, const char *directory) {
 } /* NOLINT(clang-analyzer-unix.Malloc): it does not know g_strfreev */
 
 static void time_edits_by_position(results *list, trial job) {
-    const int64_t hundredth = MAX(job.info->rows / 100, 1);
-    const struct {
-        const char *name;
-        int64_t rows;
-    } edits[] = {{"update-1", 1}, {"update-100", 100}, {"update-1pct", hundredth},
-                 {"delete-1", 1}, {"delete-100", 100}, {"delete-1pct", hundredth}};
     g_auto(GStrv) names = asked.batches ? g_strsplit(asked.batches, ",", 0) : NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(edits); i++) {
-        job.rows = edits[i].rows;
-        if (!names || g_strv_contains((const char *const *)names, edits[i].name))
-            time_work(list, edit_by_position, job, edits[i].name);
+    for (size_t i = 0; i < G_N_ELEMENTS(edits_by_position); i++) {
+        const batch_shape *edit = &edits_by_position[i];
+        job.rows =
+            edit->rows ? edit->rows : MAX((int64_t)((double)job.info->rows * edit->share), 1);
+        if (!names || g_strv_contains((const char *const *)names, edit->name))
+            time_work(list, edit_by_position, job, edit->name);
     }
 }
 
@@ -194,8 +193,34 @@ static bool read_arguments(int count, char **arguments) {
     return !cause;
 }
 
+static char **list_edits(const char *source) {
+    const table_shape *shape = table_shape_named(source);
+    if (!shape && g_file_test(source, G_FILE_TEST_IS_DIR))
+        return list_batches(source);
+    const batch_shape *edits = shape ? shape->batches : edits_by_position;
+    const size_t count = shape ? shape->batch_count : G_N_ELEMENTS(edits_by_position);
+    char **names = g_new0(char *, count + 1);
+    for (size_t i = 0; i < count; i++)
+        names[i] = g_strdup(edits[i].name);
+    return names;
+}
+
+static bool has_asked_batches(void) {
+    g_auto(GStrv) names = g_strsplit(asked.batches, ",", 0);
+    g_auto(GStrv) known = list_edits(asked.source);
+    for (char **name = names; *name; name++) {
+        if (g_strv_contains((const char *const *)known, *name))
+            continue;
+        g_autofree char *choice = g_strjoinv(", ", known);
+        (void)fprintf(stderr, "pcow-bench: --batches: %s has no edit \"%s\"; it has %s\n",
+                      asked.source, *name, *choice ? choice : "no batches");
+        return false;
+    }
+    return true;
+}
+
 int main(int count, char **arguments) {
-    if (!read_arguments(count, arguments))
+    if (!read_arguments(count, arguments) || (asked.batches && !has_asked_batches()))
         return EXIT_USAGE;
     workload wanted = {{table_shape_named(asked.source), asked.rows, (uint64_t)asked.seed},
                        asked.generate,
