@@ -93,7 +93,7 @@ static void bad_arguments_are_refused_and_a_batch_is_released(void **state) {
     assert_fails(pcow_edit_replace_columns(edit, NULL, &error), invalid, "the batch is NULL");
     assert_fails(pcow_edit_drop_columns(edit, NULL, 1, &error), invalid, "is NULL");
     assert_fails(pcow_edit_rename_columns(edit, NAMES, NULL, 1, &error), invalid, "is NULL");
-    assert_fails(pcow_edit_set_field_ids(edit, NULL, &error), invalid, "must be a struct");
+    assert_fails(pcow_edit_set_field_ids(edit, NULL, &error), invalid, "\"schema\" is NULL");
     const char *const twice[] = {"id", "id"}, *const fresh[] = {"a", "\xFF"};
     assert_fails(pcow_edit_rename_columns(edit, twice, fresh, 2, &error), invalid, "renamed twice");
     assert_fails(pcow_edit_rename_columns(edit, NAMES, fresh, 2, &error), invalid, "UTF-8");

@@ -63,7 +63,8 @@ def build(target: Target[F], context: SparkContext, count: int | None) -> IndexS
     if not target.editor.index_key:
         raise InvalidArgumentError("a key of partition columns alone needs no index")
     editor, shards = target.editor, _split(target, context, count)
-    states = for_each(context.parallelize(shards, len(shards)), lambda shard: shard.build(editor))
+    spread = context.parallelize(shards, len(shards))
+    states: list[IndexState] = for_each(spread, lambda shard: shard.build(editor))
     for directory, total in _existing(target).items():
         if total != len(shards):
             target.editor.store.remove_directory(directory)

@@ -16,7 +16,14 @@ from typing import Generic
 import pyarrow as pa
 
 from parquet_cow._tables.index import state_of
-from parquet_cow.errors import (BadBatchError, ConflictError, CorruptError, Error, StorageError, UnsupportedError)
+from parquet_cow.errors import (
+    BadBatchError,
+    ConflictError,
+    CorruptError,
+    Error,
+    StorageError,
+    UnsupportedError,
+)
 from parquet_cow.index import Index
 from parquet_cow.reports import IndexState
 from parquet_cow.spark._target import Editor, F

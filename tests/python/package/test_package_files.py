@@ -205,12 +205,14 @@ def test_an_entry_of_the_metadata_can_be_dropped(parquet):
 
 def test_limits_hold_for_the_files_that_an_index_opens(tmp_path):
     path, keys = tmp_path / "sorted.parquet", pa.table({"id": [2]})
-    pq.write_table(pa.table({"id": [1, 2], "a": [0, 0], "b": [0, 0]}), path, write_page_index=True)
+    pq.write_table(
+        pa.table(dict.fromkeys(["id", "a", "b"], range(9000))), path, write_page_index=True
+    )
     with Index(tmp_path / "index", "id") as index, File(path) as file:
         index.add(path, file)
         index.commit()
     with Index(tmp_path / "index", limits=parquet_cow.Limits(columns=3)) as index:
-        assert list(index.lookup(keys)) == [str(path)]
+        assert index.lookup(keys)[str(path)].rows == [None]
     with (
         Index(tmp_path / "index", limits=parquet_cow.Limits(columns=2)) as index,
         pytest.raises(parquet_cow.UnsupportedError, match="columns"),

@@ -118,7 +118,7 @@ def test_a_write_that_lands_unconfirmed_is_no_plain_failure(bucket, call):
     bucket.proxy.inject(is_the_write, land_and_go_silent)
     with pytest.raises(parquet_cow.CommitUnknownError):
         write_by(call, bucket, Storage(**bucket.options, attempts=1))
-    assert "new/manifest" in bucket.keys()
+    assert "new/manifest" in bucket.keys("new/")
 
 
 @pytest.mark.parametrize("call", ["create", "move"])

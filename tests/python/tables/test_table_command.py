@@ -177,5 +177,6 @@ def test_json_fields_are_as_recorded(run):
     ]
     facts = []
     for command, *arguments in runs:
-        facts += interface.field_facts(run(command, *arguments), command + " ")
+        printed = run(command, *arguments, status=3 if command == "forget" else 0)
+        facts += interface.field_facts(printed, command + " ")
     interface.check("table-json", facts)
