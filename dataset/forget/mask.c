@@ -156,22 +156,32 @@ const pcow_dataset *pcow_discreet_dataset(pcow_discreet *discreet, const pcow_da
     return &discreet->copy;
 }
 
+/* Of an "out of memory", only the advice to recover has a path in the message. */
+static void drop_names(pcow_error *error) {
+    char *advice = strstr(error->message, ": recover ");
+    if (advice)
+        advice[strlen(": recover")] = '\0';
+    error->file[0] = error->column[0] = '\0';
+}
+
 pcow_status pcow_mask_error(const pcow_inquiry *inquiry, pcow_status status, pcow_error *error) {
     if (status == PCOW_OK || !error)
         return status;
     /* Masking needs memory too, and would hide that the change stands. */
     if (status == PCOW_NO_MEMORY ||
         (status == PCOW_COMMIT_UNKNOWN && pcow_starts_with(error->message, "out of memory"))) {
-        error->file[0] = '\0';
+        drop_names(error);
         return status;
     }
     pcow_arena arena = {0};
     const char *file = pcow_mask_path(inquiry, error->file, &arena);
+    const char *column = pcow_mask_text(inquiry, pcow_bytes_of_text(error->column), &arena);
     /* A message may quote a path, or the value that could not be cast. */
     const char *message = mask_sentence(inquiry, error->message, &arena);
     if (status == PCOW_BAD_BATCH && error->batch_row >= 0)
         message = "the subject is null, or does not fit the column's type";
-    pcow_error_copy_text(error->file, sizeof error->file, file ? file : "");
+    pcow_error_copy_text(error->file, sizeof error->file, file);
+    pcow_error_copy_text(error->column, sizeof error->column, column);
     pcow_error_copy_text(error->message, sizeof error->message, message);
     pcow_arena_free(&arena);
     return status;

@@ -182,6 +182,11 @@ static bool names_cause(fault_kind kind) {
     return strstr(error.message, strerror(EIO)) || strstr(error.message, strerror(ENOSPC));
 }
 
+/* Opening the dataset, which knows of no subjects, may name it. */
+static bool names_path(void) {
+    return (error.file[0] && strcmp(error.file, DATA) != 0) || strstr(error.message, DATA);
+}
+
 /* Returns what is wrong after a job has ended with `status`, or NULL. */
 static const char *judge(const job *work, const outcome *wanted, fault_kind kind,
                          pcow_status status) {
@@ -189,7 +194,7 @@ static const char *judge(const job *work, const outcome *wanted, fault_kind kind
         return "the error is not right";
     if (status != PCOW_OK && !names_cause(kind))
         return "the error has another cause";
-    if (status != PCOW_OK && kind == FAULT_MEMORY && work->run == forget && error.file[0])
+    if (status != PCOW_OK && kind == FAULT_MEMORY && work->run == forget && names_path())
         return "the error has a path that could not be masked";
     if (site_open_descriptors() != wanted->descriptors)
         return "a descriptor leaked";
