@@ -36,6 +36,17 @@ def read_batch(path: str, storage: Storage, limits: Limits) -> pa.Table:
         raise BadBatchError(f"{path}: {cause}") from cause
 
 
+def read_subjects(path: str, storage: Storage, limits: Limits) -> pa.Table:
+    """The same, but a parser's words are withheld, as they may quote a line."""
+    try:
+        return read_batch(path, storage, limits)
+    except BadBatchError:
+        raise BadBatchError(
+            f"{path}: the subjects are no valid CSV or JSON Lines: "
+            "`delete --dry-run` tells why, and may quote them"
+        ) from None
+
+
 def _csv(text: str) -> pa.Table:
     header = text.partition("\n")[0]
     data = pa.py_buffer(text.encode())

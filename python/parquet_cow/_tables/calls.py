@@ -8,10 +8,12 @@ from typing import Generic, TypeVar
 
 from parquet_cow._arguments import Columns, Path
 from parquet_cow._tables.change import Change
-from parquet_cow._tables.changes import key_routes
+from parquet_cow._tables.changes import key_names, key_routes
+from parquet_cow._tables.discretion import Discretion
 from parquet_cow._tables.erase import Redact
 from parquet_cow._tables.forget import Forget
 from parquet_cow._tables.index import TableIndex
+from parquet_cow._tables.mentions import Mentions
 from parquet_cow._tables.plan import Plan, Request
 from parquet_cow._tables.reports import TableForgetReport, TableReport
 from parquet_cow.arrow import Batch
@@ -99,9 +101,12 @@ class Calls(Generic[Target]):
         redact: keep the rows, and set these columns to null, or to the text that they map to.
         purge: also give up the history that holds the subjects, and remove its files for good.
         """
-        operation = "forget" if redact is None else "redact"
-        plan = self._plan(target, Request(operation, index_directory, threads, limits))
-        return Forget(plan, subjects, key, dry_run, redact, purge).report()
+        operation, key = "forget" if redact is None else "redact", key_names(key)
+        with Discretion(key) as discretion:
+            plan = self._plan(target, Request(operation, index_directory, threads, limits))
+            erasure = Forget(plan, subjects, key, dry_run, redact, purge)
+            discretion.mask_values = lambda text: Mentions(erasure.changes.keys).mask(text)
+            return erasure.report()
 
     def build_index(
         self,

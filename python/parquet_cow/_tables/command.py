@@ -70,9 +70,9 @@ def _change(asked: argparse.Namespace, table: Any, storage: Storage) -> Any:
         batch = _load("pyarrow", kind).Table.from_pylist([cells])
         options["key"] = [name for name, _ in asked.where]
     else:
-        batch = _load("parquet_cow._tables.batches", kind).read_batch(
-            asked.batch, storage, options["limits"]
-        )
+        batches = _load("parquet_cow._tables.batches", kind)
+        read = batches.read_subjects if asked.command == "forget" else batches.read_batch
+        batch = read(asked.batch, storage, options["limits"])
     options |= {n: getattr(asked, n) for n in ("dry_run", "order_by", "op", "purge") if n in asked}
     if getattr(asked, "redact", None):
         parts = (text.partition("=") for text in asked.redact)

@@ -17,6 +17,7 @@ from pyspark.sql import DataFrame, SparkSession
 from parquet_cow import dataset
 from parquet_cow._arguments import Columns, Path
 from parquet_cow._tables.changes import key_names
+from parquet_cow._tables.discretion import Discretion
 from parquet_cow._tables.erase import Redact
 from parquet_cow._tables.plan import Plan, Request
 from parquet_cow._tables.reports import TableForgetReport, TableReport, TableTrace
@@ -29,6 +30,7 @@ from parquet_cow.spark._directory import DirectoryTarget
 from parquet_cow.spark._indexing import build
 from parquet_cow.spark._job import Job
 from parquet_cow.spark._table import TableTarget
+from parquet_cow.spark._tasks import SPARK_ERRORS
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -108,12 +110,15 @@ def forget(
     purge: also remove the history of a table that holds the subjects, and a bucket's old versions.
     """
     request = Request("forget" if redact is None else "redact", index_directory, threads, limits)
-    opened = _open(target, _session_of(subjects), key, request, redact)
-    if purge:
-        opened.check_purge()
-    job = Job(opened, subjects)
-    change, work = job.run()
-    return job.target.finish_forget(change, work, job.over_keys, purge)
+    key = key_names(key)
+    with Discretion(key, spared=SPARK_ERRORS) as discretion:
+        opened = _open(target, _session_of(subjects), key, request, redact)
+        if purge:
+            opened.check_purge()
+        job = Job(opened, subjects)
+        discretion.mask_values = job.mask
+        change, work = job.run()
+        return job.target.finish_forget(change, work, job.over_keys, purge)
 
 
 def build_index(

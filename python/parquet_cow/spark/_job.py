@@ -14,13 +14,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import to_arrow_schema
 
+from parquet_cow._tables.mentions import Mentions, merge_masks
 from parquet_cow._tables.reports import TableReport
 from parquet_cow.errors import ConflictError
 from parquet_cow.spark._indexing import catch_up, tasks_for
 from parquet_cow.spark._shards import Shard
-from parquet_cow.spark._stages import Message, Stages, key_columns
+from parquet_cow.spark._stages import Message, Stages, discretion_for, key_columns
 from parquet_cow.spark._target import F, Target, Work
-from parquet_cow.spark._tasks import for_each, gather, task
+from parquet_cow.spark._tasks import SPARK_ERRORS, for_each, gather, task
 
 _ATTEMPTS = 5
 
@@ -107,8 +108,20 @@ class Job(Generic[F]):
         return work
 
     def over_keys(self, function: Callable[[pa.Table], Any]) -> list[Any]:
-        key = self.target.editor.key
-        return for_each(self.parts, lambda part: function(key_columns(part, key)))
+        operation, key = self.operation, self.target.editor.key
+
+        def call(part: pa.Table) -> Any:
+            with discretion_for(operation, key, part):
+                return function(key_columns(part, key))
+
+        return for_each(self.parts, call)
+
+    def mask(self, text: str) -> str:
+        """With asterisks for the keys, which only the executors have."""
+        try:
+            return merge_masks(text, self.over_keys(lambda keys: Mentions(keys).mask(text)))
+        except SPARK_ERRORS:
+            return "*** (withheld, as Spark could not search it for subjects)"
 
     def _sweep(self, committed: Work | None) -> None:
         """A failure here must neither hide another, nor pass for a failure of the commit."""

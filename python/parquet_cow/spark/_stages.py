@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Generic
 
@@ -18,10 +19,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from parquet_cow._tables.changes import column_named
-from parquet_cow.errors import (
-    BadBatchError,
-    Error,
-)
+from parquet_cow._tables.discretion import Discretion
+from parquet_cow._tables.mentions import Mentions
+from parquet_cow.errors import BadBatchError, Error
 from parquet_cow.spark._shards import Shard
 from parquet_cow.spark._target import Editor, F, Work
 from parquet_cow.spark._tasks import REFUSALS
@@ -62,6 +62,17 @@ Message = Delivery | Whole | Matched | Moved | Work | Error
 def key_columns(changes: pa.Table, key: Sequence[str]) -> pa.Table:
     """A flat column for each part of the key, which may be a field of a struct."""
     return pa.table({name: column_named(changes, name) for name in key})
+
+
+def discretion_for(
+    operation: str, key: Sequence[str], changes: pa.Table
+) -> AbstractContextManager[object]:
+    """An erasure's errors are masked in the task, as Spark logs them there."""
+    if operation != "forget":
+        return nullcontext()
+    discretion = Discretion(key)
+    discretion.mask_values = lambda text: Mentions(key_columns(changes, key)).mask(text)
+    return discretion
 
 
 def _check_keys(keys: pa.Table) -> None:
@@ -139,7 +150,8 @@ class Stages(Generic[F]):
 
     def _rewrite(self, file: int, deliveries: list[Delivery]) -> Iterator[tuple[int, Message]]:
         changes = pa.concat_tables(delivery.rows for delivery in deliveries)
-        done = self.editor.rewrite(self.files[file], changes)
+        with discretion_for(self.editor.operation, self.editor.key, changes):
+            done = self.editor.rewrite(self.files[file], changes)
         origins = [(given.part, number) for given in deliveries for number in given.numbers]
         matched = defaultdict(list)
         for row in done.matched:

@@ -8,7 +8,9 @@ from functools import partial
 from typing import Any, TypeVar
 from zipimport import zipimporter
 
+from py4j.protocol import Py4JError
 from pyspark import RDD
+from pyspark.errors import PySparkException
 
 from parquet_cow.errors import (
     BadBatchError,
@@ -23,6 +25,8 @@ T = TypeVar("T")
 
 REFUSALS = (BadBatchError, ConflictError, CorruptError, InvalidArgumentError, UnsupportedError)
 """Another attempt would meet these too. They go to the driver as results, and keep their class."""
+SPARK_ERRORS = (Py4JError, PySparkException)
+"""In which any other failure of a task reaches the driver."""
 
 
 def task(function: Callable[..., Iterable[T]]) -> Callable[..., Iterator[T]]:

@@ -6,6 +6,8 @@ pyiceberg has an environment of its own, in which these tests run for Iceberg.
 import os
 import pickle
 import random
+import traceback
+import zlib
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,7 +16,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
-from parquet_cow.spark import _job, _stages
+from parquet_cow.spark import _job, _stages, _tasks
 from pyspark import RDD, TaskContext
 from support import lakes
 from support.program import snapshot
@@ -270,6 +272,19 @@ def test_a_damaged_index_is_built_again(cluster, lake):
     assert upsert_some(cluster, lake).files_indexed == 6
 
 
+@only("directory", "delta")
+def test_shards_have_the_names_and_files_that_later_releases_look_for(cluster, lake):
+    home = Path(cow.build_index(lake.target, key=["id", "email"], shards=2).directory)
+    places = {Directory: "shards/email+id", Delta: "index/email+id", Iceberg: "index/1+2"}
+    shards = [Path(f"{lake.root}.pcow/{places[type(lake)]}@{n}-of-2") for n in range(2)]
+    assert sorted(home.iterdir()) == shards
+    files = list(map(str, lake.root.rglob("*.parquet")))
+    for number, shard in enumerate(shards):
+        with parquet_cow.Index(shard) as index:
+            held = {file.name for file in index.describe().files}
+        assert held == {path for path in files if zlib.crc32(path.encode()) % 2 == number}
+
+
 @only("delta")
 def test_an_index_of_a_newer_format_is_left_alone_until_it_is_built_again(cluster, lake):
     shard_home = Path(cow.build_index(lake.target, key="id", shards=1).directory)
@@ -349,6 +364,43 @@ def test_forget_redacts_and_says_what_it_cannot_vouch_for(cluster, lake):
     lake.model[5]["email"] = "gone"
     assert_as_modelled(lake)
     assert {"unchecked", "other_file"} & {trace.place for trace in report.remaining}
+
+
+def printed_by_forget(cluster, target, subject):
+    with pytest.raises((parquet_cow.Error, OSError, *_tasks.SPARK_ERRORS)) as caught:
+        cow.forget(target, frame(cluster, [subject]), key=list(subject))
+    return "".join(traceback.format_exception(caught.value))
+
+
+@only("directory", "delta")
+def test_a_subject_that_does_not_fit_is_not_quoted(cluster, lake):
+    printed = printed_by_forget(cluster, lake.target, {"id": CITIES[1]})
+    assert 'BadBatchError: column "id": the subject' in printed.replace(f"{lake.root}: ", "")
+    assert CITIES[1] not in printed
+
+
+@only("directory", "delta")
+def test_a_task_that_fails_in_a_subjects_partition_does_not_name_it(cluster, lake):
+    """A directory's fault comes as a refusal, and a table's as a failure of Spark's."""
+    path = next(lake.root.rglob(f"city={CITIES[1]}/*.parquet"))
+    if type(lake) is Directory:
+        os.truncate(path, 99)
+    else:
+        path.unlink()
+    printed = printed_by_forget(cluster, lake.target, {"city": CITIES[1], "id": 1})
+    assert "/city=***/" in printed
+    assert CITIES[1] not in printed
+
+
+@only("delta")
+def test_the_driver_does_not_name_a_file_that_is_called_after_a_subject(cluster, lake, monkeypatch):
+    def refuse(plan):
+        raise PermissionError(13, "Permission denied", f"{lake.root}/{person(5)['email']}.txt")
+
+    monkeypatch.setattr("parquet_cow._tables.sweep.Sweep._survey", refuse)
+    printed = printed_by_forget(cluster, lake.target, {"email": person(5)["email"]})
+    assert f"PermissionError: [Errno 13] Permission denied: '{lake.root}/***.txt'" in printed
+    assert "person-5@" not in printed
 
 
 if "directory" in KINDS:
