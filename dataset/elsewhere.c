@@ -8,6 +8,8 @@
 #include "dataset/workplace.h"
 
 #define SIGNPOST "elsewhere"
+#define SIGNATURE "parquet_cow elsewhere "
+#define FIRST_LINE SIGNATURE "1\n"
 
 /* One look into workplaces. */
 typedef struct search {
@@ -45,7 +47,7 @@ static pcow_status put(search *s, const char *workplace, pcow_error *error) {
     char *real = realpath(workplace, NULL);
     if (!real)
         return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, workplace);
-    pcow_buffer_printf(&s->bytes, "%s\n", real);
+    pcow_buffer_printf(&s->bytes, FIRST_LINE "%s\n", real);
     free(real);
     PCOW_TRY(pcow_buffer_status(&s->bytes, error));
     const char *path = pcow_join(&s->arena, places[chosen], SIGNPOST);
@@ -94,21 +96,37 @@ static pcow_status find_journal(search *s, const char *place, bool *found, pcow_
     return PCOW_OK;
 }
 
-/* `*home` is NULL unless a signpost leads to a journal, or to a directory that is out of sight. One
- * that is cut short was never followed by a journal. */
+/* `*named` is NULL for a signpost that is cut short, which was never followed by a journal. */
+static pcow_status read_signpost(search *s, const char *path, const char **named,
+                                 pcow_error *error) {
+    pcow_buffer_clear(&s->bytes);
+    PCOW_TRY(pcow_read_file(NULL, path, &s->bytes, error));
+    char *text = pcow_arena_text(&s->arena, pcow_buffer_bytes(&s->bytes));
+    PCOW_TRY(pcow_arena_status(&s->arena, error));
+    if (!pcow_starts_with(text, SIGNATURE) || !strchr(text, '\n'))
+        return PCOW_OK;
+    if (!pcow_starts_with(text, FIRST_LINE))
+        return PCOW_FAIL(error, PCOW_UNSUPPORTED,
+                         "%s tells of a change by a later release: recover with that", path);
+    text += strlen(FIRST_LINE);
+    if (text[0] == '/' && pcow_ends_with(text, "\n")) {
+        text[strlen(text) - 1] = '\0';
+        *named = text;
+    }
+    return PCOW_OK;
+}
+
+/* `*home` is NULL unless a signpost leads to a journal, or to a directory that is out of sight. */
 static pcow_status follow(search *s, const char *place, const char **home, pcow_error *error) {
-    const char *path = pcow_join(&s->arena, place, SIGNPOST);
+    const char *path = pcow_join(&s->arena, place, SIGNPOST), *named = NULL;
     bool is_there = false, has_journal;
     *home = NULL;
     if (!pcow_is_s3(place))
         PCOW_TRY(pcow_has_file(NULL, path, &is_there, error));
-    pcow_buffer_clear(&s->bytes);
     if (is_there)
-        PCOW_TRY(pcow_read_file(NULL, path, &s->bytes, error));
-    if (s->bytes.size < 2 || s->bytes.data[0] != '/' || s->bytes.data[s->bytes.size - 1] != '\n')
+        PCOW_TRY(read_signpost(s, path, &named, error));
+    if (!named)
         return pcow_arena_status(&s->arena, error);
-    const char *named = pcow_arena_text(&s->arena, pcow_bytes_of(s->bytes.data, s->bytes.size - 1));
-    PCOW_TRY(pcow_arena_status(&s->arena, error));
     PCOW_TRY(find_journal(s, named, &has_journal, error));
     if (has_journal || pcow_is_absent(pcow_join(&s->arena, named, ".")))
         *home = named;

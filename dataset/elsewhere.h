@@ -3,7 +3,7 @@
  * bring back deleted rows, or double inserted ones, once it is finished.
  *
  * While a journal lies in an index directory, the file "elsewhere" in the default workplace holds
- * the path of that directory, and a line feed. */
+ * two lines: its version, and the path of that directory. */
 #ifndef PCOW_DATASET_ELSEWHERE_H
 #define PCOW_DATASET_ELSEWHERE_H
 

@@ -17,6 +17,7 @@ from support import lake, program
 import parquet_cow
 
 GOLDEN = program.ROOT / "tests/golden/journal-1"
+SIGNPOST = program.ROOT / "tests/golden/elsewhere-1"
 
 # In a directory: an update, a file emptied, and a move and an insert into a new partition.
 EVENTS = [
@@ -227,7 +228,8 @@ def test_recovery_removes_nothing_once_the_staged_files_are_lost(tmp_path):
 def test_an_index_directory_holds_the_journal_and_other_writers_are_sent_there(tmp_path):
     scene = half_done(tmp_path, options=("--index", tmp_path / "state"))
     assert lake.names(scene.folder / "t.pcow") == ["elsewhere"]
-    assert (scene.folder / "t.pcow/elsewhere").read_text() == f"{tmp_path}/state\n"
+    signpost = (scene.folder / "t.pcow/elsewhere").read_text()
+    assert signpost == SIGNPOST.read_text().replace("/lost/index directory", f"{tmp_path}/state")
     for options in ([], ["--index", tmp_path / "other"], ["--dry-run"]):
         assert "half done" in lake.refusal("delete", scene.path, [{"id": 6}], *options)
     assert f"index directory {tmp_path}/state" in program.refusal("recover", scene.path)
@@ -258,6 +260,29 @@ def test_a_writer_with_an_index_directory_finishes_a_journal_beside_the_data(tmp
     lake.change("upsert", scene.path, [{"id": 6, "n": 7}], "--index", tmp_path / "other")
     assert scene.state() == AFTER | {6: 7}
     assert lake.get(scene.path, "--where", "id=4") == [{"id": 4, "n": 40, "p": "c"}]
+
+
+@pytest.mark.parametrize(
+    ("version", "said"),
+    [("1", "index directory /lost/index directory or"), ("12", "a later release")],
+)
+def test_a_signpost_stops_writers_whatever_its_version(tmp_path, version, said):
+    scene = Scene(tmp_path / "scene")
+    (scene.folder / "t.pcow").mkdir()
+    (scene.folder / "t.pcow/elsewhere").write_text(SIGNPOST.read_text().replace("1", version))
+    before = program.snapshot(scene.folder)
+    assert said in program.refusal("recover", scene.path)
+    assert said in lake.refusal("delete", scene.path, [{"id": 2}])
+    assert program.snapshot(scene.folder) == before
+
+
+@pytest.mark.parametrize("size", [0, 23, 24, 30])
+def test_a_signpost_that_was_cut_short_is_removed(tmp_path, size):
+    scene = Scene(tmp_path / "scene")
+    (scene.folder / "t.pcow").mkdir()
+    (scene.folder / "t.pcow/elsewhere").write_text(SIGNPOST.read_text()[:size])
+    assert lake.change("delete", scene.path, [{"id": 2}])["rows_deleted"] == 1
+    assert os.listdir(scene.folder) == ["t"]
 
 
 def test_a_lost_index_directory_stops_writers_until_its_signpost_is_removed(tmp_path):

@@ -205,10 +205,14 @@ def test_the_lease_of_a_newer_version_is_never_taken_over(s3):
     fill(s3)
     s3.put(LOCK, b"theirs", {"x-amz-meta-pcow-lease": "0", "x-amz-meta-pcow-lease-version": "2"})
     assert "the lock has version 2" in upsert(s3, CHANGES, status=1).stderr
-    s3.send("DELETE", LOCK)
+
+
+def test_a_lease_has_the_headers_of_its_golden_file(s3):
+    golden = json.loads((program.ROOT / "tests/golden/lease-1.json").read_text())
+    fill(s3)
     upsert(s3, CHANGES)
     (ours, *_) = (r for r in s3.proxy.requests if (r.method, r.key) == ("PUT", LOCK))
-    assert ours.headers["x-amz-meta-pcow-lease-version"] == "1"
+    assert {name: ours.headers[name] for name in golden} == golden
 
 
 def test_all_that_is_written_is_encrypted_as_asked(s3, monkeypatch):

@@ -1,6 +1,7 @@
 """Delta tables and Hive directories become Iceberg tables, at the cost of a copy."""
 
 import json
+import uuid
 from datetime import date, datetime, timezone
 from urllib.parse import quote
 
@@ -136,6 +137,16 @@ def test_the_command_migrates(iceberg, hive, tmp_path, capsys):
     assert (printed["snapshot"], printed["files_resumed"]) == (iceberg.version, 3)
     assert [partition["table_rows"] for partition in printed["partitions"]] == [2, 1, 1]
     interface.check("migrate-json", interface.field_facts(printed, "migrate "))
+
+
+def test_a_table_has_the_properties_that_later_releases_look_for(iceberg, hive):
+    migrate(iceberg, hive)
+    iceberg.delete({"id": [1]})
+    table = iceberg.target
+    assert table.properties["parquet-cow.migrated-from"] == str(hive)
+    summaries = [snapshot.summary for snapshot in table.snapshots()]
+    assert [summary["parquet-cow.operation"] for summary in summaries] == ["migrate", "delete"]
+    assert len({uuid.UUID(summary["parquet-cow.operation-id"]) for summary in summaries}) == 2
 
 
 def delta_table(root, *, rows_of_last=1, vector=None):
