@@ -199,10 +199,11 @@ static char **list_edits(const char *source) {
         return list_batches(source);
     const batch_shape *edits = shape ? shape->batches : edits_by_position;
     const size_t count = shape ? shape->batch_count : G_N_ELEMENTS(edits_by_position);
-    char **names = g_new0(char *, count + 1);
+    GPtrArray *names = g_ptr_array_new();
     for (size_t i = 0; i < count; i++)
-        names[i] = g_strdup(edits[i].name);
-    return names;
+        g_ptr_array_add(names, g_strdup(edits[i].name));
+    g_ptr_array_add(names, NULL);
+    return (char **)g_ptr_array_free(names, FALSE);
 }
 
 static bool has_asked_batches(void) {
