@@ -16,6 +16,7 @@ typedef struct finder {
     uint64_t *hashes;   /* in about the order that runs have them */
     size_t *keys;       /* whose each is */
     size_t count;
+    size_t passed; /* keys before the portion at hand */
     pcow_hit_fn on_hit;
     void *context;
 } finder;
@@ -33,7 +34,8 @@ static pcow_status on_slot(void *context, size_t number, uint32_t slot, pcow_err
         at += at[left / 2].first_slot <= slot ? left / 2 : 0;
     PCOW_TRY(pcow_segment_load(at->segment, at->member->rows, error));
     const int64_t row = pcow_segment_row_of(at->segment, slot);
-    return row < 0 ? PCOW_OK : f->on_hit(f->context, f->keys[number], at->member, row, error);
+    const size_t key = f->keys[f->passed + number];
+    return row < 0 ? PCOW_OK : f->on_hit(f->context, key, at->member, row, error);
 }
 
 /* Sorts by the first bits, so that a large batch passes through a run once, from front to back. */
@@ -60,6 +62,20 @@ static pcow_status order_hashes(finder *f, const uint64_t *hashes, pcow_error *e
     return PCOW_OK;
 }
 
+/* Gives the mapped pages back after each portion, or memory would grow with the run. */
+static pcow_status pass_through(pcow_run *run, finder *f, pcow_error *error) {
+    enum { PORTION_SIZE = 24 << 20, MAPPED_BY_A_FAULT = 64 << 10 };
+    const size_t portions = run->size / PORTION_SIZE + 1;
+    const size_t step = PCOW_MAX(f->count / portions + 1, (size_t)PORTION_SIZE / MAPPED_BY_A_FAULT);
+    for (f->passed = 0; f->passed < f->count; f->passed += step) {
+        const size_t count = PCOW_MIN(step, f->count - f->passed);
+        PCOW_TRY(pcow_run_find(run, f->hashes + f->passed, count, on_slot, f, error));
+        if (step < f->count)
+            pcow_release_pages(run->file);
+    }
+    return PCOW_OK;
+}
+
 static pcow_status find_in_run(const pcow_index *index, pcow_run *run, finder *f,
                                pcow_error *error) {
     pcow_buffer_clear(&f->owners);
@@ -76,7 +92,7 @@ static pcow_status find_in_run(const pcow_index *index, pcow_run *run, finder *f
     if (f->owners.size == 0)
         return PCOW_OK;
     qsort(f->owners.data, PCOW_ITEM_COUNT(owner, f->owners), sizeof(owner), by_first_slot);
-    return pcow_run_find(run, f->hashes, f->count, on_slot, f, error);
+    return pass_through(run, f, error);
 }
 
 pcow_status pcow_index_find(pcow_index *index, const uint64_t *hashes, size_t count,

@@ -177,6 +177,18 @@ def test_a_large_lookup_loses_no_candidate(parquet, tmp_path):
     assert len(pairs) == len(found.rows) < len(ids) + 10
 
 
+def test_a_run_that_is_passed_in_portions_keeps_each_key_with_its_row(parquet, tmp_path):
+    ids = np.arange(6_000_000, dtype=np.uint32) * np.uint32(2654435761)
+    path = parquet({"id": ids})
+    index = Index(tmp_path / "index", "id")
+    index.add(path, File(path))
+    index.commit()
+    assert max(run.stat().st_size for run in (tmp_path / "index").glob("*.run")) > 24 << 20
+    found = index.lookup(pa.table({"id": ids[::3000]}))[str(path)]
+    pairs = set(zip(found.batch_rows, found.rows, strict=True))
+    assert pairs >= set(enumerate(range(0, len(ids), 3000)))
+
+
 def test_limits_hold_for_files_and_datasets(parquet):
     path, narrow = parquet({"id": [1], "tip": [2]}), parquet_cow.Limits(columns=1)
     for refused in (
