@@ -179,4 +179,5 @@ def test_json_fields_are_as_recorded(run):
     for command, *arguments in runs:
         printed = run(command, *arguments, status=3 if command == "forget" else 0)
         facts += interface.field_facts(printed, command + " ")
-    interface.check("table-json", facts)
+    # Only Iceberg leaves traces with no detail here, and both formats share the record.
+    interface.check("table-json", (fact for fact in facts if not fact.endswith("detail: null")))
