@@ -26,8 +26,8 @@ pcow_status pcow_owned_schema(struct ArrowSchema *schema, const char *format, co
     if (!arena)
         return PCOW_OUT_OF_MEMORY(error);
     *schema = (struct ArrowSchema){.release = release_schema, .private_data = arena};
-    schema->format = pcow_arena_text(arena, pcow_bytes_of_text(format));
-    schema->name = pcow_arena_text(arena, pcow_bytes_of_text(name));
+    schema->format = pcow_arena_string(arena, format);
+    schema->name = pcow_arena_string(arena, name);
     schema->metadata = metadata.size ? pcow_arena_text(arena, metadata) : NULL;
     schema->children = PCOW_NEW(arena, struct ArrowSchema *, children);
     struct ArrowSchema *fields = PCOW_NEW(arena, struct ArrowSchema, children);

@@ -9,7 +9,7 @@
 enum { SMALLEST_CAPACITY = 64, HUGE_PAGE = 2 << 20, WORTH_HUGE_PAGES = 2 * HUGE_PAGE };
 
 /* The advice covers whole pages, since a mapping that it split could not be grown in place. */
-void pcow_prefer_huge_pages(void *memory, size_t size) {
+static void prefer_huge_pages(void *memory, size_t size) {
     if (!memory || size < WORTH_HUGE_PAGES)
         return;
     const size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
@@ -26,7 +26,7 @@ static size_t round_capacity(size_t size) {
 
 void *pcow_allocate_zeros(size_t count, size_t size) {
     void *memory = calloc(count, size);
-    pcow_prefer_huge_pages(memory, count * size);
+    prefer_huge_pages(memory, count * size);
     return memory;
 }
 
@@ -44,7 +44,7 @@ bool pcow_buffer_reserve(pcow_buffer *buffer, size_t more) {
         buffer->failed = true;
         return false;
     }
-    pcow_prefer_huge_pages(data, capacity);
+    prefer_huge_pages(data, capacity);
     buffer->data = data;
     buffer->capacity = capacity;
     return true;

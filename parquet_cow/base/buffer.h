@@ -18,11 +18,8 @@ typedef struct pcow_buffer {
 #define PCOW_ITEMS(type, buffer) ((type *)(void *)(buffer).data)
 #define PCOW_ITEM_COUNT(type, buffer) ((buffer).size / sizeof(type))
 
-/* Asks for huge pages behind a large allocation that will be filled. Faulting small ones in would
- * cost more than the filling. */
-void pcow_prefer_huge_pages(void *memory, size_t size);
-
-/* calloc, with that. */
+/* calloc, with huge pages behind a large allocation, as a buffer has. Faulting small ones in would
+ * cost more than filling them. */
 void *pcow_allocate_zeros(size_t count, size_t size);
 
 /* Makes room for `more` bytes after the last. */

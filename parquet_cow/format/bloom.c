@@ -94,9 +94,7 @@ pcow_status pcow_bloom_write(pcow_bytes bits, pcow_buffer *out, pcow_error *erro
     for (size_t i = 0; i < PCOW_COUNT_OF(unions); i++)
         pcow_thrift_set_struct(&arena, pcow_thrift_set_struct(&arena, &header, unions[i]),
                                FIRST_MEMBER);
-    pcow_thrift_write(&header, out);
+    PCOW_TRY(pcow_thrift_finish(&header, &arena, out, error));
     pcow_buffer_append(out, bits.data, bits.size);
-    out->failed |= arena.failed;
-    pcow_arena_free(&arena);
     return pcow_buffer_status(out, error);
 }

@@ -146,8 +146,5 @@ pcow_status pcow_page_header_write(const pcow_page_header *header, pcow_buffer *
         write_v2(header, &arena, pcow_thrift_set_struct(&arena, &root, PAGE_V2));
     else
         write_dictionary(header, &arena, pcow_thrift_set_struct(&arena, &root, PAGE_DICTIONARY));
-    pcow_thrift_write(&root, out);
-    out->failed |= arena.failed;
-    pcow_arena_free(&arena);
-    return pcow_buffer_status(out, error);
+    return pcow_thrift_finish(&root, &arena, out, error);
 }

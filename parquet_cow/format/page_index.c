@@ -13,14 +13,6 @@ static pcow_status read_struct(const pcow_source *source, pcow_range range, cons
     return pcow_thrift_read(&in, what, arena, root, error);
 }
 
-static pcow_status write_struct(const pcow_thrift *root, pcow_arena *arena, pcow_buffer *out,
-                                pcow_error *error) {
-    pcow_thrift_write(root, out);
-    out->failed |= arena->failed;
-    pcow_arena_free(arena);
-    return pcow_buffer_status(out, error);
-}
-
 /* The items of a list that has exactly `count`, or else NULL. */
 static const pcow_thrift *items_of(const pcow_thrift *parent, int id, pcow_thrift_type type,
                                    size_t count) {
@@ -87,7 +79,7 @@ pcow_status pcow_offset_index_write(const pcow_offset_index *index, int64_t shif
     for (size_t i = 0; list && i < list->count; i++)
         pcow_thrift_set_int(&arena, &list->items[i], LOCATION_OFFSET, PCOW_THRIFT_I64,
                             index->pages[i].offset + shift);
-    return write_struct(&root, &arena, out, error);
+    return pcow_thrift_finish(&root, &arena, out, error);
 }
 
 /* The histograms of all pages, one after the other; NULL when there are none. */
@@ -223,5 +215,5 @@ pcow_status pcow_column_index_write(const pcow_column_index *index, const pcow_l
         write_counts(index, INDEX_DEFINITION_HISTOGRAMS, leaf->max_definition + 1U, &arena, &root);
     if (index->form.nans)
         write_counts(index, INDEX_NAN_COUNTS, 1, &arena, &root);
-    return write_struct(&root, &arena, out, error);
+    return pcow_thrift_finish(&root, &arena, out, error);
 }

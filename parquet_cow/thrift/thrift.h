@@ -45,6 +45,10 @@ pcow_status pcow_thrift_read(pcow_cursor *in, const char *what, pcow_arena *aren
 
 void pcow_thrift_write(const pcow_thrift *root, pcow_buffer *out);
 
+/* The same for a tree that was built in `arena`, which it frees. It fails if either ran out. */
+pcow_status pcow_thrift_finish(const pcow_thrift *root, pcow_arena *arena, pcow_buffer *out,
+                               pcow_error *error);
+
 /* A copy that can be changed without touching `from`. Binaries are shared. */
 pcow_thrift pcow_thrift_clone(pcow_arena *arena, const pcow_thrift *from);
 

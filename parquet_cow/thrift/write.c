@@ -77,3 +77,11 @@ static void write_value(const pcow_thrift *value, pcow_buffer *out) {
         pcow_buffer_append_zigzag(out, value->integer);
     }
 }
+
+pcow_status pcow_thrift_finish(const pcow_thrift *root, pcow_arena *arena, pcow_buffer *out,
+                               pcow_error *error) {
+    pcow_thrift_write(root, out);
+    out->failed |= arena->failed;
+    pcow_arena_free(arena);
+    return pcow_buffer_status(out, error);
+}

@@ -8,16 +8,9 @@
 
 #include <stdio.h>
 
-static bool is_zero(pcow_bytes number) {
-    uint8_t bits = number.data[number.size - 1] & 0x7F;
-    for (size_t i = 0; i + 1 < number.size; i++)
-        bits |= number.data[i];
-    return bits == 0;
-}
-
 int pcow_verify_compare(const pcow_leaf *leaf, pcow_bytes a, pcow_bytes b) {
     const pcow_order *order = leaf->order;
-    if (order->is_nan && !order->is_total && is_zero(a) && is_zero(b))
+    if (order->is_nan && !order->is_total && pcow_float_is_zero(a) && pcow_float_is_zero(b))
         return 0;
     return order->compare(a, b);
 }
