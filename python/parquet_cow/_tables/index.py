@@ -189,6 +189,9 @@ def purge_indexes(layout: Layout, home: str, files: Sequence[DataFile]) -> list[
     live, failed = {file.path for file in files}, []
     for directory in layout.store.directories(f"{home}/index"):
         try:
+            # Such is a shard of Spark's to which no file has fallen.
+            if not any(layout.store.files(directory)):
+                continue
             with layout.store.index(directory, None) as index:
                 for file in index.describe().files:
                     if file.name not in live:
@@ -199,7 +202,7 @@ def purge_indexes(layout: Layout, home: str, files: Sequence[DataFile]) -> list[
             ConflictError,
             CorruptError,
             InvalidArgumentError,
-            StorageError,
+            OSError,
             UnsupportedError,
         ):
             failed.append(directory)

@@ -275,12 +275,13 @@ def test_a_damaged_index_is_built_again(cluster, lake):
 @only("directory", "delta")
 def test_shards_have_the_names_and_files_that_later_releases_look_for(cluster, lake):
     home = Path(cow.build_index(lake.target, key=["id", "email"], shards=2).directory)
-    places = {Directory: "shards/email+id", Delta: "index/email+id", Iceberg: "index/1+2"}
-    shards = [Path(f"{lake.root}.pcow/{places[type(lake)]}@{n}-of-2") for n in range(2)]
+    folder = "shards" if type(lake) is Directory else "index"
+    key = "1+2" if type(lake) is Iceberg else "email+id"
+    shards = [Path(f"{lake.root}.pcow/{folder}/{key}@{n}-of-2") for n in range(2)]
     assert sorted(home.iterdir()) == shards
     files = list(map(str, lake.root.rglob("*.parquet")))
     for number, shard in enumerate(shards):
-        with parquet_cow.Index(shard) as index:
+        with parquet_cow.Index(shard, key.split("+")) as index:
             held = {file.name for file in index.describe().files}
         assert held == {path for path in files if zlib.crc32(path.encode()) % 2 == number}
 
@@ -341,7 +342,8 @@ def test_a_target_of_another_kind_is_told_what_to_pass(cluster):
 
 def test_forget_leaves_no_trace_and_keeps_the_subjects_off_the_driver(cluster, lake, received):
     subjects = [{"email": f"person-{number}@example.org"} for number in (5, 6, 999)]
-    cow.build_index(lake.target, key="email")
+    # With more shards than files, one is empty.
+    cow.build_index(lake.target, key="email", shards=7)
     report = cow.forget(lake.target, frame(cluster, subjects), key="email", purge=True)
     del lake.model[5], lake.model[6]
     assert_as_modelled(lake)
