@@ -136,7 +136,7 @@ def _run(asked: argparse.Namespace) -> int:
     if receipt := getattr(asked, "receipt", None):
         if asked.dry_run:
             raise InvalidArgumentError("a dry run has no receipt")
-        receipts.check_place(receipt)
+        receipts.check_place(receipt, storage)
     fields = _fields(asked.command, _change(asked, table, storage))
     is_saved = not receipt or _save_receipt(
         receipts, receipts.text_of({**_request(asked), **fields}), receipt, storage

@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import count
 
 from parquet_cow import __version__
-from parquet_cow._tables.store import S3
+from parquet_cow._tables.store import S3, Store
 from parquet_cow.errors import ConflictError, InvalidArgumentError, StorageError
 from parquet_cow.storage import Storage
 
@@ -18,9 +18,13 @@ _FORMAT = "parquet_cow table erasure receipt"
 _OPENING = f'{{\n "format": "{_FORMAT}"'.encode()
 
 
-def check_place(path: str) -> None:
+def check_place(path: str, storage: Storage) -> None:
     """Before anything is erased."""
     if path.startswith(S3):
+        # A bucket for receipts may let nobody list it.
+        with suppress(StorageError):
+            if path.endswith("/") or Store(storage).is_directory(path):
+                raise InvalidArgumentError(f"{path} is a prefix: name an object for the receipt")
         return
     if not os.access(os.path.dirname(path) or ".", os.W_OK | os.X_OK):
         raise StorageError(f"{path}: cannot write the receipt in this directory")

@@ -109,6 +109,9 @@ def test_the_command_reaches_a_batch_and_a_receipt_there(lake, s3, capsys):
     options = [f"--option={n}={v}" for n, v in lake.storage.items()]
     asked = ["forget", *lake.command_line, *options, "--key=id", "--from", s3.put("a", b"id\n2\n")]
     asked.append("--purge")
+    s3.put("kept/r", b"")
+    assert [main([*asked, "--receipt", s3.url(key)]) for key in ("kept", "new/")] == [1, 1]
+    assert lake.column("id") == [1, 2, 3]
     assert [main([*asked, "--receipt", s3.url("r")]) for _ in range(2)] == [0, 0]
     assert [json.loads(s3.get(key))["rows_deleted"] for key in ("r", "r.1")] == [1, 0]
     assert main([*asked, "--receipt", "s3://absent/r"]) == 3
