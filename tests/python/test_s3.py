@@ -398,7 +398,8 @@ class StorageOptions(library.Sized):
     _fields_ = (("endpoint", c.c_char_p), ("unset", c.c_char_p * 5), ("credentials", CALLBACK))
 
 
-@pytest.mark.parametrize(("lifetime", "calls"), [(3600, [1, 1, 2]), (5, [1, 2, 4])])
+# Each creation is a listing and a write, and the last write is refused once.
+@pytest.mark.parametrize(("lifetime", "calls"), [(3600, [1, 1, 2]), (5, [2, 4, 7])])
 def test_a_callback_is_asked_again_when_its_credentials_expire(s3, monkeypatch, lifetime, calls):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     key, secret, asked, counts = KEY.encode(), SECRET.encode(), [], []

@@ -39,7 +39,6 @@ class Trino:
             )
         try:
             self.wait()
-            self.run("CREATE SCHEMA lake.s")
         except BaseException:
             self.stop()
             raise
@@ -84,10 +83,16 @@ class Trino:
         deadline = time.monotonic() + 600
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
-                return self.run("SELECT count(*) FROM system.runtime.nodes")
+                return self.probe()
             except (OSError, ValueError, QueryError):
                 time.sleep(1)
         pytest.fail("Trino did not start:\n" + (self.folder / "log").read_text()[-3000:])
+
+    def probe(self):
+        """Trino answers some time before it has a node that can read a table."""
+        self.run("CREATE SCHEMA IF NOT EXISTS lake.s")
+        self.run("CREATE TABLE IF NOT EXISTS lake.s.probe AS SELECT 1 n")
+        self.run("SELECT sum(n) FROM lake.s.probe")
 
     def stop(self):
         self.process.kill()

@@ -43,7 +43,7 @@ def written_by_trino(trino, lake, script):
     if lake.kind == "iceberg":
         lake.catalog.register_table(lake.name, str(max(place.glob("metadata/*.metadata.json"))))
     else:
-        lake.directory = lake.target = str(place)
+        lake.directory = str(place)
 
 
 def test_trino_reads_our_commits_and_prunes_by_them(trino, lake):
