@@ -17,11 +17,13 @@ static bool is_before(const char *created_by, unsigned long major, unsigned long
 
 pcow_quirks pcow_quirks_of(const char *created_by) {
     const bool is_java = pcow_starts_with(created_by, "parquet-mr");
+    const bool is_arrow = pcow_starts_with(created_by, "parquet-cpp");
+    const bool is_polars = pcow_starts_with(created_by, "Polars");
     return (pcow_quirks){
         .chains_delta_pages = is_java && is_before(created_by, 1, 8),
-        .always_compresses_v2 =
-            pcow_starts_with(created_by, "parquet-cpp") && is_before(created_by, 3, 0),
+        .always_compresses_v2 = is_arrow && is_before(created_by, 3, 0),
         .nan_voids_bounds = is_java || pcow_starts_with(created_by, "DuckDB"),
-        .misstates_page_nulls = pcow_starts_with(created_by, "Polars"),
+        .misstates_page_nulls = is_polars,
+        .counts_null_elements = is_polars || is_arrow,
     };
 }

@@ -13,9 +13,11 @@ typedef struct pcow_quirks {
     /* A chunk that holds a NaN has no bounds. The writer's own engine puts NaN above every number
      * and trusts bounds, so with them its filters would lose the row. */
     bool nan_voids_bounds;
-    /* A dictionary-encoded page may state the null count of its whole chunk as its own, and a
-     * page of a repeated column leaves out the null and empty lists. */
+    /* A dictionary-encoded page may state the null count of its whole chunk as its own. */
     bool misstates_page_nulls;
+    /* The null counts of a repeated column may leave out the null and empty lists. Arrow's do for
+     * fixed-width fields of a struct in a list. */
+    bool counts_null_elements;
 } pcow_quirks;
 
 pcow_quirks pcow_quirks_of(const char *created_by);

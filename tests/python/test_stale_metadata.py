@@ -90,6 +90,25 @@ def test_null_counts_and_null_pages_follow_the_values(parquet):
     assert chunk.column_index[5] == [99, 100, 1]
 
 
+@pytest.mark.parametrize(
+    ("dropped", "nulls"),
+    [((), 145), ((16,), 95), ((16, 6, 7), None)],
+    ids=["by the histogram", "by the pages", "by neither"],
+)
+def test_a_count_without_null_lists_never_falls_below_the_null_elements(parquet, dropped, nulls):
+    rows = [[{"a": 1}], None, [{"a": None}], [{"a": 2}]] * 75
+    path = parquet({"x": rows}, write_batch_size=100, **INDEXED)
+    source = Layout(path)
+    chunk = source.row_groups[0][1][0]
+    assert chunk[3][12][3] == 75
+    for field in dropped:
+        del (chunk[3] if field == 16 else chunk)[field]
+    source.save(path)
+    checks.assert_truthful(path)
+    checks.apply(path, Edit().delete([1, 5, 9, 13, 17]))
+    assert Layout(path).chunks[0].statistics.get(3) == nulls
+
+
 def test_a_first_null_is_found_by_is_null(parquet):
     path = parquet({"x": range(300)}, **INDEXED)
     edit = Edit().update([150], {"x": pa.nulls(1, pa.int64())})

@@ -162,7 +162,7 @@ static int64_t best_null_count(const pcow_patch *patch) {
         total->definition_histogram[patch->leaf->max_definition] <= slots)
         return slots - total->definition_histogram[patch->leaf->max_definition];
     const bool is_miscounted =
-        patch->leaf->max_repetition && patch->edit->file->footer.quirks.misstates_page_nulls;
+        patch->leaf->max_repetition && patch->edit->file->footer.quirks.counts_null_elements;
     return nulls >= 0 || is_miscounted ? nulls : total->statistics.nulls;
 }
 

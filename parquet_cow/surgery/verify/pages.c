@@ -91,7 +91,7 @@ static void tally_page(walk *self, const pcow_records *records, pcow_span span) 
     *page = (pcow_tally){.slots = (int64_t)span.slots, .values = (int64_t)span.values};
     self->bloom_misses = 0;
     page->may_count_elements = self->total.may_count_elements =
-        self->leaf->max_repetition && self->chunk->footer->quirks.misstates_page_nulls;
+        self->leaf->max_repetition && self->chunk->footer->quirks.counts_null_elements;
     tally_levels(page->repetitions, &records->repetition, self->leaf->max_repetition, span);
     tally_levels(page->definitions, &records->definition, self->leaf->max_definition, span);
     if (records->is_indexed)

@@ -64,10 +64,11 @@ static int64_t null_elements(const pcow_leaf *leaf, const pcow_tally *tally) {
 
 static void verify_counts(const claim *self, const pcow_statistics *stated) {
     const pcow_tally *tally = self->tally;
-    /* Most writers count every slot without a value, and polars counts null elements. */
-    if (!tally->may_count_elements || stated->nulls != null_elements(self->leaf, tally))
-        pcow_faults_compare(self->faults, self->where, "null_count", stated->nulls,
-                            tally->slots - tally->values);
+    /* A chunk whose pages count in both ways lies between the two, which misleads no reader. */
+    const int64_t most = tally->slots - tally->values;
+    const int64_t least = tally->may_count_elements ? null_elements(self->leaf, tally) : most;
+    if (stated->nulls < least || stated->nulls > most)
+        pcow_faults_compare(self->faults, self->where, "null_count", stated->nulls, most);
     if (self->leaf->order && self->leaf->order->is_nan)
         pcow_faults_compare(self->faults, self->where, "nan_count", stated->nans, tally->nans);
 }
