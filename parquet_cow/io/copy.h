@@ -2,7 +2,8 @@
 #ifndef PCOW_IO_COPY_H
 #define PCOW_IO_COPY_H
 
-#include "base/pool.h"
+#include <stddef.h>
+#include <stdint.h>
 
 typedef struct pcow_copy {
     int from;
@@ -12,14 +13,14 @@ typedef struct pcow_copy {
     uint64_t size;
 } pcow_copy;
 
-/* Both return how many bytes from the start they copied, and move the position of `to` past them.
- * They stop where the kernel declines: an ordinary write then does the rest, or reports a true
- * fault. */
+pcow_copy pcow_copy_part(pcow_copy copy, uint64_t start, uint64_t end);
 
-/* `shared_block` is the size of the blocks that the files can share, or 0. */
+/* Returns how many bytes from the start it copied, and moves the position of `to` past them. It
+ * stops where the kernel declines: an ordinary write then does the rest, or reports a true fault.
+ * `shared_block` is the size of the blocks that the files can share, or 0. */
 uint64_t pcow_copy_in_kernel(pcow_copy copy, size_t shared_block);
 
-/* For a file system in memory, where a copy is work for the processor. */
-uint64_t pcow_copy_on_pool(pcow_copy copy, pcow_pool *pool);
+/* The same for a range anywhere in `to`, whose position stays. */
+uint64_t pcow_copy_in_place(pcow_copy copy);
 
 #endif

@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "io/copy.h"
 #include "io/posix.h"
+#include "io/tmpfs.h"
 
 enum {
     WRITE_BACK_STEP = 8 << 20, /* the disk starts on each such part while the next is made */
@@ -149,6 +149,8 @@ static pcow_status write_all(pcow_staged *staged, const char *data, size_t size,
                              pcow_error *error) {
     if (staged->descriptor < 0)
         PCOW_TRY(create(staged, error));
+    if (staged->is_in_memory)
+        pcow_tmpfs_prepare(staged->descriptor, staged->size, size);
     for (size_t done = 0; done < size;) {
         const ssize_t put = write(staged->descriptor, data + done, size - done);
         if (put < 0 && errno != EINTR)
@@ -175,7 +177,7 @@ static pcow_status copy_bytes(void *context, const pcow_source *source, uint64_t
                                 staged->size,
                                 is_stepped ? PCOW_MIN(left, (uint64_t)WRITE_BACK_STEP) : left};
         const uint64_t moved = staged->is_in_memory
-                                   ? pcow_copy_on_pool(step, staged->pool)
+                                   ? pcow_tmpfs_copy(step, staged->pool)
                                    : pcow_copy_in_kernel(step, staged->shared_block);
         staged->can_copy = moved == step.size;
         *copied += moved;
@@ -258,6 +260,8 @@ static pcow_status switch_in_turn(pcow_staged *staged, pcow_error *error) {
 
 static pcow_status publish(pcow_staged *staged, pcow_error *error) {
     PCOW_TRY(create(staged, error));
+    if (staged->is_in_memory)
+        pcow_tmpfs_trim(staged->descriptor, staged->size);
     PCOW_TRY(take_permissions(staged, error));
     if (fsync(staged->descriptor) != 0)
         return PCOW_FAIL_ERRNO(error, "cannot flush");

@@ -1,0 +1,18 @@
+/* Fills a file on tmpfs, where a write is work for the processor, and most of that work is getting
+ * small pages. So from its second 2 MiB on, the file gets huge ones where the kernel has them. */
+#ifndef PCOW_IO_TMPFS_H
+#define PCOW_IO_TMPFS_H
+
+#include "base/pool.h"
+#include "io/copy.h"
+
+/* Before `size` bytes are written at `offset`, the file's end. It may lengthen the file by them. */
+void pcow_tmpfs_prepare(int descriptor, uint64_t offset, uint64_t size);
+
+/* As pcow_copy_in_kernel, with the help of idle threads. It prepares what it writes. */
+uint64_t pcow_tmpfs_copy(pcow_copy copy, pcow_pool *pool);
+
+/* Gives back what the last page has beyond the file's `size`. */
+void pcow_tmpfs_trim(int descriptor, uint64_t size);
+
+#endif
