@@ -261,7 +261,7 @@ static pcow_status switch_in_turn(pcow_staged *staged, pcow_error *error) {
 static pcow_status publish(pcow_staged *staged, pcow_error *error) {
     PCOW_TRY(create(staged, error));
     if (staged->is_in_memory)
-        pcow_tmpfs_trim(staged->descriptor, staged->size);
+        PCOW_TRY(pcow_tmpfs_trim(staged->descriptor, staged->size, error));
     PCOW_TRY(take_permissions(staged, error));
     if (fsync(staged->descriptor) != 0)
         return PCOW_FAIL_ERRNO(error, "cannot flush");

@@ -43,9 +43,9 @@ void pcow_tmpfs_prepare(int descriptor, uint64_t offset, uint64_t size) {
         make_huge(descriptor, start);
 }
 
-void pcow_tmpfs_trim(int descriptor, uint64_t size) {
-    if (size > BLOCK && ftruncate(descriptor, (off_t)size) != 0)
-        return; /* the file is whole, and only takes more room */
+pcow_status pcow_tmpfs_trim(int descriptor, uint64_t size, pcow_error *error) {
+    return ftruncate(descriptor, (off_t)size) == 0 ? PCOW_OK
+                                                   : PCOW_FAIL_ERRNO(error, "cannot write");
 }
 
 /* The copy lies within one block. */

@@ -13,6 +13,6 @@ void pcow_tmpfs_prepare(int descriptor, uint64_t offset, uint64_t size);
 uint64_t pcow_tmpfs_copy(pcow_copy copy, pcow_pool *pool);
 
 /* Gives back what the last page has beyond the file's `size`. */
-void pcow_tmpfs_trim(int descriptor, uint64_t size);
+pcow_status pcow_tmpfs_trim(int descriptor, uint64_t size, pcow_error *error);
 
 #endif

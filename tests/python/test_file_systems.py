@@ -94,6 +94,17 @@ def test_threads_that_share_a_copy_give_the_bytes_that_one_does(mount):
     checks.assert_sound(folder / "4.parquet", edit.applied_to(table()))
 
 
+@pytest.mark.parametrize("step", [ROWS, 50_000, 100])
+def test_a_file_in_memory_equals_one_on_disk_and_takes_no_more_room(mount, tmp_path, step):
+    edit, folder = Edit().delete(range(7, ROWS, step)), mount("-t", "tmpfs", "tmpfs")
+    paths = [write(place / "table.parquet") for place in (folder, tmp_path)]
+    for path in paths:
+        library.save(path, edit)
+    assert paths[0].read_bytes() == paths[1].read_bytes()
+    facts = paths[0].stat()
+    assert 0 <= facts.st_blocks * 512 - facts.st_size < os.sysconf("SC_PAGESIZE")
+
+
 def test_a_file_system_that_fills_up_during_a_copy_is_left_as_it_was(mount):
     folder = mount("-t", "tmpfs", "-o", "size=40m", "tmpfs")
     path = write(folder / "table.parquet")
