@@ -36,6 +36,7 @@ struct pcow_staged {
     pcow_pool *pool;
     bool can_copy;
     bool is_in_memory;
+    bool is_on_ext4;
     size_t shared_block;
     int descriptor;
     uint64_t size;
@@ -51,6 +52,7 @@ static void learn_file_system(pcow_staged *staged) {
         return;
     const uint32_t kind = (uint32_t)system.f_type;
     staged->is_in_memory = kind == TMPFS_MAGIC;
+    staged->is_on_ext4 = kind == EXT4_SUPER_MAGIC;
     if (kind == XFS_SUPER_MAGIC || kind == BTRFS_SUPER_MAGIC)
         staged->shared_block = (size_t)system.f_bsize;
 }
@@ -170,6 +172,9 @@ static pcow_status copy_bytes(void *context, const pcow_source *source, uint64_t
                               uint64_t size, uint64_t *copied, pcow_error *error) {
     pcow_staged *staged = context;
     PCOW_TRY(write_bytes(staged, NULL, 0, error));
+    /* Booking the blocks at once costs less than one by one. The copy reports any failure. */
+    if (staged->is_on_ext4 && size >= WRITE_BACK_STEP)
+        (void)fallocate(staged->descriptor, FALLOC_FL_KEEP_SIZE, (off_t)staged->size, (off_t)size);
     for (*copied = 0; staged->can_copy && *copied < size;) {
         const uint64_t left = size - *copied;
         const bool is_stepped = !staged->is_in_memory && !staged->shared_block;
