@@ -12,7 +12,11 @@
 #define MADV_COLLAPSE 25
 #endif
 
-enum { BLOCK = 2 << 20, FEWEST_SHARED_BLOCKS = 3 };
+enum {
+    BLOCK = 2 << 20,
+    FIRST_HUGE = 4 * BLOCK, /* many small files, written at once, gain nothing */
+    FEWEST_SHARED_BLOCKS = 3
+};
 
 /* A huge page needs an aligned address, so a free one is looked for first. NULL on failure. */
 static char *map_block(int descriptor, uint64_t start) {
@@ -36,7 +40,7 @@ static void make_huge(int descriptor, uint64_t start) {
 }
 
 void pcow_tmpfs_prepare(int descriptor, uint64_t offset, uint64_t size) {
-    const uint64_t first = PCOW_MAX((offset + BLOCK - 1) / BLOCK, UINT64_C(1)) * BLOCK;
+    const uint64_t first = PCOW_MAX((offset + BLOCK - 1) / BLOCK * BLOCK, (uint64_t)FIRST_HUGE);
     if (first >= offset + size || ftruncate(descriptor, (off_t)(offset + size)) != 0)
         return;
     for (uint64_t start = first; start < offset + size; start += BLOCK)
@@ -75,7 +79,7 @@ static pcow_status copy_block(void *context, size_t index, pcow_error *error) {
     const pcow_copy part =
         pcow_copy_part(shared->copy, index ? index * BLOCK - skipped : 0,
                        PCOW_MIN((index + 1) * BLOCK - skipped, shared->copy.size));
-    if (part.to_offset % BLOCK == 0)
+    if (part.to_offset % BLOCK == 0 && part.to_offset >= FIRST_HUGE)
         make_huge(part.to, part.to_offset);
     bool is_copied;
     if (atomic_flag_test_and_set(&shared->is_writing)) {

@@ -1,5 +1,5 @@
 /* Fills a file on tmpfs, where a write is work for the processor, and most of that work is getting
- * small pages. So from its second 2 MiB on, the file gets huge ones where the kernel has them. */
+ * small pages. So past its first few MiB, the file gets huge ones where the kernel has them. */
 #ifndef PCOW_IO_TMPFS_H
 #define PCOW_IO_TMPFS_H
 
