@@ -137,8 +137,7 @@ static pcow_status create(pcow_staged *staged, pcow_error *error) {
     return staged->descriptor >= 0 ? PCOW_OK : take_hidden_name(staged, error);
 }
 
-static void advance(pcow_staged *staged, uint64_t size) {
-    staged->size += size;
+static void write_back(pcow_staged *staged) {
     if (staged->size - staged->written_back < WRITE_BACK_STEP)
         return;
     /* Only a hint: the flush before publishing reports any failure. */
@@ -159,13 +158,38 @@ static pcow_status write_all(pcow_staged *staged, const char *data, size_t size,
             return PCOW_FAIL_ERRNO(error, "cannot write");
         done += put < 0 ? 0 : (size_t)put;
     }
-    advance(staged, size);
+    staged->size += size;
+    write_back(staged);
     return PCOW_OK;
 }
 
 static pcow_status write_bytes(void *context, const void *data, size_t size, pcow_error *error) {
     pcow_staged *staged = context;
     return pcow_in_file(write_all(staged, data, size, error), error, staged->path);
+}
+
+typedef struct disk_step {
+    pcow_staged *staged;
+    pcow_copy copy;
+    uint64_t moved;
+} disk_step;
+
+static pcow_status copy_or_write_back(void *context, size_t task, pcow_error *error) {
+    disk_step *step = context;
+    (void)error;
+    if (task == 0)
+        step->moved = pcow_copy_in_kernel(step->copy, step->staged->shared_block);
+    else
+        write_back(step->staged);
+    return PCOW_OK;
+}
+
+/* Meanwhile an idle thread hands the disk what came before. */
+static uint64_t copy_to_disk(pcow_staged *staged, pcow_copy copy) {
+    disk_step step = {staged, copy, 0};
+    const bool is_due = staged->size - staged->written_back >= WRITE_BACK_STEP;
+    (void)pcow_pool_for_idle(staged->pool, is_due ? 2 : 1, copy_or_write_back, &step, NULL);
+    return step.moved;
 }
 
 static pcow_status copy_bytes(void *context, const pcow_source *source, uint64_t offset,
@@ -181,12 +205,11 @@ static pcow_status copy_bytes(void *context, const pcow_source *source, uint64_t
         const pcow_copy step = {pcow_posix_descriptor(source), staged->descriptor, offset + *copied,
                                 staged->size,
                                 is_stepped ? PCOW_MIN(left, (uint64_t)WRITE_BACK_STEP) : left};
-        const uint64_t moved = staged->is_in_memory
-                                   ? pcow_tmpfs_copy(step, staged->pool)
-                                   : pcow_copy_in_kernel(step, staged->shared_block);
+        const uint64_t moved =
+            staged->is_in_memory ? pcow_tmpfs_copy(step, staged->pool) : copy_to_disk(staged, step);
         staged->can_copy = moved == step.size;
         *copied += moved;
-        advance(staged, moved);
+        staged->size += moved;
     }
     return PCOW_OK;
 }
