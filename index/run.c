@@ -115,14 +115,6 @@ static inline uint64_t bits_at(const uint8_t *bytes, size_t position, unsigned c
     return pcow_low_bits(pcow_load_u64(bytes + position / 8) >> position % 8, count);
 }
 
-/* The builtin is a library call unless the compiler may assume the instruction. */
-static inline unsigned count_ones(uint64_t word) {
-    word -= word >> 1 & UINT64_C(0x5555555555555555);
-    word = (word & UINT64_C(0x3333333333333333)) + (word >> 2 & UINT64_C(0x3333333333333333));
-    word = (word + (word >> 4)) & UINT64_C(0x0F0F0F0F0F0F0F0F);
-    return (unsigned)(word * UINT64_C(0x0101010101010101) >> 56);
-}
-
 uint32_t pcow_block_checksum(pcow_bytes bytes, size_t number, uint32_t entries) {
     return (uint32_t)XXH3_64bits_withSeed(bytes.data, bytes.size, (uint64_t)number << 32 | entries);
 }
@@ -132,7 +124,7 @@ static bool counts_add_up(const block *found, size_t buckets) {
     const size_t bits = buckets + found->count;
     size_t ones = 0;
     for (size_t at = 0; at < bits; at += 56)
-        ones += count_ones(bits_at(found->counts, at, (unsigned)PCOW_MIN(bits - at, 56)));
+        ones += pcow_count_bits(bits_at(found->counts, at, (unsigned)PCOW_MIN(bits - at, 56)));
     return ones == found->count && bits_at(found->counts, bits - 1, 1) == 0;
 }
 
@@ -153,7 +145,7 @@ static inline size_t skip_buckets(const uint8_t *counts, size_t buckets) {
         return 0;
     size_t position = 0;
     uint64_t zeros = ~pcow_load_u64(counts);
-    for (unsigned found; (found = count_ones(zeros)) < buckets; buckets -= found) {
+    for (size_t found; (found = pcow_count_bits(zeros)) < buckets; buckets -= found) {
         position += 64;
         zeros = ~pcow_load_u64(counts + position / 8);
     }

@@ -79,10 +79,11 @@ static inline size_t pcow_size_multiply(size_t a, size_t b) {
 }
 
 /* On plain x86-64, the compiler's own count is a call. */
-static inline size_t pcow_count_bits(uint32_t bits) {
-    bits -= bits >> 1 & 0x55555555;
-    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
-    return ((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24;
+static inline size_t pcow_count_bits(uint64_t bits) {
+    bits -= bits >> 1 & UINT64_C(0x5555555555555555);
+    bits = (bits & UINT64_C(0x3333333333333333)) + (bits >> 2 & UINT64_C(0x3333333333333333));
+    bits = (bits + (bits >> 4)) & UINT64_C(0x0F0F0F0F0F0F0F0F);
+    return bits * UINT64_C(0x0101010101010101) >> 56;
 }
 
 /* How many bits hold every number up to `largest`. */

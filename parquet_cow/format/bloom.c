@@ -83,7 +83,7 @@ void pcow_bloom_insert(pcow_buffer *bits, uint64_t hash) {
 double pcow_bloom_density(pcow_bytes bits) {
     size_t set = 0;
     for (size_t i = 0; i < bits.size; i += 8)
-        set += (size_t)__builtin_popcountll(pcow_load_u64(bits.data + i));
+        set += pcow_count_bits(pcow_load_u64(bits.data + i));
     return (double)set / (8.0 * (double)bits.size);
 }
 

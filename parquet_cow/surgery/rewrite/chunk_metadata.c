@@ -41,8 +41,8 @@ static void write_encodings(const pcow_patch *patch, pcow_arena *arena, pcow_thr
         used |= bit_of(header->encoding) | bit_of(header->repetition_encoding) |
                 bit_of(header->definition_encoding);
     }
-    pcow_thrift *items = pcow_thrift_set_list(arena, meta, META_ENCODINGS, PCOW_THRIFT_I32,
-                                              (size_t)__builtin_popcountll(used));
+    pcow_thrift *items =
+        pcow_thrift_set_list(arena, meta, META_ENCODINGS, PCOW_THRIFT_I32, pcow_count_bits(used));
     for (; items && used; used &= used - 1)
         items++->integer = __builtin_ctzll(used);
 }
