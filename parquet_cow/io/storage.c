@@ -133,10 +133,10 @@ pcow_status pcow_storage_list(pcow_storage *storage, const char *prefix, bool is
     return status;
 }
 
-pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path,
+typedef enum version_use { TELL, PURGE } version_use;
+
+static pcow_status visit_old_versions(pcow_storage *storage, const char *path, version_use use,
                                       pcow_object_fn on_object, void *context, pcow_error *error) {
-    PCOW_REQUIRE(path, error);
-    PCOW_REQUIRE(on_object, error);
     if (!pcow_is_s3(path))
         return pcow_check_scheme(path, error);
     PCOW_TRY(pcow_storage_hold(storage, &storage, error));
@@ -144,28 +144,26 @@ pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path,
     pcow_buffer old = {0};
     pcow_status status = pcow_s3_old_versions(storage, path, &arena, &old, error);
     const pcow_s3_entry *versions = PCOW_ITEMS(pcow_s3_entry, old);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_s3_entry, old); i++)
+    const size_t count = PCOW_ITEM_COUNT(pcow_s3_entry, old);
+    for (size_t i = 0; use == TELL && status == PCOW_OK && i < count; i++)
         if (pcow_s3_version_tells(&versions[i]))
             status = tell(&versions[i], on_object, context, error);
+    if (use == PURGE && status == PCOW_OK)
+        status = pcow_s3_purge(storage, versions, count, error);
     pcow_buffer_free(&old);
     pcow_arena_free(&arena);
     pcow_storage_free(storage);
     return status;
 }
 
+pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path,
+                                      pcow_object_fn on_object, void *context, pcow_error *error) {
+    PCOW_REQUIRE(path, error);
+    PCOW_REQUIRE(on_object, error);
+    return visit_old_versions(storage, path, TELL, on_object, context, error);
+}
+
 pcow_status pcow_storage_purge(pcow_storage *storage, const char *path, pcow_error *error) {
     PCOW_REQUIRE(path, error);
-    if (!pcow_is_s3(path))
-        return pcow_check_scheme(path, error);
-    PCOW_TRY(pcow_storage_hold(storage, &storage, error));
-    pcow_arena arena = {0};
-    pcow_buffer old = {0};
-    pcow_status status = pcow_s3_old_versions(storage, path, &arena, &old, error);
-    if (status == PCOW_OK)
-        status = pcow_s3_purge(storage, PCOW_ITEMS(pcow_s3_entry, old),
-                               PCOW_ITEM_COUNT(pcow_s3_entry, old), error);
-    pcow_buffer_free(&old);
-    pcow_arena_free(&arena);
-    pcow_storage_free(storage);
-    return status;
+    return visit_old_versions(storage, path, PURGE, NULL, NULL, error);
 }

@@ -59,15 +59,21 @@ FUNCTION(storage_create) {
     return none_or_raise(status, &error);
 }
 
-FUNCTION(storage_remove) {
+typedef pcow_status path_call(pcow_storage *, const char *, pcow_error *);
+
+static PyObject *with_path(path_call *call, PyObject *args) {
     pcow_storage *storage;
     const char *path;
     if (!PyArg_ParseTuple(args, "O&y", as_storage, &storage, &path))
         return NULL;
     pcow_error error;
     pcow_status status;
-    WITHOUT_GIL(status = pcow_storage_remove(storage, path, &error));
+    WITHOUT_GIL(status = call(storage, path, &error));
     return none_or_raise(status, &error);
+}
+
+FUNCTION(storage_remove) {
+    return with_path(pcow_storage_remove, args);
 }
 
 FUNCTION(storage_move) {
@@ -161,14 +167,7 @@ FUNCTION(storage_old_versions) {
 }
 
 FUNCTION(storage_purge) {
-    pcow_storage *storage;
-    const char *path;
-    if (!PyArg_ParseTuple(args, "O&y", as_storage, &storage, &path))
-        return NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_storage_purge(storage, path, &error));
-    return none_or_raise(status, &error);
+    return with_path(pcow_storage_purge, args);
 }
 
 PyMethodDef storage_methods[] = {
