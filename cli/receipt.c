@@ -11,17 +11,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static bool is_receipt(const pcow_source *source) {
+    char head[64] = {0};
+    pcow_error error;
+    const size_t size = MIN(sizeof head - 1, source->size);
+    const bool is_read = source->read(source->context, 0, size, head, &error) == PCOW_OK;
+    return is_read && strstr(head, "\"parquet_cow erasure receipt\"");
+}
+
 /* What cannot be opened is none. */
-static bool is_receipt(const char *path) {
+static bool is_receipt_at(const char *path) {
     pcow_source source = PCOW_INIT(pcow_source);
     pcow_error error;
     if (pcow_storage_open(NULL, path, &source, &error) != PCOW_OK)
         return false;
-    char head[64] = {0};
-    const size_t size = MIN(sizeof head - 1, source.size);
-    const bool is_read = source.read(source.context, 0, size, head, &error) == PCOW_OK;
+    const bool found = is_receipt(&source);
     source.close(source.context);
-    return is_read && strstr(head, "\"parquet_cow erasure receipt\"");
+    return found;
 }
 
 static bool has_contents(const char *path) {
@@ -30,8 +36,6 @@ static bool has_contents(const char *path) {
 }
 
 static pcow_status refuse_other_file(const char *path, pcow_error *error) {
-    if (is_receipt(path))
-        return PCOW_OK;
     return FAIL(error, PCOW_CONFLICT, path, "this exists, and is not a receipt: name another file");
 }
 
@@ -54,10 +58,12 @@ static pcow_status check_url(const char *path, pcow_error *error) {
     const pcow_status opened = pcow_storage_open(NULL, path, &source, error);
     if (opened != PCOW_OK && opened != PCOW_IO_ERROR)
         return opened;
-    if (opened == PCOW_OK)
+    if (opened == PCOW_OK) {
+        const bool is_other = source.size > 0 && !is_receipt(&source);
         source.close(source.context);
-    if (opened == PCOW_OK && source.size > 0)
-        TRY(refuse_other_file(path, error));
+        if (is_other)
+            return refuse_other_file(path, error);
+    }
     g_autofree char *prefix = g_strconcat(path, "/", NULL);
     if (pcow_storage_list(NULL, prefix, true, stop_at_content, prefix, error) == PCOW_CANCELLED)
         return refuse_prefix(path, error);
@@ -67,8 +73,8 @@ static pcow_status check_url(const char *path, pcow_error *error) {
 pcow_status receipt_check(const char *path, pcow_error *error) {
     if (is_url(path))
         return check_url(path, error);
-    if (has_contents(path))
-        TRY(refuse_other_file(path, error));
+    if (has_contents(path) && !is_receipt_at(path))
+        return refuse_other_file(path, error);
     g_autofree char *directory = g_path_get_dirname(path);
     g_autofree char *inside = g_build_filename(directory, ".", NULL);
     if (access(inside, W_OK) != 0)
