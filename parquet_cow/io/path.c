@@ -35,6 +35,7 @@ pcow_status pcow_check_scheme(const char *path, pcow_error *error) {
 
 pcow_status pcow_is_prefix(pcow_storage *storage, const char *path, bool *is_prefix,
                            pcow_error *error) {
+    PCOW_TRY(pcow_storage_hold(storage, &storage, error));
     pcow_arena arena = {0};
     pcow_buffer entries = {0};
     const pcow_s3_query query = {
@@ -46,13 +47,6 @@ pcow_status pcow_is_prefix(pcow_storage *storage, const char *path, bool *is_pre
         *is_prefix |= PCOW_ITEMS(pcow_s3_entry, entries)[i].name[0] != 0;
     pcow_buffer_free(&entries);
     pcow_arena_free(&arena);
-    return status;
-}
-
-static pcow_status look_below(pcow_storage *storage, const char *path, bool *is_prefix,
-                              pcow_error *error) {
-    PCOW_TRY(pcow_storage_hold(storage, &storage, error));
-    const pcow_status status = pcow_is_prefix(storage, path, is_prefix, error);
     pcow_storage_free(storage);
     return status;
 }
@@ -63,7 +57,7 @@ pcow_status pcow_check_target(pcow_storage *storage, const char *path, pcow_erro
     PCOW_TRY(pcow_s3_check_key(path, error));
     bool is_prefix = pcow_ends_with(path, "/");
     if (!is_prefix)
-        PCOW_TRY(look_below(storage, path, &is_prefix, error));
+        PCOW_TRY(pcow_is_prefix(storage, path, &is_prefix, error));
     if (!is_prefix)
         return PCOW_OK;
     return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,

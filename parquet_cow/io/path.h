@@ -9,7 +9,8 @@
 pcow_status pcow_check_scheme(const char *path, pcow_error *error);
 
 /* Whether objects lie below an s3:// `path` that has no final slash, by one small listing. A
- * folder's own empty object does not count, nor does what we may not list. */
+ * folder's own empty object does not count, nor does what we may not list. `storage` may be NULL.
+ */
 pcow_status pcow_is_prefix(pcow_storage *storage, const char *path, bool *is_prefix,
                            pcow_error *error);
 

@@ -137,8 +137,12 @@ static pcow_status create(pcow_staged *staged, pcow_error *error) {
     return staged->descriptor >= 0 ? PCOW_OK : take_hidden_name(staged, error);
 }
 
+static bool is_write_back_due(const pcow_staged *staged) {
+    return staged->size - staged->written_back >= WRITE_BACK_STEP;
+}
+
 static void write_back(pcow_staged *staged) {
-    if (staged->size - staged->written_back < WRITE_BACK_STEP)
+    if (!is_write_back_due(staged))
         return;
     /* Only a hint: the flush before publishing reports any failure. */
     (void)sync_file_range(staged->descriptor, (off_t)staged->written_back,
@@ -187,8 +191,8 @@ static pcow_status copy_or_write_back(void *context, size_t task, pcow_error *er
 /* Meanwhile an idle thread hands the disk what came before. */
 static uint64_t copy_to_disk(pcow_staged *staged, pcow_copy copy) {
     disk_step step = {staged, copy, 0};
-    const bool is_due = staged->size - staged->written_back >= WRITE_BACK_STEP;
-    (void)pcow_pool_for_idle(staged->pool, is_due ? 2 : 1, copy_or_write_back, &step, NULL);
+    const size_t tasks = is_write_back_due(staged) ? 2 : 1;
+    (void)pcow_pool_for_idle(staged->pool, tasks, copy_or_write_back, &step, NULL);
     return step.moved;
 }
 
