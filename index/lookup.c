@@ -28,7 +28,7 @@ pcow_status pcow_index_propose(pcow_index *index, const pcow_records *cells, pco
 typedef struct lookup {
     pcow_candidate_fn on_candidate;
     void *context;
-    pcow_table table;
+    pcow_input input;
     pcow_schema schema;
     pcow_batch batch;
     pcow_arena arena;
@@ -43,10 +43,10 @@ static pcow_status tell_caller(void *context, size_t key, const pcow_member *mem
         l->on_candidate(l->context, &candidate, pcow_callback_prepare(&heard)), &heard, error);
 }
 
-static pcow_status bind_column(const pcow_table *table, const char *column, const pcow_leaf *leaf,
+static pcow_status bind_column(const pcow_input *input, const char *column, const pcow_leaf *leaf,
                                pcow_binding *binding, pcow_error *error) {
-    for (size_t i = 0; i < (size_t)table->schema.n_children; i++) {
-        const char *name = table->schema.children[i]->name;
+    for (size_t i = 0; i < (size_t)input->schema.n_children; i++) {
+        const char *name = input->schema.children[i]->name;
         *binding = (pcow_binding){i, leaf->node, NULL};
         if (name && strcmp(name, column) == 0)
             return PCOW_OK;
@@ -83,9 +83,9 @@ static pcow_status look_up(pcow_index *index, const pcow_key_options *given, loo
     for (size_t i = 0; i < count; i++) {
         const pcow_leaf *leaf = &l->schema.leaves[i];
         const char *column = options.key && options.key[i] ? options.key[i] : leaf->path;
-        PCOW_TRY(bind_column(&l->table, column, leaf, &bindings[i], error));
+        PCOW_TRY(bind_column(&l->input, column, leaf, &bindings[i], error));
     }
-    PCOW_TRY(pcow_batch_import(&l->table, bindings, count, &l->schema, NULL, &l->batch, error));
+    PCOW_TRY(pcow_batch_import(&l->input, bindings, count, &l->schema, NULL, &l->batch, error));
     for (size_t i = 0; i < count; i++) {
         PCOW_TRY(refuse_nulls(&l->batch.leaves[i], error));
         cells[i] = l->batch.leaves[i].records;
@@ -99,10 +99,10 @@ pcow_status pcow_index_lookup(pcow_index *index, struct ArrowArrayStream *batch,
     PCOW_REQUIRE_OR_RELEASE(index, batch, error);
     PCOW_REQUIRE_OR_RELEASE(on_candidate, batch, error);
     lookup l = {.on_candidate = on_candidate, .context = context};
-    PCOW_TRY(pcow_table_collect(batch, &l.table, error));
+    PCOW_TRY(pcow_input_collect(batch, &l.input, error));
     const pcow_status status = look_up(index, options, &l, error);
     pcow_batch_free(&l.batch);
-    pcow_table_free(&l.table);
+    pcow_input_free(&l.input);
     pcow_arena_free(&l.arena);
     return status;
 }

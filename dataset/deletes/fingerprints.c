@@ -38,7 +38,7 @@ pcow_status pcow_fingerprints_of_keys(const pcow_keys *keys, pcow_bytes key,
                                       const pcow_scope *scope, pcow_arena *arena,
                                       pcow_fingerprints *made, pcow_error *error) {
     const char **names = PCOW_NEW(arena, const char *, keys->part_count);
-    PCOW_TRY(pcow_fingerprints_begin(made, keys->table->rows, arena, error));
+    PCOW_TRY(pcow_fingerprints_begin(made, keys->input->rows, arena, error));
     size_t stored = 0;
     for (size_t i = 0; i < keys->part_count; i++) {
         names[i] = keys->parts[i].name;

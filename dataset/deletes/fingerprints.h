@@ -5,7 +5,7 @@
 
 #include "dataset/deletes/run.h"
 #include "dataset/deletes/scope.h"
-#include "dataset/keys.h"
+#include "dataset/locate/keys.h"
 
 /* Those of some rows, while the key's columns are taken in, in the order of their names. */
 typedef struct pcow_fingerprints {

@@ -7,9 +7,9 @@
 #include <time.h>
 #include <xxhash.h>
 
-#include "dataset/filesystem.h"
-#include "dataset/order_text.h"
-#include "dataset/paths.h"
+#include "dataset/change/order_text.h"
+#include "dataset/directory/filesystem.h"
+#include "dataset/table/paths.h"
 #include "index/folder.h"
 #include "io/path.h"
 #include "io/source.h"

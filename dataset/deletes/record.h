@@ -9,7 +9,7 @@
 #define PCOW_DATASET_DELETES_RECORD_H
 
 #include "dataset/deletes/run.h"
-#include "dataset/value_set.h"
+#include "key/value_set.h"
 
 /* The folder, in a dataset's state, that holds its records. Most readers of a directory around it
  * pass over such a name. */

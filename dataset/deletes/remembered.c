@@ -1,8 +1,8 @@
 #include "dataset/deletes/remembered.h"
 
+#include "dataset/change/order_text.h"
 #include "dataset/deletes/fingerprints.h"
-#include "dataset/order_text.h"
-#include "dataset/paths.h"
+#include "dataset/table/paths.h"
 
 /* The batch's fingerprints under one record's key, placed as the `orders` are. */
 typedef struct sought {
@@ -15,7 +15,7 @@ typedef struct sought {
 
 typedef struct search {
     pcow_remembered *remembered;
-    const pcow_visit *visit;
+    const pcow_call *call;
     const pcow_keys *keys;
     const pcow_events *events;
     const pcow_payload *payload;
@@ -72,7 +72,7 @@ static bool is_in_scope(const search *s, uint32_t key, pcow_bytes deleted) {
             until.newest = at;
     }
     for (size_t i = 0; i < s->scope.count; i++) {
-        const size_t column = pcow_partition_column(&s->visit->listing, s->scope.columns[i]);
+        const size_t column = pcow_partition_column(&s->call->listing, s->scope.columns[i]);
         if (column == SIZE_MAX ||
             !pcow_bytes_equal(pcow_payload_partition(s->payload, s->events, column, until),
                               pcow_bytes_of_text(s->scope.values[i])))
@@ -95,7 +95,7 @@ static void heed_delete(void *context, uint32_t at, pcow_bytes order) {
 
 /* Names match in any case, but one file may have both "id" and "ID". */
 static bool means_other_column(const search *s, pcow_bytes columns) {
-    const pcow_schema *schema = pcow_layout_at(s->visit, 0)->schema;
+    const pcow_schema *schema = pcow_layout_at(s->call, 0)->schema;
     const pcow_bytes own = s->remembered->record.columns;
     for (const char *ours = NULL; pcow_next_name(own, &ours);)
         for (const char *theirs = NULL; pcow_next_name(columns, &theirs);)
@@ -112,7 +112,7 @@ static pcow_status heed_record(search *s, pcow_delete_record *record, pcow_error
         return PCOW_OK;
     PCOW_TRY(seek(s, pcow_delete_record_key(record), error));
     if (!r->orders)
-        r->orders = PCOW_NEW(&r->arena, pcow_bytes, s->keys->table->rows);
+        r->orders = PCOW_NEW(&r->arena, pcow_bytes, s->keys->input->rows);
     PCOW_TRY(pcow_arena_status(&r->arena, error));
     PCOW_TRY(pcow_delete_record_find(record, &s->sought.set, heed_delete, s, error));
     return pcow_arena_status(&r->arena, error);
@@ -120,7 +120,7 @@ static pcow_status heed_record(search *s, pcow_delete_record *record, pcow_error
 
 static pcow_status heed_neighbour(search *s, const pcow_neighbour *neighbour, pcow_error *error) {
     pcow_remembered *r = s->remembered;
-    PCOW_TRY(pcow_scope_of(s->visit, neighbour->owner, &r->arena, &s->scope, error));
+    PCOW_TRY(pcow_scope_of(s->call, neighbour->owner, &r->arena, &s->scope, error));
     pcow_buffer names = {0};
     pcow_status status =
         pcow_delete_records_list(r->record.storage, neighbour->state, &r->arena, &names, error);
@@ -186,7 +186,7 @@ static bool is_ordered_by_key(const pcow_keys *keys, const char *order_by) {
 }
 
 static pcow_status open_own_record(const search *s, pcow_error *error) {
-    const pcow_dataset *dataset = s->visit->dataset;
+    const pcow_dataset *dataset = s->call->dataset;
     const size_t count = s->keys->part_count;
     const char **names = PCOW_NEW(&s->remembered->arena, const char *, 1 + count);
     PCOW_TRY(pcow_arena_status(&s->remembered->arena, error));
@@ -214,22 +214,22 @@ static pcow_status search_all(search *s, int64_t seconds, pcow_error *error) {
     PCOW_TRY(pcow_fingerprints_of_keys(s->keys, pcow_delete_record_key(&r->record), &s->scope,
                                        &r->arena, &made, error));
     PCOW_TRY(note_deletes(r, s->keys, s->events, &made, seconds, error));
-    for (size_t i = 0; i < pcow_neighbour_count(&s->visit->neighbours); i++) {
-        const pcow_neighbour *neighbour = pcow_neighbour_at(&s->visit->neighbours, i);
+    for (size_t i = 0; i < pcow_neighbour_count(&s->call->neighbours); i++) {
+        const pcow_neighbour *neighbour = pcow_neighbour_at(&s->call->neighbours, i);
         if (neighbour->holds & PCOW_HOLDS_LASTING)
             PCOW_TRY(heed_neighbour(s, neighbour, error));
     }
     return PCOW_OK;
 }
 
-pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_visit *visit,
+pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *call,
                                  const pcow_keys *keys, const pcow_events *events,
                                  const pcow_payload *payload, int64_t seconds, pcow_error *error) {
     *remembered = (pcow_remembered){0};
-    if (!visit->dataset->state || !events->order_by || seconds < 0 || keys->distinct == 0 ||
+    if (!call->dataset->state || !events->order_by || seconds < 0 || keys->distinct == 0 ||
         is_ordered_by_key(keys, events->order_by))
         return PCOW_OK;
-    search s = {remembered, visit, keys, events, .payload = payload};
+    search s = {remembered, call, keys, events, .payload = payload};
     const pcow_status status =
         search_all(&s, seconds ? seconds : PCOW_REMEMBER_DELETES_DEFAULT, error);
     free_sought(&s.sought);

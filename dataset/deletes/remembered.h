@@ -3,8 +3,8 @@
 #ifndef PCOW_DATASET_DELETES_REMEMBERED_H
 #define PCOW_DATASET_DELETES_REMEMBERED_H
 
+#include "dataset/change/payload.h"
 #include "dataset/deletes/record.h"
-#include "dataset/payload.h"
 
 /* All zeros remembers nothing. */
 typedef struct pcow_remembered {
@@ -15,7 +15,7 @@ typedef struct pcow_remembered {
 } pcow_remembered;
 
 /* `seconds` is as in pcow_change_options. Free the result after a failure too. */
-pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_visit *visit,
+pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *call,
                                  const pcow_keys *keys, const pcow_events *events,
                                  const pcow_payload *payload, int64_t seconds, pcow_error *error);
 

@@ -4,7 +4,7 @@
 #define PCOW_DATASET_DELETES_SCOPE_H
 
 #include "base/names.h"
-#include "dataset/visit.h"
+#include "dataset/table/call.h"
 
 /* All zeros is that of the dataset's own path. */
 typedef struct pcow_scope {
@@ -14,7 +14,7 @@ typedef struct pcow_scope {
 } pcow_scope;
 
 /* `owner` is a real path that overlaps the dataset. The scope lies in `arena`. */
-pcow_status pcow_scope_of(const pcow_visit *visit, const char *owner, pcow_arena *arena,
+pcow_status pcow_scope_of(const pcow_call *call, const char *owner, pcow_arena *arena,
                           pcow_scope *scope, pcow_error *error);
 
 /* The value that all rows of the dataset have in a partition column of an outer path, or NULL. */

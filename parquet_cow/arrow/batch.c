@@ -24,11 +24,11 @@ bool pcow_is_row_label(const char *name) {
     return digits > 0 && strcmp(level + digits, "__") == 0;
 }
 
-pcow_status pcow_bind_by_name(const pcow_table *table, const pcow_schema *schema,
+pcow_status pcow_bind_by_name(const pcow_input *input, const pcow_schema *schema,
                               pcow_binding *bindings, size_t *count, pcow_error *error) {
     *count = 0;
-    for (size_t i = 0; i < (size_t)table->schema.n_children; i++) {
-        const char *name = table->schema.children[i]->name;
+    for (size_t i = 0; i < (size_t)input->schema.n_children; i++) {
+        const char *name = input->schema.children[i]->name;
         if (name && pcow_is_row_label(name) && !pcow_schema_lookup(schema, name))
             continue;
         pcow_binding *binding = &bindings[(*count)++];
@@ -38,17 +38,17 @@ pcow_status pcow_bind_by_name(const pcow_table *table, const pcow_schema *schema
     return PCOW_OK;
 }
 
-static pcow_status open_parts(importer *work, const pcow_table *table, pcow_error *error) {
-    if (table->rows >= UINT32_MAX)
+static pcow_status open_parts(importer *work, const pcow_input *input, pcow_error *error) {
+    if (input->rows >= UINT32_MAX)
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "the batch has over 4 billion rows: split it");
-    pcow_array *arrays = PCOW_NEW(&work->arena, pcow_array, table->array_count);
+    pcow_array *arrays = PCOW_NEW(&work->arena, pcow_array, input->array_count);
     if (!arrays)
         return PCOW_OUT_OF_MEMORY(error);
-    work->parts = (pcow_parts){.arrays = arrays, .count = table->array_count, .rows = table->rows};
-    for (size_t i = 0; i < table->array_count; i++)
+    work->parts = (pcow_parts){.arrays = arrays, .count = input->array_count, .rows = input->rows};
+    for (size_t i = 0; i < input->array_count; i++)
         PCOW_TRY(
-            pcow_array_open(&table->schema, &table->arrays[i], &work->arena, &arrays[i], error));
-    return pcow_array_open(&table->schema, NULL, &work->arena, &work->parts.types, error);
+            pcow_array_open(&input->schema, &input->arrays[i], &work->arena, &arrays[i], error));
+    return pcow_array_open(&input->schema, NULL, &work->arena, &work->parts.types, error);
 }
 
 static pcow_status claim_leaves(importer *work, const pcow_binding *binding, pcow_error *error) {
@@ -155,7 +155,7 @@ static pcow_status complete(importer *work, const pcow_node *node, bool may_stay
     return PCOW_OK;
 }
 
-static pcow_status import_all(importer *work, const pcow_table *table, const pcow_binding *bindings,
+static pcow_status import_all(importer *work, const pcow_input *input, const pcow_binding *bindings,
                               size_t count, pcow_pool *pool, pcow_error *error) {
     const pcow_schema *schema = work->batch->schema;
     work->batch->leaves = calloc(schema->leaf_count + 1, sizeof(pcow_cells));
@@ -164,7 +164,7 @@ static pcow_status import_all(importer *work, const pcow_table *table, const pco
         return PCOW_OUT_OF_MEMORY(error);
     for (size_t leaf = 0; leaf < schema->leaf_count; leaf++)
         pcow_records_reset(&work->batch->leaves[leaf].records, &schema->leaves[leaf], false);
-    PCOW_TRY(open_parts(work, table, error));
+    PCOW_TRY(open_parts(work, input, error));
     for (size_t i = 0; i < count; i++)
         PCOW_TRY(claim_leaves(work, &bindings[i], error));
     PCOW_TRY(import_leaves(work, count, pool, error));
@@ -176,12 +176,12 @@ static pcow_status import_all(importer *work, const pcow_table *table, const pco
     return PCOW_OK;
 }
 
-pcow_status pcow_batch_import(const pcow_table *table, const pcow_binding *bindings, size_t count,
+pcow_status pcow_batch_import(const pcow_input *input, const pcow_binding *bindings, size_t count,
                               const pcow_schema *schema, pcow_pool *pool, pcow_batch *batch,
                               pcow_error *error) {
-    *batch = (pcow_batch){.schema = schema, .rows = table->rows};
+    *batch = (pcow_batch){.schema = schema, .rows = input->rows};
     importer work = {.batch = batch};
-    const pcow_status status = import_all(&work, table, bindings, count, pool, error);
+    const pcow_status status = import_all(&work, input, bindings, count, pool, error);
     pcow_arena_free(&work.arena);
     if (status != PCOW_OK)
         pcow_batch_free(batch);

@@ -2,7 +2,7 @@
 #ifndef PCOW_ARROW_BATCH_H
 #define PCOW_ARROW_BATCH_H
 
-#include "arrow/table.h"
+#include "arrow/input.h"
 #include "base/pool.h"
 #include "page/records.h"
 
@@ -51,12 +51,12 @@ bool pcow_is_row_label(const char *name);
 
 /* Binds the table's columns by name, but for row labels that the schema lacks. `bindings` has room
  * for them all. */
-pcow_status pcow_bind_by_name(const pcow_table *table, const pcow_schema *schema,
+pcow_status pcow_bind_by_name(const pcow_input *input, const pcow_schema *schema,
                               pcow_binding *bindings, size_t *count, pcow_error *error);
 
 /* Errors name the column, the batch row, the value and the type. The batch borrows `schema` and
  * nothing of the table. `pool` may be NULL. After a failure there is nothing to free. */
-pcow_status pcow_batch_import(const pcow_table *table, const pcow_binding *bindings, size_t count,
+pcow_status pcow_batch_import(const pcow_input *input, const pcow_binding *bindings, size_t count,
                               const pcow_schema *schema, pcow_pool *pool, pcow_batch *batch,
                               pcow_error *error);
 

@@ -98,27 +98,27 @@ static pcow_status check_rows(const pcow_edit *edit, const int64_t *rows, size_t
     return PCOW_OK;
 }
 
-static pcow_status import_table(pcow_edit *edit, const pcow_table *table, pcow_batch **batch,
+static pcow_status import_table(pcow_edit *edit, const pcow_input *input, pcow_batch **batch,
                                 pcow_error *error) {
     const pcow_schema *schema = &edit->file->footer.schema;
-    const size_t columns = (size_t)table->schema.n_children;
+    const size_t columns = (size_t)input->schema.n_children;
     pcow_binding *bindings = PCOW_NEW(&edit->arena, pcow_binding, columns);
     *batch = PCOW_NEW(&edit->arena, pcow_batch, 1);
     if (!bindings || !*batch)
         return PCOW_OUT_OF_MEMORY(error);
     PCOW_TRY(add_item(&edit->batches, batch, sizeof(pcow_batch *), error));
     size_t bound;
-    PCOW_TRY(pcow_bind_by_name(table, schema, bindings, &bound, error));
-    return pcow_batch_import(table, bindings, bound, schema, NULL, *batch, error);
+    PCOW_TRY(pcow_bind_by_name(input, schema, bindings, &bound, error));
+    return pcow_batch_import(input, bindings, bound, schema, NULL, *batch, error);
 }
 
 /* Releases the stream. The edit owns the batch. */
 static pcow_status import(pcow_edit *edit, struct ArrowArrayStream *stream, pcow_batch **batch,
                           pcow_error *error) {
-    pcow_table table = {0};
-    PCOW_TRY(pcow_table_collect(stream, &table, error));
-    const pcow_status status = import_table(edit, &table, batch, error);
-    pcow_table_free(&table);
+    pcow_input input = {0};
+    PCOW_TRY(pcow_input_collect(stream, &input, error));
+    const pcow_status status = import_table(edit, &input, batch, error);
+    pcow_input_free(&input);
     return status;
 }
 

@@ -9,9 +9,9 @@
 typedef pcow_status (*publish_fn)(void *staged, pcow_error *error);
 
 /* `publish` may be NULL. */
-static pcow_status deliver(const pcow_edit *edit, pcow_destination destination, publish_fn publish,
-                           void *staged, pcow_pool *pool, pcow_edit_report **report,
-                           pcow_error *error) {
+static pcow_status deliver(const pcow_edit *edit, pcow_rewrite_target destination,
+                           publish_fn publish, void *staged, pcow_pool *pool,
+                           pcow_edit_report **report, pcow_error *error) {
     pcow_edit_report *made = NULL;
     destination.only_if_changed |= publish && edit->only_if_changed;
     pcow_status status = pcow_rewrite(edit, destination, pool, &made, error);
@@ -33,8 +33,8 @@ static pcow_status save_locally(const pcow_edit *edit, const char *path, pcow_po
     pcow_staged *staged;
     PCOW_TRY(pcow_staged_new(path, &edit->origin->source, edit->like, pool, &staged, error));
     const pcow_sink sink = pcow_staged_sink(staged);
-    const pcow_destination to = {&sink, pcow_staged_shared_block(staged),
-                                 pcow_staged_replaces_source(staged)};
+    const pcow_rewrite_target to = {&sink, pcow_staged_shared_block(staged),
+                                    pcow_staged_replaces_source(staged)};
     const pcow_status status = deliver(edit, to, publish_locally, staged, pool, report, error);
     pcow_staged_free(staged);
     return status;
@@ -51,7 +51,7 @@ static pcow_status save_in_s3(const pcow_edit *edit, const char *path, bool is_s
         &staged, pcow_pool_storage(pool), (pcow_s3_target){.path = path, .is_staged = is_staged},
         &edit->origin->source, edit->like, error);
     const pcow_sink sink = pcow_s3_writer_sink(&staged.writer);
-    const pcow_destination to = {.sink = &sink, .only_if_changed = staged.replaces_source};
+    const pcow_rewrite_target to = {.sink = &sink, .only_if_changed = staged.replaces_source};
     if (status == PCOW_OK)
         status = deliver(edit, to, publish_in_s3, &staged, pool, report, error);
     pcow_s3_staged_end(&staged);
@@ -61,7 +61,7 @@ static pcow_status save_in_s3(const pcow_edit *edit, const char *path, bool is_s
 pcow_status pcow_edit_save_on(const pcow_edit *edit, const char *path, bool is_staged,
                               pcow_pool *pool, pcow_edit_report **report, pcow_error *error) {
     if (!path)
-        return deliver(edit, (pcow_destination){0}, NULL, NULL, pool, report, error);
+        return deliver(edit, (pcow_rewrite_target){0}, NULL, NULL, pool, report, error);
     return pcow_is_s3(path) ? save_in_s3(edit, path, is_staged, pool, report, error)
                             : save_locally(edit, path, pool, report, error);
 }
@@ -73,7 +73,7 @@ static pcow_status send(const pcow_edit *edit, const pcow_sink *sink,
     pcow_pool *pool;
     PCOW_TRY(pcow_pool_new(options, &pool, error));
     const pcow_status status =
-        deliver(edit, (pcow_destination){.sink = sink}, NULL, NULL, pool, report, error);
+        deliver(edit, (pcow_rewrite_target){.sink = sink}, NULL, NULL, pool, report, error);
     pcow_pool_free(pool);
     return status;
 }

@@ -1,5 +1,5 @@
 /* Each way in which a set finds values is held against a search of them all. */
-#include "dataset/value_set.h"
+#include "key/value_set.h"
 #include "support/check.h"
 
 static uint32_t search(const pcow_values *values, pcow_bytes wanted) {

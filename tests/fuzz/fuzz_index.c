@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "dataset/filesystem.h"
-#include "dataset/paths.h"
+#include "dataset/directory/filesystem.h"
+#include "dataset/table/paths.h"
 #include "fuzz.h"
 #include "index/catalog.h"
 #include "support/people.h"

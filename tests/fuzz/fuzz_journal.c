@@ -1,5 +1,5 @@
 /* Any bytes as a journal. No name that is accepted may lead out of its directory. */
-#include "dataset/journal.h"
+#include "dataset/directory/journal.h"
 #include "fuzz.h"
 
 /* Every checksum is 0, so that a changed input still reaches the parser. */

@@ -238,7 +238,7 @@ def test_bash_completes_commands_and_options(prefix, typed, offered):
     ("file", "included"),
     [
         ("parquet_cow/base/a.c", '"page/chunk.h"'),
-        ("index/a.h", '"dataset/keys.h"'),
+        ("index/a.h", '"dataset/locate/keys.h"'),
         ("cli/a.c", '"base/error.h"'),
         ("bench/a.c", '"../cli/fail.h"'),
     ],

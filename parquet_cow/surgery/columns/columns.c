@@ -131,24 +131,24 @@ static void add_categories(const pcow_array *dictionary, pcow_values *categories
 }
 
 /* Readers take the order of categories from the dictionary page. */
-static pcow_status list_categories(pcow_column_plan *plan, const pcow_table *table,
+static pcow_status list_categories(pcow_column_plan *plan, const pcow_input *input,
                                    pcow_error *error) {
     const pcow_schema *schema = &plan->fresh->footer.schema;
     plan->categories = PCOW_NEW(&plan->arena, pcow_values, schema->leaf_count);
     PCOW_TRY(pcow_arena_status(&plan->arena, error));
     for (size_t i = 0; i < schema->root->child_count; i++) {
         const pcow_node *node = &schema->root->children[i];
-        if (!pcow_orders_categories(table->schema.children[i], node))
+        if (!pcow_orders_categories(input->schema.children[i], node))
             continue;
         pcow_values *categories = &plan->categories[node->first_leaf];
         pcow_values_reset(categories, 0);
-        for (size_t n = 0; n < table->array_count; n++) {
+        for (size_t n = 0; n < input->array_count; n++) {
             pcow_array column;
-            PCOW_TRY(pcow_array_open(table->schema.children[i], table->arrays[n].children[i],
+            PCOW_TRY(pcow_array_open(input->schema.children[i], input->arrays[n].children[i],
                                      &plan->arena, &column, error));
             /* The chunks of a table mostly share one dictionary. */
-            const struct ArrowArray *own = table->arrays[n].children[i]->dictionary;
-            const struct ArrowArray *last = table->arrays[n ? n - 1 : 0].children[i]->dictionary;
+            const struct ArrowArray *own = input->arrays[n].children[i]->dictionary;
+            const struct ArrowArray *last = input->arrays[n ? n - 1 : 0].children[i]->dictionary;
             if (n == 0 || own->length != last->length || own->offset != last->offset ||
                 own->buffers[1] != last->buffers[1])
                 add_categories(column.dictionary, categories);
@@ -160,17 +160,17 @@ static pcow_status list_categories(pcow_column_plan *plan, const pcow_table *tab
 
 typedef pcow_status (*place_fn)(pcow_column_plan *plan, pcow_error *error);
 
-static pcow_status plan_table(pcow_column_plan *plan, const pcow_table *table, place_fn place,
+static pcow_status plan_table(pcow_column_plan *plan, const pcow_input *input, place_fn place,
                               pcow_error *error) {
-    if (table->rows != (size_t)plan->old->rows && table->rows != 1)
+    if (input->rows != (size_t)plan->old->rows && input->rows != 1)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "the batch has %zu rows for the file's %" PRId64 ": give as many, or one",
-                         table->rows, plan->old->rows);
+                         input->rows, plan->old->rows);
     pcow_thrift described = pcow_thrift_new_struct();
-    PCOW_TRY(pcow_derive_schema(&table->schema, &plan->arena, &described, error));
-    PCOW_TRY(pcow_plan_open_fresh(plan, &described, &table->schema, error));
+    PCOW_TRY(pcow_derive_schema(&input->schema, &plan->arena, &described, error));
+    PCOW_TRY(pcow_plan_open_fresh(plan, &described, &input->schema, error));
     PCOW_TRY(place(plan, error));
-    PCOW_TRY(list_categories(plan, table, error));
+    PCOW_TRY(list_categories(plan, input, error));
     const pcow_schema *schema = &plan->fresh->footer.schema;
     const size_t count = schema->root->child_count;
     pcow_binding *bindings = PCOW_NEW(&plan->arena, pcow_binding, count);
@@ -178,20 +178,20 @@ static pcow_status plan_table(pcow_column_plan *plan, const pcow_table *table, p
         return PCOW_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < count; i++)
         bindings[i] = (pcow_binding){.column = i, .node = &schema->root->children[i]};
-    return pcow_batch_import(table, bindings, count, schema, NULL, &plan->values, error);
+    return pcow_batch_import(input, bindings, count, schema, NULL, &plan->values, error);
 }
 
 static pcow_status take_columns(pcow_edit *edit, struct ArrowArrayStream *batch, place_fn place,
                                 pcow_error *error) {
     PCOW_REQUIRE_OR_RELEASE(edit, batch, error);
-    pcow_table table;
+    pcow_input input;
     pcow_column_plan plan = {.edit = edit};
-    pcow_status status = pcow_table_collect(batch, &table, error);
+    pcow_status status = pcow_input_collect(batch, &input, error);
     if (status == PCOW_OK)
-        status = pcow_plan_begin(&plan, edit, (size_t)table.schema.n_children, error);
+        status = pcow_plan_begin(&plan, edit, (size_t)input.schema.n_children, error);
     if (status == PCOW_OK)
-        status = plan_table(&plan, &table, place, error);
-    pcow_table_free(&table);
+        status = plan_table(&plan, &input, place, error);
+    pcow_input_free(&input);
     return pcow_plan_end(&plan, status, error);
 }
 
@@ -276,12 +276,12 @@ static pcow_status plan_range(pcow_column_plan *plan, const char *name, uint64_t
                                .buffers = (const void *[]){NULL},
                                .n_children = 1,
                                .children = (struct ArrowArray *[]){&column}};
-    const pcow_table table = {
+    const pcow_input input = {
         {.format = "+s", .n_children = 1, .children = (struct ArrowSchema *[]){&field}},
         &batch,
         1,
         rows};
-    return plan_table(plan, &table, add_fresh, error);
+    return plan_table(plan, &input, add_fresh, error);
 }
 
 pcow_status pcow_edit_add_range_column(pcow_edit *edit, const char *name, int64_t start,

@@ -130,7 +130,7 @@ static pcow_status run(rewrite *self, pcow_error *error) {
     return pcow_posix_check_unchanged(self->output.source, error);
 }
 
-pcow_status pcow_rewrite(const pcow_edit *edit, pcow_destination destination, pcow_pool *pool,
+pcow_status pcow_rewrite(const pcow_edit *edit, pcow_rewrite_target destination, pcow_pool *pool,
                          pcow_edit_report **report, pcow_error *error) {
     PCOW_TRY(pcow_edit_report_new(edit, report, error));
     pcow_workspaces workspaces;

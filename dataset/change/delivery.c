@@ -1,0 +1,237 @@
+#include "dataset/change/delivery.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+#include "dataset/change/report.h"
+#include "dataset/directory/filesystem.h"
+#include "dataset/directory/index_neighbours.h"
+#include "dataset/directory/readers.h"
+#include "dataset/locate/index_home.h"
+#include "dataset/table/paths.h"
+#include "io/path.h"
+
+pcow_status pcow_destination_settle(pcow_destination *destination, const pcow_dataset *dataset,
+                                    pcow_purpose *purpose, pcow_error *error) {
+    const char *output = destination->output, *directory = destination->stage_directory;
+    if ((output && !*output) || (directory && !*directory))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the place to write to has no name");
+    if (output && directory)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "give an output or a directory to stage in, not both");
+    if (!dataset->path && !directory && !destination->dry_run)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "a list of files with no path can be changed only by staging");
+    if (output && !dataset->is_one_file)
+        return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                                      "an output is for a single file, and this is a directory"),
+                            error, dataset->path ? dataset->path : "");
+    if (output && pcow_resolves_to(output, dataset->real_path))
+        destination->output = NULL;
+    if (destination->output)
+        PCOW_TRY(pcow_check_target(dataset->run.storage, output, error));
+    PCOW_TRY(pcow_check_scheme(directory, error));
+    const bool is_in_place = !destination->output && !directory;
+    if (destination->dry_run)
+        *purpose = is_in_place ? PCOW_TO_PLAN : PCOW_TO_PLAN_COPY;
+    else
+        *purpose = is_in_place ? PCOW_TO_CHANGE : PCOW_TO_READ;
+    return PCOW_OK;
+}
+
+static pcow_status prepare_staging(pcow_delivery *delivery, pcow_error *error) {
+    const pcow_destination *destination = &delivery->destination;
+    if (pcow_destination_is_dataset(destination)) {
+        PCOW_TRY(pcow_commit_begin(&delivery->commit, delivery->call->dataset, delivery->call->lock,
+                                   error));
+        delivery->staging = delivery->commit.staging;
+        return PCOW_OK;
+    }
+    if (destination->dry_run || (destination->output && !destination->drafts_output))
+        return PCOW_OK;
+    if (getentropy(&delivery->tag, sizeof delivery->tag) != 0)
+        return PCOW_FAIL_ERRNO(error, "cannot draw a name for the staged files");
+    if (destination->output)
+        return pcow_draft_file_name(destination->output, delivery->tag, &delivery->call->arena,
+                                    &delivery->draft, error);
+    delivery->staging = destination->stage_directory;
+    const pcow_dataset *dataset = delivery->call->dataset;
+    /* A caller's own directory may be where the files stay. */
+    const bool is_ours = strstr(delivery->staging, PCOW_STATE_SUFFIX "/");
+    return (is_ours ? pcow_make_staging_directory : pcow_make_directory_for)(
+        delivery->staging, pcow_dataset_model(dataset), error);
+}
+
+pcow_status pcow_delivery_begin(pcow_delivery *delivery, pcow_call *call,
+                                pcow_destination destination, pcow_index_set *indexes, size_t count,
+                                pcow_error *error) {
+    const bool commits = pcow_destination_is_dataset(&destination);
+    *delivery = (pcow_delivery){.call = call,
+                                .destination = destination,
+                                .indexes = commits ? indexes : NULL,
+                                .results = PCOW_NEW(&call->arena, pcow_file_result, count),
+                                .arenas = PCOW_NEW(&call->arena, pcow_arena, count)};
+    PCOW_TRY(pcow_arena_status(&call->arena, error));
+    delivery->result_count = count;
+    if (!commits)
+        pcow_call_unlock(call);
+    return prepare_staging(delivery, error);
+}
+
+static const char *path_for(pcow_delivery *delivery, size_t result) {
+    pcow_arena *arena = &delivery->arenas[result];
+    if (delivery->destination.dry_run)
+        return NULL;
+    if (delivery->destination.output)
+        return delivery->draft.path ? delivery->draft.path : delivery->destination.output;
+    if (!delivery->destination.stage_directory)
+        return pcow_staged_path(arena, delivery->staging, result);
+    const char *name =
+        pcow_arena_printf(arena, "part-%05zu-%016" PRIx64 ".parquet", result, delivery->tag);
+    return name ? pcow_join(arena, delivery->staging, name) : NULL;
+}
+
+pcow_status pcow_delivery_write(pcow_delivery *delivery, size_t result, const pcow_edit *edit,
+                                pcow_error *error) {
+    pcow_file_result *sent = &delivery->results[result];
+    const char *path = path_for(delivery, result);
+    PCOW_TRY(pcow_arena_status(&delivery->arenas[result], error));
+    sent->path = path; /* a save that fails late leaves its file */
+    pcow_edit_report *report = NULL;
+    const pcow_status status =
+        pcow_edit_save_on(edit, path, pcow_destination_is_dataset(&delivery->destination),
+                          delivery->call->pool, &report, error);
+    if (status != PCOW_OK && error && delivery->draft.path && strcmp(error->file, path) == 0)
+        pcow_error_copy_text(error->file, sizeof error->file, delivery->destination.output);
+    /* A result that replaces its own earlier writing commits nothing. */
+    if (status == PCOW_COMMIT_UNKNOWN && error)
+        error->status = PCOW_IO_ERROR;
+    PCOW_TRY(status == PCOW_COMMIT_UNKNOWN ? PCOW_IO_ERROR : status);
+    report->changed |= sent->edit && sent->edit->changed;
+    pcow_edit_report_free(sent->edit);
+    sent->edit = report;
+    return PCOW_OK;
+}
+
+static const char *name_of(const pcow_file_result *result) {
+    return result->file ? result->file->name : result->name;
+}
+
+pcow_status pcow_delivery_seal(pcow_delivery *delivery, size_t result, const pcow_edit *edit,
+                               pcow_error *error) {
+    pcow_file_result *sent = &delivery->results[result];
+    if (!sent->edit || delivery->destination.output)
+        return PCOW_OK;
+    if (!sent->edit->changed) {
+        pcow_edit_report_free(sent->edit);
+        sent->edit = NULL;
+        const char *path = sent->path;
+        sent->path = NULL;
+        return path ? pcow_remove_file(delivery->call->dataset->run.storage, path, error) : PCOW_OK;
+    }
+    const pcow_index_change change = {
+        .name = name_of(sent), .staged_path = sent->path, .edit = edit};
+    return delivery->indexes ? pcow_index_set_note(delivery->indexes, &change, error) : PCOW_OK;
+}
+
+/* Removals come last, so that an outside reader sees a moved row twice rather than not at all. */
+static pcow_status note_data_steps(pcow_delivery *delivery, pcow_error *error) {
+    for (size_t i = 0; i < delivery->result_count; i++)
+        if (delivery->results[i].edit && !delivery->results[i].file)
+            pcow_commit_add(&delivery->commit, i, delivery->results[i].name);
+    for (size_t i = 0; i < delivery->result_count; i++)
+        if (delivery->results[i].edit && delivery->results[i].file)
+            pcow_commit_replace(&delivery->commit, i, delivery->results[i].file);
+    for (size_t i = 0; i < delivery->result_count; i++) {
+        const pcow_file_result *result = &delivery->results[i];
+        if (!result->is_removed)
+            continue;
+        pcow_commit_remove(&delivery->commit, result->file);
+        if (delivery->indexes)
+            PCOW_TRY(pcow_index_set_note(delivery->indexes,
+                                         &(pcow_index_change){.name = name_of(result)}, error));
+    }
+    return PCOW_OK;
+}
+
+static void note_remembered_deletes(pcow_delivery *delivery) {
+    for (size_t i = 0; i < delivery->record_count; i++) {
+        const pcow_buffer *renames = &delivery->records[i].renames;
+        for (size_t n = 0; n < PCOW_ITEM_COUNT(pcow_renaming, *renames); n++) {
+            const pcow_renaming *rename = &PCOW_ITEMS(pcow_renaming, *renames)[n];
+            pcow_commit_rename_state(&delivery->commit, rename->from, rename->to);
+        }
+    }
+}
+
+static pcow_status commit(pcow_delivery *delivery, bool erase, pcow_error *error) {
+    PCOW_TRY(note_data_steps(delivery, error));
+    note_remembered_deletes(delivery);
+    const pcow_dataset *dataset = delivery->call->dataset;
+    if (erase) {
+        PCOW_TRY(pcow_shards_remove(dataset->run.storage, dataset->state, error));
+        PCOW_TRY(pcow_erase_from_neighbours(delivery->call, &delivery->commit.journal, error));
+    }
+    const pcow_renaming *renames = NULL;
+    size_t count = 0;
+    if (delivery->indexes)
+        PCOW_TRY(pcow_index_set_prepare(delivery->indexes, erase, &renames, &count, error));
+    for (size_t i = 0; i < count; i++)
+        pcow_commit_rename_state(&delivery->commit, renames[i].from, renames[i].to);
+    PCOW_TRY(pcow_pool_progress(delivery->call->pool, "committing", 0, 0, error));
+    PCOW_TRY(pcow_keep_readers_out(delivery->call, &delivery->commit.journal, error));
+
+    const pcow_status status = pcow_commit_run(&delivery->commit, error);
+    pcow_let_readers_in(delivery->call);
+    if (delivery->indexes && delivery->commit.is_decided)
+        pcow_index_set_keep(delivery->indexes);
+    PCOW_TRY(status);
+    /* The change stands. What a failed sweep leaves, the next one takes. */
+    if (count > 0)
+        (void)pcow_index_sweep_home(delivery->call->dataset->run.storage,
+                                    delivery->call->dataset->state, NULL);
+    if (!delivery->after_commit)
+        return PCOW_OK;
+    return pcow_error_append(
+        pcow_past_commit(delivery->after_commit(delivery->after_context, error), error), error,
+        "; the change is made");
+}
+
+pcow_status pcow_delivery_finish(pcow_delivery *delivery, const pcow_change_report *counts,
+                                 bool erase, pcow_change_report **report, pcow_error *error) {
+    /* The report comes first, because nothing may fail once the data has changed. */
+    pcow_change_report *made;
+    PCOW_TRY(pcow_report_new(delivery, counts, &made, error));
+    pcow_status status = PCOW_OK;
+    if (pcow_destination_is_dataset(&delivery->destination))
+        status = commit(delivery, erase, error);
+    else if (delivery->draft.path)
+        status =
+            pcow_draft_file_publish(delivery->call->dataset->run.storage, delivery->draft, error);
+    delivery->is_finished = status == PCOW_OK;
+    if (delivery->is_finished)
+        pcow_report_take_edits(made, delivery);
+    if (delivery->is_finished && report)
+        *report = made;
+    else
+        pcow_change_report_free(made);
+    return status;
+}
+
+void pcow_delivery_end(pcow_delivery *delivery) {
+    const bool is_ours_to_remove =
+        (delivery->destination.stage_directory || delivery->draft.path) && !delivery->is_finished;
+    for (size_t i = 0; i < delivery->result_count; i++) {
+        pcow_file_result *result = &delivery->results[i];
+        if (result->path && is_ours_to_remove)
+            (void)pcow_remove_file(delivery->call->dataset->run.storage, result->path, NULL);
+        pcow_edit_report_free(result->edit);
+        pcow_arena_free(&delivery->arenas[i]);
+    }
+    for (size_t i = 0; i < delivery->record_count; i++)
+        pcow_delete_record_close(&delivery->records[i], delivery->commit.is_decided,
+                                 delivery->is_finished);
+    pcow_commit_end(&delivery->commit);
+    *delivery = (pcow_delivery){0};
+}

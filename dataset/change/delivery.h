@@ -1,0 +1,82 @@
+/* Takes the edits of one call to their destination, keeps the indexes in step, and reports.
+ * It knows files, and nothing of keys or rows. */
+#ifndef PCOW_DATASET_CHANGE_DELIVERY_H
+#define PCOW_DATASET_CHANGE_DELIVERY_H
+
+#include "dataset/change/draft.h"
+#include "dataset/deletes/record.h"
+#include "dataset/directory/commit.h"
+#include "dataset/locate/index_set.h"
+#include "dataset/table/call.h"
+
+/* As in pcow_change_options. With none of these, the files are committed to the dataset. */
+typedef struct pcow_destination {
+    const char *output;
+    const char *stage_directory;
+    bool dry_run;
+    bool drafts_output; /* it gets its name only when the delivery is finished */
+} pcow_destination;
+
+/* Refuses a destination that does not suit the dataset, drops an output that is the source
+ * itself, and gives the purpose with which to begin the call. */
+pcow_status pcow_destination_settle(pcow_destination *destination, const pcow_dataset *dataset,
+                                    pcow_purpose *purpose, pcow_error *error);
+
+/* One file on its way. A result that is neither written nor removed counts for nothing. */
+typedef struct pcow_file_result {
+    const pcow_data_file *file; /* the caller sets this, or else the name of a new file */
+    const char *name;
+    bool is_removed;        /* the caller sets this in place of writing */
+    const char *path;       /* where the new file was written; NULL in a dry run */
+    pcow_edit_report *edit; /* of the last writing */
+} pcow_file_result;
+
+typedef struct pcow_delivery {
+    pcow_call *call;
+    pcow_destination destination;
+    pcow_index_set *indexes; /* NULL unless they are to be kept in step */
+    pcow_file_result *results;
+    size_t result_count;
+    pcow_commit commit;
+    const char *staging; /* the directory for the new files, if there is one */
+    pcow_draft_file draft;
+    uint64_t tag; /* keeps apart the calls that share a caller's directory */
+    /* Optional: for what can only be done, or known, once the files are committed. */
+    pcow_status (*after_commit)(void *context, pcow_error *error);
+    void *after_context;
+    pcow_delete_record *records; /* Optional: the commit takes their drafts, and closes them. */
+    size_t record_count;
+    bool is_finished;
+    pcow_arena *arenas; /* by result */
+} pcow_delivery;
+
+/* Makes `count` empty results. `indexes` may be NULL. End the delivery after a failure too. */
+pcow_status pcow_delivery_begin(pcow_delivery *delivery, pcow_call *call,
+                                pcow_destination destination, pcow_index_set *indexes, size_t count,
+                                pcow_error *error);
+
+/* Any thread may make the next two calls, each on a result of its own. */
+
+/* Writes the result's file, in place of what it was before. The edit may be of that very file. */
+pcow_status pcow_delivery_write(pcow_delivery *delivery, size_t result, const pcow_edit *edit,
+                                pcow_error *error);
+
+/* Call it once, after the last writing. It tells the indexes; `edit` is the one that made the
+ * new file from the old, or NULL to have them read it. A file in which nothing changed is dropped,
+ * unless it is the output. */
+pcow_status pcow_delivery_seal(pcow_delivery *delivery, size_t result, const pcow_edit *edit,
+                               pcow_error *error);
+
+/* Commits, if that is the destination. `counts` has the counts of rows and keys and
+ * `pages_scanned`; the rest of the report is filled in here. `erase` is for the indexes. */
+pcow_status pcow_delivery_finish(pcow_delivery *delivery, const pcow_change_report *counts,
+                                 bool erase, pcow_change_report **report, pcow_error *error);
+
+/* Removes what an unfinished delivery has staged. A zeroed one is allowed. */
+void pcow_delivery_end(pcow_delivery *delivery);
+
+static inline bool pcow_destination_is_dataset(const pcow_destination *destination) {
+    return !destination->output && !destination->stage_directory && !destination->dry_run;
+}
+
+#endif

@@ -1,0 +1,132 @@
+#include "dataset/change/payload.h"
+
+#include "arrow/array.h"
+#include "base/names.h"
+
+static bool is_named(const char *name, const char *wanted) {
+    return wanted && pcow_same_name(name, wanted);
+}
+
+/* The part of the key that a column of the batch gives. */
+static const pcow_key_part *find_part(const pcow_keys *keys, size_t column) {
+    for (size_t i = 0; i < keys->part_count; i++)
+        if (pcow_same_name(pcow_input_column_name(keys->input, column),
+                           keys->parts[i].name_in_batch) &&
+            pcow_input_column(keys->input, keys->parts[i].name_in_batch) == column)
+            return &keys->parts[i];
+    return NULL;
+}
+
+/* Whether the batch gives new values for a column of the key, beside the ones to look for. */
+static bool is_replaced(const pcow_keys *keys, const pcow_key_part *part) {
+    const size_t column = pcow_input_column(keys->input, part->name);
+    return column != SIZE_MAX && !find_part(keys, column);
+}
+
+/* An update leaves the key's pages alone, so it would drop a second spelling of the key unseen. */
+static pcow_status refuse_second_key(const pcow_keys *keys, const pcow_payload_column *column,
+                                     const pcow_schema *schema, pcow_error *error) {
+    for (const pcow_key_part *part = keys->parts; part < keys->parts + keys->part_count; part++)
+        if (!column->is_key && pcow_same_name(part->name, column->name) &&
+            !is_replaced(keys, part) &&
+            pcow_schema_lookup(schema, part->name) == pcow_schema_lookup(schema, column->name))
+            return pcow_in_column(PCOW_FAIL(error, PCOW_BAD_BATCH, "the batch gives it twice"),
+                                  error, part->name);
+    return PCOW_OK;
+}
+
+static pcow_status read_partition(pcow_payload *payload, const pcow_listing *listing,
+                                  const pcow_payload_column *column, const pcow_key_part *part,
+                                  const pcow_events *events, pcow_error *error) {
+    const size_t number = pcow_partition_column(listing, column->name);
+    pcow_partition_source *source = &payload->partitions[number];
+    if (source->values)
+        return pcow_in_column(PCOW_FAIL(error, PCOW_BAD_BATCH, "the batch gives it twice"), error,
+                              column->name);
+    source->values = part ? &part->partition : &source->own;
+    payload->may_move |= !part;
+    return part ? PCOW_OK
+                : pcow_partition_values_read(&source->own, listing, number, payload->input,
+                                             column->number, events->deletes, error);
+}
+
+pcow_status pcow_payload_read(pcow_payload *payload, pcow_call *call, const pcow_keys *keys,
+                              const pcow_events *events, const pcow_change_options *options,
+                              pcow_error *error) {
+    const pcow_listing *listing = &call->listing;
+    const size_t count = events->verb == PCOW_DELETE ? 0 : (size_t)keys->input->schema.n_children;
+    *payload = (pcow_payload){.input = keys->input,
+                              .columns = PCOW_NEW(&call->arena, pcow_payload_column, count),
+                              .partitions = PCOW_NEW(&call->arena, pcow_partition_source,
+                                                     listing->partition_column_count)};
+    PCOW_TRY(pcow_arena_status(&call->arena, error));
+    payload->partition_count = listing->partition_column_count;
+
+    for (size_t i = 0; i < count; i++) {
+        const char *name = pcow_input_column_name(keys->input, i);
+        const pcow_key_part *part = find_part(keys, i);
+        if (part && is_replaced(keys, part))
+            continue;
+        pcow_payload_column column = {i, part ? part->name : name, part != NULL, false};
+        column.is_partition = pcow_partition_column(listing, column.name) != SIZE_MAX;
+        const bool steers = is_named(name, options->op) || is_named(name, options->order_by);
+        const pcow_layout *layout = NULL;
+        if (column.is_partition)
+            PCOW_TRY(read_partition(payload, listing, &column, part, events, error));
+        else if ((steers || pcow_is_row_label(column.name)) &&
+                 !pcow_layout_having(call, column.name))
+            continue;
+        else
+            PCOW_TRY(pcow_find_column(call, column.name, &layout, error));
+        if (layout)
+            PCOW_TRY(refuse_second_key(keys, &column, layout->schema, error));
+        payload->columns[payload->column_count++] = column;
+    }
+    return PCOW_OK;
+}
+
+void pcow_payload_free(pcow_payload *payload) {
+    for (size_t i = 0; i < payload->partition_count; i++)
+        pcow_partition_values_free(&payload->partitions[i].own);
+    *payload = (pcow_payload){0};
+}
+
+pcow_bytes pcow_payload_partition(const pcow_payload *payload, const pcow_events *events,
+                                  size_t column, pcow_history history) {
+    const pcow_partition_values *values = payload->partitions[column].values;
+    uint32_t at = history.newest;
+    for (uint32_t n = 0; values && n < history.depth; n++, at = pcow_event_before(events, at))
+        if (!pcow_column_is_unchanged(&values->column, at))
+            return pcow_values_get(&values->texts, at);
+    return pcow_bytes_of(NULL, 0);
+}
+
+const pcow_node *pcow_payload_node(const pcow_payload_column *column, const pcow_schema *schema) {
+    const pcow_node *node = pcow_schema_lookup(schema, column->name);
+    return node && node->type.logical != PCOW_LOGICAL_NULL ? node : NULL;
+}
+
+static bool has_value(const pcow_array *array, size_t index) {
+    while ((array = pcow_array_follow(array, &index)) && pcow_datatype_is_union(&array->type)) {
+        if (pcow_array_is_unchanged(array, index))
+            return false;
+        index = pcow_array_selected(array, index);
+        array = array->children;
+    }
+    return array != NULL;
+}
+
+pcow_status pcow_payload_find_values(const pcow_payload *payload, const pcow_payload_column *column,
+                                     bool *filled, pcow_error *error) {
+    const pcow_input *input = payload->input;
+    pcow_status status = PCOW_OK;
+    for (size_t i = 0; status == PCOW_OK && i < input->array_count; i++) {
+        pcow_arena arena = {0};
+        pcow_array rows;
+        status = pcow_array_open(&input->schema, &input->arrays[i], &arena, &rows, error);
+        for (size_t row = 0; status == PCOW_OK && row < rows.length; row++)
+            *filled++ = has_value(&rows.children[column->number], rows.offset + row);
+        pcow_arena_free(&arena);
+    }
+    return status;
+}

@@ -1,0 +1,49 @@
+/* What a batch's columns are for: which give values to the files, and which to their paths. */
+#ifndef PCOW_DATASET_CHANGE_PAYLOAD_H
+#define PCOW_DATASET_CHANGE_PAYLOAD_H
+
+#include "dataset/change/events.h"
+
+/* A column of the batch that gives values to a column of the files. */
+typedef struct pcow_payload_column {
+    size_t number;     /* in the batch */
+    const char *name;  /* in the files */
+    bool is_key;       /* so the rows that match have these values already */
+    bool is_partition; /* so a file need not have it */
+} pcow_payload_column;
+
+/* What the batch says of one partition column. */
+typedef struct pcow_partition_source {
+    const pcow_partition_values *values; /* NULL when it says nothing; may be the keys' own */
+    pcow_partition_values own;
+} pcow_partition_source;
+
+typedef struct pcow_payload {
+    const pcow_input *input;
+    pcow_payload_column *columns;
+    size_t column_count;
+    pcow_partition_source *partitions; /* by partition column */
+    size_t partition_count;
+    bool may_move; /* it sets a partition column that is not just the key's */
+} pcow_payload;
+
+/* Refuses a column that no file has. Free the payload after a failure too. */
+pcow_status pcow_payload_read(pcow_payload *payload, pcow_call *call, const pcow_keys *keys,
+                              const pcow_events *events, const pcow_change_options *options,
+                              pcow_error *error);
+
+/* A zeroed payload is allowed. */
+void pcow_payload_free(pcow_payload *payload);
+
+/* The value that a history leaves in a partition column; no data when it sets none. */
+pcow_bytes pcow_payload_partition(const pcow_payload *payload, const pcow_events *events,
+                                  size_t column, pcow_history history);
+
+/* The node that takes a column's values; NULL when the schema has none that can hold any. */
+const pcow_node *pcow_payload_node(const pcow_payload_column *column, const pcow_schema *schema);
+
+/* Sets `filled[row]` to whether a column has a value there, neither null nor unchanged. */
+pcow_status pcow_payload_find_values(const pcow_payload *payload, const pcow_payload_column *column,
+                                     bool *filled, pcow_error *error);
+
+#endif

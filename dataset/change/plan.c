@@ -1,0 +1,252 @@
+#include "dataset/change/plan.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+typedef struct planning {
+    pcow_plan *plan;
+    pcow_located *located;
+    atomic_bool *loses;    /* these two by key: one of its rows is deleted, */
+    atomic_bool *survives; /* and one is not, or is inserted or skipped */
+} planning;
+
+/* The values of the order's column in the matching rows of one file. */
+typedef struct ages {
+    pcow_stored_rows stored;
+    const pcow_records *records; /* NULL when the file does not store them */
+    pcow_bytes shared;           /* of all rows, where it is a partition column */
+    uint8_t scratch[PCOW_CANONICAL_SCRATCH];
+} ages;
+
+static pcow_status read_stored_ages(ages *found, const pcow_plan *plan, const pcow_file_plan *file,
+                                    const pcow_node *node, pcow_error *error) {
+    PCOW_TRY(pcow_check_primitive(node, error));
+    PCOW_TRY(pcow_check_comparable(&node->type, &plan->events->order.type, error));
+    const size_t count = PCOW_ITEM_COUNT(pcow_match, file->updates);
+    int64_t *rows = calloc(count, sizeof *rows);
+    if (!rows)
+        return PCOW_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = PCOW_ITEMS(pcow_match, file->updates)[i].row;
+    const pcow_status status =
+        pcow_stored_rows_read(&found->stored, plan->call, file->file, node, rows, count, error);
+    free(rows);
+    if (status == PCOW_OK)
+        found->records = &found->stored.leaves[node->first_leaf];
+    return status;
+}
+
+static pcow_status read_ages(ages *found, const pcow_plan *plan, const pcow_file_plan *file,
+                             pcow_error *error) {
+    const char *name = plan->events->order_by;
+    if (!name)
+        return PCOW_OK;
+    const size_t column = pcow_partition_column(&plan->call->listing, name);
+    const pcow_node *node = pcow_schema_lookup(file->file->layout->schema, name);
+    if (column != SIZE_MAX && strcmp(file->file->partition[column], PCOW_NULL_PARTITION) != 0)
+        found->shared = pcow_bytes_of_text(file->file->partition[column]);
+    else if (column == SIZE_MAX && node && node->type.logical != PCOW_LOGICAL_NULL)
+        return pcow_in_column(read_stored_ages(found, plan, file, node, error), error, name);
+    return PCOW_OK;
+}
+
+/* A null, a NaN and empty text are no age. */
+static pcow_age age_of(ages *found, const pcow_events *events, size_t match) {
+    if (!found->records)
+        return (pcow_age){found->shared, true};
+    const pcow_span span = pcow_records_row(found->records, match);
+    if (!span.values)
+        return (pcow_age){0};
+    const pcow_bytes value =
+        pcow_key_canonical(&found->records->leaf->type,
+                           pcow_values_get(&found->records->values, span.value), found->scratch);
+    const bool is_nan =
+        events->ordering && events->ordering->is_nan && events->ordering->is_nan(value);
+    return value.size == 0 || is_nan ? (pcow_age){0} : (pcow_age){value, false};
+}
+
+static bool leaves_partition(const pcow_plan *plan, const pcow_data_file *file,
+                             pcow_history history) {
+    for (size_t c = 0; plan->payload->may_move && c < plan->payload->partition_count; c++) {
+        const pcow_bytes value = pcow_payload_partition(plan->payload, plan->events, c, history);
+        if (value.data && !pcow_bytes_equal(value, pcow_bytes_of_text(file->partition[c])))
+            return true;
+    }
+    return false;
+}
+
+/* `updates` comes with all the matches, and keeps those that take one event where they are. */
+static pcow_status judge_rows(const planning *p, pcow_file_plan *file, ages *found,
+                              pcow_buffer *leaving, pcow_error *error) {
+    const pcow_events *events = p->plan->events;
+    pcow_match *matches = PCOW_ITEMS(pcow_match, file->updates);
+    const size_t count = PCOW_ITEM_COUNT(pcow_match, file->updates);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const int64_t row = matches[i].row;
+        const uint32_t key = (uint32_t)matches[i].batch_row;
+        bool is_deleted;
+        pcow_draft draft = {0};
+        pcow_age age = age_of(found, events, i);
+        age = age.value.data ? age : pcow_remembered_age(p->plan->remembered, key);
+        PCOW_TRY(pcow_events_since(events, key, age, &draft.history, &is_deleted, error));
+        atomic_store_explicit(&(is_deleted ? p->loses : p->survives)[key], true,
+                              memory_order_relaxed);
+        if (is_deleted) {
+            pcow_buffer_append(&file->deletes, &row, sizeof row);
+            continue;
+        }
+        if (draft.history.depth == 0) {
+            file->rows_skipped++;
+        } else if (leaves_partition(p->plan, file->file, draft.history)) {
+            draft.stored = &file->stored;
+            draft.stored_row = PCOW_ITEM_COUNT(int64_t, *leaving);
+            pcow_buffer_append(&file->leavers, &draft, sizeof draft);
+            pcow_buffer_append(leaving, &row, sizeof row);
+            pcow_buffer_append(&file->deletes, &row, sizeof row);
+        } else if (draft.history.depth > 1) {
+            const pcow_match fold = {row, PCOW_ITEM_COUNT(pcow_draft, file->fold_drafts)};
+            pcow_buffer_append(&file->folds, &fold, sizeof fold);
+            pcow_buffer_append(&file->fold_drafts, &draft, sizeof draft);
+        } else {
+            matches[kept++] = (pcow_match){row, draft.history.newest};
+        }
+    }
+    file->updates.size = kept * sizeof *matches;
+    return PCOW_OK;
+}
+
+/* Whether each match just takes the one event of its key. */
+static bool is_plain(const pcow_plan *plan) {
+    const pcow_events *events = plan->events;
+    return events->verb != PCOW_DELETE && !events->order_by && !events->deletes &&
+           !plan->payload->may_move;
+}
+
+static void mark_plain(const planning *p, const pcow_buffer *updates) {
+    atomic_bool *survives = p->survives;
+    const pcow_match *match = PCOW_ITEMS(const pcow_match, *updates);
+    for (size_t left = PCOW_ITEM_COUNT(pcow_match, *updates); left > 0; left--, match++)
+        atomic_store_explicit(&survives[match->batch_row], true, memory_order_relaxed);
+}
+
+static pcow_status judge_file(void *context, size_t index, pcow_error *error) {
+    const planning *p = context;
+    const pcow_call *call = p->plan->call;
+    pcow_file_plan *file = &p->plan->listed[index];
+    *file = (pcow_file_plan){.file = &call->listing.files[index],
+                             .updates = p->located->matches[index]};
+    p->located->matches[index] = (pcow_buffer){0};
+    if (file->updates.size == 0)
+        return PCOW_OK;
+    PCOW_TRY(pcow_pool_progress(call->pool, "planning", index, p->plan->listed_count, error));
+
+    if (is_plain(p->plan)) {
+        mark_plain(p, &file->updates);
+        return PCOW_OK;
+    }
+    ages found = {0};
+    pcow_buffer leaving = {0};
+    pcow_status status = read_ages(&found, p->plan, file, error);
+    if (status == PCOW_OK)
+        status = judge_rows(p, file, &found, &leaving, error);
+    pcow_stored_rows_free(&found.stored);
+    if (leaving.failed || file->folds.failed || file->fold_drafts.failed || file->deletes.failed ||
+        file->leavers.failed)
+        status = PCOW_OUT_OF_MEMORY(error);
+    if (status == PCOW_OK && leaving.size)
+        status = pcow_stored_rows_read(
+            &file->stored, call, file->file, file->file->layout->schema->root,
+            PCOW_ITEMS(int64_t, leaving), PCOW_ITEM_COUNT(int64_t, leaving), error);
+    pcow_buffer_free(&leaving);
+    return pcow_in_file(status, error, file->file->path);
+}
+
+static void gather_file(pcow_plan *plan, pcow_file_plan *file) {
+    const int64_t moved = (int64_t)PCOW_ITEM_COUNT(pcow_draft, file->leavers);
+    plan->counts.rows_moved += moved;
+    plan->counts.rows_updated += moved + (int64_t)(PCOW_ITEM_COUNT(pcow_match, file->updates) +
+                                                   PCOW_ITEM_COUNT(pcow_match, file->folds));
+    plan->counts.rows_deleted += (int64_t)PCOW_ITEM_COUNT(int64_t, file->deletes) - moved;
+    plan->counts.rows_skipped += file->rows_skipped;
+    pcow_buffer_append(&plan->homeless, file->leavers.data, file->leavers.size);
+    pcow_buffer_free(&file->leavers);
+}
+
+/* An upsert inserts what follows a key's last delete, in this batch or an earlier one. */
+static pcow_status judge_insert(const planning *p, uint32_t key, pcow_error *error) {
+    pcow_plan *plan = p->plan;
+    pcow_draft draft = {0};
+    bool is_deleted;
+    PCOW_TRY(pcow_events_since(plan->events, key, pcow_remembered_age(plan->remembered, key),
+                               &draft.history, &is_deleted, error));
+    if (draft.history.depth > 0) {
+        pcow_buffer_append(&plan->homeless, &draft, sizeof draft);
+        plan->counts.rows_inserted++;
+    } else if (is_deleted || p->loses[key]) {
+        return PCOW_OK;
+    } else {
+        plan->counts.rows_skipped++;
+    }
+    atomic_store_explicit(&p->survives[key], true, memory_order_relaxed);
+    return PCOW_OK;
+}
+
+static pcow_status judge_keys(const planning *p, pcow_error *error) {
+    pcow_plan *plan = p->plan;
+    const pcow_keys *keys = &p->located->keys;
+    for (uint32_t row = 0; row < keys->input->rows; row++) {
+        const uint32_t key = keys->of_row[row];
+        if (key == row && !p->survives[key] && plan->events->verb == PCOW_UPSERT)
+            PCOW_TRY(judge_insert(p, key, error));
+        if (p->survives[key] || p->loses[key])
+            continue;
+        plan->counts.keys_unmatched += key == row;
+        pcow_buffer_append(&plan->unmatched, &(int64_t){row}, sizeof(int64_t));
+    }
+    return PCOW_OK;
+}
+
+pcow_status pcow_plan_make(pcow_plan *plan, pcow_call *call, pcow_located *located,
+                           const pcow_events *events, const pcow_payload *payload,
+                           pcow_remembered *remembered, pcow_error *error) {
+    *plan = (pcow_plan){.call = call,
+                        .events = events,
+                        .payload = payload,
+                        .remembered = remembered,
+                        .listed = PCOW_NEW(&call->arena, pcow_file_plan, located->file_count),
+                        .counts = {.pages_scanned = located->pages_scanned}};
+    planning p = {plan, located, PCOW_NEW(&call->arena, atomic_bool, payload->input->rows),
+                  PCOW_NEW(&call->arena, atomic_bool, payload->input->rows)};
+    PCOW_TRY(pcow_arena_status(&call->arena, error));
+    plan->listed_count = located->file_count;
+    PCOW_TRY(pcow_pool_for(call->pool, plan->listed_count, judge_file, &p, error));
+    for (size_t i = 0; i < plan->listed_count; i++)
+        gather_file(plan, &plan->listed[i]);
+    PCOW_TRY(judge_keys(&p, error));
+    plan->counts.unmatched_rows = PCOW_ITEMS(int64_t, plan->unmatched);
+    plan->counts.unmatched_row_count = PCOW_ITEM_COUNT(int64_t, plan->unmatched);
+    PCOW_TRY(pcow_buffer_status(&plan->unmatched, error));
+    return pcow_buffer_status(&plan->homeless, error);
+}
+
+static void free_file_plan(pcow_file_plan *file) {
+    pcow_buffer_free(&file->updates);
+    pcow_buffer_free(&file->folds);
+    pcow_buffer_free(&file->fold_drafts);
+    pcow_buffer_free(&file->deletes);
+    pcow_buffer_free(&file->leavers);
+    pcow_buffer_free(&file->arrivals);
+    pcow_stored_rows_free(&file->stored);
+}
+
+void pcow_plan_free(pcow_plan *plan) {
+    for (size_t i = 0; i < plan->listed_count; i++)
+        free_file_plan(&plan->listed[i]);
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_file_plan *, plan->added); i++)
+        free_file_plan(PCOW_ITEMS(pcow_file_plan *, plan->added)[i]);
+    pcow_buffer_free(&plan->added);
+    pcow_buffer_free(&plan->homeless);
+    pcow_buffer_free(&plan->unmatched);
+    *plan = (pcow_plan){0};
+}

@@ -1,0 +1,55 @@
+/* What a batch does to each file, by position. A plan is data, and writes nothing. */
+#ifndef PCOW_DATASET_CHANGE_PLAN_H
+#define PCOW_DATASET_CHANGE_PLAN_H
+
+#include "dataset/change/fold.h"
+#include "dataset/change/payload.h"
+#include "dataset/deletes/remembered.h"
+#include "dataset/locate/locate.h"
+
+typedef struct pcow_file_plan {
+    const pcow_data_file *file; /* for a new file, the one whose style it takes */
+    const char *new_name;       /* NULL unless the file is new */
+    pcow_buffer updates;        /* pcow_match: the rows that take one event */
+    pcow_buffer folds;          /* pcow_match: the rows that take several, and for each... */
+    pcow_buffer fold_drafts;    /* ...the pcow_draft that its batch row counts */
+    pcow_buffer deletes;        /* int64_t, with the rows that leave for another partition */
+    pcow_buffer leavers;        /* pcow_draft */
+    pcow_stored_rows stored;    /* of the leavers */
+    pcow_buffer arrivals;       /* pcow_draft: the rows to append */
+    int64_t rows_skipped;
+} pcow_file_plan;
+
+typedef struct pcow_plan {
+    pcow_call *call;
+    const pcow_events *events;
+    const pcow_payload *payload;
+    pcow_remembered *remembered;
+    pcow_file_plan *listed; /* by file of the listing */
+    size_t listed_count;
+    pcow_buffer added;     /* pcow_file_plan *: the new files */
+    pcow_buffer homeless;  /* pcow_draft: the rows that move, then those to insert */
+    pcow_buffer unmatched; /* int64_t: batch rows */
+    pcow_change_report counts;
+} pcow_plan;
+
+/* Decides the fate of each row that was found and of each key, and leaves the rows that need a
+ * file in `homeless`. It uses up the matches. Free the plan after a failure too. */
+pcow_status pcow_plan_make(pcow_plan *plan, pcow_call *call, pcow_located *located,
+                           const pcow_events *events, const pcow_payload *payload,
+                           pcow_remembered *remembered, pcow_error *error);
+
+/* A zeroed plan is allowed. */
+void pcow_plan_free(pcow_plan *plan);
+
+static inline bool pcow_file_plan_has_work(const pcow_file_plan *plan) {
+    return plan->updates.size || plan->folds.size || plan->deletes.size || plan->arrivals.size;
+}
+
+/* Whether the file would have no row left. */
+static inline bool pcow_file_plan_empties(const pcow_file_plan *plan) {
+    return plan->deletes.size && !plan->arrivals.size &&
+           (int64_t)PCOW_ITEM_COUNT(int64_t, plan->deletes) == plan->file->rows;
+}
+
+#endif

@@ -1,0 +1,97 @@
+#include "dataset/change/report.h"
+
+#include <stdlib.h>
+
+#include "dataset/table/paths.h"
+
+typedef struct owned_report {
+    pcow_change_report shown; /* first, so that a pointer to it is one to the whole */
+    pcow_edit_report **edits; /* by result */
+    size_t edit_count;
+    pcow_arena arena;
+} owned_report;
+
+const char *pcow_file_fate_name(pcow_file_fate fate) {
+    static const char *const NAMES[] = {[PCOW_FILE_REWRITTEN] = "rewritten",
+                                        [PCOW_FILE_ADDED] = "added",
+                                        [PCOW_FILE_REMOVED] = "removed",
+                                        [PCOW_FILE_UNCHANGED] = "unchanged"};
+    return (size_t)fate < PCOW_COUNT_OF(NAMES) ? NAMES[fate] : "unknown";
+}
+
+pcow_file_fate pcow_file_result_fate(const pcow_file_result *result) {
+    if (result->is_removed)
+        return PCOW_FILE_REMOVED;
+    if (!result->file)
+        return PCOW_FILE_ADDED;
+    return result->edit->changed ? PCOW_FILE_REWRITTEN : PCOW_FILE_UNCHANGED;
+}
+
+static void describe(pcow_file_change *change, const pcow_file_result *result,
+                     const pcow_delivery *delivery, pcow_arena *arena) {
+    *change = (pcow_file_change){
+        .struct_size = sizeof *change, .edit = result->edit, .fate = pcow_file_result_fate(result)};
+    change->path = result->file ? pcow_arena_string(arena, result->file->path)
+                                : pcow_join(arena, delivery->call->dataset->root, result->name);
+    if (result->path && delivery->destination.stage_directory)
+        change->staged_path = pcow_arena_string(arena, result->path);
+}
+
+static void tally(pcow_change_report *report, const pcow_file_change *change) {
+    report->files_added += change->fate == PCOW_FILE_ADDED;
+    report->files_removed += change->fate == PCOW_FILE_REMOVED;
+    if (!change->edit)
+        return;
+    report->files_rewritten += change->fate == PCOW_FILE_REWRITTEN;
+    report->pages_copied += change->edit->pages_copied;
+    report->pages_rewritten += change->edit->pages_rewritten;
+}
+
+pcow_status pcow_report_new(const pcow_delivery *delivery, const pcow_change_report *counts,
+                            pcow_change_report **report, pcow_error *error) {
+    owned_report *made = calloc(1, sizeof *made);
+    if (!made)
+        return PCOW_OUT_OF_MEMORY(error);
+    const size_t count = delivery->result_count;
+    pcow_file_change *changes = PCOW_NEW(&made->arena, pcow_file_change, count);
+    const pcow_file_change **files = PCOW_NEW(&made->arena, const pcow_file_change *, count);
+    made->edits = PCOW_NEW(&made->arena, pcow_edit_report *, count);
+    made->shown = *counts;
+    made->shown.struct_size = sizeof made->shown;
+    made->shown.files = files;
+    const pcow_bytes unmatched =
+        pcow_bytes_of(counts->unmatched_rows, counts->unmatched_row_count * sizeof(int64_t));
+    made->shown.unmatched_rows = (const void *)pcow_arena_copy(&made->arena, unmatched).data;
+    for (size_t i = 0; i < count && !made->arena.failed; i++) {
+        const pcow_file_result *result = &delivery->results[i];
+        if (!result->edit && !result->is_removed)
+            continue;
+        describe(&changes[i], result, delivery, &made->arena);
+        tally(&made->shown, &changes[i]);
+        files[made->shown.file_count++] = &changes[i];
+    }
+    const pcow_status status = pcow_arena_status(&made->arena, error);
+    if (status == PCOW_OK)
+        *report = &made->shown;
+    else
+        pcow_change_report_free(&made->shown);
+    return status;
+}
+
+void pcow_report_take_edits(pcow_change_report *report, pcow_delivery *delivery) {
+    owned_report *owned = (owned_report *)report;
+    for (size_t i = 0; i < delivery->result_count; i++) {
+        owned->edits[owned->edit_count++] = delivery->results[i].edit;
+        delivery->results[i].edit = NULL;
+    }
+}
+
+void pcow_change_report_free(pcow_change_report *report) {
+    owned_report *owned = (owned_report *)report;
+    if (!owned)
+        return;
+    for (size_t i = 0; i < owned->edit_count; i++)
+        pcow_edit_report_free(owned->edits[i]);
+    pcow_arena_free(&owned->arena);
+    free(owned);
+}

@@ -1,0 +1,240 @@
+/* Takes snapshots, and commits files that other processes staged on the strength of one. */
+#include "parquet_cow/dataset_commit.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "base/arguments.h"
+#include "base/options.h"
+#include "dataset/directory/commit.h"
+#include "dataset/directory/filesystem.h"
+#include "dataset/directory/index_neighbours.h"
+#include "dataset/directory/readers.h"
+#include "dataset/directory/workplace.h"
+#include "dataset/locate/index_home.h"
+#include "dataset/locate/index_sync.h"
+#include "dataset/locate/locate.h"
+#include "dataset/table/paths.h"
+#include "io/s3/move.h"
+
+static pcow_status begin_call(pcow_call *call, const pcow_dataset *dataset, pcow_error *error) {
+    *call = (pcow_call){.lock = PCOW_NOT_HELD};
+    if (dataset->is_one_file || dataset->options.files)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "only a whole directory can be changed by many processes");
+    return pcow_call_begin(call, dataset, PCOW_TO_CHANGE, error);
+}
+
+static void end_call(pcow_call *call) {
+    if (call->dataset)
+        pcow_call_end(call);
+}
+
+static const char *version_of_file(const pcow_data_file *file, pcow_arena *arena) {
+    return pcow_arena_printf(arena, "%s-%" PRIx64, pcow_file_version_of(file->identity).text,
+                             file->changed);
+}
+
+/* NULL when memory has run out. */
+static const char *version_of_all(const pcow_listing *listing, pcow_arena *arena) {
+    XXH64_hash_t hash = 0;
+    for (size_t i = 0; i < listing->file_count; i++) {
+        const char *name = listing->files[i].name;
+        const char *version = version_of_file(&listing->files[i], arena);
+        if (!version)
+            return NULL;
+        hash = XXH64(version, strlen(version), XXH64(name, strlen(name), hash));
+    }
+    return pcow_arena_printf(arena, "%016" PRIx64, (uint64_t)hash);
+}
+
+typedef struct owned_snapshot {
+    pcow_snapshot shown; /* first, so that a pointer to it is one to the whole */
+    pcow_arena arena;
+} owned_snapshot;
+
+static pcow_status fill(owned_snapshot *made, const pcow_call *call, pcow_error *error) {
+    const pcow_listing *listing = &call->listing;
+    pcow_arena *arena = &made->arena;
+    pcow_snapshot_file *files = PCOW_NEW(arena, pcow_snapshot_file, listing->file_count);
+    const pcow_snapshot_file **list =
+        PCOW_NEW(arena, const pcow_snapshot_file *, listing->file_count);
+    const char **columns = PCOW_NEW(arena, const char *, listing->partition_column_count);
+    PCOW_TRY(pcow_arena_status(arena, error));
+    for (size_t i = 0; i < listing->file_count; i++) {
+        const pcow_data_file *file = &listing->files[i];
+        files[i] = (pcow_snapshot_file){sizeof *files, pcow_arena_string(arena, file->name),
+                                        version_of_file(file, arena)};
+        list[i] = &files[i];
+    }
+    for (size_t i = 0; i < listing->partition_column_count; i++)
+        columns[i] = pcow_arena_string(arena, listing->partition_columns[i]);
+    made->shown = (pcow_snapshot){
+        .struct_size = sizeof made->shown,
+        .root = pcow_arena_string(arena, call->dataset->real_path),
+        .version = version_of_all(listing, arena),
+        .files = list,
+        .file_count = listing->file_count,
+        .partition_columns = columns,
+        .partition_column_count = listing->partition_column_count,
+        .stage_directory = pcow_join(arena, pcow_workplace_of(call->dataset, arena), PCOW_JOBS),
+        .shard_directory = pcow_join(arena, call->dataset->state, PCOW_SHARDS)};
+    return pcow_arena_status(arena, error);
+}
+
+pcow_status pcow_dataset_snapshot(pcow_dataset *dataset, pcow_snapshot **snapshot,
+                                  pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
+    PCOW_REQUIRE(snapshot, error);
+    owned_snapshot *made = calloc(1, sizeof *made);
+    if (!made)
+        return PCOW_OUT_OF_MEMORY(error);
+    pcow_call call;
+    pcow_status status = begin_call(&call, dataset, error);
+    if (status == PCOW_OK)
+        status = fill(made, &call, error);
+    end_call(&call);
+    if (status == PCOW_OK)
+        *snapshot = &made->shown;
+    else
+        pcow_snapshot_free(&made->shown);
+    return status;
+}
+
+void pcow_snapshot_free(pcow_snapshot *snapshot) {
+    if (snapshot)
+        pcow_arena_free(&((owned_snapshot *)snapshot)->arena);
+    free(snapshot);
+}
+
+typedef struct adoption {
+    pcow_commit_options options;
+    pcow_call call;
+    pcow_index_set *indexes; /* only for an erasure */
+    pcow_commit commit;
+} adoption;
+
+static const pcow_data_file *listed_as(const adoption *a, size_t number) {
+    return pcow_listing_find(&a->call.listing, a->options.names[number]);
+}
+
+static pcow_status check_names(adoption *a, pcow_error *error) {
+    const pcow_commit_options *options = &a->options;
+    const char **sorted = PCOW_NEW(&a->call.arena, const char *, options->count);
+    PCOW_TRY(pcow_arena_status(&a->call.arena, error));
+    for (size_t i = 0; i < options->count; i++) {
+        const char *name = sorted[i] = options->names[i];
+        if (!name || !pcow_stays_inside(name) || !(options->staged_paths[i] || listed_as(a, i)))
+            return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "\"%s\" is no file of the dataset",
+                             name ? name : "");
+    }
+    pcow_sort_names(sorted, options->count);
+    for (size_t i = 1; i < options->count; i++)
+        if (strcmp(sorted[i - 1], sorted[i]) == 0)
+            return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "%s is given twice", sorted[i]);
+    return PCOW_OK;
+}
+
+static pcow_status check_version(adoption *a, pcow_error *error) {
+    const char *version = version_of_all(&a->call.listing, &a->call.arena);
+    if (!version)
+        return PCOW_OUT_OF_MEMORY(error);
+    if (strcmp(version, a->options.version) == 0)
+        return PCOW_OK;
+    return pcow_changed_meanwhile(a->call.dataset->path, error);
+}
+
+static pcow_status take_in(void *context, size_t number, pcow_error *error) {
+    const adoption *a = context;
+    const char *staged = a->options.staged_paths[number];
+    if (!staged)
+        return PCOW_OK;
+    pcow_arena arena = {0};
+    const char *place = pcow_staged_path(&arena, a->commit.staging, number);
+    pcow_status status = pcow_arena_status(&arena, error);
+    if (status == PCOW_OK)
+        status = pcow_is_s3(place)
+                     ? pcow_s3_stage_move(a->call.dataset->run.storage, staged, place, error)
+                     : pcow_rename(staged, place, error);
+    pcow_arena_free(&arena);
+    return status;
+}
+
+/* The journal names only files of its own staging directory. */
+static pcow_status take_in_all(adoption *a, pcow_error *error) {
+    if (pcow_is_s3(a->commit.staging))
+        return pcow_storage_for(a->call.dataset->run.storage, a->options.count, take_in, a, error);
+    for (size_t i = 0; i < a->options.count; i++)
+        PCOW_TRY(take_in(a, i, error));
+    return pcow_flush_parent(pcow_join(&a->call.arena, a->commit.staging, "0"), error);
+}
+
+/* New files come first, so that an outside reader sees a moved row twice rather than not at all. */
+static void note_steps(adoption *a) {
+    const pcow_commit_options *options = &a->options;
+    for (size_t i = 0; i < options->count; i++)
+        if (!listed_as(a, i))
+            pcow_commit_add(&a->commit, i, options->names[i]);
+    for (size_t i = 0; i < options->count; i++)
+        if (listed_as(a, i) && options->staged_paths[i])
+            pcow_commit_replace(&a->commit, i, listed_as(a, i));
+    for (size_t i = 0; i < options->count; i++)
+        if (!options->staged_paths[i])
+            pcow_commit_remove(&a->commit, listed_as(a, i));
+}
+
+/* The indexes only drop the old files. They take the new ones when they are next used. */
+static pcow_status note_erasure(adoption *a, pcow_error *error) {
+    PCOW_TRY(pcow_shards_remove(a->call.dataset->run.storage, a->call.dataset->state, error));
+    PCOW_TRY(pcow_erase_from_neighbours(&a->call, &a->commit.journal, error));
+    PCOW_TRY(pcow_call_open_indexes(&a->call, &a->indexes, error));
+    if (!a->indexes)
+        return PCOW_OK;
+    for (size_t i = 0; i < a->options.count; i++) {
+        const pcow_index_change removal = {.name = a->options.names[i]};
+        if (listed_as(a, i))
+            PCOW_TRY(pcow_index_set_note(a->indexes, &removal, error));
+    }
+    const pcow_renaming *renames = NULL;
+    size_t count = 0;
+    PCOW_TRY(pcow_index_set_prepare(a->indexes, true, &renames, &count, error));
+    for (size_t i = 0; i < count; i++)
+        pcow_commit_rename_state(&a->commit, renames[i].from, renames[i].to);
+    return PCOW_OK;
+}
+
+static pcow_status adopt(adoption *a, const pcow_dataset *dataset, pcow_error *error) {
+    PCOW_TRY(begin_call(&a->call, dataset, error));
+    PCOW_TRY(check_version(a, error));
+    PCOW_TRY(check_names(a, error));
+    PCOW_TRY(pcow_commit_begin(&a->commit, dataset, a->call.lock, error));
+    PCOW_TRY(take_in_all(a, error));
+    note_steps(a);
+    if (a->options.erase)
+        PCOW_TRY(note_erasure(a, error));
+    PCOW_TRY(pcow_pool_progress(a->call.pool, "committing", 0, 0, error));
+    PCOW_TRY(pcow_keep_readers_out(&a->call, &a->commit.journal, error));
+    const pcow_status status = pcow_commit_run(&a->commit, error);
+    if (a->indexes && a->commit.is_decided)
+        pcow_index_set_keep(a->indexes);
+    PCOW_TRY(status);
+    const pcow_status swept =
+        a->indexes ? pcow_index_sweep_home(dataset->run.storage, dataset->state, error) : PCOW_OK;
+    return pcow_error_append(pcow_past_commit(swept, error), error, "; the change is made");
+}
+
+pcow_status pcow_dataset_commit(pcow_dataset *dataset, const pcow_commit_options *options,
+                                pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
+    adoption a = {0};
+    PCOW_TRY(PCOW_READ_OPTIONS(&a.options, options, error));
+    if (!a.options.version || (a.options.count > 0 && !(a.options.names && a.options.staged_paths)))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "a commit needs a snapshot's version, and both lists of files");
+    const pcow_status status = adopt(&a, dataset, error);
+    pcow_index_set_close(a.indexes);
+    pcow_commit_end(&a.commit);
+    end_call(&a.call);
+    return status;
+}

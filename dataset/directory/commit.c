@@ -1,0 +1,165 @@
+#include "dataset/directory/commit.h"
+
+#include <sys/random.h>
+
+#include "dataset/directory/fence.h"
+#include "dataset/directory/filesystem.h"
+#include "dataset/directory/moves.h"
+#include "dataset/directory/signpost.h"
+#include "dataset/directory/workplace.h"
+#include "dataset/table/paths.h"
+
+/* Since our recovery, the writer of another path may have come to the same index directory. */
+static pcow_status begin_locally(pcow_commit *commit, pcow_error *error) {
+    PCOW_TRY(pcow_make_staging_directory(commit->staging, commit->dataset->real_path, error));
+    if (!pcow_works_in_index_directory(commit))
+        return PCOW_OK;
+    bool has_journal = false;
+    pcow_status status = pcow_workplace_claim(commit, error);
+    if (status == PCOW_OK)
+        status = pcow_has_file(NULL, pcow_journal_path(commit), &has_journal, error);
+    if (status == PCOW_OK && has_journal)
+        status = pcow_refuse_foreign_journal(commit, error);
+    if (status != PCOW_OK)
+        pcow_workplace_leave(commit);
+    return status;
+}
+
+pcow_status pcow_commit_begin(pcow_commit *commit, const pcow_dataset *dataset, pcow_hold lock,
+                              pcow_error *error) {
+    *commit = (pcow_commit){.dataset = dataset, .lock = lock};
+    pcow_workplace_enter(commit, pcow_workplace_of(dataset, &commit->arena));
+    PCOW_TRY(pcow_arena_status(&commit->arena, error));
+    if (!pcow_is_s3(commit->workplace))
+        return begin_locally(commit, error);
+    if (getentropy(&commit->journal.staging_inode, sizeof commit->journal.staging_inode) != 0)
+        return PCOW_FAIL_ERRNO(error, "cannot draw a name for the staged files");
+    return pcow_workplace_narrow(commit, error);
+}
+
+const char *pcow_staged_path(pcow_arena *arena, const char *staging, size_t number) {
+    return pcow_arena_printf(arena, "%s/%zu", staging, number);
+}
+
+static void note_step(pcow_commit *commit, pcow_step step) {
+    pcow_buffer_append(&commit->journal.steps, &step, sizeof step);
+}
+
+void pcow_commit_add(pcow_commit *commit, size_t staged, const char *name) {
+    const char *from = pcow_arena_printf(&commit->arena, "%zu", staged);
+    note_step(commit, (pcow_step){.kind = PCOW_STEP_ADD, .name = name, .from = from});
+}
+
+void pcow_commit_replace(pcow_commit *commit, size_t staged, const pcow_data_file *file) {
+    const char *from = pcow_arena_printf(&commit->arena, "%zu", staged);
+    note_step(commit, (pcow_step){PCOW_STEP_REPLACE, file->name, from, file->identity});
+}
+
+void pcow_commit_remove(pcow_commit *commit, const pcow_data_file *file) {
+    note_step(commit, (pcow_step){PCOW_STEP_REMOVE, file->name, NULL, file->identity});
+}
+
+void pcow_commit_discard(pcow_commit *commit, const char *name) {
+    note_step(commit, (pcow_step){.kind = PCOW_STEP_DISCARD, .name = name});
+}
+
+static const char *within_state(const pcow_commit *commit, const char *path) {
+    path += strlen(commit->dataset->state);
+    return path + strspn(path, "/");
+}
+
+void pcow_commit_rename_state(pcow_commit *commit, const char *from, const char *to) {
+    note_step(commit, (pcow_step){.kind = PCOW_STEP_STATE,
+                                  .name = within_state(commit, to),
+                                  .from = within_state(commit, from)});
+}
+
+pcow_status pcow_commit_stage_receipt(pcow_commit *commit, const char *path, const char *like,
+                                      const char *text, pcow_error *error) {
+    return pcow_receipt_stage(commit->dataset, commit->staging, path, like, text, &commit->arena,
+                              &commit->receipt, error);
+}
+
+pcow_status pcow_commit_save_receipt(pcow_commit *commit, const char *text, pcow_arena *arena,
+                                     const char **saved_as, pcow_error *error) {
+    pcow_status status = pcow_receipt_save_or_keep(commit->dataset, commit->workplace,
+                                                   commit->receipt, text, arena, saved_as, error);
+    if (status == PCOW_OK)
+        status = pcow_retire_journal(commit, error);
+    return pcow_error_append(pcow_past_commit(status, error), error,
+                             "; the change is made: recover %s to be sure of its receipt",
+                             commit->dataset->path);
+}
+
+static pcow_status decide(pcow_commit *commit, pcow_error *error) {
+    pcow_identity staging = {0};
+    PCOW_TRY(pcow_identify(NULL, commit->staging, &(bool){false}, &staging, error));
+    commit->journal.staging_inode = staging.inode;
+    const char *draft = pcow_join(&commit->arena, commit->staging, PCOW_JOURNAL);
+    const char *path = pcow_journal_path(commit);
+    PCOW_TRY(pcow_arena_status(&commit->arena, error));
+
+    pcow_buffer text = {0};
+    pcow_journal_write(&commit->journal, &text);
+    pcow_status status = pcow_buffer_status(&text, error);
+    if (status == PCOW_OK)
+        status = pcow_write_file(draft, pcow_buffer_bytes(&text), error);
+    pcow_buffer_free(&text);
+    PCOW_TRY(status);
+    PCOW_TRY(pcow_signpost_put(commit, error));
+    PCOW_TRY(pcow_rename(draft, path, error));
+    commit->is_decided = true;
+    return pcow_flush_parent(path, error);
+}
+
+static pcow_status run_with_journal(pcow_commit *commit, pcow_moves all, pcow_error *error) {
+    const bool is_in_s3 = pcow_is_s3(commit->workplace);
+    PCOW_TRY(is_in_s3 ? pcow_fenced_decide(commit, error) : decide(commit, error));
+    const pcow_status status = pcow_moves_take(commit, all, error);
+    if (status == PCOW_CONFLICT && !commit->has_moved && is_in_s3 &&
+        pcow_retire_journal(commit, NULL) == PCOW_OK)
+        commit->is_decided = false;
+    return status == PCOW_OK && !commit->receipt.path ? pcow_retire_journal(commit, error) : status;
+}
+
+pcow_status pcow_commit_run(pcow_commit *commit, pcow_error *error) {
+    pcow_moves all;
+    PCOW_TRY(pcow_moves_resolve(commit, &all, error));
+    PCOW_TRY(pcow_moves_check(commit, all, error));
+    const bool is_prefix = pcow_is_s3(commit->workplace) && !commit->dataset->is_one_file;
+    const bool needs_journal = commit->receipt.path || all.count > (is_prefix ? 0 : 1);
+    if (!needs_journal || !pcow_is_s3(commit->workplace))
+        PCOW_TRY(pcow_lock_confirm(commit->lock, error));
+    commit->is_complete = !needs_journal;
+    pcow_status status =
+        needs_journal ? run_with_journal(commit, all, error) : pcow_moves_take(commit, all, error);
+    /* A write to S3 whose answer was lost may have happened. */
+    if (status == PCOW_IO_ERROR && !commit->is_decided && !needs_journal && all.count == 1 &&
+        pcow_is_s3(all.items->to) &&
+        pcow_move_check_target(commit, all.items, false, NULL) != PCOW_OK)
+        return pcow_error_append(pcow_past_commit(status, error), error,
+                                 "; the change may be made");
+    if (!commit->is_decided)
+        return status;
+    status = pcow_past_commit(status, error);
+    if (commit->is_complete)
+        return pcow_error_append(status, error,
+                                 "; the change is made, but may not outlast a loss of power");
+    if (pcow_lock_confirm(commit->lock, NULL) == PCOW_CONFLICT)
+        return pcow_in_file(
+            PCOW_FAIL(error, PCOW_COMMIT_UNKNOWN,
+                      "the lock was lost during the commit, which the next writer either finishes "
+                      "or undoes; the change may be made"),
+            error, commit->dataset->path);
+    return pcow_error_append(status, error, "; the change is decided but not complete: recover %s",
+                             commit->dataset->path);
+}
+
+void pcow_commit_end(pcow_commit *commit) {
+    const bool is_over = commit->workplace && (!commit->is_decided || commit->is_complete);
+    if (is_over && (!commit->has_signpost || pcow_signpost_take(commit, NULL) == PCOW_OK))
+        (void)pcow_workplace_clear(commit, NULL);
+    if (!commit->is_decided)
+        pcow_receipt_release(commit->receipt);
+    pcow_workplace_leave(commit);
+}

@@ -1,0 +1,196 @@
+#include "dataset/directory/entry.h"
+
+#include "dataset/directory/recovery.h"
+#include "dataset/directory/signpost.h"
+#include "dataset/table/paths.h"
+
+typedef struct entry {
+    pcow_call *call;
+    bool locks;
+    /* The lease of a path that outranks ours. Keeping it until we have looked around again gives us
+     * the same chance as that path's own writers. */
+    pcow_hold gate;
+    const char *gate_state;
+    pcow_buffer cleared; /* const char *: the states whose staged files we have tried to remove */
+    pcow_recovery recovery;
+} entry;
+
+static bool only_plans(const pcow_call *call) {
+    return call->purpose == PCOW_TO_PLAN || call->purpose == PCOW_TO_PLAN_COPY;
+}
+
+static pcow_status recover(entry *e, const pcow_dataset *dataset, pcow_hold *lock,
+                           pcow_error *error) {
+    pcow_recovery done = PCOW_RECOVERY_NONE;
+    if (!pcow_is_held(*lock))
+        PCOW_TRY(pcow_lock(dataset, e->call->pool, lock, error));
+    PCOW_TRY(pcow_commit_recover(dataset, *lock, &done, error));
+    if (done == PCOW_RECOVERY_FINISHED || e->recovery == PCOW_RECOVERY_NONE)
+        e->recovery = done;
+    if (done != PCOW_RECOVERY_FINISHED || !dataset->is_one_file || lock->lease)
+        return PCOW_OK;
+    /* The lock was on the file that has just been replaced. */
+    pcow_unlock(lock);
+    return recover(e, dataset, lock, error);
+}
+
+static bool outranks(const pcow_neighbour *neighbour, const pcow_dataset *dataset) {
+    const size_t theirs = strlen(neighbour->owner), ours = strlen(dataset->real_path);
+    return theirs != ours ? theirs < ours : strcmp(neighbour->state, dataset->beside) < 0;
+}
+
+static bool was_cleared(const entry *e, const char *state) {
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, e->cleared); i++)
+        if (strcmp(PCOW_ITEMS(const char *, e->cleared)[i], state) == 0)
+            return true;
+    return false;
+}
+
+/* Those of a neighbour's bits that must be dealt with first. */
+static unsigned obstacles_of(const entry *e, const pcow_neighbour *neighbour) {
+    const char *state = neighbour->state;
+    if (strcmp(state, e->call->dataset->beside) == 0)
+        return 0;
+    unsigned heeded = PCOW_HOLDS_JOURNAL;
+    if (e->locks && pcow_is_s3(state) && !(e->gate.lease && strcmp(state, e->gate_state) == 0))
+        heeded |= PCOW_HOLDS_LOCK;
+    if (e->locks && (neighbour->holds & PCOW_HOLDS_STAGING) && !was_cleared(e, state))
+        heeded |= PCOW_HOLDS_STAGING;
+    return neighbour->holds & heeded;
+}
+
+/* Sets `blocking` to the first neighbour with an obstacle, if there is one. */
+static pcow_status find_blocking(const entry *e, const pcow_neighbour **blocking,
+                                 pcow_error *error) {
+    const pcow_neighbours *all = &e->call->neighbours;
+    for (size_t i = 0; !*blocking && i < pcow_neighbour_count(all); i++) {
+        pcow_neighbour *one = pcow_neighbour_at(all, i);
+        bool leads_to_journal = false;
+        if (one->holds & PCOW_HOLDS_SIGNPOST)
+            PCOW_TRY(pcow_signpost_follow(one->state, &leads_to_journal, error));
+        one->holds |= leads_to_journal ? PCOW_HOLDS_JOURNAL : 0;
+        *blocking = obstacles_of(e, one) ? one : NULL;
+    }
+    return PCOW_OK;
+}
+
+/* A caller who lists the files, and changes none, has seen to the rest itself. */
+static bool heeds_neighbours(const entry *e) {
+    const pcow_call *call = e->call;
+    return call->dataset->path && call->purpose != PCOW_TO_GLANCE &&
+           (e->locks || call->purpose == PCOW_TO_PLAN || !call->dataset->options.files);
+}
+
+/* The listing counts only if nothing is blocking. */
+static pcow_status look(const entry *e, const pcow_neighbour **blocking, pcow_error *error) {
+    pcow_call *call = e->call;
+    pcow_listing_free(&call->listing);
+    pcow_neighbours_free(&call->neighbours);
+    if (!heeds_neighbours(e))
+        return pcow_listing_read(call->dataset, &call->listing, error);
+    PCOW_TRY(pcow_neighbours_outside(call->dataset, &call->neighbours, error));
+    PCOW_TRY(find_blocking(e, blocking, error));
+    if (*blocking)
+        return PCOW_OK;
+    const pcow_status listed = pcow_listing_read(call->dataset, &call->listing, error);
+    if (listed == PCOW_NO_MEMORY)
+        return listed;
+    PCOW_TRY(pcow_neighbours_inside(call->dataset, &call->listing, &call->neighbours, error));
+    PCOW_TRY(find_blocking(e, blocking, error));
+    return *blocking || call->purpose == PCOW_TO_RECOVER ? PCOW_OK : listed;
+}
+
+static pcow_status recover_neighbour(entry *e, const pcow_neighbour *neighbour, pcow_hold *lock,
+                                     pcow_error *error) {
+    pcow_call *call = e->call;
+    const unsigned obstacles = obstacles_of(e, neighbour);
+    const char *state = pcow_arena_string(&call->arena, neighbour->state);
+    PCOW_TRY(pcow_arena_status(&call->arena, error));
+    pcow_buffer_append(&e->cleared, (const void *)&state, sizeof state);
+    PCOW_TRY(pcow_buffer_status(&e->cleared, error));
+    if (lock == &e->gate)
+        e->gate_state = state;
+    pcow_dataset other;
+    PCOW_TRY(pcow_neighbour_dataset(call->dataset, neighbour, &call->arena, &other, error));
+    const pcow_status status = recover(e, &other, lock, error);
+    /* Staged files that we may not remove are in nobody's way. */
+    if (status == PCOW_OK || (obstacles == PCOW_HOLDS_STAGING && status == PCOW_IO_ERROR))
+        return PCOW_OK;
+    if (!(obstacles & PCOW_HOLDS_JOURNAL))
+        return status;
+    return pcow_error_append(status, error, "; a change to %s is half done, by what lies in %s",
+                             neighbour->owner, state);
+}
+
+/* Starts with `first`, and ends early at a gate. */
+static pcow_status recover_neighbours(entry *e, const pcow_neighbour *first, pcow_error *error) {
+    pcow_call *call = e->call;
+    const pcow_neighbours *all = &call->neighbours;
+    for (const pcow_neighbour *one = first; one < pcow_neighbour_at(all, pcow_neighbour_count(all));
+         one++) {
+        if (!obstacles_of(e, one))
+            continue;
+        const bool is_gate = pcow_is_s3(one->state) && outranks(one, call->dataset);
+        if (is_gate || !pcow_is_s3(one->state))
+            pcow_call_unlock(call);
+        if (is_gate) {
+            pcow_unlock(&e->gate);
+            return recover_neighbour(e, one, &e->gate, error);
+        }
+        pcow_hold lock = PCOW_NOT_HELD;
+        const pcow_status status = recover_neighbour(e, one, &lock, error);
+        pcow_unlock(&lock);
+        PCOW_TRY(status);
+    }
+    return PCOW_OK;
+}
+
+/* One who changes nothing takes a free local lock to mend indexes, and any to finish a commit. */
+static pcow_status decide_on_lock(entry *e, pcow_error *error) {
+    pcow_call *call = e->call;
+    const pcow_dataset *dataset = call->dataset;
+    e->locks = call->purpose >= PCOW_TO_INDEX;
+    if (e->locks || call->purpose == PCOW_TO_GLANCE)
+        return PCOW_OK;
+    /* A caller's list may be a part of the dataset, to which its indexes must not shrink. */
+    const bool owns_indexes = !dataset->options.files || dataset->options.index_directory;
+    if (call->purpose == PCOW_TO_READ && owns_indexes && !pcow_is_s3(pcow_lock_home(dataset)) &&
+        pcow_has_indexes(dataset))
+        (void)pcow_lock_try(dataset, &call->lock, NULL);
+    PCOW_TRY(pcow_commit_is_pending(dataset, &e->locks, error));
+    if (!e->locks || !only_plans(call))
+        return PCOW_OK;
+    return pcow_in_file(
+        PCOW_FAIL(error, PCOW_CONFLICT, "a change is half done: recover the dataset first"), error,
+        dataset->path);
+}
+
+static pcow_status enter(entry *e, pcow_error *error) {
+    pcow_call *call = e->call;
+    PCOW_TRY(decide_on_lock(e, error));
+    for (;; e->locks = true) {
+        if (e->locks)
+            PCOW_TRY(recover(e, call->dataset, &call->lock, error));
+        const pcow_neighbour *blocking = NULL;
+        PCOW_TRY(look(e, &blocking, error));
+        if (!blocking)
+            return PCOW_OK;
+        if (only_plans(call))
+            return pcow_in_file(
+                PCOW_FAIL(error, PCOW_CONFLICT,
+                          "a change to %s is half done: wait for its writer, or recover that first",
+                          blocking->owner),
+                error, call->dataset->path);
+        if (e->locks)
+            PCOW_TRY(recover_neighbours(e, blocking, error));
+    }
+}
+
+pcow_status pcow_call_enter(pcow_call *call, pcow_recovery *recovery, pcow_error *error) {
+    entry e = {.call = call, .gate = PCOW_NOT_HELD, .recovery = PCOW_RECOVERY_NONE};
+    const pcow_status status = enter(&e, error);
+    pcow_unlock(&e.gate);
+    pcow_buffer_free(&e.cleared);
+    *recovery = e.recovery;
+    return status;
+}

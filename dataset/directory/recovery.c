@@ -1,0 +1,149 @@
+#include "dataset/directory/recovery.h"
+
+#include "dataset/deletes/record.h"
+#include "dataset/directory/fence.h"
+#include "dataset/directory/filesystem.h"
+#include "dataset/directory/moves.h"
+#include "dataset/directory/signpost.h"
+#include "dataset/directory/workplace.h"
+#include "dataset/locate/index_set.h"
+#include "dataset/table/paths.h"
+#include "io/s3/move.h"
+#include "io/s3/upload.h"
+
+pcow_status pcow_commit_is_pending(const pcow_dataset *dataset, bool *is_pending,
+                                   pcow_error *error) {
+    pcow_arena arena = {0};
+    const char *places[PCOW_WORKPLACES];
+    pcow_status status = PCOW_OK;
+    *is_pending = false;
+    for (size_t i = pcow_list_workplaces(dataset, &arena, places);
+         status == PCOW_OK && !*is_pending && i-- > 0;)
+        status = pcow_has_file(dataset->run.storage, pcow_join(&arena, places[i], PCOW_JOURNAL),
+                               is_pending, error);
+    pcow_arena_free(&arena);
+    if (status != PCOW_OK || *is_pending)
+        return status;
+    status = pcow_refuse_signposted_journal(dataset, false, error);
+    *is_pending = status == PCOW_CONFLICT;
+    return *is_pending ? PCOW_OK : status;
+}
+
+static pcow_status read_journal(pcow_commit *commit, const char *path, pcow_error *error) {
+    pcow_buffer text = {0};
+    pcow_status status = pcow_read_file(commit->dataset->run.storage, path, &text, error);
+    if (status == PCOW_OK)
+        status =
+            pcow_journal_parse(pcow_buffer_bytes(&text), &commit->arena, &commit->journal, error);
+    pcow_buffer_free(&text);
+    return pcow_in_file(status, error, path);
+}
+
+/* A staged file that is gone has been moved already, if the target bears that out. A clean-up job
+ * or a lifecycle rule may have taken it, and the later removals would then lose its rows. */
+static pcow_status find_progress(const pcow_commit *commit, pcow_move *m, pcow_error *error) {
+    if (!m->from)
+        return PCOW_OK;
+    if (pcow_is_s3(m->from))
+        PCOW_TRY(pcow_s3_settle_move(commit->dataset->run.storage, m->from, m->to, error));
+    bool is_staged;
+    PCOW_TRY(pcow_has_file(commit->dataset->run.storage, m->from, &is_staged, error));
+    m->is_done = !is_staged;
+    if (is_staged || m->step->kind == PCOW_STEP_STATE)
+        return PCOW_OK;
+    const pcow_status untouched = pcow_move_check_target(commit, m, false, error);
+    if (untouched != PCOW_OK)
+        return untouched == PCOW_CONFLICT ? PCOW_OK : untouched;
+    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "its staged replacement is gone"), error,
+                        m->to);
+}
+
+static pcow_status check_replay(const pcow_commit *commit, pcow_move *m, bool is_copy,
+                                const char *path, pcow_error *error) {
+    PCOW_TRY(pcow_move_refuse_links(commit, m, error));
+    pcow_status status = find_progress(commit, m, error);
+    if (status == PCOW_OK && !m->is_done)
+        status = pcow_move_check_target(commit, m, is_copy, error);
+    if (status != PCOW_CONFLICT)
+        return status;
+    return pcow_error_append(status, error,
+                             "; an interrupted change cannot be finished without losing that. To "
+                             "keep the files as they are now, remove %s",
+                             path);
+}
+
+static pcow_status replay(pcow_commit *commit, const char *path, pcow_error *error) {
+    PCOW_TRY(read_journal(commit, path, error));
+    pcow_identity staging = {0};
+    PCOW_TRY(pcow_is_s3(commit->workplace)
+                 ? pcow_workplace_narrow(commit, error)
+                 : pcow_identify(NULL, commit->staging, &(bool){false}, &staging, error));
+    const bool is_copy =
+        !pcow_is_s3(commit->workplace) && staging.inode != commit->journal.staging_inode;
+    pcow_moves all;
+    PCOW_TRY(pcow_moves_resolve(commit, &all, error));
+    for (pcow_move *m = all.items; m < all.items + all.count; m++)
+        PCOW_TRY(check_replay(commit, m, is_copy, path, error));
+    PCOW_TRY(pcow_moves_take(commit, all, error));
+    for (const pcow_move *m = all.items; m < all.items + all.count; m++)
+        PCOW_TRY(pcow_fenced_abort(commit, m, error));
+    PCOW_TRY(pcow_receipt_recover(commit->dataset, commit->workplace, commit->staging, error));
+    return pcow_retire_journal(commit, error);
+}
+
+/* An index directory is the first workplace. If it has a journal, a signpost is for that. */
+static pcow_status recover_in(pcow_commit *commit, bool is_first, pcow_recovery *recovery,
+                              pcow_error *error) {
+    const char *path = pcow_journal_path(commit), *staging = commit->staging;
+    const char *all_staged = pcow_join(&commit->arena, commit->workplace, PCOW_STAGING "/");
+    PCOW_TRY(pcow_arena_status(&commit->arena, error));
+    (void)pcow_s3_abort_all(commit->dataset->run.storage, path, NULL);
+    (void)pcow_s3_abort_all(commit->dataset->run.storage, all_staged, NULL);
+    bool has_journal, has_staging;
+    PCOW_TRY(pcow_has_directory(commit->dataset->run.storage, staging, &has_staging, error));
+    if (has_staging)
+        PCOW_TRY(pcow_workplace_claim(commit, error));
+    PCOW_TRY(pcow_has_file(commit->dataset->run.storage, path, &has_journal, error));
+    if (!has_journal && is_first)
+        PCOW_TRY(pcow_refuse_signposted_journal(commit->dataset, true, error));
+    if (has_journal) {
+        PCOW_TRY(pcow_refuse_foreign_journal(commit, error));
+        PCOW_TRY(replay(commit, path, error));
+        PCOW_TRY(pcow_signpost_take(commit, error));
+        *recovery = PCOW_RECOVERY_FINISHED;
+    } else if (!has_staging) {
+        return PCOW_OK;
+    } else if (!pcow_remove_empty_directory(staging) && *recovery == PCOW_RECOVERY_NONE) {
+        *recovery = PCOW_RECOVERY_UNDONE;
+    }
+    if (pcow_has_indexes(commit->dataset))
+        PCOW_TRY(
+            pcow_index_sweep_home(commit->dataset->run.storage, commit->dataset->state, error));
+    commit->staging = staging;
+    if (!pcow_is_s3(staging))
+        return pcow_workplace_clear(commit, error);
+    PCOW_TRY(pcow_fenced_clear(commit, error));
+    /* A single file may have been on its way with no journal. */
+    if (commit->dataset->is_one_file)
+        (void)pcow_s3_abort_all(commit->dataset->run.storage, commit->dataset->path, NULL);
+    return PCOW_OK;
+}
+
+pcow_status pcow_commit_recover(const pcow_dataset *dataset, pcow_hold lock,
+                                pcow_recovery *recovery, pcow_error *error) {
+    *recovery = PCOW_RECOVERY_NONE;
+    pcow_arena arena = {0};
+    const char *places[PCOW_WORKPLACES];
+    const size_t count = pcow_list_workplaces(dataset, &arena, places);
+    pcow_status status = pcow_arena_status(&arena, error);
+    for (size_t i = 0; status == PCOW_OK && i < count; i++) {
+        pcow_commit commit = {.dataset = dataset, .lock = lock};
+        pcow_workplace_enter(&commit, places[i]);
+        status = recover_in(&commit, i == 0, recovery, error);
+        pcow_workplace_leave(&commit);
+    }
+    if (status == PCOW_OK && *recovery != PCOW_RECOVERY_NONE && !pcow_is_s3(dataset->state))
+        pcow_delete_records_sweep(dataset->state);
+    pcow_arena_free(&arena);
+    return status;
+}

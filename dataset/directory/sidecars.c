@@ -1,0 +1,89 @@
+#include "dataset/directory/sidecars.h"
+
+#include "dataset/directory/filesystem.h"
+#include "dataset/table/paths.h"
+#include "io/replaceable.h"
+#include "io/s3/address.h"
+
+static const char *checksum_of(const char *path, pcow_arena *arena) {
+    const char *base = pcow_base_name(path);
+    return pcow_arena_printf(arena, "%.*s.%s.crc", (int)(base - path), path, base);
+}
+
+pcow_status pcow_check_checksum(const char *path, pcow_error *error) {
+    pcow_arena arena = {0};
+    const char *checksum = checksum_of(path, &arena);
+    const pcow_status status =
+        checksum ? pcow_check_replaceable(checksum, error) : PCOW_OUT_OF_MEMORY(error);
+    pcow_arena_free(&arena);
+    return status;
+}
+
+pcow_status pcow_remove_checksum(pcow_storage *storage, const char *path, pcow_error *error) {
+    pcow_arena arena = {0};
+    const char *checksum = checksum_of(path, &arena);
+    pcow_status status = pcow_arena_status(&arena, error);
+    bool found = false;
+    if (status == PCOW_OK)
+        status = pcow_has_file(storage, checksum, &found, error);
+    if (found)
+        status = pcow_remove_file(storage, checksum, error);
+    pcow_arena_free(&arena);
+    return status;
+}
+
+static pcow_status remove_summary(const pcow_dataset *dataset, const char *path,
+                                  pcow_error *error) {
+    bool found;
+    mode_t mode = 0;
+    PCOW_TRY(pcow_has_file(dataset->run.storage, path, &found, error));
+    if (found && !pcow_is_s3(path))
+        PCOW_TRY(pcow_find_mode(path, &mode, error));
+    if (!found || S_ISDIR(mode))
+        return PCOW_OK;
+    PCOW_TRY(pcow_remove_checksum(dataset->run.storage, path, error));
+    PCOW_TRY(pcow_remove_file(dataset->run.storage, path, error));
+    pcow_note(dataset, "removed %s, which described the old files", path);
+    return pcow_flush_parent(path, error);
+}
+
+static pcow_status check_summary(const pcow_dataset *dataset, const char *path, pcow_error *error) {
+    mode_t mode = 0;
+    if (!pcow_is_s3(dataset->root))
+        PCOW_TRY(pcow_find_mode(path, &mode, error));
+    if (!mode || S_ISDIR(mode))
+        return PCOW_OK;
+    PCOW_TRY(pcow_check_replaceable(path, error));
+    return pcow_check_checksum(path, error);
+}
+
+typedef pcow_status summary_fn(const pcow_dataset *dataset, const char *path, pcow_error *error);
+
+/* A partition that is edited alone is still covered by the summary of its table. */
+static pcow_status for_summaries(const pcow_dataset *dataset, const char *directory,
+                                 summary_fn *call, pcow_error *error) {
+    pcow_arena arena = {0};
+    const char *root = pcow_real_root(dataset);
+    const char *below = directory + PCOW_MIN(strlen(directory), strlen(dataset->root));
+    const char *at = pcow_join(&arena, root, below + strspn(below, "/"));
+    pcow_status status = PCOW_OK;
+    for (bool goes_on = true; status == PCOW_OK && goes_on; at = pcow_parent_of(&arena, at)) {
+        const char *path = pcow_join(&arena, at, "_metadata");
+        status = pcow_arena_status(&arena, error);
+        if (status == PCOW_OK)
+            status = call(dataset, path, error);
+        goes_on = strlen(at) > strlen(root) || strchr(pcow_base_name(at), '=');
+    }
+    pcow_arena_free(&arena);
+    return status;
+}
+
+pcow_status pcow_check_summaries(const pcow_dataset *dataset, const char *directory,
+                                 pcow_error *error) {
+    return for_summaries(dataset, directory, check_summary, error);
+}
+
+pcow_status pcow_remove_summaries(const pcow_dataset *dataset, const char *directory,
+                                  pcow_error *error) {
+    return for_summaries(dataset, directory, remove_summary, error);
+}

@@ -1,0 +1,122 @@
+#include "dataset/erase/hits.h"
+
+#include <stdlib.h>
+
+#include "page/chunk.h"
+
+typedef struct reading {
+    const pcow_hit_search *search;
+    pcow_chunk chunk;
+    int64_t first_row;
+    pcow_buffer entries; /* the uint32_t id of each dictionary entry */
+    size_t entries_found;
+    pcow_buffer *hits; /* by page */
+} reading;
+
+static pcow_buffer hits_of(const reading *r, size_t page, const pcow_records *records,
+                           const uint32_t *ids) {
+    pcow_buffer hits = {0};
+    int64_t row = r->first_row + r->chunk.pages[page].first_row - 1;
+    for (size_t slot = 0, value = 0; slot < records->slots; slot++) {
+        row += pcow_records_repetition(records, slot) == 0;
+        if (pcow_records_definition(records, slot) != records->leaf->max_definition)
+            continue;
+        const uint32_t id = ids[records->is_indexed ? pcow_records_indices(records)[value] : value];
+        value++;
+        if (id != PCOW_NONE)
+            pcow_buffer_append(&hits, &(pcow_match){row, id}, sizeof(pcow_match));
+    }
+    return hits;
+}
+
+static pcow_status read_run(reading *r, size_t page, pcow_workspace *workspace, pcow_error *error) {
+    if (r->search->sign && pcow_chunk_run_end(&r->chunk, page) == page + 1 &&
+        r->chunk.leaf->type.physical == PCOW_BYTE_ARRAY &&
+        pcow_chunk_page_lacks(&r->chunk, page, r->search->sign, workspace))
+        return PCOW_OK;
+    PCOW_TRY(pcow_chunk_read(&r->chunk, page, workspace, error));
+    const pcow_records *records = &workspace->page;
+    pcow_buffer *ids = records->is_indexed ? &r->entries : &workspace->scratch;
+    size_t found = r->entries_found;
+    if (!records->is_indexed)
+        PCOW_TRY(r->search->identify(r->search->context, r->chunk.leaf, &records->values, workspace,
+                                     ids, &found, error));
+    if (found > 0)
+        r->hits[page] = hits_of(r, page, records, PCOW_ITEMS(const uint32_t, *ids));
+    return PCOW_OK;
+}
+
+/* Indices cannot stand for a value that the dictionary lacks. */
+static bool may_hold_any(const reading *r, size_t first) {
+    for (size_t i = first, end = pcow_chunk_run_end(&r->chunk, first); i < end; i++)
+        if (!r->chunk.has_dictionary || !pcow_uses_dictionary(r->chunk.pages[i].header.encoding))
+            return true;
+    return r->entries_found > 0;
+}
+
+static pcow_status read_page(void *context, size_t page, pcow_error *error) {
+    reading *r = context;
+    if (r->chunk.pages[page].joined || !may_hold_any(r, page))
+        return PCOW_OK;
+    pcow_workspaces *workspaces = &r->search->call->workspaces;
+    pcow_workspace *workspace = pcow_workspace_take(workspaces);
+    const pcow_status status =
+        workspace ? read_run(r, page, workspace, error) : PCOW_OUT_OF_MEMORY(error);
+    pcow_workspace_return(workspaces, workspace);
+    return status;
+}
+
+static pcow_status map_chunk(reading *r, pcow_workspace *workspace, pcow_error *error) {
+    PCOW_TRY(pcow_chunk_find_rows(&r->chunk, NULL, 0, workspace, error));
+    PCOW_TRY(pcow_chunk_load_dictionary(&r->chunk, workspace, error));
+    const pcow_hit_search *search = r->search;
+    PCOW_TRY(search->identify(search->context, r->chunk.leaf, &r->chunk.dictionary, workspace,
+                              &r->entries, &r->entries_found, error));
+    const uint32_t *ids = PCOW_ITEMS(const uint32_t, r->entries);
+    for (size_t i = 0; search->entries && r->entries_found && i < r->chunk.dictionary.count; i++)
+        if (ids[i] != PCOW_NONE)
+            pcow_buffer_append_u32(search->entries, ids[i]);
+    r->hits = calloc(r->chunk.page_count + 1, sizeof *r->hits);
+    return r->hits ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
+}
+
+/* Moves the hits of all pages, in order, to the end of `out`. */
+static void gather_hits(reading *r, pcow_buffer *out) {
+    for (size_t i = 0; r->hits && i < r->chunk.page_count; i++) {
+        pcow_buffer_append(out, r->hits[i].data, r->hits[i].size);
+        out->failed |= r->hits[i].failed;
+        pcow_buffer_free(&r->hits[i]);
+    }
+    free(r->hits);
+}
+
+pcow_status pcow_find_hits(const pcow_hit_search *search, const pcow_file *file, size_t group,
+                           size_t leaf, pcow_buffer *hits, pcow_error *error) {
+    pcow_call *call = search->call;
+    reading r = {.search = search, .first_row = file->footer.groups[group].first_row};
+    PCOW_TRY(pcow_pool_progress(call->pool, "checking rows", (uint64_t)r.first_row,
+                                (uint64_t)file->footer.rows, error));
+    pcow_workspace *workspace = pcow_workspace_take(&call->workspaces);
+    pcow_chunk_expect(&file->source, &file->footer.groups[group].chunks[leaf]);
+    pcow_status status =
+        pcow_chunk_open(&r.chunk, &file->source, &file->footer, group, leaf, error);
+    if (status == PCOW_OK)
+        status = workspace ? map_chunk(&r, workspace, error) : PCOW_OUT_OF_MEMORY(error);
+    pcow_workspace_return(&call->workspaces, workspace);
+    if (status == PCOW_OK)
+        status = pcow_pool_for(call->pool, r.chunk.page_count, read_page, &r, error);
+    if (search->pages_decoded)
+        *search->pages_decoded += r.chunk.pages_decoded;
+    gather_hits(&r, hits);
+    pcow_buffer_free(&r.entries);
+    pcow_chunk_close(&r.chunk);
+    return status == PCOW_OK ? pcow_buffer_status(hits, error) : status;
+}
+
+const pcow_match *pcow_match_at(const pcow_buffer *matches, size_t *at, int64_t row) {
+    const pcow_match *items = PCOW_ITEMS(const pcow_match, *matches);
+    const size_t count = PCOW_ITEM_COUNT(pcow_match, *matches);
+    while (*at < count && items[*at].row < row)
+        ++*at;
+    return *at < count && items[*at].row == row ? &items[*at] : NULL;
+}

@@ -1,0 +1,146 @@
+#include "dataset/erase/inquiry.h"
+
+#include "base/names.h"
+#include "dataset/erase/loose.h"
+
+static bool gives_column(const pcow_input *input, const char *name) {
+    for (size_t i = 0; i < (size_t)input->schema.n_children; i++) {
+        const char *given = pcow_input_column_name(input, i);
+        if (input->schema.children[i]->n_children ? pcow_name_is_within(name, given)
+                                                  : pcow_same_name(name, given))
+            return true;
+    }
+    return false;
+}
+
+pcow_status pcow_check_subjects(const pcow_input *input, pcow_key_names key, pcow_error *error) {
+    for (size_t i = 0; key.columns && i < key.count; i++)
+        if (key.columns[i] && !gives_column(input, key.columns[i]))
+            return pcow_in_column(
+                PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the batch lacks this column of the key"),
+                error, key.columns[i]);
+    return PCOW_OK;
+}
+
+pcow_sought *pcow_inquiry_add(pcow_inquiry *inquiry, const char *column, const pcow_type *type) {
+    pcow_sought *sought = PCOW_NEW(&inquiry->arena, pcow_sought, 1);
+    const char *name = pcow_arena_string(&inquiry->arena, column);
+    if (!sought || !name)
+        return NULL;
+    sought->column = name;
+    sought->type = *type;
+    pcow_values_reset(&sought->values, pcow_canonical_type(type).width);
+    pcow_buffer_append(&inquiry->sought, (const void *)&sought, sizeof sought);
+    return inquiry->sought.failed ? NULL : sought;
+}
+
+static pcow_status adopt_set(pcow_inquiry *inquiry, pcow_sought *sought, const pcow_value_set *set,
+                             pcow_error *error) {
+    sought->is_spared = PCOW_NEW(&inquiry->arena, atomic_bool, set->values->count);
+    if (!sought->is_spared)
+        return PCOW_OUT_OF_MEMORY(error);
+    sought->set = set;
+    sought->left = set->distinct;
+    return pcow_spell(set, &sought->type, sought->part != NULL, &inquiry->arena, &sought->spellings,
+                      error);
+}
+
+pcow_status pcow_inquiry_seek_keys(pcow_inquiry *inquiry, const pcow_keys *keys,
+                                   pcow_error *error) {
+    static const pcow_type text = {.physical = PCOW_BYTE_ARRAY, .logical = PCOW_LOGICAL_STRING};
+    inquiry->keys = keys;
+    const uint32_t *ids = NULL;
+    for (size_t i = 0; i < keys->part_count; i++) {
+        const pcow_key_part *part = &keys->parts[i];
+        pcow_sought *sought = pcow_inquiry_add(
+            inquiry, part->name, pcow_part_is_stored(part) ? &part->column.type : &text);
+        if (!sought)
+            return PCOW_OUT_OF_MEMORY(error);
+        sought->part = part;
+        PCOW_TRY(adopt_set(inquiry, sought, &part->set, error));
+        pcow_near *near = &sought->near;
+        PCOW_TRY(pcow_near_make(near, &part->set, &sought->type, sought->spellings, &inquiry->arena,
+                                error));
+        if (i > 0)
+            PCOW_TRY(pcow_pair_set_build(&near->joined, ids, pcow_loose_set(sought)->ids,
+                                         keys->input->rows, error));
+        ids = i > 0 ? near->joined.ids : pcow_loose_set(sought)->ids;
+    }
+    return PCOW_OK;
+}
+
+uint32_t pcow_near_subject(const pcow_inquiry *inquiry, const uint32_t *tuple) {
+    uint32_t id = tuple[0];
+    for (size_t i = 1; id != PCOW_NONE && i < inquiry->keys->part_count; i++)
+        pcow_pair_set_find_all(&pcow_sought_at(inquiry, i)->near.joined, &id, &tuple[i], 1);
+    return id;
+}
+
+pcow_status pcow_inquiry_seal(pcow_inquiry *inquiry, pcow_sought *sought, pcow_error *error) {
+    PCOW_TRY(pcow_values_status(&sought->values, error));
+    PCOW_TRY(pcow_buffer_status(&sought->owners, error));
+    PCOW_TRY(pcow_value_set_build(&sought->own_set, &sought->values, error));
+    return adopt_set(inquiry, sought, &sought->own_set, error);
+}
+
+void pcow_inquiry_free(pcow_inquiry *inquiry) {
+    for (size_t i = 0; i < pcow_sought_count(inquiry); i++) {
+        pcow_sought *sought = pcow_sought_at(inquiry, i);
+        pcow_near_free(&sought->near);
+        pcow_values_free(&sought->values);
+        pcow_buffer_free(&sought->owners);
+        pcow_value_set_free(&sought->own_set);
+    }
+    pcow_buffer_free(&inquiry->sought);
+    pcow_arena_free(&inquiry->arena);
+}
+
+void pcow_spare(pcow_sought *sought, uint32_t id) {
+    if (pcow_is_wanted(sought, id) && !atomic_exchange(&sought->is_spared[id], true))
+        sought->left--;
+}
+
+size_t pcow_sought_leaf(const pcow_sought *sought, const pcow_schema *schema) {
+    const pcow_node *node = pcow_schema_lookup(schema, sought->column);
+    for (size_t i = 0; !node && !sought->part && i < schema->leaf_count; i++)
+        if (pcow_same_name(schema->leaves[i].path, sought->column))
+            node = schema->leaves[i].node;
+    const bool fits = node && node->is_leaf && node->type.logical != PCOW_LOGICAL_NULL &&
+                      pcow_check_comparable(&node->type, &sought->type, NULL) == PCOW_OK;
+    return fits ? node->first_leaf : SIZE_MAX;
+}
+
+uint32_t pcow_sought_find(const pcow_sought *sought, const pcow_leaf *leaf, pcow_bytes stored) {
+    if (!stored.data || (leaf->type.width && stored.size != leaf->type.width))
+        return PCOW_NONE;
+    uint8_t scratch[PCOW_CANONICAL_SCRATCH];
+    return pcow_value_set_find(sought->set, pcow_key_canonical(&leaf->type, stored, scratch));
+}
+
+static pcow_status make_room(const pcow_values *values, pcow_buffer *ids, pcow_error *error) {
+    pcow_buffer_clear(ids);
+    pcow_buffer_extend(ids, pcow_size_multiply(values->count, sizeof(uint32_t)));
+    PCOW_TRY(pcow_values_status(values, error));
+    return pcow_buffer_status(ids, error);
+}
+
+pcow_status pcow_sought_find_all(const pcow_sought *sought, const pcow_leaf *leaf,
+                                 const pcow_values *stored, pcow_workspace *workspace,
+                                 pcow_buffer *ids, size_t *found, pcow_error *error) {
+    const pcow_values *values =
+        pcow_canonical_values(&leaf->type, stored, &workspace->patched.values);
+    PCOW_TRY(make_room(values, ids, error));
+    *found = pcow_value_set_find_all(sought->set, values, PCOW_ITEMS(uint32_t, *ids));
+    return PCOW_OK;
+}
+
+pcow_status pcow_sought_find_near(const pcow_sought *sought, const pcow_leaf *leaf,
+                                  const pcow_values *stored, pcow_workspace *workspace,
+                                  pcow_buffer *ids, size_t *found, pcow_error *error) {
+    if (!sought->near.is_text)
+        return pcow_sought_find_all(sought, leaf, stored, workspace, ids, found, error);
+    const pcow_values *loose = pcow_loose_values(stored, &workspace->patched.values);
+    PCOW_TRY(make_room(loose, ids, error));
+    *found = pcow_near_find_all(&sought->near, loose, PCOW_ITEMS(uint32_t, *ids));
+    return PCOW_OK;
+}

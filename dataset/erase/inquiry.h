@@ -1,0 +1,103 @@
+/* What an audit looks for: for each column, the values that must not survive.
+ *
+ * These are the subjects' own values, and for `forget` what their rows held in the columns that are
+ * redacted or categorical. A value that somebody else's row holds too is spared: the surname in a
+ * composite key, a country among the categories. */
+#ifndef PCOW_DATASET_ERASE_INQUIRY_H
+#define PCOW_DATASET_ERASE_INQUIRY_H
+
+#include <stdatomic.h>
+
+#include "dataset/erase/near.h"
+#include "dataset/locate/keys.h"
+
+/* The values sought in one column. It points into itself, so it must not move. */
+typedef struct pcow_sought {
+    const char *column;
+    pcow_type type;
+    const pcow_key_part *part; /* NULL for a column outside the key */
+    const pcow_value_set *set; /* of canonical values; for a partition column, of texts */
+    atomic_bool *is_spared;    /* by id */
+    atomic_size_t left;        /* distinct values that are not spared */
+    pcow_spellings spellings;
+    pcow_near near;     /* in the key */
+    pcow_values values; /* these three outside the key */
+    pcow_buffer owners; /* for each value, the uint32_t subject whose row held it */
+    pcow_value_set own_set;
+} pcow_sought;
+
+typedef struct pcow_inquiry {
+    pcow_call *call;
+    pcow_key_names key;
+    const pcow_keys *keys; /* NULL until they are read */
+    pcow_buffer sought;    /* pcow_sought *: the parts of the key in order, then the rest */
+    atomic_uint_least64_t pages_decoded;
+    pcow_arena arena;
+} pcow_inquiry;
+
+/* Refuses a batch that lacks a column of the key, without quoting the names that it has: they are
+ * subjects where a header line was left out. */
+pcow_status pcow_check_subjects(const pcow_input *input, pcow_key_names key, pcow_error *error);
+
+/* Seeks the values of every part of the key. */
+pcow_status pcow_inquiry_seek_keys(pcow_inquiry *inquiry, const pcow_keys *keys, pcow_error *error);
+
+/* Adds a column with no values. NULL when memory has run out. */
+pcow_sought *pcow_inquiry_add(pcow_inquiry *inquiry, const char *column, const pcow_type *type);
+
+/* Call once a column outside the key has all its values. */
+pcow_status pcow_inquiry_seal(pcow_inquiry *inquiry, pcow_sought *sought, pcow_error *error);
+
+/* A zeroed inquiry is allowed. */
+void pcow_inquiry_free(pcow_inquiry *inquiry);
+
+static inline size_t pcow_sought_count(const pcow_inquiry *inquiry) {
+    return PCOW_ITEM_COUNT(pcow_sought *, inquiry->sought);
+}
+
+static inline pcow_sought *pcow_sought_at(const pcow_inquiry *inquiry, size_t number) {
+    return PCOW_ITEMS(pcow_sought *, inquiry->sought)[number];
+}
+
+static inline bool pcow_sought_is_stored(const pcow_sought *sought) {
+    return !sought->part || pcow_part_is_stored(sought->part);
+}
+
+/* Whether `id`, which may be PCOW_NONE, is of a value that must go. */
+static inline bool pcow_is_wanted(const pcow_sought *sought, uint32_t id) {
+    return id != PCOW_NONE && !sought->is_spared[id];
+}
+
+/* Any thread may. */
+void pcow_spare(pcow_sought *sought, uint32_t id);
+
+/* The batch row of the first subject that has this value. */
+static inline uint32_t pcow_subject_of(const pcow_sought *sought, uint32_t id) {
+    return sought->part ? id : PCOW_ITEMS(const uint32_t, sought->owners)[id];
+}
+
+/* The column's leaf in a file; SIZE_MAX when the file has none that can hold the values. */
+size_t pcow_sought_leaf(const pcow_sought *sought, const pcow_schema *schema);
+
+/* The id of a value as `leaf` stores it, or PCOW_NONE. */
+uint32_t pcow_sought_find(const pcow_sought *sought, const pcow_leaf *leaf, pcow_bytes stored);
+
+/* Fills `ids` with a uint32_t for each stored value, and counts those that are not PCOW_NONE. */
+pcow_status pcow_sought_find_all(const pcow_sought *sought, const pcow_leaf *leaf,
+                                 const pcow_values *stored, pcow_workspace *workspace,
+                                 pcow_buffer *ids, size_t *found, pcow_error *error);
+
+/* The same with the ids of pcow_loose_set. */
+pcow_status pcow_sought_find_near(const pcow_sought *sought, const pcow_leaf *leaf,
+                                  const pcow_values *stored, pcow_workspace *workspace,
+                                  pcow_buffer *ids, size_t *found, pcow_error *error);
+
+/* Of a part of the key: the set that near matches and exact ones fall in. */
+static inline const pcow_value_set *pcow_loose_set(const pcow_sought *sought) {
+    return sought->near.is_text ? &sought->near.set : sought->set;
+}
+
+/* The first subject whose parts have these ids in their loose sets, or PCOW_NONE. */
+uint32_t pcow_near_subject(const pcow_inquiry *inquiry, const uint32_t *tuple);
+
+#endif

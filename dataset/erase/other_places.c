@@ -1,0 +1,323 @@
+#include "dataset/erase/other_places.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/names.h"
+#include "dataset/directory/filesystem.h"
+#include "dataset/directory/objects.h"
+#include "dataset/erase/audit.h"
+#include "dataset/erase/encoded.h"
+#include "dataset/erase/labels.h"
+#include "dataset/erase/mask.h"
+#include "dataset/erase/residue.h"
+#include "dataset/erase/uploads.h"
+#include "dataset/table/paths.h"
+#include "io/path.h"
+#include "io/source.h"
+#include "surgery/edit.h"
+
+enum { WINDOW = 16 << 20, OVERLAP = 64 << 10 };
+
+typedef struct walk {
+    pcow_inquiry *inquiry;
+    pcow_other_places *found;
+    struct stat state; /* its indexes hold fingerprints, and are not searched */
+    pcow_buffer bytes;
+} walk;
+
+void pcow_search_name(const pcow_inquiry *inquiry, const char *name, const char *path,
+                      pcow_findings *findings) {
+    pcow_buffer subjects = {0};
+    pcow_subjects_in_path(inquiry, name, &subjects);
+    pcow_findings_add(findings, PCOW_TRACE_PATH, (pcow_site){.path = path}, NULL, &subjects);
+}
+
+void pcow_search_links(const pcow_dataset *dataset, const pcow_data_file *listed,
+                       const pcow_buffer *matches, pcow_findings *findings) {
+    struct stat status;
+    if (pcow_is_s3(listed->path) ||
+        lstat(dataset->is_one_file ? dataset->real_path : listed->path, &status) != 0 ||
+        (!S_ISLNK(status.st_mode) && status.st_nlink <= 1))
+        return;
+    pcow_buffer subjects = {0};
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_match, *matches); i++)
+        pcow_buffer_append_u32(&subjects, (uint32_t)PCOW_ITEMS(pcow_match, *matches)[i].batch_row);
+    pcow_findings_add(findings, PCOW_TRACE_LINK, (pcow_site){.path = listed->path},
+                      S_ISLNK(status.st_mode) ? "the target of this symbolic link"
+                                              : "another hard link to the old file",
+                      &subjects);
+}
+
+static pcow_status search_summary(walk *w, const pcow_source *source, pcow_findings *findings,
+                                  pcow_error *error) {
+    PCOW_TRY(pcow_source_load(source, 0, source->size, &w->bytes, error));
+    const size_t end = source->size - PCOW_TAIL_SIZE, size = pcow_load_u32(w->bytes.data + end);
+    if (size > end)
+        return PCOW_FAIL(error, PCOW_CORRUPT, "the footer is damaged");
+    pcow_arena arena = {0};
+    pcow_cursor in = pcow_cursor_of(pcow_bytes_of(w->bytes.data + end - size, size));
+    pcow_thrift metadata;
+    pcow_status status = pcow_thrift_read(&in, "footer", &arena, &metadata, error);
+    if (status == PCOW_OK)
+        status = pcow_find_in_summary(w->inquiry, source->name, &metadata, findings, error);
+    pcow_arena_free(&arena);
+    return status;
+}
+
+static pcow_status search_as_text(walk *w, const pcow_source *source, pcow_findings *findings,
+                                  pcow_error *error) {
+    pcow_buffer subjects = {0};
+    pcow_status status = PCOW_OK;
+    const char *unread = NULL;
+    for (uint64_t at = 0; status == PCOW_OK && !unread && at < source->size; at += WINDOW) {
+        status = pcow_source_load(source, at, PCOW_MIN(source->size - at, (size_t)WINDOW + OVERLAP),
+                                  &w->bytes, error);
+        if (status == PCOW_OK)
+            unread = pcow_search_encoded(w->inquiry, pcow_buffer_bytes(&w->bytes), &subjects);
+    }
+    if (status == PCOW_OK)
+        status = pcow_search_labels(w->inquiry, source->name, source, findings, error);
+    if (unread)
+        status =
+            PCOW_FAIL(error, PCOW_UNSUPPORTED, "it holds %s, which cannot be searched", unread);
+    pcow_findings_add(findings, PCOW_TRACE_OTHER_FILE, (pcow_site){.path = source->name}, NULL,
+                      &subjects);
+    return status;
+}
+
+static bool is_summary(const char *path) {
+    const char *entry = pcow_base_name(path);
+    return strcmp(entry, "_metadata") == 0 || strcmp(entry, "_common_metadata") == 0;
+}
+
+/* The value of a partition column in a path, or NULL. The innermost directory counts. */
+static const char *value_in_path(const char *path, const char *column, pcow_arena *arena) {
+    const char *value = NULL;
+    for (const char *end; (end = strchr(path, '/')); path = end + 1) {
+        const char *step = pcow_unescape(arena, pcow_bytes_of(path, (size_t)(end - path)));
+        const char *rest = pcow_name_after(step, column);
+        value = rest && *rest == '=' ? rest + 1 : value;
+    }
+    return value;
+}
+
+/* A hidden file has partition values too, as in Spark's _temporary/0/day=1/. */
+static pcow_status place_unlisted(walk *w, pcow_data_file *file, pcow_error *error) {
+    const pcow_listing *listing = &w->inquiry->call->listing;
+    pcow_arena *arena = &w->inquiry->arena;
+    file->partition = PCOW_NEW(arena, const char *, listing->partition_column_count);
+    for (size_t i = 0; file->partition && i < w->inquiry->keys->part_count; i++) {
+        const pcow_key_part *part = &w->inquiry->keys->parts[i];
+        if (pcow_part_is_stored(part))
+            continue;
+        const char *value = value_in_path(file->path, part->name, arena);
+        if (!value && !arena->failed)
+            return PCOW_FAIL(error, PCOW_UNSUPPORTED,
+                             "its path lacks \"%s\", so its rows' keys are not known", part->name);
+        file->partition[part->partition_column] = value;
+    }
+    return pcow_arena_status(arena, error);
+}
+
+static pcow_status search_source(walk *w, const pcow_source *source, pcow_findings *findings,
+                                 pcow_error *error) {
+    char magic[PCOW_MAGIC_SIZE] = {0};
+    if (source->size >= PCOW_MAGIC_SIZE + PCOW_TAIL_SIZE)
+        PCOW_TRY(pcow_source_read(source, 0, sizeof magic, magic, error));
+    if (memcmp(magic, PCOW_MAGIC, sizeof magic) != 0)
+        return search_as_text(w, source, findings, error);
+    if (is_summary(source->name))
+        return search_summary(w, source, findings, error);
+    pcow_source borrowed = *source;
+    borrowed.close = NULL;
+    pcow_file *file;
+    PCOW_TRY(pcow_file_open_source(&borrowed, &w->inquiry->call->dataset->run, &file, error));
+    pcow_data_file unlisted = {.path = source->name};
+    pcow_status status = place_unlisted(w, &unlisted, error);
+    if (status == PCOW_OK)
+        status = pcow_audit_file(w->inquiry, &unlisted, file, findings, error);
+    pcow_file_close(file);
+    return status;
+}
+
+static pcow_status search_file(walk *w, const char *path, pcow_findings *findings,
+                               pcow_error *error) {
+    pcow_source source;
+    pcow_error failure;
+    pcow_status status =
+        pcow_open_path(w->inquiry->call->dataset->run.storage, path, &source, &failure);
+    if (status == PCOW_OK) {
+        status = search_source(w, &source, findings, &failure);
+        pcow_source_close(&source);
+    }
+    return pcow_findings_add_failure(findings, path, status, &failure, error);
+}
+
+static void offer_removal(walk *w, const char *name, pcow_findings *findings) {
+    if (pcow_finding_count(findings) > 0)
+        pcow_buffer_append(&w->found->to_discard, (const void *)&name, sizeof name);
+    pcow_findings_take(&w->found->removable, findings);
+}
+
+/* Whether it is a data file, or Hadoop's checksum of one, which goes when the file changes. */
+static bool is_of_data(walk *w, const char *name) {
+    const char *entry = pcow_base_name(name);
+    if (entry[0] == '.' && pcow_ends_with(entry + 1, ".crc"))
+        name = pcow_arena_printf(&w->inquiry->arena, "%.*s%.*s", (int)(entry - name), name,
+                                 (int)(strlen(entry) - strlen("..crc")), entry + 1);
+    return name && pcow_listing_find(&w->inquiry->call->listing, name);
+}
+
+static pcow_status visit_file(walk *w, const char *name, const char *path, pcow_error *error) {
+    const char *entry = pcow_base_name(name);
+    if (is_of_data(w, name))
+        return PCOW_OK;
+    pcow_findings findings = {0};
+    pcow_search_name(w->inquiry, name, path, &findings);
+    const pcow_status status = search_file(w, path, &findings, error);
+    if (is_summary(name) || strcmp(entry, "_SUCCESS") == 0)
+        offer_removal(w, name, &findings);
+    else
+        pcow_findings_take(&w->found->lasting, &findings);
+    return status;
+}
+
+/* A commit removes the directory of a file that it discards, if nothing else is there. */
+static void visit_empty_directory(walk *w, const char *name, const char *path) {
+    pcow_findings findings = {0};
+    pcow_search_name(w->inquiry, name, path, &findings);
+    offer_removal(w, pcow_join(&w->inquiry->arena, name, "_SUCCESS"), &findings);
+}
+
+static pcow_status visit_directory(walk *w, const char *name, const char *path, pcow_error *error);
+
+static pcow_status visit_entry(walk *w, const char *name, const char *path, pcow_error *error) {
+    struct stat status;
+    if (lstat(path, &status) != 0) {
+        if (errno == ENOENT)
+            return PCOW_OK;
+        pcow_error failure;
+        return pcow_findings_add_failure(&w->found->lasting, path,
+                                         PCOW_FAIL_ERRNO(&failure, "cannot open"), &failure, error);
+    }
+    if (!S_ISDIR(status.st_mode)) {
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            return visit_file(w, name, path, error);
+        pcow_search_name(w->inquiry, name, path, &w->found->lasting);
+        return PCOW_OK;
+    }
+    const bool is_state = status.st_ino == w->state.st_ino && status.st_dev == w->state.st_dev;
+    return is_state ? PCOW_OK : visit_directory(w, name, path, error);
+}
+
+static pcow_status visit_directory(walk *w, const char *name, const char *path, pcow_error *error) {
+    pcow_arena *arena = &w->inquiry->arena;
+    pcow_buffer names = {0};
+    pcow_error failure;
+    const pcow_status listed = pcow_read_directory(NULL, path, arena, &names, &failure);
+    pcow_status status =
+        pcow_findings_add_failure(&w->found->lasting, path, listed, &failure, error);
+    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++) {
+        const char *entry = PCOW_ITEMS(const char *, names)[i];
+        const char *inner_name = pcow_join(arena, name, entry);
+        const char *inner_path = pcow_join(arena, path, entry);
+        status = pcow_arena_status(arena, error);
+        if (status == PCOW_OK)
+            status = visit_entry(w, inner_name, inner_path, error);
+    }
+    if (listed == PCOW_OK && names.size == 0)
+        visit_empty_directory(w, name, path);
+    pcow_buffer_free(&names);
+    return status;
+}
+
+static bool lies_in(const char *path, const char *directory) {
+    const size_t size = strlen(directory) - pcow_ends_with(directory, "/");
+    return strncmp(path, directory, size) == 0 && path[size] == '/';
+}
+
+/* `next` follows it in the listing, or is NULL. What lies in a folder bears the folder's name. */
+static pcow_status visit_object(walk *w, const char *name, const pcow_s3_entry *entry,
+                                const pcow_s3_entry *next, pcow_error *error) {
+    if (!pcow_is_folder_object(entry) ||
+        !pcow_stays_inside(pcow_parent_of(&w->inquiry->arena, name)))
+        return visit_file(w, name, entry->path, error);
+    if (!next || !lies_in(next->path, entry->path))
+        visit_empty_directory(w, name, entry->path);
+    return PCOW_OK;
+}
+
+static pcow_status visit_prefix(walk *w, const char *name, const char *path, pcow_error *error) {
+    const pcow_dataset *dataset = w->inquiry->call->dataset;
+    pcow_arena *arena = &w->inquiry->arena;
+    pcow_buffer entries = {0};
+    pcow_status status =
+        pcow_list_below(dataset->run.storage, path, (pcow_s3_query){0}, arena, &entries, error);
+    const size_t count = PCOW_ITEM_COUNT(pcow_s3_entry, entries);
+    for (size_t i = 0; status == PCOW_OK && i < count; i++) {
+        const pcow_s3_entry *entry = &PCOW_ITEMS(pcow_s3_entry, entries)[i];
+        if (*name ||
+            !(lies_in(entry->path, dataset->state) || lies_in(entry->path, dataset->beside)))
+            status = visit_object(w, pcow_join(arena, name, entry->name), entry,
+                                  i + 1 < count ? entry + 1 : NULL, error);
+    }
+    pcow_buffer_free(&entries);
+    return status;
+}
+
+static pcow_status visit_in_state(walk *w, const char *state, const char *folder,
+                                  pcow_error *error) {
+    const char *path = pcow_join(&w->inquiry->arena, state, folder);
+    if (pcow_is_s3(path))
+        return visit_prefix(w, PCOW_STATE_SUFFIX, path, error);
+    return pcow_is_absent(path) ? PCOW_OK : visit_directory(w, PCOW_STATE_SUFFIX, path, error);
+}
+
+/* What writers have staged, of this path or an overlapping one, may be copies of its rows. */
+static pcow_status visit_staged(walk *w, const char *folder, pcow_error *error) {
+    const pcow_call *call = w->inquiry->call;
+    const pcow_dataset *dataset = call->dataset;
+    const char *own = pcow_is_s3(dataset->path) ? dataset->beside : dataset->state;
+    PCOW_TRY(visit_in_state(w, own, folder, error));
+    for (size_t i = 0; i < pcow_neighbour_count(&call->neighbours); i++) {
+        const pcow_neighbour *other = pcow_neighbour_at(&call->neighbours, i);
+        const bool is_visited = other->is_own || strcmp(other->state, own) == 0 ||
+                                pcow_name_below(dataset->real_path, other->state);
+        if (!is_visited && (other->holds & pcow_state_bit(folder)))
+            PCOW_TRY(visit_in_state(w, other->state, folder, error));
+    }
+    return PCOW_OK;
+}
+
+pcow_status pcow_search_other_places(pcow_inquiry *inquiry, bool staged_too,
+                                     pcow_other_places *found, pcow_error *error) {
+    const pcow_dataset *dataset = inquiry->call->dataset;
+    if (dataset->options.files || inquiry->keys->distinct == 0)
+        return PCOW_OK;
+    walk w = {.inquiry = inquiry, .found = found};
+    if (stat(dataset->state, &w.state) != 0)
+        w.state.st_ino = 0;
+    const bool is_in_s3 = pcow_is_s3(dataset->path);
+    pcow_status status =
+        dataset->is_one_file
+            ? PCOW_OK
+            : (is_in_s3 ? visit_prefix : visit_directory)(&w, "", dataset->root, error);
+    if (status == PCOW_OK && staged_too)
+        status = visit_staged(&w, PCOW_STAGING, error);
+    if (status == PCOW_OK)
+        status = visit_staged(&w, PCOW_JOBS, error);
+    pcow_buffer_free(&w.bytes);
+    PCOW_TRY(status);
+    const pcow_purpose purpose = inquiry->call->purpose;
+    if (staged_too || purpose == PCOW_TO_CHANGE || purpose == PCOW_TO_PLAN)
+        PCOW_TRY(pcow_find_uploads(inquiry, &found->removable, &found->lasting, error));
+    PCOW_TRY(pcow_arena_status(&inquiry->arena, error));
+    return pcow_buffer_status(&found->to_discard, error);
+}
+
+void pcow_other_places_free(pcow_other_places *found) {
+    pcow_findings_free(&found->lasting);
+    pcow_findings_free(&found->removable);
+    pcow_buffer_free(&found->to_discard);
+}

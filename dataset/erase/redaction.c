@@ -1,0 +1,133 @@
+#include "dataset/erase/redaction.h"
+
+#include "base/names.h"
+#include "dataset/erase/cells.h"
+
+pcow_status pcow_redaction_check(const pcow_forget_options *options, pcow_call *call,
+                                 pcow_error *error) {
+    for (size_t i = 0; i < options->redact_count; i++) {
+        const char *name = options->redact ? options->redact[i] : NULL;
+        if (!name)
+            return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a column to redact has no name");
+        if (pcow_partition_column(&call->listing, name) != SIZE_MAX)
+            return pcow_in_column(PCOW_FAIL(error, PCOW_UNSUPPORTED,
+                                            "a partition column cannot be redacted: its values are "
+                                            "the names of directories"),
+                                  error, name);
+        const pcow_layout *layout;
+        PCOW_TRY(pcow_find_column(call, name, &layout, error));
+    }
+    return PCOW_OK;
+}
+
+bool pcow_is_erased(const pcow_forget_options *options, const char *column) {
+    for (size_t i = 0; i < options->redact_count; i++)
+        if (pcow_name_is_within(column, options->redact[i]))
+            return true;
+    return options->redact_count == 0;
+}
+
+/* An Arrow column of one string, or of one null. */
+typedef struct literal {
+    struct ArrowSchema schema;
+    struct ArrowArray array;
+    const void *buffers[3];
+    int64_t offsets[2];
+} literal;
+
+static void release_schema(struct ArrowSchema *schema) {
+    schema->release = NULL;
+}
+
+static void release_array(struct ArrowArray *array) {
+    array->release = NULL;
+}
+
+static void make_literal(literal *made, const char *name, const char *value) {
+    *made = (literal){.schema = {.format = value ? "U" : "n",
+                                 .name = name,
+                                 .flags = ARROW_FLAG_NULLABLE,
+                                 .release = release_schema},
+                      .array = {.length = 1,
+                                .null_count = value == NULL,
+                                .n_buffers = value ? 3 : 0,
+                                .buffers = made->buffers,
+                                .release = release_array},
+                      .buffers = {NULL, made->offsets, value},
+                      .offsets = {0, value ? (int64_t)strlen(value) : 0}};
+}
+
+static pcow_status import(const pcow_forget_options *options, const pcow_schema *schema,
+                          pcow_arena *arena, pcow_batch *batch, pcow_error *error) {
+    literal *literals = PCOW_NEW(arena, literal, options->redact_count);
+    struct ArrowSchema **fields = PCOW_NEW(arena, struct ArrowSchema *, options->redact_count);
+    struct ArrowArray **columns = PCOW_NEW(arena, struct ArrowArray *, options->redact_count);
+    pcow_binding *bindings = PCOW_NEW(arena, pcow_binding, options->redact_count);
+    PCOW_TRY(pcow_arena_status(arena, error));
+    size_t count = 0;
+    for (size_t i = 0; i < options->redact_count; i++) {
+        const pcow_node *node;
+        PCOW_TRY(pcow_schema_resolve(schema, options->redact[i], &node, error));
+        if (!node || node->type.logical == PCOW_LOGICAL_NULL)
+            continue;
+        make_literal(&literals[count], options->redact[i],
+                     options->redact_values ? options->redact_values[i] : NULL);
+        fields[count] = &literals[count].schema;
+        columns[count] = &literals[count].array;
+        bindings[count] = (pcow_binding){count, node, NULL};
+        count++;
+    }
+    struct ArrowArray row = {.length = 1,
+                             .n_buffers = 1,
+                             .buffers = (const void *[]){NULL},
+                             .n_children = (int64_t)count,
+                             .children = columns,
+                             .release = release_array};
+    const pcow_input input = {.schema = {.format = "+s",
+                                         .name = "",
+                                         .n_children = (int64_t)count,
+                                         .children = fields,
+                                         .release = release_schema},
+                              .arrays = &row,
+                              .array_count = 1,
+                              .rows = 1};
+    return pcow_batch_import(&input, bindings, count, schema, NULL, batch, error);
+}
+
+pcow_status pcow_redaction_batch(const pcow_forget_options *options, const pcow_schema *schema,
+                                 pcow_batch *batch, pcow_error *error) {
+    pcow_arena arena = {0};
+    const pcow_status status = import(options, schema, &arena, batch, error);
+    pcow_arena_free(&arena);
+    /* The row is none of the caller's batch. */
+    if (status != PCOW_OK && error)
+        error->batch_row = -1;
+    return status;
+}
+
+typedef struct confirmation {
+    const pcow_values *expected; /* one value, or none */
+    bool holds;
+} confirmation;
+
+static pcow_status confirm_chunk(void *context, pcow_cell_reader *reader, pcow_error *error) {
+    confirmation *c = context;
+    PCOW_TRY(pcow_cell_reader_take(reader, error));
+    const pcow_values *values = &reader->cells.values;
+    for (size_t i = 0; i < values->count; i++)
+        c->holds &= c->expected->count > 0 &&
+                    pcow_bytes_equal(pcow_values_get(values, i), pcow_values_get(c->expected, 0));
+    return PCOW_OK;
+}
+
+pcow_status pcow_redaction_confirm(pcow_call *call, const pcow_batch *batch, const pcow_file *file,
+                                   const pcow_buffer *matches, bool *holds, pcow_error *error) {
+    confirmation c = {.holds = true};
+    for (size_t leaf = 0; leaf < batch->schema->leaf_count; leaf++) {
+        c.expected = &batch->leaves[leaf].records.values;
+        if (batch->leaves[leaf].kind == PCOW_CELLS_GIVEN)
+            PCOW_TRY(pcow_for_matched_chunks(call, file, leaf, matches, confirm_chunk, &c, error));
+    }
+    *holds = c.holds;
+    return PCOW_OK;
+}

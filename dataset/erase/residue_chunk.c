@@ -1,0 +1,337 @@
+/* Finds values in a chunk's dictionary, bounds and Bloom filter.
+ *
+ * A bound that was cut short, and a filter that admits a value, may owe that to the rows of others.
+ * So they are only suspects, until the pages have been read and do not explain them. */
+#include "dataset/erase/residue.h"
+#include "format/bloom.h"
+#include "format/fields.h"
+#include "io/source.h"
+#include "page/chunk.h"
+
+typedef enum holder { IN_FOOTER, IN_PAGE_HEADER, IN_COLUMN_INDEX, HOLDERS } holder;
+
+static const char *const HOLDER_NAMES[HOLDERS] = {"footer", "page header", "column index"};
+
+/* A bound that some sought values start with. */
+typedef struct suspect {
+    pcow_bytes bound;
+    pcow_bytes stem; /* the bound, or what a maximum was before it was rounded up */
+    holder where;
+    size_t page; /* SIZE_MAX when it is the whole chunk's */
+    bool is_explained;
+} suspect;
+
+typedef struct inspection {
+    const pcow_sought *sought;
+    pcow_chunk chunk;
+    pcow_workspace *workspace;
+    bool is_whole_key;
+    pcow_buffer in_dictionary; /* these four are of uint32_t subjects */
+    pcow_buffer near_entries;
+    pcow_buffer in_bounds[HOLDERS];
+    pcow_buffer in_filter;
+    pcow_buffer suspects;
+    pcow_buffer admitted; /* the uint32_t ids that the filter admits */
+    pcow_buffer rebuilt;  /* the filter that the rows of others give; empty with none admitted */
+    pcow_arena arena;
+} inspection;
+
+static void blame(const pcow_sought *sought, uint32_t id, pcow_buffer *subjects) {
+    if (pcow_is_wanted(sought, id))
+        pcow_buffer_append_u32(subjects, pcow_subject_of(sought, id));
+}
+
+/* One part of a key is near much that is other people's. */
+static pcow_status find_near_entries(inspection *s, pcow_error *error) {
+    const pcow_values *entries = &s->chunk.dictionary;
+    pcow_buffer *ids = &s->workspace->scratch;
+    size_t found = 0;
+    if (s->is_whole_key && s->sought->near.is_text)
+        PCOW_TRY(pcow_sought_find_near(s->sought, s->chunk.leaf, entries, s->workspace, ids, &found,
+                                       error));
+    for (size_t i = 0; found > 0 && i < entries->count; i++) {
+        const uint32_t id = PCOW_ITEMS(const uint32_t, *ids)[i];
+        if (id != PCOW_NONE &&
+            pcow_sought_find(s->sought, s->chunk.leaf, pcow_values_get(entries, i)) == PCOW_NONE)
+            blame(s->sought, id, &s->near_entries);
+    }
+    return PCOW_OK;
+}
+
+static pcow_status inspect_dictionary(inspection *s, pcow_error *error) {
+    pcow_buffer *ids = &s->workspace->scratch;
+    size_t found;
+    PCOW_TRY(pcow_chunk_load_dictionary(&s->chunk, s->workspace, error));
+    PCOW_TRY(pcow_sought_find_all(s->sought, s->chunk.leaf, &s->chunk.dictionary, s->workspace, ids,
+                                  &found, error));
+    for (size_t i = 0; found > 0 && i < s->chunk.dictionary.count; i++)
+        blame(s->sought, PCOW_ITEMS(const uint32_t, *ids)[i], &s->in_dictionary);
+    return find_near_entries(s, error);
+}
+
+/* Rounding up adds one to the last byte or character. Where that carried, the end is unknown. */
+static pcow_bytes before_rounding(pcow_bytes bound, bool is_text, pcow_arena *arena) {
+    while (bound.size > 0 && bound.data[bound.size - 1] == (is_text ? 0x80 : 0))
+        bound.size--;
+    uint8_t *stem = (uint8_t *)pcow_arena_text(arena, bound);
+    if (stem && bound.size > 0)
+        stem[bound.size - 1]--;
+    return pcow_bytes_of(stem, stem ? bound.size : 0);
+}
+
+static void consider(inspection *s, suspect candidate) {
+    const pcow_spellings found = pcow_spellings_starting(s->sought->spellings, candidate.stem);
+    for (size_t i = 0; candidate.stem.size > 0 && i < found.count; i++) {
+        if (pcow_is_wanted(s->sought, found.items[i].id)) {
+            pcow_buffer_append(&s->suspects, &candidate, sizeof candidate);
+            return;
+        }
+    }
+}
+
+static void inspect_bound(inspection *s, pcow_bytes bound, bool is_max, holder where, size_t page) {
+    const pcow_leaf *leaf = s->chunk.leaf;
+    const uint32_t id = pcow_sought_find(s->sought, leaf, bound);
+    blame(s->sought, id, &s->in_bounds[where]);
+    if (id != PCOW_NONE || !bound.data || !leaf->order || !leaf->order->is_bytewise)
+        return;
+    consider(s, (suspect){bound, bound, where, page, false});
+    if (is_max)
+        consider(s,
+                 (suspect){bound, before_rounding(bound, pcow_type_is_text(&leaf->type), &s->arena),
+                           where, page, false});
+}
+
+/* Bounds that no reader trusts can be read all the same, so the raw fields count. */
+static const int BOUND_FIELDS[] = {STATS_MIN, STATS_LEGACY_MIN, STATS_MAX, STATS_LEGACY_MAX};
+
+static void inspect_statistics(inspection *s, const pcow_thrift *statistics, holder where,
+                               size_t page) {
+    for (size_t i = 0; i < PCOW_COUNT_OF(BOUND_FIELDS); i++) {
+        const int field = BOUND_FIELDS[i];
+        inspect_bound(s, pcow_thrift_binary(statistics, field),
+                      field == STATS_MAX || field == STATS_LEGACY_MAX, where, page);
+    }
+}
+
+static bool is_all_zeros(pcow_bytes bytes) {
+    while (bytes.size > 0 && bytes.data[bytes.size - 1] == 0)
+        bytes.size--;
+    return bytes.size == 0;
+}
+
+static void inspect_index_list(inspection *s, const pcow_thrift *index, int field) {
+    const pcow_thrift *bounds = pcow_thrift_list(index, field, PCOW_THRIFT_BINARY);
+    const pcow_thrift *nulls = pcow_thrift_list(index, INDEX_NULL_PAGES, PCOW_THRIFT_BOOL);
+    for (size_t i = 0; bounds && i < bounds->count; i++) {
+        const pcow_bytes bound = pcow_thrift_bytes(&bounds->items[i]);
+        const bool is_filler =
+            nulls && i < nulls->count && nulls->items[i].integer && is_all_zeros(bound);
+        if (!is_filler)
+            inspect_bound(s, bound, field == INDEX_MAXES, IN_COLUMN_INDEX,
+                          bounds->count == s->chunk.page_count ? i : SIZE_MAX);
+    }
+}
+
+static pcow_status inspect_bounds(inspection *s, pcow_error *error) {
+    const pcow_chunk *chunk = &s->chunk;
+    inspect_statistics(s, pcow_thrift_struct(chunk->meta->meta, META_STATISTICS), IN_FOOTER,
+                       SIZE_MAX);
+    for (size_t i = 0; i < chunk->page_count; i++)
+        inspect_statistics(s, chunk->pages[i].header.statistics, IN_PAGE_HEADER, i);
+
+    const pcow_range range = chunk->meta->column_index;
+    uint8_t *bytes = PCOW_NEW(&s->arena, uint8_t, range.size);
+    if (bytes && range.offset) {
+        PCOW_TRY(pcow_source_read(chunk->source, range.offset, range.size, bytes, error));
+        pcow_cursor in = pcow_cursor_of(pcow_bytes_of(bytes, range.size));
+        pcow_thrift index;
+        PCOW_TRY(pcow_thrift_read(&in, "column index", &s->arena, &index, error));
+        inspect_index_list(s, &index, INDEX_MINS);
+        inspect_index_list(s, &index, INDEX_MAXES);
+    }
+    PCOW_TRY(pcow_arena_status(&s->arena, error));
+    return pcow_buffer_status(&s->suspects, error);
+}
+
+static void store_decimal(const pcow_type *type, pcow_bytes value, pcow_buffer *out) {
+    pcow_buffer_fill(out, value.data[0] & 0x80 ? 0xFF : 0, type->width - value.size);
+    pcow_buffer_append(out, value.data, value.size);
+    if (type->physical == PCOW_FIXED_LEN_BYTE_ARRAY || out->failed)
+        return;
+    for (size_t low = 0, high = out->size - 1; low < high; low++, high--) {
+        const uint8_t byte = out->data[low];
+        out->data[low] = out->data[high];
+        out->data[high] = byte;
+    }
+}
+
+static void store_half(pcow_bytes value, const pcow_type *type, pcow_buffer *out) {
+    uint8_t scratch[PCOW_CANONICAL_SCRATCH];
+    for (uint32_t bits = 0; bits <= UINT16_MAX && out->size == 0; bits++)
+        if (pcow_bytes_equal(pcow_key_canonical(type, pcow_bytes_of(&bits, 2), scratch), value))
+            pcow_buffer_append(out, &bits, 2);
+}
+
+/* A filter holds the hashes of values as they are stored. */
+static uint64_t hash_of(inspection *s, uint32_t id) {
+    const pcow_type *type = &s->chunk.leaf->type;
+    const pcow_bytes value = pcow_values_get(s->sought->set->values, id);
+    pcow_buffer *stored = &s->workspace->body;
+    pcow_buffer_clear(stored);
+    if (type->logical == PCOW_LOGICAL_DECIMAL) {
+        if (value.size == 0 || value.size > type->width)
+            return pcow_bloom_hash(value);
+        store_decimal(type, value, stored);
+    } else if (type->logical == PCOW_LOGICAL_FLOAT16) {
+        store_half(value, type, stored);
+    } else if (type->physical == PCOW_FLOAT) {
+        double real;
+        memcpy(&real, value.data, sizeof real);
+        pcow_buffer_append(stored, &(float){(float)real}, sizeof(float));
+    } else {
+        return pcow_bloom_hash(pcow_bytes_of(value.data, type->width ? type->width : value.size));
+    }
+    s->admitted.failed |= stored->failed;
+    return pcow_bloom_hash(pcow_buffer_bytes(stored));
+}
+
+static pcow_status probe_filter(inspection *s, pcow_error *error) {
+    const pcow_chunk *chunk = &s->chunk;
+    pcow_bloom_place place;
+    PCOW_TRY(pcow_bloom_locate(chunk->source, chunk->footer, chunk->meta, &place, error));
+    if (place.bits.size == 0)
+        return PCOW_OK;
+    if (!place.is_known)
+        return PCOW_FAIL(error, PCOW_UNSUPPORTED, "its Bloom filter is of an unknown kind");
+    PCOW_TRY(
+        pcow_source_load(chunk->source, place.bits.offset, place.bits.size, &s->rebuilt, error));
+    const pcow_value_set *set = s->sought->set;
+    for (uint32_t id = 0; id < set->values->count; id++)
+        if (set->ids[id] == id && pcow_is_wanted(s->sought, id) &&
+            pcow_bloom_contains(pcow_buffer_bytes(&s->rebuilt), hash_of(s, id)))
+            pcow_buffer_append_u32(&s->admitted, id);
+    pcow_buffer_clear(&s->rebuilt);
+    if (s->admitted.size > 0)
+        pcow_buffer_fill(&s->rebuilt, 0, place.bits.size);
+    return pcow_buffer_status(&s->admitted, error);
+}
+
+static bool is_innocent(const inspection *s, pcow_bytes value) {
+    return !pcow_is_wanted(s->sought, pcow_sought_find(s->sought, s->chunk.leaf, value));
+}
+
+static bool explains(const inspection *s, const pcow_records *run, const suspect *one) {
+    for (size_t i = 0; i < run->values.count; i++) {
+        const pcow_bytes value = pcow_records_value(run, &s->chunk.dictionary, i);
+        if ((pcow_bytes_start_with(value, one->stem) || pcow_bytes_start_with(value, one->bound)) &&
+            is_innocent(s, value))
+            return true;
+    }
+    return false;
+}
+
+static pcow_status hear_run(inspection *s, size_t first, size_t end, pcow_error *error) {
+    const pcow_records *run = &s->workspace->page;
+    bool is_read = s->rebuilt.size > 0;
+    if (is_read)
+        PCOW_TRY(pcow_chunk_read(&s->chunk, first, s->workspace, error));
+    for (size_t i = 0; is_read && i < run->values.count; i++) {
+        const pcow_bytes value = pcow_records_value(run, &s->chunk.dictionary, i);
+        if (is_innocent(s, value))
+            pcow_bloom_insert(&s->rebuilt, pcow_bloom_hash(value));
+    }
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(suspect, s->suspects); i++) {
+        suspect *one = &PCOW_ITEMS(suspect, s->suspects)[i];
+        if (one->is_explained || (one->page != SIZE_MAX && (one->page < first || one->page >= end)))
+            continue;
+        if (!is_read)
+            PCOW_TRY(pcow_chunk_read(&s->chunk, first, s->workspace, error));
+        is_read = true;
+        one->is_explained = explains(s, run, one);
+    }
+    return PCOW_OK;
+}
+
+static void blame_the_unexplained(inspection *s) {
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(suspect, s->suspects); i++) {
+        const suspect *one = &PCOW_ITEMS(suspect, s->suspects)[i];
+        const pcow_spellings found = pcow_spellings_starting(s->sought->spellings, one->stem);
+        for (size_t n = 0; !one->is_explained && n < found.count; n++)
+            blame(s->sought, found.items[n].id, &s->in_bounds[one->where]);
+    }
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(uint32_t, s->admitted); i++) {
+        const uint32_t id = PCOW_ITEMS(const uint32_t, s->admitted)[i];
+        if (!pcow_bloom_contains(pcow_buffer_bytes(&s->rebuilt), hash_of(s, id)))
+            blame(s->sought, id, &s->in_filter);
+    }
+}
+
+static pcow_status inspect(inspection *s, pcow_error *error) {
+    PCOW_TRY(inspect_dictionary(s, error));
+    PCOW_TRY(inspect_bounds(s, error));
+    PCOW_TRY(probe_filter(s, error));
+    PCOW_TRY(pcow_buffer_status(&s->rebuilt, error));
+    if (s->suspects.size == 0 && s->admitted.size == 0)
+        return PCOW_OK;
+    PCOW_TRY(pcow_chunk_find_rows(&s->chunk, NULL, 0, s->workspace, error));
+    for (size_t first = 0, end; first < s->chunk.page_count; first = end) {
+        end = pcow_chunk_run_end(&s->chunk, first);
+        PCOW_TRY(hear_run(s, first, end, error));
+    }
+    blame_the_unexplained(s);
+    return pcow_buffer_status(&s->admitted, error);
+}
+
+pcow_status pcow_find_in_chunk(pcow_inquiry *inquiry, const pcow_sought *sought,
+                               const pcow_file *file, pcow_site site, pcow_findings *findings,
+                               pcow_error *error) {
+    inspection s = {.sought = sought,
+                    .is_whole_key = sought->part && inquiry->keys->part_count == 1,
+                    .workspace = pcow_workspace_take(&inquiry->call->workspaces)};
+    if (!s.workspace)
+        return PCOW_OUT_OF_MEMORY(error);
+    pcow_status status =
+        pcow_chunk_open(&s.chunk, &file->source, &file->footer, site.group, site.leaf, error);
+    if (status == PCOW_OK)
+        status = pcow_in_chunk(inspect(&s, error), error, &s.chunk);
+    pcow_findings_add(findings, PCOW_TRACE_DICTIONARY, site, NULL, &s.in_dictionary);
+    pcow_findings_add(findings, PCOW_TRACE_NEAR_MATCH, site, "dictionary", &s.near_entries);
+    for (size_t i = 0; i < HOLDERS; i++)
+        pcow_findings_add(findings, PCOW_TRACE_BOUNDS, site, HOLDER_NAMES[i], &s.in_bounds[i]);
+    pcow_findings_add(findings, PCOW_TRACE_BLOOM_FILTER, site, NULL, &s.in_filter);
+
+    pcow_buffer_free(&s.suspects);
+    pcow_buffer_free(&s.admitted);
+    pcow_buffer_free(&s.rebuilt);
+    pcow_arena_free(&s.arena);
+    pcow_chunk_close(&s.chunk);
+    pcow_workspace_return(&inquiry->call->workspaces, s.workspace);
+    return status;
+}
+
+static bool has_path(const pcow_thrift *meta, const pcow_leaf *leaf) {
+    const pcow_thrift *names = pcow_thrift_list(meta, META_PATH, PCOW_THRIFT_BINARY);
+    const pcow_node *node = leaf->node;
+    size_t left = names ? names->count : 0;
+    for (; left > 0 && node->parent; left--, node = node->parent)
+        if (!pcow_bytes_equal(pcow_thrift_bytes(&names->items[left - 1]),
+                              pcow_bytes_of_text(node->name)))
+            return false;
+    return left == 0 && !node->parent;
+}
+
+void pcow_find_in_copied_bounds(const pcow_inquiry *inquiry, const pcow_schema *schema,
+                                const pcow_thrift *meta, pcow_buffer *subjects) {
+    const pcow_thrift *statistics = pcow_thrift_struct(meta, META_STATISTICS);
+    for (size_t i = 0; statistics && i < pcow_sought_count(inquiry); i++) {
+        const pcow_sought *sought = pcow_sought_at(inquiry, i);
+        const size_t number = pcow_sought_leaf(sought, schema);
+        if (number == SIZE_MAX || !has_path(meta, &schema->leaves[number]))
+            continue;
+        for (size_t n = 0; n < PCOW_COUNT_OF(BOUND_FIELDS); n++) {
+            const pcow_bytes bound = pcow_thrift_binary(statistics, BOUND_FIELDS[n]);
+            blame(sought, pcow_sought_find(sought, &schema->leaves[number], bound), subjects);
+        }
+    }
+}

@@ -1,0 +1,181 @@
+#include "dataset/erase/tombstones.h"
+
+#include "dataset/deletes/fingerprints.h"
+#include "dataset/directory/filesystem.h"
+#include "dataset/table/paths.h"
+#include "dataset/table/stored.h"
+#include "io/s3/move.h"
+
+/* The work on one record, whose key need not be the subjects'. */
+typedef struct erasing {
+    pcow_call *call;
+    pcow_delete_record *record;
+    const pcow_scope *scope;
+    pcow_bytes key;
+    pcow_values fingerprints;
+    pcow_arena arena;
+} erasing;
+
+/* One column of a file's erased rows. With neither cells nor a text, it is null. */
+typedef struct column {
+    pcow_stored_rows stored;
+    const pcow_records *cells;
+    const char *partition;
+} column;
+
+static pcow_status read_column(const erasing *e, const pcow_data_file *file, const char *name,
+                               const int64_t *rows, size_t count, column *read, pcow_error *error) {
+    *read = (column){0};
+    const size_t partition = pcow_partition_column(&e->call->listing, name);
+    const char *text =
+        partition != SIZE_MAX ? file->partition[partition] : pcow_scope_constant(e->scope, name);
+    const pcow_node *node = pcow_schema_lookup(file->layout->schema, name);
+    if (text && strcmp(text, PCOW_NULL_PARTITION) != 0)
+        read->partition = text;
+    if (text || !node || pcow_check_primitive(node, NULL) != PCOW_OK)
+        return PCOW_OK;
+    PCOW_TRY(pcow_stored_rows_read(&read->stored, e->call, file, node, rows, count, error));
+    read->cells = &read->stored.leaves[node->first_leaf];
+    return PCOW_OK;
+}
+
+static pcow_status note_file(erasing *e, const pcow_data_file *file, const pcow_buffer *matches,
+                             pcow_error *error) {
+    const size_t count = PCOW_ITEM_COUNT(pcow_match, *matches);
+    int64_t *rows = PCOW_NEW(&e->arena, int64_t, count);
+    pcow_fingerprints made;
+    PCOW_TRY(pcow_fingerprints_begin(&made, count, &e->arena, error));
+    for (size_t i = 0; i < count; i++)
+        rows[i] = PCOW_ITEMS(const pcow_match, *matches)[i].row;
+    pcow_delete_record_admit(e->record, pcow_dataset_model(e->call->dataset), file->path);
+    column read;
+    for (const char *name = NULL; pcow_next_name(e->key, &name);) {
+        const pcow_status status = read_column(e, file, name, rows, count, &read, error);
+        if (read.cells)
+            pcow_fingerprints_take(&made, read.cells);
+        for (size_t i = 0; read.partition && i < count; i++)
+            pcow_fingerprints_take_partition(&made, i, pcow_bytes_of_text(read.partition));
+        pcow_stored_rows_free(&read.stored);
+        if (!read.cells && !read.partition)
+            return status;
+    }
+    pcow_fingerprints_append(&made, &e->fingerprints);
+    return PCOW_OK;
+}
+
+static pcow_status note_subjects(erasing *e, const pcow_located *subjects, pcow_error *error) {
+    e->key = pcow_delete_record_key(e->record);
+    pcow_fingerprints made;
+    PCOW_TRY(pcow_fingerprints_of_keys(&subjects->keys, e->key, e->scope, &e->arena, &made, error));
+    pcow_fingerprints_append(&made, &e->fingerprints);
+    for (size_t i = 0; i < subjects->file_count; i++)
+        if (subjects->matches[i].size)
+            PCOW_TRY(note_file(e, &e->call->listing.files[i], &subjects->matches[i], error));
+    PCOW_TRY(pcow_values_status(&e->fingerprints, error));
+    return pcow_arena_status(&e->arena, error);
+}
+
+static pcow_status erase_record(pcow_call *call, pcow_delete_record *record,
+                                const pcow_scope *scope, const pcow_located *subjects,
+                                pcow_error *error) {
+    erasing e = {.call = call, .record = record, .scope = scope};
+    pcow_values_reset(&e.fingerprints, sizeof(pcow_fingerprint));
+    pcow_value_set set = {0};
+    pcow_status status = record->columns.data ? note_subjects(&e, subjects, error) : PCOW_OK;
+    if (status == PCOW_OK)
+        status = pcow_value_set_build(&set, &e.fingerprints, error);
+    if (status == PCOW_OK)
+        status = pcow_delete_record_erase(record, &set, error);
+    pcow_value_set_free(&set);
+    pcow_values_free(&e.fingerprints);
+    pcow_arena_free(&e.arena);
+    return status;
+}
+
+static pcow_status erase_records(pcow_delivery *delivery, const pcow_buffer *names,
+                                 const pcow_located *subjects, pcow_error *error) {
+    pcow_call *call = delivery->call;
+    const size_t count = PCOW_ITEM_COUNT(char *, *names);
+    delivery->records = PCOW_NEW(&call->arena, pcow_delete_record, count);
+    PCOW_TRY(pcow_arena_status(&call->arena, error));
+    for (size_t i = 0; i < count; i++) {
+        const char *name = PCOW_ITEMS(const char *, *names)[i];
+        if (name[0] == '.')
+            continue;
+        pcow_delete_record *record = &delivery->records[delivery->record_count++];
+        PCOW_TRY(pcow_delete_record_open(record, call->dataset->run.storage, call->dataset->state,
+                                         name, error));
+        PCOW_TRY(erase_record(call, record, &(pcow_scope){0}, subjects, error));
+    }
+    return PCOW_OK;
+}
+
+/* No journal of ours can carry the record of another path, so its drafts are published at once. */
+static pcow_status erase_and_publish(pcow_call *call, const pcow_neighbour *neighbour,
+                                     const char *name, const pcow_located *subjects,
+                                     pcow_error *error) {
+    pcow_storage *storage = call->dataset->run.storage;
+    const char *home = neighbour->state;
+    pcow_scope scope;
+    PCOW_TRY(pcow_scope_of(call, neighbour->owner, &call->arena, &scope, error));
+    pcow_delete_record record;
+    pcow_status status = pcow_delete_record_open(&record, storage, home, name, error);
+    if (status == PCOW_OK)
+        status = erase_record(call, &record, &scope, subjects, error);
+    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_renaming, record.renames);
+         i++) {
+        const pcow_renaming *draft = &PCOW_ITEMS(pcow_renaming, record.renames)[i];
+        status = pcow_is_s3(home) ? pcow_s3_move(storage, draft->from, draft->to, NULL, error)
+                                  : pcow_rename(draft->from, draft->to, error);
+        if (status == PCOW_OK)
+            status = pcow_flush_parent(draft->to, error);
+    }
+    pcow_delete_record_close(&record, status == PCOW_OK, status == PCOW_OK);
+    return status;
+}
+
+static pcow_status erase_in_neighbour(pcow_call *call, const pcow_neighbour *neighbour,
+                                      const pcow_located *subjects, pcow_error *error) {
+    pcow_buffer names = {0};
+    pcow_hold lock = PCOW_NOT_HELD;
+    pcow_status status = pcow_delete_records_list(call->dataset->run.storage, neighbour->state,
+                                                  &call->arena, &names, error);
+    /* An erasure in another partition may be at the same records. */
+    if (status == PCOW_OK && names.size &&
+        !pcow_name_below(call->dataset->real_path, neighbour->owner)) {
+        pcow_dataset erasures = *call->dataset;
+        erasures.path = NULL;
+        erasures.options.files = &neighbour->owner;
+        erasures.options.file_count = 1;
+        erasures.state = pcow_join(&call->arena, neighbour->state, "erasure");
+        status = call->arena.failed ? PCOW_OUT_OF_MEMORY(error)
+                                    : pcow_lock(&erasures, call->pool, &lock, error);
+    }
+    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++) {
+        const char *name = PCOW_ITEMS(const char *, names)[i];
+        if (name[0] != '.')
+            status = erase_and_publish(call, neighbour, name, subjects, error);
+    }
+    pcow_unlock(&lock);
+    pcow_buffer_free(&names);
+    return status;
+}
+
+pcow_status pcow_erase_tombstones(pcow_delivery *delivery, const pcow_located *subjects,
+                                  pcow_error *error) {
+    const pcow_dataset *dataset = delivery->call->dataset;
+    if (!pcow_destination_is_dataset(&delivery->destination) || subjects->keys.distinct == 0)
+        return PCOW_OK;
+    for (size_t i = 0; i < pcow_neighbour_count(&delivery->call->neighbours); i++) {
+        const pcow_neighbour *neighbour = pcow_neighbour_at(&delivery->call->neighbours, i);
+        if (!neighbour->is_own && (neighbour->holds & PCOW_HOLDS_LASTING))
+            PCOW_TRY(erase_in_neighbour(delivery->call, neighbour, subjects, error));
+    }
+    pcow_buffer names = {0};
+    pcow_status status = pcow_delete_records_list(dataset->run.storage, dataset->state,
+                                                  &delivery->call->arena, &names, error);
+    if (status == PCOW_OK)
+        status = erase_records(delivery, &names, subjects, error);
+    pcow_buffer_free(&names);
+    return status;
+}

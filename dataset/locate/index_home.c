@@ -1,0 +1,94 @@
+#include "dataset/locate/index_home.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "dataset/directory/filesystem.h"
+#include "dataset/table/paths.h"
+#include "io/s3/address.h"
+
+/* A key that is too long for a name goes by its hash, after a mark that no escape spells. */
+#define HASHED "%-"
+enum { LONGEST_NAME = 200 };
+
+static const char *name_of(const pcow_index_place *place, pcow_arena *arena) {
+    pcow_buffer name = {0};
+    for (size_t i = 0; i < place->key_count; i++) {
+        pcow_buffer_append(&name, ",", i > 0);
+        pcow_escape(&name, pcow_bytes_of_text(place->key[i]), "/,.");
+    }
+    arena->failed |= name.failed;
+    const char *text =
+        name.size == 0 || name.size > LONGEST_NAME
+            ? pcow_arena_printf(arena, "%s%016" PRIx64, HASHED, XXH3_64bits(name.data, name.size))
+            : pcow_arena_text(arena, pcow_buffer_bytes(&name));
+    pcow_buffer_free(&name);
+    return text ? text : "";
+}
+
+pcow_status pcow_index_place_for(const char *home, const char *const *columns, size_t count,
+                                 pcow_arena *arena, pcow_index_place *place, pcow_error *error) {
+    *place = (pcow_index_place){.key = PCOW_NEW(arena, const char *, count), .key_count = count};
+    PCOW_TRY(pcow_arena_status(arena, error));
+    for (size_t i = 0; i < count; i++)
+        place->key[i] = columns[i];
+    pcow_sort_names(place->key, count);
+    place->directory = pcow_join(arena, pcow_join(arena, home, "index"), name_of(place, arena));
+    return pcow_arena_status(arena, error);
+}
+
+static void read_key(const char *name, pcow_arena *arena, pcow_index_place *place) {
+    place->key = PCOW_NEW(arena, const char *, strlen(name) + 1);
+    if (!place->key || strncmp(name, HASHED, sizeof HASHED - 1) == 0)
+        return;
+    for (const char *at = name;; at++) {
+        const size_t size = strcspn(at, ",");
+        place->key[place->key_count++] = pcow_unescape(arena, pcow_bytes_of(at, size));
+        at += size;
+        if (!*at)
+            return;
+    }
+}
+
+pcow_status pcow_index_places(pcow_storage *storage, const char *home, pcow_arena *arena,
+                              pcow_buffer *places, pcow_error *error) {
+    const char *parent = home ? pcow_join(arena, home, "index") : "";
+    pcow_buffer names = {0};
+    const pcow_status status = pcow_read_directory_if_there(storage, parent, arena, &names, error);
+    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++) {
+        const char *name = PCOW_ITEMS(const char *, names)[i];
+        pcow_index_place place = {.directory = pcow_join(arena, parent, name)};
+        read_key(name, arena, &place);
+        if (name[0] != '.')
+            pcow_buffer_append(places, &place, sizeof place);
+    }
+    pcow_buffer_free(&names);
+    PCOW_TRY(status);
+    PCOW_TRY(pcow_buffer_status(places, error));
+    return pcow_arena_status(arena, error);
+}
+
+void pcow_index_place_vacate(const pcow_index_place *place) {
+    pcow_arena arena = {0};
+    const char *directory = place->directory;
+    for (int level = 0; level < 2 && pcow_remove_empty_directory(directory); level++)
+        directory = pcow_parent_of(&arena, directory);
+    pcow_arena_free(&arena);
+}
+
+pcow_status pcow_shards_remove(pcow_storage *storage, const char *home, pcow_error *error) {
+    pcow_arena arena = {0};
+    pcow_buffer names = {0};
+    const char *folder = pcow_join(&arena, home, PCOW_SHARDS);
+    pcow_status status = pcow_read_directory_if_there(storage, folder, &arena, &names, error);
+    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++) {
+        const char *shard = pcow_join(&arena, folder, PCOW_ITEMS(const char *, names)[i]);
+        status =
+            arena.failed ? PCOW_OUT_OF_MEMORY(error) : pcow_remove_directory(storage, shard, error);
+    }
+    (void)pcow_remove_empty_directory(folder);
+    pcow_buffer_free(&names);
+    pcow_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,31 @@
+/* Where a dataset keeps its indexes: each in a directory of HOME/index that is named after its key,
+ * so that the key is known even when all that is inside is damaged. */
+#ifndef PCOW_DATASET_LOCATE_INDEX_HOME_H
+#define PCOW_DATASET_LOCATE_INDEX_HOME_H
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+typedef struct pcow_index_place {
+    const char *directory;
+    const char **key; /* by strcmp */
+    size_t key_count; /* 0 when the directory's name does not spell the key */
+} pcow_index_place;
+
+/* The place for an index on these columns, in whatever order. */
+pcow_status pcow_index_place_for(const char *home, const char *const *columns, size_t count,
+                                 pcow_arena *arena, pcow_index_place *place, pcow_error *error);
+
+/* Appends a pcow_index_place for each directory that is there. */
+pcow_status pcow_index_places(pcow_storage *storage, const char *home, pcow_arena *arena,
+                              pcow_buffer *places, pcow_error *error);
+
+/* Removes the directory if it is empty, and likewise the one around it. */
+void pcow_index_place_vacate(const pcow_index_place *place);
+
+/* The folder of HOME for callers' own indexes: see dataset_commit.h. */
+#define PCOW_SHARDS "shards"
+
+pcow_status pcow_shards_remove(pcow_storage *storage, const char *home, pcow_error *error);
+
+#endif

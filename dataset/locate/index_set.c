@@ -1,0 +1,270 @@
+/* What is noted is only kept. The indexes follow it when they are prepared, file by file in the
+ * order of the names, so that they come out the same on any number of threads. */
+#include "dataset/locate/index_set.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "dataset/locate/index_propose.h"
+#include "dataset/table/paths.h"
+#include "index/columns.h"
+#include "index/commit.h"
+#include "index/ingest.h"
+
+typedef struct noted_file {
+    const char *name;
+    const char *staged_path;
+    pcow_row_changes *changes; /* for each index */
+} noted_file;
+
+struct pcow_index_set {
+    const pcow_index_scope *scope;
+    pcow_synced *indexes;
+    size_t count;
+    pcow_buffer candidates;
+    pthread_mutex_t mutex; /* for the next two, while files are noted */
+    pcow_buffer noted;
+    pcow_arena arena;
+};
+
+pcow_index_scope pcow_index_scope_of(const pcow_call *call) {
+    const pcow_dataset *dataset = call->dataset;
+    return (pcow_index_scope){.home = dataset->state,
+                              .model = pcow_dataset_model(dataset),
+                              .files = call->listing.files,
+                              .file_count = call->listing.file_count,
+                              .pool = call->pool,
+                              .run = &dataset->run,
+                              .may_write =
+                                  pcow_is_held(call->lock) && dataset->state &&
+                                  (pcow_is_s3(dataset->state) || access(dataset->state, W_OK) == 0),
+                              .notice = dataset->options.note,
+                              .notice_context = dataset->options.note_context};
+}
+
+static pcow_status open_one(pcow_index_set *set, pcow_index_place place, pcow_error *error) {
+    pcow_synced *synced = &set->indexes[set->count++];
+    synced->scope = set->scope;
+    synced->place = place;
+    PCOW_TRY(pcow_synced_open(synced, &set->arena, error));
+    if (!synced->index)
+        return pcow_synced_mend(synced, error);
+    pcow_synced_compare(synced);
+    return pcow_synced_catch_up(synced, error);
+}
+
+static pcow_status open_all(pcow_index_set *set, pcow_error *error) {
+    pcow_buffer places = {0};
+    pcow_status status =
+        pcow_index_places(set->scope->run->storage, set->scope->home, &set->arena, &places, error);
+    const size_t count = PCOW_ITEM_COUNT(pcow_index_place, places);
+    set->indexes = PCOW_NEW(&set->arena, pcow_synced, count);
+    if (status == PCOW_OK && !set->indexes)
+        status = PCOW_OUT_OF_MEMORY(error);
+    for (size_t i = 0; status == PCOW_OK && i < count; i++)
+        status = open_one(set, PCOW_ITEMS(pcow_index_place, places)[i], error);
+    pcow_buffer_free(&places);
+    return status;
+}
+
+pcow_status pcow_index_set_open(const pcow_index_scope *scope, pcow_index_set **set,
+                                pcow_error *error) {
+    pcow_index_set *made = calloc(1, sizeof *made);
+    if (!made)
+        return PCOW_OUT_OF_MEMORY(error);
+    made->scope = scope;
+    pthread_mutex_init(&made->mutex, NULL);
+    const pcow_status status = open_all(made, error);
+    if (status == PCOW_OK)
+        *set = made;
+    else
+        pcow_index_set_close(made);
+    return status;
+}
+
+static size_t noted_count(const pcow_index_set *set) {
+    return PCOW_ITEM_COUNT(noted_file, set->noted);
+}
+
+void pcow_index_set_close(pcow_index_set *set) {
+    if (!set)
+        return;
+    for (size_t i = 0; i < set->count; i++) {
+        pcow_index_close(set->indexes[i].index);
+        for (size_t file = 0; file < noted_count(set); file++)
+            pcow_row_changes_free(&PCOW_ITEMS(noted_file, set->noted)[file].changes[i]);
+    }
+    pcow_buffer_free(&set->candidates);
+    pcow_buffer_free(&set->noted);
+    pthread_mutex_destroy(&set->mutex);
+    pcow_arena_free(&set->arena);
+    free(set);
+}
+
+bool pcow_index_set_serves(const pcow_index_set *set, const char *const *columns, size_t count) {
+    for (size_t i = 0; i < set->count; i++)
+        if (pcow_synced_serves(&set->indexes[i], columns, count))
+            return true;
+    return false;
+}
+
+/* Of the indexes that can answer, the one that uses most of the key; or NULL. */
+static pcow_synced *best_for(const pcow_index_set *set, const pcow_index_query *query) {
+    pcow_synced *best = NULL;
+    for (pcow_synced *one = set->indexes; one < set->indexes + set->count; one++)
+        if (one->index && pcow_synced_serves(one, query->columns, query->column_count) &&
+            (!best || one->place.key_count > best->place.key_count))
+            best = one;
+    return best;
+}
+
+bool pcow_index_set_type(const pcow_index_set *set, const char *column, pcow_type *type) {
+    for (const pcow_synced *one = set->indexes; one < set->indexes + set->count; one++)
+        for (size_t i = 0; one->index && i < one->index->key_count; i++)
+            if (strcmp(one->index->key[i], column) == 0 && pcow_index_type(one->index, i, type))
+                return true;
+    return false;
+}
+
+/* Deals with a failure of work on an index: damage is mended if it can be, all else passed on. */
+static pcow_status after_failure(pcow_synced *synced, const pcow_error *fault, pcow_error *error) {
+    if (!pcow_is_index_damage(fault))
+        return pcow_error_pass(fault, error);
+    pcow_synced_give_up(synced, fault);
+    return pcow_synced_mend(synced, error);
+}
+
+pcow_status pcow_index_set_propose(pcow_index_set *set, const pcow_index_query *query,
+                                   const pcow_proposal **proposals, pcow_error *error) {
+    pcow_proposal *made = PCOW_NEW(&set->arena, pcow_proposal, set->scope->file_count);
+    if (!made)
+        return PCOW_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < set->scope->file_count; i++)
+        made[i].scan = true;
+    *proposals = made;
+    pcow_synced *best = best_for(set, query);
+    pcow_error fault;
+    if (!best || pcow_synced_propose(best, query, made, &set->candidates, &fault) == PCOW_OK)
+        return PCOW_OK;
+    PCOW_TRY(after_failure(best, &fault, error));
+    return best->index ? pcow_synced_propose(best, query, made, &set->candidates, error) : PCOW_OK;
+}
+
+/* Gives room for the file's changes, or NULL. */
+static pcow_row_changes *add_noted(pcow_index_set *set, const pcow_index_change *change) {
+    pthread_mutex_lock(&set->mutex);
+    noted_file file = {.name = pcow_arena_string(&set->arena, change->name),
+                       .changes = PCOW_NEW(&set->arena, pcow_row_changes, set->count)};
+    if (change->staged_path)
+        file.staged_path = pcow_arena_string(&set->arena, change->staged_path);
+    if (!set->arena.failed)
+        pcow_buffer_append(&set->noted, &file, sizeof file);
+    const bool failed = set->arena.failed || set->noted.failed;
+    pthread_mutex_unlock(&set->mutex);
+    return failed ? NULL : file.changes;
+}
+
+pcow_status pcow_index_set_note(pcow_index_set *set, const pcow_index_change *change,
+                                pcow_error *error) {
+    if (set->count == 0 || !set->scope->may_write)
+        return PCOW_OK;
+    pcow_row_changes *changes = add_noted(set, change);
+    if (!changes)
+        return PCOW_OUT_OF_MEMORY(error);
+    for (size_t i = 0; change->staged_path && i < set->count; i++) {
+        const pcow_index_place *place = &set->indexes[i].place;
+        if (set->indexes[i].index)
+            PCOW_TRY(pcow_row_changes_of(change->edit, place->key, place->key_count, &changes[i],
+                                         error));
+    }
+    return PCOW_OK;
+}
+
+static pcow_status follow_file(pcow_synced *synced, const noted_file *noted,
+                               const pcow_row_changes *changes, pcow_error *error) {
+    pcow_file *file;
+    PCOW_TRY(pcow_file_open(noted->staged_path, synced->scope->run, &file, error));
+    const pcow_file_version version = pcow_file_version_of(pcow_source_identity(&file->source));
+    const pcow_arrival arrival = {{.name = noted->name, .version = version.text}, file, true};
+    pcow_member *member = pcow_member_find(synced->index, noted->name);
+    pcow_pool *pool = synced->scope->pool;
+    pcow_status status =
+        member ? pcow_index_follow(synced->index, member, changes, &arrival, pool, error)
+               : pcow_index_ingest(synced->index, &arrival, 1, pool, error);
+    pcow_file_close(file);
+    /* A file that the index had to leave out stays out. */
+    if (status == PCOW_UNSUPPORTED && !member && !synced->index->has_failed)
+        status = PCOW_OK;
+    return status;
+}
+
+static pcow_status follow_noted(pcow_index_set *set, size_t number, bool erase, pcow_error *error) {
+    pcow_synced *synced = &set->indexes[number];
+    const noted_file *files = PCOW_ITEMS(const noted_file, set->noted);
+    for (size_t i = 0; i < noted_count(set); i++) {
+        pcow_member *member = pcow_member_find(synced->index, files[i].name);
+        if (member && !files[i].staged_path)
+            pcow_member_remove(synced->index, member);
+    }
+    for (size_t i = 0; i < noted_count(set); i++)
+        if (files[i].staged_path)
+            PCOW_TRY(follow_file(synced, &files[i], &files[i].changes[number], error));
+    return pcow_index_prepare(synced->index, erase, set->scope->pool, error);
+}
+
+static pcow_status prepare_one(pcow_index_set *set, size_t number, bool erase, pcow_error *error) {
+    pcow_synced *synced = &set->indexes[number];
+    pcow_error fault;
+    if (synced->index && follow_noted(set, number, erase, &fault) != PCOW_OK) {
+        PCOW_TRY(after_failure(synced, &fault, error));
+        if (synced->index)
+            return follow_noted(set, number, erase, error);
+    }
+    /* An index that cannot be used will notice the edit later, but may hold fingerprints now. */
+    return erase && !synced->index ? pcow_error_pass(&synced->fault, error) : PCOW_OK;
+}
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const noted_file *)a)->name, ((const noted_file *)b)->name);
+}
+
+pcow_status pcow_index_set_prepare(pcow_index_set *set, bool erase, const pcow_renaming **renames,
+                                   size_t *count, pcow_error *error) {
+    pcow_renaming *made = PCOW_NEW(&set->arena, pcow_renaming, set->count);
+    PCOW_TRY(pcow_arena_status(&set->arena, error));
+    *renames = made;
+    *count = 0;
+    if (erase && set->count && !set->scope->may_write)
+        return pcow_in_file(PCOW_FAIL(error, PCOW_IO_ERROR, "cannot write to the indexes"), error,
+                            set->scope->home);
+    if (noted_count(set) > 1)
+        qsort(set->noted.data, noted_count(set), sizeof(noted_file), by_name);
+    for (size_t i = 0; set->scope->may_write && i < set->count; i++) {
+        PCOW_TRY(prepare_one(set, i, erase, error));
+        const pcow_synced *synced = &set->indexes[i];
+        if (synced->index && synced->index->is_prepared)
+            made[(*count)++] = (pcow_renaming){
+                pcow_join(&set->arena, synced->place.directory, PCOW_STAGED_MANIFEST),
+                pcow_join(&set->arena, synced->place.directory, PCOW_MANIFEST)};
+    }
+    return pcow_arena_status(&set->arena, error);
+}
+
+void pcow_index_set_keep(pcow_index_set *set) {
+    for (size_t i = 0; i < set->count; i++)
+        if (set->indexes[i].index && set->indexes[i].index->is_prepared)
+            pcow_index_hand_over(set->indexes[i].index);
+}
+
+pcow_status pcow_index_sweep_home(pcow_storage *storage, const char *home, pcow_error *error) {
+    pcow_arena arena = {0};
+    pcow_buffer places = {0};
+    pcow_status status = pcow_index_places(storage, home, &arena, &places, error);
+    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_index_place, places); i++)
+        status =
+            pcow_index_sweep(storage, PCOW_ITEMS(pcow_index_place, places)[i].directory, error);
+    pcow_buffer_free(&places);
+    pcow_arena_free(&arena);
+    return status;
+}

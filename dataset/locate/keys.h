@@ -1,0 +1,83 @@
+/* The keys of a batch. A key's id is the first batch row that has it. */
+#ifndef PCOW_DATASET_LOCATE_KEYS_H
+#define PCOW_DATASET_LOCATE_KEYS_H
+
+#include "dataset/table/call.h"
+#include "dataset/table/partition.h"
+#include "key/pair_set.h"
+
+typedef struct pcow_key_names {
+    const char *const *columns;
+    const char *const *in_batch; /* NULL when the batch calls them the same */
+    size_t count;
+} pcow_key_names;
+
+/* One column of the key. */
+typedef struct pcow_key_part {
+    const char *name;
+    const char *name_in_batch;
+    size_t partition_column;         /* SIZE_MAX for a column that the files store */
+    pcow_partition_values partition; /* one of these two has the values */
+    pcow_column column;
+    pcow_value_set set;
+    /* For pruning: ascending values with no key outside them. When `is_sparse` they are all the
+     * keys, so none lies between them either. Empty when bounds can rule nothing out. */
+    pcow_buffer landmarks; /* pcow_bytes */
+    bool is_sparse;
+    const pcow_order *order;
+} pcow_key_part;
+
+typedef struct pcow_keys {
+    const pcow_input *input;
+    pcow_key_part *parts; /* in the caller's order */
+    size_t part_count;
+    const uint32_t *of_row; /* the id of each batch row's key */
+    size_t distinct;
+    /* The parts' numbers in the order of matching: stored ones first, and of those first the one
+     * with the most distinct values, which narrows best. */
+    size_t *sequence;
+    pcow_pair_set *pairs; /* for each step but the first: joins its part to those before */
+} pcow_keys;
+
+static inline bool pcow_part_is_stored(const pcow_key_part *part) {
+    return part->partition_column == SIZE_MAX;
+}
+
+/* Keys are read in steps, because their partition values and the indexes decide which files are
+ * surveyed for the types of the rest. Free the keys after a failure too. */
+
+/* Reads the parts that are partition columns. */
+pcow_status pcow_keys_begin(pcow_keys *keys, const pcow_listing *listing, const pcow_input *input,
+                            pcow_key_names names, pcow_error *error);
+
+/* Reads a stored part in the type that the surveyed files give it, unless it has that already. */
+pcow_status pcow_keys_read_part(pcow_keys *keys, pcow_key_part *part, pcow_call *call,
+                                pcow_error *error);
+
+/* Reads every stored part so, and gives the keys their ids. */
+pcow_status pcow_keys_finish(pcow_keys *keys, pcow_call *call, pcow_error *error);
+
+/* Zeroed keys are allowed. */
+void pcow_keys_free(pcow_keys *keys);
+
+/* Finds a stored part's column in a file: NULL where it can match nothing, since the file lacks it
+ * or has only nulls there. */
+pcow_status pcow_part_find(const pcow_key_part *part, const pcow_schema *schema,
+                           const pcow_node **node, pcow_error *error);
+
+/* The id of the file's value among those of a partition part, or PCOW_NONE. */
+static inline uint32_t pcow_part_id_of(const pcow_key_part *part, const pcow_data_file *file) {
+    return pcow_value_set_find(&part->set,
+                               pcow_bytes_of_text(file->partition[part->partition_column]));
+}
+
+/* The id of the key whose parts have these ids, or PCOW_NONE. */
+uint32_t pcow_keys_find(const pcow_keys *keys, const uint32_t *tuple);
+
+/* Whether the file's partition values leave room for a key. */
+bool pcow_keys_admit_partition(const pcow_keys *keys, const pcow_data_file *file);
+
+/* Appends a key as people write it. */
+void pcow_keys_print(pcow_buffer *out, const pcow_keys *keys, size_t batch_row);
+
+#endif

@@ -1,0 +1,150 @@
+#include "dataset/locate/prune.h"
+
+#include <stdlib.h>
+
+#include "format/bloom.h"
+#include "format/page_index.h"
+#include "io/source.h"
+
+enum {
+    MOST_SORTED_KEYS = 1 << 15, /* sorting more costs more than a scan of most files */
+    ROWS_PER_BLOOM_PROBE = 16   /* with more keys than that, a false hit is all but certain */
+};
+
+static int compare_landmarks(const void *a, const void *b, void *part) {
+    return ((const pcow_key_part *)part)
+        ->order->compare(*(const pcow_bytes *)a, *(const pcow_bytes *)b);
+}
+
+static bool has_nan(const pcow_order *order, const pcow_values *values) {
+    for (size_t i = 0; order->is_nan && i < values->count; i++)
+        if (order->is_nan(pcow_values_get(values, i)))
+            return true;
+    return false;
+}
+
+pcow_status pcow_prune_prepare(pcow_key_part *part, pcow_error *error) {
+    const pcow_values *values = part->column.values;
+    part->order = pcow_canonical_order(&part->column.type);
+    if (!part->order || values->count == 0 || has_nan(part->order, values))
+        return PCOW_OK;
+    part->is_sparse = part->set.distinct <= MOST_SORTED_KEYS;
+    if (!part->is_sparse) {
+        const pcow_extremes extremes = part->order->extremes(part->order, values, 0, values->count);
+        pcow_buffer_append(&part->landmarks, &extremes.min, sizeof extremes.min);
+        pcow_buffer_append(&part->landmarks, &extremes.max, sizeof extremes.max);
+        return pcow_buffer_status(&part->landmarks, error);
+    }
+    for (size_t i = 0; i < values->count; i++) {
+        const pcow_bytes value = pcow_values_get(values, i);
+        if (part->set.ids[i] == i)
+            pcow_buffer_append(&part->landmarks, &value, sizeof value);
+    }
+    PCOW_TRY(pcow_buffer_status(&part->landmarks, error));
+    qsort_r(part->landmarks.data, part->set.distinct, sizeof(pcow_bytes), compare_landmarks, part);
+    return PCOW_OK;
+}
+
+static bool bounds_admit(const pcow_key_part *part, const pcow_leaf *leaf,
+                         const pcow_statistics *statistics) {
+    const pcow_bytes *marks = PCOW_ITEMS(const pcow_bytes, part->landmarks);
+    const size_t count = PCOW_ITEM_COUNT(pcow_bytes, part->landmarks);
+    if (count == 0 || !leaf->order || !pcow_has_bounds(statistics))
+        return true;
+    uint8_t scratch[2][PCOW_CANONICAL_SCRATCH];
+    const pcow_bytes min = pcow_key_canonical(&leaf->type, statistics->min.value, scratch[0]);
+    const pcow_bytes max = pcow_key_canonical(&leaf->type, statistics->max.value, scratch[1]);
+    if (part->order->is_nan && (part->order->is_nan(min) || part->order->is_nan(max)))
+        return true;
+
+    size_t first = 0; /* the least landmark that is not below `min` */
+    for (size_t end = count; first < end;) {
+        const size_t middle = first + (end - first) / 2;
+        if (part->order->compare(marks[middle], min) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    if (first == count)
+        return false;
+    /* Some writers cut a maximum and do not round it up, so it admits all that starts with it. */
+    pcow_bytes least = marks[part->is_sparse ? first : 0];
+    if (leaf->order->is_bytewise && part->order->is_bytewise)
+        least.size = PCOW_MIN(least.size, max.size);
+    return part->order->compare(least, max) <= 0;
+}
+
+/* A filter holds values as they are stored. A float or a decimal may be stored in several ways. */
+static bool has_one_stored_form(const pcow_type *type) {
+    return pcow_canonical_type(type).physical != PCOW_DOUBLE &&
+           type->logical != PCOW_LOGICAL_DECIMAL && type->physical != PCOW_BOOLEAN;
+}
+
+/* A filter that lacks what the chunk is known to hold was filled wrongly, or never. */
+static bool is_credible(pcow_bytes bits, const pcow_statistics *statistics) {
+    const pcow_bound min = statistics->min, max = statistics->max;
+    if (!min.is_exact || !max.is_exact)
+        return pcow_bloom_density(bits) > 0;
+    return pcow_bloom_contains(bits, pcow_bloom_hash(min.value)) &&
+           pcow_bloom_contains(bits, pcow_bloom_hash(max.value));
+}
+
+static bool filter_admits(const pcow_key_part *part, const pcow_leaf *leaf, pcow_bytes bits) {
+    const pcow_values *values = part->column.values;
+    for (size_t i = 0; i < values->count; i++) {
+        if (part->set.ids[i] != i)
+            continue;
+        pcow_bytes value = pcow_values_get(values, i);
+        if (leaf->type.physical == PCOW_INT32)
+            value.size = sizeof(int32_t);
+        if (pcow_bloom_contains(bits, pcow_bloom_hash(value)))
+            return true;
+    }
+    return false;
+}
+
+pcow_status pcow_prune_chunk(const pcow_key_part *part, const pcow_file *file, size_t group,
+                             size_t leaf, bool *may_match, pcow_error *error) {
+    const pcow_row_group *rows = &file->footer.groups[group];
+    const pcow_leaf *column = &file->footer.schema.leaves[leaf];
+    const pcow_chunk_meta *chunk = &rows->chunks[leaf];
+    const pcow_statistics statistics = pcow_chunk_statistics(&file->footer, chunk, column);
+    *may_match = bounds_admit(part, column, &statistics);
+    if (!*may_match || !chunk->bloom_offset || !has_one_stored_form(&column->type) ||
+        file->footer.quirks.underfills_bloom_filters ||
+        part->set.distinct > 1 + (size_t)rows->rows / ROWS_PER_BLOOM_PROBE)
+        return PCOW_OK;
+
+    pcow_bloom_place place;
+    PCOW_TRY(pcow_bloom_locate(&file->source, &file->footer, chunk, &place, error));
+    if (!place.is_known || place.bits.size == 0)
+        return PCOW_OK;
+    pcow_buffer bits = {0};
+    const pcow_status status =
+        pcow_source_load(&file->source, place.bits.offset, place.bits.size, &bits, error);
+    if (status == PCOW_OK)
+        *may_match = filter_admits(part, column, pcow_buffer_bytes(&bits)) ||
+                     !is_credible(pcow_buffer_bytes(&bits), &statistics);
+    pcow_buffer_free(&bits);
+    return status;
+}
+
+pcow_status pcow_prune_pages(const pcow_key_part *part, const pcow_chunk *chunk, bool *wanted,
+                             pcow_error *error) {
+    if (part->landmarks.size == 0 || !pcow_footer_vouches_for_bounds(chunk->footer, chunk->leaf))
+        return PCOW_OK;
+    pcow_arena arena = {0};
+    pcow_column_index index;
+    const pcow_status status =
+        pcow_column_index_read(chunk->source, chunk->meta, chunk->leaf, &arena, &index, error);
+    for (size_t i = 0; status == PCOW_OK && i < chunk->page_count; i++) {
+        /* Some writers call a page null that is not, so only bounds count. */
+        const pcow_statistics statistics =
+            index.page_count == chunk->page_count && !index.pages[i].is_null_page
+                ? index.pages[i].statistics
+                : pcow_statistics_read(chunk->leaf, chunk->pages[i].header.statistics);
+        wanted[i] = wanted[i] && bounds_admit(part, chunk->leaf, &statistics);
+    }
+    pcow_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,19 @@
+/* Rules out chunks and pages by what their metadata says of one column of the key. */
+#ifndef PCOW_DATASET_LOCATE_PRUNE_H
+#define PCOW_DATASET_LOCATE_PRUNE_H
+
+#include "dataset/locate/keys.h"
+#include "page/chunk.h"
+
+/* Sets the landmarks of a stored part. */
+pcow_status pcow_prune_prepare(pcow_key_part *part, pcow_error *error);
+
+/* Sets `may_match` by a chunk's bounds and its Bloom filter. */
+pcow_status pcow_prune_chunk(const pcow_key_part *part, const pcow_file *file, size_t group,
+                             size_t leaf, bool *may_match, pcow_error *error);
+
+/* Clears `wanted` for the pages that their bounds rule out, in the column index or the header. */
+pcow_status pcow_prune_pages(const pcow_key_part *part, const pcow_chunk *chunk, bool *wanted,
+                             pcow_error *error);
+
+#endif

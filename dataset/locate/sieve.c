@@ -1,0 +1,181 @@
+#include "dataset/locate/sieve.h"
+
+#include <stdlib.h>
+
+#include "dataset/locate/prune.h"
+#include "io/remote.h"
+
+static size_t count_before(pcow_candidates candidates, int64_t row) {
+    return pcow_count_before(candidates.rows, sizeof(pcow_match), candidates.count, row);
+}
+
+pcow_candidates pcow_candidates_within(pcow_candidates candidates, int64_t first, int64_t count) {
+    if (!candidates.rows)
+        return candidates;
+    const size_t start = count_before(candidates, first);
+    return (pcow_candidates){candidates.rows + start,
+                             count_before(candidates, first + count) - start};
+}
+
+/* Fills `ids` with each value's id, and tells whether any has one. */
+static pcow_status identify(const pcow_sieve *s, const pcow_values *values,
+                            pcow_workspace *workspace, uint32_t *ids, bool *has_any,
+                            pcow_error *error) {
+    values = pcow_canonical_values(&s->chunk.leaf->type, values, &workspace->patched.values);
+    PCOW_TRY(pcow_values_status(values, error));
+    *has_any = pcow_value_set_find_all(&s->part->set, values, ids) > 0;
+    return PCOW_OK;
+}
+
+static uint32_t *make_ids(pcow_buffer *ids, size_t count) {
+    pcow_buffer_clear(ids);
+    return (void *)pcow_buffer_extend(ids, pcow_size_multiply(count, sizeof(uint32_t)));
+}
+
+static pcow_status read_dictionary(pcow_sieve *s, pcow_workspace *workspace, bool *has_any,
+                                   pcow_error *error) {
+    PCOW_TRY(pcow_chunk_load_dictionary(&s->chunk, workspace, error));
+    uint32_t *ids = make_ids(&s->entries, s->chunk.dictionary.count);
+    return ids ? identify(s, &s->chunk.dictionary, workspace, ids, has_any, error)
+               : PCOW_OUT_OF_MEMORY(error);
+}
+
+static bool is_indexed(const pcow_sieve *s, size_t page) {
+    return pcow_uses_dictionary(s->chunk.pages[page].header.encoding);
+}
+
+static pcow_status choose_pages(pcow_sieve *s, pcow_workspace *workspace, pcow_error *error) {
+    const pcow_page *pages = s->chunk.pages;
+    const size_t count = s->chunk.page_count;
+    for (size_t i = 0; i < count; i++)
+        s->wanted[i] = !pcow_candidates_are_none(pcow_candidates_within(
+            s->candidates, s->first_row + pages[i].first_row, (int64_t)pages[i].rows));
+    PCOW_TRY(pcow_prune_pages(s->part, &s->chunk, s->wanted, error));
+
+    bool needs_dictionary = false;
+    for (size_t i = 0; i < count; i++)
+        needs_dictionary |= pages[i].joined || (s->wanted[i] && is_indexed(s, i));
+    if (needs_dictionary && s->chunk.has_dictionary) {
+        bool has_any = false;
+        PCOW_TRY(read_dictionary(s, workspace, &has_any, error));
+        for (size_t i = 0; i < count && !has_any; i++)
+            s->wanted[i] = s->wanted[i] && !is_indexed(s, i);
+    }
+    for (size_t i = count; i-- > 1;) {
+        if (pages[i].joined) {
+            s->wanted[i - 1] |= s->wanted[i];
+            s->wanted[i] = false;
+        }
+    }
+    return PCOW_OK;
+}
+
+/* From a far-away file, the wanted pages come together and not one by one. */
+static pcow_status prefetch_wanted(const pcow_sieve *s, pcow_error *error) {
+    if (!pcow_source_is_remote(s->chunk.source))
+        return PCOW_OK;
+    pcow_buffer spans = {0};
+    for (size_t i = 0; i < s->chunk.page_count; i++) {
+        const pcow_range page = pcow_page_range(&s->chunk.pages[i]);
+        if (s->wanted[i])
+            pcow_buffer_append(&spans, &(pcow_byte_span){page.offset, page.size},
+                               sizeof(pcow_byte_span));
+    }
+    const pcow_status status =
+        pcow_source_prefetch(s->chunk.source, PCOW_ITEMS(pcow_byte_span, spans),
+                             PCOW_ITEM_COUNT(pcow_byte_span, spans), error);
+    pcow_buffer_free(&spans);
+    return status;
+}
+
+pcow_status pcow_sieve_open(pcow_sieve *sieve, const pcow_file *file, size_t group, size_t leaf,
+                            pcow_workspace *workspace, pcow_error *error) {
+    sieve->first_row = file->footer.groups[group].first_row;
+    PCOW_TRY(pcow_chunk_open(&sieve->chunk, &file->source, &file->footer, group, leaf, error));
+    sieve->wanted = calloc(sieve->chunk.page_count + 1, sizeof *sieve->wanted);
+    if (!sieve->wanted)
+        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY(pcow_in_chunk(choose_pages(sieve, workspace, error), error, &sieve->chunk));
+    for (size_t i = 0; i < sieve->chunk.page_count; i++)
+        sieve->wants_any |= sieve->wanted[i];
+    return prefetch_wanted(sieve, error);
+}
+
+void pcow_sieve_close(pcow_sieve *sieve) {
+    free(sieve->wanted);
+    pcow_buffer_free(&sieve->entries);
+    pcow_chunk_close(&sieve->chunk);
+}
+
+int64_t pcow_sieve_run_end(const pcow_sieve *sieve, size_t page) {
+    const pcow_page *last = &sieve->chunk.pages[pcow_chunk_run_end(&sieve->chunk, page) - 1];
+    return sieve->first_row + last->first_row + (int64_t)last->rows;
+}
+
+bool pcow_sieve_wants(const pcow_sieve *sieve, int64_t first, int64_t end) {
+    const pcow_chunk *chunk = &sieve->chunk;
+    for (size_t i = pcow_chunk_run_of(chunk, first - sieve->first_row);
+         i < chunk->page_count && sieve->first_row + chunk->pages[i].first_row < end; i++)
+        if (sieve->wanted[i])
+            return true;
+    return false;
+}
+
+/* Looks at the candidates alone, in a run that has a value of its own for each row. */
+static void confirm(const pcow_sieve *s, const pcow_values *values, pcow_candidates candidates,
+                    pcow_sifted *sifted) {
+    uint32_t *ids = PCOW_ITEMS(uint32_t, sifted->ids);
+    memset(ids, 0xFF, sifted->ids.size);
+    for (size_t i = 0; i < candidates.count; i++) {
+        const size_t row = (size_t)(candidates.rows[i].row - sifted->first);
+        uint8_t scratch[PCOW_CANONICAL_SCRATCH];
+        const pcow_bytes value =
+            pcow_key_canonical(&s->chunk.leaf->type, pcow_values_get(values, row), scratch);
+        ids[row] = pcow_value_set_find(&s->part->set, value);
+        sifted->has_any |= ids[row] != PCOW_NONE;
+    }
+}
+
+/* Turns an id for each value into one for each row. */
+static void spread_over_nulls(const pcow_records *records, uint32_t *ids) {
+    for (size_t row = records->rows, value = records->values.count; row > value;) {
+        row--;
+        const bool is_null = records->definition.data[row] != records->leaf->max_definition;
+        ids[row] = is_null ? PCOW_NONE : ids[--value];
+    }
+}
+
+static pcow_status sift(const pcow_sieve *s, pcow_workspace *workspace, pcow_sifted *sifted,
+                        pcow_error *error) {
+    const pcow_records *records = &workspace->page;
+    uint32_t *ids = make_ids(&sifted->ids, records->rows);
+    if (!ids)
+        return PCOW_OUT_OF_MEMORY(error);
+    const pcow_candidates here =
+        pcow_candidates_within(s->candidates, sifted->first, (int64_t)records->rows);
+    if (records->is_indexed) {
+        const uint32_t *entries = PCOW_ITEMS(const uint32_t, s->entries);
+        for (size_t i = 0; i < records->values.count; i++)
+            ids[i] = entries[pcow_records_indices(records)[i]];
+        sifted->has_any = true;
+    } else if (here.rows && here.count < records->rows / 4 &&
+               records->values.count == records->rows) {
+        confirm(s, &records->values, here, sifted);
+    } else {
+        PCOW_TRY(identify(s, &records->values, workspace, ids, &sifted->has_any, error));
+    }
+    spread_over_nulls(records, ids);
+    return PCOW_OK;
+}
+
+pcow_status pcow_sieve_read(pcow_sieve *sieve, int64_t row, pcow_workspace *workspace,
+                            pcow_sifted *sifted, pcow_error *error) {
+    const size_t page = pcow_chunk_run_of(&sieve->chunk, row - sieve->first_row);
+    sifted->first = sieve->first_row + sieve->chunk.pages[page].first_row;
+    sifted->end = pcow_sieve_run_end(sieve, page);
+    sifted->has_any = false;
+    if (!sieve->wanted[page])
+        return PCOW_OK;
+    PCOW_TRY(pcow_chunk_read(&sieve->chunk, page, workspace, error));
+    return sift(sieve, workspace, sifted, error);
+}

@@ -1,0 +1,232 @@
+#include "dataset/table/call.h"
+
+#include "base/arguments.h"
+#include "dataset/directory/entry.h"
+#include "dataset/directory/readers.h"
+#include "dataset/directory/table_formats.h"
+#include "dataset/table/paths.h"
+#include "format/fields.h"
+#include "io/lock_descriptor.h"
+
+enum { FOOTERS_AT_ONCE = 16 };
+
+void pcow_call_unlock(pcow_call *call) {
+    /* Once a single file is replaced, its state may be the next writer's. */
+    if (call->has_made_state &&
+        pcow_descriptor_is_at(call->lock.descriptor, call->dataset->real_path))
+        pcow_state_vacate(call->dataset->beside);
+    call->has_made_state = false;
+    pcow_let_readers_in(call);
+    pcow_unlock(&call->lock);
+}
+
+static pcow_status begin(pcow_call *call, const pcow_dataset *dataset, pcow_purpose purpose,
+                         pcow_recovery *recovery, pcow_error *error) {
+    *call = (pcow_call){.dataset = dataset, .purpose = purpose, .lock = PCOW_NOT_HELD};
+    pcow_workspaces_init(&call->workspaces);
+    PCOW_TRY(pcow_pool_new(&dataset->run, &call->pool, error));
+    const bool is_listed_here = !dataset->is_one_file && !dataset->options.files;
+    if (dataset->path && (is_listed_here || purpose > PCOW_TO_INDEX || purpose == PCOW_TO_PLAN))
+        PCOW_TRY(pcow_refuse_enclosing_table(dataset->run.storage, dataset->real_path, error));
+    PCOW_TRY(pcow_call_enter(call, recovery, error));
+    /* Any other state is made when it is needed, but this shares directories with other parts'. */
+    call->has_made_state =
+        purpose >= PCOW_TO_INDEX && dataset->whole && pcow_is_state_of_part(dataset->beside);
+    return call->has_made_state ? pcow_state_make(dataset, error) : PCOW_OK;
+}
+
+pcow_status pcow_call_begin(pcow_call *call, const pcow_dataset *dataset, pcow_purpose purpose,
+                            pcow_error *error) {
+    pcow_recovery recovery = PCOW_RECOVERY_NONE;
+    const pcow_status status = begin(call, dataset, purpose, &recovery, error);
+    if (recovery != PCOW_RECOVERY_NONE)
+        pcow_note(dataset, "%s a change that had been interrupted",
+                  recovery == PCOW_RECOVERY_FINISHED ? "finished" : "undid");
+    PCOW_TRY(status);
+    if (dataset->path && dataset->options.files && purpose == PCOW_TO_CHANGE) {
+        const char *first = call->listing.files[0].name;
+        return pcow_refuse_enclosing_table(
+            dataset->run.storage, pcow_join(&call->arena, dataset->real_path, first), error);
+    }
+    return PCOW_OK;
+}
+
+void pcow_call_end(pcow_call *call) {
+    for (size_t i = 0; i < pcow_layout_count(call); i++) {
+        pcow_layout *layout = PCOW_ITEMS(pcow_layout *, call->layouts)[i];
+        pcow_file_close(layout->file);
+        pcow_buffer_free(&layout->elements);
+    }
+    pcow_buffer_free(&call->layouts);
+    pcow_listing_free(&call->listing);
+    pcow_neighbours_free(&call->neighbours);
+    pcow_workspaces_free(&call->workspaces);
+    pcow_pool_free(call->pool);
+    pcow_arena_free(&call->arena);
+    pcow_call_unlock(call);
+}
+
+pcow_status pcow_dataset_recover(pcow_dataset *dataset, pcow_recovery *recovery,
+                                 pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
+    pcow_call call;
+    pcow_recovery done = PCOW_RECOVERY_NONE;
+    const pcow_status status = begin(&call, dataset, PCOW_TO_RECOVER, &done, error);
+    pcow_call_end(&call);
+    if (status == PCOW_OK && recovery)
+        *recovery = done;
+    return status;
+}
+
+pcow_status pcow_dataset_list(pcow_dataset *dataset, pcow_path_fn on_file, void *context,
+                              pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
+    PCOW_REQUIRE(on_file, error);
+    pcow_call call;
+    pcow_error heard;
+    pcow_status status = pcow_call_begin(&call, dataset, PCOW_TO_READ, error);
+    pcow_call_unlock(&call);
+    for (size_t i = 0; status == PCOW_OK && i < call.listing.file_count; i++)
+        status = pcow_callback_status(
+            on_file(context, call.listing.files[i].path, pcow_callback_prepare(&heard)), &heard,
+            error);
+    pcow_call_end(&call);
+    return status;
+}
+
+pcow_status pcow_data_file_open(const pcow_data_file *listed, pcow_file **file, pcow_error *error) {
+    const pcow_status status = pcow_file_open(listed->path, listed->run, file, error);
+    bool exists = true;
+    if (status == PCOW_IO_ERROR)
+        (void)pcow_identify(listed->run->storage, listed->path, &exists, &(pcow_identity){0}, NULL);
+    if (status != PCOW_OK && exists)
+        return status;
+    if (exists && pcow_identity_equal(pcow_source_identity(&(*file)->source), listed->identity))
+        return PCOW_OK;
+    pcow_file_close(exists ? *file : NULL);
+    *file = NULL;
+    return pcow_changed_meanwhile(listed->path, error);
+}
+
+/* Gives the file its layout, and takes over `file`. */
+static pcow_status classify(pcow_call *call, pcow_data_file *listed, pcow_file *file,
+                            pcow_error *error) {
+    pcow_layout found = {&file->footer.schema, listed, file, {0}, pcow_layout_count(call)};
+    const pcow_thrift schema = {
+        .type = PCOW_THRIFT_STRUCT,
+        .count = 1,
+        .items = pcow_thrift_list(&file->footer.thrift, FILE_SCHEMA, PCOW_THRIFT_STRUCT)};
+    pcow_thrift_write(&schema, &found.elements);
+    listed->rows = file->footer.rows;
+    for (size_t i = 0; i < found.number && !found.elements.failed; i++)
+        if (pcow_bytes_equal(pcow_buffer_bytes(&found.elements),
+                             pcow_buffer_bytes(&pcow_layout_at(call, i)->elements)))
+            listed->layout = pcow_layout_at(call, i);
+
+    pcow_layout *kept = listed->layout ? NULL : PCOW_NEW(&call->arena, pcow_layout, 1);
+    if (kept && !found.elements.failed)
+        pcow_buffer_append(&call->layouts, (const void *)&kept, sizeof kept);
+    if (kept && pcow_layout_count(call) > found.number) {
+        *kept = found;
+        listed->layout = kept;
+        return PCOW_OK;
+    }
+    pcow_buffer_free(&found.elements);
+    pcow_file_close(file);
+    return listed->layout ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
+}
+
+pcow_status pcow_survey_file(pcow_call *call, pcow_data_file *listed, pcow_error *error) {
+    if (listed->layout)
+        return PCOW_OK;
+    pcow_file *file;
+    PCOW_TRY(pcow_data_file_open(listed, &file, error));
+    return classify(call, listed, file, error);
+}
+
+/* Footers are parsed on all threads, and classified in order, so that layouts are numbered alike
+ * on any number of them. */
+typedef struct survey {
+    pcow_call *call;
+    const bool *wanted;
+    pcow_file **opened;
+} survey;
+
+static pcow_status open_footer(void *context, size_t index, pcow_error *error) {
+    const survey *s = context;
+    const pcow_data_file *listed = &s->call->listing.files[index];
+    if (listed->layout || (s->wanted && !s->wanted[index]))
+        return PCOW_OK;
+    return pcow_data_file_open(listed, &s->opened[index], error);
+}
+
+static pcow_status classify_footer(void *context, size_t index, pcow_error *error) {
+    const survey *s = context;
+    pcow_listing *listing = &s->call->listing;
+    pcow_file *file = s->opened[index];
+    if (!file)
+        return PCOW_OK;
+    s->opened[index] = NULL;
+    PCOW_TRY(classify(s->call, &listing->files[index], file, error));
+    return pcow_pool_progress(s->call->pool, "reading footers", index, listing->file_count, error);
+}
+
+static size_t one_footer(void *context, size_t index) {
+    const survey *s = context;
+    return !s->wanted || s->wanted[index];
+}
+
+pcow_status pcow_survey(pcow_call *call, const bool *wanted, pcow_error *error) {
+    const size_t count = call->listing.file_count;
+    survey s = {call, wanted, PCOW_NEW(&call->arena, pcow_file *, count)};
+    if (!s.opened)
+        return PCOW_OUT_OF_MEMORY(error);
+    const pcow_pipeline pipeline = {count,           &s,         open_footer,
+                                    classify_footer, one_footer, FOOTERS_AT_ONCE};
+    const pcow_status status = pcow_pool_pipeline(call->pool, &pipeline, error);
+    for (size_t i = 0; i < count; i++)
+        pcow_file_close(s.opened[i]);
+    return status;
+}
+
+static bool is_wider(const pcow_type *a, const pcow_type *b) {
+    if (a->logical == PCOW_LOGICAL_DECIMAL && b->logical == PCOW_LOGICAL_DECIMAL)
+        return a->precision > b->precision;
+    if (a->width != b->width)
+        return a->width > b->width;
+    return b->logical == PCOW_LOGICAL_INTEGER && (a->bits ? a->bits : a->width * 8) > b->bits;
+}
+
+/* Writers give a column that holds only nulls a type of its own, which says nothing. */
+bool pcow_node_says_more(const pcow_node *a, const pcow_node *b) {
+    if (a->type.logical == PCOW_LOGICAL_NULL || b->type.logical == PCOW_LOGICAL_NULL)
+        return a->type.logical != PCOW_LOGICAL_NULL;
+    return a->is_leaf && b->is_leaf ? is_wider(&a->type, &b->type) : a->leaf_count > b->leaf_count;
+}
+
+const pcow_layout *pcow_layout_having(const pcow_call *call, const char *column) {
+    const pcow_layout *best = NULL;
+    const pcow_node *best_node = NULL;
+    for (size_t i = 0; i < pcow_layout_count(call); i++) {
+        const pcow_node *node = pcow_schema_lookup(pcow_layout_at(call, i)->schema, column);
+        if (node && (!best_node || pcow_node_says_more(node, best_node))) {
+            best = pcow_layout_at(call, i);
+            best_node = node;
+        }
+    }
+    return best;
+}
+
+pcow_status pcow_find_column(pcow_call *call, const char *column, const pcow_layout **layout,
+                             pcow_error *error) {
+    if (!pcow_layout_having(call, column))
+        PCOW_TRY(pcow_survey(call, NULL, error));
+    *layout = pcow_layout_having(call, column);
+    if (*layout)
+        return PCOW_OK;
+    *layout = pcow_layout_at(call, pcow_layout_count(call) - 1);
+    const pcow_node *node;
+    const char *path = call->dataset->path;
+    return pcow_in_file(pcow_schema_find((*layout)->schema, column, &node, error), error,
+                        path ? path : (*layout)->model->path);
+}

@@ -1,0 +1,83 @@
+/* One call on a dataset: its lock, its threads, the files that it found, and their schemas. */
+#ifndef PCOW_DATASET_TABLE_CALL_H
+#define PCOW_DATASET_TABLE_CALL_H
+
+#include "base/pool.h"
+#include "dataset/directory/lock.h"
+#include "dataset/directory/neighbours.h"
+#include "dataset/table/listing.h"
+#include "page/workspace.h"
+#include "surgery/file.h"
+
+/* A schema, and the first file that has it. Files of one layout can share a batch. */
+typedef struct pcow_layout {
+    const pcow_schema *schema;
+    const pcow_data_file *model;
+    pcow_file *file;      /* one of that schema, kept open */
+    pcow_buffer elements; /* the schema in Thrift, by which layouts are told apart */
+    size_t number;
+} pcow_layout;
+
+typedef enum pcow_purpose {
+    PCOW_TO_READ,   /* takes a free local lock if there are indexes, and any to finish a commit */
+    PCOW_TO_GLANCE, /* at schemas, which a commit that is half done leaves sound */
+    PCOW_TO_PLAN,   /* writes nothing at all, and refuses what a change would refuse */
+    PCOW_TO_PLAN_COPY, /* the same for new files that go elsewhere, as a table format's may */
+    PCOW_TO_INDEX,     /* holds the lock, as do all that follow */
+    PCOW_TO_RECOVER,   /* needs no sound listing */
+    PCOW_TO_CHANGE     /* refuses the files of a table format */
+} pcow_purpose;
+
+typedef struct pcow_call {
+    const pcow_dataset *dataset;
+    pcow_purpose purpose;
+    pcow_hold lock;
+    pcow_buffer barred; /* int: the descriptors of readers.h */
+    bool has_made_state;
+    pcow_pool *pool;
+    pcow_workspaces workspaces;
+    pcow_listing listing;
+    pcow_neighbours neighbours;
+    pcow_buffer layouts; /* pcow_layout *, of the files surveyed so far */
+    pcow_arena arena;
+} pcow_call;
+
+/* Locks, recovers and lists, as the purpose asks. End the call after a failure too. */
+pcow_status pcow_call_begin(pcow_call *call, const pcow_dataset *dataset, pcow_purpose purpose,
+                            pcow_error *error);
+
+/* Whether a reader that failed so should start again for PCOW_TO_INDEX, and thus keep writers out.
+ */
+static inline bool pcow_lost_to_writer(const pcow_dataset *dataset, pcow_status status) {
+    return status == PCOW_CONFLICT && !dataset->options.files;
+}
+
+void pcow_call_unlock(pcow_call *call);
+void pcow_call_end(pcow_call *call);
+
+/* Opens a listed file, on any thread. PCOW_CONFLICT when it has changed since the listing. */
+pcow_status pcow_data_file_open(const pcow_data_file *listed, pcow_file **file, pcow_error *error);
+
+/* Learns the layouts of the files that `wanted` marks, or of all when it is NULL. */
+pcow_status pcow_survey(pcow_call *call, const bool *wanted, pcow_error *error);
+pcow_status pcow_survey_file(pcow_call *call, pcow_data_file *listed, pcow_error *error);
+
+static inline size_t pcow_layout_count(const pcow_call *call) {
+    return PCOW_ITEM_COUNT(pcow_layout *, call->layouts);
+}
+
+static inline const pcow_layout *pcow_layout_at(const pcow_call *call, size_t number) {
+    return PCOW_ITEMS(pcow_layout *, call->layouts)[number];
+}
+
+/* Whether one file's column has a wider type, or more fields, than another's. */
+bool pcow_node_says_more(const pcow_node *a, const pcow_node *b);
+
+/* Of the layouts so far that have this column, the one with the widest type for it; or NULL. */
+const pcow_layout *pcow_layout_having(const pcow_call *call, const char *column);
+
+/* The same, but it surveys every file before it fails with the nearest name. */
+pcow_status pcow_find_column(pcow_call *call, const char *column, const pcow_layout **layout,
+                             pcow_error *error);
+
+#endif

@@ -1,0 +1,85 @@
+/* The data files of a dataset, and the partition columns that their paths spell. */
+#ifndef PCOW_DATASET_TABLE_LISTING_H
+#define PCOW_DATASET_TABLE_LISTING_H
+
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "dataset/table/dataset.h"
+
+/* How a path spells null. Partition values are text throughout, so this stands for null here too.
+ */
+#define PCOW_NULL_PARTITION "__HIVE_DEFAULT_PARTITION__"
+
+/* Tells one version of a file from another. A rename keeps it. In S3 the last two are a hash of the
+ * ETag. */
+typedef struct pcow_identity {
+    uint64_t size;
+    uint64_t modified; /* in nanoseconds */
+    uint64_t inode;
+} pcow_identity;
+
+/* Of a source that was opened by its path; zero for any other. */
+pcow_identity pcow_source_identity(const pcow_source *source);
+
+/* What `path` stands for now, if anything. */
+pcow_status pcow_identify(pcow_storage *storage, const char *path, bool *exists,
+                          pcow_identity *identity, pcow_error *error);
+
+static inline bool pcow_identity_equal(pcow_identity a, pcow_identity b) {
+    return a.size == b.size && a.modified == b.modified && a.inode == b.inode;
+}
+
+typedef struct pcow_data_file {
+    const char *name; /* relative to the dataset's root */
+    const char *path;
+    const pcow_run_options *run; /* how to open it */
+    pcow_identity identity;
+    uint64_t changed;       /* its ctime, which no writer can set, in nanoseconds; 0 if unknown */
+    const char **partition; /* a value for each partition column, unescaped */
+    const struct pcow_layout *layout; /* these two are known once the file is surveyed */
+    int64_t rows;
+} pcow_data_file;
+
+/* One with no name, that has only the version of a local file. */
+pcow_data_file pcow_data_file_of(const struct stat *status);
+
+typedef struct pcow_listing {
+    pcow_data_file *files; /* by strcmp of their names */
+    size_t file_count;
+    const char **partition_columns;
+    size_t partition_column_count;
+    pcow_buffer states; /* const char *: the directories of parts that were edited alone */
+    pcow_buffer file_list;
+    pcow_arena arena;
+} pcow_listing;
+
+/* Free the listing after a failure too. */
+pcow_status pcow_listing_read(const pcow_dataset *dataset, pcow_listing *listing,
+                              pcow_error *error);
+
+void pcow_listing_free(pcow_listing *listing);
+
+/* NULL when it has no file of this name. */
+const pcow_data_file *pcow_listing_find(const pcow_listing *listing, const char *name);
+
+/* The PCOW_CONFLICT for what is no longer as it was listed. */
+static inline pcow_status pcow_changed_meanwhile(const char *path, pcow_error *error) {
+    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "another writer changed it meanwhile"),
+                        error, path);
+}
+
+/* Readers pass such an entry of a directory over, unless it names a partition. */
+bool pcow_is_hidden(const char *entry);
+
+/* Notes an entry in `states` if its name, below the root, is that of a part's state. */
+void pcow_listing_note_state(pcow_listing *listing, const char *name, const char *path);
+
+/* Counts the directories in a name that read "column=value", and gives the first `room` of them. */
+size_t pcow_split_partitions(const char *name, pcow_arena *arena, const char **columns,
+                             const char **values, size_t room);
+
+/* The number of the partition column with this name, or SIZE_MAX. */
+size_t pcow_partition_column(const pcow_listing *listing, const char *name);
+
+#endif

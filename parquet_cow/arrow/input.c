@@ -1,0 +1,92 @@
+#include "arrow/input.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "arrow/array.h"
+#include "base/buffer.h"
+
+static pcow_status stream_failure(struct ArrowArrayStream *stream, int code, pcow_error *error) {
+    const char *message = stream->get_last_error ? stream->get_last_error(stream) : NULL;
+    const pcow_status status = code == ENOMEM ? PCOW_NO_MEMORY
+                               : code == EIO  ? PCOW_IO_ERROR
+                                              : PCOW_BAD_BATCH;
+    if (message)
+        return PCOW_FAIL(error, status, "cannot read the batch: %s", message);
+    return PCOW_FAIL(error, status, "cannot read the batch: its stream failed with error %d", code);
+}
+
+static pcow_status check_rows(const pcow_array *rows, size_t first_row, pcow_error *error) {
+    if (rows->type.kind != PCOW_ARROW_STRUCT)
+        return PCOW_FAIL(error, PCOW_BAD_BATCH,
+                         "a batch must be a struct of columns, not of Arrow format \"%s\"",
+                         rows->format);
+    for (size_t i = 0; rows->validity && i < rows->length; i++)
+        if (!pcow_array_is_valid(rows, i))
+            return pcow_in_batch_row(PCOW_FAIL(error, PCOW_BAD_BATCH, "the whole row is null"),
+                                     error, first_row + i);
+    return pcow_array_validate(rows, error);
+}
+
+/* Checks the table's next array, or its schema alone when `array` is NULL. */
+static pcow_status check_array(const pcow_input *input, const struct ArrowArray *array,
+                               pcow_error *error) {
+    pcow_arena arena = {0};
+    pcow_array rows;
+    pcow_status status = pcow_array_open(&input->schema, array, &arena, &rows, error);
+    if (status == PCOW_OK)
+        status = check_rows(&rows, input->rows, error);
+    pcow_arena_free(&arena);
+    return status;
+}
+
+static pcow_status read_stream(struct ArrowArrayStream *stream, pcow_input *input,
+                               pcow_error *error) {
+    struct ArrowSchema schema = {0};
+    int code = stream->get_schema(stream, &schema);
+    if (code != 0)
+        return stream_failure(stream, code, error);
+    input->schema = schema;
+    PCOW_TRY(check_array(input, NULL, error));
+    for (pcow_buffer arrays = {0};;) {
+        struct ArrowArray *next = (void *)pcow_buffer_extend(&arrays, sizeof *next);
+        input->arrays = PCOW_ITEMS(struct ArrowArray, arrays);
+        if (!next)
+            return PCOW_OUT_OF_MEMORY(error);
+        *next = (struct ArrowArray){0};
+        code = stream->get_next(stream, next);
+        if (code != 0)
+            return stream_failure(stream, code, error);
+        if (!next->release)
+            return PCOW_OK;
+        input->array_count++;
+        PCOW_TRY(check_array(input, next, error));
+        input->rows = pcow_size_add(input->rows, (size_t)next->length);
+    }
+}
+
+pcow_status pcow_input_collect(struct ArrowArrayStream *stream, pcow_input *input,
+                               pcow_error *error) {
+    *input = (pcow_input){0};
+    if (!stream || !stream->release)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the batch is NULL, or already released");
+    const pcow_status status = read_stream(stream, input, error);
+    stream->release(stream);
+    if (status != PCOW_OK)
+        pcow_input_free(input);
+    return status;
+}
+
+void pcow_input_release_arrays(pcow_input *input) {
+    for (size_t i = 0; i < input->array_count; i++)
+        input->arrays[i].release(&input->arrays[i]);
+    input->array_count = 0;
+}
+
+void pcow_input_free(pcow_input *input) {
+    pcow_input_release_arrays(input);
+    free(input->arrays);
+    if (input->schema.release)
+        input->schema.release(&input->schema);
+    *input = (pcow_input){0};
+}

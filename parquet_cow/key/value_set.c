@@ -1,0 +1,246 @@
+/* Integers that lie close together index a table. Other values are hashed, with open addressing.
+ * A large set outgrows the caches, so values go in blocks: all are hashed and their slots fetched
+ * before the first is looked at. */
+#include "key/value_set.h"
+
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum {
+    BLOCK = 128,
+    SPARE_SLOTS = 64,
+    DENSE_ROOM = 4,        /* entries of the table for each value: as many bytes as its slots */
+    MARKS_A_VALUE = 16,    /* so that one stranger in 16 gets past the marks */
+    MOST_MARKED = 1 << 19, /* with more values the marks would miss the cache too */
+    WORD = sizeof(uint64_t)
+};
+
+/* These two spare the commonest size of key a call. */
+
+static inline uint64_t hash_of(pcow_bytes value) {
+    return value.size == WORD ? XXH3_64bits(value.data, WORD) : XXH3_64bits(value.data, value.size);
+}
+
+static inline bool is_equal(pcow_bytes a, pcow_bytes b) {
+    return a.size == WORD && b.size == WORD ? pcow_load_u64(a.data) == pcow_load_u64(b.data)
+                                            : pcow_bytes_equal(a, b);
+}
+
+/* The upper half of a hash picks the slot and the mark, and the lower half is kept in the slot. */
+static inline size_t scale(uint64_t hash, size_t count) {
+    return (size_t)(((hash >> 32) * count) >> 32);
+}
+
+static inline uint32_t id_in(uint64_t slot) {
+    return (uint32_t)slot - 1;
+}
+
+/* The first slot from `at` on that is free or has this hash. */
+static inline size_t next_likely(const pcow_value_set *set, size_t at, uint64_t hash) {
+    for (;; at++) {
+        if (at == set->slot_count)
+            at = 0;
+        const uint64_t slot = set->slots[at];
+        if (!slot || slot >> 32 == (uint32_t)hash)
+            return at;
+    }
+}
+
+/* The slot from `at` on that holds the value, or else the free one where it belongs. */
+static inline size_t slot_for(const pcow_value_set *set, size_t at, uint64_t hash,
+                              pcow_bytes value) {
+    for (;; at++) {
+        at = next_likely(set, at, hash);
+        const uint64_t slot = set->slots[at];
+        if (!slot || is_equal(value, pcow_values_get(set->values, id_in(slot))))
+            return at;
+    }
+}
+
+static void hash_block(const pcow_values *values, size_t first, size_t count, uint64_t *hashes) {
+    for (size_t i = 0; i < count; i++)
+        hashes[i] = hash_of(pcow_values_get(values, first + i));
+}
+
+static void add_block(pcow_value_set *set, size_t first, size_t count) {
+    uint64_t hashes[BLOCK];
+    hash_block(set->values, first, count, hashes);
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&set->slots[scale(hashes[i], set->slot_count)]);
+    for (size_t i = 0; i < count; i++) {
+        const pcow_bytes value = pcow_values_get(set->values, first + i);
+        uint64_t *slot =
+            &set->slots[slot_for(set, scale(hashes[i], set->slot_count), hashes[i], value)];
+        if (!*slot) {
+            *slot = hashes[i] << 32 | (first + i + 1);
+            set->distinct++;
+        }
+        set->ids[first + i] = id_in(*slot);
+    }
+    for (size_t i = 0; set->marks && i < count; i++) {
+        const size_t mark = scale(hashes[i], set->mark_count);
+        set->marks[mark / 64] |= (uint64_t)1 << mark % 64;
+    }
+}
+
+static pcow_status build_hashed(pcow_value_set *set, pcow_error *error) {
+    const size_t count = set->values->count;
+    set->slot_count = 2 * count + SPARE_SLOTS;
+    set->slots = pcow_allocate_zeros(set->slot_count, sizeof *set->slots);
+    set->mark_count = count <= MOST_MARKED ? MARKS_A_VALUE * (count + SPARE_SLOTS) : 0;
+    set->marks = set->mark_count ? calloc(set->mark_count / 64 + 1, sizeof *set->marks) : NULL;
+    if (!set->slots || (set->mark_count && !set->marks))
+        return PCOW_OUT_OF_MEMORY(error);
+    for (size_t first = 0; first < count; first += BLOCK)
+        add_block(set, first, PCOW_MIN((size_t)BLOCK, count - first));
+    return PCOW_OK;
+}
+
+static inline uint64_t word_at(const pcow_values *values, size_t index) {
+    return pcow_load_u64(pcow_values_bytes(values).data + index * WORD);
+}
+
+/* Sets `least` and `span`, and tells whether a table of that span is worth its memory. */
+static bool is_dense(pcow_value_set *set) {
+    const pcow_values *values = set->values;
+    int64_t least = INT64_MAX, most = INT64_MIN;
+    for (size_t i = 0; values->width == WORD && i < values->count; i++) {
+        least = PCOW_MIN(least, (int64_t)word_at(values, i));
+        most = PCOW_MAX(most, (int64_t)word_at(values, i));
+        if ((uint64_t)most - (uint64_t)least >= DENSE_ROOM * values->count)
+            return false;
+    }
+    set->least = (uint64_t)least;
+    set->span = (uint64_t)most - (uint64_t)least + 1;
+    return least <= most;
+}
+
+static pcow_status build_dense(pcow_value_set *set, pcow_error *error) {
+    set->table = pcow_allocate_zeros(set->span + 1, sizeof *set->table);
+    if (!set->table)
+        return PCOW_OUT_OF_MEMORY(error);
+    const pcow_values values = *set->values;
+    size_t distinct = 0;
+    for (uint32_t i = 0; i < values.count; i++) {
+        uint32_t *entry = &set->table[word_at(&values, i) - set->least];
+        const uint32_t known = *entry;
+        distinct += known == 0;
+        *entry = known ? known : i + 1;
+        set->ids[i] = *entry - 1;
+    }
+    set->distinct = distinct;
+    return PCOW_OK;
+}
+
+pcow_status pcow_value_set_build(pcow_value_set *set, const pcow_values *values,
+                                 pcow_error *error) {
+    *set = (pcow_value_set){.values = values};
+    if (values->count > (UINT32_MAX - SPARE_SLOTS) / 2)
+        return PCOW_FAIL(error, PCOW_UNSUPPORTED, "a batch of %zu rows is too large",
+                         values->count);
+    set->ids = pcow_allocate_zeros(values->count + 1, sizeof *set->ids);
+    if (!set->ids)
+        return PCOW_OUT_OF_MEMORY(error);
+    return is_dense(set) ? build_dense(set, error) : build_hashed(set, error);
+}
+
+void pcow_value_set_free(pcow_value_set *set) {
+    free(set->table);
+    free(set->marks);
+    free(set->slots);
+    free(set->ids);
+    *set = (pcow_value_set){0};
+}
+
+/* The entry after the table's last is free, and stands for all that lie outside it. */
+static inline uint32_t find_dense(const pcow_value_set *set, uint64_t word) {
+    return set->table[PCOW_MIN(word - set->least, set->span)] - 1;
+}
+
+uint32_t pcow_value_set_find(const pcow_value_set *set, pcow_bytes value) {
+    if (set->table)
+        return value.size == WORD ? find_dense(set, pcow_load_u64(value.data)) : PCOW_NONE;
+    const uint64_t hash = hash_of(value);
+    return id_in(set->slots[slot_for(set, scale(hash, set->slot_count), hash, value)]);
+}
+
+static size_t find_all_dense(const pcow_value_set *set, const pcow_values *values, uint32_t *ids) {
+    size_t found = 0;
+    for (size_t i = 0; i < values->count; i++) {
+        ids[i] = pcow_value_set_find(set, pcow_values_get(values, i));
+        found += ids[i] != PCOW_NONE;
+    }
+    return found;
+}
+
+/* Comparing with one value costs less than hashing. */
+static size_t find_the_one(pcow_bytes wanted, const pcow_values *values, uint32_t *ids) {
+    size_t found = 0;
+    for (size_t i = 0; i < values->count; i++) {
+        const pcow_bytes value = pcow_values_get(values, i);
+        const bool may_match =
+            value.size == wanted.size &&
+            (value.size < WORD || pcow_load_u64(value.data + value.size - WORD) ==
+                                      pcow_load_u64(wanted.data + value.size - WORD));
+        const bool matches = may_match && pcow_bytes_equal(value, wanted);
+        ids[i] = matches ? 0 : PCOW_NONE;
+        found += matches;
+    }
+    return found;
+}
+
+/* Lists the values whose marks are set, with no branch to mispredict. */
+static size_t pass_marks(const pcow_value_set *set, const uint64_t *hashes, size_t count,
+                         uint8_t *passed) {
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        const size_t mark = scale(hashes[i], set->mark_count);
+        passed[left] = (uint8_t)i;
+        left += !set->marks || (set->marks[mark / 64] >> mark % 64 & 1);
+    }
+    return left;
+}
+
+static size_t find_block(const pcow_value_set *set, const pcow_values *values, size_t first,
+                         size_t count, uint32_t *ids) {
+    uint64_t hashes[BLOCK];
+    size_t slots[BLOCK], likely = 0, found = 0;
+    uint8_t left[BLOCK] = {0};
+    memset(ids, 0xFF, count * sizeof *ids);
+    hash_block(values, first, count, hashes);
+    count = pass_marks(set, hashes, count, left);
+    for (size_t n = 0; n < count; n++) {
+        slots[n] = scale(hashes[left[n]], set->slot_count);
+        __builtin_prefetch(&set->slots[slots[n]]);
+    }
+    for (size_t n = 0; n < count; n++) {
+        slots[likely] = next_likely(set, slots[n], hashes[left[n]]);
+        left[likely] = left[n];
+        likely += set->slots[slots[likely]] != 0;
+    }
+    const uint8_t *stored = pcow_values_bytes(set->values).data;
+    for (size_t n = 0; n < likely; n++)
+        __builtin_prefetch(stored + pcow_values_offset(set->values, id_in(set->slots[slots[n]])));
+    for (size_t n = 0; n < likely; n++) {
+        const size_t i = left[n];
+        const pcow_bytes value = pcow_values_get(values, first + i);
+        ids[i] = id_in(set->slots[slot_for(set, slots[n], hashes[i], value)]);
+        found += ids[i] != PCOW_NONE;
+    }
+    return found;
+}
+
+size_t pcow_value_set_find_all(const pcow_value_set *set, const pcow_values *values,
+                               uint32_t *ids) {
+    if (set->table)
+        return find_all_dense(set, values, ids);
+    if (set->distinct == 1)
+        return find_the_one(pcow_values_get(set->values, 0), values, ids);
+    size_t found = 0;
+    for (size_t first = 0; first < values->count; first += BLOCK)
+        found += find_block(set, values, first, PCOW_MIN((size_t)BLOCK, values->count - first),
+                            ids + first);
+    return found;
+}
