@@ -6,10 +6,7 @@
 
 #include "base/buffer.h"
 #include "dataset/table/dataset.h"
-
-/* How a path spells null. Partition values are text throughout, so this stands for null here too.
- */
-#define PCOW_NULL_PARTITION "__HIVE_DEFAULT_PARTITION__"
+#include "parquet_cow/table.h"
 
 /* Tells one version of a file from another. A rename keeps it. In S3 the last two are a hash of the
  * ETag. */

@@ -1,4 +1,4 @@
-/* Changes rows by key, in a file, a directory of files or a caller's list of files.
+/* Changes rows by key, in a file, a directory of files, a caller's list of files or a table.
  *
  * A key is one or more columns of primitive type, and need not be unique in the data: every row
  * that matches is changed. 0.0 matches -0.0, and NaN matches NaN. A null key in a batch is an
@@ -17,6 +17,7 @@
 #define PCOW_UNTYPED_KEY "parquet_cow.untyped"
 
 typedef struct pcow_dataset pcow_dataset;
+typedef struct pcow_table_format pcow_table_format; /* see table.h */
 
 /* Hears of something done in passing, such as "indexed 2 files again". */
 typedef void (*pcow_note_fn)(void *context, const char *note);
@@ -36,6 +37,7 @@ typedef struct pcow_dataset_options {
     pcow_note_fn note;
     void *note_context;
     bool no_wait; /* give PCOW_CONFLICT when another writer is at work, instead of waiting */
+    const pcow_table_format *table; /* the path is the directory of this table */
 } pcow_dataset_options;
 
 /* `path` is a Parquet file or a directory of them. */
@@ -99,7 +101,17 @@ typedef struct pcow_file_change {
     const char *path;             /* in the dataset; for an added file, where it belongs */
     const pcow_edit_report *edit; /* NULL for a removed file */
     pcow_file_fate fate;
-    const char *staged_path; /* with `stage_directory`, where the new file is; else NULL */
+    const char
+        *staged_path; /* with `stage_directory` or in a table, where the new file is; else NULL */
+    /* Sets of the old file's rows, each a bitmap as Arrow has them, or NULL if it is empty. */
+    int64_t rows_before;
+    const uint8_t *updated;
+    const uint8_t *deleted;
+    const uint8_t *moved;       /* they left for another partition */
+    const char *const *columns; /* the top-level ones that were set in the updated rows */
+    size_t column_count;
+    const char *const *partition; /* in a table, as in pcow_table_file */
+    size_t partition_count;
 } pcow_file_change;
 
 typedef struct pcow_change_report {
@@ -121,6 +133,12 @@ typedef struct pcow_change_report {
     int64_t files_removed;
     const int64_t *unmatched_rows; /* the batch's rows that have the unmatched keys, ascending */
     size_t unmatched_row_count;
+    int64_t files_scanned; /* those that were searched for the keys without an index */
+    int64_t files_indexed; /* those that an index read to catch up with other writers */
+    int64_t races_lost;    /* the rest are a table's */
+    int64_t files_redone;  /* rewritten files that a lost race made useless */
+    int64_t snapshot;
+    bool has_snapshot; /* false when nothing was committed */
 } pcow_change_report;
 
 /* Each of the next four gives a report, which you free, unless `report` is NULL. */

@@ -16,5 +16,6 @@
 #include "parquet_cow/index.h"
 #include "parquet_cow/io.h"
 #include "parquet_cow/storage.h"
+#include "parquet_cow/table.h"
 
 #endif

@@ -1,0 +1,141 @@
+/* A table of a format such as Iceberg or Delta Lake, as data.
+ *
+ * Name a pcow_table_format in pcow_dataset_options, and every call on that dataset works on the
+ * table, by the same rules as on a directory. The format lists the files, says where new ones go,
+ * and commits. The library finds the rows, writes the files, and keeps the indexes and remembered
+ * deletes, by default in the table's path plus ".pcow". It never changes a listed file.
+ *
+ * Values are given as text, spelt in any way that a batch may (edit.h); bytes as they are. */
+#ifndef PCOW_TABLE_H
+#define PCOW_TABLE_H
+
+#include "parquet_cow/dataset.h"
+
+/* Keys in the Arrow metadata of the schema's fields, at any depth, beside "PARQUET:field_id". */
+
+/* Its name in new files, where that is not its own. Empty for a partition column that no file
+ * holds. */
+#define PCOW_STORED_NAME_KEY "parquet_cow.stored_name"
+/* Its names in files with no field ids, each ended by a zero byte. The default is its stored name.
+ */
+#define PCOW_ALIASES_KEY "parquet_cow.aliases"
+/* Likewise, all the names that it has had in files with field ids. */
+#define PCOW_FORMER_NAMES_KEY "parquet_cow.former_names"
+/* The value of a leaf in files that lack it, and in new rows that lack it. The default is null. */
+#define PCOW_INITIAL_DEFAULT_KEY "parquet_cow.initial_default"
+#define PCOW_WRITE_DEFAULT_KEY "parquet_cow.write_default"
+
+/* How the schema's fields are found in a file. These values never change. */
+typedef enum pcow_matching {
+    PCOW_MATCH_BY_NAME = 0,       /* by their aliases in any case, whatever ids the file has */
+    PCOW_MATCH_BY_ID = 1,         /* and a file with no ids is refused */
+    PCOW_MATCH_BY_ID_OR_ALIAS = 2 /* by their aliases in a file with no ids */
+} pcow_matching;
+
+/* One value of a partition, and the column from which it follows. */
+typedef struct pcow_partition_field {
+    size_t struct_size;
+    const char *source; /* such as "user.country"; NULL if that column was dropped */
+    bool is_identity;   /* the value is the column's own, also in a file that lacks the column */
+    bool is_current;    /* new rows are partitioned by it, and not only some older files */
+} pcow_partition_field;
+
+/* The text of a partition's null. */
+#define PCOW_NULL_PARTITION "__HIVE_DEFAULT_PARTITION__"
+
+typedef struct pcow_table_file {
+    size_t struct_size;
+    const char *path;    /* to open it by; its bytes never change */
+    const char *version; /* differs once more of its rows are deleted; or NULL */
+    uint64_t size;
+    /* For each partition field, its value as `partition` spells it, or NULL if the file is not
+     * partitioned by that field. */
+    const char *const *partition;
+    bool has_deleted_rows;
+} pcow_table_file;
+
+typedef struct pcow_table {
+    size_t struct_size;
+    const struct ArrowSchema *schema; /* a struct of all columns, by the names that batches use */
+    const char *shape; /* differs once files that were written for the table no longer suit it */
+    const char *codec; /* of new files, as in pcow_create_options */
+    const pcow_partition_field *const *partition_fields;
+    size_t partition_field_count;
+    const pcow_table_file *const *files; /* the live ones, in any order; there may be none */
+    size_t file_count;
+    pcow_matching matching;
+    /* These are only some of the table's files, as one task of a cluster has them. No index is then
+     * used, and nothing is written but new data files. */
+    bool is_part;
+} pcow_table;
+
+/* What a call is about to do, so that a format can refuse it. These values never change. */
+typedef enum pcow_table_operation {
+    PCOW_TABLE_READ = 0,
+    PCOW_TABLE_INDEX = 1,
+    PCOW_TABLE_UPDATE = 2,
+    PCOW_TABLE_UPSERT = 3,
+    PCOW_TABLE_DELETE = 4,
+    PCOW_TABLE_FORGET = 5,
+    PCOW_TABLE_REDACT = 6
+} pcow_table_operation;
+
+/* The new files are written, and no reader knows of them yet. */
+typedef struct pcow_table_commit {
+    size_t struct_size;
+    /* In its files, `path` is the listed file that is replaced or removed, or else the new one, and
+     * `staged_path` is always the new one. It has no files if nothing changed. */
+    const pcow_change_report *change;
+    /* The listed files in which keys matched. The commit holds only while they, and those that it
+     * replaces, are live and of the same version, and no new file has one of the keys. */
+    const char *const *matched;
+    size_t matched_count;
+    /* Tells the latter, of a table that lists the files that other writers have added. */
+    pcow_status (*holds_keys)(const struct pcow_table_commit *commit,
+                              const pcow_table_format *added, bool *holds, pcow_error *error);
+    /* The format sets these three, also when it fails. */
+    int64_t snapshot;
+    int64_t races_lost;
+    bool has_snapshot;
+} pcow_table_commit;
+
+/* Every call is made on the thread that called the library. All but the first speak of the latest
+ * listing, whose files and fields they name by their numbers in it. What a call gives stays the
+ * format's and lasts until its next call, but for streams, which the library releases. */
+struct pcow_table_format {
+    size_t struct_size;
+    void *context;
+
+    /* The table as it is now. It writes nothing, and refuses what the format cannot honour. */
+    pcow_status (*list)(void *context, pcow_table_operation operation, const pcow_table **table,
+                        pcow_error *error);
+
+    /* Optional. Two columns, the least and the greatest value that `column` may have, with a row
+     * for each file; null where that is not known. A greatest text admits all that start with it.
+     * Leave `bounds` released to say nothing. */
+    pcow_status (*bounds)(void *context, const char *column, struct ArrowArrayStream *bounds,
+                          pcow_error *error);
+
+    /* For a file that has deleted rows: their positions, in any order, as a column of int64. */
+    pcow_status (*deleted_rows)(void *context, size_t file, struct ArrowArrayStream *rows,
+                                pcow_error *error);
+
+    /* For a table with partition fields. It takes `values`, a column of the field's source with no
+     * nulls, and gives a column of text: for each, the field's value, or null. Equal values of a
+     * field have equal texts. PCOW_BAD_BATCH refuses a value. */
+    pcow_status (*partition)(void *context, size_t field, struct ArrowArrayStream *values,
+                             struct ArrowArrayStream *texts, pcow_error *error);
+
+    /* A path that nobody has used, for a file in the place of a listed one, or for an added one if
+     * `file` is SIZE_MAX. `partition` is as in pcow_table_file. The library makes the directories.
+     */
+    pcow_status (*place)(void *context, size_t file, const char *const *partition,
+                         const char **path, pcow_error *error);
+
+    /* Makes one snapshot, on top of the listed one or of a later one for which the commit holds.
+     * After PCOW_CONFLICT the library lists again, and does again what the winner has spoilt.
+     * It removes the new files after any failure but PCOW_COMMIT_UNKNOWN and PCOW_CANCELLED. */
+    pcow_status (*commit)(void *context, pcow_table_commit *commit, pcow_error *error);
+};
+
+#endif
