@@ -37,6 +37,7 @@ static pcow_status apply(application *a, const pcow_dataset *dataset, pcow_chang
         pcow_delivery_begin(&a->delivery, &a->call, (pcow_destination){0}, a->indexes, 1, error));
     pcow_file_result *result = a->delivery.results;
     result->file = file;
+    PCOW_TRY(pcow_delivery_place(&a->delivery, error));
     PCOW_TRY(pcow_delivery_write(&a->delivery, 0, a->edit, error));
     const pcow_change_report counts = {.rows_updated = result->edit->rows_updated,
                                        .rows_inserted = result->edit->rows_inserted,

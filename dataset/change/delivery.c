@@ -6,9 +6,6 @@
 
 #include "dataset/change/report.h"
 #include "dataset/directory/filesystem.h"
-#include "dataset/directory/index_neighbours.h"
-#include "dataset/directory/readers.h"
-#include "dataset/locate/index_home.h"
 #include "dataset/table/paths.h"
 #include "io/path.h"
 
@@ -42,12 +39,9 @@ pcow_status pcow_destination_settle(pcow_destination *destination, const pcow_da
 
 static pcow_status prepare_staging(pcow_delivery *delivery, pcow_error *error) {
     const pcow_destination *destination = &delivery->destination;
-    if (pcow_destination_is_dataset(destination)) {
-        PCOW_TRY(pcow_commit_begin(&delivery->commit, delivery->call->dataset, delivery->call->lock,
-                                   error));
-        delivery->staging = delivery->commit.staging;
-        return PCOW_OK;
-    }
+    const pcow_dataset *dataset = delivery->call->dataset;
+    if (pcow_destination_is_dataset(destination))
+        return dataset->target->begin(delivery, error);
     if (destination->dry_run || (destination->output && !destination->drafts_output))
         return PCOW_OK;
     if (getentropy(&delivery->tag, sizeof delivery->tag) != 0)
@@ -55,12 +49,10 @@ static pcow_status prepare_staging(pcow_delivery *delivery, pcow_error *error) {
     if (destination->output)
         return pcow_draft_file_name(destination->output, delivery->tag, &delivery->call->arena,
                                     &delivery->draft, error);
-    delivery->staging = destination->stage_directory;
-    const pcow_dataset *dataset = delivery->call->dataset;
     /* A caller's own directory may be where the files stay. */
-    const bool is_ours = strstr(delivery->staging, PCOW_STATE_SUFFIX "/");
+    const bool is_ours = strstr(destination->stage_directory, PCOW_STATE_SUFFIX "/");
     return (is_ours ? pcow_make_staging_directory : pcow_make_directory_for)(
-        delivery->staging, pcow_dataset_model(dataset), error);
+        destination->stage_directory, pcow_dataset_model(dataset), error);
 }
 
 pcow_status pcow_delivery_begin(pcow_delivery *delivery, pcow_call *call,
@@ -79,25 +71,34 @@ pcow_status pcow_delivery_begin(pcow_delivery *delivery, pcow_call *call,
     return prepare_staging(delivery, error);
 }
 
-static const char *path_for(pcow_delivery *delivery, size_t result) {
+static pcow_status place(pcow_delivery *delivery, size_t result, pcow_error *error) {
+    const pcow_destination *destination = &delivery->destination;
+    const char **path = &delivery->results[result].path;
     pcow_arena *arena = &delivery->arenas[result];
-    if (delivery->destination.dry_run)
-        return NULL;
-    if (delivery->destination.output)
-        return delivery->draft.path ? delivery->draft.path : delivery->destination.output;
-    if (!delivery->destination.stage_directory)
-        return pcow_staged_path(arena, delivery->staging, result);
+    if (pcow_destination_is_dataset(destination))
+        return delivery->call->dataset->target->place(delivery, result, error);
+    if (destination->output) {
+        *path = delivery->draft.path ? delivery->draft.path : destination->output;
+        return PCOW_OK;
+    }
     const char *name =
         pcow_arena_printf(arena, "part-%05zu-%016" PRIx64 ".parquet", result, delivery->tag);
-    return name ? pcow_join(arena, delivery->staging, name) : NULL;
+    *path = name ? pcow_join(arena, destination->stage_directory, name) : NULL;
+    return pcow_arena_status(arena, error);
+}
+
+pcow_status pcow_delivery_place(pcow_delivery *delivery, pcow_error *error) {
+    for (size_t i = 0; !delivery->destination.dry_run && i < delivery->result_count; i++)
+        if (!delivery->results[i].is_removed)
+            PCOW_TRY(place(delivery, i, error));
+    return PCOW_OK;
 }
 
 pcow_status pcow_delivery_write(pcow_delivery *delivery, size_t result, const pcow_edit *edit,
                                 pcow_error *error) {
     pcow_file_result *sent = &delivery->results[result];
-    const char *path = path_for(delivery, result);
-    PCOW_TRY(pcow_arena_status(&delivery->arenas[result], error));
-    sent->path = path; /* a save that fails late leaves its file */
+    const char *path = sent->path;
+    sent->is_written = path != NULL; /* a save that fails late leaves its file */
     pcow_edit_report *report = NULL;
     const pcow_status status =
         pcow_edit_save_on(edit, path, pcow_destination_is_dataset(&delivery->destination),
@@ -126,8 +127,8 @@ pcow_status pcow_delivery_seal(pcow_delivery *delivery, size_t result, const pco
     if (!sent->edit->changed) {
         pcow_edit_report_free(sent->edit);
         sent->edit = NULL;
-        const char *path = sent->path;
-        sent->path = NULL;
+        const char *path = sent->is_written ? sent->path : NULL;
+        sent->is_written = false;
         return path ? pcow_remove_file(delivery->call->dataset->run.storage, path, error) : PCOW_OK;
     }
     const pcow_index_change change = {
@@ -135,62 +136,14 @@ pcow_status pcow_delivery_seal(pcow_delivery *delivery, size_t result, const pco
     return delivery->indexes ? pcow_index_set_note(delivery->indexes, &change, error) : PCOW_OK;
 }
 
-/* Removals come last, so that an outside reader sees a moved row twice rather than not at all. */
-static pcow_status note_data_steps(pcow_delivery *delivery, pcow_error *error) {
-    for (size_t i = 0; i < delivery->result_count; i++)
-        if (delivery->results[i].edit && !delivery->results[i].file)
-            pcow_commit_add(&delivery->commit, i, delivery->results[i].name);
-    for (size_t i = 0; i < delivery->result_count; i++)
-        if (delivery->results[i].edit && delivery->results[i].file)
-            pcow_commit_replace(&delivery->commit, i, delivery->results[i].file);
-    for (size_t i = 0; i < delivery->result_count; i++) {
-        const pcow_file_result *result = &delivery->results[i];
-        if (!result->is_removed)
-            continue;
-        pcow_commit_remove(&delivery->commit, result->file);
-        if (delivery->indexes)
-            PCOW_TRY(pcow_index_set_note(delivery->indexes,
-                                         &(pcow_index_change){.name = name_of(result)}, error));
-    }
-    return PCOW_OK;
-}
-
-static void note_remembered_deletes(pcow_delivery *delivery) {
-    for (size_t i = 0; i < delivery->record_count; i++) {
-        const pcow_buffer *renames = &delivery->records[i].renames;
-        for (size_t n = 0; n < PCOW_ITEM_COUNT(pcow_renaming, *renames); n++) {
-            const pcow_renaming *rename = &PCOW_ITEMS(pcow_renaming, *renames)[n];
-            pcow_commit_rename_state(&delivery->commit, rename->from, rename->to);
-        }
-    }
-}
-
-static pcow_status commit(pcow_delivery *delivery, bool erase, pcow_error *error) {
-    PCOW_TRY(note_data_steps(delivery, error));
-    note_remembered_deletes(delivery);
-    const pcow_dataset *dataset = delivery->call->dataset;
-    if (erase) {
-        PCOW_TRY(pcow_shards_remove(dataset->run.storage, dataset->state, error));
-        PCOW_TRY(pcow_erase_from_neighbours(delivery->call, &delivery->commit.journal, error));
-    }
-    const pcow_renaming *renames = NULL;
-    size_t count = 0;
-    if (delivery->indexes)
-        PCOW_TRY(pcow_index_set_prepare(delivery->indexes, erase, &renames, &count, error));
-    for (size_t i = 0; i < count; i++)
-        pcow_commit_rename_state(&delivery->commit, renames[i].from, renames[i].to);
-    PCOW_TRY(pcow_pool_progress(delivery->call->pool, "committing", 0, 0, error));
-    PCOW_TRY(pcow_keep_readers_out(delivery->call, &delivery->commit.journal, error));
-
-    const pcow_status status = pcow_commit_run(&delivery->commit, error);
-    pcow_let_readers_in(delivery->call);
-    if (delivery->indexes && delivery->commit.is_decided)
-        pcow_index_set_keep(delivery->indexes);
-    PCOW_TRY(status);
-    /* The change stands. What a failed sweep leaves, the next one takes. */
-    if (count > 0)
-        (void)pcow_index_sweep_home(delivery->call->dataset->run.storage,
-                                    delivery->call->dataset->state, NULL);
+static pcow_status commit(pcow_delivery *delivery, pcow_change_report *report, bool erase,
+                          pcow_error *error) {
+    for (size_t i = 0; delivery->indexes && i < delivery->result_count; i++)
+        if (delivery->results[i].is_removed)
+            PCOW_TRY(pcow_index_set_note(
+                delivery->indexes, &(pcow_index_change){.name = name_of(&delivery->results[i])},
+                error));
+    PCOW_TRY(delivery->call->dataset->target->commit(delivery, report, erase, error));
     if (!delivery->after_commit)
         return PCOW_OK;
     return pcow_error_append(
@@ -205,7 +158,7 @@ pcow_status pcow_delivery_finish(pcow_delivery *delivery, const pcow_change_repo
     PCOW_TRY(pcow_report_new(delivery, counts, &made, error));
     pcow_status status = PCOW_OK;
     if (pcow_destination_is_dataset(&delivery->destination))
-        status = commit(delivery, erase, error);
+        status = commit(delivery, made, erase, error);
     else if (delivery->draft.path)
         status =
             pcow_draft_file_publish(delivery->call->dataset->run.storage, delivery->draft, error);
@@ -222,16 +175,17 @@ pcow_status pcow_delivery_finish(pcow_delivery *delivery, const pcow_change_repo
 void pcow_delivery_end(pcow_delivery *delivery) {
     const bool is_ours_to_remove =
         (delivery->destination.stage_directory || delivery->draft.path) && !delivery->is_finished;
+    for (size_t i = 0; i < delivery->record_count; i++)
+        pcow_delete_record_close(&delivery->records[i], delivery->is_decided,
+                                 delivery->is_finished);
+    if (delivery->commit)
+        delivery->call->dataset->target->end(delivery);
     for (size_t i = 0; i < delivery->result_count; i++) {
         pcow_file_result *result = &delivery->results[i];
-        if (result->path && is_ours_to_remove)
+        if (result->is_written && is_ours_to_remove)
             (void)pcow_remove_file(delivery->call->dataset->run.storage, result->path, NULL);
         pcow_edit_report_free(result->edit);
         pcow_arena_free(&delivery->arenas[i]);
     }
-    for (size_t i = 0; i < delivery->record_count; i++)
-        pcow_delete_record_close(&delivery->records[i], delivery->commit.is_decided,
-                                 delivery->is_finished);
-    pcow_commit_end(&delivery->commit);
     *delivery = (pcow_delivery){0};
 }

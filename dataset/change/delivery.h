@@ -5,7 +5,6 @@
 
 #include "dataset/change/draft.h"
 #include "dataset/deletes/record.h"
-#include "dataset/directory/commit.h"
 #include "dataset/locate/index_set.h"
 #include "dataset/table/call.h"
 
@@ -27,7 +26,8 @@ typedef struct pcow_file_result {
     const pcow_data_file *file; /* the caller sets this, or else the name of a new file */
     const char *name;
     bool is_removed;        /* the caller sets this in place of writing */
-    const char *path;       /* where the new file was written; NULL in a dry run */
+    const char *path;       /* of the new file; NULL in a dry run */
+    bool is_written;        /* so something may be there */
     pcow_edit_report *edit; /* of the last writing */
 } pcow_file_result;
 
@@ -37,8 +37,8 @@ typedef struct pcow_delivery {
     pcow_index_set *indexes; /* NULL unless they are to be kept in step */
     pcow_file_result *results;
     size_t result_count;
-    pcow_commit commit;
-    const char *staging; /* the directory for the new files, if there is one */
+    void *commit;                /* the target's own; NULL unless it commits */
+    const pcow_buffer *discards; /* optional: the names of other files that the commit removes */
     pcow_draft_file draft;
     uint64_t tag; /* keeps apart the calls that share a caller's directory */
     /* Optional: for what can only be done, or known, once the files are committed. */
@@ -46,6 +46,7 @@ typedef struct pcow_delivery {
     void *after_context;
     pcow_delete_record *records; /* Optional: the commit takes their drafts, and closes them. */
     size_t record_count;
+    bool is_decided;
     bool is_finished;
     pcow_arena *arenas; /* by result */
 } pcow_delivery;
@@ -54,6 +55,10 @@ typedef struct pcow_delivery {
 pcow_status pcow_delivery_begin(pcow_delivery *delivery, pcow_call *call,
                                 pcow_destination destination, pcow_index_set *indexes, size_t count,
                                 pcow_error *error);
+
+/* Says where each result that is to be written goes. Call it once they have their files or names.
+ */
+pcow_status pcow_delivery_place(pcow_delivery *delivery, pcow_error *error);
 
 /* Any thread may make the next two calls, each on a result of its own. */
 

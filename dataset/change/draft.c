@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "dataset/change/sidecars.h"
 #include "dataset/directory/filesystem.h"
-#include "dataset/directory/sidecars.h"
 #include "dataset/table/paths.h"
 #include "io/s3/move.h"
 

@@ -2,7 +2,7 @@
 #include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/change/events.h"
-#include "dataset/change/order_text.h"
+#include "dataset/table/order_text.h"
 #include "parquet_cow/events.h"
 
 typedef struct stream {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "dataset/change/operation.h"
-#include "dataset/change/order_text.h"
+#include "dataset/table/order_text.h"
 
 enum { MOST_KEYS_NAMED = 3 };
 

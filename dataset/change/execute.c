@@ -148,6 +148,7 @@ static pcow_status run(execution *e, pcow_destination destination, pcow_index_se
     PCOW_TRY(
         pcow_delivery_begin(&e->delivery, e->call, destination, indexes, e->file_count, error));
     name_results(e);
+    PCOW_TRY(pcow_delivery_place(&e->delivery, error));
     PCOW_TRY(pcow_pool_for(e->call->pool, e->file_count, write_file, e, error));
     PCOW_TRY(remember_deletes(e, error));
     return pcow_delivery_finish(&e->delivery, &e->plan->counts, false, report, error);

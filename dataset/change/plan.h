@@ -4,7 +4,7 @@
 
 #include "dataset/change/fold.h"
 #include "dataset/change/payload.h"
-#include "dataset/deletes/remembered.h"
+#include "dataset/change/remembered.h"
 #include "dataset/locate/locate.h"
 
 typedef struct pcow_file_plan {

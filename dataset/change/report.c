@@ -33,7 +33,7 @@ static void describe(pcow_file_change *change, const pcow_file_result *result,
         .struct_size = sizeof *change, .edit = result->edit, .fate = pcow_file_result_fate(result)};
     change->path = result->file ? pcow_arena_string(arena, result->file->path)
                                 : pcow_join(arena, delivery->call->dataset->root, result->name);
-    if (result->path && delivery->destination.stage_directory)
+    if (result->is_written && delivery->destination.stage_directory)
         change->staged_path = pcow_arena_string(arena, result->path);
 }
 

@@ -7,8 +7,8 @@
 #include <time.h>
 #include <xxhash.h>
 
-#include "dataset/change/order_text.h"
 #include "dataset/directory/filesystem.h"
+#include "dataset/table/order_text.h"
 #include "dataset/table/paths.h"
 #include "index/folder.h"
 #include "io/path.h"

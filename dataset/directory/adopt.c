@@ -19,7 +19,7 @@
 #include "io/s3/move.h"
 
 static pcow_status begin_call(pcow_call *call, const pcow_dataset *dataset, pcow_error *error) {
-    *call = (pcow_call){.lock = PCOW_NOT_HELD};
+    *call = (pcow_call){0};
     if (dataset->is_one_file || dataset->options.files)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "only a whole directory can be changed by many processes");
@@ -208,7 +208,7 @@ static pcow_status adopt(adoption *a, const pcow_dataset *dataset, pcow_error *e
     PCOW_TRY(begin_call(&a->call, dataset, error));
     PCOW_TRY(check_version(a, error));
     PCOW_TRY(check_names(a, error));
-    PCOW_TRY(pcow_commit_begin(&a->commit, dataset, a->call.lock, error));
+    PCOW_TRY(pcow_commit_begin(&a->commit, dataset, a->call.locks->own, error));
     PCOW_TRY(take_in_all(a, error));
     note_steps(a);
     if (a->options.erase)

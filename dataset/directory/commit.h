@@ -12,8 +12,8 @@
 #define PCOW_DATASET_DIRECTORY_COMMIT_H
 
 #include "dataset/directory/journal.h"
-#include "dataset/directory/lock.h"
-#include "dataset/directory/receipt_file.h"
+#include "dataset/erase/receipt_file.h"
+#include "dataset/lock/lock.h"
 
 typedef struct pcow_commit {
     const pcow_dataset *dataset;

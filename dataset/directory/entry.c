@@ -1,8 +1,13 @@
 #include "dataset/directory/entry.h"
 
+#include "dataset/directory/neighbours.h"
+#include "dataset/directory/readers.h"
 #include "dataset/directory/recovery.h"
 #include "dataset/directory/signpost.h"
+#include "dataset/directory/table_formats.h"
+#include "dataset/directory/walk.h"
 #include "dataset/table/paths.h"
+#include "io/lock_descriptor.h"
 
 typedef struct entry {
     pcow_call *call;
@@ -12,7 +17,6 @@ typedef struct entry {
     pcow_hold gate;
     const char *gate_state;
     pcow_buffer cleared; /* const char *: the states whose staged files we have tried to remove */
-    pcow_recovery recovery;
 } entry;
 
 static bool only_plans(const pcow_call *call) {
@@ -25,8 +29,8 @@ static pcow_status recover(entry *e, const pcow_dataset *dataset, pcow_hold *loc
     if (!pcow_is_held(*lock))
         PCOW_TRY(pcow_lock(dataset, e->call->pool, lock, error));
     PCOW_TRY(pcow_commit_recover(dataset, *lock, &done, error));
-    if (done == PCOW_RECOVERY_FINISHED || e->recovery == PCOW_RECOVERY_NONE)
-        e->recovery = done;
+    if (done == PCOW_RECOVERY_FINISHED || e->call->recovery == PCOW_RECOVERY_NONE)
+        e->call->recovery = done;
     if (done != PCOW_RECOVERY_FINISHED || !dataset->is_one_file || lock->lease)
         return PCOW_OK;
     /* The lock was on the file that has just been replaced. */
@@ -156,7 +160,7 @@ static pcow_status decide_on_lock(entry *e, pcow_error *error) {
     const bool owns_indexes = !dataset->options.files || dataset->options.index_directory;
     if (call->purpose == PCOW_TO_READ && owns_indexes && !pcow_is_s3(pcow_lock_home(dataset)) &&
         pcow_has_indexes(dataset))
-        (void)pcow_lock_try(dataset, &call->lock, NULL);
+        (void)pcow_lock_try(dataset, &call->locks->own, NULL);
     PCOW_TRY(pcow_commit_is_pending(dataset, &e->locks, error));
     if (!e->locks || !only_plans(call))
         return PCOW_OK;
@@ -170,7 +174,7 @@ static pcow_status enter(entry *e, pcow_error *error) {
     PCOW_TRY(decide_on_lock(e, error));
     for (;; e->locks = true) {
         if (e->locks)
-            PCOW_TRY(recover(e, call->dataset, &call->lock, error));
+            PCOW_TRY(recover(e, call->dataset, &call->locks->own, error));
         const pcow_neighbour *blocking = NULL;
         PCOW_TRY(look(e, &blocking, error));
         if (!blocking)
@@ -186,11 +190,47 @@ static pcow_status enter(entry *e, pcow_error *error) {
     }
 }
 
-pcow_status pcow_call_enter(pcow_call *call, pcow_recovery *recovery, pcow_error *error) {
-    entry e = {.call = call, .gate = PCOW_NOT_HELD, .recovery = PCOW_RECOVERY_NONE};
+static pcow_status lock_and_list(pcow_call *call, pcow_error *error) {
+    entry e = {.call = call, .gate = PCOW_NOT_HELD};
     const pcow_status status = enter(&e, error);
     pcow_unlock(&e.gate);
     pcow_buffer_free(&e.cleared);
-    *recovery = e.recovery;
+    if (call->recovery != PCOW_RECOVERY_NONE && call->purpose != PCOW_TO_RECOVER)
+        pcow_note(call->dataset, "%s a change that had been interrupted",
+                  call->recovery == PCOW_RECOVERY_FINISHED ? "finished" : "undid");
     return status;
+}
+
+pcow_status pcow_directory_enter(pcow_call *call, pcow_error *error) {
+    const pcow_dataset *dataset = call->dataset;
+    const pcow_purpose purpose = call->purpose;
+    call->locks = PCOW_NEW(&call->arena, pcow_locks, 1);
+    if (!call->locks)
+        return PCOW_OUT_OF_MEMORY(error);
+    call->locks->own = PCOW_NOT_HELD;
+    const bool is_listed_here = !dataset->is_one_file && !dataset->options.files;
+    if (dataset->path && (is_listed_here || purpose > PCOW_TO_INDEX || purpose == PCOW_TO_PLAN))
+        PCOW_TRY(pcow_refuse_enclosing_table(dataset->run.storage, dataset->real_path, error));
+    PCOW_TRY(lock_and_list(call, error));
+    call->may_write_indexes = pcow_is_held(call->locks->own);
+    /* Any other state is made when it is needed, but this shares directories with other parts'. */
+    call->locks->has_made_state =
+        purpose >= PCOW_TO_INDEX && dataset->whole && pcow_is_state_of_part(dataset->beside);
+    if (call->locks->has_made_state)
+        PCOW_TRY(pcow_state_make(dataset, error));
+    if (!dataset->path || !dataset->options.files || purpose != PCOW_TO_CHANGE)
+        return PCOW_OK;
+    const char *first = pcow_join(&call->arena, dataset->real_path, call->listing.files[0].name);
+    return pcow_refuse_enclosing_table(dataset->run.storage, first, error);
+}
+
+void pcow_directory_unlock(pcow_call *call) {
+    pcow_locks *locks = call->locks;
+    /* Once a single file is replaced, its state may be the next writer's. */
+    if (locks->has_made_state &&
+        pcow_descriptor_is_at(locks->own.descriptor, call->dataset->real_path))
+        pcow_state_vacate(call->dataset->beside);
+    locks->has_made_state = call->may_write_indexes = false;
+    pcow_let_readers_in(call);
+    pcow_unlock(&locks->own);
 }

@@ -2,7 +2,9 @@
 
 #include "dataset/deletes/record.h"
 #include "dataset/directory/filesystem.h"
+#include "dataset/directory/neighbours.h"
 #include "dataset/locate/index_sync.h"
+#include "dataset/lock/lock.h"
 #include "dataset/table/paths.h"
 #include "index/commit.h"
 

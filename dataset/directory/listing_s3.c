@@ -2,6 +2,7 @@
 
 #include "dataset/directory/objects.h"
 #include "dataset/directory/table_formats.h"
+#include "dataset/directory/walk.h"
 #include "dataset/table/paths.h"
 #include "format/footer.h"
 #include "io/s3/reader.h"

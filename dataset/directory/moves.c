@@ -1,9 +1,9 @@
 #include "dataset/directory/moves.h"
 
+#include "dataset/change/sidecars.h"
 #include "dataset/directory/fence.h"
 #include "dataset/directory/filesystem.h"
 #include "dataset/directory/objects.h"
-#include "dataset/directory/sidecars.h"
 #include "dataset/table/paths.h"
 #include "io/replaceable.h"
 

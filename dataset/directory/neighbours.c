@@ -162,11 +162,6 @@ pcow_status pcow_neighbours_inside(const pcow_dataset *dataset, const pcow_listi
     return pcow_buffer_status(&listing->states, error);
 }
 
-void pcow_neighbours_free(pcow_neighbours *found) {
-    pcow_buffer_free(&found->list);
-    pcow_arena_free(&found->arena);
-}
-
 pcow_status pcow_neighbour_dataset(const pcow_dataset *dataset, const pcow_neighbour *neighbour,
                                    pcow_arena *arena, pcow_dataset *other, pcow_error *error) {
     const char *owner = neighbour->owner, *below = pcow_name_below(owner, dataset->real_path);

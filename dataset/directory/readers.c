@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 
+#include "dataset/lock/lock.h"
 #include "dataset/table/paths.h"
 #include "io/lock_descriptor.h"
 #include "io/s3/address.h"
@@ -21,10 +22,10 @@ typedef struct attempt {
 } attempt;
 
 static bool is_held_by_us(const pcow_call *call, const char *path) {
-    for (size_t i = PCOW_ITEM_COUNT(int, call->barred); i-- > 0;)
-        if (pcow_descriptor_is_at(PCOW_ITEMS(int, call->barred)[i], path))
+    for (size_t i = PCOW_ITEM_COUNT(int, call->locks->barred); i-- > 0;)
+        if (pcow_descriptor_is_at(PCOW_ITEMS(int, call->locks->barred)[i], path))
             return true;
-    return pcow_descriptor_is_at(call->lock.descriptor, path);
+    return pcow_descriptor_is_at(call->locks->own.descriptor, path);
 }
 
 /* What cannot be locked, as a file on NFS or a directory that is yet to be made, is passed over. */
@@ -35,7 +36,7 @@ static pcow_status take(attempt *a, const char *path, bool keeps, pcow_error *er
         return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot lock"), error, path);
     if (descriptor < 0)
         return PCOW_OK;
-    pcow_buffer *held = &a->call->barred;
+    pcow_buffer *held = &a->call->locks->barred;
     const bool is_locked = flock(descriptor, LOCK_EX | LOCK_NB) == 0;
     a->is_blocked |= !is_locked && errno == EWOULDBLOCK && !is_held_by_us(a->call, path);
     keeps &= is_locked && PCOW_ITEM_COUNT(int, *held) < a->most_held;
@@ -100,7 +101,7 @@ pcow_status pcow_keep_readers_out(pcow_call *call, const pcow_journal *journal, 
 }
 
 void pcow_let_readers_in(pcow_call *call) {
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(int, call->barred); i++)
-        pcow_lock_descriptor_close(PCOW_ITEMS(int, call->barred)[i]);
-    pcow_buffer_free(&call->barred);
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(int, call->locks->barred); i++)
+        pcow_lock_descriptor_close(PCOW_ITEMS(int, call->locks->barred)[i]);
+    pcow_buffer_free(&call->locks->barred);
 }

@@ -2,7 +2,7 @@
 #ifndef PCOW_DATASET_DIRECTORY_RECOVERY_H
 #define PCOW_DATASET_DIRECTORY_RECOVERY_H
 
-#include "dataset/directory/lock.h"
+#include "dataset/lock/lock.h"
 
 /* Whether a commit has been decided and is not finished. */
 pcow_status pcow_commit_is_pending(const pcow_dataset *dataset, bool *is_pending,

@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "dataset/directory/commit.h"
 #include "dataset/directory/filesystem.h"
+#include "dataset/directory/neighbours.h"
 #include "dataset/directory/readers.h"
 #include "dataset/directory/table_formats.h"
 #include "io/lock_descriptor.h"
@@ -35,7 +36,7 @@ static pcow_status save_by_commit(saving *s, pcow_error *error) {
     const pcow_data_file *file = s->call.listing.files;
     if (!pcow_identity_equal(file->identity, pcow_source_identity(&s->edit.origin->source)))
         return pcow_changed_meanwhile(s->path, error);
-    PCOW_TRY(pcow_commit_begin(&s->commit, s->dataset, s->call.lock, error));
+    PCOW_TRY(pcow_commit_begin(&s->commit, s->dataset, s->call.locks->own, error));
     const char *staged = pcow_staged_path(&s->call.arena, s->commit.staging, 0);
     PCOW_TRY(pcow_arena_status(&s->call.arena, error));
     s->edit.only_if_changed = true;
@@ -78,8 +79,8 @@ static pcow_status save_in_place(saving *s, pcow_error *error) {
         return save_by_commit(s, error);
     PCOW_TRY(pcow_keep_readers_out(&s->call, &(pcow_journal){0}, error));
     /* The save locks the file itself, through the source. */
-    pcow_lock_descriptor_close(s->call.lock.descriptor);
-    s->call.lock.descriptor = -1;
+    pcow_lock_descriptor_close(s->call.locks->own.descriptor);
+    s->call.locks->own.descriptor = -1;
     return pcow_edit_save_on(&s->edit, s->path, false, s->call.pool, &s->report, error);
 }
 

@@ -5,6 +5,7 @@
 
 #include "dataset/directory/filesystem.h"
 #include "dataset/directory/objects.h"
+#include "dataset/directory/walk.h"
 #include "dataset/table/paths.h"
 #include "surgery/file.h"
 

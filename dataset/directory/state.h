@@ -7,25 +7,7 @@
 #define PCOW_DATASET_DIRECTORY_STATE_H
 
 #include "dataset/table/dataset.h"
-
-#define PCOW_JOURNAL "journal"
-#define PCOW_STAGING "staged"
-#define PCOW_JOBS "jobs"
-#define PCOW_LOCK "lock"
-#define PCOW_SIGNPOST "elsewhere"
-#define PCOW_PARTS "parts"
-
-/* What a state directory holds, as bits. */
-enum {
-    PCOW_HOLDS_JOURNAL = 1,
-    PCOW_HOLDS_STAGING = 2,
-    PCOW_HOLDS_JOBS = 4,
-    PCOW_HOLDS_LOCK = 8,
-    PCOW_HOLDS_SIGNPOST = 16,
-    PCOW_HOLDS_PARTS = 32,
-    PCOW_HOLDS_LASTING = 64, /* all else, such as indexes */
-    PCOW_HOLDS_UNKNOWN = 128 /* we may not look */
-};
+#include "dataset/table/neighbour.h"
 
 /* The bit for a name within a state directory, of which only the first part counts. */
 unsigned pcow_state_bit(const char *name);

@@ -153,7 +153,7 @@ static pcow_status rewrite(job *j, pcow_error *error) {
     pcow_outcome *outcome = j->outcome;
     PCOW_TRY(write_first(j, &outcome->remaining, error));
     pcow_findings_take(&outcome->cleaned, &outcome->remaining);
-    if (!j->result->path) {
+    if (!j->result->is_written) {
         for (size_t i = 0; i < pcow_finding_count(&outcome->cleaned); i++) {
             pcow_finding *one = pcow_finding_at(&outcome->cleaned, i);
             if (!is_curable(one))

@@ -11,6 +11,7 @@
 #include "dataset/erase/mask.h"
 #include "dataset/erase/other_places.h"
 #include "dataset/erase/receipt.h"
+#include "dataset/erase/receipt_file.h"
 #include "dataset/erase/redaction.h"
 #include "dataset/erase/row_values.h"
 #include "dataset/erase/rows.h"
@@ -111,10 +112,7 @@ static void collect_findings(attempt *a) {
         pcow_findings_take(&a->cleaned, &a->erasure.outcomes[i].cleaned);
         pcow_findings_take(&a->remaining, &a->erasure.outcomes[i].remaining);
     }
-    const pcow_buffer *names = &a->around.to_discard;
-    if (pcow_destination_is_dataset(&a->destination))
-        for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, *names); i++)
-            pcow_commit_discard(&a->delivery.commit, PCOW_ITEMS(const char *, *names)[i]);
+    a->delivery.discards = &a->around.to_discard;
     pcow_findings_take(a->destination.stage_directory ? &a->remaining : &a->cleaned,
                        &a->around.removable);
     pcow_findings_take(&a->remaining, &a->around.lasting);
@@ -123,6 +121,9 @@ static void collect_findings(attempt *a) {
 static pcow_status erase(attempt *a, pcow_error *error) {
     const size_t count = a->call.listing.file_count;
     PCOW_TRY(pcow_delivery_begin(&a->delivery, &a->call, a->destination, a->indexes, count, error));
+    for (size_t i = 0; i < count; i++)
+        a->delivery.results[i].file = &a->call.listing.files[i];
+    PCOW_TRY(pcow_delivery_place(&a->delivery, error));
     a->erasure = (pcow_erasure){.options = a->options,
                                 .inquiry = &a->inquiry,
                                 .delivery = &a->delivery,
@@ -194,15 +195,15 @@ static pcow_status stage_receipt(attempt *a, owned_report *made, pcow_error *err
         PCOW_TRY(describe(a, made, error));
         pcow_findings_drop_last(&a->remaining);
     }
-    return pcow_commit_stage_receipt(&a->delivery.commit, a->options->receipt_path, like,
-                                     made->shown.receipt, error);
+    return dataset->target->stage_receipt(&a->delivery, a->options->receipt_path, like,
+                                          made->shown.receipt, error);
 }
 
 static pcow_status save_receipt(attempt *a, owned_report *made, pcow_error *error) {
     pcow_forget_report *shown = &made->shown;
-    if (a->delivery.commit.receipt.path)
-        return pcow_commit_save_receipt(&a->delivery.commit, shown->receipt, &made->arena,
-                                        &shown->receipt_path, error);
+    if (a->options->receipt_path && a->delivery.commit)
+        return a->call.dataset->target->save_receipt(&a->delivery, shown->receipt, &made->arena,
+                                                     &shown->receipt_path, error);
     pcow_error failure;
     if (a->receipt.path &&
         pcow_receipt_save(a->call.dataset, a->receipt, shown->receipt, &made->arena,
@@ -241,8 +242,8 @@ static void end(attempt *a) {
     pcow_findings_free(&a->cleaned);
     pcow_findings_free(&a->remaining);
     pcow_receipt_release(a->receipt);
-    pcow_other_places_free(&a->around);
     pcow_delivery_end(&a->delivery);
+    pcow_other_places_free(&a->around);
     pcow_index_set_close(a->indexes);
     pcow_inquiry_free(&a->inquiry);
     pcow_located_free(&a->located);

@@ -6,6 +6,7 @@
 #include "base/names.h"
 #include "dataset/directory/filesystem.h"
 #include "dataset/directory/objects.h"
+#include "dataset/directory/state.h"
 #include "dataset/erase/audit.h"
 #include "dataset/erase/encoded.h"
 #include "dataset/erase/labels.h"

@@ -6,6 +6,7 @@
 #include "arrow/text.h"
 #include "dataset/change/report.h"
 #include "dataset/erase/mask.h"
+#include "dataset/erase/receipt_file.h"
 #include "io/s3/address.h"
 
 enum { RECEIPT_VERSION = 1 };
@@ -101,7 +102,8 @@ static json_t *files_of(writer *w) {
         set(w, item, "path", path_of(w, result->file->path));
         set(w, item, "fate", text_of(pcow_file_fate_name(pcow_file_result_fate(result))));
         set(w, item, "written_to",
-            path_of(w, destination->stage_directory ? result->path : destination->output));
+            path_of(w, destination->stage_directory && result->edit ? result->path
+                                                                    : destination->output));
         set(w, item, "rows_erased",
             json_integer((json_int_t)PCOW_ITEM_COUNT(pcow_match, erasure->matches[i])));
         set(w, item, "before", checksum_of(&erasure->outcomes[i].before));

@@ -2,6 +2,7 @@
 
 #include "dataset/deletes/fingerprints.h"
 #include "dataset/directory/filesystem.h"
+#include "dataset/lock/lock.h"
 #include "dataset/table/paths.h"
 #include "dataset/table/stored.h"
 #include "io/s3/move.h"

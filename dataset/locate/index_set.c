@@ -11,6 +11,7 @@
 #include "index/columns.h"
 #include "index/commit.h"
 #include "index/ingest.h"
+#include "io/s3/address.h"
 
 typedef struct noted_file {
     const char *name;
@@ -37,7 +38,7 @@ pcow_index_scope pcow_index_scope_of(const pcow_call *call) {
                               .pool = call->pool,
                               .run = &dataset->run,
                               .may_write =
-                                  pcow_is_held(call->lock) && dataset->state &&
+                                  call->may_write_indexes && dataset->state &&
                                   (pcow_is_s3(dataset->state) || access(dataset->state, W_OK) == 0),
                               .notice = dataset->options.note,
                               .notice_context = dataset->options.note_context};

@@ -1,54 +1,28 @@
 #include "dataset/table/call.h"
 
 #include "base/arguments.h"
-#include "dataset/directory/entry.h"
-#include "dataset/directory/readers.h"
-#include "dataset/directory/table_formats.h"
-#include "dataset/table/paths.h"
 #include "format/fields.h"
-#include "io/lock_descriptor.h"
 
 enum { FOOTERS_AT_ONCE = 16 };
 
-void pcow_call_unlock(pcow_call *call) {
-    /* Once a single file is replaced, its state may be the next writer's. */
-    if (call->has_made_state &&
-        pcow_descriptor_is_at(call->lock.descriptor, call->dataset->real_path))
-        pcow_state_vacate(call->dataset->beside);
-    call->has_made_state = false;
-    pcow_let_readers_in(call);
-    pcow_unlock(&call->lock);
-}
-
-static pcow_status begin(pcow_call *call, const pcow_dataset *dataset, pcow_purpose purpose,
-                         pcow_recovery *recovery, pcow_error *error) {
-    *call = (pcow_call){.dataset = dataset, .purpose = purpose, .lock = PCOW_NOT_HELD};
+pcow_status pcow_call_enter(pcow_call *call, pcow_error *error) {
     pcow_workspaces_init(&call->workspaces);
-    PCOW_TRY(pcow_pool_new(&dataset->run, &call->pool, error));
-    const bool is_listed_here = !dataset->is_one_file && !dataset->options.files;
-    if (dataset->path && (is_listed_here || purpose > PCOW_TO_INDEX || purpose == PCOW_TO_PLAN))
-        PCOW_TRY(pcow_refuse_enclosing_table(dataset->run.storage, dataset->real_path, error));
-    PCOW_TRY(pcow_call_enter(call, recovery, error));
-    /* Any other state is made when it is needed, but this shares directories with other parts'. */
-    call->has_made_state =
-        purpose >= PCOW_TO_INDEX && dataset->whole && pcow_is_state_of_part(dataset->beside);
-    return call->has_made_state ? pcow_state_make(dataset, error) : PCOW_OK;
+    PCOW_TRY(pcow_pool_new(&call->dataset->run, &call->pool, error));
+    return call->dataset->target->enter(call, error);
 }
 
 pcow_status pcow_call_begin(pcow_call *call, const pcow_dataset *dataset, pcow_purpose purpose,
                             pcow_error *error) {
-    pcow_recovery recovery = PCOW_RECOVERY_NONE;
-    const pcow_status status = begin(call, dataset, purpose, &recovery, error);
-    if (recovery != PCOW_RECOVERY_NONE)
-        pcow_note(dataset, "%s a change that had been interrupted",
-                  recovery == PCOW_RECOVERY_FINISHED ? "finished" : "undid");
-    PCOW_TRY(status);
-    if (dataset->path && dataset->options.files && purpose == PCOW_TO_CHANGE) {
-        const char *first = call->listing.files[0].name;
-        return pcow_refuse_enclosing_table(
-            dataset->run.storage, pcow_join(&call->arena, dataset->real_path, first), error);
-    }
-    return PCOW_OK;
+    const pcow_table_operation operation = purpose == PCOW_TO_CHANGE  ? PCOW_TABLE_UPDATE
+                                           : purpose == PCOW_TO_INDEX ? PCOW_TABLE_INDEX
+                                                                      : PCOW_TABLE_READ;
+    *call = (pcow_call){.dataset = dataset, .purpose = purpose, .operation = operation};
+    return pcow_call_enter(call, error);
+}
+
+void pcow_call_unlock(pcow_call *call) {
+    if (call->locks)
+        call->dataset->target->unlock(call);
 }
 
 void pcow_call_end(pcow_call *call) {
@@ -62,19 +36,18 @@ void pcow_call_end(pcow_call *call) {
     pcow_neighbours_free(&call->neighbours);
     pcow_workspaces_free(&call->workspaces);
     pcow_pool_free(call->pool);
-    pcow_arena_free(&call->arena);
     pcow_call_unlock(call);
+    pcow_arena_free(&call->arena);
 }
 
 pcow_status pcow_dataset_recover(pcow_dataset *dataset, pcow_recovery *recovery,
                                  pcow_error *error) {
     PCOW_REQUIRE(dataset, error);
     pcow_call call;
-    pcow_recovery done = PCOW_RECOVERY_NONE;
-    const pcow_status status = begin(&call, dataset, PCOW_TO_RECOVER, &done, error);
-    pcow_call_end(&call);
+    const pcow_status status = pcow_call_begin(&call, dataset, PCOW_TO_RECOVER, error);
     if (status == PCOW_OK && recovery)
-        *recovery = done;
+        *recovery = call.recovery;
+    pcow_call_end(&call);
     return status;
 }
 

@@ -3,9 +3,8 @@
 #define PCOW_DATASET_TABLE_CALL_H
 
 #include "base/pool.h"
-#include "dataset/directory/lock.h"
-#include "dataset/directory/neighbours.h"
 #include "dataset/table/listing.h"
+#include "dataset/table/neighbour.h"
 #include "page/workspace.h"
 #include "surgery/file.h"
 
@@ -31,9 +30,11 @@ typedef enum pcow_purpose {
 typedef struct pcow_call {
     const pcow_dataset *dataset;
     pcow_purpose purpose;
-    pcow_hold lock;
-    pcow_buffer barred; /* int: the descriptors of readers.h */
-    bool has_made_state;
+    pcow_table_operation operation;
+    bool remembers;           /* it may read or change the remembered deletes */
+    struct pcow_locks *locks; /* the target's own, or NULL */
+    bool may_write_indexes;
+    pcow_recovery recovery;
     pcow_pool *pool;
     pcow_workspaces workspaces;
     pcow_listing listing;
@@ -42,7 +43,11 @@ typedef struct pcow_call {
     pcow_arena arena;
 } pcow_call;
 
-/* Locks, recovers and lists, as the purpose asks. End the call after a failure too. */
+/* Locks, recovers and lists, as the purpose asks. The call is zeroed but for its first four
+ * fields. End it after a failure too. */
+pcow_status pcow_call_enter(pcow_call *call, pcow_error *error);
+
+/* The same, for a call that changes no row by key. It sets all the fields. */
 pcow_status pcow_call_begin(pcow_call *call, const pcow_dataset *dataset, pcow_purpose purpose,
                             pcow_error *error);
 

@@ -2,13 +2,13 @@
 #ifndef PCOW_DATASET_TABLE_DATASET_H
 #define PCOW_DATASET_TABLE_DATASET_H
 
-#include "base/arena.h"
-#include "parquet_cow/dataset.h"
+#include "dataset/table/target.h"
 
 #define PCOW_STATE_SUFFIX ".pcow"
 
 struct pcow_dataset {
     pcow_arena arena;
+    const pcow_target_calls *target;
     pcow_dataset_options options; /* with copies of all that the caller's pointed to */
     pcow_run_options run;         /* its storage is held, and never NULL */
     pcow_limits limits;

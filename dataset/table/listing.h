@@ -51,9 +51,8 @@ typedef struct pcow_listing {
     pcow_arena arena;
 } pcow_listing;
 
-/* Free the listing after a failure too. */
-pcow_status pcow_listing_read(const pcow_dataset *dataset, pcow_listing *listing,
-                              pcow_error *error);
+/* Makes `files` of what has been appended to `file_list`. */
+pcow_status pcow_listing_sort(pcow_listing *listing, pcow_error *error);
 
 void pcow_listing_free(pcow_listing *listing);
 
@@ -65,12 +64,6 @@ static inline pcow_status pcow_changed_meanwhile(const char *path, pcow_error *e
     return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "another writer changed it meanwhile"),
                         error, path);
 }
-
-/* Readers pass such an entry of a directory over, unless it names a partition. */
-bool pcow_is_hidden(const char *entry);
-
-/* Notes an entry in `states` if its name, below the root, is that of a part's state. */
-void pcow_listing_note_state(pcow_listing *listing, const char *name, const char *path);
 
 /* Counts the directories in a name that read "column=value", and gives the first `room` of them. */
 size_t pcow_split_partitions(const char *name, pcow_arena *arena, const char **columns,

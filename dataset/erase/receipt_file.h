@@ -5,8 +5,8 @@
  * and only if the change is made. Before the commit, a local one reserves its place with an empty
  * file that is named after its content. Recovery fills only that: whoever can forge a journal
  * cannot have another user write where the forger may not. docs/formats.md has the format. */
-#ifndef PCOW_DATASET_DIRECTORY_RECEIPT_FILE_H
-#define PCOW_DATASET_DIRECTORY_RECEIPT_FILE_H
+#ifndef PCOW_DATASET_ERASE_RECEIPT_FILE_H
+#define PCOW_DATASET_ERASE_RECEIPT_FILE_H
 
 #include "base/arena.h"
 #include "dataset/table/dataset.h"

@@ -1,4 +1,4 @@
-#include "dataset/directory/sidecars.h"
+#include "dataset/change/sidecars.h"
 
 #include "dataset/directory/filesystem.h"
 #include "dataset/table/paths.h"

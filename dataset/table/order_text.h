@@ -1,7 +1,7 @@
 /* The order of events as text. Values of every type can be spelled so, and then compared with a
  * partition's name or with what an earlier batch left in another type. Spellings are stored. */
-#ifndef PCOW_DATASET_CHANGE_ORDER_TEXT_H
-#define PCOW_DATASET_CHANGE_ORDER_TEXT_H
+#ifndef PCOW_DATASET_TABLE_ORDER_TEXT_H
+#define PCOW_DATASET_TABLE_ORDER_TEXT_H
 
 #include "base/buffer.h"
 #include "format/type.h"

@@ -5,8 +5,8 @@
  * those of flock(2), and end with the process. It waits until it sees no earlier mark of an
  * overlapping path. Then it marks time 0, and looks again: of two who do so at once, at least one
  * sees the other, so that exclusion does not rest on the clock. */
-#ifndef PCOW_DATASET_DIRECTORY_QUEUE_H
-#define PCOW_DATASET_DIRECTORY_QUEUE_H
+#ifndef PCOW_DATASET_LOCK_QUEUE_H
+#define PCOW_DATASET_LOCK_QUEUE_H
 
 #include "base/buffer.h"
 #include "dataset/table/dataset.h"

@@ -15,11 +15,11 @@
  * 6. An index is told only of changes through its own path. It knows each file's version, so a
  *    change through another leaves it known to be stale. An erasure first takes the files that it
  *    changes out of every such index (index_neighbours.h). */
-#ifndef PCOW_DATASET_DIRECTORY_LOCK_H
-#define PCOW_DATASET_DIRECTORY_LOCK_H
+#ifndef PCOW_DATASET_LOCK_LOCK_H
+#define PCOW_DATASET_LOCK_LOCK_H
 
 #include "base/pool.h"
-#include "dataset/directory/queue.h"
+#include "dataset/lock/queue.h"
 #include "io/s3/lease.h"
 
 typedef struct pcow_hold {
@@ -27,6 +27,13 @@ typedef struct pcow_hold {
     int descriptor;
     pcow_s3_lease *lease;
 } pcow_hold;
+
+/* All that a call holds. */
+typedef struct pcow_locks {
+    pcow_hold own;
+    pcow_buffer barred; /* int: the descriptors of readers.h */
+    bool has_made_state;
+} pcow_locks;
 
 #define PCOW_NOT_HELD ((pcow_hold){.descriptor = -1})
 

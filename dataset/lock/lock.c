@@ -1,4 +1,4 @@
-#include "dataset/directory/lock.h"
+#include "dataset/lock/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "dataset/directory/filesystem.h"
-#include "dataset/directory/state.h"
+#include "dataset/table/neighbour.h"
 #include "dataset/table/paths.h"
 #include "io/access.h"
 #include "io/lock_descriptor.h"

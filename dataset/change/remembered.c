@@ -1,7 +1,7 @@
-#include "dataset/deletes/remembered.h"
+#include "dataset/change/remembered.h"
 
-#include "dataset/change/order_text.h"
 #include "dataset/deletes/fingerprints.h"
+#include "dataset/table/order_text.h"
 #include "dataset/table/paths.h"
 
 /* The batch's fingerprints under one record's key, placed as the `orders` are. */

@@ -1,7 +1,7 @@
 /* What earlier batches deleted of this batch's keys, through any path that overlaps the dataset,
  * and what this one adds to its own path's record. */
-#ifndef PCOW_DATASET_DELETES_REMEMBERED_H
-#define PCOW_DATASET_DELETES_REMEMBERED_H
+#ifndef PCOW_DATASET_CHANGE_REMEMBERED_H
+#define PCOW_DATASET_CHANGE_REMEMBERED_H
 
 #include "dataset/change/payload.h"
 #include "dataset/deletes/record.h"

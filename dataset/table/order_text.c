@@ -1,4 +1,4 @@
-#include "dataset/change/order_text.h"
+#include "dataset/table/order_text.h"
 
 #include <math.h>
 #include <stdio.h>

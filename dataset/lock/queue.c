@@ -1,4 +1,4 @@
-#include "dataset/directory/queue.h"
+#include "dataset/lock/queue.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "dataset/directory/receipt_file.h"
+#include "dataset/erase/receipt_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

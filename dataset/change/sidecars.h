@@ -1,7 +1,7 @@
 /* The files that Hadoop's writers leave beside the data, and that describe its bytes. Readers
  * fail or go wrong on a stale one, and do well without any. */
-#ifndef PCOW_DATASET_DIRECTORY_SIDECARS_H
-#define PCOW_DATASET_DIRECTORY_SIDECARS_H
+#ifndef PCOW_DATASET_CHANGE_SIDECARS_H
+#define PCOW_DATASET_CHANGE_SIDECARS_H
 
 #include "dataset/table/dataset.h"
 

@@ -1,0 +1,17 @@
+/* Finds the data files of a file, a directory or a caller's list. */
+#ifndef PCOW_DATASET_DIRECTORY_WALK_H
+#define PCOW_DATASET_DIRECTORY_WALK_H
+
+#include "dataset/table/listing.h"
+
+/* Free the listing after a failure too. */
+pcow_status pcow_listing_read(const pcow_dataset *dataset, pcow_listing *listing,
+                              pcow_error *error);
+
+/* Readers pass such an entry of a directory over, unless it names a partition. */
+bool pcow_is_hidden(const char *entry);
+
+/* Notes an entry in `states` if its name, below the root, is that of a part's state. */
+void pcow_listing_note_state(pcow_listing *listing, const char *name, const char *path);
+
+#endif
