@@ -4,6 +4,7 @@
 #include "errors.h"
 #include "records.h"
 #include "stream.h"
+#include "table.h"
 
 FUNCTION(dataset_open) {
     handle *self = handle_new(HANDLE_DATASET, args);
@@ -12,10 +13,12 @@ FUNCTION(dataset_open) {
     const char *path;
     TEXT_LIST(files);
     pcow_limits limits;
+    PyObject *table;
     pcow_dataset_options options = PCOW_INIT(pcow_dataset_options);
-    if (!PyArg_ParseTuple(args, "O&O&O&O&OO&O&", as_text, &path, as_text_list, &files, as_text,
+    if (!PyArg_ParseTuple(args, "O&O&O&O&OO&O&O", as_text, &path, as_text_list, &files, as_text,
                           &options.index_directory, as_bool, &options.no_wait, &self->listener.note,
-                          as_listener, &self->listener, as_limits, &limits)) {
+                          as_listener, &self->listener, as_limits, &limits, &table) ||
+        (table != Py_None && !(options.table = table_format_of(table, &self->listener)))) {
         Py_DECREF(self->capsule);
         return NULL;
     }

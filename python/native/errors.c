@@ -13,6 +13,26 @@ PyObject *exception_of(const pcow_error *error) {
     return exception;
 }
 
+bool error_of(PyObject *exception, pcow_error *error) {
+    PyObject *module = PyImport_ImportModule("parquet_cow.errors");
+    PyObject *parts = module ? PyObject_CallMethod(module, "_to_native", "O", exception) : NULL;
+    int status, row_group;
+    long long page, batch_row;
+    const char *message, *file, *column;
+    const bool is_ours = parts && parts != Py_None &&
+                         PyArg_ParseTuple(parts, "iyyyiLL", &status, &message, &file, &column,
+                                          &row_group, &page, &batch_row);
+    if (is_ours) {
+        *error = (pcow_error){(pcow_status)status, row_group, page, batch_row, "", "", "", {0}};
+        snprintf(error->message, sizeof error->message, "%s", message);
+        snprintf(error->file, sizeof error->file, "%s", file);
+        snprintf(error->column, sizeof error->column, "%s", column);
+    }
+    Py_XDECREF(parts);
+    Py_XDECREF(module);
+    return is_ours;
+}
+
 bool succeeded(pcow_status status, const pcow_error *error) {
     if (status == PCOW_OK)
         return true;

@@ -7,6 +7,9 @@
 /* A new exception, which is not raised. */
 PyObject *exception_of(const pcow_error *error);
 
+/* The reverse. False for an exception that is not one of those. */
+bool error_of(PyObject *exception, pcow_error *error);
+
 /* Raises `error` unless `status` is PCOW_OK. */
 bool succeeded(pcow_status status, const pcow_error *error);
 

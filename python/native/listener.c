@@ -49,6 +49,25 @@ pcow_status listener_leave(listener *self, PyGILState_STATE state) {
     return self->type ? PCOW_CANCELLED : PCOW_OK;
 }
 
+pcow_status listener_answer(listener *self, PyGILState_STATE state, pcow_error *error) {
+    if (self->type || !PyErr_Occurred())
+        return listener_leave(self, state);
+    PyErr_Fetch(&self->type, &self->value, &self->traceback);
+    PyErr_NormalizeException(&self->type, &self->value, &self->traceback);
+    if (!error_of(self->value, error))
+        return listener_leave(self, state);
+    if (self->traceback)
+        PyException_SetTraceback(self->value, self->traceback);
+    Py_XDECREF(self->refusal);
+    self->refusal = self->value;
+    self->refused = *error;
+    self->value = NULL;
+    Py_CLEAR(self->type);
+    Py_CLEAR(self->traceback);
+    PyGILState_Release(state);
+    return error->status;
+}
+
 void listener_note(void *context, const char *note) {
     listener *self = context;
     const PyGILState_STATE state = PyGILState_Ensure();
@@ -57,6 +76,11 @@ void listener_note(void *context, const char *note) {
 }
 
 bool listener_succeeded(listener *self, pcow_status status, const pcow_error *error) {
+    if (!self->type && status != PCOW_OK && self->refusal &&
+        memcmp(error, &self->refused, sizeof *error) == 0) {
+        PyErr_SetObject((PyObject *)Py_TYPE(self->refusal), self->refusal);
+        return false;
+    }
     if (!self->type)
         return succeeded(status, error);
     PyErr_Restore(self->type, self->value, self->traceback);
@@ -65,6 +89,8 @@ bool listener_succeeded(listener *self, pcow_status status, const pcow_error *er
 }
 
 void listener_clear(listener *self) {
+    Py_CLEAR(self->table);
+    Py_CLEAR(self->refusal);
     Py_CLEAR(self->type);
     Py_CLEAR(self->value);
     Py_CLEAR(self->traceback);

@@ -11,6 +11,9 @@ typedef struct listener {
     PyObject *note;       /* borrowed */
     int64_t next_look;    /* when to look for signals again, in milliseconds */
     PyObject *type, *value, *traceback;
+    PyObject *table;    /* owns a table format, if there is one */
+    PyObject *refusal;  /* the last parquet_cow.Error that it raised */
+    pcow_error refused; /* what the library was told of that */
 } listener;
 
 /* Sets a zeroed listener up where it is to stay. */
@@ -19,6 +22,9 @@ void listener_init(listener *self, size_t threads, PyObject *progress, pcow_stor
 /* Ends a callback that began with PyGILState_Ensure. Keeps the first exception that was set, and
  * returns what the callback should. */
 pcow_status listener_leave(listener *self, PyGILState_STATE state);
+
+/* The same, but a parquet_cow.Error goes to the library, which may deal with it. */
+pcow_status listener_answer(listener *self, PyGILState_STATE state, pcow_error *error);
 
 void listener_note(void *self, const char *note);
 

@@ -83,11 +83,25 @@ static PyObject *read_fate(const record_field *Py_UNUSED(field), const void *rec
     return text_of(pcow_file_fate_name(((const pcow_file_change *)record)->fate));
 }
 
+static PyObject *read_row_set(const record_field *field, const void *record) {
+    const char *bits;
+    memcpy(&bits, (const char *)record + field->offset, sizeof bits);
+    const int64_t size = (((const pcow_file_change *)record)->rows_before + 7) / 8;
+    return bits ? PyBytes_FromStringAndSize(bits, (Py_ssize_t)size) : Py_NewRef(Py_None);
+}
+
 #define STRUCT pcow_file_change
 static const record_type file_change_type =
     CLASS(reports, FileChange, VALUE(text, path), VALUE(fate, fate), RECORD(edit, edit_report_type),
-          VALUE(text, staged_path));
+          VALUE(text, staged_path), VALUE(int64, rows_before), VALUE(row_set, updated),
+          VALUE(row_set, deleted), VALUE(row_set, moved), ARRAY(texts, columns, column_count),
+          ARRAY(texts, partition, partition_count));
 #undef STRUCT
+
+static PyObject *read_snapshot(const record_field *field, const void *record) {
+    const pcow_change_report *report = record;
+    return report->has_snapshot ? read_int64(field, record) : Py_NewRef(Py_None);
+}
 
 #define STRUCT pcow_change_report
 const record_type change_report_type =
@@ -96,7 +110,9 @@ const record_type change_report_type =
           VALUE(int64, keys_unmatched), VALUE(int64, files_rewritten), VALUE(int64, files_added),
           VALUE(int64, files_removed), VALUE(int64, pages_copied), VALUE(int64, pages_rewritten),
           VALUE(int64, pages_scanned), RECORDS(files, file_count, file_change_type),
-          ARRAY(int64s, unmatched_rows, unmatched_row_count));
+          ARRAY(int64s, unmatched_rows, unmatched_row_count), VALUE(int64, files_scanned),
+          VALUE(int64, files_indexed), VALUE(int64, races_lost), VALUE(int64, files_redone),
+          VALUE(snapshot, snapshot));
 #undef STRUCT
 
 #define STRUCT pcow_positions

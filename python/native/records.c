@@ -73,6 +73,10 @@ PyObject *records_of(const record_type *type, const void *records, size_t count)
     return tuple_of(record_at, type, records, count);
 }
 
+PyObject *texts_of(const char *const *texts, size_t count) {
+    return tuple_of(text_at, NULL, texts, count);
+}
+
 PyObject *read_flag(const record_field *field, const void *record) {
     return PyBool_FromLong(MEMBER(bool, record, field->offset));
 }

@@ -26,6 +26,9 @@ PyObject *records_of(const record_type *type, const void *records, size_t count)
 /* None for NULL. Bytes that are not UTF-8 survive as they do in os.fsdecode. */
 PyObject *text_of(const char *text);
 
+/* A tuple of the same. */
+PyObject *texts_of(const char *const *texts, size_t count);
+
 /* Appends `item`, and drops the reference to it. False if it is NULL, or on failure. */
 bool append_new(PyObject *list, PyObject *item);
 

@@ -55,7 +55,7 @@ PyObject *schema_capsule(struct ArrowSchema *schema) {
     return capsule;
 }
 
-static PyObject *move_to_capsule(struct ArrowArrayStream *stream) {
+PyObject *stream_move(struct ArrowArrayStream *stream) {
     PyObject *capsule = capsule_of_copy(stream, sizeof *stream, stream_name, destroy_stream);
     if (!capsule)
         stream->release(stream);
@@ -106,7 +106,7 @@ PyObject *stream_capsule(struct ArrowArrayStream *stream, const handle *parent) 
     *self = (tied_stream){*stream, Py_NewRef(parent->capsule)};
     struct ArrowArrayStream tied = {tied_get_schema, tied_get_next, tied_get_last_error,
                                     tied_release, self};
-    return move_to_capsule(&tied); /* NOLINT(clang-analyzer-unix.Malloc): its release frees it */
+    return stream_move(&tied); /* NOLINT(clang-analyzer-unix.Malloc): its release frees it */
 }
 
 FUNCTION(stream_schema) {
@@ -119,7 +119,7 @@ FUNCTION(stream_schema) {
 
 FUNCTION(stream_take) {
     struct ArrowArrayStream *stream;
-    return PyArg_ParseTuple(args, "O&", as_stream, &stream) ? move_to_capsule(stream) : NULL;
+    return PyArg_ParseTuple(args, "O&", as_stream, &stream) ? stream_move(stream) : NULL;
 }
 
 PyMethodDef stream_methods[] = {METHOD(stream_schema), METHOD(stream_take), {0}};

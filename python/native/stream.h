@@ -8,8 +8,9 @@
 int as_stream(PyObject *capsule, void *out);
 int as_schema(PyObject *capsule, void *out);
 
-/* These two take what they are given, on failure too. The stream keeps `parent` open. */
+/* These take what they are given, on failure too. The first keeps `parent` open. */
 PyObject *stream_capsule(struct ArrowArrayStream *stream, const handle *parent);
+PyObject *stream_move(struct ArrowArrayStream *stream);
 PyObject *schema_capsule(struct ArrowSchema *schema);
 
 #endif

@@ -105,6 +105,7 @@ def dataset_open(
     note: Callable[[bytes], object],
     run: _Run,
     limits: _Limits,
+    table: object,
     /,
 ) -> object: ...
 def dataset_list(dataset: object, /) -> list[str]: ...

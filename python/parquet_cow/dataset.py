@@ -1,4 +1,4 @@
-"""Changes rows by key, in a file, a directory of files or a list of files."""
+"""Changes rows by key, in a file, a directory of files, a list of files or a table."""
 
 from __future__ import annotations
 
@@ -39,6 +39,7 @@ from parquet_cow.reports import (
     Positions,
 )
 from parquet_cow.storage import Storage, _handle_of
+from parquet_cow.table import TableFormat
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Dataset:
     progress: Progress | None = None
     storage: Storage | None = None
     limits: Limits | None = None
+    table: TableFormat | None = None
+    """The path is the directory of this table."""
 
 
 Target = Path | Dataset
@@ -124,6 +127,7 @@ def _open(target: Target) -> object:
         _note,
         run_options(dataset.threads, dataset.progress, _handle_of(dataset.storage)),
         _numbers_of(dataset.limits),
+        dataset.table,
     )
 
 

@@ -83,3 +83,15 @@ def _from_native(
         None if number < 0 else number for number in (row_group, page, batch_row)
     )
     return error
+
+
+def _to_native(error: BaseException) -> tuple[int | bytes, ...] | None:
+    """The reverse, for what a callback raises. An `Error` with no status counts as storage's."""
+    if not isinstance(error, Error):
+        return None
+    texts = error.message or str(error), error.file or "", error.column or ""
+    return (
+        next((status for status, kind in _BY_STATUS.items() if isinstance(error, kind)), 3),
+        *(text.replace("\0", " ").encode(errors="surrogateescape") for text in texts),
+        *(-1 if n is None else n for n in (error.row_group, error.page, error.batch_row)),
+    )

@@ -48,7 +48,16 @@ class FileChange:
     edit: EditReport | None
     """None for a removed file."""
     staged_path: str | None
-    """With `stage_directory`, where the new file is."""
+    """With `stage_directory` or in a table, where the new file is."""
+    rows_before: int = 0
+    updated: bytes | None = field(default=None, repr=False)
+    """This and the next two: a bitmap of the old file's rows, as in Arrow. None if it is empty."""
+    deleted: bytes | None = field(default=None, repr=False)
+    moved: bytes | None = field(default=None, repr=False)
+    columns: tuple[str, ...] = ()
+    """The top-level ones that were set in the updated rows."""
+    partition: tuple[str | None, ...] = ()
+    """In a table, as in a `TableFile`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -72,6 +81,15 @@ class ChangeReport:
     files: tuple[FileChange, ...] = field(repr=False)
     unmatched_rows: tuple[int, ...] = field(repr=False)
     """The rows of the batch that have the unmatched keys."""
+    files_scanned: int = 0
+    """Those that were searched for the keys without an index."""
+    files_indexed: int = 0
+    """Those that an index read to catch up with other writers."""
+    races_lost: int = 0
+    files_redone: int = 0
+    """Rewritten files that a lost race made useless."""
+    snapshot: int | None = None
+    """Of a table; None when nothing was committed."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

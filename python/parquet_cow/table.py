@@ -1,0 +1,178 @@
+"""A table as data. Give a `TableFormat` to a `Dataset`, and every call works on that table.
+
+The format lists the files, says where new ones go, and commits. The library does the rest.
+table.h has the rules in full. Values are given as text, spelt in any way that a batch may.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, get_args
+
+from parquet_cow._arguments import Path, instance, path_bytes
+from parquet_cow.arrow import ArrowSchema, Batch, Rows, export, export_schema
+from parquet_cow.errors import InvalidArgumentError, UnsupportedError
+from parquet_cow.file import Codec
+from parquet_cow.reports import ChangeReport
+
+# Keys in the metadata of the schema's fields, beside "PARQUET:field_id".
+STORED_NAME_KEY = "parquet_cow.stored_name"
+ALIASES_KEY = "parquet_cow.aliases"
+FORMER_NAMES_KEY = "parquet_cow.former_names"
+INITIAL_DEFAULT_KEY = "parquet_cow.initial_default"
+WRITE_DEFAULT_KEY = "parquet_cow.write_default"
+
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+# These two are in the order of their enums.
+Operation = Literal["read", "index", "update", "upsert", "delete", "forget", "redact"]
+Matching = Literal["name", "id", "id_or_alias"]
+
+
+@dataclass(frozen=True, slots=True)
+class PartitionField:
+    """One value of a partition, and the column from which it follows."""
+
+    source: str | None
+    """Such as "user.country"; None if that column was dropped."""
+    is_identity: bool = False
+    """The value is the column's own, also in a file that lacks the column."""
+    is_current: bool = True
+    """New rows are partitioned by it, and not only some older files."""
+
+
+@dataclass(frozen=True, slots=True)
+class TableFile:
+    """A live file, whose bytes never change."""
+
+    path: Path
+    size: int
+    _: KW_ONLY
+    version: str | None = None
+    """It differs once more of the file's rows are deleted."""
+    partition: tuple[str | None, ...] = ()
+    """For each partition field, its text, or None if the file is not partitioned by that one."""
+    has_deleted_rows: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """A table at one moment."""
+
+    schema: ArrowSchema
+    files: Sequence[TableFile]
+    _: KW_ONLY
+    shape: str = ""
+    """It differs once files that were written for the table no longer suit it."""
+    codec: Codec = "zstd"
+    partition_fields: Sequence[PartitionField] = ()
+    matching: Matching = "name"
+    is_part: bool = False
+    """These are only some of its files, so no index is used and only data files are written."""
+
+
+@dataclass(slots=True)
+class Commit:
+    """The new files are written, and no reader knows of them yet."""
+
+    change: ChangeReport
+    """A file's `path` is the listed one, if there is one, and its `staged_path` the new one."""
+    matched: tuple[str, ...]
+    """It holds while these and the replaced files are as listed, and no new file has a key."""
+    holds_keys: Callable[[TableFormat], bool]
+    """Tells the latter, of a table that lists the files that other writers have added."""
+    snapshot: int | None = None
+    """The format sets this and the next, also when it fails."""
+    races_lost: int = 0
+
+
+class TableFormat(ABC):
+    """It serves one call at a time. Files and fields go by their numbers in the latest listing."""
+
+    @abstractmethod
+    def list(self, operation: Operation) -> Table:
+        """The table as it is now. It writes nothing, and refuses what it cannot honour."""
+
+    def bounds(self, column: str) -> Batch | None:
+        """Two columns with a row for each file: the least and greatest value, where known."""
+        return None
+
+    def deleted_rows(self, file: int) -> Batch:
+        """One column of int64: the positions, for a file that `has_deleted_rows`."""
+        raise UnsupportedError(f"{type(self).__name__} has no deleted_rows")
+
+    def partition(self, field: int, values: Rows) -> Batch:
+        """One column of text: the field's value, or null, for each value of its source."""
+        raise UnsupportedError(f"{type(self).__name__} has no partition")
+
+    @abstractmethod
+    def place(self, file: int | None, partition: tuple[str | None, ...]) -> Path:
+        """A path that nobody has used, for a file in the place of a listed one, or an added one."""
+
+    @abstractmethod
+    def commit(self, commit: Commit) -> None:
+        """Makes one snapshot. After a `ConflictError` the library lists again, and redoes its work.
+
+        It removes the new files after any `Error` but a `CommitUnknownError`, and keeps them after
+        any other exception.
+        """
+
+
+def _bytes(text: str | None) -> bytes | None:
+    return None if text is None else instance(text, str, "a text").encode(errors="surrogateescape")
+
+
+def _file(file: TableFile, width: int) -> tuple[object, ...]:
+    if len(file.partition) != width:
+        raise InvalidArgumentError(f"{file.path}: its partition must have {width} values")
+    path, partition = path_bytes(file.path, "a file's path"), tuple(map(_bytes, file.partition))
+    return path, _bytes(file.version), file.size, partition, file.has_deleted_rows
+
+
+class _Calls:
+    """A format's calls, in the forms that the extension gives and takes."""
+
+    def __init__(self, table: TableFormat) -> None:
+        if not isinstance(table, TableFormat):
+            raise TypeError(f"table must be a TableFormat, not {type(table).__name__}")
+        self._table = table
+
+    def list(self, operation: int) -> tuple[object, ...]:
+        table = instance(self._table.list(get_args(Operation)[operation]), Table, "a listing")
+        if table.matching not in get_args(Matching):
+            raise InvalidArgumentError(f"matching must be one of {', '.join(get_args(Matching))}")
+        return (
+            export_schema(table.schema),
+            table.shape,
+            table.codec,
+            tuple((_bytes(f.source), f.is_identity, f.is_current) for f in table.partition_fields),
+            tuple(_file(file, len(table.partition_fields)) for file in table.files),
+            get_args(Matching).index(table.matching),
+            table.is_part,
+        )
+
+    def bounds(self, column: str) -> object:
+        bounds = self._table.bounds(column)
+        return None if bounds is None else export(bounds, "bounds")
+
+    def deleted_rows(self, file: int) -> object:
+        return export(self._table.deleted_rows(file), "deleted rows")
+
+    def partition(self, field: int, values: object) -> object:
+        return export(self._table.partition(field, Rows(values)), "a partition's texts")
+
+    def place(self, file: int, partition: tuple[str | None, ...]) -> bytes:
+        return path_bytes(self._table.place(None if file < 0 else file, partition), "a place")
+
+    def commit(
+        self, change: ChangeReport, matched: tuple[str, ...], holds: Callable[[TableFormat], bool]
+    ) -> tuple[bool, int, int, BaseException | None]:
+        """The library needs the numbers with a failure too, so the extension raises that."""
+        commit, failure = Commit(change, matched, holds), None
+        try:
+            self._table.commit(commit)
+        except BaseException as raised:
+            failure = raised
+        return commit.snapshot is not None, commit.snapshot or 0, commit.races_lost, failure
