@@ -62,7 +62,7 @@ from parquet_cow.reports import (
     Positions,
     Trace,
 )
-from parquet_cow.storage import Credentials, OldVersion, Storage
+from parquet_cow.storage import Credentials, OldVersion, Storage, StoredFile
 
 __version__ = _native.version
 
@@ -105,6 +105,7 @@ __all__ = [
     "Statistics",
     "Storage",
     "StorageError",
+    "StoredFile",
     "Trace",
     "UnsupportedError",
     "apply",

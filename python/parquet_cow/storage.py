@@ -1,7 +1,9 @@
-"""Settings for s3:// paths."""
+"""Files on a disk or in an object store, and the settings to reach one."""
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
@@ -10,7 +12,7 @@ from typing import ClassVar, Literal
 
 from parquet_cow import _native
 from parquet_cow._arguments import Path, instance, optional_path, path_bytes
-from parquet_cow.errors import InvalidArgumentError
+from parquet_cow.errors import InvalidArgumentError, StorageError
 
 _ADDRESSING = {"auto": 0, "path": 1, "host": 2}
 
@@ -32,6 +34,14 @@ class OldVersion:
     path: str
     version_id: str
     size: int
+
+
+@dataclass(frozen=True, slots=True)
+class StoredFile:
+    path: str
+    size: int
+    version: str
+    """Opaque. It changes when the file does."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,12 +70,89 @@ class Storage:
     kms_bucket_key: bool | None = None
     _model: ClassVar[bytes | None] = None
 
-    def create(self, path: Path, data: bytes) -> None:
-        """Writes a small file, local or not, that appears whole or not at all.
+    def stat(self, path: Path) -> StoredFile | None:
+        """None unless a file is there."""
+        name = os.fsdecode(path)
+        if "://" in name:
+            listed = _native.storage_list(self._handle, os.fsencode(name), True)
+            return next((StoredFile(*one[:3]) for one in listed if one[0] == name), None)
+        if not os.path.isfile(name):
+            return None
+        facts = os.stat(name)
+        return StoredFile(name, facts.st_size, str(facts.st_mtime_ns))
+
+    def is_directory(self, path: Path) -> bool:
+        if b"://" not in (name := _folder(path)):
+            return os.path.isdir(path)
+        return any(
+            os.fsencode(one[0]) == name
+            for one in _native.storage_list(self._handle, name[:-1], True)
+        )
+
+    def files(self, directory: Path) -> list[StoredFile]:
+        """Those at any depth, by path. A directory that is missing has none."""
+        if b"://" not in _folder(directory):
+            paths = sorted(f"{d}/{n}" for d, _, names in os.walk(directory) for n in names)
+            return [found for path in paths if (found := self.stat(path))]
+        listed = _native.storage_list(self._handle, _folder(directory), False)
+        return [StoredFile(*one[:3]) for one in sorted(listed) if not one[0].endswith("/")]
+
+    def directories(self, directory: Path) -> list[str]:
+        """Those directly in it, in order."""
+        folder = _folder(directory)
+        if b"://" not in folder:
+            return (
+                sorted(e.path for e in os.scandir(os.fsdecode(folder)) if e.is_dir())
+                if os.path.isdir(folder)
+                else []
+            )
+        paths = {one[0] for one in _native.storage_list(self._handle, folder, True)}
+        return sorted(path[:-1] for path in paths - {os.fsdecode(folder)} if path.endswith("/"))
+
+    def read(self, path: Path, most: int | None = None) -> bytes:
+        """A file, or its first bytes. Raises `FileNotFoundError` if it is missing."""
+        size = sys.maxsize if most is None else most
+        try:
+            return _native.storage_read(self._handle, path_bytes(path, "path"), size)
+        except StorageError as cause:
+            if self.stat(path) is None:
+                raise FileNotFoundError(str(cause)) from cause
+            raise
+
+    def create(self, path: Path, data: bytes, *, like: Path | None = None) -> None:
+        """Writes a small file that appears whole or not at all, for those who may read `like`.
 
         Raises `ConflictError` if it exists. After a `CommitUnknownError` it may be there.
         """
-        _native.storage_create(self._handle, path_bytes(path, "path"), data, self._model)
+        model = optional_path(like, "like") or self._model
+        _native.storage_create(self._handle, path_bytes(path, "path"), data, model)
+
+    def make_directory(self, path: Path, *, like: Path | None = None) -> None:
+        """With its missing parents, where the storage has directories."""
+        _native.storage_make_directory(path_bytes(path, "path"), optional_path(like, "like"))
+
+    def take_after(self, path: Path, like: Path | None) -> None:
+        """Opens a local file, which another library has just written, to the readers of `like`."""
+        _native.storage_take_after(path_bytes(path, "path"), optional_path(like, "like"))
+
+    def move(self, source: Path, path: Path) -> None:
+        """In place of any file at `path`. After a `CommitUnknownError` it may have moved."""
+        _native.storage_move(self._handle, path_bytes(source, "source"), path_bytes(path, "path"))
+
+    def remove_directory(self, path: Path) -> bool:
+        """Only if it is empty. Returns whether it is gone."""
+        if b"://" in (folder := _folder(path)):
+            listed = [
+                os.fsencode(one[0]) for one in _native.storage_list(self._handle, folder, True)
+            ]
+            if listed == [folder]:
+                self.remove(os.fsdecode(folder))
+            return listed in ([], [folder])
+        try:
+            os.rmdir(path)
+        except OSError as failure:
+            return isinstance(failure, FileNotFoundError)
+        return True
 
     def _like(self, model: bytes | None) -> Storage:
         """The same, on the same connections, but what it creates takes after `model`."""
@@ -74,16 +161,16 @@ class Storage:
         return alike
 
     def remove(self, path: Path) -> None:
-        """Removes a file, local or not, if it exists."""
+        """Removes a file, if it exists."""
         _native.storage_remove(self._handle, path_bytes(path, "path"))
 
     def old_versions(self, path: Path) -> list[OldVersion]:
         """Those that a bucket keeps at or below `path`. A local path has none."""
-        found = _native.storage_old_versions(self._handle, path_bytes(path, "path"))
-        return [
-            OldVersion(path=name, version_id=version or "", size=size)
-            for name, size, _, version in found
-        ]
+        return _versions(_native.storage_old_versions(self._handle, path_bytes(path, "path")))
+
+    def uploads(self, path: Path) -> list[OldVersion]:
+        """The unfinished writes to `path`, or below it if it ends with a slash."""
+        return _versions(_native.storage_uploads(self._handle, path_bytes(path, "path")))
 
     def purge(self, path: Path) -> None:
         """Removes for good all old versions and markers of deletes, at or below `path`."""
@@ -113,6 +200,16 @@ class Storage:
 
     def __getstate__(self) -> dict[str, object]:
         return {setting.name: getattr(self, setting.name) for setting in fields(self)}
+
+
+def _folder(path: Path) -> bytes:
+    return path_bytes(path, "path").removesuffix(b"/") + b"/"
+
+
+def _versions(found: list[tuple[str, int, str, str | None]]) -> list[OldVersion]:
+    return [
+        OldVersion(path=path, version_id=name or "", size=size) for path, size, _, name in found
+    ]
 
 
 def _ask(callback: Callable[[], Credentials]) -> tuple[str, str, str | None, int] | bytes:
