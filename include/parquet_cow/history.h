@@ -1,0 +1,70 @@
+/* What a table keeps besides its live files, as an erasure has to see it.
+ *
+ * The library searches the superseded files and all else in the table's directories, removes what
+ * a purge frees, and writes the receipt. The format adds the places of its own metadata. */
+#ifndef PCOW_HISTORY_H
+#define PCOW_HISTORY_H
+
+#include "parquet_cow/forget.h"
+#include "parquet_cow/table.h"
+
+typedef struct pcow_paths {
+    const char *const *items;
+    size_t count;
+} pcow_paths;
+
+/* What counts as holding a subject. */
+typedef struct pcow_taint {
+    size_t struct_size;
+    pcow_paths held;   /* superseded files and strays in which one was found */
+    pcow_paths gone;   /* superseded files that are no more, and whose bounds admit one */
+    pcow_paths strays; /* the table's own Parquet files that no metadata names, held or not */
+    pcow_paths doomed; /* in a dry run, the live files that the erasure would replace */
+    pcow_ask_fn ask;   /* for the format's own texts and partitions; ask about many at once */
+    void *ask_context;
+} pcow_taint;
+
+/* A call is given this zeroed, and fills the fields that name it. */
+typedef struct pcow_history_answer {
+    size_t struct_size;
+    /* describe: the files that `judge` answers for; and the directories outside the table's own to
+     * which its files are written, and which other tables may share. */
+    pcow_paths metadata;
+    pcow_paths directories;
+    /* judge: of these only the place, the path and the detail count. The library masks them. */
+    const pcow_trace *const *traces;
+    size_t trace_count;
+    /* give_up, and judge if a dry run asks what that would do. */
+    const int64_t *snapshots;
+    size_t snapshot_count;
+    /* give_up: what the table needs no more, in the order in which to remove it; and strays that
+     * may be of forgotten snapshots, or else of a commit that is under way. */
+    pcow_paths unneeded;
+    pcow_paths doubtful;
+    /* give_up, in place of those: live files that must first lose their deleted rows; or that the
+     * table has moved on, by this call or another's. The library then looks at it again. */
+    pcow_paths to_rewrite;
+    bool has_moved;
+} pcow_history_answer;
+
+/* The calls take the format's context, and follow its rules. The last three speak of the latest
+ * listing, which was for PCOW_TABLE_HISTORY. */
+struct pcow_table_history {
+    size_t struct_size;
+    const char *operation_id; /* that the format's commits bear, for the receipt; or NULL */
+
+    /* Refuses, before anything is erased, if others may need the files. */
+    pcow_status (*check_purge)(void *context, pcow_error *error);
+
+    pcow_status (*describe)(void *context, pcow_history_answer *answer, pcow_error *error);
+
+    /* Finds the metadata that holds a subject, or tells of the values in a tainted file. */
+    pcow_status (*judge)(void *context, const pcow_taint *taint, bool foresees,
+                         pcow_history_answer *answer, pcow_error *error);
+
+    /* Takes the tainted history out of the table. It removes no file. */
+    pcow_status (*give_up)(void *context, const pcow_taint *taint, pcow_history_answer *answer,
+                           pcow_error *error);
+};
+
+#endif
