@@ -127,9 +127,13 @@ static pcow_status inspect_written(job *j, pcow_findings *residue, pcow_error *e
     return pcow_find_residue(j->inquiry, j->listed->path, j->written, residue, error);
 }
 
+static bool is_same_text(const char *a, const char *b) {
+    return strcmp(a ? a : "", b ? b : "") == 0;
+}
+
 static bool is_same_kind(const pcow_finding *a, const pcow_finding *b) {
-    return a->place == b->place && a->site.column == b->site.column &&
-           strcmp(a->detail ? a->detail : "", b->detail ? b->detail : "") == 0;
+    return a->place == b->place && is_same_text(a->site.column, b->site.column) &&
+           is_same_text(a->detail, b->detail);
 }
 
 /* Keeps of the cleaned findings those that are gone. */

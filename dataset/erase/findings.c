@@ -20,7 +20,14 @@ const char *pcow_trace_place_name(pcow_trace_place place) {
                                         [PCOW_TRACE_NEAR_MATCH] = "near_match",
                                         [PCOW_TRACE_OTHER_COLUMN] = "other_column",
                                         [PCOW_TRACE_UPLOAD] = "upload",
-                                        [PCOW_TRACE_LABEL] = "label"};
+                                        [PCOW_TRACE_LABEL] = "label",
+                                        [PCOW_TRACE_MANIFEST] = "manifest",
+                                        [PCOW_TRACE_SNAPSHOT] = "snapshot",
+                                        [PCOW_TRACE_METADATA] = "metadata",
+                                        [PCOW_TRACE_LOG] = "log",
+                                        [PCOW_TRACE_CHECKPOINT] = "checkpoint",
+                                        [PCOW_TRACE_EARLIER_ROWS] = "earlier_rows",
+                                        [PCOW_TRACE_INDEX] = "index"};
     return (size_t)place < PCOW_COUNT_OF(NAMES) ? NAMES[place] : "unknown";
 }
 
@@ -66,11 +73,25 @@ void pcow_findings_add(pcow_findings *findings, pcow_trace_place place, pcow_sit
     }
     sort_and_thin(subjects);
     pcow_finding finding = {place, site, detail ? strdup(detail) : NULL, NULL, *subjects};
-    if (place == PCOW_TRACE_OTHER_COLUMN)
+    if (site.column)
         findings->list.failed |= !(finding.site.column = finding.own_column = strdup(site.column));
     *subjects = (pcow_buffer){0};
     findings->list.failed |= detail && !finding.detail;
     append(findings, &finding);
+}
+
+void pcow_findings_note(pcow_findings *findings, pcow_trace_place place, const char *path,
+                        const char *detail) {
+    pcow_finding finding = {place, {.path = path}, detail ? strdup(detail) : NULL, NULL, {0}};
+    findings->list.failed |= !path || (detail && !finding.detail);
+    append(findings, &finding);
+}
+
+uint32_t pcow_findings_places(const pcow_findings *findings) {
+    uint32_t places = 0;
+    for (size_t i = 0; i < pcow_finding_count(findings); i++)
+        places |= PCOW_PLACE(pcow_finding_at(findings, i)->place);
+    return places;
 }
 
 void pcow_findings_drop_last(pcow_findings *findings) {
@@ -101,8 +122,8 @@ pcow_status pcow_findings_add_failure(pcow_findings *findings, const char *path,
     pcow_error placeless = *failure;
     placeless.file[0] = '\0';
     char cause[sizeof placeless.message];
-    pcow_findings_add(findings, PCOW_TRACE_UNCHECKED, (pcow_site){.path = path},
-                      pcow_error_format(&placeless, cause, sizeof cause), &(pcow_buffer){0});
+    pcow_findings_note(findings, PCOW_TRACE_UNCHECKED, path,
+                       pcow_error_format(&placeless, cause, sizeof cause));
     return pcow_buffer_status(&findings->list, error);
 }
 

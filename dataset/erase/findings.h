@@ -7,7 +7,7 @@
 
 /* A place in a file. With no `column`, `group` and `leaf` mean nothing. */
 typedef struct pcow_site {
-    const char *path; /* these two are borrowed */
+    const char *path; /* a finding borrows it */
     const char *column;
     size_t group;
     size_t leaf;
@@ -17,7 +17,7 @@ typedef struct pcow_finding {
     pcow_trace_place place;
     pcow_site site;
     char *detail;         /* or NULL */
-    char *own_column;     /* another column's name, which only its file would keep alive */
+    char *own_column;     /* the site's, which only its file would keep alive */
     pcow_buffer subjects; /* uint32_t, ascending, each once */
 } pcow_finding;
 
@@ -29,6 +29,15 @@ typedef struct pcow_findings {
 /* Adds a finding if there are subjects, which it takes over; an unchecked place needs none. */
 void pcow_findings_add(pcow_findings *findings, pcow_trace_place place, pcow_site site,
                        const char *detail, pcow_buffer *subjects);
+
+/* Adds one of which it is not known whom it concerns. A NULL path is memory that ran out. */
+void pcow_findings_note(pcow_findings *findings, pcow_trace_place place, const char *path,
+                        const char *detail);
+
+#define PCOW_PLACE(place) (UINT32_C(1) << (place))
+
+/* A PCOW_PLACE for each that has a finding. */
+uint32_t pcow_findings_places(const pcow_findings *findings);
 
 /* There is one. */
 void pcow_findings_drop_last(pcow_findings *findings);

@@ -45,22 +45,27 @@ static pcow_status adopt_set(pcow_inquiry *inquiry, pcow_sought *sought, const p
                       error);
 }
 
-pcow_status pcow_inquiry_seek_keys(pcow_inquiry *inquiry, const pcow_keys *keys,
+pcow_status pcow_inquiry_seek_part(pcow_inquiry *inquiry, const pcow_key_part *part,
                                    pcow_error *error) {
     static const pcow_type text = {.physical = PCOW_BYTE_ARRAY, .logical = PCOW_LOGICAL_STRING};
+    pcow_sought *sought = pcow_inquiry_add(inquiry, part->name,
+                                           pcow_part_is_stored(part) ? &part->column.type : &text);
+    if (!sought)
+        return PCOW_OUT_OF_MEMORY(error);
+    sought->part = part;
+    PCOW_TRY(adopt_set(inquiry, sought, &part->set, error));
+    return pcow_near_make(&sought->near, &part->set, &sought->type, sought->spellings,
+                          &inquiry->arena, error);
+}
+
+pcow_status pcow_inquiry_seek_keys(pcow_inquiry *inquiry, const pcow_keys *keys,
+                                   pcow_error *error) {
     inquiry->keys = keys;
     const uint32_t *ids = NULL;
     for (size_t i = 0; i < keys->part_count; i++) {
-        const pcow_key_part *part = &keys->parts[i];
-        pcow_sought *sought = pcow_inquiry_add(
-            inquiry, part->name, pcow_part_is_stored(part) ? &part->column.type : &text);
-        if (!sought)
-            return PCOW_OUT_OF_MEMORY(error);
-        sought->part = part;
-        PCOW_TRY(adopt_set(inquiry, sought, &part->set, error));
+        PCOW_TRY(pcow_inquiry_seek_part(inquiry, &keys->parts[i], error));
+        pcow_sought *sought = pcow_sought_at(inquiry, i);
         pcow_near *near = &sought->near;
-        PCOW_TRY(pcow_near_make(near, &part->set, &sought->type, sought->spellings, &inquiry->arena,
-                                error));
         if (i > 0)
             PCOW_TRY(pcow_pair_set_build(&near->joined, ids, pcow_loose_set(sought)->ids,
                                          keys->input->rows, error));

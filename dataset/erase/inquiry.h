@@ -31,6 +31,8 @@ typedef struct pcow_inquiry {
     pcow_key_names key;
     const pcow_keys *keys; /* NULL until they are read */
     pcow_buffer sought;    /* pcow_sought *: the parts of the key in order, then the rest */
+    bool keys_stay;        /* only other columns are redacted, so the keys are no secret */
+    bool has_format;       /* so paths and messages are spelt in ways that are not ours */
     atomic_uint_least64_t pages_decoded;
     pcow_arena arena;
 } pcow_inquiry;
@@ -39,7 +41,9 @@ typedef struct pcow_inquiry {
  * subjects where a header line was left out. */
 pcow_status pcow_check_subjects(const pcow_input *input, pcow_key_names key, pcow_error *error);
 
-/* Seeks the values of every part of the key. */
+/* Seeks the values of one part of the key, or of every part. */
+pcow_status pcow_inquiry_seek_part(pcow_inquiry *inquiry, const pcow_key_part *part,
+                                   pcow_error *error);
 pcow_status pcow_inquiry_seek_keys(pcow_inquiry *inquiry, const pcow_keys *keys, pcow_error *error);
 
 /* Adds a column with no values. NULL when memory has run out. */

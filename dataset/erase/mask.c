@@ -1,14 +1,18 @@
 #include "dataset/erase/mask.h"
 
+#include "base/arguments.h"
 #include "base/names.h"
+#include "base/options.h"
 #include "dataset/erase/loose.h"
 #include "dataset/table/paths.h"
+#include "parquet_cow/forget.h"
 
 #define MASK "***"
 
 typedef struct search {
     const pcow_sought *sought;
     bool telling_only; /* and only of the key */
+    bool is_message;   /* short words of the key count, and all that is found becomes zeros */
     uint8_t *masked;   /* NULL, or a copy of the text */
     pcow_buffer *subjects;
 } search;
@@ -22,16 +26,19 @@ static void on_found(void *context, const pcow_spelling *spelling, size_t offset
     pcow_buffer_append_u32(s->subjects, pcow_subject_of(s->sought, spelling->id));
     if (!s->masked)
         return;
-    memset(s->masked + offset, spelling->is_numeral ? ' ' : '*', spelling->text.size);
-    if (spelling->is_numeral)
+    const int filler = s->is_message ? 0 : spelling->is_numeral ? ' ' : '*';
+    memset(s->masked + offset, filler, spelling->text.size);
+    if (filler == ' ')
         s->masked[offset] = '0';
 }
 
 static void search_all(const pcow_inquiry *inquiry, pcow_bytes text, search s) {
     for (size_t i = 0; i < pcow_sought_count(inquiry); i++) {
         s.sought = pcow_sought_at(inquiry, i);
+        pcow_spellings spellings = s.sought->spellings;
+        spellings.counts_short = s.is_message && s.sought->part && s.sought->near.is_text;
         if (s.sought->left > 0 && (s.sought->part || !s.telling_only))
-            pcow_spellings_search(s.sought->spellings, text, on_found, &s);
+            pcow_spellings_search(spellings, text, on_found, &s);
     }
 }
 
@@ -132,12 +139,34 @@ static size_t search_step(const pcow_inquiry *inquiry, pcow_bytes step, pcow_buf
     return is_partition ? head : 0;
 }
 
+/* A format may name a partition by its column and a transform, as in "email_trunc_4=". */
+static size_t partition_of_key(const pcow_inquiry *inquiry, pcow_bytes step) {
+    const uint8_t *equals = memchr(step.data, '=', step.size);
+    size_t head = 0;
+    pcow_arena arena = {0};
+    const char *name =
+        equals ? pcow_unescape(&arena, pcow_bytes_of(step.data, (size_t)(equals - step.data)))
+               : NULL;
+    for (size_t i = 0; name && inquiry->key.columns && i < inquiry->key.count; i++) {
+        const char *column = inquiry->key.columns[i];
+        const char *rest = column ? pcow_name_after(name, column) : NULL;
+        if (rest && (!*rest || *rest == '_'))
+            head = (size_t)(equals - step.data) + 1;
+    }
+    head = arena.failed ? (size_t)(equals - step.data) + 1 : head;
+    pcow_arena_free(&arena);
+    return head;
+}
+
 static void search_path(const pcow_inquiry *inquiry, const char *path, pcow_buffer *subjects,
                         pcow_buffer *masked) {
     while (*path) {
         const size_t size = strcspn(path, "/"), before = subjects->size;
-        const size_t head = search_step(inquiry, pcow_bytes_of(path, size), subjects);
-        const bool is_clean = subjects->size == before && !subjects->failed;
+        const pcow_bytes step = pcow_bytes_of(path, size);
+        const size_t hidden =
+            inquiry->has_format && !inquiry->keys_stay ? partition_of_key(inquiry, step) : 0;
+        const size_t found = search_step(inquiry, step, subjects), head = hidden ? hidden : found;
+        const bool is_clean = !hidden && subjects->size == before && !subjects->failed;
         pcow_buffer_printf(masked, "%.*s%s%s", (int)(is_clean ? size : head), path,
                            is_clean ? "" : MASK, path[size] ? "/" : "");
         path += size + (path[size] != '\0');
@@ -160,9 +189,27 @@ const char *pcow_mask_path(const pcow_inquiry *inquiry, const char *path, pcow_a
     return copy;
 }
 
+/* What another library says may quote any value anywhere. */
+static const char *mask_words(const pcow_inquiry *inquiry, const char *text, pcow_arena *arena) {
+    const size_t size = strlen(text);
+    char *copy = pcow_arena_string(arena, text);
+    pcow_buffer subjects = {0}, masked = {0};
+    if (copy)
+        search_all(inquiry, pcow_bytes_of(text, size),
+                   (search){.is_message = true, .masked = (uint8_t *)copy, .subjects = &subjects});
+    for (size_t at = 0; copy && at < size; at++)
+        if (copy[at] || at == 0 || copy[at - 1])
+            pcow_buffer_append(&masked, copy[at] ? copy + at : MASK, copy[at] ? 1 : strlen(MASK));
+    text = copy && !masked.failed ? pcow_arena_text(arena, pcow_buffer_bytes(&masked)) : NULL;
+    pcow_buffer_free(&subjects);
+    pcow_buffer_free(&masked);
+    return text ? text : MASK;
+}
+
 /* A path in a sentence starts after a space, and its partitions' values may hold spaces. So the
  * text is taken as a path from each word on. */
 static const char *mask_sentence(const pcow_inquiry *inquiry, const char *text, pcow_arena *arena) {
+    text = inquiry->has_format ? mask_words(inquiry, text, arena) : text;
     for (size_t at = 0; text[at]; at += strspn(text + at, " ")) {
         const char *rest = pcow_mask_path(inquiry, text + at, arena);
         text = rest ? pcow_arena_printf(arena, "%.*s%s", (int)at, text, rest) : NULL;
@@ -216,5 +263,51 @@ pcow_status pcow_mask_error(const pcow_inquiry *inquiry, pcow_status status, pco
     pcow_error_copy_text(error->column, sizeof error->column, column);
     pcow_error_copy_text(error->message, sizeof error->message, message);
     pcow_arena_free(&arena);
+    return status;
+}
+
+/* In the batch's own types, since the table may be what cannot be read. */
+static pcow_status seek_as_given(pcow_inquiry *inquiry, const pcow_input *input,
+                                 pcow_key_part *parts, pcow_error *error) {
+    for (size_t i = 0; i < inquiry->key.count; i++) {
+        pcow_key_part *part = &parts[i];
+        *part = (pcow_key_part){.name = inquiry->key.columns[i], .partition_column = SIZE_MAX};
+        size_t column;
+        PCOW_REQUIRE(part->name, error);
+        PCOW_TRY(pcow_check_subjects(input, inquiry->key, error));
+        PCOW_TRY(pcow_input_find(input, part->name, "key", &column, error));
+        PCOW_TRY(pcow_column_read_as(&part->column, input, column, NULL, NULL, error));
+        PCOW_TRY(pcow_value_set_build(&part->set, part->column.values, error));
+        PCOW_TRY(pcow_inquiry_seek_part(inquiry, part, error));
+    }
+    return PCOW_OK;
+}
+
+pcow_status pcow_mask_subjects(struct ArrowArrayStream *subjects, const pcow_key_options *options,
+                               const char *text, pcow_path_fn on_masked, void *context,
+                               pcow_error *error) {
+    PCOW_REQUIRE_OR_RELEASE(text, subjects, error);
+    PCOW_REQUIRE_OR_RELEASE(on_masked, subjects, error);
+    pcow_input input = {0};
+    PCOW_TRY(subjects ? pcow_input_collect(subjects, &input, error) : PCOW_OK);
+    pcow_key_options ours = {0};
+    pcow_status status = PCOW_READ_OPTIONS(&ours, options, error);
+    pcow_inquiry inquiry = {.key = {ours.key, NULL, ours.key ? ours.key_count : 0},
+                            .has_format = true};
+    pcow_key_part *parts = PCOW_NEW(&inquiry.arena, pcow_key_part, inquiry.key.count);
+    if (status == PCOW_OK && subjects && parts)
+        status = pcow_mask_error(&inquiry, seek_as_given(&inquiry, &input, parts, error), error);
+    pcow_error heard;
+    if (status == PCOW_OK)
+        status = pcow_callback_status(
+            on_masked(context, parts ? mask_sentence(&inquiry, text, &inquiry.arena) : MASK,
+                      pcow_callback_prepare(&heard)),
+            &heard, error);
+    for (size_t i = 0; parts && i < inquiry.key.count; i++) {
+        pcow_value_set_free(&parts[i].set);
+        pcow_column_free(&parts[i].column);
+    }
+    pcow_inquiry_free(&inquiry);
+    pcow_input_free(&input);
     return status;
 }

@@ -187,14 +187,19 @@ static pcow_status spare_replacements(const gathering *g, const pcow_schema *sch
     return PCOW_OK;
 }
 
-static pcow_status spare_what_is_kept(const gathering *g, pcow_error *error) {
-    for (size_t i = 0; i < g->inquiry->keys->part_count; i++) {
-        pcow_sought *sought = pcow_sought_at(g->inquiry, i);
-        const size_t kept =
-            pcow_is_erased(g->options, sought->column) ? 0 : sought->set->values->count;
-        for (uint32_t id = 0; id < kept; id++)
+void pcow_spare_kept_keys(pcow_inquiry *inquiry, const pcow_forget_options *options) {
+    inquiry->keys_stay = true;
+    for (size_t i = 0; i < inquiry->keys->part_count; i++) {
+        pcow_sought *sought = pcow_sought_at(inquiry, i);
+        const bool stays = !pcow_is_erased(options, sought->column);
+        inquiry->keys_stay &= stays;
+        for (uint32_t id = 0; stays && id < sought->set->values->count; id++)
             pcow_spare(sought, sought->set->ids[id]);
     }
+}
+
+static pcow_status spare_what_is_kept(const gathering *g, pcow_error *error) {
+    pcow_spare_kept_keys(g->inquiry, g->options);
     const pcow_call *call = g->inquiry->call;
     for (size_t i = 0; g->options->redact_count && i < pcow_layout_count(call); i++) {
         const pcow_layout *layout = pcow_layout_at(call, i);

@@ -12,4 +12,7 @@
 pcow_status pcow_seek_row_values(pcow_inquiry *inquiry, const pcow_forget_options *options,
                                  const pcow_buffer *matches, pcow_error *error);
 
+/* The part of that which spares the columns of the key that a redaction leaves. */
+void pcow_spare_kept_keys(pcow_inquiry *inquiry, const pcow_forget_options *options);
+
 #endif

@@ -89,7 +89,7 @@ static int compare_spellings(const void *a, const void *b) {
 
 pcow_spellings pcow_spellings_sort(pcow_spelling *items, size_t count) {
     qsort(items, count, sizeof *items, compare_spellings);
-    return (pcow_spellings){items, count};
+    return (pcow_spellings){items, count, false};
 }
 
 pcow_status pcow_spell(const pcow_value_set *set, const pcow_type *type, bool with_numbers,
@@ -139,7 +139,8 @@ static size_t count_below(pcow_spellings spellings, size_t depth, unsigned byte)
 static pcow_spellings narrow(pcow_spellings spellings, size_t depth, uint8_t byte) {
     const size_t first = count_below(spellings, depth, byte);
     return (pcow_spellings){spellings.items + first,
-                            count_below(spellings, depth, byte + 1U) - first};
+                            count_below(spellings, depth, byte + 1U) - first,
+                            spellings.counts_short};
 }
 
 pcow_spellings pcow_spellings_starting(pcow_spellings spellings, pcow_bytes prefix) {
@@ -161,9 +162,10 @@ static bool runs_on(const pcow_spelling *spelling, pcow_bytes text, size_t edge,
     return is_digit(text.data[edge]) && is_digit(text.data[next]);
 }
 
-static bool is_meant(const pcow_spelling *spelling, pcow_bytes text, size_t offset) {
+static bool is_meant(const pcow_spelling *spelling, pcow_bytes text, size_t offset,
+                     bool counts_short) {
     const size_t size = spelling->text.size;
-    if (size < SHORTEST_WORD)
+    if (size < SHORTEST_WORD && !counts_short)
         return size == text.size && !spelling->is_numeral;
     return !runs_on(spelling, text, offset, SIZE_MAX) &&
            !runs_on(spelling, text, offset + size - 1, 1);
@@ -174,7 +176,7 @@ void pcow_spellings_search_at(pcow_spellings spellings, pcow_bytes text, size_t 
     for (size_t depth = 0; spellings.count > 0 && offset + depth < text.size; depth++) {
         spellings = narrow(spellings, depth, text.data[offset + depth]);
         for (size_t i = 0; i < spellings.count && spellings.items[i].text.size == depth + 1; i++)
-            if (is_meant(&spellings.items[i], text, offset))
+            if (is_meant(&spellings.items[i], text, offset, spellings.counts_short))
                 on_found(context, &spellings.items[i], offset);
     }
 }

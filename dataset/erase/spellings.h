@@ -17,6 +17,7 @@ typedef struct pcow_spelling {
 typedef struct pcow_spellings {
     const pcow_spelling *items;
     size_t count;
+    bool counts_short; /* in a search, one under 4 bytes need only be a whole word */
 } pcow_spellings;
 
 /* Spells each distinct canonical value: bytes as they are and as JSON escapes them, UUIDs, and, if

@@ -1,7 +1,8 @@
 /* Erases people from a dataset, and proves that they are gone. docs/erasure.md states the promise.
  *
  * A subject is one row of a batch, and names rows by key as in dataset.h. Both calls work on a
- * file, a directory or a caller's list of files. With a list they look at nothing else.
+ * file, a directory, a table with its history, or a caller's list of files. With a list, or a part
+ * of a table, they look at nothing else.
  *
  * No error, trace or receipt holds a subject's value: a subject is named by its batch row. */
 #ifndef PCOW_FORGET_H
@@ -26,7 +27,15 @@ typedef enum pcow_trace_place {
     PCOW_TRACE_NEAR_MATCH = 12,   /* a key but for case, spaces or its form in Unicode */
     PCOW_TRACE_OTHER_COLUMN = 13, /* a key in a cell or a dictionary of another column */
     PCOW_TRACE_UPLOAD = 14,       /* an unfinished upload to S3, which cannot be read */
-    PCOW_TRACE_LABEL = 15         /* a file's extended attributes, or an object's metadata */
+    PCOW_TRACE_LABEL = 15,        /* a file's extended attributes, or an object's metadata */
+    /* The rest are a table's. */
+    PCOW_TRACE_MANIFEST = 16,
+    PCOW_TRACE_SNAPSHOT = 17,
+    PCOW_TRACE_METADATA = 18,
+    PCOW_TRACE_LOG = 19,
+    PCOW_TRACE_CHECKPOINT = 20,
+    PCOW_TRACE_EARLIER_ROWS = 21, /* one may be a subject's, from before its key changed */
+    PCOW_TRACE_INDEX = 22         /* fingerprints that a purge could not remove */
 } pcow_trace_place;
 
 /* The name that receipts use, such as "bloom_filter". */
@@ -84,10 +93,12 @@ typedef struct pcow_forget_options {
     const size_t *lines;
     size_t line_count;
     /* In a versioned bucket, remove for good ALL old versions of the dataset's objects, once the
-     * change is committed. Without it they are reported as traces. */
+     * change is committed. Without it they are reported as traces. Likewise, give up the history of
+     * a table that holds the subjects, and remove its files. */
     bool purge;
     /* Optional: save a receipt here, as part of the commit, so that after a crash recovery saves
-     * it. An earlier receipt is kept, and any other file is refused. */
+     * it. An earlier receipt is kept, and any other file is refused. A table's commit cannot carry
+     * it, so until it is saved the counts stand in this path plus ".unfinished". */
     const char *receipt_path;
 } pcow_forget_options;
 
@@ -104,6 +115,10 @@ typedef struct pcow_forget_report {
     size_t cleaned_count;
     const char *receipt;      /* JSON, or NULL */
     const char *receipt_path; /* where it was saved; NULL if not, of which a note then tells */
+    /* What the purge of a table gave up, or in a dry run would; and how many files it removed. */
+    const int64_t *snapshots_given_up;
+    size_t snapshot_count;
+    int64_t files_purged;
 } pcow_forget_report;
 
 /* Removes or redacts the subjects' rows, removes their values from wherever else they stand, and
@@ -115,5 +130,60 @@ PCOW_API pcow_status pcow_dataset_forget(pcow_dataset *dataset, struct ArrowArra
 
 /* NULL is allowed. */
 PCOW_API void pcow_forget_report_free(pcow_forget_report *report);
+
+/* Hands `text`, such as another library's error, to `on_masked` with asterisks over the subjects'
+ * values and over each partition of a key column. `subjects` may be NULL for only the latter. */
+PCOW_API pcow_status pcow_mask_subjects(struct ArrowArrayStream *subjects,
+                                        const pcow_key_options *options, const char *text,
+                                        pcow_path_fn on_masked, void *context, pcow_error *error);
+
+/* The rest serves those who do not hold the subjects: a table's format, and the driver of an
+ * erasure whose subjects and files are spread over many machines. */
+
+typedef struct pcow_texts {
+    const char *const *items;
+    size_t count;
+} pcow_texts;
+
+/* What an item is, and what in it counts. These values never change. */
+typedef enum pcow_question {
+    PCOW_ASK_STATEMENT = 0, /* text about rows, such as a predicate: all of a key, as whole words */
+    PCOW_ASK_REMARK = 1,    /* the same among ids and settings, where a number proves nothing */
+    PCOW_ASK_PARTITION = 2, /* a path: all of a key, as "column=value" */
+    PCOW_ASK_NAME = 3,      /* one name of a path: whatever a trace would mask */
+    PCOW_ASK_FILE = 4,      /* the path of any file: whatever an audit finds there */
+    PCOW_ASK_BOUNDS = 5     /* the path of a table's file: a key that its metadata admits */
+} pcow_question;
+
+/* Sets, for each item, the bit `1 << place` of each place in it that holds a subject. `places`
+ * starts as zeros, and the answers for parts of the subjects combine by OR. */
+typedef pcow_status (*pcow_ask_fn)(void *context, pcow_question question, pcow_texts items,
+                                   uint32_t *places, pcow_error *error);
+
+/* Answers so. Of the options only the key and `redact` count. A file is read as the table's if the
+ * dataset lists it. */
+PCOW_API pcow_status pcow_dataset_ask(pcow_dataset *dataset, struct ArrowArrayStream *subjects,
+                                      const pcow_forget_options *options, pcow_question question,
+                                      pcow_texts items, uint32_t *places, pcow_error *error);
+
+/* What calls of pcow_dataset_forget on parts of a dataset have staged. */
+typedef struct pcow_forget_parts {
+    size_t struct_size;
+    pcow_texts receipts; /* theirs, if one is wanted */
+    pcow_texts replaced; /* the paths of the files that they replace or remove */
+    int64_t subjects;
+    int64_t subjects_unmatched;
+    void *context;
+    /* Commits their files, and sets the report's `snapshot` and `has_snapshot`. */
+    pcow_status (*commit)(void *context, pcow_change_report *report, pcow_error *error);
+    pcow_ask_fn ask;
+} pcow_forget_parts;
+
+/* Has the parts committed, and does all that pcow_dataset_forget does outside the live files. The
+ * report's `change` is NULL, and only its receipt repeats the traces of the parts. */
+PCOW_API pcow_status pcow_dataset_forget_finish(pcow_dataset *dataset,
+                                                const pcow_forget_parts *parts,
+                                                const pcow_forget_options *options,
+                                                pcow_forget_report **report, pcow_error *error);
 
 #endif

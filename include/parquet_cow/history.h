@@ -8,18 +8,13 @@
 #include "parquet_cow/forget.h"
 #include "parquet_cow/table.h"
 
-typedef struct pcow_paths {
-    const char *const *items;
-    size_t count;
-} pcow_paths;
-
 /* What counts as holding a subject. */
 typedef struct pcow_taint {
     size_t struct_size;
-    pcow_paths held;   /* superseded files and strays in which one was found */
-    pcow_paths gone;   /* superseded files that are no more, and whose bounds admit one */
-    pcow_paths strays; /* the table's own Parquet files that no metadata names, held or not */
-    pcow_paths doomed; /* in a dry run, the live files that the erasure would replace */
+    pcow_texts held;   /* superseded files and strays in which one was found */
+    pcow_texts gone;   /* superseded files that are no more, and whose bounds admit one */
+    pcow_texts strays; /* the table's own Parquet files that no metadata names, held or not */
+    pcow_texts doomed; /* in a dry run, the live files that the erasure would replace */
     pcow_ask_fn ask;   /* for the format's own texts and partitions; ask about many at once */
     void *ask_context;
 } pcow_taint;
@@ -29,8 +24,8 @@ typedef struct pcow_history_answer {
     size_t struct_size;
     /* describe: the files that `judge` answers for; and the directories outside the table's own to
      * which its files are written, and which other tables may share. */
-    pcow_paths metadata;
-    pcow_paths directories;
+    pcow_texts metadata;
+    pcow_texts directories;
     /* judge: of these only the place, the path and the detail count. The library masks them. */
     const pcow_trace *const *traces;
     size_t trace_count;
@@ -39,11 +34,11 @@ typedef struct pcow_history_answer {
     size_t snapshot_count;
     /* give_up: what the table needs no more, in the order in which to remove it; and strays that
      * may be of forgotten snapshots, or else of a commit that is under way. */
-    pcow_paths unneeded;
-    pcow_paths doubtful;
+    pcow_texts unneeded;
+    pcow_texts doubtful;
     /* give_up, in place of those: live files that must first lose their deleted rows; or that the
      * table has moved on, by this call or another's. The library then looks at it again. */
-    pcow_paths to_rewrite;
+    pcow_texts to_rewrite;
     bool has_moved;
 } pcow_history_answer;
 

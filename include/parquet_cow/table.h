@@ -52,6 +52,7 @@ typedef struct pcow_table_file {
      * partitioned by that field. */
     const char *const *partition;
     bool has_deleted_rows;
+    bool is_superseded; /* only for PCOW_TABLE_HISTORY; the file may be gone */
 } pcow_table_file;
 
 typedef struct pcow_table {
@@ -77,7 +78,8 @@ typedef enum pcow_table_operation {
     PCOW_TABLE_UPSERT = 3,
     PCOW_TABLE_DELETE = 4,
     PCOW_TABLE_FORGET = 5,
-    PCOW_TABLE_REDACT = 6
+    PCOW_TABLE_REDACT = 6,
+    PCOW_TABLE_HISTORY = 7 /* list the superseded files too; see history.h */
 } pcow_table_operation;
 
 /* The new files are written, and no reader knows of them yet. */
@@ -136,6 +138,9 @@ struct pcow_table_format {
      * After PCOW_CONFLICT the library lists again, and does again what the winner has spoilt.
      * It removes the new files after any failure but PCOW_COMMIT_UNKNOWN and PCOW_CANCELLED. */
     pcow_status (*commit)(void *context, pcow_table_commit *commit, pcow_error *error);
+
+    /* Optional. Without it an erasure takes every other file for a stray, and cannot purge. */
+    const struct pcow_table_history *history;
 };
 
 #endif
