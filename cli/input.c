@@ -224,7 +224,7 @@ void input_close(input *batch) {
     if (batch->stream.release)
         batch->stream.release(&batch->stream);
     pcow_file_close(batch->file);
-    free(batch->lines.numbers);
+    g_free(batch->lines.numbers);
     if (batch->bytes)
         g_string_free(batch->bytes, TRUE);
     g_clear_pointer(&batch->row.columns, g_ptr_array_unref);

@@ -39,7 +39,7 @@ static pcow_status add_value(sheet *rows, const char *name, const char *value, p
                               column_add_field(rows->root, name, type), error);
     column *cells = column_add_field(rows->root, name, NULL);
     if (value)
-        buffer_add_span(&cells->text, span_of(value));
+        span_append(cells->text, span_of(value));
     column_end_cell(cells, value ? CELL_GIVEN : CELL_NULL);
     return PCOW_OK;
 }

@@ -1,7 +1,5 @@
 #include "batch/column.h"
 
-#include <stdlib.h>
-
 static column_kind kind_of(const struct ArrowSchema *type) {
     static const struct {
         const char *prefix;
@@ -15,8 +13,8 @@ static column_kind kind_of(const struct ArrowSchema *type) {
         return KIND_TEXT;
     if (type->dictionary)
         return kind_of(type->dictionary);
-    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (strncmp(type->format, KINDS[i].prefix, strlen(KINDS[i].prefix)) == 0)
+    for (size_t i = 0; i < G_N_ELEMENTS(KINDS); i++)
+        if (g_str_has_prefix(type->format, KINDS[i].prefix))
             return KINDS[i].kind;
     if (strchr("cCsSiIlL", type->format[0]))
         return KIND_INTEGER;
@@ -24,17 +22,19 @@ static column_kind kind_of(const struct ArrowSchema *type) {
 }
 
 column *column_new(column *parent, const char *name, const struct ArrowSchema *type) {
-    column *cells = allocated(malloc(sizeof *cells));
-    *cells = (column){.name = allocated(strdup(name)),
+    column *cells = g_new(column, 1);
+    *cells = (column){.name = g_strdup(name),
                       .type = type,
                       .kind = kind_of(type),
                       .format = "U",
                       .is_in_list = parent && (parent->is_in_list || parent->kind != KIND_STRUCT),
-                      .parent = parent};
-    buffer_add(&cells->offsets, &(int64_t){0}, sizeof(int64_t));
-    buffer_reserve(&cells->text, 0);
+                      .parent = parent,
+                      .children = g_ptr_array_new(),
+                      .states = g_string_new(NULL),
+                      .offsets = offsets_new(),
+                      .text = g_string_new(NULL)};
     if (parent)
-        buffer_add(&parent->children, &cells, sizeof cells);
+        g_ptr_array_add(parent->children, cells);
     if (type && (cells->kind != KIND_STRUCT || cells->is_in_list))
         for (int64_t i = 0; i < type->n_children; i++)
             column_new(cells, type->children[i]->name, type->children[i]);
@@ -44,12 +44,13 @@ column *column_new(column *parent, const char *name, const struct ArrowSchema *t
 void column_free(column *cells) {
     for (size_t i = 0; i < column_child_count(cells); i++)
         column_free(column_child(cells, i));
-    free(cells->name);
-    free(cells->children.data);
-    free(cells->states.data);
-    free(cells->offsets.data);
-    free(cells->text.data);
-    free(cells);
+    g_free(cells->name);
+    g_ptr_array_unref(cells->children);
+    g_string_free(cells->states, TRUE);
+    g_array_unref(cells->offsets);
+    if (cells->text)
+        g_string_free(cells->text, TRUE);
+    g_free(cells);
 }
 
 column *column_find(const column *cells, const char *name) {
@@ -67,16 +68,16 @@ static cell_state state_of_missing(const column *field, cell_state of_struct) {
 column *column_add_field(column *cells, const char *name, const struct ArrowSchema *type) {
     column *field = column_new(cells, name, type);
     for (size_t i = 0; i < column_size(cells); i++)
-        column_end_cell(field, state_of_missing(field, (cell_state)cells->states.data[i]));
+        column_end_cell(field, state_of_missing(field, (cell_state)cells->states->str[i]));
     return field;
 }
 
 void column_end_cell(column *cells, cell_state state) {
-    buffer_add_char(&cells->states, (char)state);
+    g_string_append_c(cells->states, (char)state);
     if (cells->kind != KIND_STRUCT) {
         const size_t end =
-            column_is_leaf(cells) ? cells->text.size : column_size(column_child(cells, 0));
-        buffer_add(&cells->offsets, &(int64_t){(int64_t)end}, sizeof(int64_t));
+            column_is_leaf(cells) ? cells->text->len : column_size(column_child(cells, 0));
+        g_array_append_vals(cells->offsets, &(int64_t){(int64_t)end}, 1);
         return;
     }
     for (size_t i = 0; i < column_child_count(cells); i++) {
@@ -93,7 +94,7 @@ size_t column_row_of(const column *cells, size_t index) {
     if (parent->kind == KIND_STRUCT)
         return column_row_of(parent, index);
     size_t list = 0;
-    while ((size_t)ITEMS(const int64_t, parent->offsets)[list + 1] <= index)
+    while ((size_t)column_offset(parent, list + 1) <= index)
         list++;
     return column_row_of(parent, list);
 }

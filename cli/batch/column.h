@@ -3,7 +3,7 @@
 #ifndef PCOW_CLI_BATCH_COLUMN_H
 #define PCOW_CLI_BATCH_COLUMN_H
 
-#include "batch/bytes.h"
+#include "batch/span.h"
 
 #include <parquet_cow/arrow.h>
 
@@ -29,10 +29,10 @@ typedef struct column {
     const char *format;    /* of a leaf in Arrow: large text, unless a reader says otherwise */
     bool is_in_list;       /* where a value is replaced whole, and so absent means null */
     struct column *parent; /* NULL for the struct of all columns */
-    buffer children;       /* column *; a struct has only the fields that the batch gives */
-    buffer states;         /* a cell_state in a byte, for each cell */
-    buffer offsets;        /* int64_t: where each cell starts in `text` or the child, and the end */
-    buffer text;
+    GPtrArray *children;   /* a struct has only the fields that the batch gives */
+    GString *states;       /* a cell_state in a byte, for each cell */
+    GArray *offsets;       /* int64_t: where each cell starts in `text` or the child, and the end */
+    GString *text;
 } column;
 
 /* It has no cells, and belongs to `parent` unless that is NULL. */
@@ -41,24 +41,33 @@ column *column_new(column *parent, const char *name, const struct ArrowSchema *t
 void column_free(column *cells);
 
 static inline size_t column_size(const column *cells) {
-    return cells->states.size;
+    return cells->states->len;
 }
 
 static inline size_t column_child_count(const column *cells) {
-    return ITEM_COUNT(column *, cells->children);
+    return cells->children->len;
 }
 
 static inline column *column_child(const column *cells, size_t index) {
-    return ITEMS(column *, cells->children)[index];
+    return cells->children->pdata[index];
 }
 
 static inline bool column_is_leaf(const column *cells) {
     return cells->kind < KIND_STRUCT;
 }
 
+static inline int64_t column_offset(const column *cells, size_t index) {
+    return g_array_index(cells->offsets, int64_t, index);
+}
+
 static inline span column_text(const column *cells, size_t index) {
-    const int64_t *offsets = ITEMS(const int64_t, cells->offsets) + index;
-    return (span){cells->text.data + offsets[0], cells->text.data + offsets[1]};
+    const char *text = cells->text->str;
+    return (span){text + column_offset(cells, index), text + column_offset(cells, index + 1)};
+}
+
+/* The offsets of no cells. */
+static inline GArray *offsets_new(void) {
+    return g_array_set_size(g_array_new(FALSE, TRUE, sizeof(int64_t)), 1);
 }
 
 /* The child of this name, or NULL. */

@@ -3,7 +3,6 @@
 #include "batch/json_lines.h"
 #include "fail.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
 /* The header is looked for in this many lines that are not blank. */
@@ -20,15 +19,19 @@ typedef struct parser {
     span rest;
     size_t line;    /* of `rest` */
     char separator; /* a line end where there is only one column */
-    buffer fields;  /* of the last record */
+    GArray *fields; /* of the last record */
 } parser;
 
+static GArray *fields_new(void) {
+    return g_array_new(FALSE, FALSE, sizeof(field));
+}
+
 static size_t field_count(const parser *p) {
-    return ITEM_COUNT(field, p->fields);
+    return p->fields->len;
 }
 
 static field field_at(const parser *p, size_t index) {
-    return ITEMS(const field, p->fields)[index];
+    return g_array_index(p->fields, field, index);
 }
 
 static bool ends_field(const parser *p, const char *at) {
@@ -59,7 +62,7 @@ static const char *take_quoted(parser *p, const char *open, field *taken) {
 
 /* Returns what is wrong, or NULL. */
 static const char *take_record(parser *p) {
-    p->fields.size = 0;
+    g_array_set_size(p->fields, 0);
     for (;; p->rest.at++) {
         field taken = {{p->rest.at, p->rest.at}, false};
         const char *first = after_spaces(p, p->rest.at);
@@ -72,7 +75,7 @@ static const char *take_record(parser *p) {
                 taken.text.end++;
             p->rest.at = taken.text.end;
         }
-        buffer_add(&p->fields, &taken, sizeof taken);
+        g_array_append_val(p->fields, taken);
         if (span_is_empty(p->rest) || is_line_end(*p->rest.at))
             break;
     }
@@ -97,13 +100,13 @@ static bool is_same_word(span a, span b) {
     return span_size(a) == span_size(b) && strncasecmp(a.at, b.at, span_size(a)) == 0;
 }
 
-static void add_unquoted(buffer *out, field cell) {
+static void add_unquoted(GString *out, field cell) {
     span rest = cell.text;
     for (const char *quote; cell.is_quoted && (quote = memchr(rest.at, '"', span_size(rest)));) {
-        buffer_add_span(out, (span){rest.at, quote + 1});
+        span_append(out, (span){rest.at, quote + 1});
         rest.at = quote + 2;
     }
-    buffer_add_span(out, rest);
+    span_append(out, rest);
 }
 
 /* A line, split one way, that may be the header. */
@@ -117,7 +120,7 @@ typedef struct candidate {
 
 static candidate judge(const sheet *rows, span rest, size_t line, char separator) {
     candidate header = {rest, line, separator, 0, 0};
-    parser p = {rest, line, separator, {0}};
+    parser p = {rest, line, separator, fields_new()};
     if (!take_record(&p)) {
         for (size_t i = 0; i < field_count(&p); i++)
             if (!is_blank(field_at(&p, i)))
@@ -125,7 +128,7 @@ static candidate judge(const sheet *rows, span rest, size_t line, char separator
         if (field_count(&p) == 1)
             header.separator = '\n';
     }
-    free(p.fields.data);
+    g_array_unref(p.fields);
     return header;
 }
 
@@ -159,11 +162,15 @@ typedef struct target {
 typedef struct reader {
     parser parser;
     sheet *rows;
-    buffer targets;
+    GArray *targets;
     size_t needed_fields; /* up to the last that has a name */
     bool is_padded;       /* the header has spaces after its separators, so values have too */
-    buffer scratch;
+    GString *scratch;
 } reader;
+
+static target target_at(const reader *r, size_t index) {
+    return g_array_index(r->targets, target, index);
+}
 
 static pcow_status read_header(reader *r, pcow_error *error) {
     parser *p = &r->parser;
@@ -178,16 +185,15 @@ static pcow_status read_header(reader *r, pcow_error *error) {
                      .name = span_trim(name.text)};
         if (!is_blank(name)) {
             const size_t before = column_child_count(r->rows->root);
-            r->scratch.size = 0;
-            add_unquoted(&r->scratch, name);
-            TRY(sheet_field(r->rows, r->rows->root, buffer_span(&r->scratch), line, &to.cells,
-                            error));
+            g_string_truncate(r->scratch, 0);
+            add_unquoted(r->scratch, name);
+            TRY(sheet_field(r->rows, r->rows->root, r->scratch->str, line, &to.cells, error));
             if (to.cells && column_child_count(r->rows->root) == before)
                 return FAIL_AT(error, line, to.cells, "the header has it twice");
             r->needed_fields = i + 1;
             r->is_padded |= i > 0 && name.text.at[name.is_quoted ? -2 : 0] == ' ';
         }
-        buffer_add(&r->targets, &to, sizeof to);
+        g_array_append_val(r->targets, to);
     }
     return PCOW_OK;
 }
@@ -205,25 +211,24 @@ static pcow_status add_cell(reader *r, column *cells, field cell, size_t line, p
                        "a quote runs over the end of the line, and may hide other subjects; if the "
                        "value has a line break, give the request as JSON Lines");
     if (!is_null && !column_is_leaf(cells)) {
-        r->scratch.size = 0;
-        add_unquoted(&r->scratch, cell);
-        return json_cell_read(buffer_span(&r->scratch), line, r->rows, cells, error);
+        g_string_truncate(r->scratch, 0);
+        add_unquoted(r->scratch, cell);
+        return json_cell_read(span_of_string(r->scratch), line, r->rows, cells, error);
     }
     if (!is_null)
-        add_unquoted(&cells->text, cell);
+        add_unquoted(cells->text, cell);
     column_end_cell(cells, is_null ? CELL_NULL : CELL_GIVEN);
     return PCOW_OK;
 }
 
 /* Files that were joined may have their columns in different orders. */
 static bool is_shuffled_header(const reader *r) {
-    const target *targets = ITEMS(const target, r->targets);
-    const size_t width = ITEM_COUNT(target, r->targets);
+    const size_t width = r->targets->len;
     bool is_shuffled = false;
     for (size_t i = 0; i < field_count(&r->parser) && i < width; i++) {
         const span text = span_trim(field_at(&r->parser, i).text);
         size_t step = 0;
-        while (step < width && !is_same_word(text, targets[(i + step) % width].name))
+        while (step < width && !is_same_word(text, target_at(r, (i + step) % width).name))
             step++;
         if (step == width || span_is_empty(text))
             return false;
@@ -233,19 +238,19 @@ static bool is_shuffled_header(const reader *r) {
 }
 
 static bool is_header_again(const reader *r) {
-    const size_t width = ITEM_COUNT(target, r->targets);
+    const size_t width = r->targets->len;
     bool is_same = field_count(&r->parser) == width;
     for (size_t i = 0; is_same && i < width; i++) {
         span text = field_at(&r->parser, i).text;
         span_take(&text, "\xEF\xBB\xBF");
-        is_same = is_same_word(span_trim(text), ITEMS(const target, r->targets)[i].name);
+        is_same = is_same_word(span_trim(text), target_at(r, i).name);
     }
     return is_same;
 }
 
 static pcow_status add_row(reader *r, size_t line, pcow_error *error) {
     const parser *p = &r->parser;
-    const size_t width = ITEM_COUNT(target, r->targets);
+    const size_t width = r->targets->len;
     if (is_header_again(r))
         return width > 1 ? PCOW_OK
                          : FAIL_AT(error, line, NULL,
@@ -262,7 +267,7 @@ static pcow_status add_row(reader *r, size_t line, pcow_error *error) {
         return FAIL_AT(error, line, NULL, "this is the header again, in another order");
     sheet_start_row(r->rows, line);
     for (size_t i = 0; i < count; i++) {
-        const target to = ITEMS(const target, r->targets)[i];
+        const target to = target_at(r, i);
         if (to.cells)
             TRY(add_cell(r, to.cells, field_at(p, i), line, error));
         else if (to.must_be_blank && !is_blank(field_at(p, i)))
@@ -282,17 +287,17 @@ static bool needs_digit(const column *cells) {
 static bool may_be_row(const reader *r, span line) {
     bool has_digit = false, takes_text = false, takes_digits = false;
     for (const char *at = line.at; at < line.end; at++)
-        has_digit |= is_digit(*at);
+        has_digit |= g_ascii_isdigit(*at);
     for (size_t i = 0; i < column_child_count(r->rows->root); i++)
         *(needs_digit(column_child(r->rows->root, i)) ? &takes_digits : &takes_text) = true;
-    parser p = {line, 0, r->parser.separator, {0}};
+    parser p = {line, 0, r->parser.separator, fields_new()};
     const bool is_record = !take_record(&p);
     size_t filled = 0;
     for (size_t i = 0; i < field_count(&p); i++)
         filled += !is_blank(field_at(&p, i));
-    const size_t width = ITEM_COUNT(target, r->targets);
+    const size_t width = r->targets->len;
     const bool fits = is_record && field_count(&p) == width && filled >= (width > 1 ? 2 : 1);
-    free(p.fields.data);
+    g_array_unref(p.fields);
     if (r->rows->options->is_private)
         return (filled > 0 || !is_record) && (has_digit || takes_text);
     return fits && (has_digit || !takes_digits);
@@ -334,11 +339,14 @@ static pcow_status read_records(reader *r, span titles, pcow_error *error) {
 
 pcow_status csv_read(span text, sheet *rows, pcow_error *error) {
     const candidate header = find_header(rows, text);
-    reader r = {.parser = {header.rest, header.line, header.separator, {0}}, .rows = rows};
+    reader r = {.parser = {header.rest, header.line, header.separator, fields_new()},
+                .rows = rows,
+                .targets = g_array_new(FALSE, FALSE, sizeof(target)),
+                .scratch = g_string_new(NULL)};
     rows->separator = header.separator;
     const pcow_status status = read_records(&r, (span){text.at, header.rest.at}, error);
-    free(r.parser.fields.data);
-    free(r.targets.data);
-    free(r.scratch.data);
+    g_array_unref(r.parser.fields);
+    g_array_unref(r.targets);
+    g_string_free(r.scratch, TRUE);
     return status;
 }

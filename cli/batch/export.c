@@ -1,7 +1,6 @@
 #include "batch/export.h"
 
 #include <parquet_cow/dataset.h>
-#include <stdlib.h>
 
 enum { MOST_BUFFERS = 3 };
 
@@ -13,24 +12,24 @@ static const struct __attribute__((packed)) {
 } UNTYPED = {1, sizeof UNTYPED.key, PCOW_UNTYPED_KEY, 0};
 
 static void *zeroed(size_t count, size_t size) {
-    return allocated(calloc(count + 1, size));
+    return g_malloc0_n(count + 1, size);
 }
 
 static void release_schema(struct ArrowSchema *schema) {
     for (int64_t i = 0; i < schema->n_children; i++) {
         if (schema->children[i]->release)
             schema->children[i]->release(schema->children[i]);
-        free(schema->children[i]);
+        g_free(schema->children[i]);
     }
-    free(schema->children);
-    free(schema->private_data);
+    g_free(schema->children);
+    g_free(schema->private_data);
     schema->release = NULL;
 }
 
 /* `format` must be a constant. */
 static void start_schema(struct ArrowSchema *schema, const char *format, const char *name,
                          int64_t flags, size_t children) {
-    char *own_name = allocated(strdup(name));
+    char *own_name = g_strdup(name);
     *schema = (struct ArrowSchema){.format = format,
                                    .name = own_name,
                                    .flags = flags,
@@ -53,12 +52,12 @@ static void release_array(struct ArrowArray *array) {
     for (int64_t i = 0; i < array->n_children; i++) {
         if (array->children[i]->release)
             array->children[i]->release(array->children[i]);
-        free(array->children[i]);
+        g_free(array->children[i]);
     }
     for (int64_t i = 0; i < array->n_buffers; i++)
-        free((void *)array->buffers[i]);
-    free(array->children);
-    free(array->buffers);
+        g_free((void *)array->buffers[i]);
+    g_free(array->children);
+    g_free(array->buffers);
     array->release = NULL;
 }
 
@@ -87,15 +86,10 @@ static void give(pair out, void *memory) {
     out.array->buffers[out.array->n_buffers++] = memory;
 }
 
-static void give_buffer(pair out, buffer *bytes) {
-    give(out, bytes->data);
-    *bytes = (buffer){0};
-}
-
 static void give_validity(pair out, const column *cells) {
     uint8_t *bits = zeroed(column_size(cells) / 8, 1);
     for (size_t i = 0; i < column_size(cells); i++) {
-        const bool is_given = cells->states.data[i] == CELL_GIVEN;
+        const bool is_given = cells->states->str[i] == CELL_GIVEN;
         bits[i / 8] |= (uint8_t)(is_given << i % 8);
         out.array->null_count += !is_given;
     }
@@ -105,7 +99,7 @@ static void give_validity(pair out, const column *cells) {
 static void give_narrow_offsets(pair out, const column *cells) {
     int32_t *offsets = zeroed(column_size(cells), sizeof *offsets);
     for (size_t i = 0; i <= column_size(cells); i++)
-        offsets[i] = (int32_t)ITEMS(const int64_t, cells->offsets)[i];
+        offsets[i] = (int32_t)column_offset(cells, i);
     give(out, offsets);
 }
 
@@ -123,8 +117,8 @@ static void export_values(column *cells, pair out) {
     start(out, format, cells->name, column_size(cells), column_child_count(cells));
     give_validity(out, cells);
     if (column_is_leaf(cells)) {
-        give_buffer(out, &cells->offsets);
-        give_buffer(out, &cells->text);
+        give(out, g_array_steal(cells->offsets, NULL));
+        give(out, g_string_free(g_steal_pointer(&cells->text), FALSE));
     } else if (cells->kind != KIND_STRUCT) {
         give_narrow_offsets(out, cells);
     }
@@ -134,13 +128,13 @@ static void export_values(column *cells, pair out) {
 
 static void export_column(column *cells, pair out) {
     const size_t length = column_size(cells);
-    if (length == 0 || !memchr(cells->states.data, CELL_ABSENT, length)) {
+    if (length == 0 || !memchr(cells->states->str, CELL_ABSENT, length)) {
         export_values(cells, out);
         return;
     }
     int8_t *choices = zeroed(length, 1);
     for (size_t i = 0; i < length; i++)
-        choices[i] = (int8_t)(cells->states.data[i] == CELL_ABSENT);
+        choices[i] = (int8_t)(cells->states->str[i] == CELL_ABSENT);
     start(out, "+us:0,1", cells->name, length, 2);
     give(out, choices);
     export_values(cells, child_of(out, 0));
@@ -175,7 +169,7 @@ static void release_stream(struct ArrowArrayStream *stream) {
     release_schema(&state->schema);
     if (state->array.release)
         release_array(&state->array);
-    free(state);
+    g_free(state);
     stream->release = NULL;
 }
 

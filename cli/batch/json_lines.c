@@ -3,8 +3,6 @@
 #include "batch/json_value.h"
 #include "fail.h"
 
-#include <stdlib.h>
-
 /* One value on its way into the columns. */
 typedef struct record {
     json_value value;
@@ -25,33 +23,29 @@ static pcow_status refuse(const record *r, const column *cells, const char *want
                    FOUND[json_typeof(value)]);
 }
 
-static bool add_base64(buffer *out, span text) {
-    static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    unsigned pending = 0;
-    unsigned bits = 0;
-    for (const char *digit; (digit = memchr(DIGITS, span_peek(text), sizeof DIGITS - 1));) {
-        text.at++;
-        pending = pending << 6 | (unsigned)(digit - DIGITS);
-        bits += 6;
-        if (bits >= 8) {
-            bits -= 8;
-            buffer_add_char(out, (char)(pending >> bits));
-        }
-    }
-    while (span_take(&text, "="))
-        continue;
-    return span_is_empty(text) && bits < 6;
+/* GLib passes over what is no digit. So the bytes must spell the text again, but for padding. */
+static bool add_base64(GString *out, span text) {
+    while (!span_is_empty(text) && text.end[-1] == '=')
+        text.end--;
+    const size_t digits = span_size(text);
+    g_autofree char *padded =
+        g_strdup_printf("%.*s%.*s", (int)digits, text.at, (int)(-digits % 4), "==");
+    gsize size = 0;
+    g_autofree guchar *bytes = g_base64_decode(padded, &size);
+    g_string_append_len(out, (char *)bytes, (gssize)size);
+    g_autofree char *again = g_base64_encode(bytes, size);
+    return strcspn(again, "=") == digits && g_str_equal(again, padded);
 }
 
 static pcow_status add_leaf(const record *r, column *cells, json_t *value) {
     const json_t *base64 = json_object_size(value) == 1 ? json_object_get(value, "base64") : NULL;
     if (json_is_string(base64) && cells->kind == KIND_TEXT) {
         cells->format = "Z";
-        if (!add_base64(&cells->text, json_value_text(&r->value, base64)))
+        if (!add_base64(cells->text, json_value_text(&r->value, base64)))
             return FAIL_AT(r->error, r->line, cells, "the bytes are not in base64");
     } else if (!json_is_object(value) && !json_is_array(value)) {
         const span text = json_value_text(&r->value, value);
-        buffer_add_span(&cells->text, cells->kind == KIND_TEXT ? text : span_trim(text));
+        span_append(cells->text, cells->kind == KIND_TEXT ? text : span_trim(text));
     } else if (cells->type) {
         return refuse(r, cells, "a single value", value);
     }
@@ -70,7 +64,7 @@ static pcow_status add_fields(const record *r, column *cells, json_t *object) {
         if (!field || strcmp(field->name, name) != 0)
             field = column_find(cells, name);
         if (!field)
-            TRY(sheet_field(r->rows, cells, span_of(name), r->line, &field, r->error));
+            TRY(sheet_field(r->rows, cells, name, r->line, &field, r->error));
         if (!field)
             continue;
         if (column_size(field) > column_size(cells))
@@ -104,7 +98,7 @@ static pcow_status add_members(const record *r, column *entries, json_t *object)
     const char *name;
     json_t *value;
     json_object_foreach(object, name, value) {
-        json_t *key = allocated(json_string(name));
+        json_t *key = json_string(name);
         const pcow_status status = add_pair(r, entries, key, value);
         json_decref(key);
         TRY(status);
@@ -139,7 +133,7 @@ static pcow_status add_value(const record *r, column *cells, json_t *value) {
     return PCOW_OK;
 }
 
-static pcow_status take_cell(span *text, record r, column *cells, buffer *scratch) {
+static pcow_status take_cell(span *text, record r, column *cells, GString *scratch) {
     r.value = json_value_take(text, scratch);
     if (!r.value.root)
         return FAIL_AT(r.error, r.line, cells, "this is not valid JSON: %s", r.value.fault.text);
@@ -149,10 +143,9 @@ static pcow_status take_cell(span *text, record r, column *cells, buffer *scratc
 }
 
 pcow_status json_cell_read(span text, size_t line, sheet *rows, column *cells, pcow_error *error) {
-    buffer scratch = {0};
+    g_autoptr(GString) scratch = g_string_new(NULL);
     const record r = {.line = line, .rows = rows, .error = error};
-    const pcow_status status = take_cell(&text, r, cells, &scratch);
-    free(scratch.data);
+    const pcow_status status = take_cell(&text, r, cells, scratch);
     if (status == PCOW_OK && !span_is_empty(text))
         return FAIL_AT(error, line, cells, "\"%.*s\" follows the JSON value", QUOTED(text));
     return status;
@@ -172,7 +165,7 @@ static void skip_gap(span *text, const sheet *rows) {
     }
 }
 
-static pcow_status read_objects(span text, record r, buffer *scratch) {
+static pcow_status read_objects(span text, record r, GString *scratch) {
     const char *counted = text.at;
     skip_gap(&text, r.rows);
     bool is_in_array = span_take(&text, "[");
@@ -195,10 +188,9 @@ static pcow_status read_objects(span text, record r, buffer *scratch) {
 }
 
 pcow_status json_lines_read(span text, sheet *rows, pcow_error *error) {
-    buffer scratch = {0};
+    g_autoptr(GString) scratch = g_string_new(NULL);
     rows->is_json = true;
     const pcow_status status =
-        read_objects(text, (record){.line = 1, .rows = rows, .error = error}, &scratch);
-    free(scratch.data);
+        read_objects(text, (record){.line = 1, .rows = rows, .error = error}, scratch);
     return status;
 }

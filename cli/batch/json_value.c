@@ -31,7 +31,7 @@ static void skip_string(span *text) {
     }
 }
 
-static void copy_with_positions(span *text, buffer *copy) {
+static void copy_with_positions(span *text, GString *copy) {
     const char *start = text->at;
     const char *copied = start;
     for (size_t depth = 0; !span_is_empty(*text);) {
@@ -40,14 +40,12 @@ static void copy_with_positions(span *text, buffer *copy) {
             skip_string(text);
             continue;
         }
-        const bool may_be_number = is_digit(letter) || (letter && strchr("-NI", letter));
+        const bool may_be_number = g_ascii_isdigit(letter) || (letter && strchr("-NI", letter));
         const span number = may_be_number ? take_number(text) : (span){text->at, text->at};
         if (!span_is_empty(number)) {
             /* The spaces keep it from joining a neighbour into another valid number. */
-            buffer_add_span(copy, (span){copied, number.at});
-            buffer_add_char(copy, ' ');
-            buffer_add_number(copy, (size_t)(number.at - start), 1);
-            buffer_add_char(copy, ' ');
+            span_append(copy, (span){copied, number.at});
+            g_string_append_printf(copy, " %td ", number.at - start);
             copied = number.end;
             continue;
         }
@@ -56,19 +54,19 @@ static void copy_with_positions(span *text, buffer *copy) {
         if ((letter == '}' || letter == ']') && depth-- <= 1)
             break;
     }
-    buffer_add_span(copy, (span){copied, text->at});
+    span_append(copy, (span){copied, text->at});
 }
 
-json_value json_value_take(span *text, buffer *scratch) {
+json_value json_value_take(span *text, GString *scratch) {
     json_value value = {.source = *text};
-    scratch->size = 0;
+    g_string_truncate(scratch, 0);
     copy_with_positions(text, scratch);
     value.source.end = text->at;
-    value.root = json_loadb(scratch->data, scratch->size, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES,
+    value.root = json_loadb(scratch->str, scratch->len, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES,
                             &value.fault);
     /* A message that quotes a number would show its position. */
     char *near = value.root ? NULL : strstr(value.fault.text, " near '");
-    if (near && is_digit(near[strlen(" near '")]))
+    if (near && g_ascii_isdigit(near[strlen(" near '")]))
         *near = '\0';
     return value;
 }

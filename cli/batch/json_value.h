@@ -5,7 +5,7 @@
 #ifndef PCOW_CLI_BATCH_JSON_VALUE_H
 #define PCOW_CLI_BATCH_JSON_VALUE_H
 
-#include "batch/bytes.h"
+#include "batch/span.h"
 
 #include <jansson.h>
 
@@ -17,7 +17,7 @@ typedef struct json_value {
 
 /* Passes the object or array that `text` starts with, or else all the text. NaN and Infinity count
  * as numbers, as they do in Python. */
-json_value json_value_take(span *text, buffer *scratch);
+json_value json_value_take(span *text, GString *scratch);
 
 /* The text of a string, number or boolean in the value. */
 span json_value_text(const json_value *value, const json_t *scalar);

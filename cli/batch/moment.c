@@ -12,7 +12,7 @@ static const char *const WEEKDAYS[] = {"monday", "tuesday",  "wednesday", "thurs
 static bool take_number(span *text, size_t least, size_t most, unsigned *number) {
     span rest = *text;
     unsigned value = 0;
-    for (; is_digit(span_peek(rest)) && (size_t)(rest.at - text->at) < most; rest.at++)
+    for (; g_ascii_isdigit(span_peek(rest)) && (size_t)(rest.at - text->at) < most; rest.at++)
         value = 10 * value + (unsigned)(*rest.at - '0');
     if ((size_t)(rest.at - text->at) < least)
         return false;
@@ -43,7 +43,7 @@ static unsigned take_name(span *text, const char *const *names, unsigned count) 
 }
 
 static bool take_month(span *text, moment *date) {
-    date->month = take_name(text, MONTHS, COUNT_OF(MONTHS));
+    date->month = take_name(text, MONTHS, G_N_ELEMENTS(MONTHS));
     return date->month > 0;
 }
 
@@ -99,12 +99,12 @@ static bool take_date(span *text, moment *date) {
     static bool (*const FORMS[])(span *, moment *) = {take_from_year, take_from_month,
                                                       take_from_day};
     span start = *text;
-    if (take_name(&start, WEEKDAYS, COUNT_OF(WEEKDAYS)))
+    if (take_name(&start, WEEKDAYS, G_N_ELEMENTS(WEEKDAYS)))
         take_gap(&start);
-    for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(FORMS); i++) {
         span rest = start;
         moment tried = {.has_date = true};
-        if (FORMS[i](&rest, &tried) && !is_digit(span_peek(rest))) {
+        if (FORMS[i](&rest, &tried) && !g_ascii_isdigit(span_peek(rest))) {
             *text = rest;
             *date = tried;
             return true;
@@ -173,27 +173,31 @@ unsigned moment_orders(const moment *date) {
     return (date->month <= 12 ? DAY_FIRST : 0U) | (date->day <= 12 ? MONTH_FIRST : 0U);
 }
 
-static void add_part(buffer *out, char before, unsigned number) {
-    buffer_add_char(out, before);
-    buffer_add_number(out, number, 2);
+/* Far quicker than printf, which would take most of the time of a column of timestamps. */
+static void add_part(GString *out, char before, unsigned number) {
+    if (before)
+        g_string_append_c(out, before);
+    g_string_append_c(out, (char)('0' + number / 10));
+    g_string_append_c(out, (char)('0' + number % 10));
 }
 
-void moment_write_date(const moment *date, buffer *out) {
-    buffer_add_number(out, date->year, 4);
+void moment_write_date(const moment *date, GString *out) {
+    add_part(out, 0, date->year / 100);
+    add_part(out, 0, date->year % 100);
     add_part(out, '-', date->month);
     add_part(out, '-', date->day);
 }
 
-void moment_write_time(const moment *time, buffer *out) {
-    buffer_add_number(out, time->hour, 2);
+void moment_write_time(const moment *time, GString *out) {
+    add_part(out, 0, time->hour);
     add_part(out, ':', time->minute);
     add_part(out, ':', time->second);
     if (!span_is_empty(time->fraction)) {
-        buffer_add_char(out, '.');
-        buffer_add_span(out, time->fraction);
+        g_string_append_c(out, '.');
+        span_append(out, time->fraction);
     }
     if (time->zone == 'Z') {
-        buffer_add_char(out, 'Z');
+        g_string_append_c(out, 'Z');
     } else if (time->zone) {
         add_part(out, time->zone, time->zone_minutes / 60);
         add_part(out, ':', time->zone_minutes % 60);

@@ -2,7 +2,7 @@
 #ifndef PCOW_CLI_BATCH_MOMENT_H
 #define PCOW_CLI_BATCH_MOMENT_H
 
-#include "batch/bytes.h"
+#include "batch/span.h"
 
 typedef struct moment {
     bool has_date;
@@ -29,7 +29,7 @@ bool moment_parse(span text, moment *parsed);
 unsigned moment_orders(const moment *date);
 
 /* These two append ISO 8601. */
-void moment_write_date(const moment *date, buffer *out);
-void moment_write_time(const moment *time, buffer *out);
+void moment_write_date(const moment *date, GString *out);
+void moment_write_time(const moment *time, GString *out);
 
 #endif

@@ -4,8 +4,6 @@
 #include "batch/number.h"
 #include "fail.h"
 
-#include <stdlib.h>
-
 enum { BOTH = 3 };
 
 /* The flags that values with only one reading have shown. */
@@ -21,12 +19,13 @@ typedef struct speller {
     size_t index;
     bool is_surveyed; /* few columns need their habits, so they are found on demand */
     habits habits;
-    buffer out;
+    GString *out;
     pcow_error *error;
 } speller;
 
-#define REFUSE(s, ...)                                                                          \
-    FAIL_AT((s)->error, ITEMS(size_t, (s)->rows->lines)[column_row_of((s)->cells, (s)->index)], \
+#define REFUSE(s, ...)                                                                      \
+    FAIL_AT((s)->error,                                                                     \
+            g_array_index((s)->rows->lines, size_t, column_row_of((s)->cells, (s)->index)), \
             (s)->cells, __VA_ARGS__)
 
 static bool is_number(column_kind kind) {
@@ -85,7 +84,7 @@ static pcow_status spell_number(speller *s, span text) {
     bool depends = false;
     unsigned mark = is_digits(text) ? 0 : number_marks(text, &depends);
     if (mark == 0) {
-        buffer_add_span(&s->out, text);
+        span_append(s->out, text);
         return PCOW_OK;
     }
     if (mark == BOTH)
@@ -95,9 +94,9 @@ static pcow_status spell_number(speller *s, span text) {
                       "\"%.*s\" is ambiguous: the mark may be a decimal one or part thousands; "
                       "say which with --decimal-mark point or --decimal-mark comma",
                       QUOTED(text));
-    const size_t start = s->out.size;
-    number_write(text, mark, &s->out);
-    const span plain = {s->out.data + start, s->out.data + s->out.size};
+    const size_t start = s->out->len;
+    number_write(text, mark, s->out);
+    const span plain = {s->out->str + start, s->out->str + s->out->len};
     if (s->cells->kind == KIND_INTEGER && !s->rows->is_json && number_is_rounded(plain))
         return REFUSE(s,
                       "\"%.*s\" looks like an integer that a spreadsheet has rounded; save it "
@@ -147,7 +146,7 @@ static pcow_status spell_moment(speller *s, span text) {
                           "\"%.*s\" is a number, such as a spreadsheet's serial day or a count "
                           "from 1970, whose unit is not known; write it as %s",
                           QUOTED(text), kind == KIND_TIME ? "HH:MM:SS" : "YYYY-MM-DD");
-        buffer_add_span(&s->out, text);
+        span_append(s->out, text);
         return PCOW_OK;
     }
     if (parsed.has_short_year)
@@ -157,34 +156,34 @@ static pcow_status spell_moment(speller *s, span text) {
         TRY(settle_order(s, text, &parsed));
     const bool writes_time = kind != KIND_DATE || !is_midnight(&parsed);
     if (parsed.has_date)
-        moment_write_date(&parsed, &s->out);
+        moment_write_date(&parsed, s->out);
     if (parsed.has_date && writes_time)
-        buffer_add_char(&s->out, 'T');
+        g_string_append_c(s->out, 'T');
     if (writes_time)
-        moment_write_time(&parsed, &s->out);
+        moment_write_time(&parsed, s->out);
     return PCOW_OK;
 }
 
 static pcow_status spell_boolean(speller *s, span text) {
     static const char *const PAIRS[][2] = {{"false", "true"}, {"0", "1"}, {"f", "t"},
                                            {"no", "yes"},     {"n", "y"}, {"0.0", "1.0"}};
-    for (size_t i = 0; i < 2 * COUNT_OF(PAIRS); i++)
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(PAIRS); i++)
         if (span_is(text, PAIRS[i / 2][i % 2])) {
             text = span_of(PAIRS[0][i % 2]);
             break;
         }
-    buffer_add_span(&s->out, text);
+    span_append(s->out, text);
     return PCOW_OK;
 }
 
 /* A column's new text waits here, since other columns may yet learn from the old. */
 typedef struct respelled {
     column *cells;
-    buffer text;
-    buffer offsets;
+    GString *text;
+    GArray *offsets;
 } respelled;
 
-static pcow_status respell(const sheet *rows, column *cells, buffer *results, pcow_error *error) {
+static pcow_status respell(const sheet *rows, column *cells, GArray *results, pcow_error *error) {
     for (size_t i = 0; i < column_child_count(cells); i++)
         TRY(respell(rows, column_child(cells, i), results, error));
     if (cells->kind == KIND_TEXT || !column_is_leaf(cells))
@@ -192,31 +191,29 @@ static pcow_status respell(const sheet *rows, column *cells, buffer *results, pc
     pcow_status (*spell)(speller *, span) = is_number(cells->kind)        ? spell_number
                                             : cells->kind == KIND_BOOLEAN ? spell_boolean
                                                                           : spell_moment;
-    speller s = {.rows = rows, .cells = cells, .error = error};
-    buffer offsets = {0};
-    buffer_reserve(&s.out, cells->text.size);
-    buffer_add(&offsets, &(int64_t){0}, sizeof(int64_t));
+    speller s = {
+        .rows = rows, .cells = cells, .out = g_string_sized_new(cells->text->len), .error = error};
+    GArray *offsets = offsets_new();
     pcow_status status = PCOW_OK;
     for (; status == PCOW_OK && s.index < column_size(cells); s.index++) {
-        if (cells->states.data[s.index] == CELL_GIVEN)
+        if (cells->states->str[s.index] == CELL_GIVEN)
             status = spell(&s, column_text(cells, s.index));
-        buffer_add(&offsets, &(int64_t){(int64_t)s.out.size}, sizeof(int64_t));
+        g_array_append_vals(offsets, &(int64_t){(int64_t)s.out->len}, 1);
     }
     const respelled result = {cells, s.out, offsets};
-    buffer_add(results, &result, sizeof result);
+    g_array_append_val(results, result);
     return status;
 }
 
 pcow_status normalize(sheet *rows, pcow_error *error) {
-    buffer results = {0};
-    const pcow_status status = respell(rows, rows->root, &results, error);
-    for (size_t i = 0; i < ITEM_COUNT(respelled, results); i++) {
-        const respelled *result = &ITEMS(const respelled, results)[i];
-        free(result->cells->text.data);
-        free(result->cells->offsets.data);
+    g_autoptr(GArray) results = g_array_new(FALSE, FALSE, sizeof(respelled));
+    const pcow_status status = respell(rows, rows->root, results, error);
+    for (size_t i = 0; i < results->len; i++) {
+        const respelled *result = &g_array_index(results, respelled, i);
+        g_string_free(result->cells->text, TRUE);
+        g_array_unref(result->cells->offsets);
         result->cells->text = result->text;
         result->cells->offsets = result->offsets;
     }
-    free(results.data);
     return status;
 }

@@ -32,7 +32,7 @@ static bool take_group_mark(span *text, unsigned mark) {
         " ", "'", "\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x89", "\xE2\x80\x99"};
     if (span_take(text, mark == DECIMAL_POINT ? "," : "."))
         return true;
-    for (size_t i = 0; i < COUNT_OF(MARKS); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(MARKS); i++)
         if (span_take(text, MARKS[i]))
             return true;
     return false;
@@ -79,21 +79,21 @@ unsigned number_marks(span text, bool *depends) {
     return (by_point ? DECIMAL_POINT : 0U) | (by_comma ? DECIMAL_COMMA : 0U);
 }
 
-void number_write(span text, unsigned mark, buffer *out) {
+void number_write(span text, unsigned mark, GString *out) {
     number parsed;
     if (!parse(text, mark, &parsed))
         return;
     if (parsed.is_negative)
-        buffer_add_char(out, '-');
+        g_string_append_c(out, '-');
     if (span_is_empty(parsed.whole))
-        buffer_add_char(out, '0');
+        g_string_append_c(out, '0');
     for (const char *at = parsed.whole.at; at < parsed.whole.end; at++)
-        if (is_digit(*at))
-            buffer_add_char(out, *at);
+        if (g_ascii_isdigit(*at))
+            g_string_append_c(out, *at);
     if (!span_is_empty(parsed.fraction))
-        buffer_add_char(out, '.');
-    buffer_add_span(out, parsed.fraction);
-    buffer_add_span(out, parsed.exponent);
+        g_string_append_c(out, '.');
+    span_append(out, parsed.fraction);
+    span_append(out, parsed.exponent);
 }
 
 /* Spreadsheets turn to exponents at twelve digits. */

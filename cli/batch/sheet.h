@@ -10,8 +10,10 @@ enum { MOST_NAMES_SHOWN = 12 };
 typedef struct sheet {
     const text_options *options;
     column *root;
-    buffer lines;   /* size_t: where each row starts, the one being read included */
-    char separator; /* of CSV */
+    GArray *lines;        /* size_t: where each row starts, the one being read included */
+    GHashTable *meanings; /* for each struct of the table, what names mean in it */
+    GHashTable *top; /* the column, or NULL, that each name at the top has been found to mean */
+    char separator;  /* of CSV */
     bool is_json;
     char *names[MOST_NAMES_SHOWN]; /* of the batch's first columns, whether or not they are read */
     size_t name_count;
@@ -39,8 +41,8 @@ bool sheet_knows(const sheet *rows, span name);
 /* Finds or adds the field of a struct, or of the root, that a name means. Case, spaces, `_` and
  * `-` count only where they tell two names apart. A name that means nothing known stays as it is.
  * `*field` is NULL for a column that is not to be read. */
-pcow_status sheet_field(sheet *rows, column *parent, span name, size_t line, column **field,
-                        pcow_error *error);
+pcow_status sheet_field(sheet *rows, column *parent, const char *written, size_t line,
+                        column **field, pcow_error *error);
 
 /* Fails when a batch that has columns lacks one of those to read. The library could not say what
  * the batch has in its place, because it never sees the others. */

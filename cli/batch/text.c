@@ -9,9 +9,6 @@
 #include "batch/unicode.h"
 #include "fail.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-
 /* Text copied from Markdown comes between two lines of backticks. The first line's end stays, so
  * that lines keep their numbers. */
 static span without_fence(span text) {
@@ -22,7 +19,7 @@ static span without_fence(span text) {
     const span opening = span_take_line(&inner);
     /* It may name a language, and nothing else: no row is to be lost. */
     span language = span_trim(opening);
-    while (!span_is_empty(language) && isalpha((unsigned char)*language.at))
+    while (!span_is_empty(language) && g_ascii_isalpha(*language.at))
         language.at++;
     return span_is_empty(language) ? (span){opening.end, inner.end} : text;
 }
@@ -44,7 +41,7 @@ static bool is_json(span text) {
 static column_kind guess_kind(const column *cells) {
     bool are_numbers = true, are_dates = true;
     for (size_t i = 0; i < column_size(cells) && (are_numbers || are_dates); i++) {
-        if (cells->states.data[i] != CELL_GIVEN)
+        if (cells->states->str[i] != CELL_GIVEN)
             continue;
         bool depends;
         moment date;
@@ -69,18 +66,16 @@ static pcow_status read_rows(span text, sheet *rows, pcow_error *error) {
 
 pcow_status text_batch_read(const char *data, size_t size, const text_options *options,
                             struct ArrowArrayStream *stream, text_lines *lines, pcow_error *error) {
-    buffer converted = {0};
-    span text = {data, data + size};
+    span text = {0};
     sheet rows = sheet_new(options);
-    pcow_status status = unicode_decode(&text, options->encoding, &converted, error);
+    pcow_status status = unicode_decode((span){data, data + size}, options->encoding, &text, error);
     if (status == PCOW_OK)
         status = read_rows(without_fence(text), &rows, error);
     if (status == PCOW_OK) {
         export_stream(rows.root, stream);
-        *lines = (text_lines){ITEMS(size_t, rows.lines), ITEM_COUNT(size_t, rows.lines)};
-        rows.lines = (buffer){0};
+        lines->numbers = g_array_steal(rows.lines, &lines->count);
     }
     sheet_free(&rows);
-    free(converted.data);
+    g_free((char *)text.at);
     return status;
 }

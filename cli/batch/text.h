@@ -21,13 +21,13 @@ typedef struct text_options {
     size_t column_count;
     const char *order_by; /* these two may name columns that the table lacks, or be NULL */
     const char *op;
-    const char *encoding; /* NULL when the bytes show it */
+    const char *encoding; /* NULL for UTF-8, or what a byte-order mark names */
     unsigned date_order;
     unsigned decimal_mark;
     bool is_private; /* any text may be a subject, so none is passed over, or shown in an error */
 } text_options;
 
-/* The line on which each row starts. The caller frees `numbers`. */
+/* The line on which each row starts. The caller frees `numbers` with g_free. */
 typedef struct text_lines {
     size_t *numbers;
     size_t count;

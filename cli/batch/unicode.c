@@ -2,9 +2,6 @@
 
 #include "fail.h"
 
-#include <errno.h>
-#include <iconv.h>
-
 typedef struct signature {
     const char *bytes;
     size_t size;
@@ -36,63 +33,35 @@ static const signature *find_signature(span text, const signature *known, size_t
     return NULL;
 }
 
-/* A first line holds some ASCII, if only a separator, and in UTF-16 half of that is zeros. */
-static const char *unmarked_encoding(span text) {
-    const span line = span_take_line(&text);
-    const char *zero = memchr(line.at, 0, span_size(line));
-    if (!zero && span_peek(text) == 0 && !span_is_empty(text))
-        zero = text.at;
-    if (!zero || span_size((span){line.at, text.end}) % 2 != 0)
-        return "UTF-8";
-    return (zero - line.at) % 2 ? "UTF-16LE" : "UTF-16BE";
+/* Gives as much as is valid, and tells whether that is all. `text` is NULL for an unknown name. */
+static bool convert(span bytes, const char *encoding, span *text) {
+    gsize read = 0, size = 0;
+    char *data = g_convert(bytes.at, bytes.end - bytes.at, "UTF-8", encoding, &read, &size, NULL);
+    if (!data) /* for the line of the fault */
+        data = g_convert(bytes.at, (gssize)read, "UTF-8", encoding, NULL, &size, NULL);
+    *text = (span){data, data ? data + size : NULL};
+    return read == span_size(bytes);
 }
 
-static bool is_ascii(span text) {
-    unsigned char seen = 0;
-    for (const char *at = text.at; at < text.end; at++)
-        seen |= (unsigned char)*at;
-    return seen < 0x80;
-}
-
-static pcow_status convert(span text, const char *encoding, buffer *out, pcow_error *error) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return WRONG(error, "the encoding \"%s\" is not known", encoding);
-    char *from = (char *)text.at;
-    size_t left = span_size(text);
-    for (bool can_go_on = true; left > 0 && can_go_on;) {
-        buffer_reserve(out, left);
-        char *to = out->data + out->size;
-        size_t room = out->capacity - out->size;
-        can_go_on = iconv(converter, &from, &left, &to, &room) != (size_t)-1 || errno == E2BIG;
-        out->size = (size_t)(to - out->data);
-        buffer_reserve(out, 8);
-    }
-    iconv_close(converter);
-    if (left > 0)
-        return FAIL(error, PCOW_BAD_BATCH, NULL,
-                    "line %zu: the text is not valid %s; save it as UTF-8, or name its encoding, "
-                    "as in --encoding windows-1252",
-                    span_count_line_ends(buffer_span(out)) + 1, encoding);
-    return PCOW_OK;
-}
-
-pcow_status unicode_decode(span *text, const char *encoding, buffer *converted, pcow_error *error) {
-    const signature *format = find_signature(*text, NOT_TEXT, COUNT_OF(NOT_TEXT));
+pcow_status unicode_decode(span bytes, const char *encoding, span *text, pcow_error *error) {
+    const signature *format = find_signature(bytes, NOT_TEXT, G_N_ELEMENTS(NOT_TEXT));
     if (format)
         return FAIL(error, PCOW_UNSUPPORTED, NULL,
                     "the batch is %s; give it as Parquet, or as plain CSV or JSON Lines",
                     format->name);
-    const signature *mark = find_signature(*text, MARKS, COUNT_OF(MARKS));
-    if (mark) {
-        encoding = mark->name;
-        text->at += mark->size;
-    } else if (!encoding) {
-        encoding = unmarked_encoding(*text);
-    }
-    if (strcmp(encoding, "UTF-8") == 0 && is_ascii(*text))
+    const signature *mark = find_signature(bytes, MARKS, G_N_ELEMENTS(MARKS));
+    bytes.at += mark ? mark->size : 0;
+    encoding = mark ? mark->name : encoding ? encoding : "UTF-8";
+    const bool is_valid = convert(bytes, encoding, text);
+    if (!text->at)
+        return WRONG(error, "--encoding names \"%s\", which is not known", encoding);
+    span rest = span_trim(*text);
+    const span first = span_take_line(&rest);
+    const char *zero = memchr(first.at, 0, span_size(first));
+    if (is_valid && !zero)
         return PCOW_OK;
-    TRY(convert(*text, encoding, converted, error));
-    *text = buffer_span(converted);
-    return PCOW_OK;
+    return FAIL(error, PCOW_BAD_BATCH, NULL,
+                "line %zu: the text is not valid %s; save it as UTF-8, or name its encoding, as in "
+                "--encoding windows-1252 or --encoding utf-16le",
+                span_count_line_ends((span){text->at, zero ? zero : text->end}) + 1, encoding);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "arrow/json_tree.h"
+#include "batch/span.h"
 #include "batch/text.h"
 #include "fuzz.h"
 
@@ -55,6 +56,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         (void)pcow_edit_append(edit, &batch, &error);
         pcow_edit_free(edit);
     }
-    free(lines.numbers);
+    g_free(lines.numbers);
     return 0;
 }

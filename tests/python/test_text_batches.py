@@ -75,8 +75,6 @@ SAVED = {
     "clean": CLEAN,
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
-    "UTF-16 LE unmarked": CLEAN.encode("utf-16-le"),
-    "UTF-16 BE unmarked": CLEAN.encode("utf-16-be"),
     "UTF-32": CLEAN.encode("utf-32"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -103,6 +101,18 @@ SAVED["JSON array"] = json.dumps(RECORDS, indent=2).encode("utf-16")
 def test_every_way_of_saving_gives_the_same_rows(table, form):
     changes = [{"rider_name": 'Zoë "Z", Jr', "tip": 1.5}, {"rider_name": "Bob", "tip": None}]
     table.assert_changes(SAVED[form], changes)
+
+
+@pytest.mark.parametrize("name", ["Zoe", "Zoë"])
+@pytest.mark.parametrize("start", ["", "\n"])
+@pytest.mark.parametrize("encoding", ["utf-16le", "utf-16be", "utf-32le"])
+def test_an_encoding_with_no_mark_is_not_guessed(parquet, encoding, start, name):
+    path = parquet({"id": [1], "name": ["Al"]})
+    command = "update", path, "--key", "id", "--from", "-"
+    batch = f"{start}id,name\n1,{name}\n".encode(encoding)
+    assert "--encoding" in program.refusal(*command, input=batch)
+    program.run(*command, "--encoding", encoding, input=batch)
+    assert pq.read_table(path)["name"].to_pylist() == [name]
 
 
 def test_text_stays_as_it_is_and_only_an_unquoted_empty_field_is_null(table):

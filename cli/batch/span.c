@@ -1,31 +1,8 @@
-#include "batch/bytes.h"
+#include "batch/span.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
 
 enum { MOST_SHOWN = 60 };
-
-void *allocated(void *memory) {
-    if (!memory) {
-        fputs("pcow: out of memory while reading the batch\n", stderr);
-        exit(EXIT_FAILURE);
-    }
-    return memory;
-}
-
-void buffer_reserve(buffer *bytes, size_t more) {
-    if (bytes->data && more < bytes->capacity - bytes->size)
-        return;
-    bytes->capacity = bytes->size + bytes->size / 2 + more + 64;
-    bytes->data = allocated(realloc(bytes->data, bytes->capacity));
-}
-
-void buffer_add_number(buffer *bytes, size_t number, size_t width) {
-    if (number >= 10 || width > 1)
-        buffer_add_number(bytes, number / 10, width > 0 ? width - 1 : 0);
-    buffer_add_char(bytes, (char)('0' + number % 10));
-}
 
 bool span_take(span *text, const char *word) {
     /* Most calls end here: the two cases of a letter differ in one bit. */
@@ -40,7 +17,7 @@ bool span_take(span *text, const char *word) {
 
 span span_take_digits(span *text) {
     const char *start = text->at;
-    while (is_digit(span_peek(*text)))
+    while (g_ascii_isdigit(span_peek(*text)))
         text->at++;
     return (span){start, text->at};
 }
