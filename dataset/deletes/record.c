@@ -180,6 +180,34 @@ static size_t condense(pcow_tombstone *all, size_t count) {
     return kept;
 }
 
+void pcow_delete_record_encode(const pcow_delete_record *record, pcow_buffer *tombstones,
+                               pcow_buffer *out) {
+    pcow_tombstone *all = PCOW_ITEMS(pcow_tombstone, *tombstones);
+    const size_t count = condense(all, PCOW_ITEM_COUNT(pcow_tombstone, *tombstones));
+    pcow_delete_run_encode(record->columns, all, count, out);
+}
+
+pcow_status pcow_delete_record_decode(pcow_delete_record *record, pcow_storage *storage,
+                                      const char *home, pcow_bytes encoded, pcow_buffer *tombstones,
+                                      pcow_error *error) {
+    pcow_buffer copy = {0};
+    pcow_buffer_append(&copy, encoded.data, encoded.size);
+    pcow_delete_run run = {0};
+    PCOW_TRY(pcow_source_from_memory(&copy, "the deletes of a part", &run.source, error));
+    pcow_arena arena = {0};
+    pcow_status status = pcow_delete_run_open(&run, &arena, error);
+    if (status == PCOW_OK && !record->directory)
+        status = pcow_delete_record_open_for(record, storage, home, run.columns, error);
+    if (status == PCOW_OK && !pcow_bytes_equal(record->columns, run.columns))
+        status = PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the parts differ in their key or order");
+    pass p = {.record = record, .kept = tombstones, .arena = &record->arena};
+    if (status == PCOW_OK)
+        status = pcow_delete_run_read(&run, NULL, keep_if_alive, &p, error);
+    pcow_source_close(&run.source);
+    pcow_arena_free(&arena);
+    return status;
+}
+
 void pcow_delete_record_admit(pcow_delete_record *record, const char *model, const char *file) {
     record->model = model;
     /* All objects give a local record the same readers. */
@@ -236,10 +264,8 @@ static pcow_status draft_run(pcow_delete_record *record, pcow_buffer *tombstones
     pcow_buffer_append(&record->renames, &rename, sizeof rename);
     PCOW_TRY(pcow_buffer_status(&record->renames, error));
 
-    pcow_tombstone *all = PCOW_ITEMS(pcow_tombstone, *tombstones);
-    const size_t count = condense(all, PCOW_ITEM_COUNT(pcow_tombstone, *tombstones));
     pcow_buffer bytes = {0};
-    pcow_delete_run_encode(record->columns, all, count, &bytes);
+    pcow_delete_record_encode(record, tombstones, &bytes);
     pcow_status status = pcow_buffer_status(&bytes, error);
     if (status == PCOW_OK)
         status = put_file(record, pcow_base_name(rename.from), pcow_buffer_bytes(&bytes), error);

@@ -78,11 +78,13 @@ static pcow_status find_blocking(const entry *e, const pcow_neighbour **blocking
     return PCOW_OK;
 }
 
-/* A caller who lists the files, and changes none, has seen to the rest itself. */
+/* A caller who lists the files, and changes none, has seen to the rest itself; but a part heeds the
+ * deletes that its neighbours remember. */
 static bool heeds_neighbours(const entry *e) {
     const pcow_call *call = e->call;
     return call->dataset->path && call->purpose != PCOW_TO_GLANCE &&
-           (e->locks || call->purpose == PCOW_TO_PLAN || !call->dataset->options.files);
+           (e->locks || call->purpose == PCOW_TO_PLAN || !call->dataset->options.files ||
+            (call->dataset->options.versions && call->remembers));
 }
 
 /* The listing counts only if nothing is blocking. */
@@ -157,7 +159,8 @@ static pcow_status decide_on_lock(entry *e, pcow_error *error) {
     if (e->locks || call->purpose == PCOW_TO_GLANCE)
         return PCOW_OK;
     /* A caller's list may be a part of the dataset, to which its indexes must not shrink. */
-    const bool owns_indexes = !dataset->options.files || dataset->options.index_directory;
+    const bool owns_indexes =
+        !dataset->options.files || (dataset->options.index_directory && !dataset->options.versions);
     if (call->purpose == PCOW_TO_READ && owns_indexes && !pcow_is_s3(pcow_lock_home(dataset)) &&
         pcow_has_indexes(dataset))
         (void)pcow_lock_try(dataset, &call->locks->own, NULL);

@@ -38,6 +38,11 @@ typedef struct pcow_dataset_options {
     void *note_context;
     bool no_wait; /* give PCOW_CONFLICT when another writer is at work, instead of waiting */
     const pcow_table_format *table; /* the path is the directory of this table */
+    /* These make it a part of a directory: see dataset_commit.h. `files` are all those of a
+     * snapshot, each with its version there. The last `other_count` are another part's, and only
+     * show what columns and partitions there are. */
+    const char *const *versions;
+    size_t other_count;
 } pcow_dataset_options;
 
 /* `path` is a Parquet file or a directory of them. */
@@ -59,6 +64,14 @@ PCOW_API pcow_status pcow_dataset_list(pcow_dataset *dataset, pcow_path_fn on_fi
                                        pcow_error *error);
 
 enum { PCOW_REMEMBER_DELETES_DEFAULT = 7 * 86400, PCOW_REMEMBER_NO_DELETES = -1 };
+
+/* What became of a key's rows in a part. Of several parts' outcomes, the greatest counts. These
+ * values never change. */
+typedef enum pcow_key_outcome {
+    PCOW_KEY_ABSENT = 0,
+    PCOW_KEY_DELETED = 1,
+    PCOW_KEY_KEPT = 2
+} pcow_key_outcome;
 
 typedef struct pcow_change_options {
     size_t struct_size;
@@ -83,6 +96,12 @@ typedef struct pcow_change_options {
     /* With `order_by`: for how many seconds this batch's deletes keep older events of their keys
      * out. 0 is the default, a week. A negative number neither adds to that record nor reads it. */
     int64_t remember_deletes;
+    /* The two halves of a change that parts share: see dataset_commit.h. The first does only what
+     * concerns the rows that match. The second looks for no row and does the rest, given a
+     * pcow_key_outcome for each batch row. */
+    bool matches_only;
+    const uint8_t *outcomes;
+    size_t outcome_count;
 } pcow_change_options;
 
 typedef enum pcow_file_fate {
@@ -138,7 +157,11 @@ typedef struct pcow_change_report {
     int64_t races_lost;    /* the rest are a table's */
     int64_t files_redone;  /* rewritten files that a lost race made useless */
     int64_t snapshot;
-    bool has_snapshot; /* false when nothing was committed */
+    bool has_snapshot;       /* false when nothing was committed */
+    const uint8_t *outcomes; /* with `matches_only`: a pcow_key_outcome for each batch row */
+    size_t outcome_count;
+    const uint8_t *deletes; /* with `outcomes`: what the commit is to remember, or NULL */
+    size_t deletes_size;
 } pcow_change_report;
 
 /* Each of the next four gives a report, which you free, unless `report` is NULL. */
