@@ -1,9 +1,9 @@
-"""What the table formats share. A change goes through three steps, which may run apart:
+"""What Delta and Iceberg share. They list files, commit, and know their history; no more.
 
-    plan      one snapshot's files and layout, with its features checked      plan.py
-    rewrite   new files, by a worker that can be pickled and sent anywhere    worker.py
-    commit    one snapshot, tried again for as long as races are harmless     plan.py
+    layout.py    a table's columns and partitions, and the format's records of its files
+    plan.py      one snapshot, with its features checked, and the commit that follows it
+    adapter.py   those two as the `TableFormat` on which the library works
+    calls.py     the public calls
 
-calls.py has the public calls, and change.py runs the steps in one process.
-A format supplies a `Plan`, a `Layout` and a `History`.
+Delta's log and layout are read here, so that a migration needs no Delta library.
 """

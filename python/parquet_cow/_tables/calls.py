@@ -2,36 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from typing import Generic, TypeVar
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, Generic, TypeVar
 
-from parquet_cow._arguments import Columns, Path
-from parquet_cow._tables.change import BeforeCommit, Change
-from parquet_cow._tables.changes import key_names, key_routes
-from parquet_cow._tables.discretion import Discretion
-from parquet_cow._tables.erase import Redact
+from parquet_cow import dataset
+from parquet_cow._arguments import Columns, Path, Progress
+from parquet_cow._tables.adapter import Adapter
 from parquet_cow._tables.failures import own_errors
-from parquet_cow._tables.forget import Forget
-from parquet_cow._tables.index import TableIndex
-from parquet_cow._tables.mentions import Mentions
 from parquet_cow._tables.plan import Plan, Request
-from parquet_cow._tables.reports import TableForgetReport, TableReport
+from parquet_cow._tables.reports import TableReport, table_report
 from parquet_cow.arrow import Batch
+from parquet_cow.dataset import Dataset
 from parquet_cow.limits import Limits
-from parquet_cow.reports import IndexState
+from parquet_cow.reports import ChangeReport, IndexState
 
 Target = TypeVar("Target")
+_SETTINGS = ("target", "index_directory", "threads", "progress", "limits")
 
 
 class Calls(Generic[Target]):
     def __init__(self, plan: Callable[[Target, Request], Plan]) -> None:
         self._plan = plan
 
-    @contextmanager
-    def _planned(self, target: Target, request: Request) -> Iterator[Plan]:
-        with own_errors(request.done):
-            yield self._plan(target, request)
+    def dataset(
+        self,
+        target: Target,
+        *,
+        index_directory: Path | None = None,
+        threads: int = 0,
+        progress: Progress | None = None,
+        limits: Limits | None = None,
+    ) -> Dataset:
+        """The table, for `parquet_cow.get`, `audit` or any other call; one call at a time."""
+        with own_errors(()):
+            plan = self._plan(target, Request("read", threads, limits))
+        return Dataset(
+            plan.location,
+            index_directory=index_directory,
+            threads=threads,
+            progress=progress,
+            storage=plan.storage,
+            limits=limits,
+            table=Adapter(plan),
+        )
 
     def update(
         self,
@@ -39,22 +53,18 @@ class Calls(Generic[Target]):
         changes: Batch,
         *,
         key: Columns,
+        key_in_batch: Columns | None = None,
         order_by: str | None = None,
         op: str | None = None,
         dry_run: bool = False,
+        remember_deletes: timedelta | float | None = None,
         index_directory: Path | None = None,
         threads: int = 0,
+        progress: Progress | None = None,
         limits: Limits | None = None,
     ) -> TableReport:
-        """Sets the columns of `changes` in the rows that have their keys, in one commit.
-
-        order_by: a column that orders the events of each key. Without it, no key may come twice.
-        op: a column of text in which "d" or "delete" makes the row a delete.
-        dry_run: report what would happen, and write nothing.
-        index_directory, threads, limits: as in a `Dataset`.
-        """
-        with self._planned(target, Request("update", index_directory, threads, limits)) as plan:
-            return Change(plan, changes, key, dry_run, order_by, op).run()
+        """As `parquet_cow.update`, in one commit. The last four options are a `Dataset`'s."""
+        return self._change(dataset.update, locals())
 
     def upsert(
         self,
@@ -62,16 +72,18 @@ class Calls(Generic[Target]):
         changes: Batch,
         *,
         key: Columns,
+        key_in_batch: Columns | None = None,
         order_by: str | None = None,
         op: str | None = None,
         dry_run: bool = False,
+        remember_deletes: timedelta | float | None = None,
         index_directory: Path | None = None,
         threads: int = 0,
+        progress: Progress | None = None,
         limits: Limits | None = None,
     ) -> TableReport:
         """The same as `update`, and inserts the rows that match nothing."""
-        with self._planned(target, Request("upsert", index_directory, threads, limits)) as plan:
-            return Change(plan, changes, key, dry_run, order_by, op).run()
+        return self._change(dataset.upsert, locals())
 
     def delete(
         self,
@@ -79,44 +91,23 @@ class Calls(Generic[Target]):
         changes: Batch,
         *,
         key: Columns,
+        key_in_batch: Columns | None = None,
         order_by: str | None = None,
         dry_run: bool = False,
+        remember_deletes: timedelta | float | None = None,
         index_directory: Path | None = None,
         threads: int = 0,
+        progress: Progress | None = None,
         limits: Limits | None = None,
     ) -> TableReport:
         """Removes the rows that have the keys. The options are those of `update`."""
-        with self._planned(target, Request("delete", index_directory, threads, limits)) as plan:
-            return Change(plan, changes, key, dry_run, order_by).run()
+        return self._change(dataset.delete, locals())
 
-    def forget(
-        self,
-        target: Target,
-        subjects: Batch,
-        *,
-        key: Columns,
-        redact: Redact = None,
-        purge: bool = False,
-        before_commit: BeforeCommit | None = None,
-        dry_run: bool = False,
-        index_directory: Path | None = None,
-        threads: int = 0,
-        limits: Limits | None = None,
-    ) -> TableForgetReport:
-        """Erases the subjects from the live files, and reports where else their values remain.
-
-        redact: keep the rows, and set these columns to null, or to the text that they map to.
-        purge: also give up the history that holds the subjects, and remove its files for good.
-        before_commit: hears the counts, and the id that the commit will bear, so that a record of
-            them can outlast a crash. After a lost race it hears them again.
-        """
-        operation, key = "forget" if redact is None else "redact", key_names(key)
-        request = Request(operation, index_directory, threads, limits)
-        with Discretion(key) as discretion, self._planned(target, request) as plan:
-            erasure = Forget(plan, subjects, key, dry_run, redact, purge)
-            erasure.before_commit = before_commit
-            discretion.mask_values = lambda text: Mentions(erasure.changes.keys).mask(text)
-            return erasure.report()
+    def _change(self, call: Callable[..., ChangeReport], arguments: dict[str, Any]) -> TableReport:
+        """Deals a call's arguments out to the dataset and to its change."""
+        options = {name: value for name, value in arguments.items() if name != "self"}
+        settings = {name: options.pop(name) for name in _SETTINGS}
+        return table_report(call(self.dataset(**settings), **options))
 
     def build_index(
         self,
@@ -125,10 +116,15 @@ class Calls(Generic[Target]):
         key: Columns,
         index_directory: Path | None = None,
         threads: int = 0,
+        progress: Progress | None = None,
         limits: Limits | None = None,
     ) -> IndexState:
         """Indexes a key afresh. Later calls use the index, and keep it in step."""
-        with self._planned(target, Request("index", index_directory, threads, limits)) as plan:
-            routes = key_routes(plan.layout.root, key)
-            with closing(TableIndex(plan.layout, plan.index_directory, routes)) as index:
-                return index.build(plan.files)
+        table = self.dataset(
+            target,
+            index_directory=index_directory,
+            threads=threads,
+            progress=progress,
+            limits=limits,
+        )
+        return dataset.build_index(table, key=key)

@@ -1,4 +1,4 @@
-"""A Delta table's schema, partitions and storage, for a worker. It needs no Delta library."""
+"""A Delta table's schema, partitions and storage. It needs no Delta library."""
 
 from __future__ import annotations
 
@@ -13,16 +13,15 @@ from urllib.parse import quote, unquote
 
 import pyarrow as pa
 
-from parquet_cow._tables import scratch
 from parquet_cow._tables.delta_log import Action
 from parquet_cow._tables.delta_statistics import Statistician, indexed_columns, logged
-from parquet_cow._tables.fields import Field, Route, plain_values
-from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, PartitionField
+from parquet_cow._tables.fields import Field, Route, parse, spell
+from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.errors import BadBatchError, UnsupportedError
 from parquet_cow.storage import Storage
+from parquet_cow.table import NULL_PARTITION
 
-NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _MICROSECONDS_A_DAY = 86_400_000_000
 _DAYS_OF_FOUR_DIGIT_YEARS = range(-719_162, 2_932_897)
 _FORMER = Partition(1, ())
@@ -77,7 +76,6 @@ def _field(name: str, datatype: Any, nullable: bool, notes: Action, mapping: str
         id=notes.get("delta.columnMapping.id"),
         stored_name=stored,
         aliases=(stored,),
-        by_name=mapping != "id",
     )
     if isinstance(datatype, str):
         if digits := re.fullmatch(r"decimal\((\d+), *(\d+)\)", datatype):
@@ -129,12 +127,11 @@ class DeltaLayout(Layout):
         self.settings = dict(settings)
         mapping = settings.get("delta.columnMapping.mode", "none").lower()
         self._is_mapped = mapping != "none"
+        self.matching = "id" if mapping == "id" else "name"
         root = _field("", schema, False, {}, mapping)
         parted = {name.lower() for name in partition_columns}
         columns = [
-            replace(f, stored_name=None, aliases=(), by_name=True)
-            if f.name.lower() in parted
-            else f
+            replace(f, stored_name="", aliases=()) if f.name.lower() in parted else f
             for f in root.children
         ]
         self.root = replace(root, children=tuple(columns))
@@ -148,16 +145,16 @@ class DeltaLayout(Layout):
             if field.type == pa.binary():
                 raise UnsupportedError(f'the partition column "{field.name}" is binary')
 
-    def partitioning(self, spec: int) -> list[PartitionField]:
+    def partitioning(self, spec: int) -> list[Transform]:
         fields = self.partition_fields.values() if spec == self.spec else ()
-        return [PartitionField((f,), partial(_identity, f), True) for f in fields]
+        return [Transform(f.name, (f,), partial(_identity, f), True) for f in fields]
 
     def partition_texts(self, partition: Partition) -> dict[str, str | None]:
         texts: dict[str, str | None] = {}
         for (name, field), value in zip(
             self.partition_fields.items(), partition.values, strict=True
         ):
-            texts[name] = None if value is None else _partition_text(value, field.type)
+            texts[name] = None if value is None else spell(value, field.type)
         return texts
 
     def place(self, partition: Partition, file_name: str) -> tuple[str, str]:
@@ -194,35 +191,27 @@ class DeltaLayout(Layout):
         return list(map(self._file_of, actions, (partition_of(tuple(m.items())) for m in maps)))
 
     def _file_of(self, action: Action, partition: Partition) -> DataFile:
-        name, entry = action["path"], _statistics(action)
-        return DataFile(path=self.path_of(name), name=name, partition=partition, entry=entry)
+        name, size, entry = action["path"], action.get("size") or 0, _statistics(action)
+        return DataFile(
+            path=self.path_of(name), name=name, size=size, partition=partition, entry=entry
+        )
 
     def parse_partitions(self, texts: Sequence[Mapping[str, str | None]]) -> list[Partition]:
         fields = self.partition_fields
         if not fields or not texts:
             return [Partition(0, ())] * len(texts)
-        given = {
-            f.name: pa.array([t.get(n) or None for t in texts], pa.string())
-            for n, f in fields.items()
-        }
-        shape = Field(
-            kind="struct", children=tuple(replace(f, nullable=True) for f in fields.values())
-        )
-        columns = map(plain_values, scratch.cast(pa.table(given), shape).columns)
-        return [Partition(0, values) for values in zip(*columns, strict=True)]
+        columns = [[held.get(name) or None for held in texts] for name in fields]
+        return [Partition(0, values) for values in parse(columns, [*fields.values()])]
 
     def describe(self, outcome: Outcome, new: NewFile) -> str:
         return Statistician(self, outcome, new).text(indexed_columns(self.root, self.settings))
 
-    def bounds(self, file: DataFile, route: Route) -> tuple[Any, Any] | None:
-        low, high = logged(file, "minValues", route), logged(file, "maxValues", route)
-        if pa.types.is_integer(route[-1].type):
-            return (low, high) if isinstance(low, int) and isinstance(high, int) else None
-        if isinstance(low, str) and isinstance(high, str):
-            # Some writers cut a maximum short, and do not round it up.
-            with suppress(UnicodeEncodeError):
-                return low.encode(), high.encode() + b"\xff"
-        return None
+    def bounds(self, files: Sequence[DataFile], route: Route) -> list[list[Any]] | None:
+        """Writers cut timestamps short, and give decimals as floats."""
+        datatype = route[-1].type
+        kind = int if pa.types.is_integer(datatype) else str if datatype == pa.string() else None
+        sides = ((logged(f, side, route) for f in files) for side in ("minValues", "maxValues"))
+        return [[b if type(b) is kind else None for b in side] for side in sides] if kind else None
 
 
 def _statistics(action: Action) -> Action | None:
@@ -230,16 +219,3 @@ def _statistics(action: Action) -> Action | None:
         return dict(action.get("stats_parsed") or json.loads(action.get("stats") or "{}"))
     except (ValueError, TypeError):
         return None
-
-
-def _partition_text(value: Any, datatype: pa.DataType) -> str:
-    if pa.types.is_timestamp(datatype):
-        text = str(pa.scalar(value, pa.timestamp("us")).cast(pa.string()).as_py())
-        # With no zone, a reader would take an instant to be in its own.
-        return text.replace(" ", "T") + "Z" if datatype.tz else text
-    if pa.types.is_decimal(datatype):
-        return format(value, "f")
-    text = str(pa.scalar(value, datatype).cast(pa.string()).as_py())
-    if pa.types.is_floating(datatype):
-        return text.replace("nan", "NaN").replace("inf", "Infinity")
-    return text

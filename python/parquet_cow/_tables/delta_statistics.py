@@ -19,8 +19,8 @@ import pyarrow.compute as pc
 from parquet_cow._tables.bounds import bounds_of, shorten_upper
 from parquet_cow._tables.fields import Field, Route, name_of, plain_values
 from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome
-from parquet_cow._tables.view import View
 from parquet_cow.errors import BadBatchError, UnsupportedError
+from parquet_cow.file import File
 from parquet_cow.info import ColumnInfo
 
 _TEXT_LENGTH = 32
@@ -55,9 +55,19 @@ class Statistician:
         self._layout, self._outcome, self._new = layout, outcome, new
 
     @cached_property
-    def _view(self) -> View:
-        new = self._new
-        return View(self._layout, DataFile(path=new.path, name=new.name, partition=new.partition))
+    def _file(self) -> File:
+        return self._layout.store.open(self._new.path)
+
+    def _holders(self, column: ColumnInfo) -> list[str]:
+        """The top-level columns in which a leaf may lie."""
+        names = pa.schema(self._file.schema).names
+        return [name for name in names if f"{column.path}.".startswith(f"{name}.")]
+
+    def _read(self, column: ColumnInfo) -> pa.ChunkedArray:
+        rows = pa.table(self._file.read(self._holders(column), fit_int96=True))
+        for _ in range(column.path.count(".")):
+            rows = rows.flatten()
+        return rows[column.path]
 
     def text(self, routes: list[Route]) -> str:
         info = self._new.info
@@ -68,7 +78,7 @@ class Statistician:
         found: dict[str, Any] = {"numRecords": info.rows, **{side: {} for side in _SIDES}}
         for route in routes:
             names, leaf = [field.aliases[0] for field in route], route[-1]
-            held = columns[".".join(names).lower() if leaf.by_name else leaf.id]
+            held = columns[".".join(names).lower() if self._layout.matching == "name" else leaf.id]
             # A dot in a name can give two columns one path.
             if len(held) > 1:
                 continue
@@ -88,9 +98,9 @@ class Statistician:
         bounds = bounds_of(column, datatype)
         try:
             if bounds is None or nulls is None or self._may_hold_nan(route, column):
-                bounds, nulls = _measure(self._view.read_leaf(route, None))
+                bounds, nulls = _measure(self._read(column).cast(datatype))
             if bounds and pa.types.is_temporal(datatype) and bounds[0] < 0:
-                self._view.parquet.check_calendar(self._view.stored_name(route[:1]))
+                self._file.check_calendar(self._holders(column))
         except (BadBatchError, UnicodeDecodeError, UnsupportedError, pa.ArrowInvalid):
             bounds = None
         low, high = _spell(*bounds, datatype) if bounds else (None, None)

@@ -2,35 +2,28 @@
 
 from __future__ import annotations
 
-import os
 import random
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
+from typing import TypeVar
 
-from parquet_cow._arguments import Path
-from parquet_cow._tables.history import History
 from parquet_cow._tables.layout import DataFile, Layout, Outcome
-from parquet_cow._tables.reports import TableReport
-from parquet_cow._tables.store import S3, Store, in_parallel
-from parquet_cow._tables.worker import Worker
-from parquet_cow.errors import ConflictError, StorageError, UnsupportedError
+from parquet_cow._tables.store import Store, in_parallel
+from parquet_cow.errors import CommitUnknownError, ConflictError, Error, UnsupportedError
 from parquet_cow.limits import Limits
 from parquet_cow.storage import Storage
 
+_Self = TypeVar("_Self", bound="Plan")
 ATTEMPTS = 20
 
 
 class LostRace(Exception):
     """Another commit came first, so ours certainly did not happen."""
-
-
-class NotCommitted(StorageError):
-    """The commit could not be written, and certainly did not happen."""
 
 
 def back_off(attempt: int) -> None:
@@ -42,7 +35,6 @@ class Request:
     """What a call asks for, apart from its table and its rows."""
 
     operation: str
-    index_directory: Path | None = None
     threads: int = 0
     limits: Limits | None = None
     operation_id: str = field(default_factory=lambda: str(uuid.uuid4()))
@@ -55,38 +47,45 @@ class Request:
 
 
 class Plan(ABC):
-    """Making one writes nothing, and refuses what the adapter cannot honour."""
+    """A new one only knows where the table is. `again` gives one that has read a snapshot."""
 
-    layout: Layout
-    files: list[DataFile]
     location: str
     """The table's directory."""
+    storage: Storage
+    layout: Layout
+    files: list[DataFile]
+    shape: str
+    """Files that were written for one plan suit another of the same shape."""
     other_directories: Sequence[str] = ()
-    """Outside that, those to which the table's files are written. Other tables may share them."""
+    """Outside its own, those to which the table's files are written. Others may share them."""
+    races_lost = 0
+    may_have_committed = False
+    committed: int | None = None
 
     def __init__(self, request: Request) -> None:
         self.request = request
         self.operation, self.operation_id = request.operation, request.operation_id
-        self.races_lost = 0
-        self.may_have_committed = False
+
+    def again(self: _Self, request: Request | None = None) -> _Self:
+        """On the table as it is now. It writes nothing, and refuses what cannot be honoured."""
+        plan = copy(self)
+        Plan.__init__(plan, request or self.request)
+        plan.races_lost, plan.may_have_committed, plan.committed = 0, False, None
+        plan._read()
+        store = plan.layout.store
+        plan.layout.store = store.for_table(plan.location, (file.path for file in plan.files))
+        return plan
 
     @abstractmethod
-    def again(self) -> Plan:
-        """The same operation, on the table as it is now."""
-
-    @abstractmethod
-    def history(self) -> History: ...
-
-    @abstractmethod
-    def has_shape_of(self, other: Plan) -> bool:
-        """Whether files that were written for one suit the other."""
+    def _read(self) -> None:
+        """Sets the layout, the files and the shape."""
 
     @abstractmethod
     def _stage(self, outcomes: Sequence[Outcome]) -> Callable[[], int]:
         """Prepares a commit on top of this very snapshot, and gives the call that makes it.
 
-        That call gives the new snapshot, or raises. Only after `LostRace` and `NotCommitted` is it
-        sure that there is none.
+        That call gives the new snapshot, or raises. There is surely none after `LostRace`, and
+        after any `Error` but a `CommitUnknownError`.
         """
 
     def after_commit(self, snapshot: int | None) -> None:  # noqa: B027
@@ -104,18 +103,6 @@ class Plan(ABC):
                 "If that table was dropped, remove its metadata files"
             )
 
-    @property
-    def index_directory(self) -> str:
-        """By default beside the table; for one that is a whole bucket, inside it."""
-        if self.request.index_directory is not None:
-            return os.fspath(self.request.index_directory).rstrip("/")
-        is_bucket = self.location.startswith(S3) and "/" not in self.location.removeprefix(S3)
-        return self.location + ("/.pcow" if is_bucket else ".pcow")
-
-    @property
-    def worker(self) -> Worker:
-        return Worker(self.layout, self.operation_id)
-
     def stored_files(self) -> list[str]:
         """All that lie in the table's directories, whatever they are."""
         directories = (self.location, *self.other_directories)
@@ -126,25 +113,18 @@ class Plan(ABC):
         outcomes: Sequence[Outcome],
         may_hold_keys: Callable[[Sequence[DataFile]], bool],
         matched: Iterable[DataFile] = (),
-    ) -> TableReport:
+    ) -> int | None:
         """Makes one snapshot. `may_hold_keys` judges the files that other writers add meanwhile.
 
         The files in which keys `matched` must still be live, even if they needed no change.
         After `ConflictError` nothing has changed, and the files are still the caller's to discard.
         """
-        counts = sum((outcome.counts for outcome in outcomes), Counter[str]())
         relied_on = {*matched, *(outcome.old for outcome in outcomes if outcome.old)}
-        snapshot = self._publish(outcomes, relied_on, may_hold_keys) if outcomes else None
-        if snapshot is not None:
-            self.request.done.append(f"{self.location}: snapshot {snapshot} is committed")
-        self.after_commit(snapshot)
-        return TableReport(snapshot=snapshot, races_lost=self.races_lost, **counts)
-
-    def missing_files(self, outcomes: Iterable[Outcome]) -> set[str]:
-        """The new ones that a vacuum, a purge or a restore has taken before their commit."""
-        paths = [path for outcome in outcomes for path in outcome.new_paths]
-        stamps = in_parallel(self.layout.store.stamp, paths)
-        return {path for path, stamp in zip(paths, stamps, strict=True) if stamp is None}
+        if outcomes:
+            self.committed = self._publish(outcomes, relied_on, may_hold_keys)
+            self.request.done.append(f"{self.location}: snapshot {self.committed} is committed")
+        self.after_commit(self.committed)
+        return self.committed
 
     def _publish(
         self,
@@ -153,19 +133,23 @@ class Plan(ABC):
         may_hold_keys: Callable[[Sequence[DataFile]], bool],
     ) -> int:
         base: Plan = self
+        new_paths = [outcome.new.path for outcome in outcomes if outcome.new]
         for attempt in range(ATTEMPTS):
-            if self.missing_files(outcomes):
+            # A vacuum, a purge or a restore takes files that no snapshot has.
+            if not all(in_parallel(self.layout.store.stamp, new_paths)):
                 raise ConflictError(f"{self.location}: another program removed the new files")
             publish = base._stage(outcomes)
             # Stays set if anything at all interrupts the commit, Ctrl-C included.
             self.may_have_committed = True
             try:
                 return publish()
-            except NotCommitted:
-                self.may_have_committed = False
-                raise
             except LostRace:
                 self.may_have_committed = False
+            except Error as failure:
+                self.may_have_committed = isinstance(failure, CommitUnknownError)
+                raise
+            except Exception as failure:
+                raise CommitUnknownError(f"{self.location}: {failure!r}") from failure
             self.races_lost += 1
             back_off(attempt)
             latest = base.again()
@@ -182,7 +166,7 @@ class Plan(ABC):
         before = set(self.files)
         # A file whose deletes differ counts as both removed and added.
         added = [file for file in latest.files if file not in before]
-        if not self.has_shape_of(latest):
+        if self.shape != latest.shape:
             cause = "changed the table's schema or settings"
         elif not relied_on <= set(latest.files):
             cause = "changed a file that holds some of the keys"
@@ -192,11 +176,8 @@ class Plan(ABC):
             return
         raise ConflictError(f"{self.location}: another writer {cause}")
 
-    def discard(self, outcomes: Iterable[Outcome]) -> None:
+    def discard(self, paths: Iterable[str]) -> None:
         """Removes new files, unless a snapshot may have them."""
-        if self.may_have_committed:
-            return
-        for outcome in outcomes:
-            for path in outcome.new_paths:
-                with suppress(OSError):
-                    self.layout.store.remove(path)
+        for path in () if self.may_have_committed else paths:
+            with suppress(OSError):
+                self.layout.store.remove(path)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
-from parquet_cow.reports import Trace
+from parquet_cow.reports import ChangeReport, Trace
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -19,7 +19,7 @@ class TableReport:
     rows_moved: int = 0
     """Those of the updated rows that went to another partition."""
     rows_skipped: int = 0
-    """Matching rows that were newer than all the events of their key."""
+    """Rows, or remembered deletes of them, that were newer than all the events of their key."""
     keys_unmatched: int = 0
     files_rewritten: int = 0
     files_added: int = 0
@@ -33,6 +33,10 @@ class TableReport:
     races_lost: int = 0
     files_redone: int = 0
     """Rewritten files that a lost race made useless."""
+
+
+def table_report(change: ChangeReport) -> TableReport:
+    return TableReport(**{field.name: getattr(change, field.name) for field in fields(TableReport)})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -14,15 +14,15 @@ __all__ = [
     "TableReport",
     "TableTrace",
     "build_index",
+    "dataset",
     "delete",
-    "forget",
     "update",
     "upsert",
 ]
 
 _calls = Calls(DeltaPlan)
+dataset = _calls.dataset
 update = _calls.update
 upsert = _calls.upsert
 delete = _calls.delete
-forget = _calls.forget
 build_index = _calls.build_index

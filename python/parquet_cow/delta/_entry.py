@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from parquet_cow._tables.delta_log import Action, State, entry_name, log_files, read_actions
-from parquet_cow._tables.plan import LostRace, NotCommitted
+from parquet_cow._tables.plan import LostRace
 from parquet_cow._tables.store import Store
-from parquet_cow.errors import CommitUnknownError, ConflictError, Error
+from parquet_cow.errors import CommitUnknownError, ConflictError, Error, StorageError
 
 
 class Entry:
@@ -39,7 +39,7 @@ class Entry:
         except (CommitUnknownError, ConflictError) as failure:
             doubt = failure
         except OSError as failure:
-            raise NotCommitted(str(failure)) from failure
+            raise StorageError(str(failure)) from failure
         try:
             # It is ours after all if only the reply to a request was lost.
             if doubt and self._store.read(self._path) != self._bytes:

@@ -44,11 +44,13 @@ def _in_the_way(
     protocol: Any, schema: Any, settings: Mapping[str, str], operation: str
 ) -> Iterator[str]:
     reader, writer = protocol["minReaderVersion"], protocol["minWriterVersion"]
-    if reader > 3 or writer > 7:
+    writes = operation != "read"
+    if reader > 3 or (writes and writer > 7):
         yield f"protocol ({reader}, {writer})"
-    for feature in (*protocol.get("readerFeatures", ()), *protocol.get("writerFeatures", ())):
-        if feature not in _KNOWN:
-            yield feature
+    yield from set(protocol.get("readerFeatures", ())) - _KNOWN
+    if not writes:
+        return
+    yield from set(protocol.get("writerFeatures", ())) - _KNOWN
     for setting, feature in (("appendOnly",) * 2, ("enableChangeDataFeed", "changeDataFeed")):
         if settings.get(f"delta.{setting}", "").lower() == "true":
             yield feature

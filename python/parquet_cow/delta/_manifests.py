@@ -9,10 +9,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import unquote
 
-from parquet_cow._tables.delta_layout import NULL_PARTITION, DeltaLayout
+from parquet_cow._tables.delta_layout import DeltaLayout
 from parquet_cow._tables.delta_log import State, log_files, replay
 from parquet_cow._tables.store import S3, in_parallel
 from parquet_cow.errors import BadBatchError
+from parquet_cow.table import NULL_PARTITION
 
 _SETTING = "delta.compatibility.symlinkFormatManifest.enabled"
 _HIVE_ESCAPES = re.compile(r"""[\x01-\x1f"#%'*/:=?\\\x7f{\[\]^]""")

@@ -21,18 +21,13 @@ from parquet_cow import __version__
 from parquet_cow._arguments import Path
 from parquet_cow._tables.delta_layout import DeltaLayout, storage_of
 from parquet_cow._tables.delta_log import Action, replay
-from parquet_cow._tables.history import History
 from parquet_cow._tables.layout import NewFile, Outcome
 from parquet_cow._tables.plan import Plan, Request
 from parquet_cow._tables.store import S3, path_of
 from parquet_cow.delta._entry import Entry
 from parquet_cow.delta._features import refuse_features
-from parquet_cow.delta._history import DeltaHistory
 from parquet_cow.delta._manifests import refresh_manifests
-from parquet_cow.errors import (
-    InvalidArgumentError,
-    UnsupportedError,
-)
+from parquet_cow.errors import InvalidArgumentError, UnsupportedError
 
 Target = DeltaTable | Path
 _OPERATIONS = {
@@ -65,7 +60,7 @@ class DeltaPlan(Plan):
     layout: DeltaLayout
 
     def __init__(self, target: Target, request: Request) -> None:
-        """Brings a `DeltaTable` up to date, now and after a commit."""
+        """Brings a `DeltaTable` up to date, at each reading and after a commit."""
         super().__init__(request)
         self.table = load(target)
         self._is_callers = self.table is target
@@ -73,7 +68,10 @@ class DeltaPlan(Plan):
         self.location = path_of(unquote(self.table.table_uri))
         if self.location.startswith(S3):
             self._refuse_storage_settings()
-        store = request.store(storage_of(self.storage_options))
+        self.storage = storage_of(self.storage_options)
+
+    def _read(self) -> None:
+        store = self.request.store(self.storage)
         self._state = state = replay(store, self.location)
         self.version = state.version
         schema, settings = (
@@ -82,11 +80,12 @@ class DeltaPlan(Plan):
         )
         columns = state.metadata["partitionColumns"]
         protocol = {name: part for name, part in state.protocol.items() if part}
-        self._shape = state.metadata["id"], schema, columns, settings, protocol
+        self.shape = json.dumps(
+            [state.metadata["id"], schema, columns, settings, protocol], sort_keys=True
+        )
         refuse_features(self.location, protocol, schema, settings, self.operation)
         self.layout = DeltaLayout(self.location, store, schema, columns, settings)
         self.files = self.layout.files_of(state.adds)
-        self.layout.store = store.for_table(self.location, (file.path for file in self.files))
         self._bring_up_to_date(self.version)
 
     def _refuse_storage_settings(self) -> None:
@@ -100,18 +99,9 @@ class DeltaPlan(Plan):
                     f"{self.location}: the storage option {name} is not supported"
                 )
 
-    def again(self) -> DeltaPlan:
-        return DeltaPlan(self.table, self.request)
-
-    def history(self) -> History:
-        return DeltaHistory(self)
-
     def _others_metadata(self) -> list[str]:
         paths = self.layout.store.files(f"{self.location}/metadata")
         return [path for path in paths if ".metadata.json" in path]
-
-    def has_shape_of(self, other: Plan) -> bool:
-        return isinstance(other, DeltaPlan) and self._shape == other._shape
 
     def _stage(self, outcomes: Sequence[Outcome]) -> Callable[[], int]:
         now = time.time_ns() // 1_000_000

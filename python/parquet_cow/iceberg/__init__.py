@@ -23,16 +23,16 @@ __all__ = [
     "TableReport",
     "TableTrace",
     "build_index",
+    "dataset",
     "delete",
-    "forget",
     "migrate",
     "update",
     "upsert",
 ]
 
 _calls = Calls(IcebergPlan)
+dataset = _calls.dataset
 update = _calls.update
 upsert = _calls.upsert
 delete = _calls.delete
-forget = _calls.forget
 build_index = _calls.build_index

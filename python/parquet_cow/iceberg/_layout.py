@@ -1,10 +1,10 @@
-"""An Iceberg table's schema, partition specs and storage, for a worker."""
+"""An Iceberg table's schema, partition specs and storage."""
 
 from __future__ import annotations
 
 import uuid
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -16,11 +16,12 @@ from pyiceberg.schema import Schema, index_by_id, make_compatible_name
 from pyiceberg.table import Table
 from pyiceberg.table.locations import load_location_provider
 from pyiceberg.table.name_mapping import MappedField
-from pyiceberg.transforms import IdentityTransform, UnknownTransform
+from pyiceberg.transforms import IdentityTransform, TimeTransform, UnknownTransform
 from pyiceberg.typedef import Record
 
+from parquet_cow._tables.bounds import is_text
 from parquet_cow._tables.fields import Field, Route, plain_values
-from parquet_cow._tables.layout import DataFile, Layout, Partition, PartitionField
+from parquet_cow._tables.layout import DataFile, Layout, Partition, Transform
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.errors import UnsupportedError
 from parquet_cow.file import Codec
@@ -104,7 +105,7 @@ def _field(
         id=source.field_id,
         nullable=not source.required,
         aliases=(source.name,) if aliases is None else aliases.get(source.field_id, ()),
-        former_names=frozenset(names[source.field_id]),
+        former_names=tuple(sorted(names[source.field_id])),
         children=tuple(_field(part, aliases, names) for part in parts),
         **shape,
     )
@@ -140,8 +141,9 @@ class IcebergLayout(Layout):
         columns = tuple(_field(field, aliases, names) for field in self.schema.fields)
         self.root = Field(kind="struct", children=columns)
         self.spec = metadata.default_spec_id
-        self.needs_ids = aliases is None
+        self.matching = "id" if aliases is None else "id_or_alias"
         self.store = store
+        self._deletes: dict[str, dict[str, pa.ListScalar]] = {}
         codec = self.properties.get("write.parquet.compression-codec", "zstd").lower()
         if codec not in _CODECS:
             raise UnsupportedError(f"write.parquet.compression-codec is {codec}, which is unknown")
@@ -151,15 +153,16 @@ class IcebergLayout(Layout):
     def _routes(self) -> dict[int | None, Route]:
         return {route[-1].id: route for route in self.root.leaves()}
 
-    def partitioning(self, spec: int) -> list[PartitionField]:
+    def partitioning(self, spec: int) -> list[Transform]:
         fields = []
         for field in self.specs[spec].fields:
             if isinstance(field.transform, UnknownTransform):
                 raise UnsupportedError(f'partition "{field.name}" has an unknown transform')
             source = self._routes.get(field.source_id)
             datatype = self.schema.find_type(field.source_id) if source else None
-            transform = field.transform.transform(datatype) if source else _nothing
-            fields.append(PartitionField(source, transform, field.transform == IdentityTransform()))
+            apply = field.transform.transform(datatype) if source else lambda value: None
+            kinds = (isinstance(field.transform, k) for k in (IdentityTransform, TimeTransform))
+            fields.append(Transform(f"{field.transform}({field.source_id})", source, apply, *kinds))
         return fields
 
     def place(self, partition: Partition, file_name: str) -> tuple[str, str]:
@@ -172,18 +175,30 @@ class IcebergLayout(Layout):
         name = provider.new_data_location(file_name, key)
         return path_of(name), name
 
-    def bounds(self, file: DataFile, route: Route) -> tuple[Any, Any] | None:
-        if file.entry is None:
-            return None
-        low = (file.entry.lower_bounds or {}).get(route[-1].id)
-        high = (file.entry.upper_bounds or {}).get(route[-1].id)
-        if low is None or high is None:
-            return None
-        if pa.types.is_integer(route[-1].type):
-            # They have four bytes where the column was an int.
-            low, high = (int.from_bytes(bound, "little", signed=True) for bound in (low, high))
-        return low, high
+    def bounds(self, files: Sequence[DataFile], route: Route) -> list[list[Any]] | None:
+        """Those of floats leave NaN out, and writers disagree on the order of UUIDs."""
+        leaf, decode = route[-1], _integer
+        if not (pa.types.is_integer(leaf.type) or pa.types.is_temporal(leaf.type)):
+            if not is_text(leaf.type):
+                return None
+            decode = bytes.decode
+        sides = (
+            ((getattr(file.entry, side, None) or {}).get(leaf.id) for file in files)
+            for side in ("lower_bounds", "upper_bounds")
+        )
+        return [[None if bound is None else decode(bound) for bound in side] for side in sides]
+
+    def deleted_rows(self, file: DataFile) -> pa.ChunkedArray:
+        """One file of deletes may serve many, so it is read once."""
+        for path in set(file.deletes) - self._deletes.keys():
+            rows = pa.table(self.store.open(path).read(["file_path", "pos"]))
+            groups = rows.group_by("file_path").aggregate([("pos", "list")])
+            names = groups["file_path"].to_pylist()
+            self._deletes[path] = dict(zip(names, groups["pos_list"], strict=True))
+        found = (self._deletes[path].get(file.name) for path in file.deletes)
+        return pa.chunked_array([held.values for held in found if held], pa.int64())
 
 
-def _nothing(value: object) -> None:
-    return None
+def _integer(bound: bytes) -> Any:
+    """It has four bytes where the column was an int."""
+    return int.from_bytes(bound, "little", signed=True)

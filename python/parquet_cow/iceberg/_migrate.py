@@ -11,7 +11,6 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from copy import copy
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -26,13 +25,11 @@ from pyiceberg.typedef import Record
 
 from parquet_cow._arguments import Path
 from parquet_cow._tables.failures import own_errors
-from parquet_cow._tables.fields import Field, kind_of
-from parquet_cow._tables.layout import DataFile, NewFile, Outcome, Partition
+from parquet_cow._tables.fields import Field, id_of
+from parquet_cow._tables.layout import NewFile, Outcome, Partition
 from parquet_cow._tables.plan import Request
 from parquet_cow._tables.reports import MigratedPartition, MigrationReport
 from parquet_cow._tables.store import Store, path_of
-from parquet_cow._tables.view import View
-from parquet_cow._tables.worker import pages_of
 from parquet_cow.errors import (
     BadBatchError,
     ConflictError,
@@ -43,7 +40,7 @@ from parquet_cow.errors import (
 from parquet_cow.iceberg._catalog import all_snapshots
 from parquet_cow.iceberg._layout import IcebergLayout, partition_of, storage_of
 from parquet_cow.iceberg._plan import OPERATION, IcebergPlan
-from parquet_cow.iceberg._sources import Source, SourceFile, iceberg_type, read_source
+from parquet_cow.iceberg._sources import Source, SourceFile, iceberg_type, parts_of, read_source
 from parquet_cow.limits import Limits
 
 MIGRATED_FROM = "parquet-cow.migrated-from"
@@ -68,7 +65,7 @@ def migrate(
     location, properties: of the new table.
     partition_types: for a Hive directory, where integer, date or else text is not what is meant.
     """
-    origin, request = path_of(os.fspath(source)), Request("migrate", None, threads, limits)
+    origin, request = path_of(os.fspath(source)), Request("migrate", threads, limits)
     with own_errors(request.done):
         store = request.store(storage_of(catalog.properties))
         found = read_source(store, origin, partition_types or {})
@@ -78,7 +75,7 @@ def migrate(
 
 def _fill(table: Table, store: Store, found: Source, request: Request) -> MigrationReport:
     with _dropped_if_refused(table, request):
-        plan = IcebergPlan(table, request)
+        plan = IcebergPlan(table, request).again()
         snapshots = all_snapshots(table).values()
         snapshot = next(
             (s for s in snapshots if s.summary and s.summary[OPERATION] == "migrate"), None
@@ -151,7 +148,7 @@ def _target(
     location: str | None,
     properties: Mapping[str, str],
 ) -> Table:
-    schema = pyarrow_to_schema(pa.schema(_numbered(source.root, count()).arrow(stored=True).type))
+    schema = pyarrow_to_schema(pa.schema(_numbered(source.root, count()).arrow().type))
     fields = [
         PartitionField(schema.find_field(column).field_id, number, IdentityTransform(), column)
         for number, column in enumerate(source.partition_columns, PARTITION_FIELD_ID_START)
@@ -179,13 +176,21 @@ def _target(
     return catalog.load_table(name)
 
 
-def _as_in_file(field: Field, source: Field, held: pa.Field | None) -> Field:
-    """The new table's field, to be found under the name that it has in one file of the source."""
-    is_alike = held is not None and kind_of(held.type) == source.kind
-    parts = dict(source.pairs(held.type)) if held and is_alike else {}
+def _names(fields: Iterable[pa.Field]) -> Iterator[tuple[int | None, str]]:
+    """By field id, at any depth."""
+    for field in fields:
+        yield id_of(field), field.name
+        yield from _names(parts_of(field.type))
+
+
+def _as_in_source(field: Field, source: Field, names: Mapping[int | None, str] | None) -> Field:
+    """The new table's field, under its name in the source, or in one file that has these ids."""
     pairs = zip(field.children, source.children, strict=True)
-    children = tuple(_as_in_file(new, old, parts.get(old)) for new, old in pairs)
-    return replace(field, aliases=(held.name,) if held else (), by_name=True, children=children)
+    aliases = source.aliases
+    if names is not None and source.id is not None and aliases:
+        aliases = (names[source.id],) if source.id in names else ()
+    children = tuple(_as_in_source(new, old, names) for new, old in pairs)
+    return replace(field, aliases=aliases, children=children)
 
 
 def _rows_of(store: Store, source: Source) -> Counter[tuple[Any, ...]]:
@@ -208,7 +213,7 @@ def _copy_and_commit(
     written = [outcome.new for outcome in outcomes if outcome.new]
     expected = _rows_of(layout.store, source)
     _reconcile(layout, expected, ((new.partition, new.info.rows) for new in written))
-    snapshot = plan.commit(outcomes, lambda files: True).snapshot
+    snapshot = plan.commit(outcomes, lambda files: True)
     # An earlier run may have copied files that the source has replaced since.
     for path in set(_copies(plan.table, layout.store)) - {new.path for new in written}:
         layout.store.remove(path)
@@ -219,25 +224,30 @@ def _copy(
     layout: IcebergLayout, source: Source, file: SourceFile, prefix: str
 ) -> tuple[NewFile, Counter[str]]:
     store, partition = layout.store, Partition(layout.spec, file.partition)
-    layout = copy(layout)
-    layout.needs_ids = False
-    view = View(layout, DataFile(path=file.path, name=file.path, partition=partition))
-    layout.root = _as_in_file(layout.root, source.root, pa.field("", pa.struct(view.schema)))
-    held = {field.name: found.name for field, found in layout.root.pairs(view.schema) if found}
+    parquet = store.open(file.path)
+    schema = pa.schema(parquet.schema)
+    names = dict(_names(schema)) if source.has_ids and any(map(id_of, schema)) else None
+    constants = dict(zip(source.partition_columns, file.partition, strict=True))
+    columns = [
+        replace(field, initial_default=constants.get(field.name))
+        for field in _as_in_source(layout.root, source.root, names).children
+    ]
+    aliases = [alias.lower() for field in columns for alias in field.aliases]
     # Iceberg's readers know no other calendar.
-    view.parquet.check_calendar(list(held.values()))
-    identity = repr((file.path, store.stamp(file.path), layout.schema, held)).encode()
+    parquet.check_calendar([name for name in schema.names if name.lower() in aliases])
+    identity = repr((file.path, store.stamp(file.path), columns)).encode()
     path, name = layout.place(
         partition, f"{prefix}{hashlib.sha256(identity).hexdigest()[:32]}.parquet"
     )
     if store.stamp(path):
         return NewFile(path, name, partition, store.open(path).describe()), Counter()
-    edit = view.parquet.edit()
-    view.conform(edit, {*held, *source.partition_columns}, migrating=True)
+    edit = parquet.edit()
+    edit.conform(pa.schema(field.arrow() for field in columns))
     # pyiceberg reads a file by these types, and cannot join views or dictionaries with plain text.
     edit.drop_metadata("ARROW:schema")
     report = store.save(edit, path)
-    return NewFile(path, name, partition, report.file), pages_of(report) + Counter(files_written=1)
+    pages = {"pages_copied": report.pages_copied, "pages_rewritten": report.pages_rewritten}
+    return NewFile(path, name, partition, report.file), Counter(pages, files_written=1)
 
 
 def _reconcile(

@@ -24,13 +24,11 @@ from pyiceberg.table.update import (
 )
 
 from parquet_cow._tables.delta_log import log_files
-from parquet_cow._tables.history import History
 from parquet_cow._tables.layout import DataFile, Outcome
-from parquet_cow._tables.plan import LostRace, NotCommitted, Plan, Request, back_off
+from parquet_cow._tables.plan import LostRace, Plan, Request, back_off
 from parquet_cow._tables.store import S3, path_of
-from parquet_cow.errors import CommitUnknownError, UnsupportedError
+from parquet_cow.errors import CommitUnknownError, StorageError, UnsupportedError
 from parquet_cow.iceberg._catalog import commit, has_landed
-from parquet_cow.iceberg._history import IcebergHistory
 from parquet_cow.iceberg._layout import IcebergLayout, partition_of, storage_of
 from parquet_cow.iceberg._metrics import Describer
 from parquet_cow.iceberg._snapshot import Manifests, SnapshotWriter, is_live
@@ -51,7 +49,7 @@ class IcebergPlan(Plan):
     layout: IcebergLayout
 
     def __init__(self, table: Table, request: Request) -> None:
-        """Refreshes `table`, now and after a commit."""
+        """Refreshes `table`, now, at each reading and after a commit."""
         if not isinstance(table, Table):
             raise TypeError(
                 "the target must be a pyiceberg Table, as catalog.load_table(name) gives, "
@@ -59,10 +57,15 @@ class IcebergPlan(Plan):
             )
         super().__init__(request)
         self._callers = table
-        self.table = copy(table.refresh())
+        self.location = path_of(table.refresh().location())
+        self.storage = storage_of(table.io.properties)
+
+    def _read(self) -> None:
+        self.table = table = copy(self._callers.refresh())
         self.location = path_of(table.location())
         self._refuse_features()
-        self.layout = IcebergLayout(self.table, request.store(storage_of(table.io.properties)))
+        self.layout = IcebergLayout(table, self.request.store(storage_of(table.io.properties)))
+        self.shape = repr((self.layout.root, self.layout.spec))
         named = map(path_of, filter(None, map(self.table.properties.get, _DIRECTORIES)))
         self.other_directories = [d for d in named if not f"{d}/".startswith(f"{self.location}/")]
         snapshot = self.table.current_snapshot()
@@ -71,7 +74,6 @@ class IcebergPlan(Plan):
             for manifest in (snapshot.manifests(table.io) if snapshot else [])
         }
         self.files = self._live_files()
-        self.layout.store = self.layout.store.for_table(self.location, (f.path for f in self.files))
 
     def _refuse(self, feature: str) -> UnsupportedError:
         return UnsupportedError(f"{self.location}: the table has {feature}, which is not supported")
@@ -102,6 +104,7 @@ class IcebergPlan(Plan):
             DataFile(
                 path=path_of(file.file_path),
                 name=file.file_path,
+                size=file.file_size_in_bytes,
                 partition=partition_of(file),
                 deletes=tuple(
                     sorted(
@@ -113,12 +116,6 @@ class IcebergPlan(Plan):
             )
             for number, file in data
         ]
-
-    def again(self) -> IcebergPlan:
-        return IcebergPlan(self._callers, self.request)
-
-    def history(self) -> History:
-        return IcebergHistory(self)
 
     def check_purge(self) -> None:
         if self.table.properties.get("gc.enabled", "true").lower() == "false":
@@ -146,9 +143,6 @@ class IcebergPlan(Plan):
         except (FileNotFoundError, ValueError, ValidationError):
             return False
         return bool(metadata.table_uuid != ours)
-
-    def has_shape_of(self, other: Plan) -> bool:
-        return (self.layout.root, self.layout.spec) == (other.layout.root, other.layout.spec)
 
     def _stage(self, outcomes: Sequence[Outcome]) -> Callable[[], int]:
         replaced = {outcome.old for outcome in outcomes if outcome.old}
@@ -220,7 +214,7 @@ class IcebergPlan(Plan):
                 for name in manifests:
                     self.layout.store.remove(path_of(name))
                 raise (
-                    NotCommitted(f"{self.location}: {failure}") if is_full else LostRace
+                    StorageError(f"{self.location}: {failure}") if is_full else LostRace
                 ) from failure
             back_off(look + 2)
         raise CommitUnknownError(

@@ -7,20 +7,20 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import unquote
 
 import pyarrow as pa
 
-from parquet_cow._tables import scratch
 from parquet_cow._tables.bounds import is_text
-from parquet_cow._tables.delta_layout import NULL_PARTITION, DeltaLayout
+from parquet_cow._tables.delta_layout import DeltaLayout
 from parquet_cow._tables.delta_log import Action, replay
-from parquet_cow._tables.fields import Field, kind_of, nest, parts_of, plain_values
+from parquet_cow._tables.fields import Field, nest, parse
 from parquet_cow._tables.store import Store
 from parquet_cow.dataset import Dataset, list_files
 from parquet_cow.errors import InvalidArgumentError, UnsupportedError
 from parquet_cow.iceberg._recount import delta_adds, hive_files
+from parquet_cow.table import NULL_PARTITION
 
 _READABLE_FEATURES = {
     "columnMapping",
@@ -47,6 +47,8 @@ class Source:
     files: list[SourceFile]
     recount: Callable[[], list[SourceFile]]
     """The files again, for a reconciliation that does not trust `files`."""
+    has_ids: bool = False
+    """Its columns are found by their field ids, and not by their aliases."""
 
 
 def read_source(store: Store, location: str, partition_types: Mapping[str, pa.DataType]) -> Source:
@@ -76,12 +78,15 @@ def _delta(store: Store, location: str) -> Source:
         return [
             SourceFile(file.path, file.partition.values, (file.entry or {}).get("numRecords"))
             for file in found
-            if file.partition
         ]
 
     names = [field.name for field in layout.partition_fields.values()]
     return Source(
-        layout.root, names, files_of(state.adds), lambda: files_of(delta_adds(layout, state))
+        layout.root,
+        names,
+        files_of(state.adds),
+        lambda: files_of(delta_adds(layout, state)),
+        layout.matching == "id",
     )
 
 
@@ -102,17 +107,15 @@ def _hive(store: Store, location: str, types: Mapping[str, pa.DataType]) -> Sour
         raise UnsupportedError(f"{location}: the files' schemas disagree: {cause}") from cause
 
     parted = tuple(
-        Field(name=n, type=types.get(n) or _infer([found[n] for found in named]), by_name=True)
-        for n in names
+        Field(name=n, type=types.get(n) or _infer([found[n] for found in named])) for n in names
     )
 
     def files_of(paths: list[str]) -> list[SourceFile]:
         if not names or not paths:
             return [SourceFile(path, ()) for path in paths]
         named = [_partition_texts(path.removeprefix(location)) for path in paths]
-        given = pa.Table.from_pylist(named, pa.schema(dict.fromkeys(names, pa.string())))
-        columns = scratch.cast(given, Field(kind="struct", children=parted)).columns
-        return list(map(SourceFile, paths, zip(*map(plain_values, columns), strict=True)))
+        texts = [[found.get(name) for found in named] for name in names]
+        return list(map(SourceFile, paths, parse(texts, [*parted])))
 
     root = Field(kind="struct", children=(*map(_field, schema), *parted))
     return Source(
@@ -138,6 +141,20 @@ def _infer(texts: list[str | None]) -> pa.DataType:
     except ValueError:
         pass
     return pa.string()
+
+
+def kind_of(datatype: pa.DataType) -> Literal["leaf", "struct", "list", "map"]:
+    if pa.types.is_struct(datatype):
+        return "struct"
+    if pa.types.is_map(datatype):
+        return "map"
+    return "list" if hasattr(datatype, "value_field") else "leaf"
+
+
+def parts_of(datatype: pa.DataType) -> list[pa.Field]:
+    if pa.types.is_map(datatype):
+        return [datatype.key_field, datatype.item_field]
+    return [datatype.field(i) for i in range(datatype.num_fields)]
 
 
 def _portable(field: pa.Field, has_int96: bool, *, is_key: bool = False) -> pa.Field:
@@ -193,6 +210,5 @@ def _field(field: pa.Field) -> Field:
         type=datatype if kind == "leaf" else None,
         nullable=field.nullable,
         aliases=(field.name,),
-        by_name=True,
         children=tuple(map(_field, parts_of(field.type))),
     )

@@ -1,0 +1,222 @@
+"""A Delta or Iceberg table, or a part of one, as the library takes it."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from parquet_cow._tables.failures import own_errors
+from parquet_cow._tables.fields import name_of, plain, spell
+from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
+from parquet_cow._tables.plan import Plan, Request
+from parquet_cow.arrow import Batch, Rows
+from parquet_cow.errors import BadBatchError, Error
+from parquet_cow.reports import FileChange
+from parquet_cow.table import (
+    NULL_PARTITION,
+    Commit,
+    Operation,
+    PartitionField,
+    Table,
+    TableFile,
+    TableFormat,
+)
+
+
+@dataclass
+class Staged:
+    """What a commit needs to know of some work."""
+
+    outcomes: list[Outcome] = field(default_factory=list)
+    matched: list[DataFile] = field(default_factory=list)
+
+    @property
+    def new_paths(self) -> list[str]:
+        return [outcome.new.path for outcome in self.outcomes if outcome.new]
+
+
+class _Texts:
+    """The values of one partition field, by the texts that the library knows them by."""
+
+    def __init__(self, transform: Transform) -> None:
+        self.transform = transform
+        self.is_identity = transform.is_identity
+        self.values: dict[str | None, Any] = {NULL_PARTITION: None}
+
+    def of(self, value: Any) -> str:
+        if value is None:
+            return NULL_PARTITION
+        source = self.transform.source
+        text = spell(value, source[-1].type if source and self.transform.is_identity else None)
+        is_binary = text.encode(errors="replace") != text.encode(errors="surrogateescape")
+        if is_binary or "\0" in text or text.startswith(NULL_PARTITION):
+            # No text stands for it, so the library has to take it from the files.
+            if source and not source[0].stored_name:
+                raise BadBatchError(
+                    f'column "{name_of(source)}": a partition may hold no NUL, '
+                    f"and may not start with {NULL_PARTITION}"
+                )
+            text, self.is_identity = NULL_PARTITION + ascii(value), False
+        self.values[text] = value
+        return text
+
+
+class Part(TableFormat):
+    """Some files of a table. Its commit only adds to `staged`. It can be pickled, without that."""
+
+    def __init__(self, layout: Layout, files: Sequence[DataFile], operation_id: str) -> None:
+        self.layout, self.files, self.operation_id = layout, files, operation_id
+        self.staged = Staged()
+        self._fields: dict[Transform, _Texts] = {}
+        self._placed: dict[str, tuple[str, Partition]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Part, (self.layout, self.files, self.operation_id)
+
+    def list(self, operation: Operation) -> Table:
+        layout = self.layout
+        numbers = sorted({layout.spec, *(file.partition.spec for file in self.files)})
+        specs = {number: layout.partitioning(number) for number in numbers}
+        self._current = specs[layout.spec]
+        self._fields = {part: _Texts(part) for spec in specs.values() for part in spec}
+
+        @cache
+        def texts_of(partition: Partition) -> tuple[str | None, ...]:
+            held = dict(zip(specs[partition.spec], partition.values, strict=True))
+            return tuple(t.of(held[p]) if p in held else None for p, t in self._fields.items())
+
+        files = [
+            TableFile(
+                file.path,
+                file.size,
+                version="\n".join(file.deletes) or None,
+                partition=texts_of(file.partition),
+                has_deleted_rows=bool(file.deletes),
+            )
+            for file in self.files
+        ]
+        fields = [
+            PartitionField(
+                name_of(p.source) if p.source else None, t.is_identity, p in self._current
+            )
+            for p, t in self._fields.items()
+        ]
+        return Table(
+            layout.root.arrow().type,
+            files,
+            codec=layout.codec,
+            partition_fields=fields,
+            matching=layout.matching,
+            is_part=True,
+        )
+
+    def bounds(self, column: str) -> Batch | None:
+        routes = [route for route in self.layout.root.leaves() if name_of(route) == column]
+        # A bound that is no value of the column makes all of them suspect.
+        with suppress(OverflowError, TypeError, ValueError):
+            if len(routes) == 1 and (sides := self.layout.bounds(self.files, routes[0])):
+                return _table(*(pa.array(side, routes[0][-1].type) for side in sides))
+        return None
+
+    def deleted_rows(self, file: int) -> Batch:
+        return _table(self.layout.deleted_rows(self.files[file]))
+
+    def partition(self, field: int, values: Rows) -> Batch:
+        transform, texts = [*self._fields.items()][field]
+        column = pa.table(values).column(0)
+        if transform.is_hourly and pa.types.is_timestamp(column.type):
+            column = pc.floor_temporal(column.cast(pa.timestamp(column.type.unit)), unit="hour")
+        encoded = plain(column).combine_chunks().dictionary_encode()
+        results = [transform.apply(value) for value in encoded.dictionary.to_pylist()]
+        spelt = {result: texts.of(result) for result in set(results) - {None}}
+        return _table(pa.array(map(spelt.get, results), pa.string()).take(encoded.indices))
+
+    def place(self, file: int | None, partition: tuple[str | None, ...]) -> str:
+        if file is None:
+            texts = dict(zip(self._fields, partition, strict=True))
+            values = tuple(self._fields[p].values.get(texts[p]) for p in self._current)
+            home = Partition(self.layout.spec, values)
+        else:
+            home = self.files[file].partition
+        path, name = self.layout.place(home, f"{self.operation_id}-{uuid.uuid4().hex[:16]}.parquet")
+        self._placed[path] = name, home
+        return path
+
+    def commit(self, commit: Commit) -> None:
+        listed = {file.path: file for file in self.files}
+        outcomes = [self._outcome(file, listed.get(file.path)) for file in commit.change.files]
+        self.staged.outcomes += outcomes
+        self.staged.matched += (listed[path] for path in commit.matched)
+
+    def _outcome(self, file: FileChange, old: DataFile | None) -> Outcome:
+        outcome = Outcome(old=old, columns=frozenset(file.columns))
+        if not file.edit or not file.staged_path:
+            return outcome
+        new = NewFile(file.staged_path, *self._placed[file.staged_path], file.edit.file)
+        return replace(outcome, new=replace(new, entry=self.layout.describe(outcome, new)))
+
+
+class Adapter(Part):
+    """The whole table, as it is at each listing."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._placed = {}
+
+    @property
+    def request(self) -> Request:
+        return self.plan.request
+
+    def list(self, operation: Operation) -> Table:
+        request = replace(self.request, operation=operation)
+        if request.done or self.plan.may_have_committed:
+            request, self._placed = Request(operation, request.threads, request.limits), {}
+        with own_errors(request.done):
+            self.plan = plan = self.plan.again(request)
+            self.layout, self.files = plan.layout, plan.files
+            self.operation_id = plan.operation_id
+            return replace(super().list(operation), shape=plan.shape, is_part=False)
+
+    def commit(self, commit: Commit) -> None:
+        self.staged = Staged()
+        try:
+            with own_errors(self.request.done):
+                super().commit(commit)
+                self.commit_parts([self.staged], commit.holds_keys)
+        except BaseException as failure:
+            # The library cannot tell whether this came before the commit.
+            if not isinstance(failure, Error):
+                self.plan.discard(f.staged_path for f in commit.change.files if f.staged_path)
+            raise
+        finally:
+            commit.snapshot, commit.races_lost = self.plan.committed, self.plan.races_lost
+
+    def part(self, numbers: Iterable[int]) -> Part:
+        """Some files of the latest listing."""
+        return Part(self.layout, [self.files[number] for number in numbers], self.operation_id)
+
+    def commit_parts(
+        self, staged: Iterable[Staged], holds_keys: Callable[[Part], bool]
+    ) -> int | None:
+        """As `Plan.commit`, on the listing from which the parts were made."""
+        staged = [*staged]
+        return self.plan.commit(
+            [outcome for part in staged for outcome in part.outcomes],
+            lambda added: holds_keys(Part(self.layout, added, self.operation_id)),
+            [file for part in staged for file in part.matched],
+        )
+
+    def discard(self, staged: Iterable[Staged]) -> None:
+        self.plan.discard(path for part in staged for path in part.new_paths)
+
+
+def _table(*columns: pa.Array) -> Batch:
+    batch: Batch = pa.table([*columns], [str(number) for number in range(len(columns))])
+    return batch
