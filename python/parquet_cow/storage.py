@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property, partial
-from typing import ClassVar, Literal
+from typing import Literal
 
 from parquet_cow import _native
 from parquet_cow._arguments import Path, instance, optional_path, path_bytes
@@ -68,7 +68,6 @@ class Storage:
     """How the server is to encrypt all that is written: AES256, aws:kms or aws:kms:dsse."""
     kms_key_id: str | None = None
     kms_bucket_key: bool | None = None
-    _model: ClassVar[bytes | None] = None
 
     def stat(self, path: Path) -> StoredFile | None:
         """None unless a file is there."""
@@ -124,7 +123,7 @@ class Storage:
 
         Raises `ConflictError` if it exists. After a `CommitUnknownError` it may be there.
         """
-        model = optional_path(like, "like") or self._model
+        model = optional_path(like, "like")
         _native.storage_create(self._handle, path_bytes(path, "path"), data, model)
 
     def make_directory(self, path: Path, *, like: Path | None = None) -> None:
@@ -153,12 +152,6 @@ class Storage:
         except OSError as failure:
             return isinstance(failure, FileNotFoundError)
         return True
-
-    def _like(self, model: bytes | None) -> Storage:
-        """The same, on the same connections, but what it creates takes after `model`."""
-        alike = replace(self)
-        vars(alike).update(_handle=self._handle, _model=model)
-        return alike
 
     def remove(self, path: Path) -> None:
         """Removes a file, if it exists."""

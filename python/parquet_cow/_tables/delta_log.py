@@ -58,7 +58,7 @@ def log_files(store: Store, location: str) -> list[LogFile]:
 
 def read_actions(store: Store, path: str, *, tombstones: bool = True) -> list[Action]:
     """Of a checkpoint, one for each row. Of a version's checksum, the files that it repeats."""
-    data = store.read(path)
+    data = store.storage.read(path)
     try:
         if path.endswith(".parquet"):
             return list(_rows(data, _LIVE + _TOMBSTONES if tombstones else _LIVE))
@@ -124,7 +124,7 @@ def _replay(store: Store, location: str) -> State:
             raise CorruptError(f"{location}: the log lacks version {version}")
         needed.append(entries[version])
     head = entries.get(last, needed[-1]).path
-    head_bytes = store.read(head)
+    head_bytes = store.storage.read(head)
     latest: dict[str, Action] = {}
     adds: dict[object, Action] = {}
     for actions in in_parallel(lambda file: _with_sidecars(store, location, file), needed):
@@ -163,6 +163,6 @@ def _last_checkpoint(store: Store, files: list[LogFile]) -> list[LogFile]:
             key = (file.version, int(match[1] or 1), "" if match[1] else file.name)
             groups.setdefault(key, []).append(file)
     for key, parts in sorted(groups.items(), reverse=True):
-        if len(parts) == key[1] and all(store.read(part.path, 1) for part in parts):
+        if len(parts) == key[1] and all(store.storage.read(part.path, 1) for part in parts):
             return parts
     return []

@@ -136,7 +136,7 @@ class Plan(ABC):
         new_paths = [outcome.new.path for outcome in outcomes if outcome.new]
         for attempt in range(ATTEMPTS):
             # A vacuum, a purge or a restore takes files that no snapshot has.
-            if not all(in_parallel(self.layout.store.stamp, new_paths)):
+            if not all(in_parallel(self.layout.store.storage.stat, new_paths)):
                 raise ConflictError(f"{self.location}: another program removed the new files")
             publish = base._stage(outcomes)
             # Stays set if anything at all interrupts the commit, Ctrl-C included.
@@ -180,4 +180,4 @@ class Plan(ABC):
         """Removes new files, unless a snapshot may have them."""
         for path in () if self.may_have_committed else paths:
             with suppress(OSError):
-                self.layout.store.remove(path)
+                self.layout.store.storage.remove(path)

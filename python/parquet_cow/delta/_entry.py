@@ -42,7 +42,7 @@ class Entry:
             raise StorageError(str(failure)) from failure
         try:
             # It is ours after all if only the reply to a request was lost.
-            if doubt and self._store.read(self._path) != self._bytes:
+            if doubt and self._store.storage.read(self._path) != self._bytes:
                 raise LostRace from doubt
             if not self._holds(*self._base.head):
                 self._withdraw_unless_built_on()
@@ -55,7 +55,7 @@ class Entry:
 
     def _holds(self, path: str, data: bytes) -> bool:
         with suppress(FileNotFoundError):
-            return self._store.read(path) == data
+            return self._store.storage.read(path) == data
         return False
 
     def _withdraw_unless_built_on(self) -> None:
@@ -71,5 +71,5 @@ class Entry:
                     return
         if (later and not checkpoints) or not self._holds(self._path, self._bytes):
             raise ConflictError("another program cut or replaced the log at the same moment")
-        self._store.remove(self._path)
+        self._store.storage.remove(self._path)
         raise LostRace

@@ -25,7 +25,7 @@ Texts = tuple[str | None, ...]
 def refresh_manifests(layout: DeltaLayout) -> None:
     """If the table has any, or asks for them."""
     store, home = layout.store, f"{layout.location}/_symlink_format_manifest"
-    if layout.settings.get(_SETTING, "").lower() != "true" and not store.is_directory(home):
+    if layout.settings.get(_SETTING, "").lower() != "true" and not store.storage.is_directory(home):
         return
     # A later writer's manifests may have come before ours.
     while True:
@@ -53,7 +53,7 @@ class _Manifests:
 
     def _read(self, path: str) -> list[str]:
         with suppress(FileNotFoundError):
-            return sorted(map(os.fsdecode, self._layout.store.read(path).splitlines()))
+            return sorted(map(os.fsdecode, self._layout.store.storage.read(path).splitlines()))
         return []
 
     def _texts_of(self, path: str) -> Texts | None:

@@ -116,7 +116,7 @@ def _dropped_if_refused(table: Table, request: Request) -> Iterator[None]:
                 store = request.store(storage_of(table.io.properties))
                 earlier = (entry.metadata_file for entry in table.metadata.metadata_log)
                 for path in (*_copies(table, store), table.metadata_location, *earlier):
-                    store.remove(path_of(path))
+                    store.storage.remove(path_of(path))
         raise
 
 
@@ -216,7 +216,7 @@ def _copy_and_commit(
     snapshot = plan.commit(outcomes, lambda files: True)
     # An earlier run may have copied files that the source has replaced since.
     for path in set(_copies(plan.table, layout.store)) - {new.path for new in written}:
-        layout.store.remove(path)
+        layout.store.storage.remove(path)
     return snapshot, counts, expected
 
 
@@ -235,11 +235,11 @@ def _copy(
     aliases = [alias.lower() for field in columns for alias in field.aliases]
     # Iceberg's readers know no other calendar.
     parquet.check_calendar([name for name in schema.names if name.lower() in aliases])
-    identity = repr((file.path, store.stamp(file.path), columns)).encode()
+    identity = repr((file.path, store.storage.stat(file.path), columns)).encode()
     path, name = layout.place(
         partition, f"{prefix}{hashlib.sha256(identity).hexdigest()[:32]}.parquet"
     )
-    if store.stamp(path):
+    if store.storage.stat(path):
         return NewFile(path, name, partition, store.open(path).describe()), Counter()
     edit = parquet.edit()
     edit.conform(pa.schema(field.arrow() for field in columns))

@@ -137,7 +137,7 @@ class IcebergPlan(Plan):
     def _is_another_tables(self, path: str) -> bool:
         ours = self.table.metadata.table_uuid
         try:
-            if str(ours).encode() in self.layout.store.read(path):
+            if str(ours).encode() in self.layout.store.storage.read(path):
                 return False
             metadata = FromInputFile.table_metadata(self.table.io.new_input(path))
         except (FileNotFoundError, ValueError, ValidationError):
@@ -212,7 +212,7 @@ class IcebergPlan(Plan):
                 return
             if landed is False:
                 for name in manifests:
-                    self.layout.store.remove(path_of(name))
+                    self.layout.store.storage.remove(path_of(name))
                 raise (
                     StorageError(f"{self.location}: {failure}") if is_full else LostRace
                 ) from failure

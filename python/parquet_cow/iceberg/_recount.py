@@ -21,7 +21,7 @@ def hive_files(store: Store, location: str, copied: list[str]) -> list[str]:
 
     def is_data(path: str) -> bool:
         is_named = path.endswith(".parquet") and not _HIDDEN.search(path.removeprefix(location))
-        return path in known or (is_named and bool(store.read(path, 1)))
+        return path in known or (is_named and bool(store.storage.read(path, 1)))
 
     return list(filter(is_data, store.files(location) or copied))
 
@@ -56,5 +56,9 @@ def delta_adds(layout: DeltaLayout, state: State) -> list[Action]:
 def _totals(store: Store, path: str) -> dict[str, Any]:
     """Writers may leave such a file out, and readers ignore a damaged one."""
     with suppress(FileNotFoundError, TypeError, ValueError):
-        return {k: v for k, v in dict(json.loads(store.read(path))).items() if isinstance(v, int)}
+        return {
+            k: v
+            for k, v in dict(json.loads(store.storage.read(path))).items()
+            if isinstance(v, int)
+        }
     return {}

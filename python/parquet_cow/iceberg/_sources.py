@@ -52,7 +52,7 @@ class Source:
 
 
 def read_source(store: Store, location: str, partition_types: Mapping[str, pa.DataType]) -> Source:
-    is_delta = store.is_directory(f"{location}/_delta_log")
+    is_delta = store.storage.is_directory(f"{location}/_delta_log")
     source = _delta(store, location) if is_delta else _hive(store, location, partition_types)
     for name in partition_types:
         if is_delta or name not in source.partition_columns:

@@ -282,9 +282,9 @@ class Delta(Lake):
 
         real = Storage.create
 
-        def create(*arguments):
+        def create(*arguments, **options):
             if commits:
-                real(*arguments)
+                real(*arguments, **options)
             raise CommitUnknownError("no reply")
 
         monkeypatch.setattr(Storage, "create", create)
@@ -293,10 +293,10 @@ class Delta(Lake):
 def once_before(monkeypatch, owner, name, action):
     real = getattr(owner, name)
 
-    def first(*arguments):
+    def first(*arguments, **options):
         monkeypatch.setattr(owner, name, real)
         action()
-        return real(*arguments)
+        return real(*arguments, **options)
 
     monkeypatch.setattr(owner, name, first)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_cow._tables.plan import Request
 from support.delta_log import actions, entry
 from support.lakes import holders
 from support.program import snapshot
@@ -166,12 +165,13 @@ def test_a_table_object_is_brought_up_to_date(delta):
     assert table.to_pyarrow_dataset().to_table()["id"].to_pylist() == [3]
 
 
-def test_a_version_whose_entry_a_purge_removed_is_not_written_again(delta):
-    plan = delta.adapter.DeltaPlan(delta.create(ROWS).directory, Request("upsert"))
-    outcomes = plan.worker.insert(pa.table({"id": [9]}))
-    delta.update({"id": [1], "name": ["x"]})
-    delta.forget({"id": [2]}, purge=True)
-    assert plan.commit(outcomes, lambda added: False).snapshot == 3
+def test_a_version_whose_entry_a_purge_removed_is_not_written_again(delta, monkeypatch):
+    def overtake():
+        delta.update({"id": [1], "name": ["x"]})
+        delta.forget({"id": [2]}, purge=True)
+
+    delta.create(ROWS).before_commit(monkeypatch, overtake)
+    assert delta.upsert({"id": [9]}).snapshot == 3
     assert delta.column("id") == [1, 3, 9]
 
 

@@ -63,7 +63,7 @@ def test_a_version_that_a_clean_up_freed_is_not_written_again(delta, meanwhile):
 
 @pytest.mark.parametrize("keys", [[], [2]], ids=["at it", "after it"])
 def test_an_entry_that_a_checkpoint_took_in_at_once_stands(delta, monkeypatch, keys):
-    def create(storage, path, data):
+    def create(storage, path, data, like):
         Path(path).write_bytes(data)
         append(delta, *keys)
         delta.table().create_checkpoint()

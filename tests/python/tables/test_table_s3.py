@@ -105,12 +105,12 @@ def test_listings_and_reads_have_the_librarys_settings(s3, tmp_path, monkeypatch
     store, folder = Store(storage), s3.url("d")
     store.write(f"{folder}/a", b"other")
     assert store.files(folder) == [f"{folder}/a", f"{folder}/e/b c=%"]
-    assert store.directories(folder) == [f"{folder}/e"]
-    assert (store.read(f"{folder}/a"), store.read(s3.url("d2"), 2)) == (b"other", b"te")
-    assert (store.is_directory(folder), store.stamp(folder)) == (True, None)
-    assert (store.is_directory(s3.url("d2")), store.stamp(s3.url("d2"))[0]) == (False, 4)
+    assert storage.directories(folder) == [f"{folder}/e"]
+    assert (storage.read(f"{folder}/a"), storage.read(s3.url("d2"), 2)) == (b"other", b"te")
+    assert (storage.is_directory(folder), storage.stat(folder)) == (True, None)
+    assert (storage.is_directory(s3.url("d2")), storage.stat(s3.url("d2")).size) == (False, 4)
     with pytest.raises(FileNotFoundError):
-        store.read(f"{folder}/absent")
+        storage.read(f"{folder}/absent")
 
 
 def test_the_command_reaches_a_batch_and_a_receipt_there(lake, s3, capsys):
