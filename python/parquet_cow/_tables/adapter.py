@@ -125,9 +125,11 @@ class Part(TableFormat):
                 return _table(*(pa.array(side, routes[0][-1].type) for side in sides))
         return None
 
+    @own_errors(())
     def deleted_rows(self, file: int) -> Batch:
         return _table(self.layout.deleted_rows(self.files[file]))
 
+    @own_errors(())
     def partition(self, field: int, values: Rows) -> Batch:
         transform, texts = [*self._fields.items()][field]
         column = pa.table(values).column(0)
@@ -138,6 +140,7 @@ class Part(TableFormat):
         spelt = {result: texts.of(result) for result in set(results) - {None}}
         return _table(pa.array(map(spelt.get, results), pa.string()).take(encoded.indices))
 
+    @own_errors(())
     def place(self, file: int | None, partition: tuple[str | None, ...]) -> str:
         if file is None:
             texts = dict(zip(self._fields, partition, strict=True))
@@ -149,6 +152,7 @@ class Part(TableFormat):
         self._placed[path] = name, home
         return path
 
+    @own_errors(())
     def commit(self, commit: Commit) -> None:
         listed = {file.path: file for file in self.files}
         outcomes = [self._outcome(file, listed.get(file.path)) for file in commit.change.files]
@@ -187,8 +191,8 @@ class Adapter(Part):
     def commit(self, commit: Commit) -> None:
         self.staged = Staged()
         try:
+            super().commit(commit)
             with own_errors(self.request.done):
-                super().commit(commit)
                 self.commit_parts([self.staged], commit.holds_keys)
         except BaseException as failure:
             # The library cannot tell whether this came before the commit.

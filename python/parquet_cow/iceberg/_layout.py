@@ -177,11 +177,15 @@ class IcebergLayout(Layout):
 
     def bounds(self, files: Sequence[DataFile], route: Route) -> list[list[Any]] | None:
         """Those of floats leave NaN out, and writers disagree on the order of UUIDs."""
-        leaf, decode = route[-1], _integer
-        if not (pa.types.is_integer(leaf.type) or pa.types.is_temporal(leaf.type)):
-            if not is_text(leaf.type):
-                return None
-            decode = bytes.decode
+        leaf = route[-1]
+        is_number = pa.types.is_integer(leaf.type) or pa.types.is_temporal(leaf.type)
+        if not is_number and not is_text(leaf.type):
+            return None
+
+        def decode(bound: bytes) -> int | str:
+            # It has four bytes where a long was an int.
+            return int.from_bytes(bound, "little", signed=True) if is_number else bound.decode()
+
         sides = (
             ((getattr(file.entry, side, None) or {}).get(leaf.id) for file in files)
             for side in ("lower_bounds", "upper_bounds")
@@ -197,8 +201,3 @@ class IcebergLayout(Layout):
             self._deletes[path] = dict(zip(names, groups["pos_list"], strict=True))
         found = (self._deletes[path].get(file.name) for path in file.deletes)
         return pa.chunked_array([held.values for held in found if held], pa.int64())
-
-
-def _integer(bound: bytes) -> Any:
-    """It has four bytes where the column was an int."""
-    return int.from_bytes(bound, "little", signed=True)

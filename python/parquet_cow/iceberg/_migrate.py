@@ -246,8 +246,8 @@ def _copy(
     # pyiceberg reads a file by these types, and cannot join views or dictionaries with plain text.
     edit.drop_metadata("ARROW:schema")
     report = store.save(edit, path)
-    pages = {"pages_copied": report.pages_copied, "pages_rewritten": report.pages_rewritten}
-    return NewFile(path, name, partition, report.file), Counter(pages, files_written=1)
+    pages = Counter(pages_copied=report.pages_copied, pages_rewritten=report.pages_rewritten)
+    return NewFile(path, name, partition, report.file), pages + Counter(files_written=1)
 
 
 def _reconcile(

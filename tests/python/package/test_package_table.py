@@ -83,7 +83,8 @@ def test_after_a_conflict_the_winners_row_is_updated(table):
     def lose(commit):
         del table.commit
         assert not commit.holds_keys(Listed(table.folder, [6, 8]))
-        assert commit.holds_keys(winner := Listed(table.folder, [50]))
+        winner = Listed(table.folder, [50])
+        assert commit.holds_keys(winner)
         table.live |= winner.live
         commit.races_lost = 1
         raise ConflictError("another came first")
