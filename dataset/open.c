@@ -7,6 +7,7 @@
 #include "dataset/directory/filesystem.h"
 #include "dataset/directory/state.h"
 #include "dataset/directory/target.h"
+#include "dataset/snapshot/target.h"
 #include "dataset/table/paths.h"
 #include "format/limits.h"
 #include "io/path.h"
@@ -42,7 +43,7 @@ static pcow_status find_in_s3(pcow_dataset *dataset, const char *path, pcow_erro
     while (path[size - 1] == '/')
         size--;
     dataset->real_path = pcow_arena_text(&dataset->arena, pcow_bytes_of(path, size));
-    if (!*name.key || path[size] || dataset->options.files)
+    if (!*name.key || path[size] || dataset->options.files || dataset->options.table)
         return PCOW_OK;
     PCOW_TRY(pcow_has_file(dataset->run.storage, path, &dataset->is_one_file, error));
     bool is_both = false;
@@ -72,10 +73,13 @@ static pcow_status find_place(pcow_dataset *dataset, const char *path, pcow_erro
     dataset->path = keep(dataset, path);
     PCOW_TRY(pcow_arena_status(&dataset->arena, error));
 
-    if (dataset->is_one_file && dataset->options.files)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a list of files needs a directory");
+    if (dataset->is_one_file && (dataset->options.files || dataset->options.table))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a %s needs a directory",
+                         dataset->options.table ? "table" : "list of files");
     dataset->root =
         dataset->is_one_file ? pcow_parent_of(&dataset->arena, dataset->real_path) : dataset->path;
+    if (dataset->options.table)
+        return pcow_snapshot_target_settle(dataset, error);
     PCOW_TRY(pcow_state_choose(dataset, &dataset->arena, error));
     if (!dataset->state)
         dataset->state = dataset->beside;
@@ -96,6 +100,8 @@ static pcow_status settle(pcow_dataset *dataset, const char *path,
     dataset->state = options->index_directory = keep(dataset, options->index_directory);
     dataset->root = "";
     dataset->target = &pcow_directory_target;
+    if (options->table && options->files)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a table lists its own files");
     if (!path && !options->files)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a dataset needs a path or a list of files");
     if (dataset->state && !*dataset->state)

@@ -57,6 +57,8 @@ pcow_status pcow_dataset_apply(pcow_dataset *dataset, const pcow_edit *edit,
     if (!dataset->path)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "only a dataset with a path can take an edit");
+    if (dataset->options.table)
+        return PCOW_FAIL(error, PCOW_UNSUPPORTED, "a table takes no edit by position");
     pcow_edit borrowed = *edit;
     borrowed.only_if_changed = true;
     application a = {.edit = &borrowed};

@@ -5,8 +5,9 @@
 #include "dataset/change/placement.h"
 
 typedef struct change {
-    pcow_change_options options;
-    pcow_input input;
+    const pcow_change_options *options;
+    pcow_input *input;
+    pcow_redo *redo;
     pcow_call call;
     pcow_index_set *indexes;
     pcow_located located;
@@ -18,20 +19,26 @@ typedef struct change {
 
 static pcow_status carry_out(change *c, const pcow_dataset *dataset, pcow_verb verb,
                              pcow_change_report **report, pcow_error *error) {
-    const pcow_change_options *options = &c->options;
+    const pcow_change_options *options = c->options;
     pcow_destination destination = {options->output, options->stage_directory,
-                                    .dry_run = options->dry_run};
-    pcow_purpose purpose;
-    PCOW_TRY(pcow_destination_settle(&destination, dataset, &purpose, error));
-    PCOW_TRY(pcow_call_begin(&c->call, dataset, purpose, error));
+                                    .dry_run = options->dry_run, .redo = c->redo};
+    static const pcow_table_operation OPERATIONS[] = {[PCOW_UPDATE] = PCOW_TABLE_UPDATE,
+                                                      [PCOW_UPSERT] = PCOW_TABLE_UPSERT,
+                                                      [PCOW_DELETE] = PCOW_TABLE_DELETE};
+    PCOW_TRY(pcow_destination_settle(&destination, dataset, &c->call.purpose, error));
+    c->call.dataset = dataset;
+    c->call.operation = OPERATIONS[verb];
+    c->call.remembers = options->order_by && options->remember_deletes >= 0;
+    PCOW_TRY(pcow_call_enter(&c->call, error));
     PCOW_TRY(pcow_call_open_indexes(&c->call, &c->indexes, error));
 
-    PCOW_TRY(pcow_events_begin(&c->events, verb, &c->input, options->order_by, options->op, error));
-    const pcow_search search = {.input = &c->input,
+    PCOW_TRY(pcow_events_begin(&c->events, verb, c->input, options->order_by, options->op, error));
+    const pcow_search search = {.input = c->input,
                                 .key = {options->key, options->key_in_batch, options->key_count},
                                 .indexes = c->indexes,
                                 .is_futile = options->keys_are_new};
     PCOW_TRY(pcow_locate(&c->call, &search, &c->located, error));
+    PCOW_TRY(pcow_redo_rely_on(c->redo, &c->call, &search, &c->located, error));
     const pcow_keys *keys = &c->located.keys;
     PCOW_TRY(pcow_events_finish(&c->events, keys, &c->call, error));
     PCOW_TRY(pcow_payload_read(&c->payload, &c->call, keys, &c->events, options, error));
@@ -42,27 +49,36 @@ static pcow_status carry_out(change *c, const pcow_dataset *dataset, pcow_verb v
     PCOW_TRY(pcow_place_rows(&c->plan, options->new_files_only, error));
     /* The keys' hash tables are as large as the batch, and writing has no use for them. */
     pcow_located_free(&c->located);
-    return pcow_plan_execute(&c->plan, &c->input, destination, c->indexes, report, error);
+    return pcow_plan_execute(&c->plan, c->input, destination, c->indexes, report, error);
+}
+
+static void end(change *c) {
+    pcow_plan_free(&c->plan);
+    pcow_remembered_free(&c->remembered);
+    pcow_payload_free(&c->payload);
+    pcow_events_free(&c->events);
+    pcow_located_free(&c->located);
+    pcow_index_set_close(c->indexes);
+    if (c->call.dataset)
+        pcow_call_end(&c->call);
 }
 
 static pcow_status make_change(const pcow_dataset *dataset, pcow_verb verb,
-                               struct ArrowArrayStream *batch, const pcow_change_options *options,
+                               struct ArrowArrayStream *batch, const pcow_change_options *given,
                                pcow_change_report **report, pcow_error *error) {
     PCOW_REQUIRE_OR_RELEASE(dataset, batch, error);
-    change c = {0};
-    PCOW_TRY(pcow_input_collect(batch, &c.input, error));
-    pcow_status status = PCOW_READ_OPTIONS(&c.options, options, error);
-    if (status == PCOW_OK)
+    pcow_input input;
+    PCOW_TRY(pcow_input_collect(batch, &input, error));
+    pcow_change_options options;
+    pcow_redo redo = {0};
+    pcow_status status = PCOW_READ_OPTIONS(&options, given, error);
+    for (bool goes_on = status == PCOW_OK; goes_on;
+         goes_on = pcow_redo_again(&redo, dataset, status)) {
+        change c = {.options = &options, .input = &input, .redo = &redo};
         status = carry_out(&c, dataset, verb, report, error);
-    pcow_plan_free(&c.plan);
-    pcow_remembered_free(&c.remembered);
-    pcow_payload_free(&c.payload);
-    pcow_events_free(&c.events);
-    pcow_located_free(&c.located);
-    pcow_index_set_close(c.indexes);
-    if (c.call.dataset)
-        pcow_call_end(&c.call);
-    pcow_input_free(&c.input);
+        end(&c);
+    }
+    pcow_input_free(&input);
     return status;
 }
 

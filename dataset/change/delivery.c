@@ -14,6 +14,9 @@ pcow_status pcow_destination_settle(pcow_destination *destination, const pcow_da
     const char *output = destination->output, *directory = destination->stage_directory;
     if ((output && !*output) || (directory && !*directory))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the place to write to has no name");
+    if (dataset->options.table && (output || directory))
+        return PCOW_FAIL(error, PCOW_UNSUPPORTED,
+                         "a table is changed by a commit, and takes no output and no staging");
     if (output && directory)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "give an output or a directory to stage in, not both");
@@ -94,15 +97,34 @@ pcow_status pcow_delivery_place(pcow_delivery *delivery, pcow_error *error) {
     return PCOW_OK;
 }
 
+/* A table's new file is written where it stays. A new partition takes after another. */
+static pcow_status make_directory_of(pcow_delivery *delivery, size_t result, pcow_error *error) {
+    const pcow_file_result *sent = &delivery->results[result];
+    pcow_arena *arena = &delivery->arenas[result];
+    const char *directory = pcow_parent_of(arena, sent->path);
+    const char *root = delivery->call->dataset->real_path;
+    const char *neighbour = sent->file ? sent->file->path : sent->like;
+    const char *like = strchr(pcow_base_name(directory), '=') && neighbour != root
+                           ? pcow_parent_of(arena, neighbour)
+                           : root;
+    PCOW_TRY(pcow_arena_status(arena, error));
+    return pcow_make_directory_for(directory, like, error);
+}
+
 pcow_status pcow_delivery_write(pcow_delivery *delivery, size_t result, const pcow_edit *edit,
                                 pcow_error *error) {
     pcow_file_result *sent = &delivery->results[result];
     const char *path = sent->path;
     sent->is_written = path != NULL; /* a save that fails late leaves its file */
     pcow_edit_report *report = NULL;
-    const pcow_status status =
-        pcow_edit_save_on(edit, path, pcow_destination_is_dataset(&delivery->destination),
-                          delivery->call->pool, &report, error);
+    const bool is_in_table = delivery->call->listing.format != NULL;
+    if (path && is_in_table)
+        PCOW_TRY(make_directory_of(delivery, result, error));
+    pcow_edit borrowed = *edit;
+    borrowed.like = sent->like ? sent->like : edit->like;
+    const pcow_status status = pcow_edit_save_on(
+        &borrowed, path, pcow_destination_is_dataset(&delivery->destination) && !is_in_table,
+        delivery->call->pool, &report, error);
     if (status != PCOW_OK && error && delivery->draft.path && strcmp(error->file, path) == 0)
         pcow_error_copy_text(error->file, sizeof error->file, delivery->destination.output);
     /* A result that replaces its own earlier writing commits nothing. */
@@ -131,8 +153,11 @@ pcow_status pcow_delivery_seal(pcow_delivery *delivery, size_t result, const pco
         sent->is_written = false;
         return path ? pcow_remove_file(delivery->call->dataset->run.storage, path, error) : PCOW_OK;
     }
-    const pcow_index_change change = {
-        .name = name_of(sent), .staged_path = sent->path, .edit = edit};
+    const pcow_index_change change = {.name = name_of(sent),
+                                      .staged_path = sent->path,
+                                      .edit = edit,
+                                      .partition =
+                                          sent->file ? sent->file->partition : sent->partition};
     return delivery->indexes ? pcow_index_set_note(delivery->indexes, &change, error) : PCOW_OK;
 }
 
@@ -156,6 +181,7 @@ pcow_status pcow_delivery_finish(pcow_delivery *delivery, const pcow_change_repo
     /* The report comes first, because nothing may fail once the data has changed. */
     pcow_change_report *made;
     PCOW_TRY(pcow_report_new(delivery, counts, &made, error));
+    made->files_indexed = pcow_index_set_files_read(delivery->indexes);
     pcow_status status = PCOW_OK;
     if (pcow_destination_is_dataset(&delivery->destination))
         status = commit(delivery, made, erase, error);

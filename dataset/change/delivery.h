@@ -4,6 +4,7 @@
 #define PCOW_DATASET_CHANGE_DELIVERY_H
 
 #include "dataset/change/draft.h"
+#include "dataset/change/redo.h"
 #include "dataset/deletes/record.h"
 #include "dataset/locate/index_set.h"
 #include "dataset/table/call.h"
@@ -14,6 +15,7 @@ typedef struct pcow_destination {
     const char *stage_directory;
     bool dry_run;
     bool drafts_output; /* it gets its name only when the delivery is finished */
+    pcow_redo *redo;    /* a commit to a table needs one */
 } pcow_destination;
 
 /* Refuses a destination that does not suit the dataset, drops an output that is the source
@@ -29,6 +31,9 @@ typedef struct pcow_file_result {
     const char *path;       /* of the new file; NULL in a dry run */
     bool is_written;        /* so something may be there */
     pcow_edit_report *edit; /* of the last writing */
+    const char *like;       /* optional: the file whose readers an added one gets */
+    const char **partition; /* of a table's added file */
+    pcow_file_change rows;  /* optional: its sets of rows and its columns, in the result's arena */
 } pcow_file_result;
 
 typedef struct pcow_delivery {
@@ -57,7 +62,7 @@ pcow_status pcow_delivery_begin(pcow_delivery *delivery, pcow_call *call,
                                 pcow_error *error);
 
 /* Says where each result that is to be written goes. Call it once they have their files or names.
- */
+ * One that then has an `edit` was written by an earlier attempt, and need only be sealed. */
 pcow_status pcow_delivery_place(pcow_delivery *delivery, pcow_error *error);
 
 /* Any thread may make the next two calls, each on a result of its own. */

@@ -84,16 +84,60 @@ static pcow_status make_edit(job *j, pcow_error *error) {
     if (plan->deletes.size)
         PCOW_TRY(pcow_edit_delete(j->edit, PCOW_ITEMS(const int64_t, plan->deletes),
                                   PCOW_ITEM_COUNT(int64_t, plan->deletes), error));
+    if (plan->file->deleted_count && !plan->new_name)
+        PCOW_TRY(
+            pcow_edit_delete(j->edit, plan->file->deleted_rows, plan->file->deleted_count, error));
     if (!j->cast)
         return PCOW_OK;
     PCOW_TRY(add_updates(j, &j->cast->keyless, error));
     return plan->arrivals.size ? add_arrivals(j, &j->cast->whole, error) : PCOW_OK;
 }
 
+/* Adds to a bitmap of the file's rows those that start items of `size` bytes. */
+static void mark_rows(uint8_t **set, const pcow_buffer *items, size_t size, int64_t rows,
+                      pcow_arena *arena) {
+    if (items->size && !*set)
+        *set = PCOW_NEW(arena, uint8_t, (size_t)(rows + 7) / 8);
+    for (size_t at = 0; *set && at < items->size; at += size) {
+        const uint64_t row = pcow_load_u64(items->data + at);
+        (*set)[row / 8] |= (uint8_t)(1U << row % 8);
+    }
+}
+
+static void name_columns(pcow_file_change *sets, const pcow_batch *batch, pcow_arena *arena) {
+    const pcow_node *root = batch->schema->root;
+    const char **names = PCOW_NEW(arena, const char *, root->child_count);
+    sets->columns = names;
+    for (size_t i = 0; names && i < root->child_count; i++)
+        if (root->children[i].leaf_count &&
+            batch->leaves[root->children[i].first_leaf].kind != PCOW_CELLS_ABSENT)
+            names[sets->column_count++] = root->children[i].name;
+}
+
+static pcow_status describe_rows(execution *e, size_t result, pcow_error *error) {
+    const pcow_file_plan *plan = e->files[result];
+    pcow_arena *arena = &e->delivery.arenas[result];
+    const int64_t rows = plan->file->rows;
+    uint8_t *updated = NULL, *deleted = NULL, *moved = NULL;
+    mark_rows(&updated, &plan->updates, sizeof(pcow_match), rows, arena);
+    mark_rows(&updated, &plan->folds, sizeof(pcow_match), rows, arena);
+    mark_rows(&moved, &plan->leaving, sizeof(int64_t), rows, arena);
+    if (plan->deletes.size > plan->leaving.size)
+        mark_rows(&deleted, &plan->deletes, sizeof(int64_t), rows, arena);
+    for (size_t i = 0; deleted && moved && i < (size_t)(rows + 7) / 8; i++)
+        deleted[i] &= (uint8_t)~moved[i];
+    pcow_file_change *sets = &e->delivery.results[result].rows;
+    *sets = (pcow_file_change){.updated = updated, .deleted = deleted, .moved = moved};
+    if (updated && e->casts.of_file[result])
+        name_columns(sets, &e->casts.of_file[result]->keyless, arena);
+    return pcow_arena_status(arena, error);
+}
+
 static pcow_status write_file(void *context, size_t result, pcow_error *error) {
     execution *e = context;
-    if (e->delivery.results[result].is_removed)
-        return PCOW_OK;
+    PCOW_TRY(describe_rows(e, result, error));
+    if (e->delivery.results[result].is_removed || e->delivery.results[result].edit)
+        return pcow_delivery_seal(&e->delivery, result, NULL, error);
     PCOW_TRY(pcow_pool_progress(e->call->pool, "writing files", result, e->file_count, error));
     job j = {.whole = e, .plan = e->files[result], .cast = e->casts.of_file[result]};
     pcow_status status = make_edit(&j, error);
@@ -118,22 +162,25 @@ static void name_results(execution *e) {
         const pcow_file_plan *file = e->files[i];
         results[i] = (pcow_file_result){.file = file->new_name ? NULL : file->file,
                                         .name = file->new_name,
+                                        .partition = file->partition,
                                         .is_removed = pcow_file_plan_empties(file)};
         removed += results[i].is_removed;
     }
     if (removed == e->plan->listed_count && removed == e->file_count &&
-        !e->call->dataset->options.files)
+        !e->call->dataset->options.files && !e->call->listing.format)
         results[removed - 1].is_removed = false;
 }
 
 static pcow_status remember_deletes(execution *e, pcow_error *error) {
     pcow_remembered *remembered = e->plan->remembered;
-    if (!pcow_destination_is_dataset(&e->delivery.destination))
+    if (!pcow_destination_is_dataset(&e->delivery.destination) || e->call->dataset->format.is_part)
         return PCOW_OK;
     e->delivery.records = &remembered->record;
     e->delivery.record_count = 1;
     const char *model = pcow_dataset_model(e->call->dataset);
-    pcow_delete_record_admit(&remembered->record, model, pcow_layout_at(e->call, 0)->model->path);
+    const pcow_listing *listing = &e->call->listing;
+    pcow_delete_record_admit(&remembered->record, model,
+                             listing->file_count ? listing->files[0].path : model);
     for (size_t i = 0; i < e->file_count; i++)
         if (e->files[i]->deletes.size)
             pcow_delete_record_admit(&remembered->record, model, e->files[i]->file->path);
@@ -144,7 +191,8 @@ static pcow_status run(execution *e, pcow_destination destination, pcow_index_se
                        pcow_change_report **report, pcow_error *error) {
     PCOW_TRY(choose_files(e, destination.output != NULL, error));
     PCOW_TRY(pcow_cast_batches_make(&e->casts, e->plan, e->files, e->file_count, error));
-    pcow_input_release_arrays(e->input);
+    if (!e->call->listing.format)
+        pcow_input_release_arrays(e->input);
     PCOW_TRY(
         pcow_delivery_begin(&e->delivery, e->call, destination, indexes, e->file_count, error));
     name_results(e);

@@ -50,17 +50,46 @@ static pcow_status read_partition(pcow_payload *payload, const pcow_listing *lis
                                              column->number, events->deletes, error);
 }
 
+/* The column of the batch that gives `leaf`, or a struct around it. */
+static const pcow_payload_column *find_giver(const pcow_payload *payload, const pcow_schema *schema,
+                                             const pcow_node *leaf, const pcow_node **node) {
+    for (*node = leaf; *node && (*node)->parent; *node = (*node)->parent)
+        for (size_t i = 0; i < payload->column_count; i++)
+            if (pcow_schema_lookup(schema, payload->columns[i].name) == *node)
+                return &payload->columns[i];
+    return NULL;
+}
+
+/* The partition fields of a table that follow from columns which its files hold. */
+static pcow_status derive_partitions(pcow_payload *payload, const pcow_listing *listing,
+                                     const pcow_events *events, pcow_error *error) {
+    for (size_t c = listing->partition_column_count; c < listing->field_count; c++) {
+        const pcow_node *node;
+        const pcow_payload_column *giver =
+            find_giver(payload, listing->schema, listing->fields[c].source, &node);
+        if (!giver)
+            continue;
+        pcow_partition_source *source = &payload->partitions[c];
+        source->values = &source->own;
+        payload->may_move |= !giver->is_key;
+        PCOW_TRY(pcow_partition_values_derive(&source->own, listing, c, payload->input,
+                                              (pcow_binding){giver->number, node, events->deletes},
+                                              error));
+    }
+    return PCOW_OK;
+}
+
 pcow_status pcow_payload_read(pcow_payload *payload, pcow_call *call, const pcow_keys *keys,
                               const pcow_events *events, const pcow_change_options *options,
                               pcow_error *error) {
     const pcow_listing *listing = &call->listing;
     const size_t count = events->verb == PCOW_DELETE ? 0 : (size_t)keys->input->schema.n_children;
-    *payload = (pcow_payload){.input = keys->input,
-                              .columns = PCOW_NEW(&call->arena, pcow_payload_column, count),
-                              .partitions = PCOW_NEW(&call->arena, pcow_partition_source,
-                                                     listing->partition_column_count)};
+    *payload = (pcow_payload){
+        .input = keys->input,
+        .columns = PCOW_NEW(&call->arena, pcow_payload_column, count),
+        .partitions = PCOW_NEW(&call->arena, pcow_partition_source, listing->field_count)};
     PCOW_TRY(pcow_arena_status(&call->arena, error));
-    payload->partition_count = listing->partition_column_count;
+    payload->partition_count = listing->field_count;
 
     for (size_t i = 0; i < count; i++) {
         const char *name = pcow_input_column_name(keys->input, i);
@@ -82,7 +111,7 @@ pcow_status pcow_payload_read(pcow_payload *payload, pcow_call *call, const pcow
             PCOW_TRY(refuse_second_key(keys, &column, layout->schema, error));
         payload->columns[payload->column_count++] = column;
     }
-    return PCOW_OK;
+    return derive_partitions(payload, listing, events, error);
 }
 
 void pcow_payload_free(pcow_payload *payload) {
@@ -91,12 +120,22 @@ void pcow_payload_free(pcow_payload *payload) {
     *payload = (pcow_payload){0};
 }
 
+/* A struct that lacks the leaf sets it only by being null. */
+static bool sets_value(const pcow_column *column, size_t row) {
+    const pcow_cells *cells = column->cells;
+    if (pcow_column_is_unchanged(column, row))
+        return false;
+    return cells->kind == PCOW_CELLS_GIVEN ||
+           (cells->records.definition.size &&
+            cells->records.definition.data[row] < cells->lacking->parent->definition_level);
+}
+
 pcow_bytes pcow_payload_partition(const pcow_payload *payload, const pcow_events *events,
                                   size_t column, pcow_history history) {
     const pcow_partition_values *values = payload->partitions[column].values;
     uint32_t at = history.newest;
     for (uint32_t n = 0; values && n < history.depth; n++, at = pcow_event_before(events, at))
-        if (!pcow_column_is_unchanged(&values->column, at))
+        if (sets_value(&values->column, at))
             return pcow_values_get(&values->texts, at);
     return pcow_bytes_of(NULL, 0);
 }

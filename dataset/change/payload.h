@@ -22,7 +22,7 @@ typedef struct pcow_payload {
     const pcow_input *input;
     pcow_payload_column *columns;
     size_t column_count;
-    pcow_partition_source *partitions; /* by partition column */
+    pcow_partition_source *partitions; /* by partition field */
     size_t partition_count;
     bool may_move; /* it sets a partition column that is not just the key's */
 } pcow_payload;

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "dataset/change/table_placement.h"
 #include "dataset/directory/filesystem.h"
 #include "dataset/table/paths.h"
 #include "io/s3/object.h"
@@ -317,6 +318,8 @@ static pcow_status place_all(placing *p, pcow_buffer *text, pcow_error *error) {
 pcow_status pcow_place_rows(pcow_plan *plan, bool new_files_only, pcow_error *error) {
     if (plan->homeless.size == 0)
         return PCOW_OK;
+    if (plan->call->listing.format)
+        return pcow_place_rows_in_table(plan, error);
     placing p = {.plan = plan, .call = plan->call, .new_files_only = new_files_only};
     pcow_buffer text = {0};
     const pcow_status status = place_all(&p, &text, error);

@@ -69,7 +69,8 @@ static bool leaves_partition(const pcow_plan *plan, const pcow_data_file *file,
                              pcow_history history) {
     for (size_t c = 0; plan->payload->may_move && c < plan->payload->partition_count; c++) {
         const pcow_bytes value = pcow_payload_partition(plan->payload, plan->events, c, history);
-        if (value.data && !pcow_bytes_equal(value, pcow_bytes_of_text(file->partition[c])))
+        if (value.data && file->partition[c] &&
+            !pcow_bytes_equal(value, pcow_bytes_of_text(file->partition[c])))
             return true;
     }
     return false;
@@ -77,7 +78,7 @@ static bool leaves_partition(const pcow_plan *plan, const pcow_data_file *file,
 
 /* `updates` comes with all the matches, and keeps those that take one event where they are. */
 static pcow_status judge_rows(const planning *p, pcow_file_plan *file, ages *found,
-                              pcow_buffer *leaving, pcow_error *error) {
+                              pcow_error *error) {
     const pcow_events *events = p->plan->events;
     pcow_match *matches = PCOW_ITEMS(pcow_match, file->updates);
     const size_t count = PCOW_ITEM_COUNT(pcow_match, file->updates);
@@ -100,9 +101,9 @@ static pcow_status judge_rows(const planning *p, pcow_file_plan *file, ages *fou
             file->rows_skipped++;
         } else if (leaves_partition(p->plan, file->file, draft.history)) {
             draft.stored = &file->stored;
-            draft.stored_row = PCOW_ITEM_COUNT(int64_t, *leaving);
+            draft.stored_row = PCOW_ITEM_COUNT(int64_t, file->leaving);
             pcow_buffer_append(&file->leavers, &draft, sizeof draft);
-            pcow_buffer_append(leaving, &row, sizeof row);
+            pcow_buffer_append(&file->leaving, &row, sizeof row);
             pcow_buffer_append(&file->deletes, &row, sizeof row);
         } else if (draft.history.depth > 1) {
             const pcow_match fold = {row, PCOW_ITEM_COUNT(pcow_draft, file->fold_drafts)};
@@ -146,19 +147,17 @@ static pcow_status judge_file(void *context, size_t index, pcow_error *error) {
         return PCOW_OK;
     }
     ages found = {0};
-    pcow_buffer leaving = {0};
     pcow_status status = read_ages(&found, p->plan, file, error);
     if (status == PCOW_OK)
-        status = judge_rows(p, file, &found, &leaving, error);
+        status = judge_rows(p, file, &found, error);
     pcow_stored_rows_free(&found.stored);
-    if (leaving.failed || file->folds.failed || file->fold_drafts.failed || file->deletes.failed ||
-        file->leavers.failed)
+    if (file->leaving.failed || file->folds.failed || file->fold_drafts.failed ||
+        file->deletes.failed || file->leavers.failed)
         status = PCOW_OUT_OF_MEMORY(error);
-    if (status == PCOW_OK && leaving.size)
+    if (status == PCOW_OK && file->leaving.size)
         status = pcow_stored_rows_read(
             &file->stored, call, file->file, file->file->layout->schema->root,
-            PCOW_ITEMS(int64_t, leaving), PCOW_ITEM_COUNT(int64_t, leaving), error);
-    pcow_buffer_free(&leaving);
+            PCOW_ITEMS(int64_t, file->leaving), PCOW_ITEM_COUNT(int64_t, file->leaving), error);
     return pcow_in_file(status, error, file->file->path);
 }
 
@@ -215,7 +214,8 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_call *call, pcow_located *locat
                         .payload = payload,
                         .remembered = remembered,
                         .listed = PCOW_NEW(&call->arena, pcow_file_plan, located->file_count),
-                        .counts = {.pages_scanned = located->pages_scanned}};
+                        .counts = {.pages_scanned = located->pages_scanned,
+                                   .files_scanned = located->files_scanned}};
     planning p = {plan, located, PCOW_NEW(&call->arena, atomic_bool, payload->input->rows),
                   PCOW_NEW(&call->arena, atomic_bool, payload->input->rows)};
     PCOW_TRY(pcow_arena_status(&call->arena, error));
@@ -236,6 +236,7 @@ static void free_file_plan(pcow_file_plan *file) {
     pcow_buffer_free(&file->fold_drafts);
     pcow_buffer_free(&file->deletes);
     pcow_buffer_free(&file->leavers);
+    pcow_buffer_free(&file->leaving);
     pcow_buffer_free(&file->arrivals);
     pcow_stored_rows_free(&file->stored);
 }

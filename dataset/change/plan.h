@@ -10,11 +10,13 @@
 typedef struct pcow_file_plan {
     const pcow_data_file *file; /* for a new file, the one whose style it takes */
     const char *new_name;       /* NULL unless the file is new */
+    const char **partition;     /* of a table's new file */
     pcow_buffer updates;        /* pcow_match: the rows that take one event */
     pcow_buffer folds;          /* pcow_match: the rows that take several, and for each... */
     pcow_buffer fold_drafts;    /* ...the pcow_draft that its batch row counts */
     pcow_buffer deletes;        /* int64_t, with the rows that leave for another partition */
     pcow_buffer leavers;        /* pcow_draft */
+    pcow_buffer leaving;        /* int64_t: their rows */
     pcow_stored_rows stored;    /* of the leavers */
     pcow_buffer arrivals;       /* pcow_draft: the rows to append */
     int64_t rows_skipped;
@@ -49,7 +51,8 @@ static inline bool pcow_file_plan_has_work(const pcow_file_plan *plan) {
 /* Whether the file would have no row left. */
 static inline bool pcow_file_plan_empties(const pcow_file_plan *plan) {
     return plan->deletes.size && !plan->arrivals.size &&
-           (int64_t)PCOW_ITEM_COUNT(int64_t, plan->deletes) == plan->file->rows;
+           (int64_t)(PCOW_ITEM_COUNT(int64_t, plan->deletes) + plan->file->deleted_count) ==
+               plan->file->rows;
 }
 
 #endif

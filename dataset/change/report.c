@@ -27,14 +27,45 @@ pcow_file_fate pcow_file_result_fate(const pcow_file_result *result) {
     return result->edit->changed ? PCOW_FILE_REWRITTEN : PCOW_FILE_UNCHANGED;
 }
 
+static const char *const *copy_texts(const char *const *texts, size_t count, pcow_arena *arena) {
+    const char **copies = PCOW_NEW(arena, const char *, count);
+    for (size_t i = 0; copies && i < count; i++)
+        copies[i] = texts[i] ? pcow_arena_string(arena, texts[i]) : NULL;
+    return copies;
+}
+
+static const uint8_t *copy_rows(const uint8_t *set, int64_t rows, pcow_arena *arena) {
+    return set ? pcow_arena_copy(arena, pcow_bytes_of(set, (size_t)(rows + 7) / 8)).data : NULL;
+}
+
 static void describe(pcow_file_change *change, const pcow_file_result *result,
                      const pcow_delivery *delivery, pcow_arena *arena) {
-    *change = (pcow_file_change){
-        .struct_size = sizeof *change, .edit = result->edit, .fate = pcow_file_result_fate(result)};
-    change->path = result->file ? pcow_arena_string(arena, result->file->path)
-                                : pcow_join(arena, delivery->call->dataset->root, result->name);
-    if (result->is_written && delivery->destination.stage_directory)
+    const pcow_listing *listing = &delivery->call->listing;
+    const pcow_file_change *sets = &result->rows;
+    const int64_t rows = result->file ? result->file->rows : 0;
+    *change = (pcow_file_change){.struct_size = sizeof *change,
+                                 .edit = result->edit,
+                                 .fate = pcow_file_result_fate(result),
+                                 .rows_before = rows,
+                                 .updated = copy_rows(sets->updated, rows, arena),
+                                 .deleted = copy_rows(sets->deleted, rows, arena),
+                                 .moved = copy_rows(sets->moved, rows, arena),
+                                 .columns = copy_texts(sets->columns, sets->column_count, arena),
+                                 .column_count = sets->column_count};
+    if (result->edit && result->is_written &&
+        (delivery->destination.stage_directory || listing->format))
         change->staged_path = pcow_arena_string(arena, result->path);
+    if (result->file)
+        change->path = pcow_arena_string(arena, result->file->path);
+    else if (listing->format && change->staged_path)
+        change->path = change->staged_path;
+    else
+        change->path = pcow_join(arena, delivery->call->dataset->root, result->name);
+    if (!listing->format)
+        return;
+    change->partition_count = listing->field_count;
+    change->partition = copy_texts(result->file ? result->file->partition : result->partition,
+                                   listing->field_count, arena);
 }
 
 static void tally(pcow_change_report *report, const pcow_file_change *change) {

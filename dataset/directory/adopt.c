@@ -20,7 +20,7 @@
 
 static pcow_status begin_call(pcow_call *call, const pcow_dataset *dataset, pcow_error *error) {
     *call = (pcow_call){0};
-    if (dataset->is_one_file || dataset->options.files)
+    if (dataset->is_one_file || dataset->options.files || dataset->options.table)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "only a whole directory can be changed by many processes");
     return pcow_call_begin(call, dataset, PCOW_TO_CHANGE, error);
@@ -32,8 +32,7 @@ static void end_call(pcow_call *call) {
 }
 
 static const char *version_of_file(const pcow_data_file *file, pcow_arena *arena) {
-    return pcow_arena_printf(arena, "%s-%" PRIx64, pcow_file_version_of(file->identity).text,
-                             file->changed);
+    return pcow_arena_printf(arena, "%s-%" PRIx64, pcow_file_version_of(file).text, file->changed);
 }
 
 /* NULL when memory has run out. */

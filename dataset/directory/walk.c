@@ -145,7 +145,7 @@ static pcow_status find_files(const pcow_dataset *dataset, pcow_listing *listing
 static pcow_status read_partitions(pcow_listing *listing, pcow_error *error) {
     pcow_arena *arena = &listing->arena;
     const size_t count = pcow_split_partitions(listing->files[0].name, arena, NULL, NULL, 0);
-    listing->partition_column_count = count;
+    listing->field_count = listing->partition_column_count = count;
     listing->partition_columns = PCOW_NEW(arena, const char *, count);
     const char **columns = PCOW_NEW(arena, const char *, count);
     for (size_t i = 0; i < listing->file_count; i++) {

@@ -54,7 +54,8 @@ static pcow_status add_state(own_report *made, const pcow_synced *synced, pcow_i
 
 static pcow_status check_columns(pcow_call *call, const pcow_index_place *place,
                                  pcow_error *error) {
-    PCOW_TRY(pcow_survey_file(call, &call->listing.files[0], error));
+    if (call->listing.file_count)
+        PCOW_TRY(pcow_survey_file(call, &call->listing.files[0], error));
     for (size_t i = 0; i < place->key_count; i++) {
         const pcow_layout *layout;
         PCOW_TRY(pcow_find_column(call, place->key[i], &layout, error));
@@ -66,6 +67,9 @@ static pcow_status place_of(pcow_call *call, const char *const *key, size_t key_
                             pcow_index_place *place, pcow_error *error) {
     pcow_stored_key stored;
     PCOW_TRY(pcow_stored_key_of(call, key, key_count, &stored, error));
+    if (call->listing.format)
+        return pcow_index_place_in_table(call->dataset->state, call->listing.schema, stored.columns,
+                                         stored.count, &call->arena, place, error);
     return pcow_index_place_for(call->dataset->state, stored.columns, stored.count, &call->arena,
                                 place, error);
 }
@@ -113,8 +117,7 @@ static pcow_status examine_all(pcow_call *call, const pcow_key_options *given, o
         PCOW_TRY(place_of(call, options.key, options.key_count, &only, error));
     const pcow_index_scope scope = pcow_index_scope_of(call);
     pcow_buffer places = {0};
-    pcow_status status =
-        pcow_index_places(scope.run->storage, scope.home, &call->arena, &places, error);
+    pcow_status status = pcow_index_scope_places(&scope, &call->arena, &places, error);
     for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_index_place, places); i++) {
         pcow_synced synced = {.scope = &scope, .place = PCOW_ITEMS(pcow_index_place, places)[i]};
         if (!only.directory || strcmp(only.directory, synced.place.directory) == 0)

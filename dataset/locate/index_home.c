@@ -1,10 +1,13 @@
 #include "dataset/locate/index_home.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
 #include "dataset/directory/filesystem.h"
+#include "dataset/table/column.h"
 #include "dataset/table/paths.h"
 #include "io/s3/address.h"
 
@@ -34,12 +37,66 @@ pcow_status pcow_index_place_for(const char *home, const char *const *columns, s
     for (size_t i = 0; i < count; i++)
         place->key[i] = columns[i];
     pcow_sort_names(place->key, count);
+    place->labels = place->key;
     place->directory = pcow_join(arena, pcow_join(arena, home, "index"), name_of(place, arena));
     return pcow_arena_status(arena, error);
 }
 
-static void read_key(const char *name, pcow_arena *arena, pcow_index_place *place) {
+/* With no field id, its path as a URL would have it. */
+static const char *label_of(const pcow_node *leaf, pcow_arena *arena) {
+    if (leaf->has_field_id)
+        return pcow_arena_printf(arena, "%" PRId32, leaf->field_id);
+    char *label = PCOW_NEW(arena, char, 3 * strlen(leaf->path) + 1), *end = label;
+    for (const uint8_t *at = (const uint8_t *)leaf->path; label && *at; at++)
+        end +=
+            sprintf(end, *at < 128 && (isalnum(*at) || strchr("_.-~", *at)) ? "%c" : "%%%02X", *at);
+    return label;
+}
+
+bool pcow_index_place_resolve(pcow_index_place *place, const pcow_schema *schema,
+                              pcow_arena *arena) {
+    const char *name = pcow_base_name(place->directory);
     place->key = PCOW_NEW(arena, const char *, strlen(name) + 1);
+    place->labels = PCOW_NEW(arena, const char *, strlen(name) + 1);
+    place->key_count = 0;
+    for (const char *at = name; !arena->failed; at++) {
+        const pcow_bytes wanted = pcow_bytes_of(at, strcspn(at, "+"));
+        const size_t number = place->key_count++;
+        for (size_t i = 0; !place->key[number] && i < schema->leaf_count; i++) {
+            const char *label = place->labels[number] = label_of(schema->leaves[i].node, arena);
+            if (label && pcow_bytes_equal(pcow_bytes_of_text(label), wanted))
+                place->key[number] = schema->leaves[i].node->path;
+        }
+        at += wanted.size;
+        if (!place->key[number] || !*at)
+            return place->key[number] != NULL;
+    }
+    return false;
+}
+
+pcow_status pcow_index_place_in_table(const char *home, const pcow_schema *schema,
+                                      const char *const *columns, size_t count, pcow_arena *arena,
+                                      pcow_index_place *place, pcow_error *error) {
+    const char **labels = PCOW_NEW(arena, const char *, count);
+    for (size_t i = 0; labels && i < count; i++) {
+        const pcow_node *node;
+        PCOW_TRY(pcow_schema_find(schema, columns[i], &node, error));
+        PCOW_TRY(pcow_check_primitive(node, error));
+        labels[i] = label_of(node, arena);
+    }
+    PCOW_TRY(pcow_arena_status(arena, error));
+    pcow_sort_names(labels, count);
+    *place = (pcow_index_place){.directory = pcow_join(arena, home, "index")};
+    for (size_t i = 0; !arena->failed && i < count; i++)
+        place->directory =
+            pcow_arena_printf(arena, "%s%c%s", place->directory, i ? '+' : '/', labels[i]);
+    if (!arena->failed)
+        (void)pcow_index_place_resolve(place, schema, arena);
+    return pcow_arena_status(arena, error);
+}
+
+static void read_key(const char *name, pcow_arena *arena, pcow_index_place *place) {
+    place->labels = place->key = PCOW_NEW(arena, const char *, strlen(name) + 1);
     if (!place->key || strncmp(name, HASHED, sizeof HASHED - 1) == 0)
         return;
     for (const char *at = name;; at++) {

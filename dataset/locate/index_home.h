@@ -5,16 +5,28 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "format/schema.h"
 
 typedef struct pcow_index_place {
     const char *directory;
-    const char **key; /* by strcmp */
-    size_t key_count; /* 0 when the directory's name does not spell the key */
+    const char **key;    /* by strcmp */
+    const char **labels; /* what the index calls those; in a table, it is they that are sorted */
+    size_t key_count;    /* 0 when the directory's name does not spell the key */
 } pcow_index_place;
 
 /* The place for an index on these columns, in whatever order. */
 pcow_status pcow_index_place_for(const char *home, const char *const *columns, size_t count,
                                  pcow_arena *arena, pcow_index_place *place, pcow_error *error);
+
+/* The same in a table, whose indexes call a column by its field id, so as to outlast renames. */
+pcow_status pcow_index_place_in_table(const char *home, const pcow_schema *schema,
+                                      const char *const *columns, size_t count, pcow_arena *arena,
+                                      pcow_index_place *place, pcow_error *error);
+
+/* Reads the key of a table's index from the name of its directory. False if it is of no columns
+ * that the table has, as a shard is. */
+bool pcow_index_place_resolve(pcow_index_place *place, const pcow_schema *schema,
+                              pcow_arena *arena);
 
 /* Appends a pcow_index_place for each directory that is there. */
 pcow_status pcow_index_places(pcow_storage *storage, const char *home, pcow_arena *arena,

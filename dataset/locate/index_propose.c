@@ -47,11 +47,12 @@ bool pcow_synced_serves(const pcow_synced *synced, const char *const *columns, s
 
 /* False for keys that the scan must judge: those with a null, or of a type that does not compare.
  */
-static bool take_cells(asking *a, const pcow_index *index) {
+static bool take_cells(asking *a, const pcow_synced *synced) {
+    const pcow_index *index = synced->index;
     const pcow_index_query *query = a->query;
     for (size_t i = 0; i < index->key_count; i++) {
         const pcow_records *cells =
-            query->cells[column_number(query->columns, query->column_count, index->key[i])];
+            query->cells[column_number(query->columns, query->column_count, synced->place.key[i])];
         pcow_type type;
         if (cells->values.count != cells->rows || cells->rows > UINT32_MAX ||
             !pcow_index_type(index, i, &type) || !pcow_key_types_agree(&type, &cells->leaf->type))
@@ -140,7 +141,7 @@ static pcow_status arrange(asking *a, const pcow_index_scope *scope, pcow_buffer
 static pcow_status ask(asking *a, pcow_synced *synced, pcow_proposal *proposals,
                        pcow_buffer *candidates, pcow_error *error) {
     pcow_index *index = synced->index;
-    if (!take_cells(a, index))
+    if (!take_cells(a, synced))
         return PCOW_OK;
     number_members(a, synced);
     const uint64_t for_each_key =

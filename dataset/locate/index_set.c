@@ -16,6 +16,7 @@
 typedef struct noted_file {
     const char *name;
     const char *staged_path;
+    const char **partition;
     pcow_row_changes *changes; /* for each index */
 } noted_file;
 
@@ -35,6 +36,7 @@ pcow_index_scope pcow_index_scope_of(const pcow_call *call) {
                               .model = pcow_dataset_model(dataset),
                               .files = call->listing.files,
                               .file_count = call->listing.file_count,
+                              .table = call->listing.format ? &call->listing : NULL,
                               .pool = call->pool,
                               .run = &dataset->run,
                               .may_write =
@@ -42,6 +44,18 @@ pcow_index_scope pcow_index_scope_of(const pcow_call *call) {
                                   (pcow_is_s3(dataset->state) || access(dataset->state, W_OK) == 0),
                               .notice = dataset->options.note,
                               .notice_context = dataset->options.note_context};
+}
+
+pcow_status pcow_index_scope_places(const pcow_index_scope *scope, pcow_arena *arena,
+                                    pcow_buffer *places, pcow_error *error) {
+    PCOW_TRY(pcow_index_places(scope->run->storage, scope->home, arena, places, error));
+    pcow_index_place *all = PCOW_ITEMS(pcow_index_place, *places);
+    size_t kept = 0;
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_index_place, *places); i++)
+        if (!scope->table || pcow_index_place_resolve(&all[i], scope->table->schema, arena))
+            all[kept++] = all[i];
+    places->size = kept * sizeof *all;
+    return pcow_arena_status(arena, error);
 }
 
 static pcow_status open_one(pcow_index_set *set, pcow_index_place place, pcow_error *error) {
@@ -57,8 +71,7 @@ static pcow_status open_one(pcow_index_set *set, pcow_index_place place, pcow_er
 
 static pcow_status open_all(pcow_index_set *set, pcow_error *error) {
     pcow_buffer places = {0};
-    pcow_status status =
-        pcow_index_places(set->scope->run->storage, set->scope->home, &set->arena, &places, error);
+    pcow_status status = pcow_index_scope_places(set->scope, &set->arena, &places, error);
     const size_t count = PCOW_ITEM_COUNT(pcow_index_place, places);
     set->indexes = PCOW_NEW(&set->arena, pcow_synced, count);
     if (status == PCOW_OK && !set->indexes)
@@ -103,6 +116,13 @@ void pcow_index_set_close(pcow_index_set *set) {
     free(set);
 }
 
+int64_t pcow_index_set_files_read(const pcow_index_set *set) {
+    int64_t most = 0;
+    for (size_t i = 0; set && i < set->count; i++)
+        most = PCOW_MAX(most, set->indexes[i].files_read);
+    return most;
+}
+
 bool pcow_index_set_serves(const pcow_index_set *set, const char *const *columns, size_t count) {
     for (size_t i = 0; i < set->count; i++)
         if (pcow_synced_serves(&set->indexes[i], columns, count))
@@ -123,7 +143,7 @@ static pcow_synced *best_for(const pcow_index_set *set, const pcow_index_query *
 bool pcow_index_set_type(const pcow_index_set *set, const char *column, pcow_type *type) {
     for (const pcow_synced *one = set->indexes; one < set->indexes + set->count; one++)
         for (size_t i = 0; one->index && i < one->index->key_count; i++)
-            if (strcmp(one->index->key[i], column) == 0 && pcow_index_type(one->index, i, type))
+            if (strcmp(one->place.key[i], column) == 0 && pcow_index_type(one->index, i, type))
                 return true;
     return false;
 }
@@ -156,6 +176,7 @@ pcow_status pcow_index_set_propose(pcow_index_set *set, const pcow_index_query *
 static pcow_row_changes *add_noted(pcow_index_set *set, const pcow_index_change *change) {
     pthread_mutex_lock(&set->mutex);
     noted_file file = {.name = pcow_arena_string(&set->arena, change->name),
+                       .partition = change->partition,
                        .changes = PCOW_NEW(&set->arena, pcow_row_changes, set->count)};
     if (change->staged_path)
         file.staged_path = pcow_arena_string(&set->arena, change->staged_path);
@@ -184,10 +205,19 @@ pcow_status pcow_index_set_note(pcow_index_set *set, const pcow_index_change *ch
 
 static pcow_status follow_file(pcow_synced *synced, const noted_file *noted,
                                const pcow_row_changes *changes, pcow_error *error) {
+    const pcow_listing *table = synced->scope->table;
+    pcow_data_file written = {.name = table ? noted->staged_path : noted->name,
+                              .path = noted->staged_path,
+                              .run = synced->scope->run,
+                              .partition = noted->partition,
+                              .table = table};
     pcow_file *file;
-    PCOW_TRY(pcow_file_open(noted->staged_path, synced->scope->run, &file, error));
-    const pcow_file_version version = pcow_file_version_of(pcow_source_identity(&file->source));
-    const pcow_arrival arrival = {{.name = noted->name, .version = version.text}, file, true};
+    PCOW_TRY(table ? pcow_data_file_open(&written, &file, error)
+                   : pcow_file_open(written.path, written.run, &file, error));
+    written.identity = pcow_source_identity(&file->source);
+    const pcow_file_version version = pcow_file_version_of(&written);
+    const pcow_arrival arrival = {
+        {.name = written.name, .version = version.text, .key = synced->place.key}, file, !table};
     pcow_member *member = pcow_member_find(synced->index, noted->name);
     pcow_pool *pool = synced->scope->pool;
     pcow_status status =
@@ -211,7 +241,10 @@ static pcow_status follow_noted(pcow_index_set *set, size_t number, bool erase, 
     for (size_t i = 0; i < noted_count(set); i++)
         if (files[i].staged_path)
             PCOW_TRY(follow_file(synced, &files[i], &files[i].changes[number], error));
-    return pcow_index_prepare(synced->index, erase, set->scope->pool, error);
+    if (!set->scope->table)
+        return pcow_index_prepare(synced->index, erase, set->scope->pool, error);
+    bool may_stand; /* either way, the table is as it was */
+    return pcow_index_commit_on(synced->index, erase, set->scope->pool, &may_stand, error);
 }
 
 static pcow_status prepare_one(pcow_index_set *set, size_t number, bool erase, pcow_error *error) {
@@ -230,6 +263,24 @@ static int by_name(const void *a, const void *b) {
     return strcmp(((const noted_file *)a)->name, ((const noted_file *)b)->name);
 }
 
+static void sort_noted(pcow_index_set *set) {
+    if (noted_count(set) > 1)
+        qsort(set->noted.data, noted_count(set), sizeof(noted_file), by_name);
+}
+
+pcow_status pcow_index_set_commit(pcow_index_set *set, bool erase, pcow_error *error) {
+    pcow_status last = PCOW_OK;
+    sort_noted(set);
+    for (size_t i = 0; (erase || noted_count(set)) && i < set->count; i++) {
+        pcow_synced *synced = &set->indexes[i];
+        pcow_status status = synced->index ? pcow_index_lock(synced->index, error) : PCOW_OK;
+        if (status == PCOW_OK)
+            status = prepare_one(set, i, erase, error);
+        last = status == PCOW_OK ? last : status;
+    }
+    return last;
+}
+
 pcow_status pcow_index_set_prepare(pcow_index_set *set, bool erase, const pcow_renaming **renames,
                                    size_t *count, pcow_error *error) {
     pcow_renaming *made = PCOW_NEW(&set->arena, pcow_renaming, set->count);
@@ -239,8 +290,7 @@ pcow_status pcow_index_set_prepare(pcow_index_set *set, bool erase, const pcow_r
     if (erase && set->count && !set->scope->may_write)
         return pcow_in_file(PCOW_FAIL(error, PCOW_IO_ERROR, "cannot write to the indexes"), error,
                             set->scope->home);
-    if (noted_count(set) > 1)
-        qsort(set->noted.data, noted_count(set), sizeof(noted_file), by_name);
+    sort_noted(set);
     for (size_t i = 0; set->scope->may_write && i < set->count; i++) {
         PCOW_TRY(prepare_one(set, i, erase, error));
         const pcow_synced *synced = &set->indexes[i];

@@ -17,9 +17,10 @@ typedef struct pcow_index_scope {
     const char *model;           /* what the directories take after */
     const pcow_data_file *files; /* all of the dataset, by strcmp of their names */
     size_t file_count;
+    const pcow_listing *table; /* NULL for a directory */
     pcow_pool *pool;
     const pcow_run_options *run;
-    /* The caller holds the dataset's lock and has finished any journal. What others changed is then
+    /* The caller holds a directory's lock and has finished any journal. What others changed is then
      * indexed again, and damage is mended, in a commit of its own. Otherwise nothing is written,
      * and such files are left to a scan. */
     bool may_write;
@@ -30,6 +31,10 @@ typedef struct pcow_index_scope {
 
 pcow_index_scope pcow_index_scope_of(const pcow_call *call);
 
+/* Appends a pcow_index_place for each of its indexes. */
+pcow_status pcow_index_scope_places(const pcow_index_scope *scope, pcow_arena *arena,
+                                    pcow_buffer *places, pcow_error *error);
+
 /* Borrows what `scope` points to. A dataset with no index gives an empty set, at the cost of one
  * system call, and every call below then does nothing. */
 pcow_status pcow_index_set_open(const pcow_index_scope *scope, pcow_index_set **set,
@@ -37,6 +42,9 @@ pcow_status pcow_index_set_open(const pcow_index_scope *scope, pcow_index_set **
 
 /* Removes what was prepared, unless pcow_index_set_keep was called. NULL is allowed. */
 void pcow_index_set_close(pcow_index_set *set);
+
+/* How many files the indexes have read to catch up. NULL is allowed. */
+int64_t pcow_index_set_files_read(const pcow_index_set *set);
 
 /* Whether some index is on these columns, or on some of them. */
 bool pcow_index_set_serves(const pcow_index_set *set, const char *const *columns, size_t count);
@@ -72,6 +80,7 @@ typedef struct pcow_index_change {
     const char *name;
     const char *staged_path; /* the finished file, which a rename will publish; NULL if it goes */
     const pcow_edit *edit;   /* that wrote it; NULL has the whole file read */
+    const char **partition;  /* in a table, where the new file goes by its path */
 } pcow_index_change;
 
 /* Call once for each file that is rewritten, added or removed. Any thread may, at any time. */
@@ -87,6 +96,10 @@ pcow_status pcow_index_set_prepare(pcow_index_set *set, bool erase, const pcow_r
 
 /* Call once the journal is written: the prepared files are now the journal's. */
 void pcow_index_set_keep(pcow_index_set *set);
+
+/* In a table, in place of those two, once the files are committed: commits each index on its own.
+ * One that fails, or that another writer holds, catches up later. It gives the last failure. */
+pcow_status pcow_index_set_commit(pcow_index_set *set, bool erase, pcow_error *error);
 
 /* Removes the files that no index of `home` needs any more. Call it with the dataset's lock, after
  * a journal's renames are done or undone, in a recovery too. */

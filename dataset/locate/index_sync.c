@@ -11,10 +11,12 @@
 
 enum { FILES_AT_ONCE = 32 };
 
-pcow_file_version pcow_file_version_of(pcow_identity identity) {
-    pcow_file_version version;
-    (void)snprintf(version.text, sizeof version.text, "%" PRIx64 "-%" PRIx64 "-%" PRIx64,
-                   identity.size, identity.modified, identity.inode);
+pcow_file_version pcow_file_version_of(const pcow_data_file *file) {
+    pcow_file_version version = {"indexed"}; /* the file of a table never changes */
+    const pcow_identity identity = file->identity;
+    if (!file->table)
+        (void)snprintf(version.text, sizeof version.text, "%" PRIx64 "-%" PRIx64 "-%" PRIx64,
+                       identity.size, identity.modified, identity.inode);
     return version;
 }
 
@@ -68,6 +70,18 @@ void pcow_synced_give_up(pcow_synced *synced, const pcow_error *fault) {
     synced->index = NULL;
 }
 
+static void check_labels(pcow_synced *synced) {
+    const pcow_index_place *place = &synced->place;
+    bool agrees = place->key_count == synced->index->key_count;
+    for (size_t i = 0; agrees && i < place->key_count; i++)
+        agrees = strcmp(place->labels[i], synced->index->key[i]) == 0;
+    if (agrees)
+        return;
+    pcow_error fault;
+    pcow_folder_set_damage(&synced->index->folder, PCOW_MANIFEST, "it is of another key", &fault);
+    pcow_synced_give_up(synced, &fault);
+}
+
 pcow_status pcow_synced_open(pcow_synced *synced, pcow_arena *arena, pcow_error *error) {
     pcow_index_place *place = &synced->place;
     const pcow_index_options options = options_of(synced);
@@ -79,9 +93,13 @@ pcow_status pcow_synced_open(pcow_synced *synced, pcow_arena *arena, pcow_error 
                                &synced->fault);
     if (status != PCOW_OK)
         return ends_call(status) ? pcow_error_pass(&synced->fault, error) : PCOW_OK;
-    synced->index->folder.is_guarded = true;
+    synced->index->folder.is_guarded = !synced->scope->table;
     synced->index->folder.model = synced->scope->model;
-    place->key = PCOW_NEW(arena, const char *, synced->index->key_count);
+    if (synced->scope->table) {
+        check_labels(synced);
+        return PCOW_OK;
+    }
+    place->labels = place->key = PCOW_NEW(arena, const char *, synced->index->key_count);
     place->key_count = place->key ? synced->index->key_count : 0;
     for (size_t i = 0; i < place->key_count; i++)
         place->key[i] = pcow_arena_string(arena, synced->index->key[i]);
@@ -93,7 +111,7 @@ pcow_status pcow_synced_open(pcow_synced *synced, pcow_arena *arena, pcow_error 
 bool pcow_member_is_current(const pcow_index *index, const pcow_member *member,
                             const pcow_data_file *file) {
     return (index->folder.storage || file->changed <= index->committed_at) &&
-           strcmp(member->version, pcow_file_version_of(file->identity).text) == 0;
+           strcmp(member->version, pcow_file_version_of(file).text) == 0;
 }
 
 void pcow_synced_compare(pcow_synced *synced) {
@@ -127,14 +145,17 @@ static pcow_status take_in(pcow_synced *synced, intake in, pcow_error *error) {
     pcow_arrival arrivals[FILES_AT_ONCE];
     pcow_status status = pcow_pool_for(synced->scope->pool, in.count, open_one, &in, error);
     for (size_t i = 0; i < in.count; i++) {
-        versions[i] = pcow_file_version_of(in.listed[i]->identity);
+        versions[i] = pcow_file_version_of(in.listed[i]);
         arrivals[i] = (pcow_arrival){
-            {.name = in.listed[i]->name, .version = versions[i].text}, in.files[i], false};
+            {.name = in.listed[i]->name, .version = versions[i].text, .key = synced->place.key},
+            in.files[i],
+            false};
     }
     if (status == PCOW_OK)
         status = pcow_index_ingest(synced->index, arrivals, in.count, synced->scope->pool, error);
     for (size_t i = 0; i < in.count; i++)
         pcow_file_close(in.files[i]);
+    synced->files_read += status == PCOW_OK ? (int64_t)in.count : 0;
     return status;
 }
 
@@ -172,12 +193,12 @@ static pcow_status complete(pcow_synced *synced, intake_fn *take, pcow_error *er
 static pcow_status build(pcow_synced *synced, size_t hash_bits, intake_fn *take,
                          pcow_error *error) {
     pcow_index_options options = options_of(synced);
-    options.key = synced->place.key;
+    options.key = synced->place.labels;
     options.key_count = synced->place.key_count;
     options.hash_bits = hash_bits;
     options.rebuild = true;
     PCOW_TRY(pcow_index_open(synced->place.directory, &options, &synced->index, error));
-    synced->index->folder.is_guarded = true;
+    synced->index->folder.is_guarded = !synced->scope->table;
     synced->index->folder.model = synced->scope->model;
     return complete(synced, take, error);
 }
@@ -209,14 +230,18 @@ pcow_status pcow_synced_mend(pcow_synced *synced, pcow_error *error) {
 pcow_status pcow_synced_catch_up(pcow_synced *synced, pcow_error *error) {
     if (synced->added + synced->replaced + synced->removed == 0)
         return PCOW_OK;
+    /* No lock keeps a table's other writers from its index. */
+    const bool may_write =
+        synced->scope->may_write &&
+        (!synced->scope->table || pcow_index_lock(synced->index, NULL) == PCOW_OK);
     char what[256];
     (void)snprintf(what, sizeof what,
                    "others have added %zu file%s, replaced %zu and removed %zu; %s", synced->added,
                    synced->added == 1 ? "" : "s", synced->replaced, synced->removed,
-                   synced->scope->may_write ? "indexing those again" : "scanning those");
+                   may_write ? "indexing those again" : "scanning those");
     tell(synced, what, NULL);
     pcow_error fault;
-    if (!synced->scope->may_write || complete(synced, take_in_readable, &fault) == PCOW_OK)
+    if (!may_write || complete(synced, take_in_readable, &fault) == PCOW_OK)
         return PCOW_OK;
     pcow_synced_give_up(synced, &fault);
     return pcow_synced_mend(synced, error);

@@ -15,13 +15,14 @@ typedef struct pcow_synced {
     size_t added;      /* the files that others had changed when it was opened */
     size_t replaced;
     size_t removed;
+    int64_t files_read;
 } pcow_synced;
 
 typedef struct pcow_file_version {
     char text[3 * 17];
 } pcow_file_version;
 
-pcow_file_version pcow_file_version_of(pcow_identity identity);
+pcow_file_version pcow_file_version_of(const pcow_data_file *file);
 
 /* Opens the index as it is stored, or sets `fault`. `scope` and `place` must be set. */
 pcow_status pcow_synced_open(pcow_synced *synced, pcow_arena *arena, pcow_error *error);

@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "dataset/locate/prune.h"
 #include "dataset/locate/scan.h"
+#include "dataset/table/format.h"
 
 typedef struct locating {
     pcow_call *call;
@@ -16,7 +18,7 @@ typedef struct locating {
 pcow_status pcow_call_open_indexes(pcow_call *call, pcow_index_set **indexes, pcow_error *error) {
     const pcow_dataset *dataset = call->dataset;
     *indexes = NULL;
-    if (!pcow_has_indexes(dataset))
+    if (dataset->format.is_part || !pcow_has_indexes(dataset))
         return PCOW_OK;
     pcow_index_scope *scope = PCOW_NEW(&call->arena, pcow_index_scope, 1);
     if (!scope)
@@ -51,7 +53,7 @@ static bool read_as_indexed(const locating *l, pcow_key_part *part) {
 
 /* Reads a part in the type of any one file, which is all that an index needs. */
 static pcow_status read_for_index(locating *l, pcow_key_part *part, pcow_error *error) {
-    if (read_as_indexed(l, part))
+    if (part->column.values || read_as_indexed(l, part))
         return PCOW_OK;
     const pcow_listing *listing = &l->call->listing;
     size_t sample = listing->file_count - 1;
@@ -106,10 +108,37 @@ static pcow_status search_file(void *context, size_t index, pcow_error *error) {
                           &l->located->matches[index], error);
 }
 
+/* A table tells the key's types, so its files can be ruled out before any is opened. */
+static pcow_status prune_table(locating *l, pcow_error *error) {
+    pcow_keys *keys = &l->located->keys;
+    PCOW_TRY(pcow_keys_finish(keys, l->call, error));
+    for (size_t i = 0; keys->distinct > 0 && i < keys->part_count; i++)
+        if (pcow_part_is_stored(&keys->parts[i]))
+            PCOW_TRY(pcow_prune_table(&keys->parts[i], &l->call->listing, l->wanted, error));
+    return PCOW_OK;
+}
+
+static pcow_status drop_deleted(pcow_call *call, pcow_data_file *file, pcow_buffer *matches,
+                                pcow_error *error) {
+    if (!file->has_deleted_rows || matches->size == 0)
+        return PCOW_OK;
+    PCOW_TRY(pcow_format_deleted_rows(call, file, error));
+    pcow_match *all = PCOW_ITEMS(pcow_match, *matches);
+    size_t kept = 0;
+    for (size_t i = 0, at = 0; i < PCOW_ITEM_COUNT(pcow_match, *matches); i++) {
+        while (at < file->deleted_count && file->deleted_rows[at] < all[i].row)
+            at++;
+        if (at == file->deleted_count || file->deleted_rows[at] != all[i].row)
+            all[kept++] = all[i];
+    }
+    matches->size = kept * sizeof *all;
+    return PCOW_OK;
+}
+
 pcow_status pcow_locate(pcow_call *call, const pcow_search *search, pcow_located *located,
                         pcow_error *error) {
     const pcow_listing *listing = &call->listing;
-    *located = (pcow_located){.matches = calloc(listing->file_count, sizeof(pcow_buffer)),
+    *located = (pcow_located){.matches = calloc(listing->file_count + 1, sizeof(pcow_buffer)),
                               .file_count = listing->file_count};
     locating l = {.call = call,
                   .search = search,
@@ -123,17 +152,26 @@ pcow_status pcow_locate(pcow_call *call, const pcow_search *search, pcow_located
     for (size_t i = 0; i < listing->file_count; i++)
         l.wanted[i] = search->input->rows > 0 && !search->is_futile &&
                       pcow_keys_admit_partition(&located->keys, &listing->files[i]);
+    if (listing->format && pcow_layout_count(call) == 0 && listing->file_count)
+        PCOW_TRY(pcow_survey_file(call, &listing->files[0], error));
+    if (listing->format)
+        PCOW_TRY(prune_table(&l, error));
     if (search->indexes)
         PCOW_TRY(ask_indexes(&l, error));
     PCOW_TRY(pcow_survey(call, l.wanted, error));
     if (pcow_layout_count(call) == 0)
         PCOW_TRY(pcow_survey_file(call, &listing->files[listing->file_count - 1], error));
-    PCOW_TRY(pcow_keys_finish(&located->keys, call, error));
+    if (!listing->format)
+        PCOW_TRY(pcow_keys_finish(&located->keys, call, error));
 
-    for (size_t i = 0; i < listing->file_count; i++)
+    for (size_t i = 0; i < listing->file_count; i++) {
         l.scan.rows_total += l.wanted[i] ? (uint64_t)listing->files[i].rows : 0;
+        located->files_scanned += l.wanted[i] && (!l.proposals || l.proposals[i].scan);
+    }
     PCOW_TRY(pcow_pool_for(call->pool, listing->file_count, search_file, &l, error));
     located->pages_scanned = (int64_t)l.scan.pages_decoded;
+    for (size_t i = 0; !search->finds_deleted && i < listing->file_count; i++)
+        PCOW_TRY(drop_deleted(call, &listing->files[i], &located->matches[i], error));
     return PCOW_OK;
 }
 

@@ -12,6 +12,7 @@ typedef struct pcow_located {
     pcow_buffer *matches;
     size_t file_count;
     int64_t pages_scanned;
+    int64_t files_scanned;
 } pcow_located;
 
 /* Gives NULL when the dataset has no index. They catch up on disk if the call holds the lock. */
@@ -23,6 +24,7 @@ typedef struct pcow_search {
     pcow_index_set *indexes; /* or NULL */
     bool insist_on_index;    /* even where a scan would cost less */
     bool is_futile;          /* the caller knows that nothing matches */
+    bool finds_deleted;      /* also the rows that a table has deleted, and its files still hold */
 } pcow_search;
 
 /* Free the result after a failure too. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "dataset/table/format.h"
 #include "format/bloom.h"
 #include "format/page_index.h"
 #include "io/source.h"
@@ -45,15 +46,11 @@ pcow_status pcow_prune_prepare(pcow_key_part *part, pcow_error *error) {
     return PCOW_OK;
 }
 
-static bool bounds_admit(const pcow_key_part *part, const pcow_leaf *leaf,
-                         const pcow_statistics *statistics) {
+/* Of canonical bounds. `may_be_cut` tells that they are ordered as bytes. */
+static bool range_admits(const pcow_key_part *part, pcow_bytes min, pcow_bytes max,
+                         bool may_be_cut) {
     const pcow_bytes *marks = PCOW_ITEMS(const pcow_bytes, part->landmarks);
     const size_t count = PCOW_ITEM_COUNT(pcow_bytes, part->landmarks);
-    if (count == 0 || !leaf->order || !pcow_has_bounds(statistics))
-        return true;
-    uint8_t scratch[2][PCOW_CANONICAL_SCRATCH];
-    const pcow_bytes min = pcow_key_canonical(&leaf->type, statistics->min.value, scratch[0]);
-    const pcow_bytes max = pcow_key_canonical(&leaf->type, statistics->max.value, scratch[1]);
     if (part->order->is_nan && (part->order->is_nan(min) || part->order->is_nan(max)))
         return true;
 
@@ -69,9 +66,62 @@ static bool bounds_admit(const pcow_key_part *part, const pcow_leaf *leaf,
         return false;
     /* Some writers cut a maximum and do not round it up, so it admits all that starts with it. */
     pcow_bytes least = marks[part->is_sparse ? first : 0];
-    if (leaf->order->is_bytewise && part->order->is_bytewise)
+    if (may_be_cut && part->order->is_bytewise)
         least.size = PCOW_MIN(least.size, max.size);
     return part->order->compare(least, max) <= 0;
+}
+
+static bool bounds_admit(const pcow_key_part *part, const pcow_leaf *leaf,
+                         const pcow_statistics *statistics) {
+    if (part->landmarks.size == 0 || !leaf->order || !pcow_has_bounds(statistics))
+        return true;
+    uint8_t scratch[2][PCOW_CANONICAL_SCRATCH];
+    return range_admits(part, pcow_key_canonical(&leaf->type, statistics->min.value, scratch[0]),
+                        pcow_key_canonical(&leaf->type, statistics->max.value, scratch[1]),
+                        leaf->order->is_bytewise);
+}
+
+static pcow_status prune_by_bounds(const pcow_key_part *part, const pcow_listing *listing,
+                                   const pcow_node *leaf, bool *wanted, pcow_error *error) {
+    pcow_column bounds[2] = {0};
+    const pcow_status status =
+        part->landmarks.size ? pcow_format_bounds(listing, leaf, bounds, error) : PCOW_OK;
+    for (size_t i = 0; status == PCOW_OK && bounds[1].cells && i < listing->file_count; i++) {
+        const pcow_bytes min = pcow_column_value(&bounds[0], listing->files[i].number);
+        const pcow_bytes max = pcow_column_value(&bounds[1], listing->files[i].number);
+        wanted[i] = wanted[i] && (!min.data || !max.data || range_admits(part, min, max, true));
+    }
+    pcow_column_free(&bounds[0]);
+    pcow_column_free(&bounds[1]);
+    return status;
+}
+
+static pcow_status prune_by_field(const pcow_key_part *part, const pcow_listing *listing,
+                                  size_t field, bool *wanted, pcow_error *error) {
+    pcow_values texts = {0};
+    pcow_value_set set = {0};
+    pcow_status status =
+        pcow_format_partition(listing, field, &part->column.cells->records, &texts, error);
+    if (status == PCOW_OK)
+        status = pcow_value_set_build(&set, &texts, error);
+    for (size_t i = 0; status == PCOW_OK && i < listing->file_count; i++) {
+        const char *value = listing->files[i].partition[field];
+        wanted[i] &= !value || pcow_value_set_find(&set, pcow_bytes_of_text(value)) != PCOW_NONE;
+    }
+    pcow_value_set_free(&set);
+    pcow_values_free(&texts);
+    return status;
+}
+
+pcow_status pcow_prune_table(const pcow_key_part *part, const pcow_listing *listing, bool *wanted,
+                             pcow_error *error) {
+    const pcow_node *leaf = pcow_schema_lookup(listing->schema, part->name);
+    /* 0.0 matches -0.0, but their partitions differ. */
+    const bool has_one_form = pcow_canonical_type(&leaf->type).physical != PCOW_DOUBLE;
+    for (size_t c = listing->partition_column_count; c < listing->field_count; c++)
+        if (listing->fields[c].source == leaf && has_one_form)
+            PCOW_TRY(prune_by_field(part, listing, c, wanted, error));
+    return prune_by_bounds(part, listing, leaf, wanted, error);
 }
 
 /* A filter holds values as they are stored. A float or a decimal may be stored in several ways. */

@@ -8,6 +8,10 @@
 /* Sets the landmarks of a stored part. */
 pcow_status pcow_prune_prepare(pcow_key_part *part, pcow_error *error);
 
+/* Clears `wanted` for the files of a table that their partitions or the table's bounds rule out. */
+pcow_status pcow_prune_table(const pcow_key_part *part, const pcow_listing *listing, bool *wanted,
+                             pcow_error *error);
+
 /* Sets `may_match` by a chunk's bounds and its Bloom filter. */
 pcow_status pcow_prune_chunk(const pcow_key_part *part, const pcow_file *file, size_t group,
                              size_t leaf, bool *may_match, pcow_error *error);

@@ -74,7 +74,8 @@ pcow_status pcow_data_file_open(const pcow_data_file *listed, pcow_file **file, 
         (void)pcow_identify(listed->run->storage, listed->path, &exists, &(pcow_identity){0}, NULL);
     if (status != PCOW_OK && exists)
         return status;
-    if (exists && pcow_identity_equal(pcow_source_identity(&(*file)->source), listed->identity))
+    if (exists && (listed->table ||
+                   pcow_identity_equal(pcow_source_identity(&(*file)->source), listed->identity)))
         return PCOW_OK;
     pcow_file_close(exists ? *file : NULL);
     *file = NULL;

@@ -53,15 +53,13 @@ pcow_status pcow_check_primitive(const pcow_node *node, pcow_error *error) {
                           error, node->path);
 }
 
-static pcow_status import(pcow_column *column, const pcow_input *input, pcow_binding binding,
-                          const pcow_schema *schema, const pcow_node *leaf, pcow_error *error) {
+pcow_status pcow_column_import(pcow_column *column, const pcow_input *input, pcow_binding binding,
+                               const pcow_schema *schema, const pcow_node *leaf,
+                               pcow_error *error) {
     PCOW_TRY(pcow_check_primitive(leaf, error));
     PCOW_TRY(pcow_batch_import(input, &binding, 1, schema, NULL, &column->batch, error));
     column->type = leaf->type;
     column->cells = &column->batch.leaves[leaf->first_leaf];
-    if (column->cells->kind != PCOW_CELLS_GIVEN)
-        return pcow_in_column(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the batch lacks this field"),
-                              error, leaf->path);
     column->values =
         pcow_canonical_values(&leaf->type, &column->cells->records.values, &column->widened);
     return pcow_values_status(&column->widened, error);
@@ -70,7 +68,11 @@ static pcow_status import(pcow_column *column, const pcow_input *input, pcow_bin
 pcow_status pcow_column_read(pcow_column *column, const pcow_input *input, pcow_binding binding,
                              const pcow_schema *schema, const pcow_node *leaf, pcow_error *error) {
     pcow_column_free(column);
-    return import(column, input, binding, schema, leaf, error);
+    PCOW_TRY(pcow_column_import(column, input, binding, schema, leaf, error));
+    if (column->cells->kind != PCOW_CELLS_GIVEN)
+        return pcow_in_column(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the batch lacks this field"),
+                              error, leaf->path);
+    return PCOW_OK;
 }
 
 /* A schema of one optional column. */
@@ -126,7 +128,29 @@ pcow_status pcow_column_read_as(pcow_column *column, const pcow_input *input, si
         return PCOW_OUT_OF_MEMORY(error);
     make_schema(made, pcow_input_column_name(input, number), type ? type : &own);
     const pcow_binding binding = {number, &made->node, ignored};
-    return import(column, input, binding, &made->schema, &made->node, error);
+    return pcow_column_import(column, input, binding, &made->schema, &made->node, error);
+}
+
+pcow_status pcow_column_of_text(pcow_column *column, const pcow_node *leaf, pcow_bytes text,
+                                pcow_error *error) {
+    const bool is_bytes = leaf->type.logical == PCOW_LOGICAL_NONE &&
+                          (leaf->type.physical == PCOW_BYTE_ARRAY ||
+                           leaf->type.physical == PCOW_FIXED_LEN_BYTE_ARRAY);
+    struct ArrowSchema field = {.format = is_bytes ? "z" : "u", .name = leaf->path};
+    const int32_t offsets[] = {0, (int32_t)text.size};
+    struct ArrowArray cell = {
+        .length = 1, .n_buffers = 3, .buffers = (const void *[]){NULL, offsets, text.data}};
+    struct ArrowArray row = {.length = 1,
+                             .n_buffers = 1,
+                             .n_children = 1,
+                             .buffers = (const void *[]){NULL},
+                             .children = (struct ArrowArray *[]){&cell}};
+    const pcow_input input = {
+        {.format = "+s", .n_children = 1, .children = (struct ArrowSchema *[]){&field}},
+        &row,
+        1,
+        1};
+    return pcow_column_read_as(column, &input, 0, &leaf->type, NULL, error);
 }
 
 void pcow_column_free(pcow_column *column) {

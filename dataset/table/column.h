@@ -30,6 +30,10 @@ bool pcow_input_is_untyped(const pcow_input *input, size_t column);
 /* Refuses a node that holds no single value in each row. */
 pcow_status pcow_check_primitive(const pcow_node *node, pcow_error *error);
 
+/* Reads a zeroed column as the next call does, but the struct may lack the leaf. */
+pcow_status pcow_column_import(pcow_column *column, const pcow_input *input, pcow_binding binding,
+                               const pcow_schema *schema, const pcow_node *leaf, pcow_error *error);
+
 /* Each of these first frees what `column` held. Free it after a failure too. */
 
 /* Reads `leaf` of a file's schema, from a batch column bound to it or to a struct around it. */
@@ -40,6 +44,10 @@ pcow_status pcow_column_read(pcow_column *column, const pcow_input *input, pcow_
  * to take as unchanged. */
 pcow_status pcow_column_read_as(pcow_column *column, const pcow_input *input, size_t number,
                                 const pcow_type *type, const uint8_t *ignored, pcow_error *error);
+
+/* One row, cast from text to the type of `leaf`; from bytes, if that is what it holds. */
+pcow_status pcow_column_of_text(pcow_column *column, const pcow_node *leaf, pcow_bytes text,
+                                pcow_error *error);
 
 void pcow_column_free(pcow_column *column);
 

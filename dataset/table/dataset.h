@@ -3,6 +3,7 @@
 #define PCOW_DATASET_TABLE_DATASET_H
 
 #include "dataset/table/target.h"
+#include "parquet_cow/table.h"
 
 #define PCOW_STATE_SUFFIX ".pcow"
 
@@ -10,6 +11,7 @@ struct pcow_dataset {
     pcow_arena arena;
     const pcow_target_calls *target;
     pcow_dataset_options options; /* with copies of all that the caller's pointed to */
+    pcow_table_format format;     /* to which the options point, if it is a table */
     pcow_run_options run;         /* its storage is held, and never NULL */
     pcow_limits limits;
     const char *path;      /* as the caller spelt it; NULL for a bare list of files */

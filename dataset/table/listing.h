@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "dataset/table/dataset.h"
+#include "format/schema.h"
 #include "parquet_cow/table.h"
 
 /* Tells one version of a file from another. A rename keeps it. In S3 the last two are a hash of the
@@ -33,19 +34,41 @@ typedef struct pcow_data_file {
     const pcow_run_options *run; /* how to open it */
     pcow_identity identity;
     uint64_t changed;       /* its ctime, which no writer can set, in nanoseconds; 0 if unknown */
-    const char **partition; /* a value for each partition column, unescaped */
+    const char **partition; /* a value for each partition field, unescaped; see pcow_table_file */
     const struct pcow_layout *layout; /* these two are known once the file is surveyed */
     int64_t rows;
+    /* The rest is for the file of a table, whose name is its path. */
+    const struct pcow_listing *table; /* NULL for any other */
+    size_t number;                    /* in the format's listing */
+    const char *version;
+    bool has_deleted_rows;
+    const int64_t *deleted_rows; /* ascending, once format.h has read them */
+    size_t deleted_count;
 } pcow_data_file;
 
 /* One with no name, that has only the version of a local file. */
 pcow_data_file pcow_data_file_of(const struct stat *status);
 
+/* A pcow_partition_field. */
+typedef struct pcow_listed_field {
+    const pcow_node *source;  /* in the table's schema, or NULL */
+    pcow_bytes default_value; /* its text in a new row that lacks it; no data for null */
+    bool is_identity;
+    bool is_current;
+} pcow_listed_field;
+
 typedef struct pcow_listing {
     pcow_data_file *files; /* by strcmp of their names */
     size_t file_count;
+    /* The first partition fields, and in a directory all, are columns that files need not hold. */
     const char **partition_columns;
     size_t partition_column_count;
+    size_t field_count;
+    const pcow_table_format *format; /* NULL, as are the next four, unless it is a table's */
+    const pcow_listed_field *fields;
+    const pcow_schema *schema;
+    const char *shape;
+    const char *codec;
     pcow_buffer states; /* const char *: the directories of parts that were edited alone */
     pcow_buffer file_list;
     pcow_arena arena;

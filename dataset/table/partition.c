@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "dataset/table/format.h"
 #include "dataset/table/partition_names.h"
 #include "dataset/table/paths.h"
 
@@ -150,10 +151,25 @@ static pcow_status read_column(pcow_column *column, pcow_partition_kind kind,
     return pcow_column_read_as(column, input, number, pcow_partition_type(kind), ignored, error);
 }
 
+pcow_status pcow_partition_values_derive(pcow_partition_values *values, const pcow_listing *listing,
+                                         size_t field, const pcow_input *input,
+                                         pcow_binding binding, pcow_error *error) {
+    PCOW_TRY(pcow_column_import(&values->column, input, binding, listing->schema,
+                                listing->fields[field].source, error));
+    return pcow_format_partition(listing, field, &values->column.cells->records, &values->texts,
+                                 error);
+}
+
 pcow_status pcow_partition_values_read(pcow_partition_values *values, const pcow_listing *listing,
                                        size_t partition_column, const pcow_input *input,
                                        size_t batch_column, const uint8_t *ignored,
                                        pcow_error *error) {
+    if (listing->format) {
+        const pcow_binding binding = {batch_column, listing->fields[partition_column].source,
+                                      ignored};
+        return pcow_partition_values_derive(values, listing, partition_column, input, binding,
+                                            error);
+    }
     speller s = {.column = &values->column,
                  .kind = pcow_partition_kind_of(listing, partition_column),
                  .width = padded_width(listing, partition_column),

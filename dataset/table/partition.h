@@ -31,6 +31,12 @@ pcow_status pcow_partition_values_read(pcow_partition_values *values, const pcow
                                        size_t batch_column, const uint8_t *ignored,
                                        pcow_error *error);
 
+/* The same for any field of a table, from a batch column bound to its source or to a struct around
+ * that. Where the struct lacks the source, the cells are PCOW_CELLS_BESIDE. */
+pcow_status pcow_partition_values_derive(pcow_partition_values *values, const pcow_listing *listing,
+                                         size_t field, const pcow_input *input,
+                                         pcow_binding binding, pcow_error *error);
+
 void pcow_partition_values_free(pcow_partition_values *values);
 
 /* Appends "column=value/". Whatever they hold, that names one directory below the one before. */

@@ -60,14 +60,11 @@ typedef struct pcow_table {
     const struct ArrowSchema *schema; /* a struct of all columns, by the names that batches use */
     const char *shape; /* differs once files that were written for the table no longer suit it */
     const char *codec; /* of new files, as in pcow_create_options */
-    const pcow_partition_field *const *partition_fields;
+    const pcow_partition_field *const *partition_fields; /* first those that no file holds */
     size_t partition_field_count;
     const pcow_table_file *const *files; /* the live ones, in any order; there may be none */
     size_t file_count;
     pcow_matching matching;
-    /* These are only some of the table's files, as one task of a cluster has them. No index is then
-     * used, and nothing is written but new data files. */
-    bool is_part;
 } pcow_table;
 
 /* What a call is about to do, so that a format can refuse it. These values never change. */
@@ -122,9 +119,10 @@ struct pcow_table_format {
     pcow_status (*deleted_rows)(void *context, size_t file, struct ArrowArrayStream *rows,
                                 pcow_error *error);
 
-    /* For a table with partition fields. It takes `values`, a column of the field's source with no
-     * nulls, and gives a column of text: for each, the field's value, or null. Equal values of a
-     * field have equal texts. PCOW_BAD_BATCH refuses a value. */
+    /* For a table with partition fields. It reads `values`, a column of the field's source with no
+     * nulls and no repeats that lasts until it returns, and gives a column of text: for each, the
+     * field's value, or null. Equal values of a field have equal texts. PCOW_BAD_BATCH refuses a
+     * value. */
     pcow_status (*partition)(void *context, size_t field, struct ArrowArrayStream *values,
                              struct ArrowArrayStream *texts, pcow_error *error);
 
@@ -141,6 +139,10 @@ struct pcow_table_format {
 
     /* Optional. Without it an erasure takes every other file for a stray, and cannot purge. */
     const struct pcow_table_history *history;
+
+    /* It lists only some of the table's files, as one task of a cluster has them. No index is then
+     * used, and nothing is written but new data files. */
+    bool is_part;
 };
 
 #endif

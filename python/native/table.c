@@ -72,10 +72,9 @@ static pcow_status on_list(void *context, pcow_table_operation operation, const 
     self->table = (pcow_table)PCOW_INIT(pcow_table);
     PyObject *fields, *files;
     int matching = 0;
-    if (self->listed &&
-        PyArg_ParseTuple(self->listed, "O&ssO!O!iO&", as_schema, &self->table.schema,
-                         &self->table.shape, &self->table.codec, &PyTuple_Type, &fields,
-                         &PyTuple_Type, &files, &matching, as_bool, &self->table.is_part))
+    if (self->listed && PyArg_ParseTuple(self->listed, "O&ssO!O!i", as_schema, &self->table.schema,
+                                         &self->table.shape, &self->table.codec, &PyTuple_Type,
+                                         &fields, &PyTuple_Type, &files, &matching))
         parse_lists(self, fields, files);
     self->table.matching = (pcow_matching)matching;
     *table = &self->table;
@@ -201,10 +200,13 @@ const pcow_table_format *table_format_of(PyObject *format, listener *owner) {
         return NULL;
     }
     *self = (bound_format){.format = {sizeof self->format, self, on_list, on_bounds,
-                                      on_deleted_rows, on_partition, on_place, on_commit},
+                                      on_deleted_rows, on_partition, on_place, on_commit, false},
                            .listener = owner,
                            .calls = calls};
+    PyObject *is_part = PyObject_GetAttrString(calls, "is_part");
+    self->format.is_part = is_part == Py_True;
+    Py_XDECREF(is_part);
     Py_XDECREF(owner->table);
     owner->table = capsule;
-    return &self->format;
+    return is_part ? &self->format : NULL;
 }

@@ -69,8 +69,6 @@ class Table:
     codec: Codec = "zstd"
     partition_fields: Sequence[PartitionField] = ()
     matching: Matching = "name"
-    is_part: bool = False
-    """These are only some of its files, so no index is used and only data files are written."""
 
 
 @dataclass(slots=True)
@@ -90,6 +88,9 @@ class Commit:
 
 class TableFormat(ABC):
     """It serves one call at a time. Files and fields go by their numbers in the latest listing."""
+
+    is_part = False
+    """It lists only some of the files, so no index is used and only data files are written."""
 
     @abstractmethod
     def list(self, operation: Operation) -> Table:
@@ -137,7 +138,7 @@ class _Calls:
     def __init__(self, table: TableFormat) -> None:
         if not isinstance(table, TableFormat):
             raise TypeError(f"table must be a TableFormat, not {type(table).__name__}")
-        self._table = table
+        self._table, self.is_part = table, bool(table.is_part)
 
     def list(self, operation: int) -> tuple[object, ...]:
         table = instance(self._table.list(get_args(Operation)[operation]), Table, "a listing")
@@ -150,7 +151,6 @@ class _Calls:
             tuple((_bytes(f.source), f.is_identity, f.is_current) for f in table.partition_fields),
             tuple(_file(file, len(table.partition_fields)) for file in table.files),
             get_args(Matching).index(table.matching),
-            table.is_part,
         )
 
     def bounds(self, column: str) -> object:

@@ -1,0 +1,133 @@
+#include "dataset/snapshot/list.h"
+
+#include "arrow/derive.h"
+#include "base/options.h"
+#include "dataset/table/column.h"
+#include "io/path.h"
+
+static const char *keep(pcow_listing *listing, const char *text) {
+    return pcow_arena_string(&listing->arena, text ? text : "");
+}
+
+static pcow_status read_schema(pcow_listing *listing, const pcow_table *table, pcow_error *error) {
+    pcow_schema *schema = PCOW_NEW(&listing->arena, pcow_schema, 1);
+    pcow_thrift *metadata = PCOW_NEW(&listing->arena, pcow_thrift, 1);
+    PCOW_TRY(pcow_arena_status(&listing->arena, error));
+    *metadata = pcow_thrift_new_struct();
+    listing->schema = schema;
+    PCOW_TRY(pcow_derive_schema(table->schema, &listing->arena, metadata, error));
+    return pcow_schema_read(metadata, &listing->arena, schema, error);
+}
+
+/* What the schema notes of a node that lies in no list or map; no data if nothing. */
+static pcow_bytes note_of(const struct ArrowSchema *field, const pcow_node *node, const char *key) {
+    size_t depth = 0;
+    for (const pcow_node *above = node; above->parent; above = above->parent)
+        depth++;
+    while (depth-- > 0) {
+        const pcow_node *step = node;
+        for (size_t i = 0; i < depth; i++)
+            step = step->parent;
+        field = field->children[step - step->parent->children];
+    }
+    pcow_field_pairs at = pcow_field_pairs_of(field);
+    while (pcow_field_pairs_next(&at))
+        if (pcow_bytes_equal(at.key, pcow_bytes_of_text(key)))
+            return at.value;
+    return (pcow_bytes){0};
+}
+
+/* Sets `is_column` to whether the field is a column that no file holds. */
+static pcow_status read_field(pcow_listing *listing, const pcow_table *table, size_t number,
+                              pcow_listed_field *field, bool *is_column, pcow_error *error) {
+    pcow_partition_field given;
+    PCOW_TRY(PCOW_READ_OPTIONS(&given, table->partition_fields[number], error));
+    *field = (pcow_listed_field){.is_identity = given.is_identity, .is_current = given.is_current};
+    *is_column = false;
+    if (!given.source)
+        return PCOW_OK;
+    PCOW_TRY(pcow_schema_find(listing->schema, given.source, &field->source, error));
+    PCOW_TRY(pcow_check_primitive(field->source, error));
+    const pcow_bytes stored = note_of(table->schema, field->source, PCOW_STORED_NAME_KEY);
+    const pcow_bytes value = note_of(table->schema, field->source, PCOW_WRITE_DEFAULT_KEY);
+    *is_column = given.is_identity && stored.data && stored.size == 0;
+    if (value.data)
+        field->default_value = pcow_bytes_of(pcow_arena_text(&listing->arena, value), value.size);
+    return PCOW_OK;
+}
+
+static pcow_status read_fields(pcow_listing *listing, const pcow_table *table, pcow_error *error) {
+    const size_t count = table->partition_field_count;
+    pcow_listed_field *fields = PCOW_NEW(&listing->arena, pcow_listed_field, count);
+    listing->partition_columns = PCOW_NEW(&listing->arena, const char *, count);
+    PCOW_TRY(pcow_arena_status(&listing->arena, error));
+    listing->fields = fields;
+    if (count > 0 && !(table->partition_fields && listing->format->partition))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "its format cannot tell partitions");
+    for (size_t i = 0; i < count; i++) {
+        bool is_column;
+        PCOW_TRY(read_field(listing, table, i, &fields[i], &is_column, error));
+        if (is_column && i > listing->partition_column_count)
+            return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                             "partition fields that no file holds must come first");
+        if (is_column)
+            listing->partition_columns[listing->partition_column_count++] = fields[i].source->path;
+    }
+    listing->field_count = count;
+    return PCOW_OK;
+}
+
+static pcow_status read_file(pcow_call *call, const pcow_table *table, size_t number,
+                             pcow_error *error) {
+    pcow_listing *listing = &call->listing;
+    pcow_table_file given;
+    PCOW_TRY(PCOW_READ_OPTIONS(&given, table->files[number], error));
+    if (!given.path || (listing->field_count && !given.partition) ||
+        (given.has_deleted_rows && !listing->format->deleted_rows))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "its file %zu lacks a path, a partition or its deleted rows", number);
+    PCOW_TRY(pcow_check_scheme(given.path, error));
+    const char *path = keep(listing, given.path);
+    const pcow_data_file file = {.name = path,
+                                 .path = path,
+                                 .run = &call->dataset->run,
+                                 .identity = {.size = given.size},
+                                 .partition =
+                                     PCOW_NEW(&listing->arena, const char *, listing->field_count),
+                                 .table = listing,
+                                 .number = number,
+                                 .version = keep(listing, given.version),
+                                 .has_deleted_rows = given.has_deleted_rows};
+    for (size_t c = 0; file.partition && c < listing->field_count; c++) {
+        const char *value = given.partition[c];
+        if (value || c < listing->partition_column_count)
+            file.partition[c] = value ? keep(listing, value) : PCOW_NULL_PARTITION;
+    }
+    pcow_buffer_append(&listing->file_list, &file, sizeof file);
+    return pcow_arena_status(&listing->arena, error);
+}
+
+static pcow_status take_in(pcow_call *call, const pcow_table *given, pcow_error *error) {
+    pcow_listing *listing = &call->listing;
+    pcow_table table;
+    PCOW_TRY(PCOW_READ_OPTIONS(&table, given, error));
+    if (!table.schema || (table.file_count && !table.files))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "its format gave no schema or no files");
+    listing->shape = keep(listing, table.shape);
+    listing->codec = table.codec ? keep(listing, table.codec) : NULL;
+    PCOW_TRY(read_schema(listing, &table, error));
+    PCOW_TRY(read_fields(listing, &table, error));
+    for (size_t i = 0; i < table.file_count; i++)
+        PCOW_TRY(read_file(call, &table, i, error));
+    return pcow_listing_sort(listing, error);
+}
+
+pcow_status pcow_snapshot_list(pcow_call *call, pcow_error *error) {
+    const pcow_table_format *format = call->listing.format = &call->dataset->format;
+    const pcow_table *table = NULL;
+    pcow_error heard;
+    PCOW_TRY(pcow_callback_status(
+        format->list(format->context, call->operation, &table, pcow_callback_prepare(&heard)),
+        &heard, error));
+    return pcow_in_file(take_in(call, table, error), error, call->dataset->path);
+}
