@@ -71,6 +71,8 @@ class _Texts:
 class Part(TableFormat):
     """Some files of a table. Its commit only adds to `staged`. It can be pickled, without that."""
 
+    is_part = True
+
     def __init__(self, layout: Layout, files: Sequence[DataFile], operation_id: str) -> None:
         self.layout, self.files, self.operation_id = layout, files, operation_id
         self.staged = Staged()
@@ -114,7 +116,6 @@ class Part(TableFormat):
             codec=layout.codec,
             partition_fields=fields,
             matching=layout.matching,
-            is_part=True,
         )
 
     def bounds(self, column: str) -> Batch | None:
@@ -170,6 +171,8 @@ class Part(TableFormat):
 class Adapter(Part):
     """The whole table, as it is at each listing."""
 
+    is_part = False
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._placed = {}
@@ -186,7 +189,7 @@ class Adapter(Part):
             self.plan = plan = self.plan.again(request)
             self.layout, self.files = plan.layout, plan.files
             self.operation_id = plan.operation_id
-            return replace(super().list(operation), shape=plan.shape, is_part=False)
+            return replace(super().list(operation), shape=plan.shape)
 
     def commit(self, commit: Commit) -> None:
         self.staged = Staged()
