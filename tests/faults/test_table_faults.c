@@ -1,0 +1,280 @@
+/* Fails the Nth allocation and the Nth I/O call of a change to a table, for every N. The table has
+ * partitions, bounds, deleted rows and an index, and the first commit loses a race. Each time its
+ * rows must be all old or all new, and a failure before the commit must leave no file. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/bytes.h"
+#include "inject.h"
+#include "site.h"
+#include "support/check.h"
+#include "support/people.h"
+
+/* One file holds the even ids below 2 * ROWS with the score 1, less the first three rows, which are
+ * deleted. The other holds the odd ones with the score 2. The score is the partition. */
+enum { ROWS = 40, HIDDEN = 3, MOST_FILES = 8, PATH_SIZE = 64 };
+
+typedef struct entry {
+    char path[PATH_SIZE];
+    char score[2];
+    bool has_deleted_rows;
+} entry;
+
+static struct {
+    entry live[MOST_FILES];
+    size_t count;
+    size_t files_named;
+    int commits;
+} table;
+
+static pcow_error error;
+static people rows;
+static const char *const key[] = {"id"};
+
+/* Some columns of one type, as a stream that allocates nothing. */
+static struct {
+    struct ArrowSchema field, *fields[2];
+    struct ArrowArray columns[2], *children[2];
+    const void *buffers[2][3];
+    int64_t width;
+} given;
+
+static void release_schema(struct ArrowSchema *schema) {
+    schema->release = NULL;
+}
+
+static void release_array(struct ArrowArray *array) {
+    array->release = NULL;
+}
+
+static void release_stream(struct ArrowArrayStream *stream) {
+    stream->release = NULL;
+}
+
+static int give_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema) {
+    (void)stream;
+    *schema = (struct ArrowSchema){"+s", "", .n_children = given.width, .children = given.fields,
+                                   .release = release_schema};
+    return 0;
+}
+
+static int give_rows(struct ArrowArrayStream *stream, struct ArrowArray *array) {
+    static const void *none[1];
+    *array = (struct ArrowArray){
+        given.columns[0].length,    .n_buffers = 1,
+        .n_children = given.width,  .buffers = none,
+        .children = given.children, .release = stream->private_data ? release_array : NULL};
+    stream->private_data = NULL;
+    return 0;
+}
+
+/* One column of text, or one or two of int64. */
+static pcow_status give(struct ArrowArrayStream *stream, const char *format, size_t count,
+                        const void *first, const void *second) {
+    const bool is_text = *format == 'u';
+    given.width = second && !is_text ? 2 : 1;
+    given.field = (struct ArrowSchema){format, "given", .release = release_schema};
+    for (size_t i = 0; i < 2; i++) {
+        given.fields[i] = &given.field;
+        given.buffers[i][1] = i ? second : first;
+        given.buffers[i][2] = second;
+        given.columns[i] =
+            (struct ArrowArray){(int64_t)count, .n_buffers = is_text ? 3 : 2,
+                                .buffers = given.buffers[i], .release = release_array};
+        given.children[i] = &given.columns[i];
+    }
+    *stream = (struct ArrowArrayStream){give_schema, give_rows, NULL, release_stream, &given};
+    return PCOW_OK;
+}
+
+static pcow_status list(void *context, pcow_table_operation operation, const pcow_table **listed,
+                        pcow_error *failure) {
+    (void)context, (void)operation, (void)failure;
+    static const pcow_partition_field field = {sizeof field, "score", true, true};
+    static const pcow_partition_field *const fields[] = {&field};
+    static pcow_table_file files[MOST_FILES];
+    static const pcow_table_file *pointers[MOST_FILES];
+    static const char *scores[MOST_FILES];
+    static pcow_table made;
+    for (size_t i = 0; i < table.count; i++) {
+        scores[i] = table.live[i].score;
+        files[i] = (pcow_table_file){sizeof files[i], table.live[i].path, .partition = &scores[i],
+                                     .has_deleted_rows = table.live[i].has_deleted_rows};
+        pointers[i] = &files[i];
+    }
+    made = (pcow_table){sizeof made,
+                        &people_schema,
+                        .partition_fields = fields,
+                        .partition_field_count = 1,
+                        .files = pointers,
+                        .file_count = table.count};
+    *listed = &made;
+    return PCOW_OK;
+}
+
+static pcow_status bounds(void *context, const char *column, struct ArrowArrayStream *stream,
+                          pcow_error *failure) {
+    (void)context, (void)failure;
+    static const int64_t least[MOST_FILES] = {0};
+    static const int64_t greatest[MOST_FILES] = {99, 99, 99, 99, 99, 99, 99, 99};
+    return strcmp(column, "id") == 0 ? give(stream, "l", table.count, least, greatest) : PCOW_OK;
+}
+
+static pcow_status deleted_rows(void *context, size_t file, struct ArrowArrayStream *stream,
+                                pcow_error *failure) {
+    (void)context, (void)file, (void)failure;
+    static const int64_t positions[] = {2, 0, 1, 2, ROWS};
+    return give(stream, "l", PCOW_COUNT_OF(positions), positions, NULL);
+}
+
+static pcow_status partition(void *context, size_t field, struct ArrowArrayStream *values,
+                             struct ArrowArrayStream *texts, pcow_error *failure) {
+    (void)context, (void)field;
+    static const int32_t offsets[] = {0, 1, 2, 3};
+    static char digits[3];
+    struct ArrowArray array;
+    if (values->get_next(values, &array) != 0) {
+        (void)snprintf(failure->message, sizeof failure->message, "out of memory");
+        return PCOW_NO_MEMORY;
+    }
+    const size_t count = (size_t)array.length;
+    for (size_t i = 0; i < count; i++)
+        digits[i] = (char)('0' + ((const int64_t *)array.children[0]->buffers[1])[i]);
+    array.release(&array);
+    return give(texts, "u", count, offsets, digits);
+}
+
+static pcow_status place(void *context, size_t file, const char *const *values, const char **path,
+                         pcow_error *failure) {
+    (void)context, (void)file, (void)failure;
+    static char text[PATH_SIZE];
+    (void)snprintf(text, sizeof text, DATA "/%s-%zu.parquet", values[0], table.files_named++);
+    *path = text;
+    return PCOW_OK;
+}
+
+static pcow_status commit(void *context, pcow_table_commit *asked, pcow_error *failure) {
+    (void)context, (void)failure;
+    if (table.commits++ == 0)
+        return PCOW_CONFLICT;
+    for (size_t n = 0; n < asked->change->file_count; n++) {
+        const pcow_file_change *file = asked->change->files[n];
+        for (size_t i = 0; i < table.count; i++)
+            if (strcmp(table.live[i].path, file->path) == 0)
+                table.live[i] = table.live[--table.count];
+        if (!file->staged_path)
+            continue;
+        entry *added = &table.live[table.count++];
+        *added = (entry){.score = {file->partition[0][0]}};
+        (void)snprintf(added->path, sizeof added->path, "%s", file->staged_path);
+    }
+    asked->has_snapshot = true;
+    return PCOW_OK;
+}
+
+static pcow_status on_table(pcow_status (*run)(pcow_dataset *)) {
+    static const pcow_table_format format = {sizeof format, NULL,      list,  bounds,
+                                             deleted_rows,  partition, place, .commit = commit};
+    static const pcow_run_options running = {.struct_size = sizeof running, .threads = 1};
+    const pcow_dataset_options options = {sizeof options, .run = &running, .table = &format};
+    pcow_dataset *dataset = NULL;
+    pcow_status status = pcow_dataset_open(DATA, &options, &dataset, &error);
+    if (status == PCOW_OK)
+        status = run(dataset);
+    pcow_dataset_close(dataset);
+    return status;
+}
+
+static void restore(void) {
+    site_restore();
+    memset(&table, 0, sizeof table);
+    table.live[table.count++] = (entry){DATA "/a.parquet", "1", true};
+    table.live[table.count++] = (entry){DATA "/b.parquet", "2", false};
+}
+
+static pcow_status build_index(pcow_dataset *dataset) {
+    const pcow_index_build_options options = {sizeof options, .key = key, .key_count = 1};
+    return pcow_dataset_index_build(dataset, &options, NULL, &error);
+}
+
+static int make_site(void **state) {
+    assert_int_equal(site_open(state), 0);
+    for (int i = 0; i < 2; i++)
+        assert_ok(people_save(people_stream(&rows, 2 * ROWS - 2 + i, -2, ROWS, 1 + i), NULL,
+                              i ? DATA "/b.parquet" : DATA "/a.parquet", &error));
+    site_keep();
+    restore();
+    assert_ok(on_table(build_index));
+    site_keep();
+    return 0;
+}
+
+static int64_t score_sum;
+
+static pcow_status sum_scores(pcow_dataset *dataset) {
+    const pcow_key_options options = {sizeof options, key, 1};
+    struct ArrowArrayStream stream;
+    assert_ok(
+        pcow_dataset_get(dataset, people_stream(&rows, 0, 1, 100, 0), &options, &stream, &error));
+    score_sum = 0;
+    for (struct ArrowArray array; stream.get_next(&stream, &array) == 0 && array.release;
+         array.release(&array))
+        for (int64_t i = 0; i < array.length; i++)
+            score_sum += ((const int64_t *)array.children[2]->buffers[1])[i];
+    stream.release(&stream);
+    return PCOW_OK;
+}
+
+static void strike(pcow_status (*job)(pcow_dataset *), int64_t gain) {
+    const int64_t before = (ROWS - HIDDEN) + 2 * ROWS;
+    restore();
+    const uint64_t old_files = site_digest(DATA);
+    const size_t descriptors = site_open_descriptors();
+    for (fault_kind kind = FAULT_MEMORY; kind <= FAULT_IO; kind++) {
+        const char *call = "";
+        for (size_t at = 0; call; at++) {
+            restore();
+            fault_arm((fault_plan){.kind = kind, .at = at});
+            const pcow_status status = on_table(job);
+            call = fault_disarm();
+            const bool is_made = table.commits > 1;
+            if (is_made != (status == PCOW_OK || status == PCOW_COMMIT_UNKNOWN) ||
+                (!is_made && (!call || site_digest(DATA) != old_files)))
+                fail_msg("call %zu (%s) gave status %d: %s", at, call, status, error.message);
+            assert_int_equal(site_open_descriptors(), descriptors);
+            assert_ok(on_table(sum_scores));
+            assert_int_equal(score_sum, before + (is_made ? gain : 0));
+        }
+    }
+}
+
+/* 4 moves, 41 stays, and 78 is deleted already, so it is inserted. */
+static pcow_status upsert(pcow_dataset *dataset) {
+    const pcow_change_options options = {sizeof options, .key = key, .key_count = 1};
+    return pcow_dataset_upsert(dataset, people_stream(&rows, 4, 37, 3, 2), &options, NULL, &error);
+}
+
+static pcow_status delete_in_order(pcow_dataset *dataset) {
+    const pcow_change_options options = {sizeof options, .key = key, .key_count = 1,
+                                         .order_by = "score"};
+    return pcow_dataset_delete(dataset, people_stream(&rows, 4, 37, 3, 7), &options, NULL, &error);
+}
+
+static void any_call_of_an_upsert_may_fail(void **state) {
+    (void)state;
+    strike(upsert, 1 + 2);
+}
+
+static void any_call_of_a_remembered_delete_may_fail(void **state) {
+    (void)state;
+    strike(delete_in_order, -1 - 2);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(any_call_of_an_upsert_may_fail, make_site, site_close),
+        cmocka_unit_test_setup_teardown(any_call_of_a_remembered_delete_may_fail, make_site,
+                                        site_close),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
