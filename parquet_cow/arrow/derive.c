@@ -77,8 +77,7 @@ bool pcow_field_pairs_next(pcow_field_pairs *pairs) {
     return true;
 }
 
-/* `data` is NULL when the key is absent. */
-static pcow_bytes field_metadata(const struct ArrowSchema *field, const char *wanted) {
+pcow_bytes pcow_field_metadata(const struct ArrowSchema *field, const char *wanted) {
     for (pcow_field_pairs pairs = pcow_field_pairs_of(field); pcow_field_pairs_next(&pairs);)
         if (pcow_bytes_equal(pairs.key, pcow_bytes_of_text(wanted)))
             return pairs.value;
@@ -86,7 +85,7 @@ static pcow_bytes field_metadata(const struct ArrowSchema *field, const char *wa
 }
 
 static bool is_extension(const struct ArrowSchema *field, const char *name) {
-    return pcow_bytes_equal(field_metadata(field, "ARROW:extension:name"),
+    return pcow_bytes_equal(pcow_field_metadata(field, "ARROW:extension:name"),
                             pcow_bytes_of_text(name));
 }
 
@@ -248,7 +247,7 @@ static pcow_status add_typed(deriver *d, pcow_thrift element, const struct Arrow
 static pcow_status add_field(deriver *d, const struct ArrowSchema *field, const char *name,
                              pcow_repetition repetition, unsigned depth) {
     pcow_thrift element = new_element(d->arena, name, repetition);
-    const pcow_bytes id_bytes = field_metadata(field, "PARQUET:field_id");
+    const pcow_bytes id_bytes = pcow_field_metadata(field, "PARQUET:field_id");
     const char *id_text = id_bytes.size ? pcow_arena_text(d->arena, id_bytes) : NULL;
     const int32_t id = id_text ? take_number(&id_text) : -1;
     if (id >= 0)

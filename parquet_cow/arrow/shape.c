@@ -70,3 +70,10 @@ pcow_shape pcow_shape_child(const pcow_shape *shape, size_t index) {
         field.is_nullable = false;
     return field;
 }
+
+pcow_shape pcow_shape_toward(const pcow_shape *shape, const pcow_leaf *leaf) {
+    const pcow_node *node = leaf->node;
+    while (!shape->repeated && node->parent != shape->node)
+        node = node->parent;
+    return pcow_shape_child(shape, shape->repeated ? 0 : (size_t)(node - shape->node->children));
+}

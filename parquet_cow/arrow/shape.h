@@ -32,6 +32,22 @@ static inline size_t pcow_shape_child_count(const pcow_shape *shape) {
 
 pcow_shape pcow_shape_child(const pcow_shape *shape, size_t index);
 
+/* The child that holds a leaf. */
+pcow_shape pcow_shape_toward(const pcow_shape *shape, const pcow_leaf *leaf);
+
+/* Whether a list's repeated node is its element, as old writers have it. Under this name that
+ * holds whatever the list is called, and however few fields the element has. */
+#define PCOW_TWO_LEVEL_NAME "array"
+static inline bool pcow_shape_has_two_levels(const pcow_shape *shape) {
+    return shape->kind == PCOW_SHAPE_LIST && shape->repeated != shape->node &&
+           pcow_shape_child(shape, 0).node == shape->repeated;
+}
+
+/* Writers name the parts of lists and maps as they please. */
+static inline bool pcow_shape_goes_by_position(const pcow_shape *shape) {
+    return shape->repeated || shape->is_entry;
+}
+
 static inline bool pcow_node_holds(const pcow_node *node, size_t leaf) {
     return leaf >= node->first_leaf && leaf - node->first_leaf < node->leaf_count;
 }

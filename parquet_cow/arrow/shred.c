@@ -189,9 +189,16 @@ static pcow_status add_field(shredder *work, const step *at, const pcow_array *f
     if (at->child != NO_CHILD)
         return add_value(work, at + 1, &fields->children[at->child], fields->offset + index,
                          repetition);
-    if (work->cells->kind != PCOW_CELLS_BESIDE)
+    pcow_records *records = &work->cells->records;
+    const pcow_records *fill = at[1].shape.node->fill;
+    if (work->cells->kind == PCOW_CELLS_BESIDE) {
+        pcow_records_add_slot(records, repetition, at->shape.present);
+        return PCOW_OK;
+    }
+    if (!fill)
         return add_null(work, &at[1].shape, repetition);
-    pcow_records_add_slot(&work->cells->records, repetition, at->shape.present);
+    pcow_records_add_slot(records, repetition, records->leaf->max_definition);
+    pcow_values_append_range(&records->values, &fill->values, 0, 1);
     return PCOW_OK;
 }
 

@@ -117,6 +117,23 @@ pcow_status pcow_schema_read(const pcow_thrift *metadata, pcow_arena *arena, pco
     return PCOW_OK;
 }
 
+void pcow_chunk_set_path(const pcow_thrift *metadata, const pcow_node *leaf, pcow_arena *arena,
+                         pcow_thrift *meta) {
+    size_t depth = 0;
+    for (const pcow_node *node = leaf; node->parent; node = node->parent)
+        depth++;
+    pcow_thrift *path = pcow_thrift_set_list(arena, meta, META_PATH, PCOW_THRIFT_BINARY, depth);
+    for (const pcow_node *node = leaf; path && node->parent; node = node->parent) {
+        const pcow_bytes name = pcow_thrift_binary(pcow_element_of(metadata, node), ELEMENT_NAME);
+        path[--depth].bytes = name.data;
+        path[depth].count = (uint32_t)name.size;
+    }
+}
+
+const pcow_thrift *pcow_element_of(const pcow_thrift *metadata, const pcow_node *node) {
+    return pcow_thrift_list(metadata, FILE_SCHEMA, PCOW_THRIFT_STRUCT)->items + node->first_element;
+}
+
 static bool is_struct(const pcow_node *node) {
     const pcow_logical logical = node->type.logical;
     return !node->is_leaf && node->repetition != PCOW_REPEATED && logical != PCOW_LOGICAL_LIST &&
@@ -128,7 +145,8 @@ static const pcow_node *lookup_below(const pcow_node *group, const char *name, b
                                      const pcow_node *but) {
     for (size_t i = 0; i < group->child_count; i++) {
         const pcow_node *at = &group->children[i];
-        if ((in_any_case ? pcow_same_name(name, at->name) : !strcmp(name, at->name)) && at != but)
+        if (at != but && !at->is_dropped &&
+            (in_any_case ? pcow_same_name(name, at->name) : !strcmp(name, at->name)))
             return at;
     }
     for (size_t i = 0; i < group->child_count; i++) {

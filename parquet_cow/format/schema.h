@@ -30,6 +30,8 @@ typedef struct pcow_node {
     size_t leaf_count;
     size_t first_element; /* its own in the footer's list, which those below it follow */
     size_t element_count;
+    bool is_dropped; /* the table that has the file has no such field, so no name finds it */
+    const struct pcow_records *fill; /* NULL, or one row: a leaf's value in new rows that lack it */
 } pcow_node;
 
 typedef struct pcow_leaf {
@@ -57,6 +59,13 @@ static inline const pcow_node *pcow_top_of(const pcow_node *node) {
 /* Builds the schema of a FileMetaData, in `arena`. */
 pcow_status pcow_schema_read(const pcow_thrift *metadata, pcow_arena *arena, pcow_schema *schema,
                              pcow_error *error);
+
+/* A node's SchemaElement in the FileMetaData that it was read from. Those below it follow. */
+const pcow_thrift *pcow_element_of(const pcow_thrift *metadata, const pcow_node *node);
+
+/* Gives a ColumnMetaData the path of a leaf, with the names that `metadata` has for it. */
+void pcow_chunk_set_path(const pcow_thrift *metadata, const pcow_node *leaf, pcow_arena *arena,
+                         pcow_thrift *meta);
 
 /* The top-level column of this name, or else the field that this dotted path reaches through
  * structs alone, or else either in another case; NULL when there is none. */

@@ -98,15 +98,20 @@ static pcow_status check_rows(const pcow_edit *edit, const int64_t *rows, size_t
     return PCOW_OK;
 }
 
+pcow_status pcow_edit_new_batch(pcow_edit *edit, pcow_batch **batch, pcow_error *error) {
+    *batch = PCOW_NEW(&edit->arena, pcow_batch, 1);
+    return *batch ? add_item(&edit->batches, batch, sizeof(pcow_batch *), error)
+                  : PCOW_OUT_OF_MEMORY(error);
+}
+
 static pcow_status import_table(pcow_edit *edit, const pcow_input *input, pcow_batch **batch,
                                 pcow_error *error) {
     const pcow_schema *schema = &edit->file->footer.schema;
     const size_t columns = (size_t)input->schema.n_children;
     pcow_binding *bindings = PCOW_NEW(&edit->arena, pcow_binding, columns);
-    *batch = PCOW_NEW(&edit->arena, pcow_batch, 1);
-    if (!bindings || !*batch)
+    if (!bindings)
         return PCOW_OUT_OF_MEMORY(error);
-    PCOW_TRY(add_item(&edit->batches, batch, sizeof(pcow_batch *), error));
+    PCOW_TRY(pcow_edit_new_batch(edit, batch, error));
     size_t bound;
     PCOW_TRY(pcow_bind_by_name(input, schema, bindings, &bound, error));
     return pcow_batch_import(input, bindings, bound, schema, NULL, *batch, error);

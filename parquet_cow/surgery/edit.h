@@ -72,6 +72,9 @@ static inline size_t pcow_edit_origin_leaf(const pcow_edit *edit, size_t leaf) {
     return edit->view.file ? edit->view.origin_leaves[leaf] : leaf;
 }
 
+/* A zeroed batch that the edit owns. */
+pcow_status pcow_edit_new_batch(pcow_edit *edit, pcow_batch **batch, pcow_error *error);
+
 /* Frees the batches that the edit owns. No update or append may be using them. */
 void pcow_edit_free_batches(pcow_edit *edit);
 

@@ -8,6 +8,8 @@
 struct pcow_file {
     pcow_source source;
     pcow_footer footer;
+    /* In a table: by element of the table's schema, the node that stands for it here, or NULL. */
+    const pcow_node **counterparts;
     char name[];
 };
 

@@ -1,5 +1,7 @@
 #include "surgery/leaf_reader.h"
 
+#include "arrow/conventions.h"
+
 pcow_status pcow_leaf_reader_start(pcow_leaf_reader *reader, const pcow_file *file, size_t leaf,
                                    pcow_wanted wanted, pcow_error *error) {
     reader->wanted = wanted;
@@ -109,4 +111,49 @@ void pcow_leaf_reader_free(pcow_leaf_reader *reader) {
     pcow_records_free(&reader->spare);
     pcow_chunk_close(&reader->chunk);
     pcow_workspace_free(&reader->workspace);
+}
+
+static pcow_status convert_group(pcow_leaf_reader *reader, const pcow_file *file,
+                                 const pcow_conversion *conversion, pcow_wanted wanted, bool leave,
+                                 pcow_records *out, pcow_error *error) {
+    enum { ROWS_AT_ONCE = 1 << 16, BYTES_AT_ONCE = 16 << 20 };
+    const size_t leaf = conversion->from->node->first_leaf;
+    PCOW_TRY(pcow_leaf_reader_start(reader, file, leaf, wanted, error));
+    while (reader->taken < wanted.count) {
+        PCOW_TRY(pcow_leaf_reader_fill(reader, ROWS_AT_ONCE, BYTES_AT_ONCE, error));
+        if (leave && !conversion->is_lacking)
+            PCOW_TRY(pcow_calendar_check(&file->footer, leaf, &reader->ready.values, error));
+        PCOW_TRY(pcow_blame_data(pcow_convert(conversion, &reader->ready, 0, out, error), error));
+        PCOW_TRY(pcow_leaf_reader_drop(reader, reader->ready.rows, error));
+    }
+    return PCOW_OK;
+}
+
+pcow_status pcow_leaf_read(const pcow_file *file, const pcow_conversion *conversion,
+                           const int64_t *rows, size_t count, bool leave, pcow_records *out,
+                           pcow_error *error) {
+    pcow_records_reset(out, conversion->to, false);
+    pcow_leaf_reader reader = {0};
+    pcow_buffer in_group = {0};
+    pcow_status status = PCOW_OK;
+    if (!conversion->from)
+        status = pcow_blame_data(pcow_convert(conversion, NULL, count, out, error), error);
+    for (size_t done = 0; status == PCOW_OK && conversion->from && done < count;) {
+        const size_t number =
+            pcow_footer_group_of(&file->footer, rows ? rows[done] : (int64_t)done);
+        const pcow_row_group *group = &file->footer.groups[number];
+        size_t end = rows ? done : PCOW_MIN(count, done + (size_t)group->rows);
+        in_group.size = 0;
+        for (; rows && end < count && rows[end] - group->first_row < group->rows; end++)
+            pcow_buffer_append(&in_group, &(int64_t){rows[end] - group->first_row}, sizeof *rows);
+        const pcow_wanted wanted = {number, PCOW_ITEMS(int64_t, in_group), end - done};
+        status = pcow_buffer_status(&in_group, error);
+        if (status == PCOW_OK)
+            status = convert_group(&reader, file, conversion, wanted, leave, out, error);
+        done = end;
+    }
+    pcow_buffer_free(&in_group);
+    pcow_leaf_reader_free(&reader);
+    PCOW_TRY(pcow_in_column(status, error, conversion->to->path));
+    return pcow_records_map_rows(out, error);
 }

@@ -2,6 +2,7 @@
 #ifndef PCOW_SURGERY_LEAF_READER_H
 #define PCOW_SURGERY_LEAF_READER_H
 
+#include "arrow/convert.h"
 #include "page/chunk.h"
 #include "surgery/file.h"
 
@@ -39,5 +40,11 @@ pcow_status pcow_leaf_reader_fill(pcow_leaf_reader *reader, size_t rows, size_t 
 pcow_status pcow_leaf_reader_drop(pcow_leaf_reader *reader, size_t rows, pcow_error *error);
 
 void pcow_leaf_reader_free(pcow_leaf_reader *reader);
+
+/* Reads ascending rows of the file, or the first `count` if `rows` is NULL, into `out`, and maps
+ * them. Values that `leave` their chunk must mean the same in any other. */
+pcow_status pcow_leaf_read(const pcow_file *file, const pcow_conversion *conversion,
+                           const int64_t *rows, size_t count, bool leave, pcow_records *out,
+                           pcow_error *error);
 
 #endif

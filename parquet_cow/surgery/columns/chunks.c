@@ -1,9 +1,12 @@
 /* Encodes new columns in the row groups and the style of the file that they join. Each chunk is
  * made as if its rows were appended to an empty file, and goes into the view's extension. */
+#include <stdlib.h>
+
 #include "format/bloom.h"
 #include "format/fields.h"
 #include "io/source.h"
 #include "surgery/columns/plan.h"
+#include "surgery/leaf_reader.h"
 #include "surgery/rewrite/new_chunk.h"
 
 enum { SMALLEST_BLOOM = PCOW_BLOOM_BLOCK_SIZE, FIRST_HEADER_SIZE = 16 << 10 };
@@ -204,6 +207,26 @@ static pcow_status encode(pcow_column_plan *plan, pcow_edit *filling, pcow_rewri
     const pcow_run_options alone = {.struct_size = sizeof alone, .threads = 1};
     PCOW_TRY(pcow_pool_new(&alone, &context->pool, error));
     return encode_groups(plan, context, is_constant, error);
+}
+
+pcow_status pcow_plan_convert(pcow_column_plan *plan, const pcow_conversion *conversions,
+                              pcow_error *error) {
+    const pcow_schema *schema = &plan->fresh->footer.schema;
+    size_t rows = 0;
+    for (const pcow_conversion *at = conversions; at < conversions + schema->leaf_count; at++)
+        rows = at->from ? (size_t)plan->old->rows
+                        : PCOW_MAX(rows, (size_t)(at->to && plan->old->rows));
+    plan->values = (pcow_batch){schema, rows, calloc(schema->leaf_count + 1, sizeof(pcow_cells))};
+    if (!plan->values.leaves)
+        return PCOW_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < schema->leaf_count; i++) {
+        pcow_cells *cells = &plan->values.leaves[i];
+        cells->kind = conversions[i].to ? PCOW_CELLS_GIVEN : PCOW_CELLS_ABSENT;
+        if (conversions[i].to)
+            PCOW_TRY(pcow_leaf_read(plan->edit->file, &conversions[i], NULL, rows, true,
+                                    &cells->records, error));
+    }
+    return PCOW_OK;
 }
 
 pcow_status pcow_encode_fresh_columns(pcow_column_plan *plan, pcow_error *error) {

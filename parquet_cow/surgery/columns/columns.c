@@ -2,7 +2,6 @@
 #include "surgery/columns/columns.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "arrow/array.h"
 #include "arrow/derive.h"
@@ -236,17 +235,12 @@ static pcow_status plan_nulls(pcow_column_plan *plan, const pcow_node *const *co
     for (size_t i = 0; i < count; i++)
         plan->columns[plan->count - count + i].model = columns[i];
     const pcow_schema *schema = &plan->fresh->footer.schema;
-    plan->values = (pcow_batch){schema, 1, calloc(schema->leaf_count + 1, sizeof(pcow_cells))};
-    if (!plan->values.leaves)
+    pcow_conversion *nulls = PCOW_NEW(&plan->arena, pcow_conversion, schema->leaf_count);
+    if (!nulls)
         return PCOW_OUT_OF_MEMORY(error);
-    for (size_t leaf = 0; leaf < schema->leaf_count; leaf++) {
-        pcow_cells *cells = &plan->values.leaves[leaf];
-        cells->kind = PCOW_CELLS_GIVEN;
-        pcow_records_reset(&cells->records, &schema->leaves[leaf], false);
-        pcow_records_add_slot(&cells->records, 0, 0);
-        PCOW_TRY(pcow_records_map_rows(&cells->records, error));
-    }
-    return PCOW_OK;
+    for (size_t i = 0; i < schema->leaf_count; i++)
+        nulls[i] = pcow_conversion_of(NULL, &schema->leaves[i], 0, (pcow_bytes){0});
+    return pcow_plan_convert(plan, nulls, error);
 }
 
 pcow_status pcow_edit_add_null_columns(pcow_edit *edit, const pcow_footer *other,

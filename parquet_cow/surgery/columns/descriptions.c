@@ -68,7 +68,7 @@ static pcow_status rebuild_stored(pcow_column_plan *plan, pcow_stored_plan wante
             pcow_stored_schema_decode(pcow_key_value_get(&source->thrift, PCOW_STORED_SCHEMA_KEY));
     for (size_t i = 0; i < plan->count; i++) {
         const pcow_planned_column *column = &plan->columns[i];
-        if (!pcow_column_is_kept(column) && (column->model || !column->grafted.count))
+        if (!pcow_column_is_kept(column) && (column->model || !plan->donor))
             models[i] = stored_column(&other, plan->donor ? column->model : column->fresh);
         else if (wanted.old)
             models[i] = stored_column(wanted.old, column->old);

@@ -26,13 +26,10 @@ const pcow_planned_column *pcow_planned_fate(const pcow_column_plan *plan, const
     return NULL;
 }
 
-size_t pcow_planned_leaf(const pcow_planned_column *column, size_t index) {
-    const pcow_grafted grafted = column->grafted;
-    if (pcow_column_is_kept(column) || index < grafted.first)
+static size_t old_leaf(const pcow_planned_column *column, size_t index) {
+    if (pcow_column_is_kept(column))
         return column->old->first_leaf + index;
-    if (grafted.count == 0 || index < grafted.first + grafted.count)
-        return PCOW_NEW_LEAF;
-    return column->old->first_leaf + index - grafted.count + grafted.replaced;
+    return column->leaves ? column->leaves[index] : PCOW_NEW_LEAF;
 }
 
 static bool is_renamed(const pcow_planned_column *column) {
@@ -50,10 +47,6 @@ static const pcow_node *node_of(const pcow_planned_column *column) {
     return pcow_column_is_kept(column) ? column->old : column->fresh;
 }
 
-static const pcow_thrift *elements_of(const pcow_footer *footer) {
-    return pcow_thrift_list(&footer->thrift, FILE_SCHEMA, PCOW_THRIFT_STRUCT)->items;
-}
-
 static pcow_status build_schema(builder *self, pcow_error *error) {
     pcow_column_plan *plan = self->plan;
     size_t count = 1;
@@ -63,15 +56,17 @@ static pcow_status build_schema(builder *self, pcow_error *error) {
         pcow_thrift_set_list(self->arena, &self->metadata, FILE_SCHEMA, PCOW_THRIFT_STRUCT, count);
     if (!elements)
         return PCOW_OUT_OF_MEMORY(error);
-    elements[0] = pcow_thrift_clone(self->arena, elements_of(plan->old));
+    elements[0] =
+        pcow_thrift_clone(self->arena, pcow_element_of(&plan->old->thrift, plan->old->schema.root));
     pcow_thrift_set_int(self->arena, elements, ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32,
                         (int64_t)plan->count);
     pcow_thrift *next = elements + 1;
     for (const pcow_planned_column *at = plan->columns; at < plan->columns + plan->count; at++) {
         const pcow_node *node = node_of(at);
-        const pcow_thrift *from = elements_of(at->fresh ? &plan->fresh->footer : plan->old);
+        const pcow_thrift *from =
+            pcow_element_of(at->fresh ? &plan->fresh->footer.thrift : &plan->old->thrift, node);
         for (size_t i = 0; i < node->element_count; i++)
-            next[i] = pcow_thrift_clone(self->arena, &from[node->first_element + i]);
+            next[i] = pcow_thrift_clone(self->arena, &from[i]);
         if (is_renamed(at))
             pcow_thrift_set_binary(self->arena, next, ELEMENT_NAME, pcow_bytes_of_text(at->name));
         next += node->element_count;
@@ -95,7 +90,7 @@ static pcow_status trace_leaves(builder *self, pcow_error *error) {
     for (const pcow_planned_column *at = plan->columns; at < plan->columns + plan->count; at++) {
         const pcow_node *node = node_of(at);
         for (size_t i = 0; i < node->leaf_count; i++, leaf++) {
-            const size_t old = pcow_planned_leaf(at, i);
+            const size_t old = old_leaf(at, i);
             const bool is_kept = old != PCOW_NEW_LEAF;
             self->leaves[leaf] = (leaf_source){at, is_kept, is_kept ? old : node->first_leaf + i};
             if (is_kept)
@@ -121,15 +116,6 @@ static void build_column_orders(builder *self) {
             orders[i] = stored->items[self->leaves[i].number];
         else
             pcow_thrift_set_struct(self->arena, &orders[i], COLUMN_ORDER_TYPE);
-    }
-}
-
-static void rename_chunk(pcow_thrift *chunk, const char *name) {
-    const pcow_thrift *path =
-        pcow_thrift_list(pcow_thrift_struct(chunk, CHUNK_META), META_PATH, PCOW_THRIFT_BINARY);
-    if (path && path->count > 0) {
-        path->items->bytes = (const uint8_t *)name;
-        path->items->count = (uint32_t)strlen(name);
     }
 }
 
@@ -159,8 +145,9 @@ static void build_group(const builder *self, size_t number, pcow_thrift *group) 
         const leaf_source from = self->leaves[i];
         chunks[i] = from.is_kept ? stored[from.number]
                                  : plan->fresh_chunks[number * fresh_leaves + from.number];
-        if (is_renamed(from.column))
-            rename_chunk(&chunks[i], from.column->name);
+        if (from.column->leaves || is_renamed(from.column))
+            pcow_chunk_set_path(&self->metadata, self->schema.leaves[i].node, self->arena,
+                                pcow_thrift_struct(&chunks[i], CHUNK_META));
     }
     renumber_sorting(self, group);
 }

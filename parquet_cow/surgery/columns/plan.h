@@ -7,15 +7,9 @@
 #ifndef PCOW_SURGERY_COLUMNS_PLAN_H
 #define PCOW_SURGERY_COLUMNS_PLAN_H
 
+#include "arrow/convert.h"
 #include "surgery/edit.h"
 #include "surgery/entries.h"
-
-/* Where a graft puts new leaves among those of a column. */
-typedef struct pcow_grafted {
-    size_t first;
-    size_t count; /* 0 for no graft */
-    size_t replaced;
-} pcow_grafted;
 
 /* A top-level column as it is to be. It has at least one of the first two. */
 typedef struct pcow_planned_column {
@@ -24,7 +18,8 @@ typedef struct pcow_planned_column {
     const char *name;
     const pcow_node *ids;   /* NULL, or the column whose field ids it takes */
     const pcow_node *model; /* NULL, or the column of the plan's `donor` that it is made after */
-    pcow_grafted grafted;   /* with a graft, the other leaves of `fresh` are those of `old` */
+    /* NULL, or by leaf of `fresh`: the old one whose chunks it keeps, or PCOW_NEW_LEAF. */
+    const size_t *leaves;
 } pcow_planned_column;
 
 /* A key-value entry to change, in a plan that changes no column. */
@@ -55,9 +50,6 @@ static inline bool pcow_column_is_kept(const pcow_planned_column *column) {
     return !column->fresh;
 }
 
-/* The leaf of the old file whose chunks leaf `index` of a column keeps, or PCOW_NEW_LEAF. */
-size_t pcow_planned_leaf(const pcow_planned_column *column, size_t index);
-
 /* Where a top-level column stands among the others. */
 static inline size_t pcow_column_position(const pcow_node *column) {
     return (size_t)(column - column->parent->children);
@@ -84,6 +76,11 @@ pcow_status pcow_plan_open_fresh(pcow_column_plan *plan, pcow_thrift *described,
 /* Gives `described`, whose schema was derived from `given`, the stored Arrow schema of that. */
 pcow_status pcow_describe_given(pcow_column_plan *plan, const struct ArrowSchema *given,
                                 pcow_thrift *described, pcow_error *error);
+
+/* Makes `values` from the edit's file, with a conversion for each fresh leaf; a zeroed one for a
+ * leaf that is kept. */
+pcow_status pcow_plan_convert(pcow_column_plan *plan, const pcow_conversion *conversions,
+                              pcow_error *error);
 
 /* Fills `fresh_chunks`. */
 pcow_status pcow_encode_fresh_columns(pcow_column_plan *plan, pcow_error *error);

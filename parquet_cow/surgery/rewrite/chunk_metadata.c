@@ -19,14 +19,7 @@ static pcow_thrift new_column_chunk(const pcow_patch *patch, pcow_arena *arena) 
     pcow_thrift *meta = pcow_thrift_set_struct(arena, &chunk, CHUNK_META);
     set_i32(arena, meta, META_TYPE, patch->leaf->type.physical);
     set_i32(arena, meta, META_CODEC, patch->style.pages.codec);
-    size_t depth = 0;
-    for (const pcow_node *node = patch->leaf->node; node->parent; node = node->parent)
-        depth++;
-    pcow_thrift *path = pcow_thrift_set_list(arena, meta, META_PATH, PCOW_THRIFT_BINARY, depth);
-    for (const pcow_node *node = patch->leaf->node; path && node->parent; node = node->parent) {
-        path[--depth].bytes = (const uint8_t *)node->name;
-        path[depth].count = (uint32_t)strlen(node->name);
-    }
+    pcow_chunk_set_path(&patch->edit->file->footer.thrift, patch->leaf->node, arena, meta);
     return chunk;
 }
 

@@ -165,10 +165,13 @@ static pcow_status put_appended(const pcow_splicer *self, const pcow_append *app
         put(self, &(pcow_cell){&cells->records, span, 0});
         return PCOW_OK;
     }
+    const pcow_node *node = cells->records.leaf->node;
     for (size_t i = first; i < first + count; i++) {
         const size_t batch_row = append->batch_rows ? append->batch_rows[i] : i;
         pcow_cell cell = {0};
         pcow_cell_update(&cell, cells, batch_row);
+        if (!cell.records && node->fill && cell.level >= node->parent->definition_level)
+            cell = (pcow_cell){node->fill, pcow_records_all(node->fill), 0};
         PCOW_TRY(put_new(self, &cell, pcow_cells_origin(cells, batch_row), error));
     }
     return PCOW_OK;
