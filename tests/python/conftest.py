@@ -81,7 +81,11 @@ def s3(minio, monkeypatch):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Under `--dist loadgroup`, one worker takes all tests of Spark, and so starts it once."""
-    items.sort(key=lambda item: "cluster" in item.fixturenames)
+
+    def uses(item, name):
+        return name in item.fixturenames or item.get_closest_marker(name) is not None
+
+    items.sort(key=lambda item: uses(item, "cluster"))
     for item in items:
-        if {"spark", "cluster"} & set(item.fixturenames):
+        if uses(item, "spark") or uses(item, "cluster"):
             item.add_marker(pytest.mark.xdist_group("spark"))

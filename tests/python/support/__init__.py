@@ -2,7 +2,8 @@
 
 program       runs `pcow`
 library       calls libparquet_cow.so
-model         an edit as data, and what it must do to a table
+model         what an edit by position, or a change by key, must do
+targets       a file, a directory, S3, the table formats and Spark behind one interface
 readers       pyarrow, DuckDB and polars, and exact comparison of tables
 spark_reader  the same for Spark
 spark_cluster Spark with executor processes of its own

@@ -1,0 +1,43 @@
+"""Runs each rule of docs/datasets.md and docs/erasure.md on every target that it can apply to.
+
+A Spark job takes seconds, so a rule runs there only on the targets that its `on_spark` names.
+PCOW_TARGETS=delta,spark_iceberg runs every rule on just those.
+"""
+
+import os
+
+import pytest
+from support import targets
+
+
+def pytest_generate_tests(metafunc):
+    if "target" not in metafunc.fixturenames:
+        return
+
+    def marked(name):
+        return {each for mark in metafunc.definition.iter_markers(name) for each in mark.args}
+
+    on_spark = {name for name in targets.KINDS if name.startswith("spark_")}
+    chosen = set(targets.KINDS) - on_spark | {f"spark_{name}" for name in marked("on_spark")}
+    if named := os.environ.get("PCOW_TARGETS"):
+        chosen = set(named.split(","))
+        assert chosen <= set(targets.KINDS)
+    kinds = [
+        pytest.param(name, marks=[pytest.mark.cluster] * (name in on_spark))
+        for name, kind in targets.KINDS.items()
+        if name in chosen and marked("needs") <= kind.has
+    ]
+    if not kinds:
+        kinds = [pytest.param(None, marks=pytest.mark.on_no_target)]
+    metafunc.parametrize("target", kinds, indirect=True)
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if not item.get_closest_marker("on_no_target")]
+
+
+@pytest.fixture
+def target(request, tmp_path):
+    """A place for data, which `make` or `adopt` fills."""
+    (tmp_path / "target").mkdir()
+    return targets.KINDS[request.param](tmp_path / "target", request)
