@@ -3,129 +3,166 @@
 from __future__ import annotations
 
 import logging
-import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Generic
+from functools import partial
+from typing import Any, TypeVar
 
 import pyarrow as pa
-from pyspark import RDD
+from pyspark import RDD, SparkContext
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as sql
-from pyspark.sql.pandas.types import to_arrow_schema
 
-from parquet_cow._tables.mentions import Mentions, merge_masks
-from parquet_cow._tables.reports import TableReport
-from parquet_cow.errors import ConflictError
-from parquet_cow.spark._indexing import catch_up, tasks_for
-from parquet_cow.spark._shards import Shard
-from parquet_cow.spark._stages import Message, Stages, discretion_for, key_columns
-from parquet_cow.spark._target import F, Target, Work
-from parquet_cow.spark._tasks import SPARK_ERRORS, for_each, gather, task
+from parquet_cow import ConflictError, Dataset, IndexState, InvalidArgumentError, erasure
+from parquet_cow.parts import Parts, Request, Snapshot, Staged, TableForgetReport, TableReport
+from parquet_cow.spark._rows import empty_table_of, tables_of
+from parquet_cow.spark._stages import Stages
+from parquet_cow.spark._tasks import for_each, gather, task
 
+T = TypeVar("T")
 _ATTEMPTS = 5
+_FILES_A_TASK = 50
+# The driver looks into this many shards in less time than a job takes to start.
+_FEW_SHARDS = 8
+_SUMS = ("rows", "files", "files_by_bounds", "runs", "bytes")
 
 
-def _pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    # A cell has to stay under 2 GB, so a part is put together again on the other side.
-    for batch in batches:
-        if batch.num_rows:
-            yield pa.record_batch({"body": [pickle.dumps(batch)]})
+def _tasks_for(parts: Parts, context: SparkContext) -> int:
+    return max(context.defaultParallelism, len(parts.paths) // _FILES_A_TASK)
 
 
-def _unpack(cells: Iterable[Any]) -> Iterator[pa.Table]:
-    if batches := [pickle.loads(cell.body) for cell in cells]:
-        yield pa.Table.from_batches(batches)
-
-
-def _parts(
-    changes: DataFrame, key: Sequence[str], keys_only: bool
-) -> tuple[RDD[pa.Table], pa.Table]:
-    """The changes as tables that share no key, and an empty one of the same columns."""
-
-    def column(name: str) -> Any:
-        route = [name] if name in changes.columns else name.split(".")
-        return sql.col(".".join("`" + step.replace("`", "``") + "`" for step in route))
-
-    key_columns(to_arrow_schema(changes.schema).empty_table(), key)
-    if keys_only:
-        changes = changes.select(*(column(name).alias(name) for name in key)).distinct()
-    columns = list(map(column, key))
-    ordered = changes.repartition(*columns).sortWithinPartitions(*columns)
-    parts = ordered.mapInArrow(task(_pack), "body binary").rdd.mapPartitions(_unpack)
-    return parts, to_arrow_schema(changes.schema).empty_table()
-
-
-def _shuffle(messages: RDD[tuple[int, Message]], tasks: int) -> RDD[Message]:
+def _shuffle(messages: RDD[tuple[int, T]], tasks: int) -> RDD[T]:
     return messages.partitionBy(tasks, int).values()
 
 
-class Job(Generic[F]):
-    """One call of update, upsert, delete or forget."""
+def _tend(parts: Parts, context: SparkContext, count: int, work: Any) -> list[IndexState]:
+    states = for_each(context.range(count, numSlices=count), lambda n: parts.shard(n, count, work))
+    return [state for state in states if state]
 
-    def __init__(self, target: Target[F], changes: DataFrame) -> None:
-        self.target = target
-        self.operation = operation = target.editor.operation
-        self.context = changes.sparkSession.sparkContext
-        self.parts, self.empty = _parts(
-            changes, target.editor.key, operation in ("delete", "forget")
-        )
 
-    def run(self) -> tuple[TableReport, Work]:
-        """After a conflict, all is done again on the files as they are then."""
-        for attempt in range(_ATTEMPTS - 1):
-            try:
-                return self._attempt(attempt)
-            except ConflictError as conflict:
-                logging.getLogger("parquet_cow").info("starting again: %s", conflict)
-            self.target = self.target.again()
-        return self._attempt(_ATTEMPTS - 1)
+def _files_read(states: Iterable[IndexState]) -> int:
+    return sum(state.files_added + state.files_replaced for state in states)
 
-    def _attempt(self, races_lost: int) -> tuple[TableReport, Work]:
-        self.target.check(self.empty)
-        committed = None
+
+def _catch_up(snapshot: Snapshot, context: SparkContext) -> tuple[int, int]:
+    """How many shards the key's index has, and how many files they had to read."""
+    parts, found = snapshot.parts, snapshot.shards()
+    if not found or not parts.paths:
+        return 0, 0
+    count = max(found[1].values(), default=_tasks_for(parts, context))
+    states = (parts.shard(number, count, "check") for number in range(count))
+    if parts.request.dry_run or (
+        count <= _FEW_SHARDS
+        and not any(s.damage or s.files_removed or _files_read([s]) for s in states if s)
+    ):
+        return count, 0
+    return count, _files_read(_tend(parts, context, count, "catch_up"))
+
+
+def build_index(snapshot: Snapshot, context: SparkContext, count: int | None) -> IndexState:
+    """Leaves the key no index with another number of shards."""
+    if not (found := snapshot.shards()):
+        raise InvalidArgumentError("a key of partition columns alone needs no index")
+    home, existing = found
+    count = count or max(existing.values(), default=_tasks_for(snapshot.parts, context))
+    states = _tend(snapshot.parts, context, count, "build")
+    for directory, total in existing.items():
+        if total != count:
+            snapshot.remove(directory)
+    sums: dict[str, Any] = {name: sum(getattr(state, name) for state in states) for name in _SUMS}
+    sums |= {"files_added": _files_read(states), "files_replaced": 0, "files_removed": 0}
+    return replace(states[0], directory=home, key=tuple(snapshot.request.key), **sums)
+
+
+def _attempts(dataset: Dataset, request: Request, run: Callable[[Snapshot], T]) -> tuple[T, int]:
+    """After a conflict, all is done again on the files as they are then. Gives how often."""
+    for lost in range(_ATTEMPTS - 1):
         try:
-            work = self._write()
-            report = self.target.commit(work, self.over_keys)
-            committed = work
-        finally:
-            self._sweep(committed)
-        return replace(report, races_lost=report.races_lost + races_lost), work
+            with Snapshot(dataset, request) as snapshot:
+                return run(snapshot), lost
+        except ConflictError as conflict:
+            logging.getLogger("parquet_cow").info("starting again: %s", conflict)
+    with Snapshot(dataset, request) as snapshot:
+        return run(snapshot), _ATTEMPTS - 1
 
-    def _write(self) -> Work:
-        target, work = self.target, Work()
-        shards: list[Shard[F]] = []
-        # A subject's value can stand in a file that has none of its rows.
-        if self.operation != "forget":
-            shards, work.counts["files_indexed"] = catch_up(target, self.context)
-        tasks = tasks_for(target, self.context)
-        stages = Stages(target.editor, target.files, shards, self.operation == "upsert", tasks)
-        routed = self.parts.mapPartitionsWithIndex(task(stages.route))
-        rewritten = _shuffle(routed, tasks).mapPartitions(task(stages.rewrite))
-        returned = _shuffle(rewritten, max(1, self.parts.getNumPartitions()))
-        for result in gather(returned.mapPartitions(task(stages.settle))):
-            work.add(result)
-        return work
 
-    def over_keys(self, function: Callable[[pa.Table], Any]) -> list[Any]:
-        operation, key = self.operation, self.target.editor.key
+def _stage(snapshot: Snapshot, tasks: int, write: Callable[[int], list[Staged]]) -> Staged:
+    staged = Staged()
+    for some in write(tasks):
+        staged.add(some)
+    return _stage(snapshot, 1, write) if tasks > 1 and snapshot.leaves_no_file(staged) else staged
 
-        def call(part: pa.Table) -> Any:
-            with discretion_for(operation, key, part):
-                return function(key_columns(part, key))
 
-        return for_each(self.parts, call)
+def change(dataset: Dataset, request: Request, changes: DataFrame) -> TableReport:
+    tables, context = tables_of(changes), changes.sparkSession.sparkContext
 
-    def mask(self, text: str) -> str:
-        """With asterisks for the keys, which only the executors have."""
-        try:
-            return merge_masks(text, self.over_keys(lambda keys: Mentions(keys).mask(text)))
-        except SPARK_ERRORS:
-            return "*** (withheld, as Spark could not search it for subjects)"
+    def run(snapshot: Snapshot) -> TableReport:
+        parts = snapshot.parts
+        # Wrong columns and options are refused before any task starts.
+        ahead = replace(parts, request=replace(request, dry_run=True))
+        ahead.settle(empty_table_of(changes), b"")
+        shards, files_indexed = _catch_up(snapshot, context)
 
-    def _sweep(self, committed: Work | None) -> None:
-        """A failure here must neither hide another, nor pass for a failure of the commit."""
-        try:
-            self.target.sweep(committed)
-        except OSError as error:
-            logging.getLogger("parquet_cow").warning("unused files remain: %s", error)
+        def write(tasks: int) -> list[Staged]:
+            owners = {path: number % tasks for number, path in enumerate(parts.paths)}
+            stages = Stages(parts, shards, owners, max(1, tables.getNumPartitions()))
+            routed = tables.mapPartitionsWithIndex(task(stages.route))
+            rewritten = _shuffle(routed, tasks).mapPartitions(task(stages.rewrite))
+            return gather(_shuffle(rewritten, stages.settlers).mapPartitions(task(stages.settle)))
+
+        staged = _stage(snapshot, _tasks_for(parts, context), write)
+        staged.counts["files_indexed"] = files_indexed
+        return snapshot.commit(staged, lambda added: any(for_each(tables, added.holds_keys)))
+
+    report, lost = _attempts(dataset, request, run)
+    return replace(report, races_lost=report.races_lost + lost)
+
+
+class _Subjects:
+    """Every task has all of them, as a value can stand in a file that has none of its rows."""
+
+    def __init__(self, frame: DataFrame, request: Request) -> None:
+        self.context, self.key = frame.sparkSession.sparkContext, request.key
+        self.tables, self.empty = tables_of(frame), empty_table_of(frame)
+
+    def spread(
+        self, items: Sequence[str], tasks: int, call: Callable[[Sequence[str], pa.Table], T]
+    ) -> list[T]:
+        """Each task takes a run of the items. Errors are masked there, where Spark logs them."""
+        key, empty, size = self.key, self.empty, -(-len(items) // tasks) or 1
+        runs = [items[start : start + size] for start in range(0, len(items) or 1, size)]
+
+        def send(origin: int, tables: Iterable[pa.Table]) -> Iterator[tuple[int, Any]]:
+            return ((n, (origin, table)) for table in tables for n in range(len(runs)))
+
+        def join(number: int, pieces: Iterable[Any]) -> Iterator[tuple[int, pa.Table]]:
+            tables = [table for _, table in sorted(pieces, key=lambda piece: piece[0])]
+            yield number, pa.concat_tables(tables) if tables else empty
+
+        def work(given: tuple[int, pa.Table]) -> T:
+            with erasure.masked(key, given[1]):
+                return call(runs[given[0]], given[1])
+
+        sent = _shuffle(self.tables.mapPartitionsWithIndex(task(send)), len(runs))
+        return for_each(sent.mapPartitionsWithIndex(join), work)
+
+    def answer(self, parts: Parts, question: int, items: Sequence[str]) -> list[int]:
+        tasks = max(1, len(items) // _FILES_A_TASK)
+        found = self.spread(items, tasks, partial(parts.answer, question))
+        return [places for some in found for places in some]
+
+    def are_in(self, parts: Parts) -> bool:
+        return any(self.spread((), 1, lambda _, subjects: parts.holds_keys(subjects)))
+
+
+def forget(dataset: Dataset, request: Request, frame: DataFrame) -> TableForgetReport:
+    subjects = _Subjects(frame, request)
+
+    def run(snapshot: Snapshot) -> TableForgetReport:
+        parts = snapshot.parts
+        write = partial(subjects.spread, parts.paths, call=parts.forget)
+        staged = _stage(snapshot, _tasks_for(parts, subjects.context), write)
+        return snapshot.finish_forget(staged, subjects.are_in, subjects.answer)
+
+    report, lost = _attempts(dataset, request, run)
+    change = replace(report.change, races_lost=report.change.races_lost + lost)
+    return replace(report, change=change)

@@ -1,191 +1,126 @@
-"""What the executors run. Each stage takes messages, and addresses others to tasks of the next.
+"""What the executors run for a change. Each stage addresses messages to tasks of the next.
 
-    route     a part of the changes -> the files that may hold each key
-    rewrite   some files and their changes -> new files, and which changes matched
-    settle    a part of the changes again -> new files for the rows that matched nowhere
+    route     a partition of the changes -> the files that may hold each key
+    rewrite   some files and their changes -> new files, and what became of each key there
+    settle    all changes of some keys, and what became of those -> new files for the inserts
 
-A part has all the changes of its keys, sorted. So a row has one number in every attempt.
+A key goes by its fingerprint, so attempts at a task need not agree on the order of their rows.
 """
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
-from typing import Generic
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from parquet_cow._tables.changes import column_named
-from parquet_cow._tables.discretion import Discretion
-from parquet_cow._tables.mentions import Mentions
-from parquet_cow.errors import BadBatchError, Error
-from parquet_cow.spark._shards import Shard
-from parquet_cow.spark._target import Editor, F, Work
-from parquet_cow.spark._tasks import REFUSALS
+from parquet_cow import Error
+from parquet_cow.parts import Parts, Staged
+from parquet_cow.spark._tasks import REFUSALS, portable
 
 
 @dataclass(frozen=True)
-class Delivery:
-    """Rows of a part, for some files."""
+class Rows:
+    """Some of one partition of the changes, in its order."""
 
-    part: int
-    numbers: Sequence[int]
-    rows: pa.Table
-    files: list[int]
-
-
-@dataclass(frozen=True)
-class Whole:
-    """A part, on its way to be settled. Only an upsert needs the rows."""
-
-    part: int
-    count: int
-    rows: pa.Table | None
+    origin: int
+    table: pa.Table
+    keys: list[bytes]
+    paths: list[str] = field(default_factory=list)
+    """The files that they are for. With none, they are on their way to be settled."""
 
 
 @dataclass(frozen=True)
-class Matched:
-    numbers: list[int]
+class Outcomes:
+    by_key: dict[bytes, int]
+
+
+Message = Rows | Outcomes | Staged | Error
+
+
+def _joined(pieces: Iterable[Rows]) -> tuple[pa.Table, list[bytes]]:
+    """In the order of the changes, which settles events that tie."""
+    ordered = sorted(pieces, key=lambda piece: piece.origin)
+    keys = [key for piece in ordered for key in piece.keys]
+    return pa.concat_tables(piece.table for piece in ordered), keys
 
 
 @dataclass(frozen=True)
-class Moved:
-    rows: pa.Table
+class Stages:
+    parts: Parts
+    shards: int
+    owners: Mapping[str, int]
+    """By file, the task that rewrites it."""
+    settlers: int
 
+    def _settler(self, key: bytes) -> int:
+        return int.from_bytes(key[4:8], "little") % self.settlers
 
-Message = Delivery | Whole | Matched | Moved | Work | Error
-
-
-def key_columns(changes: pa.Table, key: Sequence[str]) -> pa.Table:
-    """A flat column for each part of the key, which may be a field of a struct."""
-    return pa.table({name: column_named(changes, name) for name in key})
-
-
-def discretion_for(
-    operation: str, key: Sequence[str], changes: pa.Table
-) -> AbstractContextManager[object]:
-    """An erasure's errors are masked in the task, as Spark logs them there."""
-    if operation != "forget":
-        return nullcontext()
-    discretion = Discretion(key)
-    discretion.mask_values = lambda text: Mentions(key_columns(changes, key)).mask(text)
-    return discretion
-
-
-def _check_keys(keys: pa.Table) -> None:
-    for name in keys.column_names:
-        if keys[name].null_count:
-            raise BadBatchError(f'column "{name}": a key may not be null')
-    unnamed = keys.rename_columns(list(map(str, range(keys.num_columns))))
-    tally = unnamed.group_by(unnamed.column_names).aggregate([([], "count_all")])
-    repeated = tally.filter(pc.greater(tally["count_all"], 1)).select(unnamed.column_names)
-    if repeated.num_rows:
-        shown = repeated.rename_columns(keys.column_names).slice(0, 3).to_pylist()
-        raise BadBatchError(f"the changes repeat a key: {', '.join(map(str, shown))}")
-
-
-def _portable(error: Error) -> Error:
-    """A row's number in some task's batch would mean nothing to the caller."""
-    if error.batch_row is not None:
-        text = str(error).replace(f", batch row {error.batch_row}", "", 1)
-        error.args = (text.replace(f"batch row {error.batch_row}: ", "", 1),)
-        error.batch_row = None
-    return error
-
-
-@dataclass(frozen=True)
-class Stages(Generic[F]):
-    editor: Editor[F]
-    files: Sequence[F]
-    shards: Sequence[Shard[F]]
-    """With none, every change goes to every file."""
-    inserts: bool
-    tasks: int
-    """That rewrite."""
-
-    def route(self, part: int, tables: Iterable[pa.Table]) -> Iterator[tuple[int, Message]]:
+    def route(self, origin: int, tables: Iterable[pa.Table]) -> Iterator[tuple[int, Message]]:
         try:
-            for changes in tables:
-                yield from self._route(part, changes)
+            for table in tables:
+                yield from self._route(origin, table)
         except REFUSALS as refusal:
-            yield 0, _portable(refusal)
+            yield 0, portable(refusal)
 
-    def _route(self, part: int, changes: pa.Table) -> Iterator[tuple[int, Message]]:
-        keys = key_columns(changes, self.editor.key)
-        _check_keys(keys)
-        anywhere = defaultdict(list)
-        for file, numbers in self._places(keys):
-            if numbers is None:
-                anywhere[file % self.tasks].append(file)
+    def _route(self, origin: int, table: pa.Table) -> Iterator[tuple[int, Message]]:
+        routes = self.parts.route(table, self.shards)
+        keys, by_owner, by_settler = routes.keys, defaultdict(list), defaultdict(list)
+
+        def some(rows: Sequence[int], paths: list[str]) -> Rows:
+            return Rows(origin, table.take(rows), [keys[row] for row in rows], paths)
+
+        for route in routes.files:
+            by_owner[self.owners[route.path]].append(route)
+        for owner, files in by_owner.items():
+            paths, wanted = [file.path for file in files], [file.batch_rows for file in files]
+            if all(wanted):
+                yield owner, some(sorted(set().union(*wanted)), paths)
             else:
-                yield file % self.tasks, Delivery(part, numbers, changes.take(numbers), [file])
-        for task, files in anywhere.items():
-            yield task, Delivery(part, range(changes.num_rows), changes, files)
-        yield part % self.tasks, Whole(part, changes.num_rows, changes if self.inserts else None)
-
-    def _places(self, keys: pa.Table) -> Iterator[tuple[int, Sequence[int] | None]]:
-        if not self.shards:
-            yield from ((file, None) for file in range(len(self.files)))
-            return
-        stored = self.editor.index_keys(keys)
-        for shard in self.shards:
-            yield from shard.look_up(self.editor, stored).items()
+                yield owner, Rows(origin, table, keys, paths)
+        for row, key in enumerate(keys):
+            by_settler[self._settler(key)].append(row)
+        for settler, rows in by_settler.items():
+            yield settler, some(rows, [])
 
     def rewrite(self, messages: Iterable[Message]) -> Iterator[tuple[int, Message]]:
-        by_file = defaultdict(list)
+        pieces = []
         for message in messages:
-            if isinstance(message, Delivery):
-                for file in message.files:
-                    by_file[file].append(message)
+            if not isinstance(message, Rows):
+                yield 0, message
+            elif message.paths:
+                pieces.append(message)
             else:
-                yield message.part if isinstance(message, Whole) else 0, message
+                yield self._settler(message.keys[0]), message
+        if not pieces:
+            return
+        table, keys = _joined(pieces)
         try:
-            for file, deliveries in sorted(by_file.items()):
-                yield from self._rewrite(file, sorted(deliveries, key=lambda given: given.part))
+            staged, outcomes = self.parts.change({p for one in pieces for p in one.paths}, table)
         except REFUSALS as refusal:
-            yield 0, _portable(refusal)
+            yield 0, portable(refusal)
+            return
+        found: dict[int, dict[bytes, int]] = defaultdict(dict)
+        for key, outcome in zip(keys, outcomes, strict=True):
+            if outcome:
+                found[self._settler(key)][key] = outcome
+        yield from ((settler, Outcomes(by_key)) for settler, by_key in found.items())
+        yield self._settler(keys[0]), staged
 
-    def _rewrite(self, file: int, deliveries: list[Delivery]) -> Iterator[tuple[int, Message]]:
-        changes = pa.concat_tables(delivery.rows for delivery in deliveries)
-        with discretion_for(self.editor.operation, self.editor.key, changes):
-            done = self.editor.rewrite(self.files[file], changes)
-        origins = [(given.part, number) for given in deliveries for number in given.numbers]
-        matched = defaultdict(list)
-        for row in done.matched:
-            part, number = origins[row]
-            matched[part].append(number)
-        for part, numbers in matched.items():
-            yield part, Matched(numbers)
-        nearest = deliveries[0].part
-        if done.moved:
-            yield nearest, Moved(done.moved)
-        yield nearest, replace(done.work, matched=[file] if done.matched else [])
-
-    def settle(self, messages: Iterable[Message]) -> Iterator[Work | Error]:
-        whole, matched, moved, work = Whole(0, 0, None), set(), [], Work()
+    def settle(self, messages: Iterable[Message]) -> Iterator[Staged | Error]:
+        pieces = []
+        found: dict[bytes, int] = {}
         for message in messages:
-            match message:
-                case Whole():
-                    whole = message
-                case Matched():
-                    matched.update(message.numbers)
-                case Moved():
-                    moved.append(message.rows)
-                case Work():
-                    work.add(message)
-                case Error():
-                    yield message
-                    return
-        new = [number for number in range(whole.count) if number not in matched]
-        rows = whole.rows.take(new) if whole.rows and new else None
-        if not self.inserts:
-            work.counts += Counter(keys_unmatched=len(new))
+            if isinstance(message, Rows):
+                pieces.append(message)
+            elif isinstance(message, Outcomes):
+                found |= {k: max(n, found.get(k, n)) for k, n in message.by_key.items()}
+            else:
+                yield message
         try:
-            if rows or moved:
-                work.add(self.editor.insert(rows, pa.concat_tables(moved) if moved else None))
+            if pieces:
+                table, keys = _joined(pieces)
+                yield self.parts.settle(table, bytes(found.get(key, 0) for key in keys))
         except REFUSALS as refusal:
-            yield _portable(refusal)
-        yield work
+            yield portable(refusal)

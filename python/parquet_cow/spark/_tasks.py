@@ -8,11 +8,9 @@ from functools import partial
 from typing import Any, TypeVar
 from zipimport import zipimporter
 
-from py4j.protocol import Py4JError
 from pyspark import RDD
-from pyspark.errors import PySparkException
 
-from parquet_cow.errors import (
+from parquet_cow import (
     BadBatchError,
     ConflictError,
     CorruptError,
@@ -25,8 +23,15 @@ T = TypeVar("T")
 
 REFUSALS = (BadBatchError, ConflictError, CorruptError, InvalidArgumentError, UnsupportedError)
 """Another attempt would meet these too. They go to the driver as results, and keep their class."""
-SPARK_ERRORS = (Py4JError, PySparkException)
-"""In which any other failure of a task reaches the driver."""
+
+
+def portable(error: Error) -> Error:
+    """A row's number in some task's batch would mean nothing to the caller."""
+    if error.batch_row is not None:
+        text = str(error).replace(f", batch row {error.batch_row}", "", 1)
+        error.args = (text.replace(f"batch row {error.batch_row}: ", "", 1),)
+        error.batch_row = None
+    return error
 
 
 def task(function: Callable[..., Iterable[T]]) -> Callable[..., Iterator[T]]:
@@ -56,6 +61,6 @@ def for_each(items: RDD[Any], function: Callable[[Any], T]) -> list[T]:
         try:
             yield from map(function, some)
         except REFUSALS as refusal:
-            yield refusal
+            yield portable(refusal)
 
     return gather(items.mapPartitions(task(run)))

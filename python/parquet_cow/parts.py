@@ -1,0 +1,419 @@
+"""One change that many processes share, to a directory or a Delta or Iceberg table.
+
+One process takes a `Snapshot`, and hands its `parts` to the others, which stage files. It then
+commits what they have `Staged`, all or nothing. dataset_commit.h has the steps and their rules.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+import sys
+import uuid
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import timedelta
+from typing import Any, Literal, get_args
+
+from parquet_cow import _native, dataset, erasure
+from parquet_cow._arguments import Columns, Path, names, optional_path
+from parquet_cow._tables import adapter
+from parquet_cow._tables.failures import own_errors
+from parquet_cow._tables.reports import TableForgetReport, TableReport, TableTrace, table_trace
+from parquet_cow._tables.store import path_of
+from parquet_cow.arrow import Batch, export
+from parquet_cow.dataset import Dataset
+from parquet_cow.errors import InvalidArgumentError
+from parquet_cow.reports import ChangeReport, IndexState, Routes, Trace
+from parquet_cow.storage import Storage
+from parquet_cow.table import Commit
+
+__all__ = [
+    "Columns",
+    "Parts",
+    "Path",
+    "Request",
+    "Routes",
+    "Snapshot",
+    "Staged",
+    "TableForgetReport",
+    "TableReport",
+    "TableTrace",
+    "dataset_of",
+]
+
+Redact = Columns | Mapping[str, str | None] | None
+ShardWork = Literal["check", "catch_up", "build"]  # in the order of its enum
+_COUNTS = (
+    *("rows_updated", "rows_inserted", "rows_deleted", "rows_moved", "rows_skipped"),
+    *("files_rewritten", "files_added", "files_removed", "pages_copied", "pages_rewritten"),
+)
+
+
+def dataset_of(target: Any, **settings: Any) -> Dataset:
+    """Of a path, a `Dataset`, a `DeltaTable` or a pyiceberg `Table`, with the settings given."""
+    settings = {name: value for name, value in settings.items() if value}
+
+    def is_a(module: str, name: str) -> bool:
+        """Neither library has to be installed. One that made the target has been imported."""
+        return module in sys.modules and isinstance(target, getattr(sys.modules[module], name))
+
+    if isinstance(target, Dataset):
+        return replace(target, **settings)
+    if is_a("pyiceberg.table", "Table"):
+        from parquet_cow import iceberg
+
+        return iceberg.dataset(target, **settings)
+    if isinstance(target, str | os.PathLike):
+        if not Storage().is_directory(f"{path_of(os.fspath(target))}/_delta_log"):
+            return Dataset(target, **settings)
+    elif not is_a("deltalake", "DeltaTable"):
+        raise TypeError(
+            "the target must be a path, a Dataset, a DeltaTable or a pyiceberg Table, "
+            f"not {type(target).__name__}"
+        )
+    from parquet_cow import delta
+
+    return delta.dataset(target, **settings)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The call of `parquet_cow` that is shared, and its options."""
+
+    operation: Literal["index", "update", "upsert", "delete", "forget"]
+    key: Columns
+    _: KW_ONLY
+    key_in_batch: Columns | None = None
+    order_by: str | None = None
+    op: str | None = None
+    remember_deletes: timedelta | float | None = None
+    redact: Redact = None
+    purge: bool = False
+    receipt: Path | None = None
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        """Names may come as an iterator, which serves once and cannot be pickled."""
+        for name in ("key", "key_in_batch", "redact"):
+            given = getattr(self, name)
+            if name == "key" or not isinstance(given, Mapping | None):
+                object.__setattr__(self, name, tuple(n.decode() for n in names(given, name)))
+
+
+@dataclass
+class Staged:
+    """What parts have written. It can be pickled, and holds no row."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    """By the names of a report's fields."""
+    files: dict[str, str | None] = field(default_factory=dict)
+    """By the path that it replaces or adds, each new file; None for a removal, or in a dry run."""
+    deletes: list[bytes] = field(default_factory=list)
+    in_table: list[adapter.Staged] = field(default_factory=list)
+    traces: list[Trace] = field(default_factory=list)
+    receipts: list[str] = field(default_factory=list)
+    subjects: int = 0
+    unmatched: set[int] | None = None
+    """The first row of each subject that no part has found."""
+
+    def add(self, other: Staged) -> None:
+        self.counts += other.counts
+        self.files |= other.files
+        self.deletes += other.deletes
+        self.in_table += other.in_table
+        self.traces += other.traces
+        self.receipts += other.receipts
+        self.subjects = max(self.subjects, other.subjects)
+        if other.unmatched is not None:
+            known = other.unmatched if self.unmatched is None else self.unmatched
+            self.unmatched = known & other.unmatched
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The calls on a snapshot's files. It can be pickled, and each call may be made again."""
+
+    request: Request
+    whole: Dataset
+    """A part that has all the files."""
+    paths: Sequence[str]
+    stage_directory: str | None = None
+
+    def route(self, batch: Batch, shard_count: int) -> Routes:
+        """Which files may hold the keys, by the index that has so many shards, or by none."""
+        handle = dataset._open(self.whole)
+        return _native.dataset_route(handle, export(batch), self._shards(shard_count))
+
+    def shard(self, number: int, count: int, work: ShardWork) -> IndexState | None:
+        """Holds a shard of the index against its files. None if the key needs no index."""
+        handle, task = dataset._open(self.whole), get_args(ShardWork).index(work)
+        return next(iter(_native.dataset_shard(handle, self._shards(count), number, task)), None)
+
+    def change(self, paths: Collection[str], batch: Batch) -> tuple[Staged, bytes]:
+        """Changes the rows that match in these files, and gives an outcome for each batch row."""
+        part = self._part(paths)
+        report = self._change(part, batch, None)
+        return _staged(part, report), report.outcomes or b""
+
+    def settle(self, batch: Batch, outcomes: bytes) -> Staged:
+        """Does the rest for all rows of some keys, given the greatest outcome that each has had."""
+        part = self._part(self.paths)
+        report = self._change(part, batch, outcomes)
+        staged = _staged(part, report)
+        staged.counts["keys_unmatched"] = report.keys_unmatched
+        return staged
+
+    def holds_keys(self, batch: Batch) -> bool:
+        request = replace(self.request, operation="delete", order_by=None, op=None, dry_run=True)
+        return any(replace(self, request=request).change(self.paths, batch)[1])
+
+    def forget(self, paths: Collection[str], subjects: Batch) -> Staged:
+        """Erases from these files. Every part takes the same table of all the subjects."""
+        part, request = self._part(paths), self.request
+        report = dataset.forget(
+            part,
+            subjects,
+            key=request.key,
+            redact=request.redact,
+            receipt=request.receipt is not None,
+            stage_directory=self.stage_directory,
+            dry_run=request.dry_run,
+        )
+        keys = self.route(subjects, 0).keys
+        firsts = {keys[row]: row for row in reversed(report.change.unmatched_rows)}
+        return replace(
+            _staged(part, report.change),
+            traces=list(report.audit.traces),
+            receipts=[report.receipt] if report.receipt else [],
+            subjects=report.audit.subjects,
+            unmatched=set(firsts.values()),
+        )
+
+    def answer(self, question: int, items: Sequence[str], subjects: Batch) -> list[int]:
+        """As `erasure.ask`."""
+        asked = set(self.paths).intersection(items) if self.whole.table else self.paths[-1:]
+        key, redact = self.request.key, self.request.redact
+        return erasure.ask(
+            self._part(asked), subjects, key=key, redact=redact, question=question, items=items
+        )
+
+    def _shards(self, count: int) -> tuple[Any, ...]:
+        request = self.request
+        return (*dataset._match(request.key, request.key_in_batch, None, None)[:2], count)
+
+    def _part(self, paths: Collection[str]) -> Dataset:
+        whole, own = self.whole, set(paths)
+        if isinstance(table := whole.table, adapter.Part):
+            files = [file for file in table.files if file.path in own]
+            return replace(whole, table=adapter.Part(table.layout, files, table.operation_id))
+        assert whole.files and whole.versions
+        order = sorted(range(len(self.paths)), key=lambda number: self.paths[number] not in own)
+        return replace(
+            whole,
+            files=[whole.files[number] for number in order],
+            versions=[whole.versions[number] for number in order],
+            other_count=len(order) - len(own),
+        )
+
+    def _change(self, part: Dataset, batch: Batch, outcomes: bytes | None) -> ChangeReport:
+        request = self.request
+        call: Callable[..., ChangeReport] = getattr(_native, f"dataset_{request.operation}")
+        return call(
+            dataset._open(part),
+            export(batch),
+            dataset._match(request.key, request.key_in_batch, request.order_by, request.op),
+            dataset._destination(None, self.stage_directory, request.dry_run),
+            dataset._seconds(request.remember_deletes),
+            True,
+            outcomes,
+        )
+
+
+def _staged(part: Dataset, report: ChangeReport) -> Staged:
+    return Staged(
+        Counter({name: getattr(report, name) for name in _COUNTS}),
+        {file.path: file.staged_path for file in report.files},
+        [report.deletes] if report.deletes else [],
+        [part.table.staged] if isinstance(part.table, adapter.Part) else [],
+    )
+
+
+class _Committing(adapter.Part):
+    """A whole table as it was listed, for the library to remember deletes along with its commit."""
+
+    is_part = False
+    publish: Callable[[], int | None]
+
+    def commit(self, commit: Commit) -> None:
+        commit.snapshot = self.publish()
+
+
+class Snapshot:
+    """The files as they are now. Leaving its `with` block removes all that was not committed."""
+
+    def __init__(self, target: Dataset, request: Request) -> None:
+        if target.path is None or target.files is not None:
+            raise InvalidArgumentError("parts are of a whole directory, and not a list of files")
+        self._target, self._storage = target, target.storage or Storage()
+        self._live: Collection[str | None] = ()
+        self._heeds = bool(request.order_by) and dataset._seconds(request.remember_deletes) >= 0
+        self.request, self._table = request, None
+        if isinstance(table := target.table, adapter.Adapter):
+            table.list("redact" if request.redact is not None else request.operation)
+            if request.purge:
+                table.plan.check_purge()
+            self._table, self._plan = table, table.plan
+            self._committing = _Committing(table.layout, table.files, table.operation_id)
+            self._listed = replace(target, table=self._committing)
+            self.parts = self._parts_of(table)
+            if self._heeds:
+                self._seen = _native.dataset_snapshot(dataset._open(self._listed), request.dry_run)
+            return
+        if table:
+            raise InvalidArgumentError("of tables, only Delta's and Iceberg's have parts")
+        self._listed = target
+        self._seen = seen = _native.dataset_snapshot(dataset._open(target), request.dry_run)
+        files, versions = [f.name for f in seen.files], [f.version for f in seen.files]
+        state = os.path.dirname(seen.shard_directory)
+        whole = replace(target, path=seen.root, index_directory=state, progress=None)
+        self.parts = Parts(
+            request,
+            replace(whole, files=files, versions=versions),
+            [f"{seen.root}/{name}" for name in files],
+            f"{seen.stage_directory}/{uuid.uuid4().hex}",
+        )
+
+    def _parts_of(self, table: adapter.Part) -> Parts:
+        part = adapter.Part(table.layout, table.files, table.operation_id)
+        whole = replace(self._target, table=part, progress=None)
+        return Parts(self.request, whole, [file.path for file in part.files])
+
+    def shards(self) -> tuple[str, dict[str, int]] | None:
+        """Where the key's shards lie, and each that is there with its index's count of them."""
+        if not (state := self.parts.shard(0, 1, "check")):
+            return None
+        home = os.path.dirname(state.directory)
+        pattern = re.compile(re.escape(state.directory.removesuffix("0-of-1")) + r"\d+-of-([1-9]\d*)")
+        found = map(pattern.fullmatch, self._storage.directories(home))
+        return home, {match[0]: int(match[1]) for match in found if match}
+
+    def remove(self, directory: str) -> None:
+        """A shard, or another directory that has only files."""
+        for file in self._storage.files(directory):
+            self._storage.remove(file.path)
+        self._storage.remove_directory(directory)
+
+    def leaves_no_file(self, staged: Staged) -> bool:
+        """If so, stage again with all files in one part, which keeps one for its schema."""
+        counts = staged.counts
+        is_emptied = counts["files_removed"] == len(self.parts.paths) and not counts["files_added"]
+        return is_emptied and not self._table
+
+    def commit(self, staged: Staged, holds_keys: Callable[[Parts], bool]) -> TableReport:
+        """Raises `ConflictError`, with nothing changed, if other writers have spoilt the work.
+
+        holds_keys: asks the parts that it is given so, of the whole batch.
+        """
+        report = TableReport(**staged.counts)
+        if self.request.dry_run:
+            return report
+        if not (table := self._table):
+            self._commit(staged.files, staged.deletes)
+            return report
+
+        def publish() -> int | None:
+            with self._own_errors():
+                snapshot = table.commit_parts(
+                    staged.in_table, lambda added: holds_keys(self._parts_of(added))
+                )
+            self._live = set(staged.files.values())
+            return snapshot
+
+        if self._heeds:
+            self._committing.publish = publish
+            self._commit({}, staged.deletes)
+        else:
+            publish()
+        return replace(report, snapshot=self._plan.committed, races_lost=self._plan.races_lost)
+
+    def _own_errors(self) -> AbstractContextManager[None]:
+        return own_errors(self._plan.request.done)
+
+    def _commit(self, files: Mapping[str, str | None], deletes: Sequence[bytes]) -> None:
+        erase, seen = self.request.operation == "forget", self._seen
+        if files or deletes or erase or self._table:
+            _native.dataset_commit(
+                dataset._open(self._listed),
+                (seen.version, seen.deletes_version if self._heeds else None),
+                tuple(os.fsencode(path.removeprefix(f"{seen.root}/")) for path in files),
+                tuple(map(optional_path, files.values())),
+                tuple(deletes),
+                erase,
+            )
+
+    def finish_forget(
+        self,
+        staged: Staged,
+        holds_keys: Callable[[Parts], bool],
+        answer: Callable[[Parts, int, Sequence[str]], list[int]],
+    ) -> TableForgetReport:
+        """Commits, and sees to all outside the live files. `answer` has `Parts.answer` called."""
+        request, table = self.request, self._table
+        staged.counts["keys_unmatched"] = len(staged.unmatched or ())
+        change = TableReport(**staged.counts)
+
+        def commit() -> int | None:
+            nonlocal change
+            change = self.commit(staged, holds_keys)
+            self._sweep()
+            return change.snapshot
+
+        def ask(question: int, items: Sequence[str]) -> list[int]:
+            return answer(self._parts_of(table) if table else self.parts, question, items)
+
+        rest = erasure.finish(
+            self._target,
+            key=request.key,
+            redact=request.redact,
+            purge=request.purge,
+            dry_run=request.dry_run,
+            receipt=request.receipt,
+            receipts=staged.receipts,
+            replaced=list(staged.files),
+            subjects=staged.subjects,
+            subjects_unmatched=change.keys_unmatched,
+            commit=commit,
+            ask=ask,
+        )
+        return TableForgetReport(
+            change=change,
+            remaining=tuple(map(table_trace, (*staged.traces, *rest.audit.traces))),
+            snapshots_given_up=rest.snapshots_given_up,
+            files_purged=rest.files_purged,
+        )
+
+    def _sweep(self) -> None:
+        """Attempts that failed, or that nobody heard of, have left files too."""
+        if stage := self.parts.stage_directory:
+            self.remove(stage)
+            self._storage.remove_directory(os.path.dirname(stage))
+        elif self._live or not self._plan.may_have_committed:
+            ours = re.compile(rf".*/{self._plan.operation_id}-[^/]*\.parquet")
+            for path in filter(ours.fullmatch, self._plan.stored_files()):
+                if path not in self._live:
+                    self._storage.remove(path)
+
+    def __enter__(self) -> Snapshot:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        """A failure here must neither hide another, nor pass for a failure of the commit."""
+        try:
+            if not self.request.dry_run:
+                self._sweep()
+        except OSError as error:
+            logging.getLogger("parquet_cow").warning("unused files remain: %s", error)
