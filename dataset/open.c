@@ -16,6 +16,19 @@ static const char *keep(pcow_dataset *dataset, const char *text) {
     return text ? pcow_arena_string(&dataset->arena, text) : NULL;
 }
 
+static pcow_status keep_versions(pcow_dataset *dataset, pcow_error *error) {
+    pcow_dataset_options *options = &dataset->options;
+    const char **versions = PCOW_NEW(&dataset->arena, const char *, options->file_count);
+    PCOW_TRY(pcow_arena_status(&dataset->arena, error));
+    if (!options->files || !options->versions || options->other_count >= options->file_count)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "a part needs files, their versions, and one file of its own");
+    for (size_t i = 0; i < options->file_count; i++)
+        versions[i] = keep(dataset, options->versions[i] ? options->versions[i] : "");
+    options->versions = versions;
+    return PCOW_OK;
+}
+
 static pcow_status keep_files(pcow_dataset *dataset, bool has_root, pcow_error *error) {
     pcow_dataset_options *options = &dataset->options;
     const char **files = PCOW_NEW(&dataset->arena, const char *, options->file_count);
@@ -110,6 +123,8 @@ static pcow_status settle(pcow_dataset *dataset, const char *path,
     PCOW_TRY(pcow_check_scheme(dataset->state, error));
     if (options->files)
         PCOW_TRY(keep_files(dataset, path != NULL, error));
+    if (options->versions || options->other_count)
+        PCOW_TRY(keep_versions(dataset, error));
     if (path)
         PCOW_TRY(pcow_in_file(find_place(dataset, path, error), error, path));
     return pcow_arena_status(&dataset->arena, error);

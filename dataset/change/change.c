@@ -36,7 +36,7 @@ static pcow_status carry_out(change *c, const pcow_dataset *dataset, pcow_verb v
     const pcow_search search = {.input = c->input,
                                 .key = {options->key, options->key_in_batch, options->key_count},
                                 .indexes = c->indexes,
-                                .is_futile = options->keys_are_new};
+                                .is_futile = options->keys_are_new || options->outcomes};
     PCOW_TRY(pcow_locate(&c->call, &search, &c->located, error));
     PCOW_TRY(pcow_redo_rely_on(c->redo, &c->call, &search, &c->located, error));
     const pcow_keys *keys = &c->located.keys;
@@ -45,7 +45,7 @@ static pcow_status carry_out(change *c, const pcow_dataset *dataset, pcow_verb v
     PCOW_TRY(pcow_remembered_read(&c->remembered, &c->call, keys, &c->events, &c->payload,
                                   options->remember_deletes, error));
     PCOW_TRY(pcow_plan_make(&c->plan, &c->call, &c->located, &c->events, &c->payload,
-                            &c->remembered, error));
+                            &c->remembered, options, error));
     PCOW_TRY(pcow_place_rows(&c->plan, options->new_files_only, error));
     /* The keys' hash tables are as large as the batch, and writing has no use for them. */
     pcow_located_free(&c->located);

@@ -167,7 +167,7 @@ static void name_results(execution *e) {
         removed += results[i].is_removed;
     }
     if (removed == e->plan->listed_count && removed == e->file_count &&
-        !e->call->dataset->options.files && !e->call->listing.format)
+        pcow_keeps_last_file(e->call->dataset))
         results[removed - 1].is_removed = false;
 }
 

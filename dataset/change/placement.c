@@ -27,8 +27,9 @@ typedef struct route {
 } route;
 
 typedef struct partition {
-    pcow_bytes directory; /* as pcow_partition_append spells it */
-    pcow_buffer files;    /* pcow_file_plan *: the best first */
+    pcow_bytes directory;        /* as pcow_partition_append spells it */
+    pcow_buffer files;           /* pcow_file_plan *: the best first */
+    const pcow_data_file *other; /* one of another part, or NULL */
     route *routes;
     size_t next_number; /* for the name of a new file */
 } partition;
@@ -124,9 +125,9 @@ static pcow_status name_file(placing *p, partition *place, const pcow_data_file 
                              const char **name, pcow_error *error) {
     const pcow_dataset *dataset = p->call->dataset;
     pcow_arena *arena = &p->call->arena;
-    /* In S3 no name is used twice: see fence.h. */
+    /* In S3 no name is used twice: see fence.h. A part does not know the names that others take. */
     pcow_s3_token tag = {""};
-    if (pcow_is_s3(dataset->path))
+    if (pcow_is_s3(dataset->path) || pcow_is_part(dataset))
         PCOW_TRY(pcow_s3_token_new(&tag, error));
     pcow_buffer directory = {0};
     if (dataset->path)
@@ -169,8 +170,10 @@ static pcow_status start_file(placing *p, partition *place, const pcow_layout *l
     if (!*home)
         return PCOW_OUT_OF_MEMORY(error);
     const pcow_data_file *model = (*home)->file = find_model(p, place, layout);
-    const pcow_data_file *neighbour =
-        place->files.size ? PCOW_ITEMS(pcow_file_plan *, place->files)[0]->file : model;
+    const pcow_data_file *neighbour = place->files.size
+                                          ? PCOW_ITEMS(pcow_file_plan *, place->files)[0]->file
+                                      : place->other ? place->other
+                                                     : model;
     PCOW_TRY(name_file(p, place, neighbour, &(*home)->new_name, error));
     pcow_buffer_append(&p->plan->added, (const void *)home, sizeof *home);
     return pcow_buffer_status(&p->plan->added, error);
@@ -282,14 +285,16 @@ static pcow_status make_partitions(placing *p, pcow_error *error) {
 
 static pcow_status assign_files(placing *p, pcow_buffer *text, pcow_error *error) {
     const pcow_listing *listing = &p->call->listing;
-    for (size_t i = 0; i < listing->file_count; i++) {
+    for (size_t i = 0; i < listing->file_count + listing->other_count; i++) {
         pcow_buffer_clear(text);
         for (size_t c = 0; c < listing->partition_column_count; c++)
             pcow_partition_append(text, listing->partition_columns[c],
                                   pcow_bytes_of_text(listing->files[i].partition[c]));
         PCOW_TRY(pcow_buffer_status(text, error));
         const uint32_t id = pcow_value_set_find(&p->set, pcow_buffer_bytes(text));
-        if (id == PCOW_NONE)
+        if (id != PCOW_NONE && i >= listing->file_count)
+            p->partitions[id]->other = &listing->files[i];
+        if (id == PCOW_NONE || i >= listing->file_count)
             continue;
         const pcow_file_plan *file = &p->plan->listed[i];
         pcow_buffer_append(&p->partitions[id]->files, (const void *)&file, sizeof file);

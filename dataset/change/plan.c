@@ -206,9 +206,44 @@ static pcow_status judge_keys(const planning *p, pcow_error *error) {
     return PCOW_OK;
 }
 
+static pcow_status tell_outcomes(const planning *p, pcow_error *error) {
+    const pcow_keys *keys = &p->located->keys;
+    uint8_t *outcomes = PCOW_NEW(&p->plan->call->arena, uint8_t, keys->input->rows);
+    for (size_t row = 0; outcomes && row < keys->input->rows; row++) {
+        const uint32_t key = keys->of_row[row];
+        outcomes[row] = p->survives[key] ? PCOW_KEY_KEPT
+                        : p->loses[key]  ? PCOW_KEY_DELETED
+                                         : PCOW_KEY_ABSENT;
+    }
+    p->plan->counts.outcomes = outcomes;
+    p->plan->counts.outcome_count = keys->input->rows;
+    return pcow_arena_status(&p->plan->call->arena, error);
+}
+
+/* Other parts have judged the rows, and another call commits. */
+static pcow_status take_outcomes(const planning *p, const pcow_change_options *options,
+                                 pcow_error *error) {
+    const pcow_keys *keys = &p->located->keys;
+    pcow_plan *plan = p->plan;
+    if (options->outcome_count != keys->input->rows)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "each batch row needs one outcome");
+    for (size_t row = 0; row < keys->input->rows; row++)
+        if (options->outcomes[row] != PCOW_KEY_ABSENT)
+            (options->outcomes[row] == PCOW_KEY_KEPT ? p->survives : p->loses)[keys->of_row[row]] =
+                true;
+    pcow_buffer *tombstones = &plan->remembered->tombstones;
+    if (tombstones->size)
+        pcow_delete_record_encode(&plan->remembered->record, tombstones, &plan->deletes);
+    plan->counts.deletes = plan->deletes.data;
+    plan->counts.deletes_size = plan->deletes.size;
+    PCOW_TRY(pcow_buffer_status(tombstones, error));
+    return pcow_buffer_status(&plan->deletes, error);
+}
+
 pcow_status pcow_plan_make(pcow_plan *plan, pcow_call *call, pcow_located *located,
                            const pcow_events *events, const pcow_payload *payload,
-                           pcow_remembered *remembered, pcow_error *error) {
+                           pcow_remembered *remembered, const pcow_change_options *options,
+                           pcow_error *error) {
     *plan = (pcow_plan){.call = call,
                         .events = events,
                         .payload = payload,
@@ -223,7 +258,9 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_call *call, pcow_located *locat
     PCOW_TRY(pcow_pool_for(call->pool, plan->listed_count, judge_file, &p, error));
     for (size_t i = 0; i < plan->listed_count; i++)
         gather_file(plan, &plan->listed[i]);
-    PCOW_TRY(judge_keys(&p, error));
+    if (options->outcomes)
+        PCOW_TRY(take_outcomes(&p, options, error));
+    PCOW_TRY((options->matches_only ? tell_outcomes : judge_keys)(&p, error));
     plan->counts.unmatched_rows = PCOW_ITEMS(int64_t, plan->unmatched);
     plan->counts.unmatched_row_count = PCOW_ITEM_COUNT(int64_t, plan->unmatched);
     PCOW_TRY(pcow_buffer_status(&plan->unmatched, error));
@@ -249,5 +286,6 @@ void pcow_plan_free(pcow_plan *plan) {
     pcow_buffer_free(&plan->added);
     pcow_buffer_free(&plan->homeless);
     pcow_buffer_free(&plan->unmatched);
+    pcow_buffer_free(&plan->deletes);
     *plan = (pcow_plan){0};
 }

@@ -32,6 +32,7 @@ typedef struct pcow_plan {
     pcow_buffer added;     /* pcow_file_plan *: the new files */
     pcow_buffer homeless;  /* pcow_draft: the rows that move, then those to insert */
     pcow_buffer unmatched; /* int64_t: batch rows */
+    pcow_buffer deletes;   /* those to remember, where another call commits */
     pcow_change_report counts;
 } pcow_plan;
 
@@ -39,7 +40,8 @@ typedef struct pcow_plan {
  * file in `homeless`. It uses up the matches. Free the plan after a failure too. */
 pcow_status pcow_plan_make(pcow_plan *plan, pcow_call *call, pcow_located *located,
                            const pcow_events *events, const pcow_payload *payload,
-                           pcow_remembered *remembered, pcow_error *error);
+                           pcow_remembered *remembered, const pcow_change_options *options,
+                           pcow_error *error);
 
 /* A zeroed plan is allowed. */
 void pcow_plan_free(pcow_plan *plan);

@@ -93,6 +93,14 @@ pcow_status pcow_report_new(const pcow_delivery *delivery, const pcow_change_rep
     const pcow_bytes unmatched =
         pcow_bytes_of(counts->unmatched_rows, counts->unmatched_row_count * sizeof(int64_t));
     made->shown.unmatched_rows = (const void *)pcow_arena_copy(&made->arena, unmatched).data;
+    if (counts->outcomes)
+        made->shown.outcomes =
+            pcow_arena_copy(&made->arena, pcow_bytes_of(counts->outcomes, counts->outcome_count))
+                .data;
+    if (counts->deletes)
+        made->shown.deletes =
+            pcow_arena_copy(&made->arena, pcow_bytes_of(counts->deletes, counts->deletes_size))
+                .data;
     for (size_t i = 0; i < count && !made->arena.failed; i++) {
         const pcow_file_result *result = &delivery->results[i];
         if (!result->edit && !result->is_removed)

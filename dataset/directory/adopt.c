@@ -7,32 +7,27 @@
 
 #include "base/arguments.h"
 #include "base/options.h"
+#include "dataset/change/delivery.h"
 #include "dataset/directory/commit.h"
 #include "dataset/directory/filesystem.h"
-#include "dataset/directory/index_neighbours.h"
-#include "dataset/directory/readers.h"
+#include "dataset/directory/walk.h"
 #include "dataset/directory/workplace.h"
 #include "dataset/locate/index_home.h"
-#include "dataset/locate/index_sync.h"
 #include "dataset/locate/locate.h"
 #include "dataset/table/paths.h"
 #include "io/s3/move.h"
 
-static pcow_status begin_call(pcow_call *call, const pcow_dataset *dataset, pcow_error *error) {
-    *call = (pcow_call){0};
-    if (dataset->is_one_file || dataset->options.files || dataset->options.table)
+static pcow_status begin_call(pcow_call *call, pcow_error *error) {
+    const pcow_dataset *dataset = call->dataset;
+    if (dataset->is_one_file || dataset->options.files)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "only a whole directory can be changed by many processes");
-    return pcow_call_begin(call, dataset, PCOW_TO_CHANGE, error);
+    return pcow_call_enter(call, error);
 }
 
 static void end_call(pcow_call *call) {
-    if (call->dataset)
+    if (call->pool)
         pcow_call_end(call);
-}
-
-static const char *version_of_file(const pcow_data_file *file, pcow_arena *arena) {
-    return pcow_arena_printf(arena, "%s-%" PRIx64, pcow_file_version_of(file).text, file->changed);
 }
 
 /* NULL when memory has run out. */
@@ -40,7 +35,7 @@ static const char *version_of_all(const pcow_listing *listing, pcow_arena *arena
     XXH64_hash_t hash = 0;
     for (size_t i = 0; i < listing->file_count; i++) {
         const char *name = listing->files[i].name;
-        const char *version = version_of_file(&listing->files[i], arena);
+        const char *version = pcow_snapshot_version_of(&listing->files[i], arena);
         if (!version)
             return NULL;
         hash = XXH64(version, strlen(version), XXH64(name, strlen(name), hash));
@@ -48,12 +43,37 @@ static const char *version_of_all(const pcow_listing *listing, pcow_arena *arena
     return pcow_arena_printf(arena, "%016" PRIx64, (uint64_t)hash);
 }
 
+static pcow_status hash_path(void *context, const pcow_object *object, pcow_error *error) {
+    (void)error;
+    const char *name = pcow_base_name(object->path);
+    *(uint64_t *)context += XXH64(name, strlen(name), 0);
+    return PCOW_OK;
+}
+
+/* Deletes are added only in runs with new names. */
+static pcow_status version_of_deletes(pcow_call *call, pcow_arena *arena, const char **version,
+                                      pcow_error *error) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i <= pcow_neighbour_count(&call->neighbours); i++) {
+        const pcow_neighbour *other = i ? pcow_neighbour_at(&call->neighbours, i - 1) : NULL;
+        if (other && (other->is_own || !(other->holds & PCOW_HOLDS_LASTING)))
+            continue;
+        const char *home = other ? other->state : call->dataset->state;
+        const char *folder = pcow_join(&call->arena, home, PCOW_DELETES "/");
+        PCOW_TRY(pcow_arena_status(&call->arena, error));
+        PCOW_TRY(
+            pcow_storage_list(call->dataset->run.storage, folder, false, hash_path, &hash, error));
+    }
+    *version = pcow_arena_printf(arena, "%016" PRIx64, hash);
+    return pcow_arena_status(arena, error);
+}
+
 typedef struct owned_snapshot {
     pcow_snapshot shown; /* first, so that a pointer to it is one to the whole */
     pcow_arena arena;
 } owned_snapshot;
 
-static pcow_status fill(owned_snapshot *made, const pcow_call *call, pcow_error *error) {
+static pcow_status fill(owned_snapshot *made, pcow_call *call, pcow_error *error) {
     const pcow_listing *listing = &call->listing;
     pcow_arena *arena = &made->arena;
     pcow_snapshot_file *files = PCOW_NEW(arena, pcow_snapshot_file, listing->file_count);
@@ -64,7 +84,7 @@ static pcow_status fill(owned_snapshot *made, const pcow_call *call, pcow_error 
     for (size_t i = 0; i < listing->file_count; i++) {
         const pcow_data_file *file = &listing->files[i];
         files[i] = (pcow_snapshot_file){sizeof *files, pcow_arena_string(arena, file->name),
-                                        version_of_file(file, arena)};
+                                        pcow_snapshot_version_of(file, arena)};
         list[i] = &files[i];
     }
     for (size_t i = 0; i < listing->partition_column_count; i++)
@@ -79,18 +99,18 @@ static pcow_status fill(owned_snapshot *made, const pcow_call *call, pcow_error 
         .partition_column_count = listing->partition_column_count,
         .stage_directory = pcow_join(arena, pcow_workplace_of(call->dataset, arena), PCOW_JOBS),
         .shard_directory = pcow_join(arena, call->dataset->state, PCOW_SHARDS)};
-    return pcow_arena_status(arena, error);
+    return version_of_deletes(call, arena, &made->shown.deletes_version, error);
 }
 
-pcow_status pcow_dataset_snapshot(pcow_dataset *dataset, pcow_snapshot **snapshot,
-                                  pcow_error *error) {
+static pcow_status take_snapshot(const pcow_dataset *dataset, pcow_purpose purpose,
+                                 pcow_snapshot **snapshot, pcow_error *error) {
     PCOW_REQUIRE(dataset, error);
     PCOW_REQUIRE(snapshot, error);
     owned_snapshot *made = calloc(1, sizeof *made);
     if (!made)
         return PCOW_OUT_OF_MEMORY(error);
-    pcow_call call;
-    pcow_status status = begin_call(&call, dataset, error);
+    pcow_call call = {dataset, purpose, .operation = PCOW_TABLE_UPDATE};
+    pcow_status status = begin_call(&call, error);
     if (status == PCOW_OK)
         status = fill(made, &call, error);
     end_call(&call);
@@ -99,6 +119,16 @@ pcow_status pcow_dataset_snapshot(pcow_dataset *dataset, pcow_snapshot **snapsho
     else
         pcow_snapshot_free(&made->shown);
     return status;
+}
+
+pcow_status pcow_dataset_snapshot(pcow_dataset *dataset, pcow_snapshot **snapshot,
+                                  pcow_error *error) {
+    return take_snapshot(dataset, PCOW_TO_CHANGE, snapshot, error);
+}
+
+pcow_status pcow_dataset_preview(pcow_dataset *dataset, pcow_snapshot **snapshot,
+                                 pcow_error *error) {
+    return take_snapshot(dataset, PCOW_TO_PLAN, snapshot, error);
 }
 
 void pcow_snapshot_free(pcow_snapshot *snapshot) {
@@ -111,7 +141,11 @@ typedef struct adoption {
     pcow_commit_options options;
     pcow_call call;
     pcow_index_set *indexes; /* only for an erasure */
-    pcow_commit commit;
+    pcow_redo redo;          /* the caller does again what a conflict has spoilt */
+    pcow_delivery delivery;
+    pcow_commit *commit; /* a directory's */
+    pcow_delete_record record;
+    pcow_buffer tombstones;
 } adoption;
 
 static const pcow_data_file *listed_as(const adoption *a, size_t number) {
@@ -139,7 +173,10 @@ static pcow_status check_version(adoption *a, pcow_error *error) {
     const char *version = version_of_all(&a->call.listing, &a->call.arena);
     if (!version)
         return PCOW_OUT_OF_MEMORY(error);
-    if (strcmp(version, a->options.version) == 0)
+    const char *heeded = a->options.deletes_version, *deletes = NULL;
+    if (heeded)
+        PCOW_TRY(version_of_deletes(&a->call, &a->call.arena, &deletes, error));
+    if (strcmp(version, a->options.version) == 0 && (!heeded || strcmp(deletes, heeded) == 0))
         return PCOW_OK;
     return pcow_changed_meanwhile(a->call.dataset->path, error);
 }
@@ -150,7 +187,7 @@ static pcow_status take_in(void *context, size_t number, pcow_error *error) {
     if (!staged)
         return PCOW_OK;
     pcow_arena arena = {0};
-    const char *place = pcow_staged_path(&arena, a->commit.staging, number);
+    const char *place = pcow_staged_path(&arena, a->commit->staging, number);
     pcow_status status = pcow_arena_status(&arena, error);
     if (status == PCOW_OK)
         status = pcow_is_s3(place)
@@ -162,11 +199,11 @@ static pcow_status take_in(void *context, size_t number, pcow_error *error) {
 
 /* The journal names only files of its own staging directory. */
 static pcow_status take_in_all(adoption *a, pcow_error *error) {
-    if (pcow_is_s3(a->commit.staging))
+    if (pcow_is_s3(a->commit->staging))
         return pcow_storage_for(a->call.dataset->run.storage, a->options.count, take_in, a, error);
     for (size_t i = 0; i < a->options.count; i++)
         PCOW_TRY(take_in(a, i, error));
-    return pcow_flush_parent(pcow_join(&a->call.arena, a->commit.staging, "0"), error);
+    return pcow_flush_parent(pcow_join(&a->call.arena, a->commit->staging, "0"), error);
 }
 
 /* New files come first, so that an outside reader sees a moved row twice rather than not at all. */
@@ -174,53 +211,60 @@ static void note_steps(adoption *a) {
     const pcow_commit_options *options = &a->options;
     for (size_t i = 0; i < options->count; i++)
         if (!listed_as(a, i))
-            pcow_commit_add(&a->commit, i, options->names[i]);
+            pcow_commit_add(a->commit, i, options->names[i]);
     for (size_t i = 0; i < options->count; i++)
         if (listed_as(a, i) && options->staged_paths[i])
-            pcow_commit_replace(&a->commit, i, listed_as(a, i));
+            pcow_commit_replace(a->commit, i, listed_as(a, i));
     for (size_t i = 0; i < options->count; i++)
         if (!options->staged_paths[i])
-            pcow_commit_remove(&a->commit, listed_as(a, i));
+            pcow_commit_remove(a->commit, listed_as(a, i));
 }
 
 /* The indexes only drop the old files. They take the new ones when they are next used. */
 static pcow_status note_erasure(adoption *a, pcow_error *error) {
-    PCOW_TRY(pcow_shards_remove(a->call.dataset->run.storage, a->call.dataset->state, error));
-    PCOW_TRY(pcow_erase_from_neighbours(&a->call, &a->commit.journal, error));
-    PCOW_TRY(pcow_call_open_indexes(&a->call, &a->indexes, error));
-    if (!a->indexes)
-        return PCOW_OK;
-    for (size_t i = 0; i < a->options.count; i++) {
+    for (size_t i = 0; a->indexes && i < a->options.count; i++) {
         const pcow_index_change removal = {.name = a->options.names[i]};
         if (listed_as(a, i))
             PCOW_TRY(pcow_index_set_note(a->indexes, &removal, error));
     }
-    const pcow_renaming *renames = NULL;
-    size_t count = 0;
-    PCOW_TRY(pcow_index_set_prepare(a->indexes, true, &renames, &count, error));
-    for (size_t i = 0; i < count; i++)
-        pcow_commit_rename_state(&a->commit, renames[i].from, renames[i].to);
     return PCOW_OK;
 }
 
-static pcow_status adopt(adoption *a, const pcow_dataset *dataset, pcow_error *error) {
-    PCOW_TRY(begin_call(&a->call, dataset, error));
+static pcow_status remember_deletes(adoption *a, pcow_error *error) {
+    const pcow_commit_options *options = &a->options;
+    const pcow_dataset *dataset = a->call.dataset;
+    a->delivery.records = &a->record;
+    a->delivery.record_count = 1;
+    for (size_t i = 0; i < options->deletes_count; i++)
+        PCOW_TRY(pcow_delete_record_decode(
+            &a->record, dataset->run.storage, dataset->state,
+            pcow_bytes_of(options->deletes[i], options->deletes_sizes[i]), &a->tombstones, error));
+    a->record.model = pcow_dataset_model(dataset);
+    if (a->call.listing.file_count)
+        pcow_delete_record_admit(&a->record, a->record.model, a->call.listing.files[0].path);
+    for (size_t i = 0; i < options->count; i++)
+        if (listed_as(a, i))
+            pcow_delete_record_admit(&a->record, a->record.model, listed_as(a, i)->path);
+    return pcow_delete_record_add(&a->record, &a->tombstones, error);
+}
+
+static pcow_status adopt(adoption *a, pcow_error *error) {
+    PCOW_TRY(begin_call(&a->call, error));
     PCOW_TRY(check_version(a, error));
     PCOW_TRY(check_names(a, error));
-    PCOW_TRY(pcow_commit_begin(&a->commit, dataset, a->call.locks->own, error));
-    PCOW_TRY(take_in_all(a, error));
-    note_steps(a);
     if (a->options.erase)
+        PCOW_TRY(pcow_call_open_indexes(&a->call, &a->indexes, error));
+    PCOW_TRY(pcow_delivery_begin(&a->delivery, &a->call, (pcow_destination){.redo = &a->redo},
+                                 a->indexes, 0, error));
+    if (a->options.count > 0) {
+        a->commit = a->delivery.commit;
+        PCOW_TRY(take_in_all(a, error));
+        note_steps(a);
         PCOW_TRY(note_erasure(a, error));
-    PCOW_TRY(pcow_pool_progress(a->call.pool, "committing", 0, 0, error));
-    PCOW_TRY(pcow_keep_readers_out(&a->call, &a->commit.journal, error));
-    const pcow_status status = pcow_commit_run(&a->commit, error);
-    if (a->indexes && a->commit.is_decided)
-        pcow_index_set_keep(a->indexes);
-    PCOW_TRY(status);
-    const pcow_status swept =
-        a->indexes ? pcow_index_sweep_home(dataset->run.storage, dataset->state, error) : PCOW_OK;
-    return pcow_error_append(pcow_past_commit(swept, error), error, "; the change is made");
+    }
+    PCOW_TRY(remember_deletes(a, error));
+    return pcow_delivery_finish(&a->delivery, &(pcow_change_report){0}, a->options.erase, NULL,
+                                error);
 }
 
 pcow_status pcow_dataset_commit(pcow_dataset *dataset, const pcow_commit_options *options,
@@ -231,9 +275,16 @@ pcow_status pcow_dataset_commit(pcow_dataset *dataset, const pcow_commit_options
     if (!a.options.version || (a.options.count > 0 && !(a.options.names && a.options.staged_paths)))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "a commit needs a snapshot's version, and both lists of files");
-    const pcow_status status = adopt(&a, dataset, error);
+    if (a.options.deletes_count > 0 && !(a.options.deletes && a.options.deletes_sizes))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the deletes need their bytes and sizes");
+    if (a.options.count > 0 && dataset->options.table)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a table's format commits its files");
+    a.call = (pcow_call){dataset, PCOW_TO_CHANGE, PCOW_TABLE_UPDATE,
+                         .remembers = a.options.deletes_version || a.options.deletes_count};
+    const pcow_status status = adopt(&a, error);
+    pcow_delivery_end(&a.delivery);
+    pcow_buffer_free(&a.tombstones);
     pcow_index_set_close(a.indexes);
-    pcow_commit_end(&a.commit);
     end_call(&a.call);
     return status;
 }

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/names.h"
@@ -39,6 +41,28 @@ static pcow_status add_named_file(pcow_listing *listing, const char *name, const
         return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
     add_file(listing, name, path, &status);
     return PCOW_OK;
+}
+
+const char *pcow_snapshot_version_of(const pcow_data_file *file, pcow_arena *arena) {
+    return pcow_arena_printf(arena, "%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64,
+                             file->identity.size, file->identity.modified, file->identity.inode,
+                             file->changed);
+}
+
+/* A snapshot has identified the file, so it costs no request. A false version is a conflict. */
+static void add_known_file(pcow_listing *listing, const char *name, const char *path,
+                           const char *version) {
+    uint64_t numbers[4];
+    for (size_t i = 0; i < PCOW_COUNT_OF(numbers); i++) {
+        char *end;
+        numbers[i] = strtoull(version, &end, 16);
+        version = end + (*end == '-');
+    }
+    const pcow_data_file file = {.name = name,
+                                 .path = path,
+                                 .identity = {numbers[0], numbers[1], numbers[2]},
+                                 .changed = numbers[3]};
+    pcow_buffer_append(&listing->file_list, &file, sizeof file);
 }
 
 /* Hive gives its files no extension, so there the first bytes decide. A file that cannot be read
@@ -130,7 +154,10 @@ static pcow_status find_files(const pcow_dataset *dataset, pcow_listing *listing
         for (size_t i = 0; i < dataset->options.file_count; i++) {
             const char *name = dataset->options.files[i];
             const char *path = pcow_join(&listing->arena, dataset->root, name);
-            PCOW_TRY(add_named_file(listing, name, path, error));
+            if (pcow_is_part(dataset))
+                add_known_file(listing, name, path, dataset->options.versions[i]);
+            else
+                PCOW_TRY(add_named_file(listing, name, path, error));
         }
         return PCOW_OK;
     }
@@ -148,7 +175,7 @@ static pcow_status read_partitions(pcow_listing *listing, pcow_error *error) {
     listing->field_count = listing->partition_column_count = count;
     listing->partition_columns = PCOW_NEW(arena, const char *, count);
     const char **columns = PCOW_NEW(arena, const char *, count);
-    for (size_t i = 0; i < listing->file_count; i++) {
+    for (size_t i = 0; i < listing->file_count + listing->other_count; i++) {
         pcow_data_file *file = &listing->files[i];
         file->partition = PCOW_NEW(arena, const char *, count);
         PCOW_TRY(pcow_arena_status(arena, error));
@@ -170,11 +197,11 @@ static pcow_status read_partitions(pcow_listing *listing, pcow_error *error) {
 
 pcow_status pcow_listing_read(const pcow_dataset *dataset, pcow_listing *listing,
                               pcow_error *error) {
-    *listing = (pcow_listing){0};
+    *listing = (pcow_listing){.other_count = dataset->options.other_count};
     PCOW_TRY(find_files(dataset, listing, error));
     for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_data_file, listing->file_list); i++)
         PCOW_ITEMS(pcow_data_file, listing->file_list)[i].run = &dataset->run;
-    if (dataset->is_one_file || dataset->options.files)
+    if (dataset->is_one_file || (dataset->options.files && !pcow_is_part(dataset)))
         PCOW_TRY(pcow_identify_objects(dataset, listing, error));
     PCOW_TRY(pcow_listing_sort(listing, error));
     if (listing->file_count == 0)

@@ -14,4 +14,7 @@ bool pcow_is_hidden(const char *entry);
 /* Notes an entry in `states` if its name, below the root, is that of a part's state. */
 void pcow_listing_note_state(pcow_listing *listing, const char *name, const char *path);
 
+/* As a pcow_snapshot_file has it. NULL when memory has run out. */
+const char *pcow_snapshot_version_of(const pcow_data_file *file, pcow_arena *arena);
+
 #endif

@@ -4,8 +4,8 @@
 #include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/locate/index_key.h"
-#include "dataset/locate/index_sync.h"
-#include "parquet_cow/dataset_index.h"
+#include "dataset/locate/shards.h"
+#include "parquet_cow/dataset_commit.h"
 
 typedef struct own_report {
     pcow_index_report shown;
@@ -163,6 +163,60 @@ pcow_status pcow_dataset_index_status(pcow_dataset *dataset, const pcow_key_opti
     pcow_status status = pcow_call_begin(&call, dataset, PCOW_TO_READ, error);
     if (status == PCOW_OK)
         status = examine_all(&call, options, made, error);
+    return finish(status, &call, made, report);
+}
+
+static pcow_status work_on_shard(pcow_synced *synced, pcow_shard_work work, pcow_arena *arena,
+                                 pcow_error *error) {
+    PCOW_TRY(pcow_synced_open(synced, arena, error));
+    if (synced->index)
+        pcow_synced_compare(synced);
+    if (work == PCOW_SHARD_CHECK)
+        return PCOW_OK;
+    if (synced->index)
+        return pcow_synced_catch_up(synced, error);
+    return work == PCOW_SHARD_BUILD ? pcow_synced_build(synced, 0, error)
+                                    : pcow_synced_mend(synced, error);
+}
+
+static pcow_status tend_shard(pcow_call *call, const pcow_shard_options *options, own_report *made,
+                              pcow_error *error) {
+    pcow_shards shards;
+    PCOW_TRY(pcow_shards_divide(&shards, call, options, error));
+    if (options->shard >= options->shard_count)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "there is no shard %zu", options->shard);
+    if (shards.count == 0)
+        return PCOW_OK;
+    pcow_shard *shard = &shards.all[options->shard];
+    pcow_synced *synced = &shard->synced;
+    shard->scope.may_write = options->work != PCOW_SHARD_CHECK;
+    if (shard->scope.may_write)
+        PCOW_TRY(check_columns(call, &synced->place, error));
+    pcow_status status = work_on_shard(synced, options->work, &call->arena, error);
+    pcow_index_state *state;
+    if (status == PCOW_OK)
+        status = add_state(made, synced, &state, error);
+    if (status == PCOW_OK) {
+        state->files_added = shard->scope.may_write ? synced->files_read
+                                                    : (int64_t)(synced->added + synced->replaced);
+        state->files_removed = (int64_t)synced->removed;
+    }
+    pcow_index_close(synced->index);
+    return status;
+}
+
+pcow_status pcow_dataset_shard(pcow_dataset *dataset, const pcow_shard_options *options,
+                               pcow_index_report **report, pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
+    pcow_shard_options ours;
+    PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
+    own_report *made = calloc(1, sizeof *made);
+    if (!made)
+        return PCOW_OUT_OF_MEMORY(error);
+    pcow_call call;
+    pcow_status status = pcow_call_begin(&call, dataset, PCOW_TO_GLANCE, error);
+    if (status == PCOW_OK)
+        status = tend_shard(&call, &ours, made, error);
     return finish(status, &call, made, report);
 }
 

@@ -42,15 +42,17 @@ pcow_status pcow_index_place_for(const char *home, const char *const *columns, s
     return pcow_arena_status(arena, error);
 }
 
-/* With no field id, its path as a URL would have it. */
-static const char *label_of(const pcow_node *leaf, pcow_arena *arena) {
-    if (leaf->has_field_id)
-        return pcow_arena_printf(arena, "%" PRId32, leaf->field_id);
-    char *label = PCOW_NEW(arena, char, 3 * strlen(leaf->path) + 1), *end = label;
-    for (const uint8_t *at = (const uint8_t *)leaf->path; label && *at; at++)
+const char *pcow_index_label_of(const char *path, pcow_arena *arena) {
+    char *label = PCOW_NEW(arena, char, 3 * strlen(path) + 1), *end = label;
+    for (const uint8_t *at = (const uint8_t *)path; label && *at; at++)
         end +=
             sprintf(end, *at < 128 && (isalnum(*at) || strchr("_.-~", *at)) ? "%c" : "%%%02X", *at);
     return label;
+}
+
+static const char *label_of(const pcow_node *leaf, pcow_arena *arena) {
+    return leaf->has_field_id ? pcow_arena_printf(arena, "%" PRId32, leaf->field_id)
+                              : pcow_index_label_of(leaf->path, arena);
 }
 
 bool pcow_index_place_resolve(pcow_index_place *place, const pcow_schema *schema,

@@ -18,7 +18,10 @@ typedef struct pcow_index_place {
 pcow_status pcow_index_place_for(const char *home, const char *const *columns, size_t count,
                                  pcow_arena *arena, pcow_index_place *place, pcow_error *error);
 
-/* The same in a table, whose indexes call a column by its field id, so as to outlast renames. */
+/* A column's path as a URL would have it; NULL when memory has run out. */
+const char *pcow_index_label_of(const char *path, pcow_arena *arena);
+
+/* The place in a table, whose indexes call a column by its field id, so as to outlast renames. */
 pcow_status pcow_index_place_in_table(const char *home, const pcow_schema *schema,
                                       const char *const *columns, size_t count, pcow_arena *arena,
                                       pcow_index_place *place, pcow_error *error);

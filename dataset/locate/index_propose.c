@@ -82,7 +82,7 @@ static pcow_status on_hit(void *context, size_t key, const pcow_member *member, 
                           pcow_error *error) {
     asking *a = context;
     const size_t file = member->number;
-    a->is_over_budget = a->budget < COST_OF_A_CANDIDATE;
+    a->is_over_budget = a->budget < COST_OF_A_CANDIDATE && !a->query->insist;
     if (a->is_over_budget)
         return PCOW_FAIL(error, PCOW_CANCELLED, "a scan costs less");
     a->budget -= COST_OF_A_CANDIDATE;

@@ -24,6 +24,7 @@ typedef struct pcow_index_scope {
      * indexed again, and damage is mended, in a commit of its own. Otherwise nothing is written,
      * and such files are left to a scan. */
     bool may_write;
+    bool is_shard; /* no dataset's lock guards it */
     /* Optional. Hears one line for the user about each such finding. */
     void (*notice)(void *context, const char *text);
     void *notice_context;

@@ -93,7 +93,7 @@ pcow_status pcow_synced_open(pcow_synced *synced, pcow_arena *arena, pcow_error 
                                &synced->fault);
     if (status != PCOW_OK)
         return ends_call(status) ? pcow_error_pass(&synced->fault, error) : PCOW_OK;
-    synced->index->folder.is_guarded = !synced->scope->table;
+    synced->index->folder.is_guarded = !synced->scope->table && !synced->scope->is_shard;
     synced->index->folder.model = synced->scope->model;
     if (synced->scope->table) {
         check_labels(synced);
@@ -198,7 +198,7 @@ static pcow_status build(pcow_synced *synced, size_t hash_bits, intake_fn *take,
     options.hash_bits = hash_bits;
     options.rebuild = true;
     PCOW_TRY(pcow_index_open(synced->place.directory, &options, &synced->index, error));
-    synced->index->folder.is_guarded = !synced->scope->table;
+    synced->index->folder.is_guarded = !synced->scope->table && !synced->scope->is_shard;
     synced->index->folder.model = synced->scope->model;
     return complete(synced, take, error);
 }

@@ -18,7 +18,7 @@ typedef struct locating {
 pcow_status pcow_call_open_indexes(pcow_call *call, pcow_index_set **indexes, pcow_error *error) {
     const pcow_dataset *dataset = call->dataset;
     *indexes = NULL;
-    if (dataset->format.is_part || !pcow_has_indexes(dataset))
+    if (pcow_is_part(dataset) || !pcow_has_indexes(dataset))
         return PCOW_OK;
     pcow_index_scope *scope = PCOW_NEW(&call->arena, pcow_index_scope, 1);
     if (!scope)
@@ -68,26 +68,32 @@ static pcow_status read_for_index(locating *l, pcow_key_part *part, pcow_error *
     return pcow_keys_read_part(&l->located->keys, part, l->call, error);
 }
 
+pcow_status pcow_index_query_of(pcow_call *call, const pcow_keys *keys, pcow_index_query *query,
+                                pcow_error *error) {
+    const char **columns = PCOW_NEW(&call->arena, const char *, keys->part_count);
+    const pcow_records **cells = PCOW_NEW(&call->arena, const pcow_records *, keys->part_count);
+    PCOW_TRY(pcow_arena_status(&call->arena, error));
+    *query = (pcow_index_query){.columns = columns, .cells = cells};
+    for (const pcow_key_part *part = keys->parts; part < keys->parts + keys->part_count; part++) {
+        if (!pcow_part_is_stored(part))
+            continue;
+        columns[query->column_count] = part->name;
+        cells[query->column_count++] = &part->column.cells->records;
+    }
+    return PCOW_OK;
+}
+
 static pcow_status ask_indexes(locating *l, pcow_error *error) {
     pcow_keys *keys = &l->located->keys;
-    const char **columns = PCOW_NEW(&l->call->arena, const char *, keys->part_count);
-    const pcow_records **cells = PCOW_NEW(&l->call->arena, const pcow_records *, keys->part_count);
-    PCOW_TRY(pcow_arena_status(&l->call->arena, error));
-    pcow_index_query query = {.columns = columns,
-                              .cells = cells,
-                              .context = l,
-                              .wanted = l->wanted,
-                              .insist = l->search->insist_on_index};
-    for (size_t i = 0; i < keys->part_count; i++) {
-        pcow_key_part *part = &keys->parts[i];
-        if (!pcow_part_is_stored(part)) {
-            query.admits = admits;
-            continue;
-        }
-        PCOW_TRY(read_for_index(l, part, error));
-        columns[query.column_count] = part->name;
-        cells[query.column_count++] = &part->column.cells->records;
-    }
+    for (size_t i = 0; i < keys->part_count; i++)
+        if (pcow_part_is_stored(&keys->parts[i]))
+            PCOW_TRY(read_for_index(l, &keys->parts[i], error));
+    pcow_index_query query;
+    PCOW_TRY(pcow_index_query_of(l->call, keys, &query, error));
+    query.admits = query.column_count < keys->part_count ? admits : NULL;
+    query.context = l;
+    query.wanted = l->wanted;
+    query.insist = l->search->insist_on_index;
     if (query.column_count == 0)
         return PCOW_OK;
     PCOW_TRY(pcow_index_set_propose(l->search->indexes, &query, &l->proposals, error));
@@ -135,6 +141,19 @@ static pcow_status drop_deleted(pcow_call *call, pcow_data_file *file, pcow_buff
     return PCOW_OK;
 }
 
+/* A part is given keys that only the files of others may be wide enough for. */
+static pcow_status fit_keys_to_whole(pcow_call *call, pcow_keys *keys, pcow_error *error) {
+    const pcow_listing *listing = &call->listing;
+    for (pcow_key_part *part = keys->parts; part < keys->parts + keys->part_count; part++) {
+        if (!pcow_part_is_stored(part) || pcow_keys_read_part(keys, part, call, NULL) == PCOW_OK)
+            continue;
+        pcow_column_free(&part->column);
+        for (size_t i = 0; i < listing->file_count + listing->other_count; i++)
+            PCOW_TRY(pcow_survey_file(call, &listing->files[i], error));
+    }
+    return PCOW_OK;
+}
+
 pcow_status pcow_locate(pcow_call *call, const pcow_search *search, pcow_located *located,
                         pcow_error *error) {
     const pcow_listing *listing = &call->listing;
@@ -161,6 +180,8 @@ pcow_status pcow_locate(pcow_call *call, const pcow_search *search, pcow_located
     PCOW_TRY(pcow_survey(call, l.wanted, error));
     if (pcow_layout_count(call) == 0)
         PCOW_TRY(pcow_survey_file(call, &listing->files[listing->file_count - 1], error));
+    if (call->dataset->options.versions)
+        PCOW_TRY(fit_keys_to_whole(call, &located->keys, error));
     if (!listing->format)
         PCOW_TRY(pcow_keys_finish(&located->keys, call, error));
 

@@ -18,6 +18,10 @@ typedef struct pcow_located {
 /* Gives NULL when the dataset has no index. They catch up on disk if the call holds the lock. */
 pcow_status pcow_call_open_indexes(pcow_call *call, pcow_index_set **indexes, pcow_error *error);
 
+/* With only the key's stored columns and their cells, which must have been read. */
+pcow_status pcow_index_query_of(pcow_call *call, const pcow_keys *keys, pcow_index_query *query,
+                                pcow_error *error);
+
 typedef struct pcow_search {
     const pcow_input *input;
     pcow_key_names key;

@@ -195,6 +195,9 @@ pcow_status pcow_find_column(pcow_call *call, const char *column, const pcow_lay
                              pcow_error *error) {
     if (!pcow_layout_having(call, column))
         PCOW_TRY(pcow_survey(call, NULL, error));
+    const pcow_listing *listing = &call->listing;
+    for (size_t i = 0; i < listing->other_count && !pcow_layout_having(call, column); i++)
+        PCOW_TRY(pcow_survey_file(call, &listing->files[listing->file_count + i], error));
     *layout = pcow_layout_having(call, column);
     if (*layout)
         return PCOW_OK;

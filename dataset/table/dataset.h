@@ -28,6 +28,17 @@ static inline const char *pcow_real_root(const pcow_dataset *dataset) {
     return dataset->is_one_file ? dataset->root : dataset->real_path;
 }
 
+/* Of a directory or a table that many processes change: see dataset_commit.h. */
+static inline bool pcow_is_part(const pcow_dataset *dataset) {
+    return dataset->options.versions || dataset->format.is_part;
+}
+
+/* A dataset needs one file to keep its schema. A caller who lists some files has it elsewhere. */
+static inline bool pcow_keeps_last_file(const pcow_dataset *dataset) {
+    const pcow_dataset_options *options = &dataset->options;
+    return options->versions ? options->other_count == 0 : !options->files && !options->table;
+}
+
 /* What the dataset's state takes after: its path, or else a file of its list, or NULL. */
 const char *pcow_dataset_model(const pcow_dataset *dataset);
 

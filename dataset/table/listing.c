@@ -56,7 +56,8 @@ pcow_status pcow_listing_sort(pcow_listing *listing, pcow_error *error) {
     if (listing->arena.failed || listing->file_list.failed)
         return PCOW_OUT_OF_MEMORY(error);
     pcow_data_file *files = listing->files = PCOW_ITEMS(pcow_data_file, listing->file_list);
-    listing->file_count = PCOW_ITEM_COUNT(pcow_data_file, listing->file_list);
+    listing->file_count =
+        PCOW_ITEM_COUNT(pcow_data_file, listing->file_list) - listing->other_count;
     if (files)
         qsort(files, listing->file_count, sizeof *files, compare_files);
     for (size_t i = 1; i < listing->file_count; i++)

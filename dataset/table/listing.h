@@ -60,6 +60,7 @@ typedef struct pcow_listed_field {
 typedef struct pcow_listing {
     pcow_data_file *files; /* by strcmp of their names */
     size_t file_count;
+    size_t other_count; /* of the files of other parts, which follow these in no order */
     /* The first partition fields, and in a directory all, are columns that files need not hold. */
     const char **partition_columns;
     size_t partition_column_count;

@@ -41,7 +41,7 @@ static bool parse_date(const char *value, int64_t *days) {
 
 pcow_partition_kind pcow_partition_kind_of(const pcow_listing *listing, size_t column) {
     size_t values = 0, integers = 0, dates = 0;
-    for (size_t i = 0; i < listing->file_count; i++) {
+    for (size_t i = 0; i < listing->file_count + listing->other_count; i++) {
         const char *value = listing->files[i].partition[column];
         int64_t days;
         values += !is_null(value);
@@ -71,7 +71,7 @@ int64_t pcow_partition_number(pcow_partition_kind kind, const char *value) {
 static size_t padded_width(const pcow_listing *listing, size_t column) {
     size_t width = 0;
     bool is_padded = false;
-    for (size_t i = 0; i < listing->file_count; i++) {
+    for (size_t i = 0; i < listing->file_count + listing->other_count; i++) {
         const char *value = listing->files[i].partition[column];
         if (is_null(value))
             continue;

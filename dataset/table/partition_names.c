@@ -67,7 +67,7 @@ pcow_status pcow_partition_names_read(pcow_partition_names *names, const pcow_li
     if (!is_timestamp(type) && pcow_domain_of(type) != PCOW_DOMAIN_FLOAT &&
         type->physical != PCOW_BOOLEAN)
         return PCOW_OK;
-    for (size_t i = 0; i < listing->file_count; i++) {
+    for (size_t i = 0; i < listing->file_count + listing->other_count; i++) {
         name found = {.text = listing->files[i].partition[column]};
         if (parse(type, found.text, &found.value))
             pcow_buffer_append(&names->known, &found, sizeof found);

@@ -40,7 +40,7 @@ def _tend(parts: Parts, context: SparkContext, count: int, work: Any) -> list[In
 
 
 def _files_read(states: Iterable[IndexState]) -> int:
-    return sum(state.files_added + state.files_replaced for state in states)
+    return sum(state.files_added for state in states)
 
 
 def _catch_up(snapshot: Snapshot, context: SparkContext) -> tuple[int, int]:
@@ -52,7 +52,7 @@ def _catch_up(snapshot: Snapshot, context: SparkContext) -> tuple[int, int]:
     states = (parts.shard(number, count, "check") for number in range(count))
     if parts.request.dry_run or (
         count <= _FEW_SHARDS
-        and not any(s.damage or s.files_removed or _files_read([s]) for s in states if s)
+        and not any(s.damage or s.files_removed or s.files_added for s in states if s)
     ):
         return count, 0
     return count, _files_read(_tend(parts, context, count, "catch_up"))
@@ -69,7 +69,7 @@ def build_index(snapshot: Snapshot, context: SparkContext, count: int | None) ->
         if total != count:
             snapshot.remove(directory)
     sums: dict[str, Any] = {name: sum(getattr(state, name) for state in states) for name in _SUMS}
-    sums |= {"files_added": _files_read(states), "files_replaced": 0, "files_removed": 0}
+    sums |= {"files_added": _files_read(states), "files_removed": 0}
     return replace(states[0], directory=home, key=tuple(snapshot.request.key), **sums)
 
 
