@@ -209,7 +209,9 @@ static pcow_status load(const loading *l, pcow_cast_batch *cast, const pcow_sche
     size_t count = 0;
     for (size_t i = 0; i < payload->column_count; i++) {
         const pcow_payload_column *column = &payload->columns[i];
-        const pcow_node *node = pcow_payload_node(column, schema);
+        const pcow_node *node = l->plan->call->listing.format
+                                    ? pcow_schema_lookup(schema, column->name)
+                                    : pcow_payload_node(column, schema);
         if (node && (needs_key || !column->is_key))
             bindings[count++] = (pcow_binding){column->number, node, ignored};
     }
@@ -286,7 +288,9 @@ pcow_status pcow_cast_batches_make(pcow_cast_batches *casts, const pcow_plan *pl
                                    pcow_error *error) {
     pcow_call *call = plan->call;
     bool needs_type = false;
-    PCOW_TRY(survey_for_donors(plan, &needs_type, error));
+    const bool is_table = call->listing.format; /* its schema is not ours to widen */
+    if (!is_table)
+        PCOW_TRY(survey_for_donors(plan, &needs_type, error));
     const size_t count = 2 * pcow_layout_count(call);
     *casts =
         (pcow_cast_batches){.items = PCOW_NEW(&call->arena, pcow_cast_batch, count),
@@ -300,7 +304,7 @@ pcow_status pcow_cast_batches_make(pcow_cast_batches *casts, const pcow_plan *pl
             casts->of_file[i] = &casts->items[2 * files[i]->file->layout->number];
 
     loading l = {casts, plan, files, file_count, .rows = plan->payload->input->rows};
-    if (needs_type || !is_uniform(plan))
+    if (!is_table && (needs_type || !is_uniform(plan)))
         return load_each_layout(&l, error);
     /* All rows must then suit the one layout, so a bad value shows even if nothing matches. */
     const pcow_layout *layout = pcow_layout_at(call, 0);

@@ -46,12 +46,12 @@ static pcow_update update_of(const pcow_batch *batch, const pcow_buffer *matches
 static pcow_status add_updates(job *j, const pcow_batch *batch, pcow_error *error) {
     const pcow_file_plan *plan = j->plan;
     if (plan->updates.size)
-        PCOW_TRY(pcow_edit_add_update(j->edit, update_of(batch, &plan->updates), error));
+        PCOW_TRY(pcow_mapping_add_update(j->edit, update_of(batch, &plan->updates), error));
     if (!plan->folds.size)
         return PCOW_OK;
     PCOW_TRY(pcow_fold(j->whole->plan->events, batch, &plan->fold_drafts, j->whole->call->pool,
                        &j->arena, &j->folded, error));
-    return pcow_edit_add_update(j->edit, update_of(&j->folded, &plan->folds), error);
+    return pcow_mapping_add_update(j->edit, update_of(&j->folded, &plan->folds), error);
 }
 
 static pcow_status add_arrivals(job *j, const pcow_batch *batch, pcow_error *error) {
@@ -67,10 +67,10 @@ static pcow_status add_arrivals(job *j, const pcow_batch *batch, pcow_error *err
         are_plain &= drafts[i].history.depth == 1 && !drafts[i].stored;
     }
     if (are_plain)
-        return pcow_edit_add_append(j->edit, (pcow_append){batch, rows, count}, error);
+        return pcow_mapping_add_append(j->edit, (pcow_append){batch, rows, count}, error);
     PCOW_TRY(pcow_fold(j->whole->plan->events, batch, arrivals, j->whole->call->pool, &j->arena,
                        &j->arriving, error));
-    return pcow_edit_add_append(j->edit, (pcow_append){&j->arriving, NULL, count}, error);
+    return pcow_mapping_add_append(j->edit, (pcow_append){&j->arriving, NULL, count}, error);
 }
 
 static pcow_status make_edit(job *j, pcow_error *error) {
@@ -79,6 +79,8 @@ static pcow_status make_edit(job *j, pcow_error *error) {
     PCOW_TRY(pcow_edit_new(j->file, &j->edit, error));
     if (j->cast)
         PCOW_TRY(pcow_cast_batch_widen(j->cast, j->edit, error));
+    const bool updates = plan->updates.size || plan->folds.size;
+    PCOW_TRY(pcow_mapping_conform(plan->file, j->edit, updates ? &j->cast->keyless : NULL, error));
     j->edit->starts_empty = plan->new_name != NULL;
     j->edit->only_if_changed = !j->whole->delivery.destination.output;
     if (plan->deletes.size)

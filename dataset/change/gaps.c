@@ -20,11 +20,6 @@ static const pcow_node *child_named(const pcow_node *group, const char *name) {
     return found;
 }
 
-/* The parts of lists and maps match by position, and fields by name. */
-static bool goes_by_position(const pcow_shape *shape) {
-    return shape->repeated || shape->is_entry;
-}
-
 static void find_gaps(const pcow_shape *shape, const pcow_array *types,
                       const struct ArrowSchema *given, pcow_buffer *gaps) {
     while (types->dictionary || pcow_datatype_is_union(&types->type)) {
@@ -40,11 +35,12 @@ static void find_gaps(const pcow_shape *shape, const pcow_array *types,
     for (size_t i = 0; i < types->child_count; i++) {
         const char *name = types->children[i].name;
         const pcow_node *field = child_named(shape->node, name);
-        if (goes_by_position(shape) ? i < pcow_shape_child_count(shape) : field != NULL) {
-            const pcow_shape child =
-                goes_by_position(shape) ? pcow_shape_child(shape, i) : pcow_shape_of(field);
+        if (pcow_shape_goes_by_position(shape) ? i < pcow_shape_child_count(shape)
+                                               : field != NULL) {
+            const pcow_shape child = pcow_shape_goes_by_position(shape) ? pcow_shape_child(shape, i)
+                                                                        : pcow_shape_of(field);
             find_gaps(&child, &types->children[i], given->children[i], gaps);
-        } else if (!goes_by_position(shape)) {
+        } else if (!pcow_shape_goes_by_position(shape)) {
             pcow_buffer_append(gaps, &(pcow_gap){.place = shape->node, .name = name},
                                sizeof(pcow_gap));
         }
@@ -96,7 +92,7 @@ static const pcow_node *find_field(const pcow_gap *gap, pcow_shape own, pcow_sha
         const pcow_shape child = pcow_shape_child(&own, i);
         if (!is_within(gap->place, child.node))
             continue;
-        if (goes_by_position(&own))
+        if (pcow_shape_goes_by_position(&own))
             return find_field(gap, child, pcow_shape_child(&theirs, i));
         const pcow_node *field = child_named(theirs.node, child.node->name);
         return field ? find_field(gap, child, pcow_shape_of(field)) : NULL;

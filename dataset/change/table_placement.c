@@ -16,18 +16,11 @@ typedef struct placing {
 
 /* What the field makes of its source's value in a new row that lacks it. */
 static pcow_status derive_default(placing *p, size_t field, pcow_error *error) {
-    const pcow_listed_field *listed = &p->listing->fields[field];
-    if (!listed->default_value.data) {
-        pcow_values_append(&p->defaults[field], pcow_bytes_of_text(PCOW_NULL_PARTITION));
-        return pcow_values_status(&p->defaults[field], error);
-    }
-    pcow_column value = {0};
-    pcow_status status = pcow_column_of_text(&value, listed->source, listed->default_value, error);
-    if (status == PCOW_OK)
-        status = pcow_format_partition(p->listing, field, &value.cells->records,
-                                       &p->defaults[field], error);
-    pcow_column_free(&value);
-    return status;
+    const pcow_node *source = p->listing->fields[field].source;
+    if (source && source->fill)
+        return pcow_format_partition(p->listing, field, source->fill, &p->defaults[field], error);
+    pcow_values_append(&p->defaults[field], pcow_bytes_of_text(PCOW_NULL_PARTITION));
+    return pcow_values_status(&p->defaults[field], error);
 }
 
 static pcow_status derive_stored(placing *p, size_t field, const pcow_stored_rows *stored,
@@ -36,10 +29,9 @@ static pcow_status derive_stored(placing *p, size_t field, const pcow_stored_row
         pcow_values_reset(&p->derived[c], 0);
     p->origin = stored;
     const pcow_node *source = p->listing->fields[field].source;
-    const pcow_node *held = pcow_schema_lookup(stored->file->layout->schema, source->path);
-    if (p->derived[field].count || !held)
+    if (p->derived[field].count)
         return PCOW_OK;
-    return pcow_format_partition(p->listing, field, &stored->leaves[held->first_leaf],
+    return pcow_format_partition(p->listing, field, &stored->leaves[source->first_leaf],
                                  &p->derived[field], error);
 }
 

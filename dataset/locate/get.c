@@ -7,10 +7,11 @@
 #include "base/options.h"
 #include "dataset/locate/locate.h"
 #include "dataset/table/merged.h"
+#include "dataset/table/stored.h"
 
 /* So many files are opened at once, and cannot change under the stream. A later one that has
  * changed fails it. */
-enum { HELD_OPEN = 64 };
+enum { HELD_OPEN = 64, TABLE_ROWS_AT_ONCE = 1 << 14 };
 
 typedef struct stream {
     pcow_call call;
@@ -19,6 +20,8 @@ typedef struct stream {
     pcow_file **files; /* by listed file */
     bool *fits_int96;  /* by listed file: some of its INT96 rows need microseconds */
     size_t next_file;
+    pcow_buffer rows;                /* int64_t: the matches in the file before the next */
+    size_t rows_given;               /* of those, in a table */
     struct ArrowArrayStream current; /* of the file before the next */
     struct ArrowSchema current_schema;
     pcow_error error; /* once there is one, it stays */
@@ -75,6 +78,7 @@ static void clear(stream *self) {
     end_file(self);
     for (size_t i = 0; self->files && i < self->call.listing.file_count; i++)
         pcow_file_close(self->files[i]);
+    pcow_buffer_free(&self->rows);
     pcow_merged_free(&self->merged);
     pcow_located_free(&self->located);
     pcow_call_end(&self->call);
@@ -95,19 +99,18 @@ static pcow_status start_file(stream *self, size_t index, pcow_error *error) {
     if (!self->files[index])
         PCOW_TRY(pcow_data_file_open(&self->call.listing.files[index], &self->files[index], error));
     const pcow_buffer *matches = &self->located.matches[index];
+    self->rows.size = self->rows_given = 0;
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_match, *matches); i++)
+        pcow_buffer_append(&self->rows, &PCOW_ITEMS(pcow_match, *matches)[i].row, sizeof(int64_t));
+    PCOW_TRY(pcow_buffer_status(&self->rows, error));
+    if (self->call.listing.format)
+        return PCOW_OK;
     pcow_read_options options = PCOW_INIT(pcow_read_options);
     options.threads = self->call.dataset->run.threads;
-    options.row_count = PCOW_ITEM_COUNT(pcow_match, *matches);
-    int64_t *rows = calloc(options.row_count, sizeof *rows);
-    if (!rows)
-        return PCOW_OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < options.row_count; i++)
-        rows[i] = PCOW_ITEMS(pcow_match, *matches)[i].row;
-    options.rows = rows;
+    options.rows = PCOW_ITEMS(int64_t, self->rows);
+    options.row_count = self->rows_given = PCOW_ITEM_COUNT(int64_t, self->rows);
     options.fit_int96 = self->fits_int96[index];
-    const pcow_status status = pcow_file_read(self->files[index], &options, &self->current, error);
-    free(rows);
-    PCOW_TRY(status);
+    PCOW_TRY(pcow_file_read(self->files[index], &options, &self->current, error));
     return check_code(self, self->current.get_schema(&self->current, &self->current_schema), error);
 }
 
@@ -141,8 +144,18 @@ static pcow_status choose_int96_units(stream *self, pcow_error *error) {
     return PCOW_OK;
 }
 
+static pcow_status read_table_rows(stream *self, struct ArrowArray *batch, pcow_error *error) {
+    const size_t index = self->next_file - 1, first = self->rows_given;
+    self->rows_given = PCOW_MIN(PCOW_ITEM_COUNT(int64_t, self->rows), first + TABLE_ROWS_AT_ONCE);
+    return pcow_stored_rows_export(&self->call, &self->call.listing.files[index],
+                                   self->files[index], PCOW_ITEMS(int64_t, self->rows) + first,
+                                   self->rows_given - first, batch, error);
+}
+
 static pcow_status read_batch(stream *self, struct ArrowArray *batch, pcow_error *error) {
     for (;;) {
+        if (self->rows_given < PCOW_ITEM_COUNT(int64_t, self->rows))
+            return read_table_rows(self, batch, error);
         struct ArrowArray rows = {0};
         if (self->current.release)
             PCOW_TRY(check_code(self, self->current.get_next(&self->current, &rows), error));

@@ -212,7 +212,8 @@ static pcow_status follow_file(pcow_synced *synced, const noted_file *noted,
                               .partition = noted->partition,
                               .table = table};
     pcow_file *file;
-    PCOW_TRY(table ? pcow_data_file_open(&written, &file, error)
+    PCOW_TRY(table ? pcow_data_file_open_keyed(&written, synced->place.key, synced->place.key_count,
+                                               &file, error)
                    : pcow_file_open(written.path, written.run, &file, error));
     written.identity = pcow_source_identity(&file->source);
     const pcow_file_version version = pcow_file_version_of(&written);

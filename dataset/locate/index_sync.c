@@ -51,10 +51,12 @@ static bool ends_call(pcow_status status) {
 static pcow_status open_listed(void *context, const char *name, pcow_file **file,
                                pcow_error *error) {
     const pcow_index_scope *scope = ((const pcow_synced *)context)->scope;
+    const pcow_index_place *place = &((const pcow_synced *)context)->place;
     const size_t number = find_listed(scope, name);
     if (number == SIZE_MAX)
         return PCOW_FAIL(error, PCOW_CONFLICT, "it is no longer in the dataset");
-    return pcow_data_file_open(&scope->files[number], file, error);
+    return pcow_data_file_open_keyed(&scope->files[number], place->key, place->key_count, file,
+                                     error);
 }
 
 static pcow_index_options options_of(pcow_synced *synced) {
@@ -133,16 +135,19 @@ typedef struct intake {
     const pcow_data_file *listed[FILES_AT_ONCE];
     pcow_file *files[FILES_AT_ONCE];
     size_t count;
+    const pcow_index_place *place;
 } intake;
 
 static pcow_status open_one(void *context, size_t number, pcow_error *error) {
     intake *in = context;
-    return pcow_data_file_open(in->listed[number], &in->files[number], error);
+    return pcow_data_file_open_keyed(in->listed[number], in->place->key, in->place->key_count,
+                                     &in->files[number], error);
 }
 
 static pcow_status take_in(pcow_synced *synced, intake in, pcow_error *error) {
     pcow_file_version versions[FILES_AT_ONCE];
     pcow_arrival arrivals[FILES_AT_ONCE];
+    in.place = &synced->place;
     pcow_status status = pcow_pool_for(synced->scope->pool, in.count, open_one, &in, error);
     for (size_t i = 0; i < in.count; i++) {
         versions[i] = pcow_file_version_of(in.listed[i]);

@@ -37,14 +37,17 @@ pcow_status pcow_keys_begin(pcow_keys *keys, const pcow_listing *listing, const 
     if (names.count == 0 || !names.columns)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a key needs at least one column");
     keys->parts = calloc(names.count, sizeof *keys->parts);
-    if (!keys->parts)
+    keys->stored_names = (const char **)calloc(names.count, sizeof(char *));
+    if (!keys->parts || !keys->stored_names)
         return PCOW_OUT_OF_MEMORY(error);
     keys->part_count = names.count;
     for (size_t i = 0; i < names.count; i++) {
         pcow_key_part *part = &keys->parts[i];
         PCOW_TRY(name_part(keys, names, i, error));
         part->partition_column = pcow_partition_column(listing, part->name);
-        if (!pcow_part_is_stored(part))
+        if (pcow_part_is_stored(part))
+            keys->stored_names[keys->stored_count++] = part->name;
+        else
             PCOW_TRY(read_partition_part(part, listing, input, error));
     }
     return PCOW_OK;
@@ -166,6 +169,7 @@ void pcow_keys_free(pcow_keys *keys) {
             pcow_pair_set_free(&keys->pairs[i]);
     }
     free(keys->parts);
+    free((void *)keys->stored_names);
     free(keys->sequence);
     free(keys->pairs);
     *keys = (pcow_keys){0};

@@ -31,6 +31,8 @@ typedef struct pcow_keys {
     const pcow_input *input;
     pcow_key_part *parts; /* in the caller's order */
     size_t part_count;
+    const char **stored_names; /* of the parts that are no partition columns */
+    size_t stored_count;
     const uint32_t *of_row; /* the id of each batch row's key */
     size_t distinct;
     /* The parts' numbers in the order of matching: stored ones first, and of those first the one

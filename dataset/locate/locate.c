@@ -171,8 +171,6 @@ pcow_status pcow_locate(pcow_call *call, const pcow_search *search, pcow_located
     for (size_t i = 0; i < listing->file_count; i++)
         l.wanted[i] = search->input->rows > 0 && !search->is_futile &&
                       pcow_keys_admit_partition(&located->keys, &listing->files[i]);
-    if (listing->format && pcow_layout_count(call) == 0 && listing->file_count)
-        PCOW_TRY(pcow_survey_file(call, &listing->files[0], error));
     if (listing->format)
         PCOW_TRY(prune_table(&l, error));
     if (search->indexes)

@@ -197,7 +197,8 @@ static pcow_status scan_groups(file_scan *s, pcow_buffer *matches, pcow_error *e
 pcow_status pcow_scan_file(pcow_scan *scan, const pcow_data_file *listed,
                            pcow_candidates candidates, pcow_buffer *matches, pcow_error *error) {
     file_scan s = {.scan = scan, .keys = scan->keys, .candidates = candidates};
-    PCOW_TRY(pcow_data_file_open(listed, &s.file, error));
+    PCOW_TRY(pcow_data_file_open_keyed(listed, s.keys->stored_names, s.keys->stored_count, &s.file,
+                                       error));
     bool has_all = false;
     pcow_status status = find_parts(&s, listed, &has_all, error);
     if (has_all && s.stored_count)

@@ -1,6 +1,5 @@
 #include "dataset/snapshot/list.h"
 
-#include "arrow/derive.h"
 #include "base/options.h"
 #include "dataset/table/column.h"
 #include "io/path.h"
@@ -9,32 +8,23 @@ static const char *keep(pcow_listing *listing, const char *text) {
     return pcow_arena_string(&listing->arena, text ? text : "");
 }
 
-static pcow_status read_schema(pcow_listing *listing, const pcow_table *table, pcow_error *error) {
-    pcow_schema *schema = PCOW_NEW(&listing->arena, pcow_schema, 1);
-    pcow_thrift *metadata = PCOW_NEW(&listing->arena, pcow_thrift, 1);
-    PCOW_TRY(pcow_arena_status(&listing->arena, error));
-    *metadata = pcow_thrift_new_struct();
-    listing->schema = schema;
-    PCOW_TRY(pcow_derive_schema(table->schema, &listing->arena, metadata, error));
-    return pcow_schema_read(metadata, &listing->arena, schema, error);
-}
-
-/* What the schema notes of a node that lies in no list or map; no data if nothing. */
-static pcow_bytes note_of(const struct ArrowSchema *field, const pcow_node *node, const char *key) {
-    size_t depth = 0;
-    for (const pcow_node *above = node; above->parent; above = above->parent)
-        depth++;
-    while (depth-- > 0) {
-        const pcow_node *step = node;
-        for (size_t i = 0; i < depth; i++)
-            step = step->parent;
-        field = field->children[step - step->parent->children];
-    }
-    pcow_field_pairs at = pcow_field_pairs_of(field);
-    while (pcow_field_pairs_next(&at))
-        if (pcow_bytes_equal(at.key, pcow_bytes_of_text(key)))
-            return at.value;
-    return (pcow_bytes){0};
+/* The model is the one layout, and the file that new ones are made from. */
+static pcow_status read_schema(pcow_call *call, const pcow_table *table, pcow_error *error) {
+    pcow_listing *listing = &call->listing;
+    PCOW_TRY(pcow_mapping_make(&call->mapping, table, error));
+    listing->mapping = &call->mapping;
+    listing->schema = &call->mapping.model->footer.schema;
+    pcow_data_file *model = PCOW_NEW(&call->arena, pcow_data_file, 1);
+    pcow_layout *layout = PCOW_NEW(&call->arena, pcow_layout, 1);
+    PCOW_TRY(pcow_arena_status(&call->arena, error));
+    *layout = (pcow_layout){.schema = listing->schema, .model = model};
+    *model = (pcow_data_file){.path = call->dataset->path,
+                              .run = &call->dataset->run,
+                              .layout = layout,
+                              .table = listing,
+                              .number = PCOW_MODEL_NUMBER};
+    pcow_buffer_append(&call->layouts, (const void *)&layout, sizeof layout);
+    return pcow_buffer_status(&call->layouts, error);
 }
 
 /* Sets `is_column` to whether the field is a column that no file holds. */
@@ -48,11 +38,8 @@ static pcow_status read_field(pcow_listing *listing, const pcow_table *table, si
         return PCOW_OK;
     PCOW_TRY(pcow_schema_find(listing->schema, given.source, &field->source, error));
     PCOW_TRY(pcow_check_primitive(field->source, error));
-    const pcow_bytes stored = note_of(table->schema, field->source, PCOW_STORED_NAME_KEY);
-    const pcow_bytes value = note_of(table->schema, field->source, PCOW_WRITE_DEFAULT_KEY);
-    *is_column = given.is_identity && stored.data && stored.size == 0;
-    if (value.data)
-        field->default_value = pcow_bytes_of(pcow_arena_text(&listing->arena, value), value.size);
+    *is_column =
+        given.is_identity && !*listing->mapping->fields[field->source->first_element].stored_name;
     return PCOW_OK;
 }
 
@@ -114,8 +101,7 @@ static pcow_status take_in(pcow_call *call, const pcow_table *given, pcow_error 
     if (!table.schema || (table.file_count && !table.files))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "its format gave no schema or no files");
     listing->shape = keep(listing, table.shape);
-    listing->codec = table.codec ? keep(listing, table.codec) : NULL;
-    PCOW_TRY(read_schema(listing, &table, error));
+    PCOW_TRY(read_schema(call, &table, error));
     PCOW_TRY(read_fields(listing, &table, error));
     for (size_t i = 0; i < table.file_count; i++)
         PCOW_TRY(read_file(call, &table, i, error));

@@ -33,6 +33,7 @@ void pcow_call_end(pcow_call *call) {
     }
     pcow_buffer_free(&call->layouts);
     pcow_listing_free(&call->listing);
+    pcow_mapping_free(&call->mapping);
     pcow_neighbours_free(&call->neighbours);
     pcow_workspaces_free(&call->workspaces);
     pcow_pool_free(call->pool);
@@ -67,7 +68,8 @@ pcow_status pcow_dataset_list(pcow_dataset *dataset, pcow_path_fn on_file, void 
     return status;
 }
 
-pcow_status pcow_data_file_open(const pcow_data_file *listed, pcow_file **file, pcow_error *error) {
+static pcow_status open_unchanged(const pcow_data_file *listed, pcow_file **file,
+                                  pcow_error *error) {
     const pcow_status status = pcow_file_open(listed->path, listed->run, file, error);
     bool exists = true;
     if (status == PCOW_IO_ERROR)
@@ -82,6 +84,24 @@ pcow_status pcow_data_file_open(const pcow_data_file *listed, pcow_file **file, 
     return pcow_changed_meanwhile(listed->path, error);
 }
 
+pcow_status pcow_data_file_open(const pcow_data_file *listed, pcow_file **file, pcow_error *error) {
+    if (!listed->table)
+        return open_unchanged(listed, file, error);
+    const pcow_mapping *mapping = listed->table->mapping;
+    const bool is_model = listed->number == PCOW_MODEL_NUMBER;
+    pcow_source borrowed = mapping->model->source;
+    borrowed.close = NULL;
+    PCOW_TRY(is_model ? pcow_file_open_source(&borrowed, NULL, file, error)
+                      : open_unchanged(listed, file, error));
+    const pcow_status status =
+        pcow_mapping_label(mapping, is_model ? PCOW_AS_MODEL : PCOW_AS_FOUND, *file, error);
+    if (status != PCOW_OK) {
+        pcow_file_close(*file);
+        *file = NULL;
+    }
+    return status;
+}
+
 /* Gives the file its layout, and takes over `file`. */
 static pcow_status classify(pcow_call *call, pcow_data_file *listed, pcow_file *file,
                             pcow_error *error) {
@@ -92,7 +112,8 @@ static pcow_status classify(pcow_call *call, pcow_data_file *listed, pcow_file *
         .items = pcow_thrift_list(&file->footer.thrift, FILE_SCHEMA, PCOW_THRIFT_STRUCT)};
     pcow_thrift_write(&schema, &found.elements);
     listed->rows = file->footer.rows;
-    for (size_t i = 0; i < found.number && !found.elements.failed; i++)
+    listed->layout = listed->table ? pcow_layout_at(call, 0) : NULL;
+    for (size_t i = 0; !listed->layout && i < found.number && !found.elements.failed; i++)
         if (pcow_bytes_equal(pcow_buffer_bytes(&found.elements),
                              pcow_buffer_bytes(&pcow_layout_at(call, i)->elements)))
             listed->layout = pcow_layout_at(call, i);
@@ -193,7 +214,7 @@ const pcow_layout *pcow_layout_having(const pcow_call *call, const char *column)
 
 pcow_status pcow_find_column(pcow_call *call, const char *column, const pcow_layout **layout,
                              pcow_error *error) {
-    if (!pcow_layout_having(call, column))
+    if (!pcow_layout_having(call, column) && !call->listing.format)
         PCOW_TRY(pcow_survey(call, NULL, error));
     const pcow_listing *listing = &call->listing;
     for (size_t i = 0; i < listing->other_count && !pcow_layout_having(call, column); i++)

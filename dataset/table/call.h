@@ -3,12 +3,13 @@
 #define PCOW_DATASET_TABLE_CALL_H
 
 #include "base/pool.h"
-#include "dataset/table/listing.h"
+#include "dataset/table/mapping.h"
 #include "dataset/table/neighbour.h"
 #include "page/workspace.h"
 #include "surgery/file.h"
 
-/* A schema, and the first file that has it. Files of one layout can share a batch. */
+/* A schema, and the first file that has it. Files of one layout can share a batch. A table has
+ * only one, its model. */
 typedef struct pcow_layout {
     const pcow_schema *schema;
     const pcow_data_file *model;
@@ -38,6 +39,7 @@ typedef struct pcow_call {
     pcow_pool *pool;
     pcow_workspaces workspaces;
     pcow_listing listing;
+    pcow_mapping mapping; /* of a table */
     pcow_neighbours neighbours;
     pcow_buffer layouts; /* pcow_layout *, of the files surveyed so far */
     pcow_arena arena;
@@ -62,6 +64,11 @@ void pcow_call_end(pcow_call *call);
 
 /* Opens a listed file, on any thread. PCOW_CONFLICT when it has changed since the listing. */
 pcow_status pcow_data_file_open(const pcow_data_file *listed, pcow_file **file, pcow_error *error);
+
+/* The same, to compare these columns. Those that a table's file lacks, or has in another unit, are
+ * made in memory, and the file's leaves are then numbered anew. */
+pcow_status pcow_data_file_open_keyed(const pcow_data_file *listed, const char *const *columns,
+                                      size_t count, pcow_file **file, pcow_error *error);
 
 /* Learns the layouts of the files that `wanted` marks, or of all when it is NULL. */
 pcow_status pcow_survey(pcow_call *call, const bool *wanted, pcow_error *error);

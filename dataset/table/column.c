@@ -131,28 +131,6 @@ pcow_status pcow_column_read_as(pcow_column *column, const pcow_input *input, si
     return pcow_column_import(column, input, binding, &made->schema, &made->node, error);
 }
 
-pcow_status pcow_column_of_text(pcow_column *column, const pcow_node *leaf, pcow_bytes text,
-                                pcow_error *error) {
-    const bool is_bytes = leaf->type.logical == PCOW_LOGICAL_NONE &&
-                          (leaf->type.physical == PCOW_BYTE_ARRAY ||
-                           leaf->type.physical == PCOW_FIXED_LEN_BYTE_ARRAY);
-    struct ArrowSchema field = {.format = is_bytes ? "z" : "u", .name = leaf->path};
-    const int32_t offsets[] = {0, (int32_t)text.size};
-    struct ArrowArray cell = {
-        .length = 1, .n_buffers = 3, .buffers = (const void *[]){NULL, offsets, text.data}};
-    struct ArrowArray row = {.length = 1,
-                             .n_buffers = 1,
-                             .n_children = 1,
-                             .buffers = (const void *[]){NULL},
-                             .children = (struct ArrowArray *[]){&cell}};
-    const pcow_input input = {
-        {.format = "+s", .n_children = 1, .children = (struct ArrowSchema *[]){&field}},
-        &row,
-        1,
-        1};
-    return pcow_column_read_as(column, &input, 0, &leaf->type, NULL, error);
-}
-
 void pcow_column_free(pcow_column *column) {
     pcow_batch_free(&column->batch);
     pcow_values_free(&column->widened);

@@ -45,10 +45,6 @@ pcow_status pcow_column_read(pcow_column *column, const pcow_input *input, pcow_
 pcow_status pcow_column_read_as(pcow_column *column, const pcow_input *input, size_t number,
                                 const pcow_type *type, const uint8_t *ignored, pcow_error *error);
 
-/* One row, cast from text to the type of `leaf`; from bytes, if that is what it holds. */
-pcow_status pcow_column_of_text(pcow_column *column, const pcow_node *leaf, pcow_bytes text,
-                                pcow_error *error);
-
 void pcow_column_free(pcow_column *column);
 
 static inline bool pcow_column_is_unchanged(const pcow_column *column, size_t row) {

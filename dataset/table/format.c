@@ -42,18 +42,11 @@ static pcow_status describe_offer(offer *o, struct ArrowSchema *schema) {
 }
 
 static pcow_status fill_offer(offer *o, struct ArrowArray *rows) {
-    const size_t count = o->values->count;
     PCOW_TRY(pcow_owned_array(rows, 1, &o->error));
-    struct ArrowArray *column = rows->children[0];
-    PCOW_TRY(pcow_owned_array(column, 0, &o->error));
     rows->n_buffers = 1;
-    rows->length = column->length = (int64_t)count;
-    uint8_t *valid = pcow_owned_buffer(column, count / 8 + 1, 1);
-    if (!valid)
-        return PCOW_OUT_OF_MEMORY(&o->error);
-    memset(valid, 0xFF, count / 8 + 1);
+    rows->length = (int64_t)o->values->count;
     const pcow_type type = offered_type(o);
-    return pcow_export_values(&type, o->values, column, &o->error);
+    return pcow_export_all_values(&type, o->values, rows->children[0], &o->error);
 }
 
 static int offer_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema) {

@@ -28,6 +28,8 @@ static inline bool pcow_identity_equal(pcow_identity a, pcow_identity b) {
     return a.size == b.size && a.modified == b.modified && a.inode == b.inode;
 }
 
+#define PCOW_MODEL_NUMBER SIZE_MAX
+
 typedef struct pcow_data_file {
     const char *name; /* relative to the dataset's root */
     const char *path;
@@ -39,7 +41,7 @@ typedef struct pcow_data_file {
     int64_t rows;
     /* The rest is for the file of a table, whose name is its path. */
     const struct pcow_listing *table; /* NULL for any other */
-    size_t number;                    /* in the format's listing */
+    size_t number;                    /* in the format's listing, or PCOW_MODEL_NUMBER */
     const char *version;
     bool has_deleted_rows;
     const int64_t *deleted_rows; /* ascending, once format.h has read them */
@@ -51,8 +53,7 @@ pcow_data_file pcow_data_file_of(const struct stat *status);
 
 /* A pcow_partition_field. */
 typedef struct pcow_listed_field {
-    const pcow_node *source;  /* in the table's schema, or NULL */
-    pcow_bytes default_value; /* its text in a new row that lacks it; no data for null */
+    const pcow_node *source; /* in the table's schema, or NULL */
     bool is_identity;
     bool is_current;
 } pcow_listed_field;
@@ -69,7 +70,7 @@ typedef struct pcow_listing {
     const pcow_listed_field *fields;
     const pcow_schema *schema;
     const char *shape;
-    const char *codec;
+    const struct pcow_mapping *mapping;
     pcow_buffer states; /* const char *: the directories of parts that were edited alone */
     pcow_buffer file_list;
     pcow_arena arena;

@@ -286,7 +286,7 @@ static pcow_status read_schema(const pcow_dataset *dataset, pcow_purpose purpose
     pcow_call call;
     pcow_merged merged = {0};
     pcow_status status = pcow_call_begin(&call, dataset, purpose, error);
-    if (status == PCOW_OK)
+    if (status == PCOW_OK && !call.listing.format)
         status = pcow_survey(&call, NULL, error);
     if (status == PCOW_OK)
         status = pcow_merged_make(&merged, &call, NULL, error);

@@ -2,73 +2,79 @@
 
 #include <stdlib.h>
 
-#include "arrow/conventions.h"
+#include "arrow/export.h"
 #include "surgery/leaf_reader.h"
 
 typedef struct reading {
     pcow_stored_rows *stored;
-    pcow_file *file;
+    const pcow_file *file;
     size_t first_leaf;
+    const int64_t *rows;
+    size_t count;
     bool is_move;
-    pcow_wanted *groups; /* those with a wanted row */
-    size_t group_count;
-    pcow_arena arena;
 } reading;
-
-static pcow_status split_by_group(reading *r, const int64_t *rows, size_t count,
-                                  pcow_error *error) {
-    const pcow_footer *footer = &r->file->footer;
-    int64_t *in_group = PCOW_NEW(&r->arena, int64_t, count);
-    r->groups = PCOW_NEW(&r->arena, pcow_wanted, footer->group_count);
-    PCOW_TRY(pcow_arena_status(&r->arena, error));
-    for (size_t index = 0, next = 0; index < footer->group_count; index++) {
-        const pcow_row_group *group = &footer->groups[index];
-        const size_t first = next;
-        for (; next < count && rows[next] - group->first_row < group->rows; next++)
-            in_group[next] = rows[next] - group->first_row;
-        if (next > first)
-            r->groups[r->group_count++] = (pcow_wanted){index, in_group + first, next - first};
-    }
-    return PCOW_OK;
-}
-
-static pcow_status read_groups(const reading *r, size_t leaf, pcow_leaf_reader *reader,
-                               pcow_records *out, pcow_error *error) {
-    for (size_t i = 0; i < r->group_count; i++) {
-        PCOW_TRY(pcow_leaf_reader_start(reader, r->file, leaf, r->groups[i], error));
-        PCOW_TRY(pcow_leaf_reader_fill(reader, r->groups[i].count, SIZE_MAX, error));
-        pcow_records_append(out, &reader->ready, pcow_records_all(&reader->ready), NULL);
-    }
-    return pcow_records_map_rows(out, error);
-}
 
 static pcow_status read_leaf(void *context, size_t index, pcow_error *error) {
     const reading *r = context;
-    const size_t leaf = r->first_leaf + index;
-    pcow_records *out = &r->stored->leaves[leaf];
-    pcow_records_reset(out, &r->stored->file->layout->schema->leaves[leaf], false);
-    pcow_leaf_reader reader = {0};
-    const pcow_status status = read_groups(r, leaf, &reader, out, error);
-    pcow_leaf_reader_free(&reader);
-    PCOW_TRY(status);
-    return r->is_move ? pcow_calendar_check(&r->file->footer, leaf, &out->values, error) : PCOW_OK;
+    const pcow_data_file *listed = r->stored->file;
+    const size_t number = r->first_leaf + index;
+    const pcow_leaf *leaf = &listed->layout->schema->leaves[number];
+    pcow_values constant = {0};
+    pcow_conversion way;
+    pcow_status status =
+        pcow_mapping_conversion(listed, r->file, leaf, leaf, &constant, &way, error);
+    if (status == PCOW_OK)
+        status = pcow_leaf_read(r->file, &way, r->rows, r->count, r->is_move,
+                                &r->stored->leaves[number], error);
+    pcow_values_free(&constant);
+    return status;
+}
+
+static pcow_status read_leaves(reading r, const pcow_call *call, const pcow_data_file *listed,
+                               size_t count, pcow_error *error) {
+    const size_t leaf_count = listed->layout->schema->leaf_count;
+    *r.stored = (pcow_stored_rows){listed, calloc(leaf_count + 1, sizeof(pcow_records))};
+    if (!r.stored->leaves)
+        return PCOW_OUT_OF_MEMORY(error);
+    return pcow_in_file(pcow_pool_for(call->pool, count, read_leaf, &r, error), error,
+                        listed->path);
 }
 
 pcow_status pcow_stored_rows_read(pcow_stored_rows *stored, const pcow_call *call,
                                   const pcow_data_file *file, const pcow_node *node,
                                   const int64_t *rows, size_t count, pcow_error *error) {
-    const size_t leaf_count = file->layout->schema->leaf_count;
-    *stored = (pcow_stored_rows){file, calloc(leaf_count + 1, sizeof *stored->leaves)};
-    if (!stored->leaves)
-        return PCOW_OUT_OF_MEMORY(error);
-    reading r = {.stored = stored, .first_leaf = node->first_leaf, .is_move = !node->parent};
-    PCOW_TRY(pcow_data_file_open(file, &r.file, error));
-    pcow_status status = split_by_group(&r, rows, count, error);
+    *stored = (pcow_stored_rows){0};
+    pcow_file *opened;
+    PCOW_TRY(pcow_data_file_open(file, &opened, error));
+    const reading r = {stored, opened, node->first_leaf, rows, count, .is_move = !node->parent};
+    const pcow_status status = read_leaves(r, call, file, node->leaf_count, error);
+    pcow_file_close(opened);
+    return status;
+}
+
+pcow_status pcow_stored_rows_export(const pcow_call *call, const pcow_data_file *listed,
+                                    const pcow_file *file, const int64_t *rows, size_t count,
+                                    struct ArrowArray *out, pcow_error *error) {
+    const pcow_schema *schema = listed->layout->schema;
+    pcow_arena arena = {0};
+    const pcow_node **columns = PCOW_NEW(&arena, const pcow_node *, schema->root->child_count);
+    const pcow_records **leaves = PCOW_NEW(&arena, const pcow_records *, schema->leaf_count);
+    pcow_stored_rows stored = {0};
+    pcow_status status = pcow_arena_status(&arena, error);
     if (status == PCOW_OK)
-        status = pcow_pool_for(call->pool, node->leaf_count, read_leaf, &r, error);
-    pcow_arena_free(&r.arena);
-    pcow_file_close(r.file);
-    return pcow_in_file(status, error, file->path);
+        status = read_leaves((reading){&stored, file, 0, rows, count, false}, call, listed,
+                             schema->leaf_count, error);
+    if (status == PCOW_OK) {
+        for (size_t i = 0; i < schema->root->child_count; i++)
+            columns[i] = &schema->root->children[i];
+        for (size_t i = 0; i < schema->leaf_count; i++)
+            leaves[i] = &stored.leaves[i];
+        const pcow_export what = {columns, schema->root->child_count, NULL};
+        status = pcow_export_rows(&what, leaves, count, call->pool, out, error);
+    }
+    pcow_stored_rows_free(&stored);
+    pcow_arena_free(&arena);
+    return pcow_in_file(status, error, listed->path);
 }
 
 void pcow_stored_rows_free(pcow_stored_rows *stored) {

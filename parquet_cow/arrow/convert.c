@@ -2,7 +2,6 @@
 
 #include "arrow/cast.h"
 #include "arrow/export_values.h"
-#include "arrow/owned.h"
 
 enum { FORBIDDEN = UINT8_MAX }; /* the level of a null where there may be none */
 
@@ -88,13 +87,7 @@ static pcow_status cast_values(const pcow_records *from, pcow_records *to,
         type.unit = to->leaf->type.unit == PCOW_NANOS ? PCOW_NANOS : PCOW_MICROS;
     char format[PCOW_FORMAT_SIZE];
     PCOW_TRY(pcow_export_format(&type, format, error));
-    PCOW_TRY(pcow_owned_array(values, 0, error));
-    values->length = (int64_t)from->values.count;
-    uint8_t *filled = pcow_owned_buffer(values, from->values.count / 8 + 1, 1);
-    if (!filled)
-        return PCOW_OUT_OF_MEMORY(error);
-    memset(filled, UINT8_MAX, from->values.count / 8 + 1);
-    PCOW_TRY(pcow_export_values(&type, &from->values, values, error));
+    PCOW_TRY(pcow_export_all_values(&type, &from->values, values, error));
     return cast_all(format, values, &to->leaf->type, &to->values, error);
 }
 

@@ -213,3 +213,14 @@ pcow_status pcow_export_values(const pcow_type *type, const pcow_values *values,
     return exported_width(type) ? export_fixed(type, values, array, error)
                                 : export_byte_arrays(values, array, error);
 }
+
+pcow_status pcow_export_all_values(const pcow_type *type, const pcow_values *values,
+                                   struct ArrowArray *array, pcow_error *error) {
+    PCOW_TRY(pcow_owned_array(array, 0, error));
+    array->length = (int64_t)values->count;
+    uint8_t *filled = pcow_owned_buffer(array, values->count / 8 + 1, 1);
+    if (!filled)
+        return PCOW_OUT_OF_MEMORY(error);
+    memset(filled, UINT8_MAX, values->count / 8 + 1);
+    return pcow_export_values(type, values, array, error);
+}

@@ -18,6 +18,10 @@ pcow_status pcow_export_format(const pcow_type *type, char format[PCOW_FORMAT_SI
 pcow_status pcow_export_values(const pcow_type *type, const pcow_values *values,
                                struct ArrowArray *array, pcow_error *error);
 
+/* Makes a zeroed array one of the values, with no nulls. Release it after a failure too. */
+pcow_status pcow_export_all_values(const pcow_type *type, const pcow_values *values,
+                                   struct ArrowArray *array, pcow_error *error);
+
 /* The name of the Arrow extension type that a field has, or NULL. */
 const char *pcow_export_extension(const pcow_shape *shape);
 

@@ -1,0 +1,67 @@
+/* A table's schema, mapped to each of its files.
+ *
+ * 1. The model is a file with no rows and the table's whole schema. It is the layout of every file,
+ *    so batches, keys and stored rows are all in its leaves, and are checked against them.
+ * 2. An open file's nodes bear the table's names. Its Thrift, which is what gets written, does not.
+ * 3. A leaf that a file lacks reads as its identity partition, its initial default, or null.
+ *
+ * A file that is no table's has no mapping, and the calls that take one then add nothing. */
+#ifndef PCOW_DATASET_TABLE_MAPPING_H
+#define PCOW_DATASET_TABLE_MAPPING_H
+
+#include "arrow/convert.h"
+#include "dataset/table/listing.h"
+#include "surgery/edit.h"
+
+typedef struct pcow_mapped_field {
+    const char *stored_name; /* empty if no file holds it */
+    pcow_bytes aliases;      /* these two as their keys have them */
+    pcow_bytes former_names;
+    pcow_bytes initial_default; /* as text; no data for null */
+    pcow_records write_default;
+} pcow_mapped_field;
+
+typedef struct pcow_mapping {
+    pcow_file *model;
+    pcow_mapped_field *fields; /* by element of the model's schema */
+    pcow_matching matching;
+    pcow_arena arena;
+} pcow_mapping;
+
+/* It borrows nothing. Free it after a failure too; a zeroed one is allowed. */
+pcow_status pcow_mapping_make(pcow_mapping *mapping, const pcow_table *table, pcow_error *error);
+void pcow_mapping_free(pcow_mapping *mapping);
+
+typedef enum pcow_naming {
+    PCOW_AS_FOUND, /* as the table's readers find its fields */
+    PCOW_AS_STORED,
+    PCOW_AS_MODEL
+} pcow_naming;
+
+/* Gives a file that was just opened its counterparts and the table's names, which it borrows. */
+pcow_status pcow_mapping_label(const pcow_mapping *mapping, pcow_naming naming, pcow_file *file,
+                               pcow_error *error);
+
+/* Whether a field of the model has or had this name in files, in any case. */
+bool pcow_mapping_was_named(const pcow_mapping *mapping, const pcow_node *field, const char *name);
+
+/* The rest take a listed file, that file when it is open, and leaves and batches of its layout. */
+
+/* How to read `leaf` from the file as `to`, which is of the same shape. `constant` holds a value
+ * that it borrows: free that after a failure too. */
+pcow_status pcow_mapping_conversion(const pcow_data_file *listed, const pcow_file *file,
+                                    const pcow_leaf *leaf, const pcow_leaf *to,
+                                    pcow_values *constant, pcow_conversion *conversion,
+                                    pcow_error *error);
+
+/* Gives a new edit the stored names and ids, no dropped field, and room for all that `batch` sets,
+ * which may be NULL. That alone does not make the file count as changed. */
+pcow_status pcow_mapping_conform(const pcow_data_file *listed, pcow_edit *edit,
+                                 const pcow_batch *batch, pcow_error *error);
+
+/* pcow_edit_add_update and pcow_edit_add_append, once the edit is conformed. Only a new file takes
+ * an append. */
+pcow_status pcow_mapping_add_update(pcow_edit *edit, pcow_update update, pcow_error *error);
+pcow_status pcow_mapping_add_append(pcow_edit *edit, pcow_append append, pcow_error *error);
+
+#endif
