@@ -1,7 +1,10 @@
-# pcow sees the public headers only.
+# pcow sees the public headers only. All but main.c goes into pcow-table too.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-add_executable(pcow ${sources})
-target_include_directories(pcow PRIVATE .)
-target_include_directories(pcow SYSTEM PRIVATE ${thrift_headers})
-target_link_libraries(pcow PRIVATE parquet_cow_static ${thrift_library} PkgConfig::gobject
-                                   PkgConfig::jansson PkgConfig::utf8proc m)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(pcow_program STATIC ${sources})
+target_include_directories(pcow_program PUBLIC .)
+target_include_directories(pcow_program SYSTEM PRIVATE ${thrift_headers})
+target_link_libraries(pcow_program PUBLIC parquet_cow_static ${thrift_library} PkgConfig::gobject
+                                          PkgConfig::jansson m)
+add_executable(pcow main.c)
+target_link_libraries(pcow PRIVATE pcow_program)

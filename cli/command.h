@@ -27,5 +27,6 @@ extern const command index_build_command;
 extern const command index_status_command;
 extern const command index_lookup_command;
 extern const command recover_command;
+extern const command migrate_command;
 
 #endif

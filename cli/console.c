@@ -46,6 +46,9 @@ static void on_fatal_message(const char *domain, GLogLevelFlags level, const cha
 }
 
 void console_open(void) {
+    caught_signal = output_errno = 0;
+    may_have_committed = is_incomplete = false;
+
     /* A data file that took the number of a closed stream would receive what is printed. */
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != stream)
@@ -116,6 +119,10 @@ void console_catch_signals(void) {
         if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(numbers[i], &catch, NULL);
     }
+}
+
+bool console_is_interrupted(void) {
+    return caught_signal != 0;
 }
 
 void console_resend_signal(void) {

@@ -24,6 +24,8 @@ pcow_run_options console_run_options(size_t threads);
 /* From here on, a signal to stop cancels the work instead of ending the process. */
 void console_catch_signals(void);
 
+bool console_is_interrupted(void);
+
 /* Ends the process by the signal that was caught, if any, so that a calling script stops too. */
 void console_resend_signal(void);
 

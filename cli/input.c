@@ -35,7 +35,7 @@ static pcow_status read_all(int descriptor, const char *name, GString *bytes, pc
 
 static pcow_status load_object(const char *path, input *batch, pcow_error *error) {
     pcow_source source = PCOW_INIT(pcow_source);
-    TRY(pcow_storage_open(NULL, path, &source, error));
+    TRY(pcow_storage_open(batch->asked->storage, path, &source, error));
     char head[MAGIC_SIZE + 1];
     const size_t size = MIN(sizeof head, source.size);
     pcow_status status = source.read(source.context, 0, size, head, error);
@@ -121,11 +121,12 @@ static pcow_status keep_first_path(void *context, const char *path, pcow_error *
 }
 
 /* The dataset's schema costs a footer for each file. For keys alone the first file's will do,
- * but a listing finishes an interrupted change, which a dry run must not. */
+ * but a listing finishes an interrupted change, which a dry run must not, and a table's files may
+ * have other names and types than it has. */
 static pcow_status read_types(const input_needs *needs, struct ArrowSchema *schema,
                               pcow_error *error) {
     g_autofree char *first = NULL;
-    if (needs->columns && !request_has(needs->asked, OPTION_DRY_RUN))
+    if (needs->columns && !needs->asked->table && !request_has(needs->asked, OPTION_DRY_RUN))
         TRY(pcow_dataset_list(needs->table, keep_first_path, &first, error));
     pcow_file *file = NULL;
     if (first && request_open_file(needs->asked, first, &file, error) == PCOW_OK) {

@@ -56,6 +56,12 @@ json_t *report_json(const request *asked, const pcow_change_report *report) {
     json_set_count(object, "pages_copied", report->pages_copied);
     json_set_count(object, "pages_rewritten", report->pages_rewritten);
     json_set_count(object, "pages_scanned", report->pages_scanned);
+    json_set_count(object, "files_scanned", report->files_scanned);
+    json_set_count(object, "files_indexed", report->files_indexed);
+    json_set_count(object, "races_lost", report->races_lost);
+    json_set_count(object, "files_redone", report->files_redone);
+    json_object_set_new(object, "snapshot",
+                        report->has_snapshot ? json_integer(report->snapshot) : json_null());
     json_object_set_new(object, "dry_run", json_boolean(is_plan));
     json_t *files = json_add_array(object, "files");
     for (size_t i = 0; i < report->file_count; i++)
@@ -126,4 +132,6 @@ void report_print(const request *asked, const pcow_change_report *report) {
     }
     print_rows(report);
     print_files(report);
+    if (report->has_snapshot)
+        print("committed as snapshot %lld\n", (long long)report->snapshot);
 }

@@ -6,8 +6,6 @@
 #include "positions.h"
 #include "spelling.h"
 
-#include <parquet_cow/dataset.h>
-
 enum { MOST_THREADS = 1024, MOST_HASH_BITS = 36 };
 
 typedef struct option {
@@ -88,6 +86,18 @@ static pcow_status read_redact(const char *value, request *asked, pcow_error *er
     return PCOW_OK;
 }
 
+static pcow_status read_partition_type(const char *value, request *asked, pcow_error *error) {
+    return read_assignment(value, "--partition-type", &asked->partition_types, error);
+}
+
+/* It may be a secret, so no error repeats it. */
+static pcow_status read_property(const char *value, request *asked, pcow_error *error) {
+    if (value[0] == '=' || !strchr(value, '='))
+        return WRONG(error, "--option takes NAME=VALUE");
+    g_ptr_array_add(asked->properties, g_strdup(value));
+    return PCOW_OK;
+}
+
 static pcow_status read_rows(const char *value, request *asked, pcow_error *error) {
     return positions_parse(value, asked->rows, error);
 }
@@ -165,7 +175,7 @@ static const option all_options[] = {
      .read = read_date_order},
     {OPTION_DECIMAL_MARK, "--decimal-mark", "MARK", "point or comma: how the batch means 1,234",
      .read = read_decimal_mark},
-    {OPTION_ENCODING, "--encoding", "NAME", "of a batch that is not Unicode, such as windows-1252",
+    {OPTION_ENCODING, "--encoding", "NAME", "of a batch that is not UTF-8, such as windows-1252",
      .text = offsetof(request, encoding)},
     {OPTION_WHERE, "--where", "COL=VALUE", "match rows with this value; if repeated, all must hold",
      .read = read_where},
@@ -184,7 +194,7 @@ static const option all_options[] = {
     {OPTION_REDACT, "--redact", "COL[=VALUE]",
      "keep the rows; null or replace these, parted by commas", .read = read_redact},
     {OPTION_PURGE, "--purge", NULL,
-     .help = "in a versioned S3 bucket, remove all old versions for good"},
+     .help = "remove a bucket's old versions or a table's history for good"},
     {OPTION_RECEIPT, "--receipt", "FILE", "write what was done and checked, as JSON",
      .text = offsetof(request, receipt)},
     {OPTION_ABSENT, "--absent", .help = "check instead that no trace of these keys is left"},
@@ -193,6 +203,14 @@ static const option all_options[] = {
     {OPTION_DRY_RUN, "--dry-run", .help = "print the plan, and change nothing"},
     {OPTION_INDEX, "--index", "DIR", "where the index and journal live (default: PATH.pcow)",
      .text = offsetof(request, index)},
+    {OPTION_CATALOG, "--catalog", "NAME", "the Iceberg catalog, as pyiceberg is configured for it",
+     .text = offsetof(request, catalog)},
+    {OPTION_PROPERTY, "--option", "NAME=VALUE",
+     "a catalog's property, or a Delta table's storage option", .read = read_property},
+    {OPTION_LOCATION, "--location", "URL", "where to put it, if not where the catalog would",
+     .text = offsetof(request, location)},
+    {OPTION_PARTITION_TYPE, "--partition-type", "COL=TYPE",
+     "such as string or int32, for a Hive directory", .read = read_partition_type},
     {OPTION_HASH_BITS, "--hash-bits", "N",
      "bits of a key's fingerprint; fewer is smaller and slower", .read = read_hash_bits},
     {OPTION_THREADS, "--threads", "N", "how many threads work (default: one for each core)",
@@ -295,6 +313,8 @@ pcow_status request_parse(const char *command, unsigned options, char **argument
                        .where = {new_texts(), new_texts()},
                        .set = {new_texts(), new_texts()},
                        .redact = {new_texts(), new_texts()},
+                       .properties = new_texts(),
+                       .partition_types = {new_texts(), new_texts()},
                        .rows = g_array_new(FALSE, FALSE, sizeof(row_range))};
     bool takes_options = true;
     for (char **at = arguments; *at && !request_has(asked, OPTION_HELP); at++) {
@@ -302,6 +322,8 @@ pcow_status request_parse(const char *command, unsigned options, char **argument
             takes_options = false;
         else if (takes_options && (*at)[0] == '-' && (*at)[1])
             TRY(read_option(command, options | OPTION_HELP, &at, asked, error));
+        else if (asked->path && options & OPTION_NEW_TABLE && !asked->new_table)
+            asked->new_table = *at;
         else if (asked->path)
             return WRONG(error, "%s takes one path, but \"%s\" follows \"%s\"", command, *at,
                          asked->path);
@@ -316,6 +338,7 @@ pcow_status request_parse(const char *command, unsigned options, char **argument
 pcow_run_options request_run_options(const request *asked) {
     pcow_run_options options = console_run_options(asked->threads);
     options.limits = &asked->limits;
+    options.storage = asked->storage;
     return options;
 }
 
@@ -332,12 +355,12 @@ pcow_status request_open_source(const request *asked, const pcow_source *source,
 }
 
 void request_clear(request *asked) {
+    const assignments lists[] = {asked->where, asked->set, asked->redact, asked->partition_types};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        g_ptr_array_unref(lists[i].columns);
+        g_ptr_array_unref(lists[i].values);
+    }
     g_ptr_array_unref(asked->key);
-    g_ptr_array_unref(asked->where.columns);
-    g_ptr_array_unref(asked->where.values);
-    g_ptr_array_unref(asked->set.columns);
-    g_ptr_array_unref(asked->set.values);
-    g_ptr_array_unref(asked->redact.columns);
-    g_ptr_array_unref(asked->redact.values);
+    g_ptr_array_unref(asked->properties);
     g_array_unref(asked->rows);
 }

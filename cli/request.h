@@ -3,7 +3,7 @@
 #define PCOW_CLI_REQUEST_H
 
 #include <glib.h>
-#include <parquet_cow/file.h>
+#include <parquet_cow/dataset.h>
 
 /* Each option is a bit, so that a command can list those that it takes. */
 enum {
@@ -31,7 +31,13 @@ enum {
     OPTION_PURGE = 1 << 21,
     OPTION_LIMIT = 1 << 22,
     OPTION_REMEMBER_DELETES = 1 << 23,
+    OPTION_CATALOG = 1 << 24,
+    OPTION_PROPERTY = 1 << 25,
+    OPTION_LOCATION = 1 << 26,
+    OPTION_PARTITION_TYPE = 1 << 27,
+    OPTION_NEW_TABLE = 1 << 28, /* no flag: its name follows the path */
 
+    OPTIONS_OF_TABLE = OPTION_CATALOG | OPTION_PROPERTY,
     OPTIONS_OF_RUN = OPTION_THREADS | OPTION_LIMIT,
     OPTIONS_OF_TEXT = OPTION_DATE_ORDER | OPTION_DECIMAL_MARK | OPTION_ENCODING
 };
@@ -41,6 +47,8 @@ typedef struct assignments {
     GPtrArray *columns;
     GPtrArray *values;
 } assignments;
+
+typedef struct table_host table_host;
 
 /* The text of an option that was not given is NULL, and its list is empty. */
 typedef struct request {
@@ -64,6 +72,16 @@ typedef struct request {
     size_t threads;
     pcow_limits limits;
     size_t hash_bits;
+    const char *catalog;
+    GPtrArray *properties; /* NAME=VALUE */
+    const char *new_table;
+    const char *location;
+    assignments partition_types;
+
+    /* These are not parsed, but found. */
+    const table_host *host; /* NULL but in pcow-table */
+    const pcow_table_format *table;
+    pcow_storage *storage;
 } request;
 
 /* Reads the arguments after a command's name, which end with NULL and must outlive the request.
@@ -81,10 +99,6 @@ pcow_status request_open_file(const request *asked, const char *path, pcow_file 
                               pcow_error *error);
 pcow_status request_open_source(const request *asked, const pcow_source *source, pcow_file **file,
                                 pcow_error *error);
-
-static inline bool is_s3_url(const char *path) {
-    return g_str_has_prefix(path, "s3://");
-}
 
 /* The library opens or refuses such a path. */
 static inline bool is_url(const char *path) {

@@ -13,8 +13,18 @@ pcow_status dataset_open(const request *asked, pcow_dataset **dataset, pcow_erro
     pcow_dataset_options options = PCOW_INIT(pcow_dataset_options);
     options.run = &run;
     options.index_directory = asked->index;
+    options.table = asked->table;
     options.note = pass_note;
     return pcow_dataset_open(asked->path, &options, dataset, error);
+}
+
+pcow_status dataset_list(const request *asked, pcow_path_fn on_file, void *context,
+                         pcow_error *error) {
+    pcow_dataset *dataset = NULL;
+    TRY(dataset_open(asked, &dataset, error));
+    const pcow_status status = pcow_dataset_list(dataset, on_file, context, error);
+    pcow_dataset_close(dataset);
+    return status;
 }
 
 static GPtrArray *key_columns(const request *asked) {

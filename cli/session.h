@@ -7,6 +7,10 @@
 /* Opens the request's path, with progress and notes going to the console. */
 pcow_status dataset_open(const request *asked, pcow_dataset **dataset, pcow_error *error);
 
+/* Opens it, names its files, and closes it. */
+pcow_status dataset_list(const request *asked, pcow_path_fn on_file, void *context,
+                         pcow_error *error);
+
 /* Subjects are keys that no error may quote. */
 typedef enum batch_use { BATCH_KEYS, BATCH_SUBJECTS, BATCH_ROWS } batch_use;
 

@@ -7,11 +7,13 @@
 #include "report.h"
 #include "session.h"
 
+#include <parquet_cow/storage.h>
+
 enum {
     SETTING = OPTION_SET | OPTION_SET_NULL,
     EVERY_CHANGE = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_ORDER_BY |
                    OPTION_REMEMBER_DELETES | OPTION_OUTPUT | OPTION_DRY_RUN | OPTION_INDEX |
-                   OPTIONS_OF_RUN | OPTION_JSON
+                   OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON
 };
 
 typedef pcow_status change_fn(pcow_dataset *dataset, struct ArrowArrayStream *batch,
@@ -83,9 +85,9 @@ static pcow_status finish_edit(const request *asked, pcow_dataset *dataset, cons
 /* With no batch, the rows are deleted. */
 static pcow_status change_by_position(const request *asked, pcow_dataset *dataset,
                                       struct ArrowArrayStream *batch, pcow_error *error) {
-    /* The positions refer to the result of an interrupted change. In S3 it would cost a second
-     * lease to wait for that, so there it is a conflict. */
-    if (is_in_place(asked) && !is_s3_url(asked->path))
+    /* The positions refer to the result of an interrupted change. In an object store it would cost
+     * a second lease to wait for that, so there it is a conflict. */
+    if (is_in_place(asked) && !pcow_storage_is_remote(asked->storage, asked->path))
         TRY(pcow_dataset_recover(dataset, NULL, error));
     chosen_rows chosen;
     pcow_edit *edit = NULL;

@@ -106,7 +106,7 @@ const command get_command = {
              "FILE --rows LIST",
     .details = "Prints each row that matches as a line of JSON, in the order of the data.",
     .options = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_ROWS |
-               OPTION_INDEX | OPTIONS_OF_RUN | OPTION_JSON,
+               OPTION_INDEX | OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON,
     .check = input_check_keys,
     .run = run_get,
 };

@@ -7,7 +7,10 @@
 
 #include <parquet_cow/dataset_index.h>
 
-enum { EVERY_INDEX_COMMAND = OPTION_KEY | OPTION_INDEX | OPTIONS_OF_RUN | OPTION_JSON };
+enum {
+    EVERY_INDEX_COMMAND =
+        OPTION_KEY | OPTION_INDEX | OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON
+};
 
 static json_t *state_json(const pcow_index_state *state) {
     json_t *object = json_object();
@@ -53,9 +56,11 @@ static void print_state(const pcow_index_state *state) {
               (long long)state->files_removed);
 }
 
-static void print_report(const request *asked, const pcow_index_report *report) {
+static void print_report(const request *asked, bool is_built, const pcow_index_report *report) {
     if (request_has(asked, OPTION_JSON)) {
-        json_t *object = json_object();
+        /* The one that was built also stands at the top. */
+        json_t *object =
+            is_built && report->index_count ? state_json(report->indexes[0]) : json_object();
         json_t *indexes = json_add_array(object, "indexes");
         for (size_t i = 0; i < report->index_count; i++)
             json_array_append_new(indexes, state_json(report->indexes[i]));
@@ -80,7 +85,7 @@ static pcow_status report_on_indexes(const request *asked, bool builds, pcow_err
     const pcow_status status = builds ? pcow_dataset_index_build(dataset, &options, &report, error)
                                       : pcow_dataset_index_status(dataset, &key, &report, error);
     if (status == PCOW_OK)
-        print_report(asked, report);
+        print_report(asked, builds, report);
     pcow_index_report_free(report);
     pcow_dataset_close(dataset);
     return status;

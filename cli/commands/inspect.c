@@ -2,6 +2,7 @@
 #include "command.h"
 #include "console.h"
 #include "fail.h"
+#include "session.h"
 #include "json/description.h"
 #include "json/object.h"
 
@@ -116,32 +117,53 @@ static void print_description(const char *path, const pcow_file_info *info) {
               legend);
 }
 
-static pcow_status run_inspect(const request *asked, pcow_error *error) {
-    if (g_file_test(asked->path, G_FILE_TEST_IS_DIR))
-        return FAIL(error, PCOW_INVALID_ARGUMENT, asked->path,
-                    "inspect takes one file, and this is a directory");
+typedef struct inspection {
+    const request *asked;
+    size_t count;
+} inspection;
+
+static pcow_status inspect_file(void *context, const char *path, pcow_error *error) {
+    inspection *so_far = context;
     pcow_file *file = NULL;
-    TRY(request_open_file(asked, asked->path, &file, error));
+    TRY(request_open_file(so_far->asked, path, &file, error));
     pcow_file_info *info = NULL;
     const pcow_status status = pcow_file_describe(file, PCOW_DESCRIBE_PAGES, &info, error);
     pcow_file_close(file);
     TRY(status);
 
-    if (request_has(asked, OPTION_JSON))
-        json_print(description_json(asked->path, info));
-    else
-        print_description(asked->path, info);
+    const bool is_first = so_far->count++ == 0;
+    if (request_has(so_far->asked, OPTION_JSON)) {
+        print("%s", !so_far->asked->table ? "" : is_first ? "{\"files\": [" : ", ");
+        json_print_part(description_json(path, info));
+    } else {
+        print("%s", is_first ? "" : "\n");
+        print_description(path, info);
+    }
     pcow_file_info_free(info);
+    return PCOW_OK;
+}
+
+static pcow_status run_inspect(const request *asked, pcow_error *error) {
+    if (!asked->table && g_file_test(asked->path, G_FILE_TEST_IS_DIR))
+        return FAIL(error, PCOW_INVALID_ARGUMENT, asked->path,
+                    "inspect takes one file or a table, and this is a directory");
+    inspection all = {.asked = asked};
+    TRY(asked->table ? dataset_list(asked, inspect_file, &all, error)
+                     : inspect_file(&all, asked->path, error));
+    if (request_has(asked, OPTION_JSON))
+        print("%s\n", !asked->table ? "" : all.count == 0 ? "{\"files\": []}" : "]}");
+    else if (all.count == 0)
+        note("the table has no files");
     return PCOW_OK;
 }
 
 const command inspect_command = {
     .name = "inspect",
     .summary = "show a file's schema, row groups and pages",
-    .usage = "FILE",
+    .usage = "FILE\nTABLE",
     .details =
         "Shows the schema, the row groups and a map of the pages. With --json, every page's\n"
-        "offset, size and rows are listed.",
-    .options = OPTIONS_OF_RUN | OPTION_JSON,
+        "offset, size and rows are listed. Of a table, it shows each live file.",
+    .options = OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON,
     .run = run_inspect,
 };

@@ -62,7 +62,7 @@ static pcow_status read_twice(audit *totals, const pcow_source *source, const pc
 /* Both readers share one source, so that they see the same file if an edit replaces it. */
 static pcow_status check_path(audit *totals, const char *path, pcow_error *error) {
     pcow_source source = PCOW_INIT(pcow_source);
-    TRY(pcow_storage_open(NULL, path, &source, error));
+    TRY(pcow_storage_open(totals->asked->storage, path, &source, error));
     pcow_file *file = NULL;
     TRY(request_open_source(totals->asked, &source, &file, error));
     const pcow_status status = read_twice(totals, &source, file, error);
@@ -86,13 +86,11 @@ static pcow_status audit_file(void *context, const char *path, pcow_error *error
 }
 
 static pcow_status audit_all(audit *totals, pcow_error *error) {
-    if (!is_s3_url(totals->asked->path) && !g_file_test(totals->asked->path, G_FILE_TEST_IS_DIR))
-        return audit_file(totals, totals->asked->path, error);
-    pcow_dataset *dataset = NULL;
-    TRY(dataset_open(totals->asked, &dataset, error));
-    const pcow_status status = pcow_dataset_list(dataset, audit_file, totals, error);
-    pcow_dataset_close(dataset);
-    return status;
+    const request *asked = totals->asked;
+    if (!pcow_storage_is_remote(asked->storage, asked->path) && !asked->table &&
+        !g_file_test(asked->path, G_FILE_TEST_IS_DIR))
+        return audit_file(totals, asked->path, error);
+    return dataset_list(asked, audit_file, totals, error);
 }
 
 static void print_totals(const audit *totals) {
@@ -143,7 +141,8 @@ const command verify_command = {
         "Decodes every page and checks all metadata against what the pages hold. Then reads\n"
         "the metadata again with Apache Thrift, and compares. Any fault gives status 1.\n"
         "With --absent, lists each place where the keys survive. Any gives status 1.",
-    .options = OPTION_ABSENT | SUBJECTS | OPTION_INDEX | OPTIONS_OF_RUN | OPTION_JSON,
+    .options =
+        OPTION_ABSENT | SUBJECTS | OPTION_INDEX | OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON,
     .check = check_verify,
     .run = run_verify,
 };

@@ -1,0 +1,31 @@
+/* pcow migrate. */
+#include "command.h"
+#include "console.h"
+#include "fail.h"
+#include "tables.h"
+
+static pcow_status check_migrate(const request *asked, pcow_error *error) {
+    if (!asked->new_table || !asked->catalog)
+        return WRONG(error, "migrate needs the new table's name, and --catalog");
+    return PCOW_OK;
+}
+
+static pcow_status run_migrate(const request *asked, pcow_error *error) {
+    const char *report = NULL;
+    TRY(asked->host->migrate(asked->host->context, asked, &report, error));
+    print("%s\n", report);
+    return PCOW_OK;
+}
+
+const command migrate_command = {
+    .name = "migrate",
+    .summary = "turn a Delta table or a Hive directory into an Iceberg table",
+    .usage = "PATH NAME --catalog NAME",
+    .details = "Makes a table, such as lake.trips, from the live files of PATH, which is left\n"
+               "alone. Running it again resumes a run that was cut short.",
+    .options = OPTION_NEW_TABLE | OPTION_LOCATION | OPTION_PARTITION_TYPE | OPTIONS_OF_TABLE |
+               OPTIONS_OF_RUN | OPTION_JSON,
+    .writes = true,
+    .check = check_migrate,
+    .run = run_migrate,
+};

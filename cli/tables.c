@@ -1,0 +1,39 @@
+#include "tables.h"
+
+#include "fail.h"
+
+#include <errno.h>
+#include <parquet_cow/storage.h>
+#include <unistd.h>
+
+static pcow_status stop_at_first(void *context, const pcow_object *object, pcow_error *error) {
+    (void)context, (void)object, (void)error;
+    return PCOW_CANCELLED;
+}
+
+/* A failure is left to the command, which meets it again. The library changes no table's files. */
+static bool has_delta_log(const request *asked) {
+    g_autofree char *log = g_build_path("/", asked->path, "_delta_log/", NULL);
+    return pcow_storage_list(asked->storage, log, true, stop_at_first, NULL, NULL) ==
+           PCOW_CANCELLED;
+}
+
+static pcow_status hand_over(const request *asked, char **arguments, pcow_error *error) {
+    arguments[0] = "pcow-table";
+    execvp(arguments[0], arguments);
+    return FAIL(error, PCOW_UNSUPPORTED, asked->path,
+                "%s table needs pcow-table on the PATH (%s): pip install 'parquet_cow[%s]'",
+                asked->catalog ? "an Iceberg" : "a Delta Lake", g_strerror(errno),
+                asked->catalog ? "iceberg" : "delta");
+}
+
+pcow_status tables_prepare(request *asked, char **arguments, pcow_error *error) {
+    if (!asked->host && !request_has(asked, OPTIONS_OF_TABLE) && !has_delta_log(asked))
+        return PCOW_OK;
+    if (request_has(asked, OPTION_ROWS | OPTION_OUTPUT))
+        return FAIL(error, PCOW_UNSUPPORTED, asked->path, "%s takes one file, and this is a table",
+                    request_has(asked, OPTION_ROWS) ? "--rows" : "--output");
+    if (!asked->host)
+        return hand_over(asked, arguments, error);
+    return asked->new_table ? PCOW_OK : asked->host->open(asked->host->context, asked, error);
+}

@@ -1,0 +1,91 @@
+"""pcow-table: the program of `pcow`, for which this finds catalogs and tables."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from types import ModuleType
+from typing import Any
+
+from parquet_cow import _command
+from parquet_cow._tables.failures import own_errors
+from parquet_cow.errors import UnsupportedError
+from parquet_cow.limits import Limits
+
+
+def _load(name: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as cause:
+        advice = f"pip install 'parquet_cow[{extra}]'"
+        table = "a Delta Lake table" if extra == "delta" else "an Iceberg table"
+        raise UnsupportedError(f"{table} needs {cause.name}: {advice}") from cause
+
+
+def _properties(options: Sequence[str]) -> dict[str, str]:
+    return dict(option.split("=", 1) for option in options)
+
+
+def _catalog(name: str, options: Sequence[str]) -> Any:
+    return _load("pyiceberg.catalog", "iceberg").load_catalog(name, **_properties(options))
+
+
+def _open(name: str, catalog: str | None, options: Sequence[str]) -> tuple[bytes, object, object]:
+    with own_errors(()):
+        if catalog:
+            table = _catalog(catalog, options).load_table(name)
+            dataset = _load("parquet_cow.iceberg", "iceberg").dataset(table)
+        else:
+            table = _load("parquet_cow.delta._plan", "delta").load(name, _properties(options))
+            dataset = _load("parquet_cow.delta", "delta").dataset(table)
+    return os.fsencode(dataset.path), dataset.storage._open(_command.storage_new), dataset.table
+
+
+def _migrate(
+    source: str,
+    name: str,
+    catalog: str,
+    options: Sequence[str],
+    location: str | None,
+    partition_types: tuple[Sequence[str], Sequence[str]],
+    threads: int,
+    limits: Sequence[int],
+    as_json: bool,
+) -> bytes:
+    adapter, pa = _load("parquet_cow.iceberg", "iceberg"), _load("pyarrow", "iceberg")
+    if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:  # so that it can clean up after itself
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    with own_errors(()):
+        types = {n: pa.type_for_alias(text) for n, text in zip(*partition_types, strict=True)}
+        report = adapter.migrate(
+            source,
+            _catalog(catalog, options),
+            name,
+            location=location,
+            partition_types=types,
+            threads=threads,
+            limits=Limits(**dict(zip(asdict(Limits()), limits, strict=True))),
+        )
+    fields = asdict(report)
+    if as_json:
+        return json.dumps(fields).encode()
+    lines = [f"partition {p['path']!r}: {p['table_rows']}" for p in fields.pop("partitions")]
+    lines += (f"{name.replace('_', ' ')}: {count}" for name, count in fields.items() if count)
+    return "\n".join(lines or ["rows: 0"]).encode()
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Gives the exit status. The program takes over the process's signals."""
+    words = map(os.fsencode, ["pcow-table", *(sys.argv[1:] if arguments is None else arguments)])
+    # Python's handler would only take note, while the program waits for its batch.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        return _command.run(tuple(words), _open, _migrate)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
