@@ -7,8 +7,6 @@
 #include "report.h"
 #include "session.h"
 
-#include <parquet_cow/storage.h>
-
 enum {
     SETTING = OPTION_SET | OPTION_SET_NULL,
     EVERY_CHANGE = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_ORDER_BY |
@@ -87,7 +85,7 @@ static pcow_status change_by_position(const request *asked, pcow_dataset *datase
                                       struct ArrowArrayStream *batch, pcow_error *error) {
     /* The positions refer to the result of an interrupted change. In an object store it would cost
      * a second lease to wait for that, so there it is a conflict. */
-    if (is_in_place(asked) && !pcow_storage_is_remote(asked->storage, asked->path))
+    if (is_in_place(asked) && !is_url(asked->path))
         TRY(pcow_dataset_recover(dataset, NULL, error));
     chosen_rows chosen;
     pcow_edit *edit = NULL;

@@ -22,14 +22,37 @@ static void print_as_json(const request *asked, const pcow_change_report *change
     json_object_set_new(object, "cleaned",
                         traces_json(report->cleaned, report->cleaned_count, batch));
     json_object_set_new(object, "remaining", traces_json(audit->traces, audit->trace_count, batch));
+    json_t *snapshots = json_add_array(object, "snapshots_given_up");
+    for (size_t i = 0; i < report->snapshot_count; i++)
+        json_array_append_new(snapshots, json_integer(report->snapshots_given_up[i]));
+    json_set_count(object, "files_purged", report->files_purged);
     json_print(object);
 }
 
-static bool has_trace_in(const pcow_audit_report *audit, pcow_trace_place place) {
+/* A purge cannot be undone, so it is advised only where it may help. */
+static void print_advice(const request *asked, const pcow_audit_report *audit) {
+    const unsigned near = 1U << PCOW_TRACE_NEAR_MATCH, other = 1U << PCOW_TRACE_OTHER_COLUMN,
+                   upload = 1U << PCOW_TRACE_UPLOAD;
+    unsigned places = 0;
     for (size_t i = 0; i < audit->trace_count; i++)
-        if (audit->traces[i]->place == place)
-            return true;
-    return false;
+        places |= 1U << audit->traces[i]->place;
+    if (places & near)
+        print("a near match differs in case, spaces or encoding, and is not erased: if it is the "
+              "same person, request that spelling too\n");
+    if (places & other)
+        print("a key stands in another column, which is left alone: update those cells, or forget "
+              "by that column with --redact\n");
+    if (places & upload)
+        print(
+            "an unfinished upload cannot be read: let it finish or abort it, and run this again\n");
+    if (request_has(asked, OPTION_PURGE))
+        return;
+    if (places & 1U << PCOW_TRACE_OLD_VERSION)
+        print("the bucket keeps old versions: add --purge to remove all of this dataset's, "
+              "for good\n");
+    else if (asked->table && places & ~(near | other | upload))
+        print("the table keeps its history: add --purge to give up what holds the subjects, "
+              "for good\n");
 }
 
 static void print_as_text(const request *asked, const pcow_change_report *change,
@@ -41,24 +64,18 @@ static void print_as_text(const request *asked, const pcow_change_report *change
     report_print(asked, change);
     if (!is_plan && report->cleaned_count > 0)
         print("cleaned %lld place%s besides the rows\n", COUNTED(report->cleaned_count));
+    for (size_t i = 0; i < report->snapshot_count; i++)
+        print("%s snapshot %lld\n", is_plan ? "a purge would give up" : "gave up",
+              (long long)report->snapshots_given_up[i]);
+    if (!is_plan && report->files_purged > 0)
+        print("purged %lld file%s\n", COUNTED(report->files_purged));
     traces_print(is_plan ? "would remain:" : "remains:", audit->traces, audit->trace_count, batch);
     if (audit->trace_count > 0)
         print("incomplete: %lld trace%s cannot be removed\n", COUNTED(audit->trace_count));
     else if (!is_plan)
         print("absent: no trace of %lld subject%s in %lld file%s\n", COUNTED(audit->subjects),
               COUNTED(audit->files_checked));
-    if (has_trace_in(audit, PCOW_TRACE_NEAR_MATCH))
-        print("a near match differs in case, spaces or encoding, and is not erased: if it is the "
-              "same person, request that spelling too\n");
-    if (has_trace_in(audit, PCOW_TRACE_OTHER_COLUMN))
-        print("a key stands in another column, which is left alone: update those cells, or forget "
-              "by that column with --redact\n");
-    if (has_trace_in(audit, PCOW_TRACE_UPLOAD))
-        print(
-            "an unfinished upload cannot be read: let it finish or abort it, and run this again\n");
-    if (has_trace_in(audit, PCOW_TRACE_OLD_VERSION) && !request_has(asked, OPTION_PURGE))
-        print("the bucket keeps old versions: add --purge to remove all of this dataset's, "
-              "for good\n");
+    print_advice(asked, audit);
 }
 
 static void print_report(const request *asked, const pcow_forget_report *report,

@@ -87,8 +87,7 @@ static pcow_status audit_file(void *context, const char *path, pcow_error *error
 
 static pcow_status audit_all(audit *totals, pcow_error *error) {
     const request *asked = totals->asked;
-    if (!pcow_storage_is_remote(asked->storage, asked->path) && !asked->table &&
-        !g_file_test(asked->path, G_FILE_TEST_IS_DIR))
+    if (!is_url(asked->path) && !asked->table && !g_file_test(asked->path, G_FILE_TEST_IS_DIR))
         return audit_file(totals, asked->path, error);
     return dataset_list(asked, audit_file, totals, error);
 }
