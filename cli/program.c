@@ -72,7 +72,7 @@ static int carry_out(const command *chosen, request *asked, char **arguments) {
     pcow_status status = pcow_storage_new(NULL, &asked->storage, &error);
     pcow_storage *storage = asked->storage;
     if (status == PCOW_OK)
-        status = tables_prepare(asked, arguments, &error);
+        status = tables_prepare(asked, chosen == &inspect_command, arguments, &error);
     if (status == PCOW_OK)
         status = chosen->run(asked, &error);
     pcow_storage_free(storage);
