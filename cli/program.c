@@ -42,7 +42,7 @@ static void print_overview(void) {
         "`pcow COMMAND --help` lists a command's options; `pcow --version` prints the version.\n"
         "Exit status: 0 done, also if nothing matched; 1 failed, and nothing changed;\n"
         "2 wrong usage; 3 forget did what it could, and traces remain; 4 failed while committing,\n"
-        "so the change may stand: run `pcow recover`, and look.\n");
+        "so the change may stand: run `pcow recover`, or see the table's history.\n");
 }
 
 static void print_help(const command *chosen) {
@@ -72,7 +72,7 @@ static int carry_out(const command *chosen, request *asked, char **arguments) {
     pcow_status status = pcow_storage_new(NULL, &asked->storage, &error);
     pcow_storage *storage = asked->storage;
     if (status == PCOW_OK)
-        status = tables_prepare(asked, chosen == &inspect_command, arguments, &error);
+        status = tables_prepare(chosen, asked, arguments, &error);
     if (status == PCOW_OK)
         status = chosen->run(asked, &error);
     pcow_storage_free(storage);

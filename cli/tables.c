@@ -28,15 +28,19 @@ static pcow_status hand_over(const request *asked, char **arguments, pcow_error 
 }
 
 /* Work on one object needs no listing, and is not to pay for one. */
-static bool is_one_object(const request *asked, bool takes_file) {
-    return (takes_file || request_has(asked, OPTION_ROWS)) && is_url(asked->path) &&
+static bool is_one_object(const command *chosen, const request *asked) {
+    return (chosen == &inspect_command || request_has(asked, OPTION_ROWS)) && is_url(asked->path) &&
            g_str_has_suffix(asked->path, ".parquet");
 }
 
-pcow_status tables_prepare(request *asked, bool takes_file, char **arguments, pcow_error *error) {
+pcow_status tables_prepare(const command *chosen, request *asked, char **arguments,
+                           pcow_error *error) {
     if (!asked->host && !request_has(asked, OPTIONS_OF_TABLE) &&
-        (is_one_object(asked, takes_file) || !has_delta_log(asked)))
+        (is_one_object(chosen, asked) || !has_delta_log(asked)))
         return PCOW_OK;
+    if (chosen == &recover_command)
+        return FAIL(error, PCOW_UNSUPPORTED, asked->path,
+                    "recover takes no table, whose commits are whole or absent: see its history");
     if (request_has(asked, OPTION_ROWS | OPTION_OUTPUT))
         return FAIL(error, PCOW_UNSUPPORTED, asked->path, "%s takes one file, and this is a table",
                     request_has(asked, OPTION_ROWS) ? "--rows" : "--output");

@@ -3,7 +3,7 @@
 #ifndef PCOW_CLI_TABLES_H
 #define PCOW_CLI_TABLES_H
 
-#include "request.h"
+#include "command.h"
 
 struct table_host {
     void *context;
@@ -15,8 +15,8 @@ struct table_host {
 };
 
 /* With a host, opens the table. With none, runs pcow-table with these arguments in place of this
- * process if the request is for a table, and else does nothing. `takes_file` is for a
- * command that takes no directory of files. */
-pcow_status tables_prepare(request *asked, bool takes_file, char **arguments, pcow_error *error);
+ * process if the request is for a table, and else does nothing. */
+pcow_status tables_prepare(const command *chosen, request *asked, char **arguments,
+                           pcow_error *error);
 
 #endif

@@ -171,9 +171,12 @@ class Storage:
 
     @cached_property
     def _handle(self) -> object:
+        return self._open(_native.storage_new)
+
+    def _open(self, new: Callable[..., object]) -> object:
         if self.addressing not in _ADDRESSING:
             raise InvalidArgumentError(f"addressing must be one of {', '.join(_ADDRESSING)}")
-        return _native.storage_new(
+        return new(
             None if self.credentials is None else partial(_ask, self.credentials),
             self.endpoint,
             self.region,

@@ -18,6 +18,8 @@ CAN_LOAD = program.BUILD.name != "asan" or "libasan" in os.environ.get("LD_PRELO
 PACKAGE = str((program.BUILD if CAN_LOAD else program.BUILD.parent) / "python")
 sys.path.insert(0, PACKAGE)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
+# There `pcow` finds `pcow-table` too, and that finds this Python.
+os.environ["PATH"] = os.pathsep.join([PACKAGE, os.path.dirname(sys.executable), os.environ["PATH"]])
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import importlib
 import re
 import subprocess
-import sys
 
 import pytest
 from support import interface, program
@@ -73,13 +72,14 @@ def test_commands_and_flags_are_as_recorded():
     }
 
 
-def test_the_flags_of_pcow_table_are_as_recorded():
-    def told(*command):
-        tool = [sys.executable, "-m", "parquet_cow._tables.command"]
-        return subprocess.check_output([*tool, *command, "--help"], text=True)
-
-    commands = re.search(r"{(.*?)}", told())[1].split(",")
-    interface.check("table-flags", (fact for c in commands for fact in flag_facts(c, told(c))))
+def test_pcow_table_has_the_flags_that_are_recorded():
+    recorded = set((interface.RECORDS / "table-flags.txt").read_text().splitlines())
+    for name in {fact.split()[0] for fact in recorded}:
+        command = ["index", "build"] if name == "index" else [name]
+        told = subprocess.check_output(["pcow-table", *command, "--help"], text=True)
+        assert told == program.run(*command, "--help").stdout
+        recorded -= set(flag_facts(name, told))
+    assert not recorded
 
 
 def test_json_fields_are_as_recorded(parquet, tmp_path):

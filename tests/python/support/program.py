@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -31,6 +32,18 @@ def run(*arguments, status=0, env=None, **options):
         f"{' '.join(command)} exited with {done.returncode}\n{done.stdout}{done.stderr}"
     )
     return done
+
+
+def pcow_table(arguments):
+    """Runs `pcow-table` in this process, where a test can patch a format, and gives its status."""
+    from parquet_cow.cli import main
+
+    handlers = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    try:
+        return main(list(map(str, arguments)))
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def report(*arguments, **options):

@@ -8,9 +8,8 @@ from urllib.parse import quote
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_cow._tables.command import main
 from support import interface
-from support.program import snapshot
+from support.program import pcow_table, snapshot
 
 import parquet_cow
 
@@ -125,15 +124,15 @@ def test_an_earlier_migration_in_the_same_directory_keeps_its_files(iceberg, hiv
     assert iceberg.parquet_files() - iceberg.live_files() == earlier
 
 
-def test_the_command_migrates(iceberg, hive, tmp_path, capsys):
+def test_the_command_migrates(iceberg, hive, tmp_path, capfd):
     options = ["--location", f"file://{tmp_path}/new", "--partition-type", "day=string"]
     command = ["migrate", str(hive), *iceberg.command_line, *options]
-    assert main(command) == 0
-    assert "rows: 4\n" in capsys.readouterr().out
+    assert pcow_table(command) == 0
+    assert "rows: 4\n" in capfd.readouterr().out
     assert iceberg.directory == f"{tmp_path}/new"
     assert iceberg.column("day") == ["2024-01-31"] * 3 + [None]
-    assert main([*command, "--json"]) == 0
-    printed = json.loads(capsys.readouterr().out)
+    assert pcow_table([*command, "--json"]) == 0
+    printed = json.loads(capfd.readouterr().out)
     assert (printed["snapshot"], printed["files_resumed"]) == (iceberg.version, 3)
     assert [partition["table_rows"] for partition in printed["partitions"]] == [2, 1, 1]
     interface.check("migrate-json", interface.field_facts(printed, "migrate "))

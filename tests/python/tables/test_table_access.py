@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_cow._tables.command import main
+from support.program import pcow_table
 from support.s3 import KMS_KEY, UNDER_KMS
 
 ROWS = {"id": [3, 1, 2], "day": [1, 1, 1], "v": [0, 0, 0]}
@@ -47,7 +47,7 @@ def test_data_metadata_index_and_receipt_take_after_the_table(lake, tmp_path, ma
         ["forget", *lake.command_line, "--where", "id=2", "--purge", "--receipt", tmp_path / "r"],
     ):
         with umask(mask):
-            assert main(list(map(str, command))) == 0
+            assert pcow_table(list(map(str, command))) == 0
         new = set(tmp_path.rglob("*")) - seen
         assert new
         for path in new:

@@ -3,29 +3,29 @@
 import json
 import shutil
 import subprocess
-import sys
 from datetime import datetime, timezone
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_cow._tables.command import main
-from parquet_cow._tables.sweep import Sweep
+from parquet_cow._tables.adapter import Adapter
 from support import interface, program
+from support.program import pcow_table
 
 ROWS = {"id": [1, 2, 3], "code": ["a", "b", "c"], "tip": [1.0, 2.0, 3.0]}
 
 
 @pytest.fixture
-def run(lake, capsys):
+def run(lake, capfd):
     lake.create(ROWS)
 
     def call(command, *arguments, status=0):
-        capsys.readouterr()
+        capfd.readouterr()
         assert (
-            main([*command.split(), *lake.command_line, *map(str, arguments), "--json"]) == status
+            pcow_table([*command.split(), *lake.command_line, *map(str, arguments), "--json"])
+            == status
         )
-        printed = capsys.readouterr()
+        printed = capfd.readouterr()
         return printed.err if status == 1 else json.loads(printed.out)
 
     return call
@@ -47,9 +47,10 @@ def test_batches_are_typed_by_the_table(lake, run, tmp_path):
     ]
 
 
-def test_a_field_that_some_lines_lack_is_not_taken_for_null(run, tmp_path):
+def test_a_field_that_some_lines_lack_is_not_taken_for_null(lake, run, tmp_path):
     (tmp_path / "b").write_text('{"id": 2, "tip": 7}\n{"id": 3}\n')
-    assert "line 2" in run("update", "--key", "id", "--from", tmp_path / "b", status=1)
+    run("update", "--key", "id", "--from", tmp_path / "b")
+    assert lake.column("tip") == [1, 7, 3]
 
 
 def test_a_forget_that_leaves_something_has_status_3(lake, run, tmp_path):
@@ -61,11 +62,11 @@ def test_a_forget_that_leaves_something_has_status_3(lake, run, tmp_path):
     assert json.loads((tmp_path / "r").read_text()).items() >= printed.items()
 
 
-def test_a_purge_is_advised_only_where_it_helps(lake, capsys):
+def test_a_purge_is_advised_only_where_it_helps(lake, capfd):
     command = ["forget", *lake.create(ROWS).command_line, "--where"]
     for subject, advice in (("code=B", "request that spelling"), ("code=b", "--purge")):
-        assert main([*command, subject]) == 3
-        assert advice in capsys.readouterr().err
+        assert pcow_table([*command, subject]) == 3
+        assert advice in capfd.readouterr().out
 
 
 def test_a_receipt_tells_what_was_asked_and_when(lake, run, tmp_path):
@@ -97,22 +98,16 @@ def test_a_receipt_tells_what_was_asked_and_when(lake, run, tmp_path):
     ],
 )
 def test_wrong_usage_has_status_2(arguments):
-    with pytest.raises(SystemExit, match="2"):
-        main(arguments.split())
+    assert pcow_table(arguments.split()) == 2
 
 
 def test_the_program_reads_standard_input_and_tells_what_it_did(lake):
-    command = [
-        sys.executable,
-        "-m",
-        "parquet_cow._tables.command",
-        "delete",
-        *lake.create(ROWS).command_line,
-    ]
+    command = ["pcow-table", "delete", *lake.create(ROWS).command_line]
     done = subprocess.run(
         [*command, "--key", "id", "--from", "-"], input=b"id\n2\n", capture_output=True, check=True
     )
-    assert b"rows deleted: 1\n" in done.stdout
+    assert b"1 row deleted\n" in done.stdout
+    assert f"snapshot {lake.version}\n" in done.stdout.decode()
     assert lake.column("id") == [1, 3]
 
 
@@ -134,7 +129,9 @@ def test_events_in_text_are_ordered_by_what_they_mean(lake, run, tmp_path, later
 
 def test_a_column_that_comes_twice_is_named(run, tmp_path):
     (tmp_path / "a").write_text("id,id\n1,2\n")
-    assert '2 columns "id"' in run("delete", "--key", "id", "--from", tmp_path / "a", status=1)
+    assert '"id": the header has it twice' in run(
+        "delete", "--key", "id", "--from", tmp_path / "a", status=1
+    )
 
 
 def test_a_receipt_has_the_fields_of_its_golden_file_and_sets_that_aside(lake, run, tmp_path):
@@ -170,7 +167,7 @@ def test_limits_hold_for_the_tables_files(lake, run):
 def test_a_commit_whose_outcome_is_unknown_has_status_4(lake, monkeypatch):
     lake.create(ROWS).lose_replies(monkeypatch, commits=False)
     monkeypatch.setattr("time.sleep", lambda seconds: None)
-    assert main(["delete", *lake.command_line, "--where", "id=1"]) == 4
+    assert pcow_table(["delete", *lake.command_line, "--where", "id=1"]) == 4
 
 
 def test_json_fields_are_as_recorded(run):
@@ -194,13 +191,14 @@ def test_json_fields_are_as_recorded(run):
 def test_a_crash_after_the_commit_leaves_the_counts_beside_the_receipts_place(
     lake, run, tmp_path, monkeypatch
 ):
-    def crash(*_, **__):
+    def crash(*arguments, commit=Adapter.commit):
+        commit(*arguments)
         raise SystemExit
 
     (out := tmp_path / "out").mkdir()
     asked = "forget", "--where", "id=2", "--purge", "--receipt", out / "r"
     with monkeypatch.context() as patch:
-        patch.setattr(Sweep, "report", crash)
+        patch.setattr(Adapter, "commit", crash)
         with pytest.raises(SystemExit):
             run(*asked)
     assert lake.column("id") == [1, 3]

@@ -5,8 +5,8 @@ import os
 import traceback
 
 import pytest
-from parquet_cow._tables.command import main
 from parquet_cow._tables.sweep import Sweep
+from support.program import pcow_table
 
 import parquet_cow
 
@@ -73,10 +73,10 @@ def test_the_errors_of_other_libraries_their_causes_and_the_log_are_masked(
         (f'{{"id": [1]}}\n{{"id": "{NAME}"}}\n', "no valid CSV or JSON"),
     ],
 )
-def test_the_command_quotes_no_line_of_the_request(lake, tmp_path, capsys, text, said):
+def test_the_command_quotes_no_line_of_the_request(lake, tmp_path, capfd, text, said):
     (tmp_path / "request").write_text(text)
     request = ["--key", "id", "--from", str(tmp_path / "request")]
-    assert main(["forget", *lake.create(ROWS).command_line, *request]) == 1
-    printed = capsys.readouterr().err.replace(str(tmp_path), "")
+    assert pcow_table(["forget", *lake.create(ROWS).command_line, *request]) == 1
+    printed = capfd.readouterr().err.replace(str(tmp_path), "")
     assert said in printed
     assert NAME not in printed

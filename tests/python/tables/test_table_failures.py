@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from parquet_cow._tables.command import main
 from parquet_cow._tables.index import TableIndex
 from parquet_cow._tables.store import Store
 from support.lakes import once_before
+from support.program import pcow_table
 
 import parquet_cow
 
@@ -64,10 +64,10 @@ def test_a_commit_that_finds_no_room_leaves_no_data_files(lake, monkeypatch):
     assert lake.parquet_files() == before
 
 
-def test_a_failure_after_the_commit_names_the_snapshot(lake, monkeypatch, capsys):
+def test_a_failure_after_the_commit_names_the_snapshot(lake, monkeypatch, capfd):
     once_before(monkeypatch, TableIndex, "commit", raising(pa.ArrowInvalid("no luck")))
-    assert main(["delete", *lake.create(ROWS).command_line, "--where", "id=1"]) == 4
-    assert f"snapshot {lake.version} is committed" in capsys.readouterr().err
+    assert pcow_table(["delete", *lake.create(ROWS).command_line, "--where", "id=1"]) == 4
+    assert f"snapshot {lake.version} is committed" in capfd.readouterr().err
     assert lake.column("id") == [2, 3]
 
 

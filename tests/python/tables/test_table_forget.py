@@ -7,9 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_cow._tables.command import main
 from support.lakes import holders
-from support.program import snapshot
+from support.program import pcow_table, snapshot
 
 import parquet_cow
 
@@ -151,17 +150,17 @@ def test_a_dry_run_finds_no_trace_of_a_stranger(lake):
 
 
 @pytest.mark.parametrize("is_live", [True, False])
-def test_a_dry_run_names_the_snapshots_that_the_purge_then_gives_up(lake, is_live, capsys):
+def test_a_dry_run_names_the_snapshots_that_the_purge_then_gives_up(lake, is_live, capfd):
     lake.create({"id": [4], "email": ["d@x"], "name": ["Di"]}).append(ROWS)
     if not is_live:
         lake.delete(SUBJECT, "email")
         lake.append({"id": [5], "email": ["e@x"], "name": ["Ed"]})
     before = lake.versions()
     foreseen = lake.forget(SUBJECT, "email", purge=True, dry_run=True).snapshots_given_up
-    main(["forget", *lake.command_line, "--where", f"email={EMAIL}", "--purge", "--dry-run"])
-    printed = capsys.readouterr().out
-    assert f"a purge would give up:  {before[1]}\n" in printed
-    assert printed.endswith("nothing was committed\n")
+    pcow_table(["forget", *lake.command_line, "--where", f"email={EMAIL}", "--purge", "--dry-run"])
+    printed = capfd.readouterr().out
+    assert f"a purge would give up snapshot {before[1]}\n" in printed
+    assert "nothing was written" in printed
     lake.forget(SUBJECT, "email", purge=True)
     assert list(foreseen) == [number for number in before if number not in lake.versions()]
 

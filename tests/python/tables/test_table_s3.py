@@ -4,8 +4,8 @@ import json
 
 import pyarrow as pa
 import pytest
-from parquet_cow._tables.command import main
 from parquet_cow._tables.store import Store
+from support.program import pcow_table
 from support.s3 import KMS_KEY
 
 from parquet_cow import Credentials, Storage, UnsupportedError
@@ -113,17 +113,17 @@ def test_listings_and_reads_have_the_librarys_settings(s3, tmp_path, monkeypatch
         storage.read(f"{folder}/absent")
 
 
-def test_the_command_reaches_a_batch_and_a_receipt_there(lake, s3, capsys):
+def test_the_command_reaches_a_batch_and_a_receipt_there(lake, s3, capfd):
     options = [f"--option={n}={v}" for n, v in lake.storage.items()]
     asked = ["forget", *lake.command_line, *options, "--key=id", "--from", s3.put("a", b"id\n2\n")]
     asked.append("--purge")
     s3.put("kept/r", b"")
-    assert [main([*asked, "--receipt", s3.url(key)]) for key in ("kept", "new/")] == [1, 1]
+    assert [pcow_table([*asked, "--receipt", s3.url(key)]) for key in ("kept", "new/")] == [1, 1]
     assert lake.column("id") == [1, 2, 3]
-    assert [main([*asked, "--receipt", s3.url("r")]) for _ in range(2)] == [0, 0]
+    assert [pcow_table([*asked, "--receipt", s3.url("r")]) for _ in range(2)] == [0, 0]
     assert [json.loads(s3.get(key))["rows_deleted"] for key in ("r", "r.1")] == [1, 0]
-    assert main([*asked, "--receipt", "s3://absent/r"]) == 3
-    assert '"keys_unmatched": 1' in capsys.readouterr().err
+    assert pcow_table([*asked, "--receipt", "s3://absent/r"]) == 3
+    assert '"keys_unmatched": 1' in capfd.readouterr().err
     assert lake.column("id") == [1, 3]
 
 
