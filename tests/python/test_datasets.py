@@ -47,16 +47,6 @@ def read_by_all(root, column):
 
 
 @sanitized
-def test_only_the_files_with_a_change_are_rewritten(days):
-    before = program.snapshot(days)
-    report = lake.change("update", days, [{"id": 2, "tip": 21}, {"id": 3, "tip": 30}])
-    after = program.snapshot(days)
-    assert [name for name in after if after[name] != before[name]] == ["day=2024-01-01/a.parquet"]
-    assert lake.counts(report) == {"rows_updated": 2, "files_rewritten": 1}
-    assert os.listdir(days.parent) == [days.name]
-
-
-@sanitized
 def test_a_partition_in_the_key_spares_the_other_partitions(days):
     (days / "day=2024-01-01/b.parquet").write_bytes(b"never opened")
     program.run("update", days, "--where", "id=1", "--where", "day=2024-01-02", "--set", "tip=0")
@@ -115,18 +105,6 @@ def test_a_large_file_is_not_copied_for_an_insert(root):
     report = lake.change("upsert", root, [{"id": 201}])
     assert [file["rows"] for file in report["files"]] == [2]
     (root / "big.parquet").unlink()
-
-
-@sanitized
-def test_a_row_whose_partition_changes_moves_with_all_its_cells(root):
-    columns = {"id": [1, 2], "tags": [["a", None], []], "user": [{"n": 1, "m": 2}, None]}
-    lake.write(root, {"y=1/m=1/a.parquet": columns})
-    report = lake.change("update", root, [{"id": 1, "m": 2, "user": {"m": 3}}, {"id": 2, "m": 1}])
-    assert (report["rows_updated"], report["rows_moved"], report["rows_deleted"]) == (2, 1, 0)
-    assert lake.rows(root) == [
-        {"y": "1", "m": "1", "id": 2, "tags": [], "user": None},
-        {"y": "1", "m": "2", "id": 1, "tags": ["a", None], "user": {"n": 1, "m": 3}},
-    ]
 
 
 @sanitized

@@ -220,33 +220,17 @@ def test_a_subject_that_is_an_ordinary_word_does_not_damage_the_schema(folder, w
     assert pd.read_parquet(path).email.tolist() == ["x", "y", "z"]
 
 
-def with_gap(path, gap):
-    file = Layout(path)
-    path.write_bytes(file.data[: file.footer_offset] + gap + file.data[file.footer_offset :])
-    return path
-
-
-def test_bytes_between_chunks_are_dropped(folder):
-    path = with_gap(write(folder / "a.parquet", {"email": OTHERS}), f"\x01{ALICE}".encode())
-    assert_cleans(path, {"gap", "unchecked"})
-
-
 def test_padding_is_no_trace(folder):
-    assert audit(with_gap(write(folder / "a.parquet", {"email": OTHERS}), bytes(5000))) == []
+    file = Layout(path := write(folder / "a.parquet", {"email": OTHERS}))
+    path.write_bytes(
+        file.data[: file.footer_offset] + bytes(5000) + file.data[file.footer_offset :]
+    )
+    assert audit(path) == []
 
 
 def test_the_bounds_that_polars_repeats_are_found(folder):
     pl.DataFrame({"email": [ALICE, *OTHERS]}).write_parquet(path := folder / "a.parquet")
     assert "gap" in places(audit(path))
-
-
-@pytest.mark.parametrize("options", [[], ["--dry-run"]])
-def test_a_row_behind_false_bounds_is_found(folder, options):
-    file = Layout(path := write(folder / "a.parquet", {"email": [ALICE, *OTHERS]}))
-    file.chunk("email").statistics[6] = b"rider0@example.org"
-    file.save(path)
-    assert forget(folder, *options)["rows_deleted"] == 1
-    assert bool(traces.found(folder, [MARK])) == bool(options)
 
 
 def test_summaries_go_even_when_no_data_file_changes(folder):
@@ -273,17 +257,6 @@ def test_a_partition_that_is_named_after_a_subject_goes_unnamed(folder):
     assert report["files"][0]["path"] == f"{folder}/email=***/day=1/a.parquet"
     assert MARK not in receipt.read_bytes()
     assert os.listdir(folder) == ["email=bob"]
-
-
-def test_a_composite_key_spares_the_parts_that_others_share(folder):
-    first = categories(["Ann-QX7Z", "Bob", "Cy"], ["Ann-QX7Z", "Bob", "Cy"])
-    columns = {"first": first, "last": ["Smithson", "Smithson", "Jones"]}
-    path = write(folder / "a.parquet", columns, {"family": "Smithson"}, row_group_size=1)
-    where = ["--where", "first=Ann-QX7Z", "--where", "last=Smithson"]
-    assert forget(path, *where)["rows_deleted"] == 1
-    assert audit(path, *where) == []
-    assert not traces.found(path, [MARK])
-    assert pq.read_schema(path).metadata == {b"family": b"Smithson"}
 
 
 def leave_a_note(folder):
@@ -351,18 +324,6 @@ def test_staged_files_of_a_crashed_change_are_found_and_removed(folder):
     assert not traces.found(folder.parent, [MARK])
 
 
-@pytest.mark.parametrize("how", [[], ["--redact", "email"]])
-def test_indexes_stay_in_step_and_hold_nothing(folder, how):
-    write(folder / "a.parquet", {"id": range(21), "email": [ALICE, *OTHERS]})
-    write(folder / "b.parquet", {"id": [30, 31], "email": [OTHERS[0], ALICE]})
-    for key in ("email", "id"):
-        program.run("index", "build", folder, "--key", key)
-    forget(folder, *how)
-    assert not traces.found(folder.parent, [MARK])
-    done = program.run("get", folder, "--where", f"email={OTHERS[0]}")
-    assert (done.stdout.count(OTHERS[0]), done.stderr) == (2, "")
-
-
 def test_redaction_rewrites_only_its_columns(folder):
     users = [{"email": email, "age": n} for n, email in enumerate([*OTHERS, ALICE])]
     columns = {"id": range(21), "user": users, "name": [*OTHERS, "QX7Z"], "fare": range(21)}
@@ -377,24 +338,6 @@ def test_redaction_rewrites_only_its_columns(folder):
         assert bodies[0] == bodies[1]
 
 
-@pytest.mark.parametrize(
-    ("redact", "words"),
-    [
-        ("emial", 'the nearest is "email"'),
-        ("day", "partition column"),
-        ("id", "required"),
-        ("id=none", '"none" is not'),
-    ],
-)
-def test_a_redaction_that_cannot_be_is_refused(folder, redact, words):
-    schema = pa.schema([pa.field("id", pa.int64(), nullable=False), ("email", pa.string())])
-    (folder / "day=1").mkdir()
-    pq.write_table(pa.table([[1], [ALICE]], schema=schema), folder / "day=1" / "a.parquet")
-    before = program.snapshot(folder.parent)
-    assert words in program.refusal("forget", folder, *WHERE, "--redact", redact)
-    assert program.snapshot(folder.parent) == before
-
-
 def test_a_dry_run_shows_what_would_go_and_writes_nothing(folder):
     write(folder / "a.parquet", {"email": categories([ALICE, OTHERS[0]], [ALICE, OTHERS[0]])})
     write(folder / "b.parquet", {"email": categories(OTHERS, [ALICE, *OTHERS])})
@@ -404,14 +347,6 @@ def test_a_dry_run_shows_what_would_go_and_writes_nothing(folder):
     done = forget(folder)
     for field in ("rows_deleted", "files_rewritten", "cleaned"):
         assert plan[field] == done[field]
-
-
-def test_the_last_file_stays_without_rows(folder):
-    for name in "ab":
-        write(folder / f"{name}.parquet", {"email": [ALICE]})
-    assert forget(folder)["files_removed"] == 1
-    assert pq.read_table(folder).num_rows == 0
-    assert not traces.found(folder, [MARK])
 
 
 @pytest.mark.parametrize("rows", [OTHERS, [*OTHERS, ALICE]])
@@ -449,14 +384,6 @@ def test_an_error_names_the_line_and_not_the_value(folder, command, key, text, w
     assert "1987" not in said
 
 
-def test_an_error_hides_a_partition_that_is_named_after_a_subject(folder):
-    (folder / f"email={ALICE}").mkdir()
-    (folder / f"email={ALICE}" / "a.parquet").write_bytes(b"PAR1 and no more")
-    said = program.refusal("forget", folder, *WHERE)
-    assert "email=***/a.parquet" in said
-    assert "QX7Z" not in said
-
-
 def checksum(path):
     data = path.read_bytes()
     return {"size": len(data), "sha256": hashlib.sha256(data).hexdigest()}
@@ -483,24 +410,6 @@ def test_the_receipt_is_as_its_golden_file(folder):
         path = folder.parent / file["path"]
         file |= {"before": before[path], "after": file["after"] and checksum(path)}
     assert receipt == golden
-
-
-def test_a_second_run_changes_nothing_and_keeps_the_first_receipt(folder):
-    write(folder / "a.parquet", {"email": [ALICE, *OTHERS]})
-    forget(folder, "--receipt", receipt := folder.parent / "receipt.json")
-    first, data = receipt.read_bytes(), program.snapshot(folder)
-    assert forget(folder, "--receipt", receipt)["keys_unmatched"] == 1
-    assert program.snapshot(folder) == data
-    assert (folder.parent / "receipt.json.1").read_bytes() == first
-    assert json.loads(receipt.read_text())["files"] == []
-
-
-@pytest.mark.parametrize("name", ["table/a.parquet", "missing/receipt.json", "table"])
-def test_a_receipt_with_no_place_stops_forget_before_it_starts(folder, name):
-    write(folder / "a.parquet", {"email": [ALICE, *OTHERS]})
-    before = program.snapshot(folder.parent)
-    assert "receipt" in program.refusal("forget", folder, *WHERE, "--receipt", folder.parent / name)
-    assert program.snapshot(folder.parent) == before
 
 
 @pytest.mark.parametrize(

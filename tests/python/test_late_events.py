@@ -1,8 +1,7 @@
-"""With --order-by a delete is remembered, so that an older event does not make its row again."""
+"""The record of remembered deletes: its files, its times, and its place in the commit."""
 
 import datetime
 import itertools
-import random
 import shutil
 import struct
 
@@ -57,47 +56,6 @@ def tombstones(path):
     return found
 
 
-def test_an_older_event_is_skipped_and_a_newer_one_inserts(path):
-    send(path, ("d", 1, 30))
-    assert lake.counts(send(path, ("u", 1, 20))) == {"rows_skipped": 1}
-    assert ids(path) == [2]
-    send(path, ("c", 1, 30))
-    assert ids(path) == [1, 2]
-
-
-def test_a_delete_waits_for_a_row_that_has_not_arrived(path):
-    lake.change("delete", path, [{"id": 7, "seq": 30}], "--order-by", "seq")
-    send(path, ("c", 7, 20), ("c", 8, 20))
-    assert ids(path) == [1, 2, 8]
-
-
-def test_a_row_that_is_made_again_takes_nothing_from_before_its_delete(parquet):
-    path = parquet({"id": [1], "a": [0], "b": [0]})
-    send(path, ("d", 1, 30))
-    lake.change(
-        "upsert", path, [{"id": 1, "seq": 20, "a": 2}, {"id": 1, "seq": 40, "b": 4}], *STREAM[:2]
-    )
-    lake.change("update", path, [{"id": 1, "seq": 25, "a": 3}], *STREAM[:2])
-    assert pq.read_table(path).to_pylist() == [{"id": 1, "a": None, "b": 4}]
-
-
-def test_keys_and_orders_are_remembered_by_value_in_any_type(parquet):
-    path = parquet({"id": [1, 2]})
-    first = {"id": pa.array([1], pa.int8()), "at": pa.array([3600], pa.timestamp("s", "UTC"))}
-    program.run("delete", path, "--key", "id", "--from", parquet(first, "b"), "--order-by", "at")
-    for at, left in [("01:59:59.9+01:00", [2]), ("01:00:00.1Z", [1, 2])]:
-        lake.change("upsert", path, [{"id": 1, "at": f"1970-01-01T{at}"}], "--order-by", "at")
-        assert ids(path) == left
-
-
-def test_a_key_with_a_partition_is_remembered_in_any_order_of_its_columns(tmp_path):
-    root = lake.write(tmp_path / "t", {f"p={p}/a.parquet": {"id": [1]} for p in "ab"})
-    lake.change("delete", root, [{"id": 1, "p": "a", "seq": 5}], *STREAM[:2], key="id,p")
-    late = [{"id": 1, "p": p, "seq": 4} for p in "ac"]
-    lake.change("upsert", root, late, *STREAM[:2], key="p,id")
-    assert [row["p"] for row in lake.rows(root)] == ["b", "c"]
-
-
 def test_a_dry_run_and_an_output_heed_the_record_and_leave_it(path, tmp_path):
     send(path, ("d", 1, 30))
     before = program.snapshot(state(path))
@@ -105,13 +63,6 @@ def test_a_dry_run_and_an_output_heed_the_record_and_leave_it(path, tmp_path):
         report = send(path, ("u", 1, 20), ("d", 2, 30), options=options)
         assert (report["rows_inserted"], report["rows_deleted"]) == (0, 1)
     assert program.snapshot(state(path)) == before
-
-
-def test_a_replay_writes_nothing(path):
-    send(path, ("d", 1, 30))
-    before = program.snapshot(path.parent)
-    send(path, ("d", 1, 30), ("u", 1, 20))
-    assert program.snapshot(path.parent) == before
 
 
 def test_the_record_outlives_the_indexes(path):
@@ -180,13 +131,6 @@ def test_the_record_is_no_more_open_than_the_data(path):
     assert [run.stat().st_mode & 0o077 for run in runs(path)] == [0]
 
 
-def test_the_record_holds_no_key(path):
-    send(path, ("d", "ann@example.org", 30), key="email")
-    lake.change("delete", path, [{"email": "bo@example.org"}], "--order-by", "email", key="email")
-    assert len(tombstones(path)) == 1
-    assert all(b"example" not in run.read_bytes() for run in runs(path))
-
-
 @pytest.mark.parametrize("subject", ["id=1", "email=ann@example.org"])
 def test_forget_takes_its_subjects_out_of_the_record_and_no_other(path, subject):
     send(path, ("d", 1, 30), ("d", 2, 31))
@@ -250,28 +194,3 @@ def test_a_crash_in_s3_parts_no_delete_from_its_record(s3):
     assert seen == {1, 2}
     program.run("forget", url, "--where", "id=1")
     assert send(url, ("u", 1, 20))["rows_inserted"] == 1
-
-
-@pytest.mark.parametrize("is_directory", [False, True])
-def test_a_stream_with_replays_and_late_events_ends_as_its_source(tmp_path, is_directory):
-    rng = random.Random(is_directory)
-    source = {key: {"id": key, "seq": 0, "v": 0, "p": "a"} for key in range(40)}
-    table = pa.Table.from_pylist(list(source.values()))
-    root = tmp_path / "t"
-    lake.write(
-        root, {"p=a/a.parquet": table.drop_columns("p")} if is_directory else {"a.parquet": table}
-    )
-    batches = [[] for _ in range(80)]
-    for seq in range(1, 1200):
-        key = rng.randrange(150)
-        source[key] = {"id": key, "seq": seq, "v": rng.randrange(99), "p": rng.choice("abc")}
-        event = source[key] | {"op": "u"}
-        if rng.random() < 0.35:
-            del source[key]
-            event = {"id": key, "seq": seq, "op": "d"}
-        for _ in range(rng.choice([1, 1, 2])):
-            batches[min(seq // 15 + rng.choice([0, 0, rng.randrange(30)]), 79)].append(event)
-    for batch in filter(None, batches):
-        rng.shuffle(batch)
-        lake.change("upsert", root if is_directory else root / "a.parquet", batch, *STREAM)
-    assert lake.bag(lake.rows(root)) == lake.bag(source.values())

@@ -74,12 +74,6 @@ def test_a_delete_that_a_partition_has_is_remembered_for_the_whole_too(here):
     assert send("upsert", "t/p=0", {"id": 1, "seq": 20, "q": 0}) == {"rows_skipped": 1}
 
 
-def test_names_match_in_any_case(here):
-    send("delete", "t", {"id": 1, "seq": 30})
-    late = [{"ID": 1, "SEQ": 20} | PLACES["t"]]
-    assert lake.change("upsert", "t", late, "--order-by", "SEQ", key="ID")["rows_skipped"] == 1
-
-
 def test_another_column_of_the_same_letters_is_another_key(parquet):
     path = parquet({"id": [1, 2], "ID": [5, 6], "seq": [10, 10]})
     send("delete", path, {"id": 1, "seq": 30})

@@ -71,11 +71,6 @@ def test_get_shows_one_column(folder):
     ]
 
 
-def test_a_key_that_is_given_twice_is_refused(folder):
-    said = program.refusal("update", folder, "--where", "email=c", "--set", "Email=z")
-    assert "twice" in said
-
-
 def test_partitions_and_letters_beyond_ascii(tmp_path):
     write(tmp_path / "t/Région=eu/a.parquet", {"Été": [1, 2]})
     write(tmp_path / "t/RÉGION=us/a.parquet", {"été": [1, 2]})
@@ -100,10 +95,3 @@ def test_an_order_in_another_case_has_the_type_of_its_column(tmp_path, header):
     write(path, {"id": [1, 2], "seq": ["005", "005"]})
     change("upsert", path, f"id,{header}\n1,004\n2,007\n", "--order-by", "SEQ", key="id")
     assert pq.read_table(path)["seq"].to_pylist() == ["005", "007"]
-
-
-def test_a_key_that_is_its_own_order_is_not_remembered(tmp_path):
-    path = tmp_path / "a.parquet"
-    write(path, {"email": ["ann@example.org", "bo"]})
-    change("delete", path, "email\nann@example.org\n", "--order-by", "Email")
-    assert not any(b"example" in run.read_bytes() for run in tmp_path.rglob("*.run"))

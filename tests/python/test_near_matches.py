@@ -1,13 +1,8 @@
-"""`forget` is not complete while a subject remains in another spelling, column or encoding."""
+"""Near matches that a file's encoding, a path or the text of a request could hide."""
 
-import base64
-import bz2
-import gzip
 import json
 import os
 import random
-import unicodedata
-import urllib.parse
 import uuid
 
 import pyarrow as pa
@@ -59,60 +54,10 @@ def remaining(folder, *subjects, options=()):
     return left
 
 
-ALIKE = [
-    (ANN, ANN.upper()),
-    (ANN, f" {ANN}\t"),
-    (ANN, f"{ANN}\u00a0"),
-    (ANN, f"\ufeff{ANN[:3]}\u200b{ANN[3:]}"),
-    (ANN, f"<{ANN}>,"),
-    ("555 0100", "5550100"),
-    ("al", "Al"),
-    ("Zoë", unicodedata.normalize("NFD", "ZOË")),
-    ("straße", "STRASSE"),
-    ("Οδυσσεύς", "ΟΔΥΣΣΕΎΣ"),
-    ("ışık irem", "IŞIK İREM"),
-    ("ab12", "\uff41\uff42\uff11\uff12"),
-    ("e\u0323\u0302", "\u00ea\u0323"),
-]
-
-
-@pytest.mark.parametrize("options", [{}, PLAIN])
-@pytest.mark.parametrize("side", [0, 1])
-def test_a_near_match_is_named_by_its_line_and_kept(folder, side, options):
-    pairs = {pair[side]: pair[1 - side] for pair in ALIKE[5:]}
-    for typed, stored in ((pair[side], pair[1 - side]) for pair in ALIKE[:5]):
-        write(folder / "a.parquet", {"email": [*OTHERS, stored, *pairs.values()]}, **options)
-        before = program.snapshot(folder)
-        subjects = [{"email": value} for value in ["nobody", typed, *pairs]]
-        assert remaining(folder, *subjects) == {("near_match", *range(2, len(subjects) + 1))}
-        assert program.snapshot(folder) == before
-
-
-def test_other_letters_and_other_bytes_are_not_near(folder):
-    write(folder / "a.parquet", {"email": ["zoe", f"jo{ANN}", f"{ANN}.uk", ANN.replace(".", "")]})
-    assert remaining(folder, {"email": "zoë"}, {"email": ANN}) == set()
+def test_bytes_are_near_only_if_they_are_text(folder):
     write(folder / "a.parquet", {"id": [b"\1a", b"\1A", b"b"]})
     assert remaining(folder, {"id": "\1a"}) == set()
     assert remaining(folder, {"id": "B"}) == {("near_match", 1)}
-
-
-def test_pruning_and_an_exact_match_hide_no_near_one(folder):
-    filters = {"bloom_filter_options": {"email": {"ndv": 100}}, "write_page_index": True, **PLAIN}
-    write(folder / "a.parquet", {"email": [ANN, *OTHERS]}, **filters)
-    write(folder / "b.parquet", {"email": ["A", ANN.upper(), "B"]}, **filters)
-    program.run("index", "build", folder, "--key", "email")
-    assert remaining(folder) == {("near_match", 1)}
-    assert pq.read_table(folder)["email"].to_pylist() == [*OTHERS, "A", ANN.upper(), "B"]
-    assert remaining(folder, {"email": ANN}, {"email": ANN.upper()}) == set()
-    assert pq.read_table(folder)["email"].to_pylist() == [*OTHERS, "A", "B"]
-
-
-def test_a_key_of_several_columns_is_near_only_as_a_whole(folder):
-    rows = {"first": ["ann", "ANN", "bo"], "n": [1, 2, 1], "last": ["Ng", "lee", "LEE"]}
-    write(folder / "a.parquet", rows)
-    lee = {"first": "Ann", "n": 1, "last": "Lee"}
-    assert remaining(folder, lee) == set()
-    assert remaining(folder, lee, lee | {"n": 2}) == {("near_match", 2)}
 
 
 def test_a_partition_that_is_near_is_masked(folder):
@@ -122,34 +67,10 @@ def test_a_partition_that_is_near_is_masked(folder):
     assert ("near_match", 1) in remaining(folder, {"email": "BO", "n": 2})
 
 
-def test_a_redaction_that_misses_a_near_match_is_incomplete(folder):
-    write(folder / "a.parquet", {"email": [ANN, ANN.upper()], "name": ["a", "b"]})
-    assert remaining(folder, options=["--redact", "name"]) == {("near_match", 1)}
-    assert pq.read_table(folder)["name"].to_pylist() == [None, "b"]
-
-
 def test_an_unused_entry_that_is_near(folder):
     emails = pa.DictionaryArray.from_arrays([0, 0], ["bo", ANN.upper()])
     write(folder / "a.parquet", {"email": emails})
     assert remaining(folder) == {("near_match", 1)}
-
-
-@pytest.mark.parametrize("options", [{}, PLAIN])
-@pytest.mark.parametrize(
-    ("cell", "is_trace"),
-    [
-        (ANN, True),
-        (f"Ask {ANN.title()}.", True),
-        (["bo", ANN], True),
-        ({"by": ANN}, True),
-        (f"jo.{ANN}", False),
-        (f"{ANN}.uk", False),
-    ],
-)
-def test_a_key_in_another_column(folder, cell, is_trace, options):
-    write(folder / "a.parquet", {"email": [ANN, "bo"], "note": [None, cell]}, **options)
-    assert remaining(folder) == ({("other_column", 1)} if is_trace else set())
-    assert pq.read_table(folder)["note"].to_pylist() == [cell]
 
 
 @pytest.mark.parametrize(
@@ -189,24 +110,6 @@ def test_a_damaged_column_of_text_is_unchecked_and_stops_nothing(folder):
     assert pq.read_table(folder / "a.parquet")["email"].to_pylist() == ["cy"]
 
 
-def test_the_subjects_own_row_is_a_trace_only_if_it_stays(folder):
-    rows = {"email": [ANN, "bo"], "login": [ANN, "bo"]}
-    for options, left in [
-        ([], set()),
-        (["--redact", "email"], {("other_column", 1)}),
-        (["--redact", "email,login"], set()),
-    ]:
-        write(folder / "a.parquet", rows, row_group_size=1)
-        assert remaining(folder, options=options) == left
-
-
-def test_numbers_and_words_in_other_columns_are_no_traces(folder):
-    write(folder / "a.parquet", {"id": [12345678, 2], "n": [0, 12345678], "t": ["", "12345678"]})
-    assert remaining(folder, {"id": 12345678}) == set()
-    write(folder / "a.parquet", {"user": ["marketing", "bo"], "t": ["", "ask marketing"]})
-    assert remaining(folder, {"user": "marketing"}) == set()
-
-
 @pytest.mark.parametrize("name", ["userId", "User ID"])
 def test_a_number_under_another_spelling_of_the_keys_name(folder, name):
     write(folder / "a.parquet", {"user_id": [77, 2]})
@@ -220,40 +123,6 @@ def test_a_uuid_in_another_column(folder):
     for other in (column.take([1, 0]), ["", f"see {str(ids[0]).upper()}"]):
         write(folder / "a.parquet", {"id": column, "parent": other})
         assert remaining(folder, {"id": str(ids[0])}) == {("other_column", 1)}
-
-
-ENCODINGS = {
-    "capitals": bytes.upper,
-    "gzip": lambda text: gzip.compress(b"first\n") + gzip.compress(bytes(100_000) + text),
-    "zstd": lambda text: pa.compress(text + str(7**999).encode(), "zstd", asbytes=True),
-    "utf-16": lambda text: text.decode().encode("utf-16"),
-    "utf-16-be": lambda text: text.decode().encode("utf-16-be"),
-    "url": lambda text: urllib.parse.quote(text).encode(),
-    "base64": lambda text: b'{"blob": "%s"}' % base64.b64encode(b"\xff" + text),
-    "mime": lambda text: base64.encodebytes(b"-" * 45 + text),
-    "packed base64": lambda text: base64.b64encode(gzip.compress(text)),
-}
-
-
-@pytest.mark.parametrize("encode", ENCODINGS.values(), ids=ENCODINGS)
-def test_encoded_text_is_searched(folder, encode):
-    for who, is_trace in [(OTHERS[0], False), (ANN, True)]:
-        text = encode(f"to {who}\n".encode())
-        write(folder / "a.parquet", {"email": OTHERS}, {"origin": text}, store_schema=True)
-        (folder / "export").write_bytes(text)
-        assert remaining(folder) == ({("other_file", 1), ("near_match", 1)} if is_trace else set())
-
-
-@pytest.mark.parametrize(
-    "content",
-    [bz2.compress(b"x"), gzip.compress(bytes(999), mtime=0)[:-9], b"PK\3\4\0", b"ORC\0\1"],
-)
-def test_a_file_that_cannot_be_searched_is_not_called_clean(folder, content):
-    write(folder / "a.parquet", {"email": OTHERS})
-    (folder / "export").write_bytes(b"ORCID,PARENT\n")
-    assert remaining(folder) == set()
-    (folder / "export").write_bytes(content)
-    assert remaining(folder) == {("unchecked",)}
 
 
 def test_a_hidden_file_has_the_partition_of_its_path(folder):
@@ -322,13 +191,3 @@ def test_a_title_that_cannot_be_a_row_is_skipped(folder):
     assert "line 1" in program.refusal("update", *asked, input=b"9,2\nid,tip\n8,2\n")
     assert "line 1" in program.refusal("delete", *asked, input=b"8\nid\n9\n")
     assert pq.read_table(folder).to_pydict() == {"id": [8, 9], "tip": [1, 0]}
-
-
-@pytest.mark.parametrize("options", [{}, PLAIN])
-@pytest.mark.parametrize(
-    "typed", [f"Ann <{ANN.upper()}>", f"mailto:{ANN}", f"jo@example.org; {ANN}", f'="{ANN}"']
-)
-def test_an_address_among_other_text_in_the_request_is_near(folder, typed, options):
-    write(folder / "a.parquet", {"email": [*OTHERS, ANN]}, **options)
-    assert remaining(folder, {"email": "nobody"}, {"email": typed}) == {("near_match", 2)}
-    assert remaining(folder, {"email": f"jo.{ANN}"}) == set()

@@ -1,5 +1,8 @@
 """Text in a partition column stays the text that it is, whatever the other partitions look like."""
 
+import datetime
+import decimal
+
 import pytest
 from support import lake, program
 
@@ -66,3 +69,19 @@ def test_only_text_with_no_type_gains_the_zero_of_a_month(tmp_path, parquet):
     assert "ambiguous" in program.refusal("delete", root, "--key", "p", "--from", typed)
     program.run("upsert", root, "--key", "id", "--from", "-", input=b"id,p\n5,6\n")
     assert places(root) == {0: "06", 1: "12", 5: "06"}
+
+
+@pytest.mark.parametrize(
+    ("name", "earlier", "later"),
+    [
+        ("09", 8, 10),
+        ("9.5", 9.25, 10.0),
+        ("-1", decimal.Decimal("-1.50"), decimal.Decimal("-0.50")),
+        ("2024-01-09", datetime.date(2024, 1, 8), datetime.date(2024, 1, 10)),
+    ],
+)
+def test_a_partitions_name_is_compared_by_value(tmp_path, parquet, name, earlier, later):
+    root = lake.write(tmp_path / "t", {f"at={name}/a.parquet": {"id": [1, 2]}})
+    batch = parquet({"id": [1, 2], "at": [earlier, later]})
+    program.run("delete", root, "--key", "id", "--from", batch, "--order-by", "at")
+    assert lake.rows(root) == [{"at": name, "id": 1}]

@@ -88,6 +88,7 @@ def test_the_values_of_earlier_changes_go_too(people):
 def test_every_row_can_be_a_subjects(target):
     target.make(SUBJECT).append([{"email": ANN}])
     assert_gone(target, target.forget(SUBJECT))
+    assert target.read().schema.names == ["email"]
 
 
 @pytest.mark.parametrize("redact", [None, ["email", "name"]])

@@ -119,7 +119,7 @@ RARE_KEYS = {
     "int8": pa.array([-1, -128, 5], pa.int8()),
     "uint32": pa.array([1, 2**32 - 1, 2**31], pa.uint32()),
     "uint64": pa.array([1, 2**64 - 1, 2**63], pa.uint64()),
-    "fixed": pa.array([bytes(15) + bytes([n]) for n in range(3)], pa.binary(16)),
+    "uuid": pa.array([bytes(15) + bytes([n]) for n in range(3)], pa.uuid()),
     "nanos": pa.array([5, -5, 6], pa.timestamp("ns")),
 }
 

@@ -13,6 +13,13 @@ pytestmark = [pytest.mark.needs(COMMAND), pytest.mark.sanitized]
 
 ANN = "ann.qx7z@example.org"
 ROWS = {"id": [1, 2], "email": [ANN, "bo"], "day": [date(2024, 1, 9)] * 2, "tip": [0.5, 1.5]}
+ORDERED = [
+    ("9.5", "10"),
+    (10**40, 10**40 + 1),
+    ("2024-01-01T10:00:00+02:00", "2024-01-01T09:00:00Z"),
+    ("2024-01-01T09:00:00.000000001", "2024-01-01 09:00:00.000000002"),
+    ("0/FFFFFF0", "0/10000010"),
+]
 FIELDS = {*model.COUNTS, "files_rewritten", "files_added", "files_removed", "files"}
 
 
@@ -39,6 +46,14 @@ def test_a_spreadsheets_csv_is_typed_by_the_target_and_get_prints_it(target):
     ]
 
 
+def test_events_in_text_are_ordered_by_what_they_say(target):
+    target.make(ROWS)
+    for n, (earlier, later) in enumerate(ORDERED):
+        text = f"id,tip,at,op\n1,{n},{later},\n1,-1,{earlier},U\n"
+        run(target, "update", text.encode(), "--order-by", "at", "--op", "op")
+        assert target.column("tip") == [n, 1.5]
+
+
 def test_partial_events_in_json_lines_give_what_the_model_gives(target):
     rng, schema = random.Random(0), histories.SCHEMA
     target.make(pa.Table.from_pylist(histories.random_rows(rng, schema), schema), ["p"])
@@ -49,10 +64,21 @@ def test_partial_events_in_json_lines_give_what_the_model_gives(target):
         target.judge(counts(done), target.model.change(verb, events, order_by="seq", **op))
 
 
-def test_a_bad_cell_is_named_by_its_column_and_line(target):
+BAD_BATCHES = [
+    (b"id,tip\n1,2\n99,lots\n", [], ['"tip"', "line 3", '"lots"']),
+    (lake.lines([{"id": 1}, {"id": 3}, {"id": 1}]), [], ['id="1"', "line 3"]),
+    (lake.lines([{"id": 1}, {"tip": 1}]), [], ["key is null or missing", "line 2"]),
+    (lake.lines([{"id": 1, "op": "u"}, {"op": 2}]), ["--op", "op"], ['"op"', "no known", "line 2"]),
+    (b"id,at\n1,first\n1,second\n", ["--order-by", "at"], ["no safe order", "first", "second"]),
+]
+
+
+def test_a_bad_batch_is_named_by_its_line_and_a_dry_run_changes_nothing_either(target):
     before = target.make(ROWS).contents()
-    said = run(target, "upsert", b"id,tip\n1,2\n99,lots\n", status=1).stderr
-    assert [part for part in ('"tip"', "line 3", '"lots"') if part not in said] == []
+    for text, flags, parts in BAD_BATCHES:
+        said = run(target, "upsert", text, *flags, status=1).stderr
+        assert [part for part in parts if part not in said] == []
+    assert counts(run(target, "delete", b"id\n1\n", "--dry-run")) == {"rows_deleted": 1}
     assert target.contents() == before
 
 

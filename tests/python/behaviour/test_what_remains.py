@@ -54,8 +54,15 @@ ALIKE = [
 ]
 
 
+@pytest.fixture(params=[True, False], ids=["dictionary", "plain"])
+def encoded(target, parquet, request):
+    """Makes the target of one file whose bounds and Bloom filters rule a subject out."""
+    options = {"bloom_filter_options": {"email": {"ndv": 100}}, "write_page_index": True}
+    return lambda rows: target.adopt(parquet(rows, use_dictionary=request.param, **options))
+
+
 @pytest.mark.parametrize("side", [0, 1])
-def test_a_near_match_is_reported_and_kept(target, side):
+def test_a_near_match_is_reported_and_kept(target, encoded, side):
     def apart(n, text):
         return (
             text.replace("nn.", f"nn{n}.")
@@ -64,7 +71,7 @@ def test_a_near_match_is_reported_and_kept(target, side):
         )
 
     typed, stored = ([apart(n, p[s]) for n, p in enumerate(ALIKE)] for s in (side, 1 - side))
-    before = target.make({"email": OTHERS + stored}).contents()
+    before = encoded({"email": OTHERS + stored}).contents()
     near = {"near_match": set(range(1, len(ALIKE) + 1))}
     assert_remains(target, {"email": ["nobody", *typed]}, near)
     assert target.contents() == before
@@ -75,9 +82,9 @@ def test_other_letters_are_not_near(target):
     assert_remains(target, {"email": ["zoë", ANN]}, {})
 
 
-def test_an_address_among_other_text_in_the_request_is_near(target):
+def test_an_address_among_other_text_in_the_request_is_near(target, encoded):
     typed = [f"Ann <{ANN.upper()}>", f"mailto:{ANN}", f"jo@example.org; {ANN}", f'="{ANN}"']
-    target.make({"email": [*OTHERS, ANN]})
+    encoded({"email": [*OTHERS, ANN]})
     for subject in typed:
         assert_remains(target, {"email": [f"jo.{ANN}", subject]}, {"near_match": {1}})
 
@@ -108,11 +115,11 @@ def test_a_redaction_that_misses_a_near_match_is_incomplete(target):
     assert_remains(target, SUBJECT, {"near_match": {0}}, redact="name")
 
 
-def test_a_key_in_another_column_is_reported_until_that_is_changed(target):
+def test_a_key_in_another_column_is_reported_until_that_is_changed(target, encoded):
     who = [f"{name}.qx7z@example.org" for name in ("al", "bo", "cy", "di", "ed", "fi")]
     notes = [who[0], f"Ask {who[1].title()}.", f"jo.{who[4]}", f"{who[5]}.uk"]
     rows = {"id": range(4), "email": OTHERS[:4], "note": notes}
-    target.make(rows | {"cc": [["x", who[2]]] * 4, "sent": [{"by": who[3]}] * 4})
+    encoded(rows | {"cc": [["x", who[2]]] * 4, "sent": [{"by": who[3]}] * 4})
     assert_remains(target, {"email": who}, {"other_column": {0, 1, 2, 3}})
     target.update({"id": [0], "note": ["nobody"]})
     assert_remains(target, {"email": who[:1]}, {})

@@ -1,6 +1,5 @@
 """Changes by key, as a Python caller meets them."""
 
-import json
 import os
 import pickle
 import signal
@@ -81,18 +80,6 @@ def test_the_batch_is_released(people):
     assert pa.total_allocated_bytes() == before
 
 
-def test_a_stream_of_events_is_folded(people):
-    expected = rows(people) | {1: ("late", "Oslo")}
-    del expected[4]
-    events = {"who": [1, 1, 4, 8], "at": [2, 1, 1, 1], "op": list("uudu")}
-    events["email"] = ["late", "early", None, "nobody"]
-    report = parquet_cow.update(
-        people, pa.table(events), key="id", key_in_batch="who", order_by="at", op="op"
-    )
-    assert rows(people) == expected
-    assert (report.keys_unmatched, report.unmatched_rows) == (1, (3,))
-
-
 def test_staging_and_a_dry_run_change_nothing(people, tmp_path):
     before = snapshot(people)
     assert parquet_cow.delete(people, ids(1), key="id", dry_run=True).rows_deleted == 1
@@ -115,32 +102,6 @@ def test_output_leaves_the_source_alone(parquet, tmp_path):
     assert pq.read_table(pa.BufferReader(output.read_bytes())) == ids(2)
     assert parquet_cow.list_files(output) == [str(output)]
     assert pq.read_table(source) == ids(1, 2)
-
-
-def test_forget_erases_and_audit_agrees(people):
-    subjects = pa.table({"email": ["nobody@example.org", "person5@example.org"]})
-    found = parquet_cow.audit(people, subjects, key="email").traces
-    assert ("rows", (1,)) in [(trace.place, trace.subjects) for trace in found]
-    report = parquet_cow.forget(people, subjects, key="email", receipt=True)
-    assert report.complete
-    assert (report.change.rows_deleted, report.change.unmatched_rows) == (1, (0,))
-    assert len(report.masked_paths) == 1
-    assert json.loads(report.receipt)
-    assert 5 not in rows(people)
-    assert parquet_cow.audit(people, subjects, key="email").traces == ()
-
-
-@pytest.mark.parametrize(("redact", "left"), [("email", None), ({"email": "gone"}, "gone")])
-def test_forget_redacts(people, redact, left):
-    parquet_cow.forget(
-        people, pa.table({"email": ["person5@example.org"]}), key="email", redact=redact
-    )
-    assert rows(people)[5] == (left, "Lima")
-
-
-def test_redacting_no_column_does_not_delete(people):
-    with pytest.raises(parquet_cow.InvalidArgumentError, match="no column"):
-        parquet_cow.forget(people, ids(5), key="id", redact=[])
 
 
 def test_an_index_is_built_asked_and_kept_in_step(people, tmp_path):

@@ -16,6 +16,8 @@ writers       pyarrow, DuckDB and polars with random options
 forge         a tiny writer of files that no current writer makes
 stored_index  an index's files, decoded
 layout        a file's footer, chunks and pages
-lake          directories of files, and a plain model of changes by key
+lake          directories of files, and `pcow` with JSON Lines
+lakes         Iceberg and Delta tables, written and read by their own libraries
+histories     random rows and events
 disk          what a loss of power could leave of a command's work
 """

@@ -1,7 +1,6 @@
-"""Directories of Parquet files as lists of dicts, and a plain model of a change by key."""
+"""Directories of Parquet files as lists of dicts, and `pcow` with JSON Lines."""
 
 import json
-from collections import Counter
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -35,14 +34,6 @@ def rows(root):
     return found
 
 
-def bag(some_rows):
-    """Rows in no order, in which a null and a missing column are the same."""
-    return Counter(
-        repr(sorted((name, cell) for name, cell in row.items() if cell is not None))
-        for row in some_rows
-    )
-
-
 def lines(events):
     return "".join(json.dumps(event) + "\n" for event in events).encode()
 
@@ -71,36 +62,3 @@ def counts(report):
         for name, count in report.items()
         if name.startswith(("rows_", "keys_", "files_")) and count
     }
-
-
-def overlay(cell, given):
-    if isinstance(given, dict):
-        return (cell or {}) | {k: overlay((cell or {}).get(k), v) for k, v in given.items()}
-    return given
-
-
-def replay(stored, events, verb, order_is_stored, deleted):
-    """Applies events by "id", one at a time in the order of "seq". "op" marks deletes.
-
-    `deleted` has the order of each key's latest delete in earlier batches, and gains this one's.
-    """
-    table = [(row.get("seq") if order_is_stored else None, row) for row in stored]
-    table = [(deleted.get(row["id"]) if age is None else age, row) for age, row in table]
-    for event in sorted(events, key=lambda event: event["seq"]):
-        dropped = ("op",) if order_is_stored else ("op", "seq")
-        values = {name: cell for name, cell in event.items() if name not in dropped}
-        deletes = verb == "delete" or event.get("op") == "d"
-        after = []
-        for age, row in table:
-            if row["id"] != event["id"] or (age is not None and event["seq"] < age):
-                after.append((age, row))
-            elif not deletes:
-                after.append((age, overlay(row, values)))
-        is_late = event["seq"] < deleted.get(event["id"], event["seq"])
-        if deletes and not is_late:
-            deleted[event["id"]] = event["seq"]
-        is_absent = all(row["id"] != event["id"] for _, row in table)
-        if verb == "upsert" and is_absent and not deletes and not is_late:
-            after.append((None, values))
-        table = after
-    return [row for _, row in table]

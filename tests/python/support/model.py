@@ -69,7 +69,10 @@ COUNTS += ("keys_unmatched",)
 
 class Keyed:
     """Rows as dicts, whose names are in lower case. A change takes the library's options, applies
-    its events one at a time, and gives the counts that are not zero. The op "d" deletes."""
+    its events one at a time, and gives the counts that are not zero. The op "d" deletes.
+
+    `partition_by` is None where files are partitioned in several ways, and moves are not counted.
+    """
 
     def __init__(self, rows, columns, partition_by=()):
         self.rows, self.columns, self.partition_by = rows, list(columns), partition_by
@@ -128,7 +131,9 @@ class Keyed:
         if key == in_batch:  # 0.0 finds -0.0, and does not set it
             new = overlay(new, _nested({name: _cell(row, name) for name in key}))
         counts["rows_updated" if steps else "rows_skipped"] += 1
-        counts["rows_moved"] += any(new.get(name) != row.get(name) for name in self.partition_by)
+        counts["rows_moved"] += any(
+            new.get(name) != row.get(name) for name in self.partition_by or ()
+        )
         return new
 
     def forget(self, subjects, key="id", redact=None, dry_run=False, **_):

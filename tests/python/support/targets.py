@@ -108,10 +108,15 @@ class Target:
         return caught.value
 
     def judge(self, reported, expected):
+        self.assert_as_modelled()
+        if self.model.partition_by is None:
+            reported.pop("rows_moved", None)
+        assert reported == expected
+
+    def assert_as_modelled(self):
         wanted = _bag(pa.Table.from_pylist(self.model.rows, self.schema))
         for reader, table in self.readings():
             assert _bag(table.select(self.schema.names).cast(self.schema)) == wanted, reader
-        assert reported == expected
 
     def read(self):
         return next(self.readings())[1]
@@ -185,7 +190,10 @@ class Directory(Target):
             tables.append(table.select(self.schema.names).cast(self.schema))
         yield "pyarrow", pa.concat_tables(tables)
         options = "hive_partitioning = true, hive_types_autocast = false, union_by_name = true"
-        query = f"FROM read_parquet({list(map(str, paths))}, {options})"
+        uuids = [field.name for field in self.schema if field.type == pa.uuid()]
+        as_bytes = ", ".join(f"{name}::BLOB AS {name}" for name in uuids)
+        columns = f"* REPLACE ({as_bytes})" if uuids else "*"
+        query = f"SELECT {columns} FROM read_parquet({list(map(str, paths))}, {options})"
         yield "DuckDB", readers.duckdb_connection().sql(query).to_arrow_table()
 
 

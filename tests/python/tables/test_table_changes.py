@@ -1,4 +1,4 @@
-"""What update, upsert and delete mean, in either format."""
+"""What a change means to a table's snapshots, and to readers that prune by its metadata."""
 
 from datetime import date, datetime, timezone
 from decimal import Decimal
@@ -7,8 +7,6 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 from support.program import snapshot
-
-import parquet_cow
 
 ROWS = {"id": [1, 2, 3, 4], "city": ["a", "a", "b", "b"], "tip": [1.0, 2.0, 3.0, 4.0]}
 
@@ -29,18 +27,6 @@ def test_each_call_makes_one_snapshot_and_leaves_the_earlier_ones(lake):
     assert len(lake.versions()) == 4
 
 
-def test_untouched_pages_are_copied(lake):
-    lake.create({"id": range(100_000), "a": range(100_000), "b": [0.5] * 100_000})
-    report = lake.update({"id": [50_000], "b": [7.0]})
-    assert report.pages_rewritten <= 2 < report.pages_copied
-    assert [row["id"] for row in lake.select("b", 7.0)] == [50_000]
-
-
-def test_the_unnamed_index_of_a_pandas_batch_is_ignored(lake):
-    lake.create(ROWS).update({"id": [1], "tip": [8.0], "__index_level_0__": [5]})
-    assert tuples(lake)[0] == (1, "a", 8)
-
-
 def test_a_change_of_nothing_commits_nothing(lake):
     before = snapshot(lake.create(ROWS).directory)
     same = lake.update({"id": [1, 50], "tip": [1.0, 5.0]})
@@ -56,13 +42,6 @@ def test_a_row_whose_partition_changes_moves_with_its_other_columns(lake):
     assert (report.rows_moved, report.rows_inserted, report.files_removed) == (2, 0, 1)
     assert [(row["id"], row["tip"]) for row in lake.select("city", "b")] == [(1, 1), (3, 3), (4, 4)]
     assert [row["id"] for row in lake.select("city", None)] == [2]
-
-
-def test_a_key_may_be_or_include_a_partition_column(lake):
-    lake.create({**ROWS, "id": [1, 2, 1, 2]}, ["city"])
-    assert lake.update({"city": ["b"], "id": [1], "tip": [9]}, ["city", "id"]).files_scanned == 1
-    assert lake.update({"city": ["a"], "tip": [0]}, "city").rows_updated == 2
-    assert tuples(lake) == [(1, "a", 0), (1, "b", 9), (2, "a", 0), (2, "b", 4)]
 
 
 def test_files_whose_bounds_exclude_the_keys_are_not_opened(lake):
@@ -113,81 +92,12 @@ def test_readers_that_prune_by_our_statistics_find_the_extremes(lake, datatype, 
         assert [row["id"] for row in lake.select("v", value)] == ids
 
 
-def test_a_struct_keeps_the_fields_that_the_batch_lacks(lake):
-    user = [{"name": "n", "age": 1}] * 3
-    tags = pa.array([[("k", 1)]] * 3, pa.map_(pa.string(), pa.int64()))
-    lake.create({"id": [1, 2, 3], "p": [0] * 3, "user": user, "l": [[1]] * 3, "m": tags}, ["p"])
-    lake.update(
-        {"id": [1, 2], "p": [0, 1], "user": [{"age": 5}, {"age": 6}], "l": [[7, None], None]}
-    )
-    lake.upsert({"id": [3, 4], "user.name": ["x", "y"]})
-    assert [tuple(user.values()) for user in lake.column("user")] == [
-        ("n", 5),
-        ("n", 6),
-        ("x", 1),
-        ("y", None),
-    ]
-    assert lake.column("l") == [[7, None], None, [1], None]
-    assert lake.column("m") == [[("k", 1)]] * 3 + [None]
-    assert lake.delete({"user": [{"name": "n"}]}, "user.name").rows_deleted == 2
-
-
 def test_a_column_added_since_a_file_was_written_can_be_set_in_it(lake):
     lake.create(ROWS).add_column("stars")
     assert lake.delete({"stars": [5]}, "stars").keys_unmatched == 1
     lake.update({"id": [2], "stars": [5]})
     assert lake.column("stars") == [None, 5, None, None]
     assert [row["id"] for row in lake.select("stars", 5)] == [2]
-
-
-def test_a_change_stream_is_folded_in_order(lake):
-    lake.create({"id": [1, 2, 3, 4], "at": [5] * 4, "v": ["old"] * 4, "w": [1] * 4})
-    events = [
-        (1, 7, "new", "u"),
-        (1, 6, "x", "u"),
-        (2, 4, "late", "u"),
-        (3, 6, None, "D"),
-        (4, 6, None, "d"),
-        (4, 7, "again", "c"),
-        (5, 1, "x", "c"),
-        (5, 2, None, "delete"),
-    ]
-    batch = pa.table(list(zip(*events, strict=True)), names=["id", "at", "v", "op"])
-    assert lake.upsert(batch, order_by="at", op="op").rows_skipped == 1
-    assert [tuple(row.values()) for row in lake.rows()] == [
-        (1, 7, "new", 1),
-        (2, 5, "old", 1),
-        (4, 7, "again", None),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("batch", "error", "words"),
-    [
-        (
-            {"id": [1, 1], "tip": [1, 2]},
-            parquet_cow.BadBatchError,
-            "rows 0 and 1 have the same key",
-        ),
-        ({"id": [1, None], "tip": [1, 2]}, parquet_cow.BadBatchError, "batch row 1.*null"),
-        ({"id": [1, 7], "tip": ["2", "n/a"]}, parquet_cow.BadBatchError, "tip.*n/a"),
-        ({"id": [1], "tips": [1]}, parquet_cow.InvalidArgumentError, 'no column "tips"'),
-        ({"tip": [1]}, parquet_cow.InvalidArgumentError, 'batch has no column "id"'),
-    ],
-)
-def test_a_bad_batch_is_named_and_changes_nothing(lake, batch, error, words):
-    before = snapshot(lake.create(ROWS).directory)
-    with pytest.raises(error, match=words):
-        lake.upsert(batch)
-    assert snapshot(lake.directory) == before
-
-
-def test_a_failure_after_some_files_are_written_leaves_none_behind(lake):
-    schema = pa.schema([("id", pa.int64()), pa.field("a", pa.int64(), False), ("b", pa.int64())])
-    before = lake.create(pa.table([[1], [1], [1]], schema=schema)).parquet_files()
-    with pytest.raises(parquet_cow.Error, match='"a"'):
-        lake.upsert({"id": [1, 2], "b": [5, 5]})
-    assert lake.parquet_files() == before
 
 
 def test_a_target_of_another_kind_is_told_what_to_pass(lake):

@@ -1,26 +1,32 @@
-"""Random edits, mixed with the format's own writes and changes of schema, equal a plain model."""
+"""Random edits, mixed with the format's own writes and changes of schema, equal the model."""
 
 import random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support import targets
 from support.generate import seeds
-from support.lakes import in_order
 
 
 class Game:
-    """Plays each step on the table and on a list of rows."""
+    """Plays each step on a table and on its model."""
 
-    def __init__(self, lake, seed):
-        self.lake, self.random, self.serial = lake, random.Random(seed), 0
+    def __init__(self, target, seed):
+        self.target, self.lake = target, target.lake
+        self.random, self.serial = random.Random(seed), 0
         self.columns = {"p": pa.string(), "n": pa.int32(), "s": pa.string()}
-        self.rows = self.invent(self.random.sample(range(40), 20), self.columns)
-        self.history, self.thinned = {}, set()
-        self.has_widened = False
-        lake.create(self.batch(self.rows, self.columns), ["p"] if seed % 3 else [])
+        self.history, self.thinned, self.has_widened = {}, set(), False
+        rows = self.invent(self.random.sample(range(40), 20), self.columns)
+        self.model = target.make(
+            pa.Table.from_pylist(rows, self.schema), ["p"] * (seed % 3 > 0)
+        ).model
         if seed % 2:
-            lake.build_index()
+            target.build_index()
+
+    @property
+    def schema(self):
+        return pa.schema({"id": pa.int64()} | self.columns)
 
     def invent(self, ids, columns):
         def value(name):
@@ -31,10 +37,6 @@ class Game:
 
         return [{"id": n, **{name: value(name) for name in columns}} for n in ids]
 
-    def batch(self, rows, columns):
-        fields = [("id", pa.int64()), *((name, self.columns[name]) for name in columns)]
-        return pa.Table.from_pylist(rows, pa.schema(fields))
-
     def some_ids(self):
         return self.random.sample(range(50), self.random.randint(1, 8))
 
@@ -44,78 +46,56 @@ class Game:
         free = [name for name in ("n", "s") if name not in self.columns]
         return free[0] if free else f"c{self.serial}"
 
-    def update(self, operation="update"):
+    def update(self, verb="update"):
         columns = self.random.sample(list(self.columns), self.random.randint(1, len(self.columns)))
-        changes = self.invent(self.some_ids(), columns)
-        report = getattr(self.lake, operation)(self.batch(changes, columns))
-        updated = inserted = 0
-        for change in changes:
-            matches = [row for row in self.rows if row["id"] == change["id"]]
-            for row in matches:
-                row.update(change)
-            updated += len(matches)
-            if not matches and operation == "upsert":
-                self.rows.append(dict.fromkeys(self.columns) | change)
-                inserted += 1
-        assert (report.rows_updated, report.rows_inserted) == (updated, inserted)
+        self.target.change(verb, self.invent(self.some_ids(), columns))
 
     def upsert(self):
         self.update("upsert")
 
     def delete(self):
-        ids = self.some_ids()
-        self.random.choice([self.lake.delete, self.lake.forget])({"id": ids})
-        self.rows = [row for row in self.rows if row["id"] not in ids]
+        self.target.delete({"id": self.some_ids()})
+
+    def forget(self):
+        self.target.forget({"id": self.some_ids()}, purge=False)
 
     def purge(self):
         ids = self.some_ids()
-        report = self.lake.forget({"id": ids}, purge=True)
+        report = self.target.forget({"id": ids})
         assert report.remaining == ()
-        self.rows = [row for row in self.rows if row["id"] not in ids]
         for version in report.snapshots_given_up:
             self.history.pop(version, None)
-        assert not {row["id"] for rows in self.history.values() for row in rows} & set(ids)
+        assert not set(ids).intersection(n for held in self.history.values() for n in held)
 
     def their_append(self):
-        rows = self.invent(self.some_ids(), self.columns)
-        self.lake.append(self.batch(rows, self.columns))
-        self.rows += rows
+        self.target.append(self.invent(self.some_ids(), self.columns))
 
     def their_delete(self):
-        gone = self.random.choice(self.rows)["id"]
+        gone = self.random.choice(self.model.rows)["id"]
         self.lake.remove("id", gone)
-        self.rows = [row for row in self.rows if row["id"] != gone]
+        self.model.change("delete", [{"id": gone}])
 
     def add_column(self):
         name = self.fresh_name()
         self.lake.add_column(name)
         self.columns[name] = pa.int64()
-        self.rows = [row | {name: None} for row in self.rows]
 
-    STEPS = (
-        update,
-        update,
-        upsert,
-        upsert,
-        upsert,
-        delete,
-        purge,
-        their_append,
-        their_delete,
-        add_column,
-    )
+    STEPS = (*[update, upsert] * 2, upsert, delete, forget, purge)
+    STEPS += (their_append, their_delete, add_column)
 
     def check(self):
-        assert self.lake.rows() == in_order(
-            [{n: row[n] for n in ("id", *self.columns)} for row in self.rows]
-        )
+        self.target.schema, self.model.columns = self.schema, self.schema.names
+        self.model.rows = rows = [
+            {n: row.get(n) for n in self.schema.names} for row in self.model.rows
+        ]
+        self.target.assert_as_modelled()
         # pyiceberg cannot prune by the bounds that a column had before it was widened.
         usable = [n for n, t in self.columns.items() if t == pa.string() or not self.has_widened]
         column = self.random.choice(usable)
-        value = self.random.choice(self.rows)[column]
-        wanted = sorted(row["id"] for row in self.rows if row[column] == value)
+        value = self.random.choice(rows)[column]
+        wanted = sorted(row["id"] for row in rows if row[column] == value)
         assert [row["id"] for row in self.lake.select(column, value)] == wanted
-        self.history.setdefault(self.lake.version, [dict(row) for row in self.rows])
+        self.history.setdefault(self.lake.version, sorted(row["id"] for row in rows))
 
 
 class DeltaGame(Game):
@@ -136,7 +116,7 @@ class IcebergGame(Game):
         old, new = self.other_column(), self.fresh_name()
         self.lake.target.update_schema().rename_column(old, new).commit()
         self.columns = {new if name == old else name: t for name, t in self.columns.items()}
-        for row in self.rows:
+        for row in self.model.rows:
             row[new] = row.pop(old)
 
     def drop(self):
@@ -153,6 +133,7 @@ class IcebergGame(Game):
             self.columns[name], self.has_widened = pa.int64(), True
 
     def change_partitions(self):
+        self.model.partition_by = None
         with self.lake.target.update_spec() as spec:
             if self.lake.target.spec().fields:
                 spec.remove_field("p")
@@ -160,7 +141,7 @@ class IcebergGame(Game):
                 spec.add_identity("p")
 
     def delete_by_position(self):
-        ids = [row["id"] for row in self.rows]
+        ids = [row["id"] for row in self.model.rows]
         files = sorted(
             (pq.ParquetFile(p).read()["id"].to_pylist(), p) for p in self.lake.live_files()
         )
@@ -168,16 +149,17 @@ class IcebergGame(Game):
         if ids.count(gone) == 1 and path not in self.thinned:
             self.thinned.add(path)
             self.lake.delete_by_position(path, [0])
-            del self.rows[ids.index(gone)]
+            del self.model.rows[ids.index(gone)]
 
     STEPS = (*Game.STEPS, rename, drop, widen, change_partitions, delete_by_position)
 
 
 @pytest.mark.parametrize("seed", seeds(6))
-def test_a_random_history_equals_the_model(lake, seed):
-    game = {"delta": DeltaGame, "iceberg": IcebergGame}[lake.kind](lake, seed)
+@pytest.mark.parametrize(("kind", "game"), [("delta", DeltaGame), ("iceberg", IcebergGame)])
+def test_a_random_history_equals_the_model(tmp_path, request, kind, game, seed):
+    game = game(targets.KINDS[kind](tmp_path, request), seed)
     for _ in range(20):
         game.random.choice(game.STEPS)(game)
         game.check()
-    for version, rows in game.history.items():
-        assert [row["id"] for row in lake.rows(version)] == sorted(row["id"] for row in rows)
+    for version, ids in game.history.items():
+        assert [row["id"] for row in game.lake.rows(version)] == ids
