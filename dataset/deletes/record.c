@@ -180,16 +180,28 @@ static size_t condense(pcow_tombstone *all, size_t count) {
     return kept;
 }
 
-void pcow_delete_record_encode(const pcow_delete_record *record, pcow_buffer *tombstones,
-                               pcow_buffer *out) {
+static void encode(const pcow_delete_record *record, pcow_buffer *tombstones, pcow_buffer *out) {
     pcow_tombstone *all = PCOW_ITEMS(pcow_tombstone, *tombstones);
     const size_t count = condense(all, PCOW_ITEM_COUNT(pcow_tombstone, *tombstones));
     pcow_delete_run_encode(record->columns, all, count, out);
 }
 
+void pcow_delete_record_encode(const pcow_delete_record *record, pcow_buffer *tombstones,
+                               pcow_buffer *out) {
+    pcow_buffer run = {0};
+    encode(record, tombstones, &run);
+    pcow_buffer_append(out, &(uint64_t){run.size}, sizeof(uint64_t));
+    pcow_buffer_append(out, run.data, run.size);
+    out->failed |= run.failed;
+    pcow_buffer_free(&run);
+}
+
 pcow_status pcow_delete_record_decode(pcow_delete_record *record, pcow_storage *storage,
-                                      const char *home, pcow_bytes encoded, pcow_buffer *tombstones,
+                                      const char *home, pcow_cursor *in, pcow_buffer *tombstones,
                                       pcow_error *error) {
+    const pcow_bytes encoded = pcow_cursor_take(in, pcow_cursor_u64(in));
+    if (in->failed)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the deletes of a part are cut short");
     pcow_buffer copy = {0};
     pcow_buffer_append(&copy, encoded.data, encoded.size);
     pcow_delete_run run = {0};
@@ -265,7 +277,7 @@ static pcow_status draft_run(pcow_delete_record *record, pcow_buffer *tombstones
     PCOW_TRY(pcow_buffer_status(&record->renames, error));
 
     pcow_buffer bytes = {0};
-    pcow_delete_record_encode(record, tombstones, &bytes);
+    encode(record, tombstones, &bytes);
     pcow_status status = pcow_buffer_status(&bytes, error);
     if (status == PCOW_OK)
         status = put_file(record, pcow_base_name(rename.from), pcow_buffer_bytes(&bytes), error);

@@ -8,6 +8,7 @@
 #ifndef PCOW_DATASET_DELETES_RECORD_H
 #define PCOW_DATASET_DELETES_RECORD_H
 
+#include "base/cursor.h"
 #include "dataset/deletes/run.h"
 #include "key/value_set.h"
 
@@ -63,14 +64,14 @@ void pcow_delete_record_admit(pcow_delete_record *record, const char *model, con
 pcow_status pcow_delete_record_add(pcow_delete_record *record, pcow_buffer *tombstones,
                                    pcow_error *error);
 
-/* Gives that run's bytes instead, with nothing merged into it. */
+/* Gives that run's size and bytes instead, with nothing merged into it. */
 void pcow_delete_record_encode(const pcow_delete_record *record, pcow_buffer *tombstones,
                                pcow_buffer *out);
 
 /* Appends the tombstones of such bytes, with their orders in the record's arena. A closed record is
  * first opened for their columns. */
 pcow_status pcow_delete_record_decode(pcow_delete_record *record, pcow_storage *storage,
-                                      const char *home, pcow_bytes encoded, pcow_buffer *tombstones,
+                                      const char *home, pcow_cursor *in, pcow_buffer *tombstones,
                                       pcow_error *error);
 
 /* Drafts the record anew without the `sought` fingerprints, and removes at once the files that no

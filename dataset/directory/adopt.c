@@ -235,10 +235,10 @@ static pcow_status remember_deletes(adoption *a, pcow_error *error) {
     const pcow_dataset *dataset = a->call.dataset;
     a->delivery.records = &a->record;
     a->delivery.record_count = 1;
-    for (size_t i = 0; i < options->deletes_count; i++)
-        PCOW_TRY(pcow_delete_record_decode(
-            &a->record, dataset->run.storage, dataset->state,
-            pcow_bytes_of(options->deletes[i], options->deletes_sizes[i]), &a->tombstones, error));
+    for (pcow_cursor in = pcow_cursor_of(pcow_bytes_of(options->deletes, options->deletes_size));
+         in.left > 0;)
+        PCOW_TRY(pcow_delete_record_decode(&a->record, dataset->run.storage, dataset->state, &in,
+                                           &a->tombstones, error));
     a->record.model = pcow_dataset_model(dataset);
     if (a->call.listing.file_count)
         pcow_delete_record_admit(&a->record, a->record.model, a->call.listing.files[0].path);
@@ -275,12 +275,12 @@ pcow_status pcow_dataset_commit(pcow_dataset *dataset, const pcow_commit_options
     if (!a.options.version || (a.options.count > 0 && !(a.options.names && a.options.staged_paths)))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "a commit needs a snapshot's version, and both lists of files");
-    if (a.options.deletes_count > 0 && !(a.options.deletes && a.options.deletes_sizes))
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the deletes need their bytes and sizes");
+    if (a.options.deletes_size > 0 && !a.options.deletes)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the deletes have a size and no bytes");
     if (a.options.count > 0 && dataset->options.table)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a table's format commits its files");
     a.call = (pcow_call){dataset, PCOW_TO_CHANGE, PCOW_TABLE_UPDATE,
-                         .remembers = a.options.deletes_version || a.options.deletes_count};
+                         .remembers = a.options.deletes_version || a.options.deletes_size};
     const pcow_status status = adopt(&a, error);
     pcow_delivery_end(&a.delivery);
     pcow_buffer_free(&a.tombstones);

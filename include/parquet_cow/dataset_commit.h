@@ -106,11 +106,10 @@ typedef struct pcow_commit_options {
     const char *const *names; /* of the files to add, replace or remove, relative to the root */
     const char *const *staged_paths; /* for each, its new file, or NULL to remove it */
     size_t count;
-    bool erase;                    /* leave no fingerprint of a row that is gone in any index */
-    const char *deletes_version;   /* of the snapshot, if the parts heeded remembered deletes */
-    const uint8_t *const *deletes; /* from the parts' reports */
-    const size_t *deletes_sizes;
-    size_t deletes_count;
+    bool erase;                  /* leave no fingerprint of a row that is gone in any index */
+    const char *deletes_version; /* of the snapshot, if the parts heeded remembered deletes */
+    const uint8_t *deletes;      /* those of the parts' reports, end to end */
+    size_t deletes_size;
 } pcow_commit_options;
 
 /* Moves the staged files into the dataset, all or none. PCOW_CONFLICT if it is no longer as in the

@@ -35,6 +35,7 @@ __all__ = [
     "Columns",
     "Parts",
     "Path",
+    "Redact",
     "Request",
     "Routes",
     "Snapshot",
@@ -145,13 +146,15 @@ class Parts:
 
     def route(self, batch: Batch, shard_count: int) -> Routes:
         """Which files may hold the keys, by the index that has so many shards, or by none."""
+        key, in_batch, _, _ = dataset._match(self.request.key, self.request.key_in_batch, None, None)
         handle = dataset._open(self.whole)
-        return _native.dataset_route(handle, export(batch), self._shards(shard_count))
+        return _native.dataset_route(handle, export(batch), key, in_batch, shard_count)
 
     def shard(self, number: int, count: int, work: ShardWork) -> IndexState | None:
         """Holds a shard of the index against its files. None if the key needs no index."""
         handle, task = dataset._open(self.whole), get_args(ShardWork).index(work)
-        return next(iter(_native.dataset_shard(handle, self._shards(count), number, task)), None)
+        states = _native.dataset_shard(handle, names(self.request.key), number, count, task)
+        return next(iter(states), None)
 
     def change(self, paths: Collection[str], batch: Batch) -> tuple[Staged, bytes]:
         """Changes the rows that match in these files, and gives an outcome for each batch row."""
@@ -200,10 +203,6 @@ class Parts:
         return erasure.ask(
             self._part(asked), subjects, key=key, redact=redact, question=question, items=items
         )
-
-    def _shards(self, count: int) -> tuple[Any, ...]:
-        request = self.request
-        return (*dataset._match(request.key, request.key_in_batch, None, None)[:2], count)
 
     def _part(self, paths: Collection[str]) -> Dataset:
         whole, own = self.whole, set(paths)
@@ -351,7 +350,7 @@ class Snapshot:
                 (seen.version, seen.deletes_version if self._heeds else None),
                 tuple(os.fsencode(path.removeprefix(f"{seen.root}/")) for path in files),
                 tuple(map(optional_path, files.values())),
-                tuple(deletes),
+                b"".join(deletes),
                 erase,
             )
 
