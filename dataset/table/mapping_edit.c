@@ -1,9 +1,11 @@
 /* Brings a file's schema in line with the table's, as one plan for an edit's columns. A leaf keeps
  * its chunks unless it lacks the room that is asked for. */
 #include <stddef.h>
+#include <stdlib.h>
 
 #include "arrow/cast.h"
 #include "arrow/shape.h"
+#include "base/arguments.h"
 #include "dataset/table/call.h"
 #include "format/fields.h"
 #include "key/canonical.h"
@@ -22,7 +24,7 @@ typedef struct conforming {
     const pcow_data_file *listed;
     const pcow_mapping *mapping;
     const pcow_file *file;
-    uint8_t *needs; /* by leaf of the model */
+    const uint8_t *needs; /* by leaf of the model */
     pcow_column_plan plan;
     pcow_footer stored;   /* the file's, with the names that it has in its Thrift */
     pcow_buffer elements; /* pcow_thrift: the schema of the columns that differ inside */
@@ -271,19 +273,55 @@ static pcow_status make_plan(conforming *c, pcow_edit *edit, pcow_error *error) 
     return fresh ? plan_fresh(c, error) : PCOW_OK;
 }
 
-static pcow_status conform(const pcow_data_file *listed, pcow_edit *edit, uint8_t *needs,
-                           pcow_error *error) {
-    conforming c = {listed, listed->table->mapping, edit->file, .needs = needs};
-    const bool must_rewrite = edit->must_rewrite;
+static pcow_status reshape(const pcow_data_file *listed, const pcow_file *file, pcow_edit *edit,
+                           const uint8_t *needs, pcow_error *error) {
+    conforming c = {listed, listed->table->mapping, file, .needs = needs};
     const pcow_status status = pcow_plan_end(&c.plan, make_plan(&c, edit, error), error);
     pcow_buffer_free(&c.elements);
     pcow_buffer_free(&c.fields);
     pcow_buffer_free(&c.kept);
-    PCOW_TRY(status);
+    return status;
+}
+
+static pcow_status conform(const pcow_data_file *listed, pcow_edit *edit, const uint8_t *needs,
+                           pcow_error *error) {
+    const bool must_rewrite = edit->must_rewrite;
+    PCOW_TRY(reshape(listed, edit->file, edit, needs, error));
     edit->must_rewrite = must_rewrite;
     if (!edit->view.file || edit->view.file->counterparts)
         return PCOW_OK;
-    return pcow_mapping_label(c.mapping, PCOW_AS_STORED, edit->view.file, error);
+    return pcow_mapping_label(listed->table->mapping, PCOW_AS_STORED, edit->view.file, error);
+}
+
+/* `labelled` is a copy of the caller's file that has a schema of its own. */
+static pcow_status adopt(const pcow_mapping *mapping, pcow_file *labelled, pcow_edit *edit,
+                         pcow_error *error) {
+    const pcow_listing table = {.mapping = mapping, .schema = &mapping->model->footer.schema};
+    pcow_footer *footer = &labelled->footer;
+    PCOW_TRY(pcow_schema_read(&footer->thrift, &footer->arena, &footer->schema, error));
+    PCOW_TRY(pcow_mapping_label(mapping, PCOW_AS_FOUND, labelled, error));
+    uint8_t *needs = PCOW_NEW(&footer->arena, uint8_t, table.schema->leaf_count);
+    if (!needs)
+        return PCOW_OUT_OF_MEMORY(error);
+    memset(needs, READABLE, table.schema->leaf_count);
+    return reshape(&(pcow_data_file){.table = &table}, labelled, edit, needs, error);
+}
+
+pcow_status pcow_edit_conform(pcow_edit *edit, const struct ArrowSchema *schema,
+                              pcow_error *error) {
+    PCOW_REQUIRE(edit, error);
+    pcow_file *labelled = calloc(1, sizeof *labelled + 1);
+    if (!labelled)
+        return PCOW_OUT_OF_MEMORY(error);
+    labelled->footer = edit->file->footer;
+    labelled->footer.arena = (pcow_arena){0};
+    pcow_mapping mapping;
+    pcow_status status = pcow_mapping_make(&mapping, &(pcow_table){.schema = schema}, error);
+    if (status == PCOW_OK)
+        status = adopt(&mapping, labelled, edit, error);
+    pcow_mapping_free(&mapping);
+    pcow_file_close(labelled);
+    return pcow_in_file(status, error, edit->origin->name);
 }
 
 pcow_status pcow_mapping_conform(const pcow_data_file *listed, pcow_edit *edit,

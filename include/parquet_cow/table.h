@@ -145,4 +145,11 @@ struct pcow_table_format {
     bool is_part;
 };
 
+/* Makes a file one of a table with this schema, as a migration does. Its fields are found as for
+ * PCOW_MATCH_BY_NAME, and take their stored names and ids. Other fields go, and those that it lacks
+ * are added with their initial defaults. Pages are copied, but for types that Iceberg's readers do
+ * not take for the schema's. Like any change of columns it comes before updates and appends. */
+PCOW_API pcow_status pcow_edit_conform(pcow_edit *edit, const struct ArrowSchema *schema,
+                                       pcow_error *error);
+
 #endif

@@ -1,5 +1,6 @@
 /* The calls of edit.h. */
 #include "arguments.h"
+#include "parquet_cow/table.h"
 #include "records.h"
 #include "stream.h"
 
@@ -92,6 +93,14 @@ FUNCTION(edit_set_field_ids) {
     RETURN_NONE_AFTER(self, pcow_edit_set_field_ids(self->edit, schema, &error));
 }
 
+FUNCTION(edit_conform) {
+    handle *self;
+    struct ArrowSchema *schema;
+    if (!PyArg_ParseTuple(args, "O&O&", as_edit, &self, as_schema, &schema))
+        return NULL;
+    RETURN_NONE_AFTER(self, pcow_edit_conform(self->edit, schema, &error));
+}
+
 FUNCTION(edit_drop_metadata) {
     handle *self;
     const char *key;
@@ -165,6 +174,7 @@ PyMethodDef edit_methods[] = {METHOD(edit_new),
                               METHOD(edit_drop_columns),
                               METHOD(edit_rename_columns),
                               METHOD(edit_set_field_ids),
+                              METHOD(edit_conform),
                               METHOD(edit_drop_metadata),
                               METHOD(edit_save),
                               METHOD(edit_to_bytes),

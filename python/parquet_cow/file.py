@@ -182,6 +182,10 @@ class Edit(Handle):
         """Gives fields, at any depth, the `PARQUET:field_id` that they have in `schema`."""
         _native.edit_set_field_ids(self._handle, export_schema(schema))
 
+    def conform(self, schema: ArrowSchema) -> None:
+        """Makes the file one of a table with `schema`, which may have the keys of `table`."""
+        _native.edit_conform(self._handle, export_schema(schema))
+
     def drop_metadata(self, key: str) -> None:
         """Removes an entry of the key-value metadata, if it is there."""
         _native.edit_drop_metadata(self._handle, instance(key, str, "key"))
