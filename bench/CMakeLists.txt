@@ -1,6 +1,6 @@
 # The benchmarks see the public headers only.
-add_library(bench_support OBJECT generate.c measure.c rows.c scratch.c tables.c)
-target_link_libraries(bench_support PUBLIC parquet_cow_static PkgConfig::gobject PkgConfig::jansson m)
+add_library(bench_support OBJECT generate.c json.c measure.c rows.c scratch.c tables.c)
+target_link_libraries(bench_support PUBLIC parquet_cow_static PkgConfig::gobject PkgConfig::yajl m)
 
 add_executable(pcow-bench main.c contenders.c results.c)
 target_link_libraries(pcow-bench PRIVATE bench_support)

@@ -1,9 +1,9 @@
 /* pcow-bench-index: the size of an index, and the time to build and to ask it, beside a scan. */
 #include "generate.h"
+#include "json.h"
 #include "measure.h"
 #include "scratch.h"
 
-#include <jansson.h>
 #include <parquet_cow/dataset_index.h>
 #include <parquet_cow/index.h>
 #include <stdio.h>
@@ -177,7 +177,7 @@ static measurement fastest(work_fn *work, task job) {
     return best;
 }
 
-static json_t *time_build(task job) {
+static void time_build(yajl_gen out, task job) {
     const measurement built = fastest(build, job);
     pcow_index_report *report = status_of(&job);
     const double bytes_a_row = (double)report->indexes[0]->bytes / (double)asked.rows;
@@ -186,12 +186,16 @@ static json_t *time_build(task job) {
     if (!asked.json)
         printf("%-12s %9.3f %9.1f %9.0f %9.4f\n", job.key, built.wall_seconds, rows_a_second / 1e6,
                (double)built.peak_memory / MEGABYTE, bytes_a_row);
-    return json_pack("{s:s, s:f, s:f, s:I, s:f}", "key", job.key, "wall_seconds",
-                     built.wall_seconds, "rows_per_second", rows_a_second, "peak_memory",
-                     (json_int_t)built.peak_memory, "bytes_per_row", bytes_a_row);
+    yajl_gen_map_open(out);
+    json_text(out, "key", job.key);
+    json_real(out, "wall_seconds", built.wall_seconds);
+    json_real(out, "rows_per_second", rows_a_second);
+    json_count(out, "peak_memory", built.peak_memory);
+    json_real(out, "bytes_per_row", bytes_a_row);
+    yajl_gen_map_close(out);
 }
 
-static json_t *time_lookup(task job) {
+static void time_lookup(yajl_gen out, task job) {
     const measurement proposed = fastest(propose, job);
     const double indexed = fastest(get, job).wall_seconds;
     job.home = "no-index";
@@ -201,10 +205,14 @@ static json_t *time_lookup(task job) {
         printf("%12lld %9.4f %9.2f %10lld %9.4f %9.4f %8.1fx\n", (long long)job.keys,
                proposed.wall_seconds, keys_a_second / 1e6, (long long)proposed.rows_changed,
                indexed, scanned, scanned / indexed);
-    return json_pack("{s:I, s:f, s:f, s:I, s:f, s:f}", "keys", (json_int_t)job.keys,
-                     "lookup_seconds", proposed.wall_seconds, "keys_per_second", keys_a_second,
-                     "candidates", (json_int_t)proposed.rows_changed, "get_seconds", indexed,
-                     "get_by_scan_seconds", scanned);
+    yajl_gen_map_open(out);
+    json_count(out, "keys", job.keys);
+    json_real(out, "lookup_seconds", proposed.wall_seconds);
+    json_real(out, "keys_per_second", keys_a_second);
+    json_count(out, "candidates", proposed.rows_changed);
+    json_real(out, "get_seconds", indexed);
+    json_real(out, "get_by_scan_seconds", scanned);
+    yajl_gen_map_close(out);
 }
 
 static void time_all(const char *scratch) {
@@ -213,22 +221,25 @@ static void time_all(const char *scratch) {
     if (!asked.json)
         printf("%lld rows in %d files\n\n%-12s %9s %9s %9s %9s\n", (long long)asked.rows,
                asked.files, "build", "s", "M rows/s", "memory MB", "bytes/row");
-    json_t *builds = json_array();
-    json_array_append_new(builds, time_build(job));
-    json_array_append_new(builds, time_build((task){scratch, sorted_key, "sorted", 0}));
+    yajl_gen out = json_begin();
+    json_count(out, "rows", asked.rows);
+    json_count(out, "files", asked.files);
+    json_open_list(out, "builds");
+    time_build(out, job);
+    time_build(out, (task){scratch, sorted_key, "sorted", 0});
     if (!asked.json)
         printf("\n%12s %9s %9s %10s %9s %9s %9s\n", "keys", "lookup s", "M keys/s", "candidates",
                "get s", "by scan s", "speed");
-    json_t *lookups = json_array();
+    yajl_gen_array_close(out);
+    json_open_list(out, "lookups");
     for (size_t i = 0; i < G_N_ELEMENTS(batch_sizes); i++) {
         job.keys = MIN(batch_sizes[i], asked.rows);
-        json_array_append_new(lookups, time_lookup(job));
+        time_lookup(out, job);
     }
-    json_t *all = json_pack("{s:I, s:i, s:o, s:o}", "rows", (json_int_t)asked.rows, "files",
-                            asked.files, "builds", builds, "lookups", lookups);
-    if (asked.json && json_dumpf(all, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) == 0)
-        printf("\n");
-    json_decref(all);
+    yajl_gen_array_close(out);
+    if (asked.json)
+        json_print(out);
+    yajl_gen_free(out);
     require_system(fflush(stdout) == 0, "standard output");
 }
 

@@ -5,18 +5,17 @@
 
 enum { MEGABYTE = 1000 * 1000 };
 
-static json_t *json_name(const char *text) {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_string(valid);
-}
-
 results results_begin(const trial *job, bool as_json) {
     const size_t threads = job->threads ? job->threads : g_get_num_processors();
-    if (as_json)
-        return (results){.object = json_pack(
-                             "{s:o, s:I, s:I, s:I, s:[]}", "file", json_name(job->source), "rows",
-                             (json_int_t)job->info->rows, "size", (json_int_t)job->info->size,
-                             "threads", (json_int_t)threads, "results")};
+    if (as_json) {
+        yajl_gen out = json_begin();
+        json_text(out, "file", job->source);
+        json_count(out, "rows", job->info->rows);
+        json_count(out, "size", job->info->size);
+        json_count(out, "threads", (int64_t)threads);
+        json_open_list(out, "results");
+        return (results){.json = out};
+    }
     printf("%s: %lld rows, %.1f MB; %zu threads\n\n", job->source, (long long)job->info->rows,
            (double)job->info->size / MEGABYTE, threads);
     printf("%-14s %7s %7s %7s %8s %8s %8s %8s %8s %9s\n", "", "wall", "speed", "CPU", "memory",
@@ -44,39 +43,36 @@ static void print_line(const char *name, double speed, const measurement *result
     printf("\n");
 }
 
-static json_t *json_count(int64_t count) {
-    return count < 0 ? json_null() : json_integer(count);
-}
-
 void results_add(results *list, const char *name, const measurement *result) {
     if (list->rewrite_seconds == 0)
         list->rewrite_seconds = result->wall_seconds;
     const double speed = list->rewrite_seconds / result->wall_seconds;
-    if (!list->object) {
+    if (!list->json) {
         print_line(name, speed, result);
         return;
     }
-    json_t *line = json_object();
-    json_object_set_new(line, "name", json_name(name));
-    json_object_set_new(line, "wall_seconds", json_real(result->wall_seconds));
-    json_object_set_new(line, "speed", json_real(speed));
-    json_object_set_new(line, "cpu_seconds", json_real(result->cpu_seconds));
-    json_object_set_new(line, "peak_memory", json_count(result->peak_memory));
-    json_object_set_new(line, "bytes_read", json_count(result->bytes_read));
-    json_object_set_new(line, "bytes_written", json_count(result->bytes_written));
-    json_object_set_new(line, "rows_changed", json_count(result->rows_changed));
-    json_object_set_new(line, "pages_copied", json_count(result->pages_copied));
-    json_object_set_new(line, "pages_rewritten", json_count(result->pages_rewritten));
-    json_array_append_new(json_object_get(list->object, "results"), line);
+    yajl_gen_map_open(list->json);
+    json_text(list->json, "name", name);
+    json_real(list->json, "wall_seconds", result->wall_seconds);
+    json_real(list->json, "speed", speed);
+    json_real(list->json, "cpu_seconds", result->cpu_seconds);
+    json_count(list->json, "peak_memory", result->peak_memory);
+    json_count(list->json, "bytes_read", result->bytes_read);
+    json_count(list->json, "bytes_written", result->bytes_written);
+    json_count(list->json, "rows_changed", result->rows_changed);
+    json_count(list->json, "pages_copied", result->pages_copied);
+    json_count(list->json, "pages_rewritten", result->pages_rewritten);
+    yajl_gen_map_close(list->json);
 }
 
 void results_end(results *list) {
-    if (list->object)
-        json_dumpf(list->object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-    else
+    if (list->json) {
+        yajl_gen_array_close(list->json);
+        json_print(list->json);
+        yajl_gen_free(list->json);
+    } else {
         printf(
-            "\nSpeed is a multiple of the full rewrite's, which uses this library's own codecs.");
-    printf("\n");
-    json_decref(list->object);
+            "\nSpeed is a multiple of the full rewrite's, which uses this library's own codecs.\n");
+    }
     require_system(fflush(stdout) == 0, "standard output");
 }

@@ -3,11 +3,10 @@
 #define PCOW_BENCH_RESULTS_H
 
 #include "contenders.h"
-
-#include <jansson.h>
+#include "json.h"
 
 typedef struct results {
-    json_t *object; /* NULL for a table */
+    yajl_gen json; /* NULL for a table */
     double rewrite_seconds;
 } results;
 

@@ -27,6 +27,10 @@ foreach(dependency ${library_dependencies})
     list(APPEND static_flags -l${name})
   endforeach()
 endforeach()
+find_library(yajl_archive yajl_s) # the archive is not named as the shared library is
+if(yajl_archive)
+  list(TRANSFORM static_flags REPLACE "^-lyajl$" -lyajl_s)
+endif()
 list(APPEND static_flags -lm) # for libstdc++
 list(REVERSE static_flags)
 list(REMOVE_DUPLICATES static_flags)

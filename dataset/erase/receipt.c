@@ -1,9 +1,8 @@
 #include "dataset/erase/receipt.h"
 
-#include <jansson.h>
 #include <time.h>
 
-#include "arrow/text.h"
+#include "arrow/json.h"
 #include "dataset/change/report.h"
 #include "dataset/erase/mask.h"
 #include "dataset/erase/receipt_file.h"
@@ -11,105 +10,70 @@
 
 enum { RECEIPT_VERSION = 1 };
 
-/* Remembers that memory ran out, so that no step needs a check. */
-typedef struct writer {
-    const pcow_erasure *erasure;
-    const pcow_forget_options *options;
-    pcow_arena arena;
-} writer;
-
-static json_t *set(writer *w, json_t *object, const char *key, json_t *value) {
-    const bool failed = json_object_set_new(object, key, value) != 0;
-    w->arena.failed |= failed;
-    return failed ? NULL : value;
+static void add_path(pcow_json *object, const char *key, const pcow_erasure *erasure,
+                     const char *path) {
+    if (object && path)
+        path = pcow_mask_path(erasure->inquiry, path, object->arena);
+    pcow_json_add_text(object, key, path);
 }
 
-static json_t *append(writer *w, json_t *array, json_t *value) {
-    const bool failed = json_array_append_new(array, value) != 0;
-    w->arena.failed |= failed;
-    return failed ? NULL : value;
-}
-
-/* A path need not be UTF-8, and JSON must. */
-static json_t *text_of(const char *text) {
-    if (!text)
-        return json_null();
-    pcow_buffer valid = {0};
-    for (pcow_bytes rest = pcow_bytes_of_text(text); rest.size > 0;) {
-        const size_t size = pcow_utf8_character(rest), taken = size ? size : 1;
-        pcow_buffer_append(&valid, size ? (const char *)rest.data : "\xEF\xBF\xBD",
-                           size ? size : 3);
-        rest = pcow_bytes_of(rest.data + taken, rest.size - taken);
-    }
-    json_t *made =
-        valid.failed ? NULL : json_stringn(valid.size ? (const char *)valid.data : "", valid.size);
-    pcow_buffer_free(&valid);
-    return made;
-}
-
-static json_t *path_of(writer *w, const char *path) {
-    return text_of(path ? pcow_mask_path(w->erasure->inquiry, path, &w->arena) : NULL);
-}
-
-static json_t *names_of(writer *w, const char *const *names, size_t count) {
-    json_t *list = json_array();
+static void add_names(pcow_json *object, const char *key, const char *const *names, size_t count) {
+    pcow_json *list = pcow_json_add(object, key, PCOW_JSON_ARRAY);
     for (size_t i = 0; i < count; i++)
-        append(w, list, text_of(names[i]));
-    return list;
+        pcow_json_add_text(list, NULL, names[i]);
 }
 
-static json_t *lines_of(writer *w, const int64_t *batch_rows, size_t count) {
-    json_t *list = json_array();
+static void add_lines(pcow_json *object, const char *key, const pcow_forget_options *options,
+                      const int64_t *batch_rows, size_t count) {
+    pcow_json *list = pcow_json_add(object, key, PCOW_JSON_ARRAY);
     for (size_t i = 0; i < count; i++) {
         const size_t row = (size_t)batch_rows[i];
-        const bool is_given = w->options->lines && row < w->options->line_count;
-        append(w, list, json_integer((json_int_t)(is_given ? w->options->lines[row] : row + 1)));
+        const bool is_given = options->lines && row < options->line_count;
+        pcow_json_add_integer(list, NULL, (int64_t)(is_given ? options->lines[row] : row + 1));
     }
-    return list;
 }
 
-static json_t *traces_of(writer *w, const pcow_trace *const *traces, size_t count) {
-    json_t *list = json_array();
+static void add_traces(pcow_json *object, const char *key, const pcow_forget_options *options,
+                       const pcow_trace *const *traces, size_t count) {
+    pcow_json *list = pcow_json_add(object, key, PCOW_JSON_ARRAY);
     for (size_t i = 0; i < count; i++) {
         const pcow_trace *trace = traces[i];
-        json_t *item = append(w, list, json_object());
-        set(w, item, "place", text_of(pcow_trace_place_name(trace->place)));
-        set(w, item, "path", text_of(trace->path));
-        set(w, item, "row_group",
-            trace->row_group < 0 ? json_null() : json_integer(trace->row_group));
-        set(w, item, "column", text_of(trace->column));
-        set(w, item, "detail", text_of(trace->detail));
-        set(w, item, "lines", lines_of(w, trace->subjects, trace->subject_count));
+        pcow_json *item = pcow_json_add(list, NULL, PCOW_JSON_OBJECT);
+        pcow_json_add_text(item, "place", pcow_trace_place_name(trace->place));
+        pcow_json_add_text(item, "path", trace->path);
+        pcow_json_add(item, "row_group", PCOW_JSON_NULL);
+        if (trace->row_group >= 0)
+            pcow_json_add_integer(item, "row_group", trace->row_group);
+        pcow_json_add_text(item, "column", trace->column);
+        pcow_json_add_text(item, "detail", trace->detail);
+        add_lines(item, "lines", options, trace->subjects, trace->subject_count);
     }
-    return list;
 }
 
-static json_t *checksum_of(const pcow_checksum *checksum) {
-    if (!checksum->sha256[0])
-        return json_null();
-    return json_pack("{s:I,s:s}", "size", (json_int_t)checksum->size, "sha256", checksum->sha256);
+static void add_checksum(pcow_json *object, const char *key, const pcow_checksum *checksum) {
+    pcow_json *item =
+        pcow_json_add(object, key, checksum->sha256[0] ? PCOW_JSON_OBJECT : PCOW_JSON_NULL);
+    pcow_json_add_integer(item, "size", (int64_t)checksum->size);
+    pcow_json_add_text(item, "sha256", checksum->sha256);
 }
 
-static json_t *files_of(writer *w) {
-    const pcow_erasure *erasure = w->erasure;
-    json_t *list = json_array();
+static void add_files(pcow_json *object, const pcow_erasure *erasure) {
+    pcow_json *list = pcow_json_add(object, "files", PCOW_JSON_ARRAY);
     for (size_t i = 0; i < erasure->delivery->result_count; i++) {
         const pcow_file_result *result = &erasure->delivery->results[i];
         if (!result->edit && !result->is_removed)
             continue;
         const pcow_destination *destination = &erasure->delivery->destination;
-        json_t *item = append(w, list, json_object());
-        set(w, item, "path", path_of(w, result->file->path));
-        set(w, item, "fate", text_of(pcow_file_fate_name(pcow_file_result_fate(result))));
-        set(w, item, "written_to",
-            path_of(w, destination->stage_directory && result->edit ? result->path
-                                                                    : destination->output));
-        set(w, item, "rows_erased",
-            json_integer((json_int_t)PCOW_ITEM_COUNT(pcow_match, erasure->matches[i])));
-        set(w, item, "before", checksum_of(&erasure->outcomes[i].before));
-        set(w, item, "after", checksum_of(&erasure->outcomes[i].after));
+        pcow_json *item = pcow_json_add(list, NULL, PCOW_JSON_OBJECT);
+        add_path(item, "path", erasure, result->file->path);
+        pcow_json_add_text(item, "fate", pcow_file_fate_name(pcow_file_result_fate(result)));
+        add_path(item, "written_to", erasure,
+                 destination->stage_directory ? result->path : destination->output);
+        pcow_json_add_integer(item, "rows_erased",
+                              (int64_t)PCOW_ITEM_COUNT(pcow_match, erasure->matches[i]));
+        add_checksum(item, "before", &erasure->outcomes[i].before);
+        add_checksum(item, "after", &erasure->outcomes[i].after);
     }
-    return list;
 }
 
 static bool is_checked(pcow_trace_place place, const pcow_dataset *dataset, bool is_committed) {
@@ -128,78 +92,67 @@ static bool is_checked(pcow_trace_place place, const pcow_dataset *dataset, bool
     }
 }
 
-static json_t *checks_of(writer *w, const pcow_audit_report *audit) {
-    const pcow_inquiry *inquiry = w->erasure->inquiry;
+static void add_checks(pcow_json *object, const pcow_erasure *erasure,
+                       const pcow_audit_report *audit) {
+    const pcow_inquiry *inquiry = erasure->inquiry;
     const pcow_dataset *dataset = inquiry->call->dataset;
-    const bool is_committed = pcow_destination_is_dataset(&w->erasure->delivery->destination);
-    json_t *checks = json_object();
-    set(w, checks, "files", json_integer(audit->files_checked));
-    set(w, checks, "pages", json_integer(audit->pages_checked));
-    json_t *columns = set(w, checks, "columns", json_array());
+    const bool is_committed = pcow_destination_is_dataset(&erasure->delivery->destination);
+    pcow_json *checks = pcow_json_add(object, "checked", PCOW_JSON_OBJECT);
+    pcow_json_add_integer(checks, "files", audit->files_checked);
+    pcow_json_add_integer(checks, "pages", audit->pages_checked);
+    pcow_json *columns = pcow_json_add(checks, "columns", PCOW_JSON_ARRAY);
     for (size_t i = 0; i < pcow_sought_count(inquiry); i++)
         if (pcow_sought_at(inquiry, i)->left > 0)
-            append(w, columns, text_of(pcow_sought_at(inquiry, i)->column));
-    json_t *places = set(w, checks, "places", json_array());
+            pcow_json_add_text(columns, NULL, pcow_sought_at(inquiry, i)->column);
+    pcow_json *places = pcow_json_add(checks, "places", PCOW_JSON_ARRAY);
     for (pcow_trace_place place = PCOW_TRACE_ROWS; place <= PCOW_TRACE_LABEL; place++)
         if (is_checked(place, dataset, is_committed))
-            append(w, places, text_of(pcow_trace_place_name(place)));
-    set(w, checks, "indexes_cleaned", json_boolean(w->erasure->delivery->indexes != NULL));
-    return checks;
+            pcow_json_add_text(places, NULL, pcow_trace_place_name(place));
+    pcow_json_add_boolean(checks, "indexes_cleaned", erasure->delivery->indexes != NULL);
 }
 
-static json_t *time_now(void) {
+static void add_time(pcow_json *object) {
     char text[32] = "";
     struct tm now;
     if (gmtime_r(&(time_t){time(NULL)}, &now))
         (void)strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &now);
-    return json_string(text);
+    pcow_json_add_text(object, "time", text);
 }
 
-static json_t *receipt_of(writer *w, const pcow_change_report *counts,
-                          const pcow_forget_report *report) {
-    const pcow_forget_options *options = w->options;
+static void fill(pcow_json *all, const pcow_erasure *erasure, const pcow_change_report *counts,
+                 const pcow_forget_report *report) {
+    const pcow_forget_options *options = erasure->options;
     const pcow_audit_report *audit = report->audit;
-    json_t *all = json_object();
-    set(w, all, "format", json_string(PCOW_RECEIPT_FORMAT));
-    set(w, all, "version", json_integer(RECEIPT_VERSION));
-    set(w, all, "library", json_string(pcow_version()));
-    set(w, all, "time", time_now());
-    set(w, all, "dataset", path_of(w, w->erasure->inquiry->call->dataset->path));
-    set(w, all, "key", names_of(w, options->key, options->key_count));
-    set(w, all, "redacted", names_of(w, options->redact, options->redact_count));
-    set(w, all, "committed",
-        json_boolean(pcow_destination_is_dataset(&w->erasure->delivery->destination)));
-    set(w, all, "complete", json_boolean(audit->trace_count == 0));
-    set(w, all, "subjects", json_integer(audit->subjects));
-    set(w, all, "subjects_unmatched", json_integer(counts->keys_unmatched));
-    set(w, all, "unmatched_lines",
-        lines_of(w, counts->unmatched_rows, counts->unmatched_row_count));
-    set(w, all, "rows_deleted", json_integer(counts->rows_deleted));
-    set(w, all, "rows_redacted", json_integer(counts->rows_updated));
-    set(w, all, "files", files_of(w));
-    set(w, all, "checked", checks_of(w, audit));
-    set(w, all, "cleaned", traces_of(w, report->cleaned, report->cleaned_count));
-    set(w, all, "remaining", traces_of(w, audit->traces, audit->trace_count));
-    return all;
-}
-
-static int collect(const char *text, size_t size, void *context) {
-    pcow_buffer_append(context, text, size);
-    return 0;
+    pcow_json_add_text(all, "format", PCOW_RECEIPT_FORMAT);
+    pcow_json_add_integer(all, "version", RECEIPT_VERSION);
+    pcow_json_add_text(all, "library", pcow_version());
+    add_time(all);
+    add_path(all, "dataset", erasure, erasure->inquiry->call->dataset->path);
+    add_names(all, "key", options->key, options->key_count);
+    add_names(all, "redacted", options->redact, options->redact_count);
+    pcow_json_add_boolean(all, "committed",
+                          pcow_destination_is_dataset(&erasure->delivery->destination));
+    pcow_json_add_boolean(all, "complete", audit->trace_count == 0);
+    pcow_json_add_integer(all, "subjects", audit->subjects);
+    pcow_json_add_integer(all, "subjects_unmatched", counts->keys_unmatched);
+    add_lines(all, "unmatched_lines", options, counts->unmatched_rows, counts->unmatched_row_count);
+    pcow_json_add_integer(all, "rows_deleted", counts->rows_deleted);
+    pcow_json_add_integer(all, "rows_redacted", counts->rows_updated);
+    add_files(all, erasure);
+    add_checks(all, erasure, audit);
+    add_traces(all, "cleaned", options, report->cleaned, report->cleaned_count);
+    add_traces(all, "remaining", options, audit->traces, audit->trace_count);
 }
 
 pcow_status pcow_receipt_write(const pcow_erasure *erasure, const pcow_change_report *counts,
                                const pcow_forget_report *report, pcow_arena *arena,
                                const char **receipt, pcow_error *error) {
-    writer w = {.erasure = erasure, .options = erasure->options};
-    json_t *all = receipt_of(&w, counts, report);
-    pcow_buffer text = {0};
-    arena->failed |= w.arena.failed || json_dump_callback(all, collect, &text, JSON_INDENT(2)) != 0;
-    pcow_buffer_append_u8(&text, '\n');
-    arena->failed |= text.failed;
-    *receipt = pcow_arena_text(arena, pcow_buffer_bytes(&text));
-    pcow_buffer_free(&text);
-    json_decref(all);
-    pcow_arena_free(&w.arena);
+    pcow_arena tree = {0};
+    pcow_json *all = pcow_json_new(&tree, PCOW_JSON_OBJECT);
+    fill(all, erasure, counts, report);
+    const pcow_bytes text = pcow_json_print(all, 2);
+    arena->failed |= tree.failed;
+    *receipt = tree.failed ? NULL : pcow_arena_printf(arena, "%s\n", (const char *)text.data);
+    pcow_arena_free(&tree);
     return pcow_arena_status(arena, error);
 }

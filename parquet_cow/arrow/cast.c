@@ -212,7 +212,7 @@ static pcow_fit cast_bytes(const pcow_target *target, const pcow_array *array, s
         return PCOW_LOSES;
     if (pcow_type_is_text(target->type) && !pcow_is_utf8(bytes))
         return PCOW_ALIEN;
-    if (target->type->logical == PCOW_LOGICAL_JSON && !pcow_is_json(bytes))
+    if (target->type->logical == PCOW_LOGICAL_JSON && !pcow_is_json(bytes, &out->storage.failed))
         return PCOW_ALIEN;
     pcow_values_append(out, bytes);
     return PCOW_FITS;
@@ -254,6 +254,8 @@ pcow_status pcow_cast(const pcow_target *target, const pcow_array *array, size_t
                       pcow_values *out, pcow_error *error) {
     char name[PCOW_TYPE_NAME_SIZE];
     const pcow_fit fit = cast(target, array, index, out);
+    if (fit != PCOW_FITS)
+        PCOW_TRY(pcow_buffer_status(&out->storage, error));
     return fit == PCOW_FITS
                ? PCOW_OK
                : pcow_refuse(array, index, fit, pcow_type_name(target->type, name), error);

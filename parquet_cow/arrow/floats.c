@@ -118,6 +118,13 @@ bool pcow_number_from_float(double value, size_t width, pcow_number *number) {
     return false;
 }
 
+const char *pcow_float_format(double value, char text[PCOW_NUMBER_TEXT_SIZE]) {
+    pcow_number number;
+    if (fabs(value) < 1e15 && pcow_number_from_float(value, sizeof value, &number))
+        return pcow_number_format(&number, text);
+    return (const char *)print_digits(value, DBL_DECIMAL_DIG, text).data;
+}
+
 bool pcow_number_to_float(const pcow_number *number, size_t width, double *value) {
     const pcow_number always_exact = {
         .limbs = {width == 8 ? (uint64_t)1 << DBL_MANT_DIG : 2 * HALF_ONE_BIT}};

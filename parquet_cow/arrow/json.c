@@ -1,124 +1,139 @@
 #include "arrow/json.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "arrow/floats.h"
 #include "arrow/text.h"
+#include "base/buffer.h"
 
-enum { DEEPEST = 2048 };
+pcow_json *pcow_json_get(const pcow_json *object, const char *key) {
+    const pcow_bytes wanted = pcow_bytes_of_text(key);
+    for (size_t i = pcow_json_is(object, PCOW_JSON_OBJECT) ? object->count : 0; i-- > 0;)
+        if (pcow_bytes_equal(object->items[i]->key, wanted))
+            return object->items[i];
+    return NULL;
+}
 
-static bool take_any(pcow_bytes *text, const char *characters) {
-    for (; *characters; characters++)
-        if (pcow_text_take(text, *characters))
+bool pcow_json_lists(const pcow_json *array, const char *text) {
+    for (size_t i = 0; i < pcow_json_count(array); i++)
+        if (pcow_json_text(array->items[i]) && strcmp(pcow_json_text(array->items[i]), text) == 0)
             return true;
     return false;
 }
 
-static bool take_word(pcow_bytes *text, const char *word) {
-    const size_t size = strlen(word);
-    if (text->size < size || memcmp(text->data, word, size) != 0)
-        return false;
-    *text = pcow_bytes_of(text->data + size, text->size - size);
-    return true;
+int64_t pcow_json_integer(const pcow_json *value, int64_t otherwise) {
+    pcow_number number;
+    int64_t whole;
+    const bool fits = pcow_json_is(value, PCOW_JSON_NUMBER) &&
+                      pcow_number_parse(value->text, &number) == PCOW_FITS &&
+                      pcow_number_rescale(&number, 0) &&
+                      pcow_number_store(&number, false, (uint8_t *)&whole, sizeof whole);
+    return fits ? whole : otherwise;
 }
 
-static void skip_space(pcow_bytes *text) {
-    while (take_any(text, " \t\r\n"))
-        continue;
+double pcow_json_real(const pcow_json *value) {
+    double real = 0;
+    if (pcow_json_is(value, PCOW_JSON_NUMBER))
+        (void)pcow_float_parse(value->text, sizeof real, &real);
+    return real;
 }
 
-static bool take_sign(pcow_bytes *text, char sign) {
-    skip_space(text);
-    return pcow_text_take(text, sign);
+pcow_json *pcow_json_new(pcow_arena *arena, pcow_json_kind kind) {
+    pcow_json *value = PCOW_NEW(arena, pcow_json, 1);
+    if (value)
+        *value = (pcow_json){.kind = kind, .arena = arena};
+    return value;
 }
 
-static bool take_digits(pcow_bytes *text) {
-    const size_t size = text->size;
-    for (unsigned digit; pcow_text_take_digit(text, &digit);)
-        continue;
-    return text->size < size;
-}
-
-static bool take_number(pcow_bytes *text) {
-    pcow_text_take(text, '-');
-    if (!pcow_text_take(text, '0') && !take_digits(text))
-        return false;
-    if (pcow_text_take(text, '.') && !take_digits(text))
-        return false;
-    if (!take_any(text, "eE"))
-        return true;
-    take_any(text, "+-");
-    return take_digits(text);
-}
-
-/* The "u" of an escape, and its four digits. */
-static bool take_code_unit(pcow_bytes *text, unsigned *unit) {
-    if (!pcow_text_take(text, 'u'))
-        return false;
-    *unit = 0;
-    for (unsigned i = 0, digit; i < 4; i++) {
-        if (!pcow_text_take_hex_digit(text, &digit))
-            return false;
-        *unit = *unit << 4 | digit;
+pcow_json *pcow_json_append(pcow_json *parent, pcow_bytes key, pcow_json_kind kind) {
+    if (!pcow_json_is(parent, key.data ? PCOW_JSON_OBJECT : PCOW_JSON_ARRAY))
+        return NULL;
+    if (parent->count == parent->capacity) {
+        pcow_json **items = PCOW_NEW(parent->arena, pcow_json *, 2 * parent->count + 2);
+        if (!items)
+            return NULL;
+        parent->items =
+            parent->count ? memcpy(items, parent->items, parent->count * sizeof *items) : items;
+        parent->capacity = 2 * parent->count + 2;
     }
-    return true;
+    pcow_json *item = pcow_json_new(parent->arena, kind);
+    if (!item || (key.data && !(item->key = pcow_arena_copy(parent->arena, key)).data))
+        return NULL;
+    item->parent = parent;
+    return parent->items[parent->count++] = item;
 }
 
-/* What follows a backslash. */
-static bool take_escape(pcow_bytes *text) {
-    enum { HALF_MASK = 0xFC00, FIRST_HALF = 0xD800, SECOND_HALF = 0xDC00 };
-    unsigned unit;
-    if (take_any(text, "\"\\/bfnrt"))
-        return true;
-    if (!take_code_unit(text, &unit))
-        return false;
-    if ((unit & HALF_MASK) != FIRST_HALF)
-        return (unit & HALF_MASK) != SECOND_HALF;
-    return pcow_text_take(text, '\\') && take_code_unit(text, &unit) &&
-           (unit & HALF_MASK) == SECOND_HALF;
+pcow_json *pcow_json_add(pcow_json *parent, const char *key, pcow_json_kind kind) {
+    pcow_json *old = key ? pcow_json_get(parent, key) : NULL;
+    if (!old)
+        return pcow_json_append(parent, key ? pcow_bytes_of_text(key) : (pcow_bytes){0}, kind);
+    *old = (pcow_json){.kind = kind, .key = old->key, .parent = parent, .arena = old->arena};
+    return old;
 }
 
-/* What follows the opening quote. */
-static bool take_string(pcow_bytes *text) {
-    while (text->size > 0) {
-        const uint8_t character = text->data[0];
-        *text = pcow_bytes_of(text->data + 1, text->size - 1);
-        if (character == '"')
-            return true;
-        if (character < ' ' || (character == '\\' && !take_escape(text)))
-            return false;
+static void set_scalar(pcow_json *value, pcow_json_kind kind, const char *text) {
+    if (!value || !text)
+        return;
+    value->kind = kind;
+    value->text = pcow_arena_copy(value->arena, pcow_bytes_of_text(text));
+}
+
+void pcow_json_add_text(pcow_json *parent, const char *key, const char *text) {
+    pcow_json_set_text(pcow_json_add(parent, key, PCOW_JSON_NULL), text);
+}
+
+void pcow_json_add_integer(pcow_json *parent, const char *key, int64_t value) {
+    char text[sizeof "-9223372036854775808"];
+    (void)snprintf(text, sizeof text, "%" PRId64, value);
+    set_scalar(pcow_json_add(parent, key, PCOW_JSON_NULL), PCOW_JSON_NUMBER, text);
+}
+
+void pcow_json_add_boolean(pcow_json *parent, const char *key, bool value) {
+    set_scalar(pcow_json_add(parent, key, PCOW_JSON_NULL), PCOW_JSON_BOOLEAN,
+               value ? "true" : "false");
+}
+
+pcow_json *pcow_json_add_copy(pcow_json *parent, const char *key, const pcow_json *value) {
+    const pcow_json original = value ? *value : (pcow_json){0};
+    pcow_json *copy = pcow_json_add(parent, key, original.kind);
+    if (copy) {
+        copy->text = original.text;
+        copy->items = original.items;
+        copy->count = copy->capacity = original.count;
     }
-    return false;
+    return copy;
 }
 
-static bool take_value(pcow_bytes *text, unsigned depth);
-
-/* What follows the opening bracket of an array or object. */
-static bool take_members(pcow_bytes *text, char closing, unsigned depth) {
-    if (depth > DEEPEST)
-        return false;
-    if (take_sign(text, closing))
-        return true;
-    do {
-        if (closing == '}' && !(take_sign(text, '"') && take_string(text) && take_sign(text, ':')))
-            return false;
-        if (!take_value(text, depth))
-            return false;
-    } while (take_sign(text, ','));
-    return take_sign(text, closing);
+void pcow_json_set_text(pcow_json *value, const char *text) {
+    if (!value || !text)
+        return;
+    pcow_buffer valid = {0};
+    for (pcow_bytes rest = pcow_bytes_of_text(text); rest.size > 0;) {
+        const size_t size = pcow_utf8_character(rest), taken = size ? size : 1;
+        pcow_buffer_append(&valid, size ? (const char *)rest.data : "\xEF\xBF\xBD",
+                           size ? size : 3);
+        rest = pcow_bytes_of(rest.data + taken, rest.size - taken);
+    }
+    value->kind = PCOW_JSON_STRING;
+    value->text = pcow_arena_copy(value->arena, pcow_buffer_bytes(&valid));
+    value->arena->failed |= valid.failed;
+    pcow_buffer_free(&valid);
 }
 
-static bool take_value(pcow_bytes *text, unsigned depth) {
-    if (take_sign(text, '"'))
-        return take_string(text);
-    if (take_sign(text, '['))
-        return take_members(text, ']', depth + 1);
-    if (take_sign(text, '{'))
-        return take_members(text, '}', depth + 1);
-    return take_word(text, "true") || take_word(text, "false") || take_word(text, "null") ||
-           take_number(text);
+void pcow_json_set_real(pcow_json *value, double real) {
+    char text[PCOW_NUMBER_TEXT_SIZE];
+    set_scalar(value, PCOW_JSON_NUMBER, pcow_float_format(real, text));
 }
 
-bool pcow_is_json(pcow_bytes text) {
-    if (!take_value(&text, 0))
-        return false;
-    skip_space(&text);
-    return text.size == 0;
+void pcow_json_remove(pcow_json *object, const char *key) {
+    for (size_t i = pcow_json_is(object, PCOW_JSON_OBJECT) ? object->count : 0; i-- > 0;)
+        if (pcow_bytes_equal(object->items[i]->key, pcow_bytes_of_text(key)))
+            pcow_json_remove_at(object, i);
+}
+
+void pcow_json_remove_at(pcow_json *parent, size_t index) {
+    if (parent && index < parent->count)
+        memmove(parent->items + index, parent->items + index + 1,
+                (--parent->count - index) * sizeof *parent->items);
 }

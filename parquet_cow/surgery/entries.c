@@ -1,7 +1,5 @@
 #include "surgery/entries.h"
 
-#include "arrow/json_tree.h"
-
 static pcow_bytes get_entry(const pcow_thrift *metadata, const pcow_stored_schema *stored,
                             const char *key) {
     const pcow_bytes value = pcow_key_value_get(metadata, key);
@@ -29,62 +27,28 @@ static pcow_status store_schema(const pcow_entries *all, pcow_error *error) {
     return status;
 }
 
-static int collect(const char *text, size_t size, void *context) {
-    pcow_buffer_append(context, text, size);
-    return 0;
-}
-
-/* With the fewest digits that keep every number, so that 0.1 stays 0.1. */
-static pcow_status print_json(const json_t *document, pcow_buffer *text, pcow_error *error) {
-    for (size_t digits = 15;; digits++) {
-        pcow_buffer_clear(text);
-        const size_t flags = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(digits);
-        if (json_dump_callback(document, collect, text, flags) != 0 || text->failed)
-            return PCOW_OUT_OF_MEMORY(error);
-        json_t *again;
-        PCOW_TRY(pcow_json_tree(pcow_buffer_bytes(text), &again, error));
-        const bool is_exact = json_equal(document, again);
-        json_decref(again);
-        if (is_exact || digits == 17)
-            return PCOW_OK;
-    }
-}
-
-static pcow_status store_json(pcow_entries *all, const char *key, const json_t *document,
-                              pcow_error *error) {
-    pcow_buffer text = {0};
-    const pcow_status status =
-        json_object_size(document) ? print_json(document, &text, error) : PCOW_OK;
-    if (status == PCOW_OK)
-        replace_entry(all, key, pcow_buffer_bytes(&text));
-    pcow_buffer_free(&text);
-    return status;
-}
-
 pcow_status pcow_entries_refresh(pcow_entries *all, const char *key, pcow_refresh_fn refresh,
                                  const void *context, pcow_error *error) {
-    json_t *before;
-    PCOW_TRY(pcow_json_tree(get_entry(all->metadata, &all->stored, key), &before, error));
-    if (!before)
-        return PCOW_OK;
-    json_t *after = json_deep_copy(before);
-    pcow_status status = after ? refresh(context, after, error) : PCOW_OUT_OF_MEMORY(error);
-    if (status == PCOW_OK && !json_equal(before, after))
-        status = store_json(all, key, after, error);
-    json_decref(after);
-    json_decref(before);
+    pcow_arena arena = {0};
+    pcow_json *document = pcow_json_read(&arena, get_entry(all->metadata, &all->stored, key));
+    const pcow_bytes before = pcow_json_print(document, 0);
+    pcow_status status = document ? refresh(context, document, error) : PCOW_OK;
+    const pcow_bytes after = pcow_json_print(document, 0);
+    if (arena.failed)
+        status = PCOW_OUT_OF_MEMORY(error);
+    if (status == PCOW_OK && document && !pcow_bytes_equal(before, after))
+        replace_entry(all, key, document->count ? after : (pcow_bytes){0});
+    pcow_arena_free(&arena);
     return status;
 }
 
-pcow_status pcow_entry_read(const pcow_thrift *metadata, const char *key, json_t **document,
-                            pcow_error *error) {
+pcow_json *pcow_entry_read(const pcow_thrift *metadata, const char *key, pcow_arena *arena) {
     pcow_stored_schema stored =
         pcow_stored_schema_decode(pcow_key_value_get(metadata, PCOW_STORED_SCHEMA_KEY));
-    pcow_status status = pcow_buffer_status(&stored.flat, error);
-    if (status == PCOW_OK)
-        status = pcow_json_tree(get_entry(metadata, &stored, key), document, error);
+    pcow_json *document = pcow_json_read(arena, get_entry(metadata, &stored, key));
+    arena->failed |= stored.flat.failed;
     pcow_buffer_free(&stored.flat);
-    return status;
+    return document;
 }
 
 void pcow_entries_remove(pcow_entries *all, const char *key) {

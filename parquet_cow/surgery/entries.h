@@ -5,8 +5,7 @@
 #ifndef PCOW_SURGERY_ENTRIES_H
 #define PCOW_SURGERY_ENTRIES_H
 
-#include <jansson.h>
-
+#include "arrow/json.h"
 #include "arrow/stored_schema.h"
 #include "format/footer.h"
 
@@ -31,14 +30,13 @@ void pcow_entries_remove(pcow_entries *all, const char *key);
 void pcow_entries_remove_hudi_summary(pcow_entries *all);
 
 /* Changes a document in place. To have its entry removed, it leaves an empty object. */
-typedef pcow_status (*pcow_refresh_fn)(const void *context, json_t *document, pcow_error *error);
+typedef pcow_status (*pcow_refresh_fn)(const void *context, pcow_json *document, pcow_error *error);
 
 /* An entry that is not JSON, or is still true, keeps its bytes. */
 pcow_status pcow_entries_refresh(pcow_entries *all, const char *key, pcow_refresh_fn refresh,
                                  const void *context, pcow_error *error);
 
-/* Only reads. `*document` is NULL unless the entry is a JSON object. */
-pcow_status pcow_entry_read(const pcow_thrift *metadata, const char *key, json_t **document,
-                            pcow_error *error);
+/* Only reads. NULL unless the entry is a JSON object. */
+pcow_json *pcow_entry_read(const pcow_thrift *metadata, const char *key, pcow_arena *arena);
 
 #endif

@@ -127,23 +127,22 @@ static pcow_status scan(const survey *s, bool of_displaced, pcow_geometry_extent
 }
 
 /* A bbox is the minimum of each axis and then the maximum of each. */
-static size_t axis_count(const json_t *column) {
-    const size_t size = json_array_size(json_object_get(column, "bbox"));
+static size_t axis_count(const pcow_json *column) {
+    const size_t size = pcow_json_count(pcow_json_get(column, "bbox"));
     return size == 4 || size == 6 || size == 8 ? size / 2 : 0;
 }
 
-static pcow_geometry_extent stated_extent(const json_t *column) {
+static pcow_geometry_extent stated_extent(const pcow_json *column) {
     pcow_geometry_extent extent = {0};
-    const json_t *box = json_object_get(column, "bbox");
+    const pcow_json *box = pcow_json_get(column, "bbox");
     for (size_t axis = 0, axes = axis_count(column); axis < axes; axis++)
-        extent.axes[axis] =
-            (pcow_axis){PCOW_AXIS_BOUNDED, json_number_value(json_array_get(box, axis)),
-                        json_number_value(json_array_get(box, axes + axis))};
+        extent.axes[axis] = (pcow_axis){PCOW_AXIS_BOUNDED, pcow_json_real(pcow_json_at(box, axis)),
+                                        pcow_json_real(pcow_json_at(box, axes + axis))};
     return extent;
 }
 
 /* Whether some geometries may be what the stated box rests on. */
-static bool touches_box(const json_t *column, const pcow_geometry_extent *extent) {
+static bool touches_box(const pcow_json *column, const pcow_geometry_extent *extent) {
     const pcow_geometry_extent stated = stated_extent(column);
     for (size_t axis = 0; axis < axis_count(column); axis++) {
         const pcow_axis box = stated.axes[axis], range = extent->axes[axis];
@@ -154,50 +153,42 @@ static bool touches_box(const json_t *column, const pcow_geometry_extent *extent
     return false;
 }
 
-/* This and the next are false when memory has run out. */
-static bool state_box(json_t *column, const pcow_geometry_extent *extent) {
+static void state_box(pcow_json *column, const pcow_geometry_extent *extent) {
     const size_t axes = axis_count(column);
-    json_t *box = json_object_get(column, "bbox");
+    const pcow_json *box = pcow_json_get(column, "bbox");
     for (size_t i = 0; i < 2 * axes; i++) {
         const pcow_axis *axis = &extent->axes[i % axes];
         const double bound = i < axes ? axis->min : axis->max;
         if (axis->state != PCOW_AXIS_BOUNDED || !isfinite(bound))
-            return json_object_del(column, "bbox") == 0;
-        if (bound != json_number_value(json_array_get(box, i)) &&
-            json_array_set_new(box, i, json_real(bound)) != 0)
-            return false;
+            pcow_json_remove(column, "bbox");
+        else if (bound != pcow_json_real(pcow_json_at(box, i)))
+            pcow_json_set_real(pcow_json_at(box, i), bound);
     }
-    return true;
 }
 
-static bool add_type(json_t *types, size_t shape, size_t flags) {
-    json_t *name = json_sprintf("%s%s", SHAPES[shape], DIMENSIONS[flags]);
-    bool is_listed = false;
-    for (size_t i = 0; i < json_array_size(types); i++)
-        is_listed |= json_equal(json_array_get(types, i), name);
-    const bool is_done = is_listed || json_array_append(types, name) == 0;
-    json_decref(name);
-    return is_done;
+static void add_type(pcow_json *types, size_t shape, size_t flags) {
+    const char *name = pcow_arena_printf(types->arena, "%s%s", SHAPES[shape], DIMENSIONS[flags]);
+    if (name && !pcow_json_lists(types, name))
+        pcow_json_add_text(types, NULL, name);
 }
 
 /* An empty list of types says that any may occur. */
-static bool add_types(json_t *column, const pcow_geometry_extent *added) {
-    json_t *types = json_object_get(column, "geometry_types");
+static void add_types(pcow_json *column, const pcow_geometry_extent *added) {
+    pcow_json *types = pcow_json_get(column, "geometry_types");
     for (size_t flags = 0; flags < PCOW_WKB_DIMENSIONS; flags++) {
         if (added->shapes_unknown || added->shapes[flags] >> PCOW_COUNT_OF(SHAPES))
-            json_array_clear(types);
+            pcow_json_clear(types);
         if (added->shapes_unknown || added->shapes[flags] & POLYGONS)
-            json_object_del(column, "orientation");
-        for (size_t shape = 1; shape < PCOW_COUNT_OF(SHAPES) && json_array_size(types); shape++)
-            if (added->shapes[flags] >> shape & 1 && !add_type(types, shape, flags))
-                return false;
+            pcow_json_remove(column, "orientation");
+        for (size_t shape = 1; shape < PCOW_COUNT_OF(SHAPES) && pcow_json_count(types); shape++)
+            if (added->shapes[flags] >> shape & 1)
+                add_type(types, shape, flags);
     }
-    return true;
 }
 
 /* The whole column is read only when the box may shrink: else it would give away a deleted value.
  */
-static pcow_status refresh_extent(survey *s, json_t *column, pcow_error *error) {
+static pcow_status refresh_extent(survey *s, pcow_json *column, pcow_error *error) {
     PCOW_TRY(survey_changes(s, error));
     pcow_geometry_extent extent = {0};
     if (!s->edit->starts_empty && axis_count(column) > 0) {
@@ -209,15 +200,16 @@ static pcow_status refresh_extent(survey *s, json_t *column, pcow_error *error) 
             extent = stated_extent(column);
     }
     pcow_geometry_extent_merge(&extent, &s->added);
-    return state_box(column, &extent) && add_types(column, &s->added) ? PCOW_OK
-                                                                      : PCOW_OUT_OF_MEMORY(error);
+    state_box(column, &extent);
+    add_types(column, &s->added);
+    return PCOW_OK;
 }
 
 /* A covering names a struct that holds each row's box, by which readers skip rows. It is false as
  * soon as a geometry comes without its box. */
-static bool keeps_covering(const pcow_edit *edit, const pcow_node *node, const json_t *column) {
-    const json_t *box = json_object_get(json_object_get(column, "covering"), "bbox");
-    const char *name = json_string_value(json_array_get(json_object_get(box, "xmin"), 0));
+static bool keeps_covering(const pcow_edit *edit, const pcow_node *node, const pcow_json *column) {
+    const pcow_json *box = pcow_json_get(pcow_json_get(column, "covering"), "bbox");
+    const char *name = pcow_json_text(pcow_json_at(pcow_json_get(box, "xmin"), 0));
     const pcow_node *boxes = name ? pcow_schema_lookup(&edit->file->footer.schema, name) : NULL;
     for (size_t u = 0; boxes && u < PCOW_ITEM_COUNT(pcow_update, edit->updates); u++) {
         const pcow_update *update = &PCOW_ITEMS(const pcow_update, edit->updates)[u];
@@ -236,20 +228,20 @@ static bool keeps_covering(const pcow_edit *edit, const pcow_node *node, const j
     return true;
 }
 
-static pcow_status refresh_column(const pcow_edit *edit, const pcow_node *node, json_t *column,
+static pcow_status refresh_column(const pcow_edit *edit, const pcow_node *node, pcow_json *column,
                                   pcow_error *error) {
     if (!keeps_covering(edit, node, column))
-        json_object_del(column, "covering");
+        pcow_json_remove(column, "covering");
     const bool is_wkb = node->is_leaf && node->type.physical == PCOW_BYTE_ARRAY &&
                         node->repetition != PCOW_REPEATED && !node->parent->parent;
     if (!is_wkb) {
         /* In GeoArrow's encodings the column's type fixes the shape. */
-        json_object_del(column, "bbox");
-        json_object_del(column, "orientation");
+        pcow_json_remove(column, "bbox");
+        pcow_json_remove(column, "orientation");
         return PCOW_OK;
     }
     survey s = {.edit = edit, .node = node, .type = node->type};
-    const char *edges = json_string_value(json_object_get(column, "edges"));
+    const char *edges = pcow_json_text(pcow_json_get(column, "edges"));
     if (edges && strcmp(edges, "planar") != 0)
         s.type.logical = PCOW_LOGICAL_GEOGRAPHY;
     const pcow_status status = refresh_extent(&s, column, error);
@@ -257,11 +249,12 @@ static pcow_status refresh_column(const pcow_edit *edit, const pcow_node *node, 
     return status;
 }
 
-pcow_status pcow_refresh_geoparquet(const pcow_edit *edit, const bool *changed_leaves, json_t *geo,
-                                    pcow_error *error) {
-    const char *name;
-    json_t *column;
-    json_object_foreach(json_object_get(geo, "columns"), name, column) {
+pcow_status pcow_refresh_geoparquet(const pcow_edit *edit, const bool *changed_leaves,
+                                    pcow_json *geo, pcow_error *error) {
+    const pcow_json *columns = pcow_json_get(geo, "columns");
+    for (size_t i = 0; pcow_json_is(columns, PCOW_JSON_OBJECT) && i < columns->count; i++) {
+        pcow_json *column = columns->items[i];
+        const char *name = (const char *)column->key.data;
         const pcow_node *node = pcow_schema_lookup(&edit->file->footer.schema, name);
         if (node && pcow_edit_changes(edit, changed_leaves, node))
             PCOW_TRY(pcow_in_column(refresh_column(edit, node, column, error), error, name));

@@ -12,12 +12,12 @@ typedef struct change {
     int64_t rows;
 } change;
 
-static pcow_status refresh_pandas(const void *context, json_t *document, pcow_error *error) {
+static pcow_status refresh_pandas(const void *context, pcow_json *document, pcow_error *error) {
     const change *what = context;
     return pcow_refresh_pandas(what->edit, what->rows, document, error);
 }
 
-static pcow_status refresh_geo(const void *context, json_t *document, pcow_error *error) {
+static pcow_status refresh_geo(const void *context, pcow_json *document, pcow_error *error) {
     const change *what = context;
     return pcow_refresh_geoparquet(what->edit, what->changed_leaves, document, error);
 }

@@ -4,25 +4,25 @@
 #include "surgery/entries.h"
 
 typedef struct range {
-    json_t *entry; /* NULL unless there is a range that pandas heeds */
-    const json_t *name;
-    json_int_t start;
-    json_int_t step;
+    pcow_json *entry; /* NULL unless there is a range that pandas heeds */
+    const pcow_json *name;
+    int64_t start;
+    int64_t step;
 } range;
 
-static uint64_t range_length(json_int_t start, json_int_t stop, json_int_t step) {
+static uint64_t range_length(int64_t start, int64_t stop, int64_t step) {
     if (step > 0)
         return start < stop ? ((uint64_t)stop - (uint64_t)start - 1) / (uint64_t)step + 1 : 0;
     return start > stop ? ((uint64_t)start - (uint64_t)stop - 1) / -(uint64_t)step + 1 : 0;
 }
 
 /* pandas ignores a range of another length than the file, as each part of a split frame has. */
-static range read_range(json_t *entry, int64_t rows) {
-    const char *kind = json_string_value(json_object_get(entry, "kind"));
-    const json_int_t stop = json_integer_value(json_object_get(entry, "stop"));
-    const range found = {entry, json_object_get(entry, "name"),
-                         json_integer_value(json_object_get(entry, "start")),
-                         json_integer_value(json_object_get(entry, "step"))};
+static range read_range(pcow_json *entry, int64_t rows) {
+    const char *kind = pcow_json_text(pcow_json_get(entry, "kind"));
+    const int64_t stop = pcow_json_integer(pcow_json_get(entry, "stop"), 0);
+    const range found = {entry, pcow_json_get(entry, "name"),
+                         pcow_json_integer(pcow_json_get(entry, "start"), 0),
+                         pcow_json_integer(pcow_json_get(entry, "step"), 0)};
     const bool is_heeded = kind && strcmp(kind, "range") == 0 && found.step != 0 &&
                            range_length(found.start, stop, found.step) == (uint64_t)rows;
     return is_heeded ? found : (range){0};
@@ -31,26 +31,26 @@ static range read_range(json_t *entry, int64_t rows) {
 /* Whether the labels are data, and a row that stays comes after one that goes. */
 static bool would_shift(const range *labels, const pcow_edit *edit) {
     const int64_t deleted = (int64_t)PCOW_ITEM_COUNT(int64_t, edit->deletes);
-    return labels->name && !json_is_null(labels->name) && deleted > 0 &&
+    return labels->name && labels->name->kind != PCOW_JSON_NULL && deleted > 0 &&
            PCOW_ITEMS(const int64_t, edit->deletes)[0] < edit->file->footer.rows - deleted;
 }
 
-pcow_status pcow_refresh_pandas(const pcow_edit *edit, int64_t rows, json_t *document,
+pcow_status pcow_refresh_pandas(const pcow_edit *edit, int64_t rows, pcow_json *document,
                                 pcow_error *error) {
-    const json_t *levels = json_object_get(document, "index_columns");
-    for (size_t i = 0; i < json_array_size(levels); i++) {
-        const range labels = read_range(json_array_get(levels, i), edit->file->footer.rows);
+    const pcow_json *levels = pcow_json_get(document, "index_columns");
+    for (size_t i = 0; i < pcow_json_count(levels); i++) {
+        const range labels = read_range(pcow_json_at(levels, i), edit->file->footer.rows);
         if (would_shift(&labels, edit))
             return PCOW_FAIL(error, PCOW_UNSUPPORTED,
                              "removing a row would relabel those after it, because the pandas "
                              "index \"%s\" is stored only as a range: first save the frame with "
                              "to_parquet(index=True), which makes it a column",
-                             json_is_string(labels.name) ? json_string_value(labels.name) : "?");
-        json_int_t stop;
+                             pcow_json_text(labels.name) ? pcow_json_text(labels.name) : "?");
+        int64_t stop;
         if (labels.entry && rows != edit->file->footer.rows &&
             !__builtin_mul_overflow(labels.step, rows, &stop) &&
             !__builtin_add_overflow(labels.start, stop, &stop))
-            json_integer_set(json_object_get(labels.entry, "stop"), stop);
+            pcow_json_add_integer(labels.entry, "stop", stop);
     }
     return PCOW_OK;
 }
@@ -61,27 +61,28 @@ typedef struct level {
     const char *column; /* NULL if its labels are dropped */
 } level;
 
-static pcow_status describe_level(const void *context, json_t *document, pcow_error *error) {
+static pcow_status describe_level(const void *context, pcow_json *document, pcow_error *error) {
+    (void)error;
     const level *freed = context;
-    json_t *levels = json_object_get(document, "index_columns");
+    pcow_json *levels = pcow_json_get(document, "index_columns");
     if (!freed->column) {
-        json_array_remove(levels, freed->number);
+        pcow_json_remove_at(levels, freed->number);
         return PCOW_OK;
     }
-    json_t *column =
-        json_pack("{s:O, s:s, s:s, s:s, s:n}", "name",
-                  json_object_get(json_array_get(levels, freed->number), "name"), "field_name",
-                  freed->column, "pandas_type", "int64", "numpy_type", "int64", "metadata");
-    json_t *columns = json_object_get(document, "columns");
-    const bool is_done = (!json_is_array(columns) || json_array_append(columns, column) == 0) &&
-                         json_array_set_new(levels, freed->number, json_string(freed->column)) == 0;
-    json_decref(column);
-    return is_done ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
+    pcow_json *entry = pcow_json_at(levels, freed->number);
+    pcow_json *column = pcow_json_add(pcow_json_get(document, "columns"), NULL, PCOW_JSON_OBJECT);
+    pcow_json_add_copy(column, "name", pcow_json_get(entry, "name"));
+    pcow_json_add_text(column, "field_name", freed->column);
+    pcow_json_add_text(column, "pandas_type", "int64");
+    pcow_json_add_text(column, "numpy_type", "int64");
+    pcow_json_add(column, "metadata", PCOW_JSON_NULL);
+    pcow_json_set_text(entry, freed->column);
+    return PCOW_OK;
 }
 
 /* pandas names the column after the index, unless another has that name. */
 static const char *name_column(pcow_edit *edit, const range *labels) {
-    const char *name = json_string_value(labels->name);
+    const char *name = pcow_json_text(labels->name);
     name = name ? pcow_arena_string(&edit->arena, name) : "";
     for (size_t n = 0; name && (!*name || pcow_schema_lookup(&edit->file->footer.schema, name));
          n++)
@@ -100,15 +101,16 @@ static pcow_status free_level(pcow_edit *edit, const range *labels, size_t numbe
 }
 
 pcow_status pcow_edit_free_labels(pcow_edit *edit, pcow_label_fate fate, pcow_error *error) {
-    json_t *document;
-    PCOW_TRY(pcow_entry_read(&edit->file->footer.thrift, PCOW_PANDAS_KEY, &document, error));
-    const json_t *levels = json_object_get(document, "index_columns");
-    pcow_status status = PCOW_OK;
-    for (size_t i = json_array_size(levels); status == PCOW_OK && i-- > 0;) {
-        const range labels = read_range(json_array_get(levels, i), edit->file->footer.rows);
+    pcow_arena arena = {0};
+    const pcow_json *document =
+        pcow_entry_read(&edit->file->footer.thrift, PCOW_PANDAS_KEY, &arena);
+    const pcow_json *levels = pcow_json_get(document, "index_columns");
+    pcow_status status = pcow_arena_status(&arena, error);
+    for (size_t i = pcow_json_count(levels); status == PCOW_OK && i-- > 0;) {
+        const range labels = read_range(pcow_json_at(levels, i), edit->file->footer.rows);
         if (would_shift(&labels, edit))
             status = free_level(edit, &labels, i, fate, error);
     }
-    json_decref(document);
+    pcow_arena_free(&arena);
     return status;
 }

@@ -3,14 +3,13 @@
 #ifndef PCOW_SURGERY_PANDAS_H
 #define PCOW_SURGERY_PANDAS_H
 
-#include <jansson.h>
-
+#include "arrow/json.h"
 #include "surgery/edit.h"
 
 #define PCOW_PANDAS_KEY "pandas"
 
 /* Makes a range number `rows` rows, or refuses an edit that would shift labels. */
-pcow_status pcow_refresh_pandas(const pcow_edit *edit, int64_t rows, json_t *document,
+pcow_status pcow_refresh_pandas(const pcow_edit *edit, int64_t rows, pcow_json *document,
                                 pcow_error *error);
 
 typedef enum pcow_label_fate {

@@ -5,7 +5,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS inject.c)
 
 foreach(name test_faults test_table_faults)
   add_executable(${name} ${name}.c inject.c site.c)
-  target_link_libraries(${name} PRIVATE test_support PkgConfig::xxhash PkgConfig::jansson)
+  target_link_libraries(${name} PRIVATE test_support PkgConfig::xxhash)
   target_link_options(${name} PRIVATE ${wrapped})
   add_test(NAME ${name} COMMAND ${name})
   if(IS_DIRECTORY /dev/shm)

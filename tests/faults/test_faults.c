@@ -1,7 +1,6 @@
 /* Fails the Nth allocation and the Nth I/O call of a job, for every N. Each time there must be a
  * clean error or none, no leak, and data that is all old or all new, with an index that agrees. */
 #include <errno.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -388,7 +387,6 @@ static void a_source_may_shrink_at_any_moment(void **state) {
 #define FAULT_TEST(test) cmocka_unit_test_setup_teardown(test, make_site, site_close)
 
 int main(void) {
-    json_set_alloc_funcs(malloc, free); /* which the linker has wrapped */
     const struct CMUnitTest tests[] = {
         FAULT_TEST(any_one_allocation_may_fail),
         FAULT_TEST(memory_may_run_out_for_good),

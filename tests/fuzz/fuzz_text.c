@@ -1,8 +1,8 @@
 /* Any bytes as a CSV or JSON Lines batch, which is then cast to a table of many types; and
- * as a JSON document, which must read as jansson itself reads it. */
+ * as a JSON document, which must read back from what it prints. */
 #include <stdlib.h>
 
-#include "arrow/json_tree.h"
+#include "arrow/json.h"
 #include "batch/span.h"
 #include "batch/text.h"
 #include "fuzz.h"
@@ -30,14 +30,11 @@ static const struct ArrowSchema *const table =
           LEAF("half", "e"), LEAF("big", "d:60,10,256"), LEAF("token", "w:16"),
           LEAF("local", "tsn:"), LEAF("count", "L"));
 
-/* jansson alone takes a number that is too small for a double, as zero. */
 static void check_json(const uint8_t *data, size_t size) {
-    pcow_error error;
-    json_t *ours, *theirs = json_loadb((const char *)data, size, JSON_ALLOW_NUL, NULL);
-    REQUIRE_OK(pcow_json_tree(pcow_bytes_of(data, size), &ours, &error));
-    REQUIRE(!ours || json_equal(ours, theirs));
-    json_decref(ours);
-    json_decref(theirs);
+    pcow_arena arena = {0};
+    const pcow_bytes text = pcow_json_print(pcow_json_read(&arena, pcow_bytes_of(data, size)), 0);
+    REQUIRE(pcow_bytes_equal(text, pcow_json_print(pcow_json_read(&arena, text), 0)));
+    pcow_arena_free(&arena);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -172,6 +172,7 @@ def test_a_json_column_takes_any_json_value(path):
 
 NOT_JSON = ["", "{bad", "a", "NaN", "01", "1.", "1e", "-", "1 2", "[1,]", "[1}", '{"a"}', "{1:2}"]
 NOT_JSON += ['"a', '"\t"', r'"\x"', r'"\u12"', r'"\ud800"', r'"\udc00"', "1\0", "[" * 99_999]
+NOT_JSON += [r'"\ud800a\udc00"', r'"\ud800\u0041"', "[\f]", '1 "a', "[" * 2049 + "]" * 2049]
 
 
 @pytest.mark.parametrize("text", NOT_JSON, ids=lambda text: repr(text[:9]))

@@ -127,7 +127,7 @@ def test_pkg_config_gives_all_flags(prefix, parquet, tmp_path, linking):
 
 
 def require_archives():
-    for name in ("c", "stdc++", "snappy", "zstd", "brotlicommon", "nettle", "jansson"):
+    for name in ("c", "stdc++", "snappy", "zstd", "brotlicommon", "nettle", "yajl_s"):
         if not os.path.isabs(shell("cc", f"-print-file-name=lib{name}.a")):
             pytest.skip(f"this system has no lib{name}.a")
 

@@ -203,6 +203,7 @@ def test_an_entry_keeps_every_kind_of_json_value(path):
     frame.attrs = {
         'a "\\/\b\f\n\r\t é€😀': ["\0\x7f\x80\u07ff\u0800\uffff\U0010ffff", "", {}, [[]]],
         "numbers": [0, -1, 2**63 - 1, -(2**63), 1e22, -1.5e-300, 5e-324, True, False, None],
+        "beyond\0": [10**30 + 1, json.loads("[" * 200 + "]" * 200)],
     }
     frame.to_parquet(path)
     expected = json.loads(entries(path)[b"pandas"])

@@ -11,9 +11,9 @@ typedef struct pcow_new_schema {
     const pcow_node *root; /* has a child for each of the plan's columns */
 } pcow_new_schema;
 
-pcow_status pcow_reshape_pandas(const void *context, json_t *document, pcow_error *error);
-pcow_status pcow_reshape_geoparquet(const void *context, json_t *document, pcow_error *error);
-pcow_status pcow_reshape_huggingface(const void *context, json_t *document, pcow_error *error);
-pcow_status pcow_reshape_spark(const void *context, json_t *document, pcow_error *error);
+pcow_status pcow_reshape_pandas(const void *context, pcow_json *document, pcow_error *error);
+pcow_status pcow_reshape_geoparquet(const void *context, pcow_json *document, pcow_error *error);
+pcow_status pcow_reshape_huggingface(const void *context, pcow_json *document, pcow_error *error);
+pcow_status pcow_reshape_spark(const void *context, pcow_json *document, pcow_error *error);
 
 #endif

@@ -8,49 +8,33 @@ static const char *new_name(const pcow_column_plan *plan, const char *name) {
     return fate && pcow_column_is_kept(fate) ? fate->name : NULL;
 }
 
-/* Each of the rest is false when memory has run out. */
-
-static bool reshape_covering(const pcow_column_plan *plan, json_t *column) {
-    const char *bound;
-    json_t *path;
-    json_object_foreach(json_object_get(json_object_get(column, "covering"), "bbox"), bound, path) {
-        const char *name = new_name(plan, json_string_value(json_array_get(path, 0)));
-        if (!name)
-            return json_object_del(column, "covering") == 0;
-        if (json_string_set(json_array_get(path, 0), name) != 0)
-            return false;
+static void reshape_covering(const pcow_column_plan *plan, pcow_json *column) {
+    const pcow_json *paths = pcow_json_get(pcow_json_get(column, "covering"), "bbox");
+    for (size_t i = 0; pcow_json_is(paths, PCOW_JSON_OBJECT) && i < paths->count; i++) {
+        pcow_json *first = pcow_json_at(paths->items[i], 0);
+        const char *name = new_name(plan, pcow_json_text(first));
+        if (name)
+            pcow_json_set_text(first, name);
+        else
+            pcow_json_remove(column, "covering");
     }
-    return true;
 }
 
-static bool list_columns(const pcow_column_plan *plan, json_t *geo, json_t *kept) {
-    const char *old_name;
-    json_t *column;
-    json_object_foreach(json_object_get(geo, "columns"), old_name, column) {
-        const char *name = new_name(plan, old_name);
-        if (name && (!reshape_covering(plan, column) || json_object_set(kept, name, column) != 0))
-            return false;
-    }
-    return true;
-}
-
-static bool reshape(const pcow_column_plan *plan, json_t *geo, json_t *kept) {
-    if (!list_columns(plan, geo, kept))
-        return false;
-    if (json_object_size(kept) == 0)
-        return json_object_clear(geo) == 0;
-    const char *primary = new_name(plan, json_string_value(json_object_get(geo, "primary_column")));
-    if (!primary)
-        primary = json_object_iter_key(json_object_iter(kept));
-    return json_object_set_new(geo, "primary_column", json_string(primary)) == 0 &&
-           json_object_set(geo, "columns", kept) == 0;
-}
-
-pcow_status pcow_reshape_geoparquet(const void *context, json_t *document, pcow_error *error) {
-    if (!json_is_object(json_object_get(document, "columns")))
+pcow_status pcow_reshape_geoparquet(const void *context, pcow_json *document, pcow_error *error) {
+    const pcow_column_plan *plan = ((const pcow_new_schema *)context)->plan;
+    if (!pcow_json_is(pcow_json_get(document, "columns"), PCOW_JSON_OBJECT))
         return PCOW_OK;
-    json_t *kept = json_object();
-    const bool is_done = kept && reshape(((const pcow_new_schema *)context)->plan, document, kept);
-    json_decref(kept);
-    return is_done ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
+    const pcow_json stored = *pcow_json_get(document, "columns");
+    pcow_json *kept = pcow_json_add(document, "columns", PCOW_JSON_OBJECT);
+    const char *primary = new_name(plan, pcow_json_text(pcow_json_get(document, "primary_column")));
+    for (size_t i = 0; i < stored.count; i++) {
+        const char *name = new_name(plan, (const char *)stored.items[i]->key.data);
+        if (name)
+            reshape_covering(plan, pcow_json_add_copy(kept, name, stored.items[i]));
+        primary = primary ? primary : name;
+    }
+    pcow_json_add_text(document, "primary_column", primary);
+    if (kept->count == 0)
+        pcow_json_clear(document);
+    return pcow_arena_status(document->arena, error);
 }

@@ -6,10 +6,6 @@
 
 enum { MOST_DIGITS = 38 };
 
-typedef struct namer {
-    bool is_unknown; /* there is a type that we have no name for */
-} namer;
-
 static const char *integer_name(const pcow_type *type) {
     static const char *const names[] = {"byte", "short", "integer", "long", "decimal(20,0)"};
     return names[__builtin_ctz(type->bits / 8U) + type->is_unsigned];
@@ -32,99 +28,95 @@ static const char *primitive_name(const pcow_type *type) {
     return pcow_type_is_text(type) ? "string" : NULL;
 }
 
-/* The rest give NULL, or false, when memory has run out. */
+/* These two are false when there is a type that we have no name for. */
 
-static json_t *type_of(namer *self, const pcow_shape *shape);
+static bool add_type(pcow_json *parent, const char *key, const pcow_shape *shape);
 
-static json_t *field_of(namer *self, const pcow_shape *shape) {
-    const char *name = shape->node->name;
-    self->is_unknown |= !pcow_is_utf8(pcow_bytes_of_text(name));
-    return json_pack("{s:s, s:o, s:b, s:{}}", "name", self->is_unknown ? "" : name, "type",
-                     type_of(self, shape), "nullable", shape->is_nullable, "metadata");
+static bool add_field(pcow_json *fields, const pcow_shape *shape) {
+    pcow_json *field = pcow_json_add(fields, NULL, PCOW_JSON_OBJECT);
+    pcow_json_add_text(field, "name", shape->node->name);
+    const bool is_known = add_type(field, "type", shape);
+    pcow_json_add_boolean(field, "nullable", shape->is_nullable);
+    pcow_json_add(field, "metadata", PCOW_JSON_OBJECT);
+    return is_known && pcow_is_utf8(pcow_bytes_of_text(shape->node->name));
 }
 
-static json_t *struct_of(namer *self, const pcow_shape *shape) {
-    json_t *fields = json_array();
-    self->is_unknown |= shape->node->type.logical != PCOW_LOGICAL_NONE;
-    for (size_t i = 0; fields && i < pcow_shape_child_count(shape); i++) {
-        const pcow_shape field = pcow_shape_child(shape, i);
-        if (json_array_append_new(fields, field_of(self, &field)) != 0) {
-            json_decref(fields);
-            return NULL;
-        }
-    }
-    return json_pack("{s:s, s:o}", "type", "struct", "fields", fields);
-}
-
-static json_t *type_of(namer *self, const pcow_shape *shape) {
+static bool add_type(pcow_json *parent, const char *key, const pcow_shape *shape) {
     const pcow_type *type = &shape->node->type;
-    if (shape->kind == PCOW_SHAPE_STRUCT)
-        return struct_of(self, shape);
     if (shape->kind == PCOW_SHAPE_PRIMITIVE) {
-        if (type->logical == PCOW_LOGICAL_DECIMAL && type->precision <= MOST_DIGITS)
-            return json_sprintf("decimal(%d,%d)", type->precision, type->scale);
         const char *name = primitive_name(type);
-        self->is_unknown |= !name;
-        return name ? json_string(name) : json_null();
+        if (parent && type->logical == PCOW_LOGICAL_DECIMAL && type->precision <= MOST_DIGITS)
+            name = pcow_arena_printf(parent->arena, "decimal(%d,%d)", type->precision, type->scale);
+        pcow_json_add_text(parent, key, name);
+        return name != NULL;
+    }
+    pcow_json *group = pcow_json_add(parent, key, PCOW_JSON_OBJECT);
+    if (shape->kind == PCOW_SHAPE_STRUCT) {
+        pcow_json_add_text(group, "type", "struct");
+        pcow_json *fields = pcow_json_add(group, "fields", PCOW_JSON_ARRAY);
+        bool is_known = type->logical == PCOW_LOGICAL_NONE;
+        for (size_t i = 0; is_known && i < pcow_shape_child_count(shape); i++) {
+            const pcow_shape field = pcow_shape_child(shape, i);
+            is_known = add_field(fields, &field);
+        }
+        return is_known;
     }
     const pcow_shape item = pcow_shape_child(shape, 0);
-    if (shape->kind == PCOW_SHAPE_LIST)
-        return json_pack("{s:s, s:o, s:b}", "type", "array", "elementType", type_of(self, &item),
-                         "containsNull", item.is_nullable);
-    const pcow_shape key = pcow_shape_child(&item, 0), value = pcow_shape_child(&item, 1);
-    return json_pack("{s:s, s:o, s:o, s:b}", "type", "map", "keyType", type_of(self, &key),
-                     "valueType", type_of(self, &value), "valueContainsNull", value.is_nullable);
+    if (shape->kind == PCOW_SHAPE_LIST) {
+        pcow_json_add_text(group, "type", "array");
+        pcow_json_add_boolean(group, "containsNull", item.is_nullable);
+        return add_type(group, "elementType", &item);
+    }
+    const pcow_shape keys = pcow_shape_child(&item, 0), values = pcow_shape_child(&item, 1);
+    pcow_json_add_text(group, "type", "map");
+    pcow_json_add_boolean(group, "valueContainsNull", values.is_nullable);
+    return add_type(group, "keyType", &keys) && add_type(group, "valueType", &values);
 }
 
 /* Spark can be set to find fields by these, and finds them by name where they are missing. */
-static void remove_ids(json_t *part) {
-    json_t *metadata = json_object_get(part, "metadata");
-    json_object_del(metadata, "parquet.field.id");
-    json_object_del(metadata, "parquet.field.nested.ids");
-    const char *key;
-    json_t *inner;
-    json_object_foreach(part, key, inner) remove_ids(inner);
-    for (size_t i = 0; i < json_array_size(part); i++)
-        remove_ids(json_array_get(part, i));
+static void remove_ids(pcow_json *part) {
+    pcow_json *metadata = pcow_json_get(part, "metadata");
+    pcow_json_remove(metadata, "parquet.field.id");
+    pcow_json_remove(metadata, "parquet.field.nested.ids");
+    for (size_t i = 0; i < part->count; i++)
+        remove_ids(part->items[i]);
 }
 
-static json_t *kept_field(const pcow_planned_column *column, const json_t *stored) {
-    json_t *field = json_array_get(stored, pcow_column_position(column->old));
+static void keep_field(pcow_json *fields, const pcow_planned_column *column,
+                       const pcow_json *stored) {
+    pcow_json *field = pcow_json_at(stored, pcow_column_position(column->old));
     if (column->ids)
         remove_ids(field);
-    if (strcmp(column->name, column->old->name) != 0 &&
-        json_object_set_new(field, "name", json_string(column->name)) != 0)
-        return NULL;
-    return json_incref(field);
+    pcow_json_add_text(field, "name", column->name);
+    pcow_json_add_copy(fields, NULL, field);
 }
 
-static bool describes(const json_t *fields, const pcow_node *root) {
-    bool is_right = json_is_array(fields) && json_array_size(fields) == root->child_count;
+static bool describes(const pcow_json *fields, const pcow_node *root) {
+    bool is_right =
+        pcow_json_is(fields, PCOW_JSON_ARRAY) && pcow_json_count(fields) == root->child_count;
     for (size_t i = 0; is_right && i < root->child_count; i++) {
-        const char *name = json_string_value(json_object_get(json_array_get(fields, i), "name"));
+        const char *name = pcow_json_text(pcow_json_get(pcow_json_at(fields, i), "name"));
         is_right = name && strcmp(name, root->children[i].name) == 0;
     }
     return is_right;
 }
 
-pcow_status pcow_reshape_spark(const void *context, json_t *document, pcow_error *error) {
+pcow_status pcow_reshape_spark(const void *context, pcow_json *document, pcow_error *error) {
     const pcow_new_schema *schema = context;
     const pcow_column_plan *plan = schema->plan;
-    const json_t *stored = json_object_get(document, "fields");
-    namer self = {.is_unknown = !describes(stored, plan->old->schema.root)};
-    json_t *fields = json_array();
-    bool has_memory = fields != NULL;
-    for (size_t i = 0; has_memory && !self.is_unknown && i < plan->count; i++) {
-        const pcow_planned_column *column = &plan->columns[i];
+    const pcow_json *stored = pcow_json_get(document, "fields");
+    bool is_known = describes(stored, plan->old->schema.root);
+    pcow_json *fields = pcow_json_new(document->arena, PCOW_JSON_ARRAY);
+    for (size_t i = 0; is_known && i < plan->count; i++) {
         const pcow_shape shape = pcow_shape_of(&schema->root->children[i]);
-        json_t *field =
-            pcow_column_is_kept(column) ? kept_field(column, stored) : field_of(&self, &shape);
-        has_memory = json_array_append_new(fields, field) == 0;
+        if (pcow_column_is_kept(&plan->columns[i]))
+            keep_field(fields, &plan->columns[i], stored);
+        else
+            is_known = add_field(fields, &shape);
     }
-    if (self.is_unknown)
-        json_object_clear(document);
+    if (is_known)
+        pcow_json_add_copy(document, "fields", fields);
     else
-        has_memory = has_memory && json_object_set(document, "fields", fields) == 0;
-    json_decref(fields);
-    return has_memory ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
+        pcow_json_clear(document);
+    return pcow_arena_status(document->arena, error);
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "arrow/json_tree.h"
+#include "arrow/json.h"
 #include "format/fields.h"
 
 enum { FORMAT = 1, LARGE_GROUP_SIZE = 256 << 20 };
@@ -43,15 +43,15 @@ int64_t pcow_page_rows_for(const pcow_footer *footer, int64_t rows, int64_t appe
                                                                           : rows;
 }
 
-static int64_t rows_or(const json_t *number, int64_t otherwise) {
-    const json_int_t rows = json_integer_value(number);
+static int64_t rows_or(const pcow_json *number, int64_t otherwise) {
+    const int64_t rows = pcow_json_integer(number, 0);
     return rows > 0 && rows <= INT32_MAX ? rows : otherwise;
 }
 
-static pcow_codec find_codec(const pcow_footer *footer, const json_t *number) {
+static pcow_codec find_codec(const pcow_footer *footer, const pcow_json *number) {
     if (footer->group_count > 0 && footer->schema.leaf_count > 0)
         return footer->groups[footer->group_count - 1].chunks[0].codec;
-    const json_int_t codec = json_is_integer(number) ? json_integer_value(number) : -1;
+    const int64_t codec = pcow_json_integer(number, -1);
     return codec >= 0 && codec <= PCOW_LZ4_RAW ? (pcow_codec)codec : PCOW_SNAPPY;
 }
 
@@ -59,23 +59,20 @@ pcow_status pcow_stamp_read(const pcow_footer *footer, pcow_arena *arena, pcow_s
                             pcow_error *error) {
     const size_t leaves = footer->schema.leaf_count;
     int64_t *page_rows = PCOW_NEW(arena, int64_t, leaves);
-    if (!page_rows)
-        return PCOW_OUT_OF_MEMORY(error);
     const pcow_bytes text = pcow_key_value_get(&footer->thrift, PCOW_STAMP_KEY);
-    json_t *root;
-    PCOW_TRY(pcow_json_tree(text, &root, error));
-    const json_int_t format = json_integer_value(json_object_get(root, "format"));
-    const json_t *pages = json_object_get(root, "page_rows");
+    const pcow_json *root = pcow_json_read(arena, text);
+    PCOW_TRY(pcow_arena_status(arena, error));
+    const int64_t format = pcow_json_integer(pcow_json_get(root, "format"), 0);
+    const pcow_json *pages = pcow_json_get(root, "page_rows");
     for (size_t i = 0; i < leaves; i++)
         page_rows[i] =
-            rows_or(json_array_size(pages) == leaves ? json_array_get(pages, i) : pages, 0);
+            rows_or(pcow_json_count(pages) == leaves ? pcow_json_at(pages, i) : pages, 0);
     *stamp = (pcow_stamp){
         .is_present = text.data != NULL,
-        .group_rows = rows_or(json_object_get(root, "row_group_rows"), infer_group_rows(footer)),
+        .group_rows = rows_or(pcow_json_get(root, "row_group_rows"), infer_group_rows(footer)),
         .page_rows = page_rows,
         .leaf_count = leaves,
-        .codec = find_codec(footer, json_object_get(root, "codec"))};
-    json_decref(root);
+        .codec = find_codec(footer, pcow_json_get(root, "codec"))};
     if (format <= FORMAT)
         return PCOW_OK;
     return PCOW_FAIL(error, PCOW_UNSUPPORTED,
