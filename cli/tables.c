@@ -14,6 +14,8 @@ static pcow_status stop_at_first(void *context, const pcow_object *object, pcow_
 /* A failure is left to the command, which meets it again. The library changes no table's files. */
 static bool has_delta_log(const request *asked) {
     g_autofree char *log = g_build_path("/", asked->path, "_delta_log/", NULL);
+    if (!is_url(log))
+        return g_file_test(log, G_FILE_TEST_IS_DIR);
     return pcow_storage_list(asked->storage, log, true, stop_at_first, NULL, NULL) ==
            PCOW_CANCELLED;
 }

@@ -92,7 +92,7 @@ def test_a_receipt_tells_what_was_asked_and_when(lake, run, tmp_path):
     [
         "update t --key id",
         "update t --where id=1",
-        "delete t --where id=1 --key id",
+        "delete t --where id=1 --key code",
         "migrate a b",
         "delete t --where id=1 --limit rows=1",
     ],
