@@ -1,72 +1,72 @@
 #include "report.h"
 
 #include "console.h"
-#include "json/object.h"
 
 static const char *column_of(const pcow_edit_report *edit, const pcow_chunk_report *chunk) {
     return edit->file->columns[chunk->column]->path;
 }
 
-static json_t *chunk_json(const pcow_edit_report *edit, const pcow_chunk_report *chunk) {
-    json_t *object = json_object();
-    json_set_count(object, "row_group", chunk->row_group);
-    json_object_set_new(object, "column", json_text(column_of(edit, chunk)));
-    json_set_count(object, "pages_copied", chunk->pages_copied);
-    json_set_count(object, "pages_rewritten", chunk->pages_rewritten);
-    return object;
+static void put_chunk(json_out *out, const pcow_edit_report *edit, const pcow_chunk_report *chunk) {
+    json_object(out, NULL);
+    JSON_FIELD(out, chunk, row_group);
+    json_text(out, "column", column_of(edit, chunk));
+    JSON_FIELD(out, chunk, pages_copied);
+    JSON_FIELD(out, chunk, pages_rewritten);
+    yajl_gen_map_close(out);
 }
 
-static json_t *file_json(const pcow_file_change *file, bool with_chunks) {
-    json_t *object = json_object();
-    json_object_set_new(object, "path", json_text(file->path));
-    const pcow_edit_report *edit = file->edit;
-    json_object_set_new(object, "fate", json_text(pcow_file_fate_name(file->fate)));
-    if (!edit)
-        return object;
-    json_set_count(object, "rows", edit->file->rows);
-    json_set_count(object, "size", edit->file->size);
-    json_set_count(object, "rows_updated", edit->rows_updated);
-    json_set_count(object, "rows_inserted", edit->rows_inserted);
-    json_set_count(object, "rows_deleted", edit->rows_deleted);
-    json_set_count(object, "pages_copied", edit->pages_copied);
-    json_set_count(object, "pages_rewritten", edit->pages_rewritten);
-    json_set_count(object, "pages_decoded", edit->pages_decoded);
-    json_set_count(object, "bytes_copied", edit->bytes_copied);
-    json_set_count(object, "bytes_written", edit->bytes_written);
+static void put_edit(json_out *out, const pcow_edit_report *edit, bool with_chunks) {
+    JSON_FIELD(out, edit->file, rows);
+    JSON_FIELD(out, edit->file, size);
+    JSON_FIELD(out, edit, rows_updated);
+    JSON_FIELD(out, edit, rows_inserted);
+    JSON_FIELD(out, edit, rows_deleted);
+    JSON_FIELD(out, edit, pages_copied);
+    JSON_FIELD(out, edit, pages_rewritten);
+    JSON_FIELD(out, edit, pages_decoded);
+    JSON_FIELD(out, edit, bytes_copied);
+    JSON_FIELD(out, edit, bytes_written);
     if (with_chunks) {
-        json_t *chunks = json_add_array(object, "chunks");
+        json_array(out, "chunks");
         for (size_t i = 0; i < edit->chunk_count; i++)
-            json_array_append_new(chunks, chunk_json(edit, edit->chunks[i]));
+            put_chunk(out, edit, edit->chunks[i]);
+        yajl_gen_array_close(out);
     }
-    return object;
 }
 
-json_t *report_json(const request *asked, const pcow_change_report *report) {
+static void put_file(json_out *out, const pcow_file_change *file, bool with_chunks) {
+    json_object(out, NULL);
+    json_text(out, "path", file->path);
+    json_text(out, "fate", pcow_file_fate_name(file->fate));
+    if (file->edit)
+        put_edit(out, file->edit, with_chunks);
+    yajl_gen_map_close(out);
+}
+
+void put_report(json_out *out, const request *asked, const pcow_change_report *report) {
     const bool is_plan = request_has(asked, OPTION_DRY_RUN);
-    json_t *object = json_object();
-    json_set_count(object, "rows_updated", report->rows_updated);
-    json_set_count(object, "rows_inserted", report->rows_inserted);
-    json_set_count(object, "rows_deleted", report->rows_deleted);
-    json_set_count(object, "rows_moved", report->rows_moved);
-    json_set_count(object, "rows_skipped", report->rows_skipped);
-    json_set_count(object, "keys_unmatched", report->keys_unmatched);
-    json_set_count(object, "files_rewritten", report->files_rewritten);
-    json_set_count(object, "files_added", report->files_added);
-    json_set_count(object, "files_removed", report->files_removed);
-    json_set_count(object, "pages_copied", report->pages_copied);
-    json_set_count(object, "pages_rewritten", report->pages_rewritten);
-    json_set_count(object, "pages_scanned", report->pages_scanned);
-    json_set_count(object, "files_scanned", report->files_scanned);
-    json_set_count(object, "files_indexed", report->files_indexed);
-    json_set_count(object, "races_lost", report->races_lost);
-    json_set_count(object, "files_redone", report->files_redone);
-    json_object_set_new(object, "snapshot",
-                        report->has_snapshot ? json_integer(report->snapshot) : json_null());
-    json_object_set_new(object, "dry_run", json_boolean(is_plan));
-    json_t *files = json_add_array(object, "files");
+    JSON_FIELD(out, report, rows_updated);
+    JSON_FIELD(out, report, rows_inserted);
+    JSON_FIELD(out, report, rows_deleted);
+    JSON_FIELD(out, report, rows_moved);
+    JSON_FIELD(out, report, rows_skipped);
+    JSON_FIELD(out, report, keys_unmatched);
+    JSON_FIELD(out, report, files_rewritten);
+    JSON_FIELD(out, report, files_added);
+    JSON_FIELD(out, report, files_removed);
+    JSON_FIELD(out, report, pages_copied);
+    JSON_FIELD(out, report, pages_rewritten);
+    JSON_FIELD(out, report, pages_scanned);
+    JSON_FIELD(out, report, files_scanned);
+    JSON_FIELD(out, report, files_indexed);
+    JSON_FIELD(out, report, races_lost);
+    JSON_FIELD(out, report, files_redone);
+    json_number(out, "snapshot", report->snapshot, report->has_snapshot);
+    json_flag(out, "dry_run", is_plan);
+    json_array(out, "files");
     for (size_t i = 0; i < report->file_count; i++)
-        json_array_append_new(files, file_json(report->files[i], is_plan));
-    return object;
+        put_file(out, report->files[i], is_plan);
+    yajl_gen_array_close(out);
 }
 
 static void print_plan(const pcow_file_change *file) {
@@ -122,7 +122,9 @@ static void print_files(const pcow_change_report *report) {
 
 void report_print(const request *asked, const pcow_change_report *report) {
     if (request_has(asked, OPTION_JSON)) {
-        json_print(report_json(asked, report));
+        g_autoptr(json_out) out = json_start();
+        put_report(out, asked, report);
+        json_finish(out);
         return;
     }
     if (request_has(asked, OPTION_DRY_RUN)) {

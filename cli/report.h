@@ -4,13 +4,14 @@
 
 #include "request.h"
 
-#include <jansson.h>
+#include "json/object.h"
+
 #include <parquet_cow/dataset.h>
 
 /* As text, or as JSON if that was asked for. */
 void report_print(const request *asked, const pcow_change_report *report);
 
-/* The object of --json, which you free. */
-json_t *report_json(const request *asked, const pcow_change_report *report);
+/* Adds the fields of --json to the open object. */
+void put_report(json_out *out, const request *asked, const pcow_change_report *report);
 
 #endif

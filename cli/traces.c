@@ -1,7 +1,6 @@
 #include "traces.h"
 
 #include "console.h"
-#include "json/object.h"
 
 enum { MOST_LINES_SHOWN = 10 };
 
@@ -37,21 +36,22 @@ void traces_print(const char *verb, const pcow_trace *const *traces, size_t coun
     }
 }
 
-json_t *traces_json(const pcow_trace *const *traces, size_t count, const input *batch) {
-    json_t *list = json_array();
+void put_traces(json_out *out, const char *key, const pcow_trace *const *traces, size_t count,
+                const input *batch) {
+    json_array(out, key);
     for (size_t i = 0; i < count; i++) {
         const pcow_trace *trace = traces[i];
-        json_t *object = json_object();
-        json_object_set_new(object, "place", json_text(pcow_trace_place_name(trace->place)));
-        json_object_set_new(object, "path", json_text(trace->path));
-        json_set_count(object, "row_group", trace->row_group);
-        json_object_set_new(object, "column", json_text(trace->column));
-        json_object_set_new(object, "detail", json_text(trace->detail));
-        json_t *lines = json_add_array(object, "lines");
+        json_object(out, NULL);
+        json_text(out, "place", pcow_trace_place_name(trace->place));
+        json_text(out, "path", trace->path);
+        JSON_FIELD(out, trace, row_group);
+        json_text(out, "column", trace->column);
+        json_text(out, "detail", trace->detail);
+        json_array(out, "lines");
         for (size_t n = 0; n < trace->subject_count; n++)
-            json_array_append_new(lines,
-                                  json_integer((json_int_t)line_of(batch, trace->subjects[n])));
-        json_array_append_new(list, object);
+            json_number(out, NULL, (int64_t)line_of(batch, trace->subjects[n]), true);
+        yajl_gen_array_close(out);
+        yajl_gen_map_close(out);
     }
-    return list;
+    yajl_gen_array_close(out);
 }

@@ -4,7 +4,8 @@
 
 #include "input.h"
 
-#include <jansson.h>
+#include "json/object.h"
+
 #include <parquet_cow/forget.h>
 
 /* A Parquet batch has no lines, so its rows are counted from 1. */
@@ -14,6 +15,7 @@ size_t line_of(const input *batch, int64_t batch_row);
 void traces_print(const char *verb, const pcow_trace *const *traces, size_t count,
                   const input *batch);
 
-json_t *traces_json(const pcow_trace *const *traces, size_t count, const input *batch);
+void put_traces(json_out *out, const char *key, const pcow_trace *const *traces, size_t count,
+                const input *batch);
 
 #endif

@@ -12,21 +12,22 @@
 static void print_as_json(const request *asked, const pcow_change_report *change,
                           const pcow_forget_report *report, const input *batch) {
     const pcow_audit_report *audit = report->audit;
-    json_t *object = report_json(asked, change);
-    json_set_count(object, "subjects", audit->subjects);
-    json_t *lines = json_add_array(object, "unmatched_lines");
+    g_autoptr(json_out) out = json_start();
+    put_report(out, asked, change);
+    JSON_FIELD(out, audit, subjects);
+    json_array(out, "unmatched_lines");
     for (size_t i = 0; i < change->unmatched_row_count; i++)
-        json_array_append_new(lines,
-                              json_integer((json_int_t)line_of(batch, change->unmatched_rows[i])));
-    json_object_set_new(object, "complete", json_boolean(audit->trace_count == 0));
-    json_object_set_new(object, "cleaned",
-                        traces_json(report->cleaned, report->cleaned_count, batch));
-    json_object_set_new(object, "remaining", traces_json(audit->traces, audit->trace_count, batch));
-    json_t *snapshots = json_add_array(object, "snapshots_given_up");
+        json_number(out, NULL, (int64_t)line_of(batch, change->unmatched_rows[i]), true);
+    yajl_gen_array_close(out);
+    json_flag(out, "complete", audit->trace_count == 0);
+    put_traces(out, "cleaned", report->cleaned, report->cleaned_count, batch);
+    put_traces(out, "remaining", audit->traces, audit->trace_count, batch);
+    json_array(out, "snapshots_given_up");
     for (size_t i = 0; i < report->snapshot_count; i++)
-        json_array_append_new(snapshots, json_integer(report->snapshots_given_up[i]));
-    json_set_count(object, "files_purged", report->files_purged);
-    json_print(object);
+        json_number(out, NULL, report->snapshots_given_up[i], true);
+    yajl_gen_array_close(out);
+    JSON_FIELD(out, report, files_purged);
+    json_finish(out);
 }
 
 /* A purge cannot be undone, so it is advised only where it may help. */
@@ -78,7 +79,7 @@ static void print_as_text(const request *asked, const pcow_change_report *change
     print_advice(asked, audit);
 }
 
-static void print_report(const request *asked, const pcow_forget_report *report,
+static void print_masked(const request *asked, const pcow_forget_report *report,
                          const input *batch) {
     pcow_change_report change = *report->change;
     g_autofree pcow_file_change *files = g_new(pcow_file_change, change.file_count);
@@ -114,7 +115,7 @@ static pcow_status forget(const request *asked, pcow_dataset *dataset, input *ba
     const bool is_saved = !asked->receipt || report->receipt_path;
     if (!is_saved)
         (void)fputs(report->receipt, stderr);
-    print_report(asked, report, batch);
+    print_masked(asked, report, batch);
     if (!is_saved || report->audit->trace_count > 0)
         console_mark_incomplete();
     pcow_forget_report_free(report);

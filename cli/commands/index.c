@@ -12,22 +12,21 @@ enum {
         OPTION_KEY | OPTION_INDEX | OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON
 };
 
-static json_t *state_json(const pcow_index_state *state) {
-    json_t *object = json_object();
-    json_t *key = json_add_array(object, "key");
+static void put_state(json_out *out, const pcow_index_state *state) {
+    json_array(out, "key");
     for (size_t i = 0; i < state->key_count; i++)
-        json_array_append_new(key, json_text(state->key[i]));
-    json_object_set_new(object, "directory", json_text(state->directory));
-    json_object_set_new(object, "damage", json_text(state->damage));
-    json_set_count(object, "rows", state->rows);
-    json_set_count(object, "files", state->files);
-    json_set_count(object, "files_by_bounds", state->files_by_bounds);
-    json_set_count(object, "runs", state->runs);
-    json_set_count(object, "bytes", state->bytes);
-    json_set_count(object, "files_added", state->files_added);
-    json_set_count(object, "files_replaced", state->files_replaced);
-    json_set_count(object, "files_removed", state->files_removed);
-    return object;
+        json_text(out, NULL, state->key[i]);
+    yajl_gen_array_close(out);
+    json_text(out, "directory", state->directory);
+    json_text(out, "damage", state->damage);
+    JSON_FIELD(out, state, rows);
+    JSON_FIELD(out, state, files);
+    JSON_FIELD(out, state, files_by_bounds);
+    JSON_FIELD(out, state, runs);
+    JSON_FIELD(out, state, bytes);
+    JSON_FIELD(out, state, files_added);
+    JSON_FIELD(out, state, files_replaced);
+    JSON_FIELD(out, state, files_removed);
 }
 
 static void print_state(const pcow_index_state *state) {
@@ -58,13 +57,17 @@ static void print_state(const pcow_index_state *state) {
 
 static void print_report(const request *asked, bool is_built, const pcow_index_report *report) {
     if (request_has(asked, OPTION_JSON)) {
-        /* The one that was built also stands at the top. */
-        json_t *object =
-            is_built && report->index_count ? state_json(report->indexes[0]) : json_object();
-        json_t *indexes = json_add_array(object, "indexes");
-        for (size_t i = 0; i < report->index_count; i++)
-            json_array_append_new(indexes, state_json(report->indexes[i]));
-        json_print(object);
+        g_autoptr(json_out) out = json_start();
+        if (is_built && report->index_count > 0)
+            put_state(out, report->indexes[0]);
+        json_array(out, "indexes");
+        for (size_t i = 0; i < report->index_count; i++) {
+            json_object(out, NULL);
+            put_state(out, report->indexes[i]);
+            yajl_gen_map_close(out);
+        }
+        yajl_gen_array_close(out);
+        json_finish(out);
         return;
     }
     if (report->index_count == 0)
@@ -106,29 +109,21 @@ static pcow_status run_status(const request *asked, pcow_error *error) {
     return report_on_indexes(asked, false, error);
 }
 
-static json_t *location_json(const pcow_location *location) {
-    json_t *object = json_object();
-    json_set_count(object, "batch_row", location->batch_row);
-    json_object_set_new(object, "path", json_text(location->path));
-    json_set_count(object, "row_group", location->row_group);
-    json_set_count(object, "row", location->row);
-    json_set_count(object, "row_in_group", location->row_in_group);
-    json_t *pages = json_object();
-    for (size_t i = 0; i < location->column_count; i++) {
-        g_autofree char *column = g_utf8_make_valid(location->columns[i], -1);
-        json_set_count(pages, column, location->pages[i]);
-    }
-    json_object_set_new(object, "pages", pages);
-    return object;
-}
-
 /* The object of --json is printed in pieces, since a batch may match millions of rows. */
-static pcow_status print_location_json(void *context, const pcow_location *location,
-                                       pcow_error *error) {
+static pcow_status put_location(void *out, const pcow_location *location, pcow_error *error) {
     (void)error;
-    int64_t *count = context;
-    print("%s", (*count)++ == 0 ? "{\"rows\": [" : ", ");
-    json_print_part(location_json(location));
+    json_object(out, NULL);
+    JSON_FIELD(out, location, batch_row);
+    json_text(out, "path", location->path);
+    JSON_FIELD(out, location, row_group);
+    JSON_FIELD(out, location, row);
+    JSON_FIELD(out, location, row_in_group);
+    json_object(out, "pages");
+    for (size_t i = 0; i < location->column_count; i++)
+        json_count(out, location->columns[i], location->pages[i]);
+    yajl_gen_map_close(out);
+    yajl_gen_map_close(out);
+    json_flush(out);
     return PCOW_OK;
 }
 
@@ -150,14 +145,18 @@ static pcow_status print_location(void *context, const pcow_location *location, 
 
 static pcow_status look_up(const request *asked, pcow_dataset *dataset, input *batch,
                            pcow_error *error) {
-    const bool as_json = request_has(asked, OPTION_JSON);
     const pcow_key_options key = input_key(batch);
+    if (request_has(asked, OPTION_JSON)) {
+        g_autoptr(json_out) out = json_start();
+        json_array(out, "rows");
+        TRY(pcow_dataset_index_lookup(dataset, &batch->stream, &key, put_location, out, error));
+        yajl_gen_array_close(out);
+        json_finish(out);
+        return PCOW_OK;
+    }
     int64_t count = 0;
-    TRY(pcow_dataset_index_lookup(dataset, &batch->stream, &key,
-                                  as_json ? print_location_json : print_location, &count, error));
-    if (as_json)
-        print("%s]}\n", count == 0 ? "{\"rows\": [" : "");
-    else if (count == 0)
+    TRY(pcow_dataset_index_lookup(dataset, &batch->stream, &key, print_location, &count, error));
+    if (count == 0)
         note("no row matched");
     return PCOW_OK;
 }

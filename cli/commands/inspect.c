@@ -119,6 +119,7 @@ static void print_description(const char *path, const pcow_file_info *info) {
 
 typedef struct inspection {
     const request *asked;
+    json_out *out;
     size_t count;
 } inspection;
 
@@ -131,13 +132,16 @@ static pcow_status inspect_file(void *context, const char *path, pcow_error *err
     pcow_file_close(file);
     TRY(status);
 
-    const bool is_first = so_far->count++ == 0;
-    if (request_has(so_far->asked, OPTION_JSON)) {
-        print("%s", !so_far->asked->table ? "" : is_first ? "{\"files\": [" : ", ");
-        json_print_part(description_json(path, info));
-    } else {
-        print("%s", is_first ? "" : "\n");
+    if (!request_has(so_far->asked, OPTION_JSON)) {
+        print("%s", so_far->count++ == 0 ? "" : "\n");
         print_description(path, info);
+    } else if (so_far->asked->table) {
+        json_object(so_far->out, NULL);
+        put_description(so_far->out, path, info);
+        yajl_gen_map_close(so_far->out);
+        json_flush(so_far->out);
+    } else {
+        put_description(so_far->out, path, info);
     }
     pcow_file_info_free(info);
     return PCOW_OK;
@@ -147,11 +151,17 @@ static pcow_status run_inspect(const request *asked, pcow_error *error) {
     if (!asked->table && g_file_test(asked->path, G_FILE_TEST_IS_DIR))
         return FAIL(error, PCOW_INVALID_ARGUMENT, asked->path,
                     "inspect takes one file or a table, and this is a directory");
-    inspection all = {.asked = asked};
-    TRY(asked->table ? dataset_list(asked, inspect_file, &all, error)
-                     : inspect_file(&all, asked->path, error));
+    g_autoptr(json_out) out = json_start();
+    inspection all = {.asked = asked, .out = out};
+    if (asked->table) {
+        json_array(out, "files");
+        TRY(dataset_list(asked, inspect_file, &all, error));
+        yajl_gen_array_close(out);
+    } else {
+        TRY(inspect_file(&all, asked->path, error));
+    }
     if (request_has(asked, OPTION_JSON))
-        print("%s\n", !asked->table ? "" : all.count == 0 ? "{\"files\": []}" : "]}");
+        json_finish(out);
     else if (all.count == 0)
         note("the table has no files");
     return PCOW_OK;

@@ -23,8 +23,10 @@ static pcow_status run_recover(const request *asked, pcow_error *error) {
     pcow_dataset_close(dataset);
     TRY(status);
 
+    g_autoptr(json_out) out = json_start();
+    json_text(out, "recovery", outcomes[recovery].name);
     if (request_has(asked, OPTION_JSON))
-        json_print(json_pack("{s:s}", "recovery", outcomes[recovery].name));
+        json_finish(out);
     else
         print("%s\n", outcomes[recovery].words);
     return PCOW_OK;

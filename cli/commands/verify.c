@@ -11,7 +11,7 @@
 
 typedef struct audit {
     const request *asked;
-    json_t *faults; /* with --json */
+    json_out *faults; /* with --json, in their array */
     int64_t fault_count;
     int64_t files;
     int64_t faulty_files;
@@ -19,14 +19,14 @@ typedef struct audit {
     int64_t pages;
 } audit;
 
-static json_t *fault_json(const pcow_error *fault) {
-    json_t *object = json_object();
-    json_object_set_new(object, "file", json_text(fault->file));
-    json_set_count(object, "row_group", fault->row_group);
-    json_object_set_new(object, "column", json_text(fault->column[0] ? fault->column : NULL));
-    json_set_count(object, "page", fault->page);
-    json_object_set_new(object, "message", json_text(fault->message));
-    return object;
+static void put_fault(json_out *out, const pcow_error *fault) {
+    json_object(out, NULL);
+    json_text(out, "file", fault->file);
+    JSON_FIELD(out, fault, row_group);
+    json_text(out, "column", fault->column[0] ? fault->column : NULL);
+    JSON_FIELD(out, fault, page);
+    json_text(out, "message", fault->message);
+    yajl_gen_map_close(out);
 }
 
 static void record_fault(void *context, const pcow_error *fault) {
@@ -34,7 +34,7 @@ static void record_fault(void *context, const pcow_error *fault) {
     totals->fault_count++;
     note_error(fault);
     if (totals->faults)
-        json_array_append_new(totals->faults, fault_json(fault));
+        put_fault(totals->faults, fault);
 }
 
 static pcow_status on_fault(void *context, const pcow_error *fault, pcow_error *error) {
@@ -94,12 +94,13 @@ static pcow_status audit_all(audit *totals, pcow_error *error) {
 
 static void print_totals(const audit *totals) {
     if (totals->faults) {
-        json_t *object = json_pack("{s:b}", "ok", totals->fault_count == 0);
-        json_set_count(object, "files_checked", totals->files);
-        json_set_count(object, "rows_checked", totals->rows);
-        json_set_count(object, "pages_checked", totals->pages);
-        json_object_set(object, "faults", totals->faults);
-        json_print(object);
+        json_out *out = totals->faults;
+        yajl_gen_array_close(out);
+        json_flag(out, "ok", totals->fault_count == 0);
+        json_count(out, "files_checked", totals->files);
+        json_count(out, "rows_checked", totals->rows);
+        json_count(out, "pages_checked", totals->pages);
+        json_finish(out);
     } else if (totals->fault_count == 0) {
         print("ok: %lld file%s, %lld row%s, %lld page%s\n", COUNTED(totals->files),
               COUNTED(totals->rows), COUNTED(totals->pages));
@@ -109,12 +110,12 @@ static void print_totals(const audit *totals) {
 static pcow_status run_verify(const request *asked, pcow_error *error) {
     if (request_has(asked, OPTION_ABSENT))
         return verify_absent(asked, error);
-    audit totals = {.asked = asked,
-                    .faults = request_has(asked, OPTION_JSON) ? json_array() : NULL};
+    g_autoptr(json_out) out = json_start();
+    json_array(out, "faults");
+    audit totals = {.asked = asked, .faults = request_has(asked, OPTION_JSON) ? out : NULL};
     const pcow_status status = audit_all(&totals, error);
     if (status == PCOW_OK)
         print_totals(&totals);
-    json_decref(totals.faults);
     if (status == PCOW_OK && totals.fault_count > 0)
         return FAIL(error, PCOW_CORRUPT, NULL, "%lld fault%s in %lld of %lld file%s",
                     COUNTED(totals.fault_count), (long long)totals.faulty_files,

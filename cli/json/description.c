@@ -1,84 +1,80 @@
 #include "json/description.h"
 
-#include "json/object.h"
-
-static void set_text(json_t *object, const char *key, const char *text) {
-    json_object_set_new(object, key, json_text(text));
+static void put_page(json_out *out, const pcow_page_info *page) {
+    json_object(out, NULL);
+    json_text(out, "type", page->type);
+    json_text(out, "encoding", page->encoding);
+    JSON_FIELD(out, page, offset);
+    JSON_FIELD(out, page, size);
+    JSON_FIELD(out, page, uncompressed_size);
+    JSON_FIELD(out, page, values);
+    JSON_FIELD(out, page, first_row);
+    JSON_FIELD(out, page, rows);
+    json_flag(out, "has_checksum", page->has_checksum);
+    yajl_gen_map_close(out);
 }
 
-static json_t *page_json(const pcow_page_info *page) {
-    json_t *object = json_object();
-    set_text(object, "type", page->type);
-    set_text(object, "encoding", page->encoding);
-    json_set_count(object, "offset", page->offset);
-    json_set_count(object, "size", page->size);
-    json_set_count(object, "uncompressed_size", page->uncompressed_size);
-    json_set_count(object, "values", page->values);
-    json_set_count(object, "first_row", page->first_row);
-    json_set_count(object, "rows", page->rows);
-    json_object_set_new(object, "has_checksum", json_boolean(page->has_checksum));
-    return object;
-}
-
-static json_t *chunk_json(const pcow_chunk_info *chunk, const pcow_column_info *column) {
-    json_t *object = json_object();
-    set_text(object, "column", column->path);
-    set_text(object, "codec", chunk->codec);
-    json_set_count(object, "offset", chunk->offset);
-    json_set_count(object, "size", chunk->size);
-    json_set_count(object, "uncompressed_size", chunk->uncompressed_size);
-    json_set_count(object, "values", chunk->statistics->values);
-    json_set_count(object, "nulls", chunk->statistics->nulls);
-    json_object_set_new(object, "has_offset_index", json_boolean(chunk->offset_index_offset));
-    json_object_set_new(object, "has_column_index", json_boolean(chunk->column_index_offset));
-    json_object_set_new(object, "has_bloom_filter", json_boolean(chunk->bloom_filter_offset));
-    json_t *pages = json_add_array(object, "pages");
+static void put_chunk(json_out *out, const pcow_chunk_info *chunk, const pcow_column_info *column) {
+    json_object(out, NULL);
+    json_text(out, "column", column->path);
+    json_text(out, "codec", chunk->codec);
+    JSON_FIELD(out, chunk, offset);
+    JSON_FIELD(out, chunk, size);
+    JSON_FIELD(out, chunk, uncompressed_size);
+    JSON_FIELD(out, chunk->statistics, values);
+    JSON_FIELD(out, chunk->statistics, nulls);
+    json_flag(out, "has_offset_index", chunk->offset_index_offset);
+    json_flag(out, "has_column_index", chunk->column_index_offset);
+    json_flag(out, "has_bloom_filter", chunk->bloom_filter_offset);
+    json_array(out, "pages");
     for (size_t i = 0; i < chunk->page_count; i++)
-        json_array_append_new(pages, page_json(chunk->pages[i]));
-    return object;
+        put_page(out, chunk->pages[i]);
+    yajl_gen_array_close(out);
+    yajl_gen_map_close(out);
 }
 
-static json_t *group_json(const pcow_row_group_info *group, const pcow_file_info *info) {
-    json_t *object = json_object();
-    json_set_count(object, "first_row", group->first_row);
-    json_set_count(object, "rows", group->rows);
-    json_set_count(object, "offset", group->offset);
-    json_set_count(object, "size", group->size);
-    json_t *chunks = json_add_array(object, "chunks");
+static void put_group(json_out *out, const pcow_row_group_info *group, const pcow_file_info *info) {
+    json_object(out, NULL);
+    JSON_FIELD(out, group, first_row);
+    JSON_FIELD(out, group, rows);
+    JSON_FIELD(out, group, offset);
+    JSON_FIELD(out, group, size);
+    json_array(out, "chunks");
     for (size_t i = 0; i < info->column_count; i++)
-        json_array_append_new(chunks, chunk_json(group->chunks[i], info->columns[i]));
-    return object;
+        put_chunk(out, group->chunks[i], info->columns[i]);
+    yajl_gen_array_close(out);
+    yajl_gen_map_close(out);
 }
 
-static json_t *column_json(const pcow_column_info *column) {
-    json_t *object = json_object();
-    set_text(object, "path", column->path);
-    set_text(object, "physical_type", column->physical_type);
-    set_text(object, "logical_type", column->logical_type[0] ? column->logical_type : NULL);
-    json_set_count(object, "max_definition_level", column->max_definition_level);
-    json_set_count(object, "max_repetition_level", column->max_repetition_level);
-    json_object_set_new(object, "field_id",
-                        column->has_field_id ? json_integer(column->field_id) : json_null());
-    json_set_count(object, "size", column->size);
-    json_set_count(object, "values", column->statistics->values);
-    json_set_count(object, "nulls", column->statistics->nulls);
-    return object;
+static void put_column(json_out *out, const pcow_column_info *column) {
+    json_object(out, NULL);
+    json_text(out, "path", column->path);
+    json_text(out, "physical_type", column->physical_type);
+    json_text(out, "logical_type", column->logical_type[0] ? column->logical_type : NULL);
+    JSON_FIELD(out, column, max_definition_level);
+    JSON_FIELD(out, column, max_repetition_level);
+    json_number(out, "field_id", column->field_id, column->has_field_id);
+    JSON_FIELD(out, column, size);
+    JSON_FIELD(out, column->statistics, values);
+    JSON_FIELD(out, column->statistics, nulls);
+    yajl_gen_map_close(out);
 }
 
-json_t *description_json(const char *path, const pcow_file_info *info) {
-    json_t *object = json_object();
-    set_text(object, "path", path);
-    json_set_count(object, "size", info->size);
-    json_set_count(object, "rows", info->rows);
-    set_text(object, "created_by", info->created_by);
-    json_t *keys = json_add_array(object, "metadata_keys");
+void put_description(json_out *out, const char *path, const pcow_file_info *info) {
+    json_text(out, "path", path);
+    JSON_FIELD(out, info, size);
+    JSON_FIELD(out, info, rows);
+    json_text(out, "created_by", info->created_by);
+    json_array(out, "metadata_keys");
     for (size_t i = 0; i < info->key_value_count; i++)
-        json_array_append_new(keys, json_text(info->key_values[i]->key));
-    json_t *columns = json_add_array(object, "columns");
+        json_text(out, NULL, info->key_values[i]->key);
+    yajl_gen_array_close(out);
+    json_array(out, "columns");
     for (size_t i = 0; i < info->column_count; i++)
-        json_array_append_new(columns, column_json(info->columns[i]));
-    json_t *groups = json_add_array(object, "row_groups");
+        put_column(out, info->columns[i]);
+    yajl_gen_array_close(out);
+    json_array(out, "row_groups");
     for (size_t i = 0; i < info->row_group_count; i++)
-        json_array_append_new(groups, group_json(info->row_groups[i], info));
-    return object;
+        put_group(out, info->row_groups[i], info);
+    yajl_gen_array_close(out);
 }

@@ -2,10 +2,11 @@
 #ifndef PCOW_CLI_JSON_DESCRIPTION_H
 #define PCOW_CLI_JSON_DESCRIPTION_H
 
-#include <jansson.h>
+#include "json/object.h"
+
 #include <parquet_cow/describe.h>
 
-/* Gives an object, which you free. */
-json_t *description_json(const char *path, const pcow_file_info *info);
+/* Adds its fields to the open object. */
+void put_description(json_out *out, const char *path, const pcow_file_info *info);
 
 #endif

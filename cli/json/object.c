@@ -1,37 +1,57 @@
 #include "json/object.h"
 
 #include "console.h"
+#include "json/allocator.h"
 
-#include <glib.h>
-
-json_t *json_text(const char *text) {
-    if (!text)
-        return json_null();
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_string(valid);
+json_out *json_start(void) {
+    json_out *out = yajl_gen_alloc(JSON_ALLOCATOR);
+    yajl_gen_map_open(out);
+    return out;
 }
 
-void json_set_count(json_t *object, const char *key, int64_t count) {
-    json_object_set_new(object, key, count < 0 ? json_null() : json_integer(count));
+void json_flush(json_out *out) {
+    const unsigned char *bytes = NULL;
+    size_t size = 0;
+    yajl_gen_get_buf(out, &bytes, &size);
+    print_bytes((const char *)bytes, size);
+    yajl_gen_clear(out);
 }
 
-json_t *json_add_array(json_t *object, const char *key) {
-    json_object_set_new(object, key, json_array());
-    return json_object_get(object, key);
-}
-
-static int print_piece(const char *bytes, size_t size, void *context) {
-    (void)context;
-    print_bytes(bytes, size);
-    return 0;
-}
-
-void json_print_part(json_t *object) {
-    json_dump_callback(object, print_piece, NULL, 0);
-    json_decref(object);
-}
-
-void json_print(json_t *object) {
-    json_print_part(object);
+void json_finish(json_out *out) {
+    yajl_gen_map_close(out);
+    json_flush(out);
     print("\n");
+}
+
+/* Writes nothing for NULL. */
+static json_out *put_text(json_out *out, const char *text) {
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    if (valid)
+        yajl_gen_string(out, (unsigned char *)valid, strlen(valid));
+    return out;
+}
+
+void json_object(json_out *out, const char *key) {
+    yajl_gen_map_open(put_text(out, key));
+}
+
+void json_array(json_out *out, const char *key) {
+    yajl_gen_array_open(put_text(out, key));
+}
+
+void json_text(json_out *out, const char *key, const char *text) {
+    put_text(put_text(out, key), text);
+    if (!text)
+        yajl_gen_null(out);
+}
+
+void json_flag(json_out *out, const char *key, bool flag) {
+    yajl_gen_bool(put_text(out, key), flag);
+}
+
+void json_number(json_out *out, const char *key, int64_t number, bool is_known) {
+    if (is_known)
+        yajl_gen_integer(put_text(out, key), number);
+    else
+        json_text(out, key, NULL);
 }

@@ -1,23 +1,43 @@
-/* Builds and prints the object of --json. */
+/* Writes the object of --json. Nothing is printed before a flush, so a failure leaves no half of
+ * it.
+ *
+ * Each value takes its key, which is NULL in an array. Text need not be UTF-8, and JSON must: other
+ * bytes become U+FFFD. */
 #ifndef PCOW_CLI_JSON_OBJECT_H
 #define PCOW_CLI_JSON_OBJECT_H
 
-#include <jansson.h>
+#include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <yajl/yajl_gen.h>
 
-/* Names need not be UTF-8, and JSON must: other bytes become U+FFFD. NULL gives null. */
-json_t *json_text(const char *text);
+typedef struct yajl_gen_t json_out;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_out, yajl_gen_free)
+
+/* Opens the outermost object. */
+json_out *json_start(void);
+
+/* Prints what there is so far. */
+void json_flush(json_out *out);
+
+/* Closes the outermost object, and prints it as one line. */
+void json_finish(json_out *out);
+
+/* Ended by yajl_gen_map_close and yajl_gen_array_close. */
+void json_object(json_out *out, const char *key);
+void json_array(json_out *out, const char *key);
+
+/* NULL gives null. */
+void json_text(json_out *out, const char *key, const char *text);
+void json_flag(json_out *out, const char *key, bool flag);
+void json_number(json_out *out, const char *key, int64_t number, bool is_known);
 
 /* A negative count is unknown, and becomes null. */
-void json_set_count(json_t *object, const char *key, int64_t count);
+static inline void json_count(json_out *out, const char *key, int64_t count) {
+    json_number(out, key, count, count >= 0);
+}
 
-/* Adds an empty array under `key`, which the object owns. */
-json_t *json_add_array(json_t *object, const char *key);
-
-/* Prints the object on one line, and frees it. */
-void json_print(json_t *object);
-
-/* The same, with no end of line. */
-void json_print_part(json_t *object);
+/* A count that has the name of its field. */
+#define JSON_FIELD(out, record, field) json_count(out, #field, (record)->field)
 
 #endif

@@ -1,5 +1,5 @@
 /* Writes single values as JSON, losing nothing. docs/cli.md lists the forms.
- * jansson cannot do this: it has no unsigned 64-bit integer, and prints 0.1 with 17 digits. */
+ * yajl prints 0.1 with 20 digits, and nests less deeply than a schema may. */
 #ifndef PCOW_CLI_JSON_SCALAR_H
 #define PCOW_CLI_JSON_SCALAR_H
 

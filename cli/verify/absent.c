@@ -8,13 +8,13 @@
 
 static void print_audit(const request *asked, const pcow_audit_report *report, const input *batch) {
     if (request_has(asked, OPTION_JSON)) {
-        json_t *object = json_pack("{s:b}", "ok", report->trace_count == 0);
-        json_set_count(object, "subjects", report->subjects);
-        json_set_count(object, "files_checked", report->files_checked);
-        json_set_count(object, "pages_checked", report->pages_checked);
-        json_object_set_new(object, "traces",
-                            traces_json(report->traces, report->trace_count, batch));
-        json_print(object);
+        g_autoptr(json_out) out = json_start();
+        json_flag(out, "ok", report->trace_count == 0);
+        JSON_FIELD(out, report, subjects);
+        JSON_FIELD(out, report, files_checked);
+        JSON_FIELD(out, report, pages_checked);
+        put_traces(out, "traces", report->traces, report->trace_count, batch);
+        json_finish(out);
     } else if (report->trace_count == 0) {
         print("absent: no trace of %lld subject%s in %lld file%s\n", COUNTED(report->subjects),
               COUNTED(report->files_checked));

@@ -28,7 +28,7 @@ endforeach()
 pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0)
 target_sources(fuzz_text PRIVATE ${text_sources} ${PROJECT_SOURCE_DIR}/cli/fail.c)
 target_include_directories(fuzz_text PRIVATE ${PROJECT_SOURCE_DIR}/cli)
-target_link_libraries(fuzz_text PRIVATE PkgConfig::glib PkgConfig::jansson)
+target_link_libraries(fuzz_text PRIVATE PkgConfig::glib PkgConfig::yajl)
 
 target_sources(fuzz_index PRIVATE heap_files.c ../c/support/people.c)
 target_include_directories(fuzz_index PRIVATE ../c)

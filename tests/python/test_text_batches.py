@@ -197,6 +197,11 @@ def test_another_column_can_show_the_order_of_dates(table):
         ('{"code":"7"}\n{"code":"8","tip":1.}\n', ["line 2", "not valid JSON"]),
         ('{"code":"7"}\n{"code":"8","tip":1-2}\n', ["line 2", "not valid JSON"]),
         ('{"code":"7"}\n\n{"code":"8"', ["line 3", "not valid JSON"]),
+        (r'{"code":"7","rider_name":"\ud83d"}', ["line 1", "surrogates"]),
+        (r'{"code":"7","rider_name":"\ud83d\u0041"}', ["line 1", "surrogates"]),
+        (r'{"code":"7","rider_name":"\ude00"}', ["line 1", "surrogates"]),
+        (r'{"code":"7","tip\u0000x":1}', ["line 1", "zero byte"]),
+        ('{"code":"7","tip":1,"tip":2}', ["line 1", "twice"]),
         ('{"code":"7"}\n5\n', ["line 2", "JSON object"]),
         ('[{"code":"7"},', ["array is closed"]),
         ('{"code":"7","tip":1,"Tip":2}', ["line 1", "twice"]),
@@ -220,6 +225,12 @@ def test_an_absent_field_of_a_struct_stays_too(table):
     batch = '{"code":"007","user":{"age":31}}\n{"code":"7","user":{"email":null}}\n{"code":"8"}'
     users = [{"email": "a@x", "age": 31}, {"email": None, "age": 30}]
     table.assert_changes(batch, [{"user": user} for user in users])
+
+
+def test_json_text_is_not_taken_for_what_it_spells(table):
+    name = '😀 NaN -Infinity \\ud800 "}\0'
+    batch = json.dumps({"code": "007", "rider_name": name, "tip": float("-inf")})
+    table.assert_changes(batch, [{"rider_name": name, "tip": float("-inf")}])
 
 
 def test_json_numbers_lose_nothing(table):
