@@ -35,6 +35,7 @@ class Target:
         {PARTITIONS, DIRECTORY, READS, COMMAND, NUMBERED, UNCHANGED, ANY_TYPE, IN_PLACE}
     )
     module = parquet_cow
+    dataset = property(lambda self: self.address)
 
     def __init__(self, folder, request):
         self.folder, self.request = folder, request
@@ -91,10 +92,10 @@ class Target:
         return report
 
     def audit(self, subjects):
-        return self.module.audit(self.address, pa.table(subjects), key=list(subjects)).traces
+        return parquet_cow.audit(self.dataset, pa.table(subjects), key=list(subjects)).traces
 
     def get(self, keys):
-        return pa.table(self.call("get", keys, list(keys))).to_pylist()
+        return pa.table(parquet_cow.get(self.dataset, pa.table(keys), key=list(keys))).to_pylist()
 
     def build_index(self, key="id"):
         return self.module.build_index(self.address, key=key)
@@ -244,6 +245,7 @@ class Table(Target):
         self.module = self.lake.adapter
 
     address = property(lambda self: self.lake.target)
+    dataset = property(lambda self: self.module.dataset(self.address))
     directory = property(lambda self: self.lake.directory)
     command_line = property(lambda self: self.lake.command_line)
 
