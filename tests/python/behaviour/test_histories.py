@@ -6,10 +6,10 @@ import pyarrow as pa
 import pytest
 from support.generate import seeds
 from support.histories import SCHEMA, random_events, random_rows
-from support.targets import READS, UNCHANGED
+from support.targets import READS
 
 
-def play(target, rng, steps, is_ordered, is_partial):
+def play(target, rng, steps, is_ordered):
     schema = SCHEMA if is_ordered else SCHEMA.remove(SCHEMA.get_field_index("seq"))
     target.make(
         pa.Table.from_pylist(random_rows(rng, schema), schema), rng.choice([["p"], ["p"], []])
@@ -22,12 +22,12 @@ def play(target, rng, steps, is_ordered, is_partial):
         elif step == "forget":
             assert target.forget({"id": rng.sample(range(40), 5)}).remaining == ()
         elif step == "plain":
-            events = {event["id"]: event for event in random_events(rng, "upsert", is_partial)}
+            events = {event["id"]: event for event in random_events(rng, "upsert")}
             target.upsert([{n: e[n] for n in schema.names if n in e} for e in events.values()])
         else:
             options = {"order_by": "seq", "dry_run": rng.random() < 0.1}
             options |= {} if step == "delete" else {"op": "op"}
-            target.change(step, random_events(rng, step, is_partial), **options)
+            target.change(step, random_events(rng, step), **options)
     if READS in target.has:
         found = pa.Table.from_pylist(target.get({"id": range(40)}), schema)
         assert sorted(map(repr, found.to_pylist())) == sorted(
@@ -39,12 +39,12 @@ def play(target, rng, steps, is_ordered, is_partial):
 def test_a_random_history(target, seed):
     rng = random.Random(seed)
     steps = ["upsert"] * 3 + ["update", "delete", "plain", "forget", "append", "index"]
-    play(target, rng, rng.sample(steps, len(steps)), seed % 2, UNCHANGED in target.has)
+    play(target, rng, rng.sample(steps, len(steps)), seed % 2)
 
 
 @pytest.mark.on_spark("iceberg")
 def test_a_short_history(target):
-    play(target, random.Random(0), ["upsert", "append", "update", "upsert"], True, False)
+    play(target, random.Random(0), ["upsert", "append", "update", "upsert"], is_ordered=True)
 
 
 def test_a_stream_with_replays_and_late_events_ends_as_its_source(target):

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from support.targets import ANY_TYPE, IN_PLACE, NUMBERED, READS, UNCHANGED, counts
+from support.targets import ANY_TYPE, IN_PLACE, NUMBERED, READS, counts
 
 from parquet_cow import BadBatchError, Error, InvalidArgumentError
 
@@ -153,7 +153,6 @@ def test_a_struct_keeps_the_fields_that_the_batch_lacks(target):
     assert [user["age"] for user in target.column("user")] == [None, 6, 1, None]
 
 
-@needs(UNCHANGED)
 def test_a_cell_that_is_marked_unchanged_stays_and_is_null_in_a_new_row(trips):
     events = [{"id": 1, "tip": None}, {"id": 3, "city": "a"}, {"id": 4, "city": "b", "name": "n"}]
     trips.upsert(events)

@@ -4,7 +4,7 @@ import math
 
 import pyarrow as pa
 import pytest
-from support.targets import NUMBERED, UNCHANGED, counts
+from support.targets import ANY_TYPE, NUMBERED, counts
 
 from parquet_cow import BadBatchError
 
@@ -35,7 +35,6 @@ def test_the_events_of_a_key_fold_in_their_order_and_ties_in_the_batchs(target):
     assert target.column("kept") == [1, 1, None, None]
 
 
-@needs(UNCHANGED)
 def test_partial_events_add_up(target):
     target.make({"id": [1], "a": [0], "b": [0], "c": [0]})
     steps = [{"seq": 10, "a": 2}, {"seq": 9, "a": 1, "b": None}]
@@ -83,7 +82,7 @@ def test_each_dialect_sets_and_deletes(target):
         assert (target.column("id"), target.column("v")) == (list(left), list(left.values()))
 
 
-@needs(UNCHANGED)
+@needs(ANY_TYPE)
 def test_the_words_may_be_categories(target):
     ops = pa.array(["d", "u"]).dictionary_encode()
     target.make({"id": [1, 2]}).upsert({"id": [1, 3], "op": ops}, op="op")
@@ -207,7 +206,6 @@ def test_a_delete_keeps_out_older_events_whether_or_not_it_found_a_row(people):
     assert (sent, people.column("id")) == ({"rows_skipped": 2, "rows_inserted": 2}, [2, 8])
 
 
-@needs(UNCHANGED)
 def test_a_row_that_is_made_again_takes_nothing_from_before_its_delete(target):
     send(target.make({"id": [1], "a": [0], "b": [0]}), ("d", 1, 30))
     target.upsert([{"id": 1, "seq": 20, "a": 2}, {"id": 1, "seq": 40, "b": 4}], order_by="seq")

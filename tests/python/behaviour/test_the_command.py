@@ -58,7 +58,7 @@ def test_partial_events_in_json_lines_give_what_the_model_gives(target):
     rng, schema = random.Random(0), histories.SCHEMA
     target.make(pa.Table.from_pylist(histories.random_rows(rng, schema), schema), ["p"])
     for verb in ("delete", "upsert", "update"):
-        events = histories.random_events(rng, verb, is_partial=True)
+        events = histories.random_events(rng, verb)
         op = {} if verb == "delete" else {"op": "op"}
         done = run(target, verb, lake.lines(events), "--order-by", "seq", *["--op", "op"] * len(op))
         target.judge(counts(done), target.model.change(verb, events, order_by="seq", **op))

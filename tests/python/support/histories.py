@@ -23,17 +23,17 @@ def random_rows(rng, schema):
     """Keys repeat."""
     rows = [
         {"id": rng.randrange(30), "seq": rng.choice([None, *range(8)]), "p": rng.choice("abc")}
-        | _cells(rng, False)
+        | _cells(rng, is_partial=False)
         for _ in range(rng.randint(5, 25))
     ]
     return [{name: row[name] for name in schema.names} for row in rows]
 
 
-def random_events(rng, verb, is_partial):
+def random_events(rng, verb):
     events = []
     for _ in range(rng.randint(1, 60)):
         event = {"id": rng.randrange(40), "seq": rng.randrange(12), "op": rng.choice("uuuucd")}
-        if verb == "upsert" or not is_partial or rng.random() < 0.2:
+        if verb == "upsert" or rng.random() < 0.2:
             event["p"] = rng.choice(["a", "b", "c d", None])
-        events.append(event | _cells(rng, is_partial))
+        events.append(event | _cells(rng, is_partial=True))
     return events

@@ -25,15 +25,12 @@ DIRECTORY = "a directory, in which other files can lie"
 READS = "get and audit"
 NUMBERED = "a batch whose rows have numbers, as a Spark DataFrame's have not"
 COMMAND = "the pcow command"
-UNCHANGED = "cells marked unchanged, for which a Spark DataFrame has no type"
 ANY_TYPE = "Arrow's types that table formats or Spark lack"
 IN_PLACE = "files that are replaced, with no history"
 
 
 class Target:
-    has = frozenset(
-        {PARTITIONS, DIRECTORY, READS, COMMAND, NUMBERED, UNCHANGED, ANY_TYPE, IN_PLACE}
-    )
+    has = frozenset({PARTITIONS, DIRECTORY, READS, COMMAND, NUMBERED, ANY_TYPE, IN_PLACE})
     module = parquet_cow
     dataset = property(lambda self: self.address)
 
@@ -73,7 +70,11 @@ class Target:
     def batch(self, given):
         if not isinstance(given, list):
             return pa.table(given)
-        return pa.table(_fields(given, self.schema))
+        return pa.table(_fields(given, self.schema, self.mark))
+
+    def mark(self, values, absent):
+        children = [values, pa.nulls(len(values))]
+        return pa.UnionArray.from_sparse(absent.cast(pa.int8()), children, ["given", "unchanged"])
 
     def change(self, verb, batch, key="id", **options):
         report = self.call(verb, batch, key, **options)
@@ -283,18 +284,35 @@ class Iceberg(Table):
 class OnSpark:
     """Its changes run on the executors."""
 
+    session = property(lambda self: self.request.getfixturevalue("cluster"))
+
     def call(self, verb, batch, key="id", **options):
         from parquet_cow import spark
 
-        frame = self.request.getfixturevalue("cluster").createDataFrame(self.batch(batch))
+        frame = self.session.createDataFrame(batch := self.batch(batch))
+        if "absent: bool" in str(batch.schema):
+            frame = frame.select([self._marked(frame[field.name], field) for field in batch.schema])
         return getattr(spark, verb)(self.address, frame, key=key, **options)
+
+    def mark(self, values, absent):
+        return pa.StructArray.from_arrays([values, absent], ["given", "absent"])
+
+    def _marked(self, column, field):
+        from parquet_cow.spark import unchanged_where
+        from pyspark.sql.functions import struct, when
+
+        if pa.types.is_struct(field.type):
+            fields = [self._marked(column[each.name], each) for each in field.type]
+            if field.type.names == ["given", "absent"]:
+                column = unchanged_where(column["absent"], fields[0])
+            else:
+                column = when(column.isNotNull(), struct(*fields))
+        return column.alias(field.name)
 
     def build_index(self, key="id"):
         from parquet_cow import spark
 
-        return spark.build_index(
-            self.address, key=key, spark=self.request.getfixturevalue("cluster")
-        )
+        return spark.build_index(self.address, key=key, spark=self.session)
 
     def contents(self):
         """But for the index's shards, which every job brings up to date first."""
@@ -305,7 +323,7 @@ def _on_spark(kind):
     return type(
         kind.__name__,
         (OnSpark, kind),
-        {"has": kind.has - {READS, COMMAND, NUMBERED, UNCHANGED, ANY_TYPE}},
+        {"has": kind.has - {READS, COMMAND, NUMBERED, ANY_TYPE}},
     )
 
 
@@ -329,23 +347,20 @@ def _events(batch):
 _ABSENT = object()
 
 
-def _fields(rows, schema):
+def _fields(rows, schema, mark):
     kinds = {field.name: field.type for field in schema}
     return {
-        name: _array([row and row.get(name, _ABSENT) for row in rows], kinds.get(name))
+        name: _array([row and row.get(name, _ABSENT) for row in rows], kinds.get(name), mark)
         for name in dict.fromkeys(name for row in rows for name in row or ())
     }
 
 
-def _array(cells, kind):
-    """Of the type `kind` where that is known, and a union where a cell is absent."""
+def _array(cells, kind, mark):
+    """Of the type `kind` where that is known. `mark` says which cells are absent."""
     values = [None if cell is _ABSENT else cell for cell in cells]
     if any(isinstance(value, dict) for value in values):
-        fields, nulls = _fields(values, kind), pa.array(value is None for value in values)
+        fields, nulls = _fields(values, kind, mark), pa.array(value is None for value in values)
         array = pa.StructArray.from_arrays(list(fields.values()), list(fields), mask=nulls)
     else:
         array = pa.array(values, kind)
-    if _ABSENT not in cells:
-        return array
-    picks = pa.array([int(cell is _ABSENT) for cell in cells], pa.int8())
-    return pa.UnionArray.from_sparse(picks, [array, pa.nulls(len(cells))], ["set", "unchanged"])
+    return mark(array, pa.array(cell is _ABSENT for cell in cells)) if _ABSENT in cells else array
