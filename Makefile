@@ -44,8 +44,10 @@ test:
 	cd build/asan && ctest -j $(JOBS) --output-on-failure --no-tests=error
 	PCOW_BUILD=$(CURDIR)/build $(PYTEST)
 	PCOW_BUILD=$(CURDIR)/build/asan $(PYTEST) -m sanitized
-	scripts/with-python scripts/with-asan pytest -n 2 --capture=sys tests/python/package \
-	    --ignore tests/python/package/test_package_install.py
+	PCOW_TARGETS=directory,delta scripts/with-python scripts/with-asan pytest -n 2 --capture=sys \
+	    tests/python/package tests/python/behaviour \
+	    --ignore tests/python/package/test_package_install.py \
+	    --ignore tests/python/behaviour/test_the_command.py
 	$(THREADED) -DPCOW_BUILD_TESTS=ON
 	cmake --build build/tsan -j $(JOBS) --target pcow test_pool
 	build/tsan/tests/c/test_pool
@@ -53,6 +55,8 @@ test:
 
 test-engines: extension
 	scripts/with-python --trino pytest tests/python/tables/engines.py
+	PCOW_TARGETS=spark_directory,spark_delta,spark_iceberg \
+	    scripts/with-python pytest tests/python/behaviour
 
 fuzz:
 	scripts/fuzz

@@ -17,13 +17,18 @@ def pytest_generate_tests(metafunc):
     def marked(name):
         return {each for mark in metafunc.definition.iter_markers(name) for each in mark.args}
 
+    def marks(name):
+        # Only the program is sanitized under that mark. `make test` has another run for the package.
+        is_program = name == "directory" and targets.COMMAND in marked("needs")
+        return [pytest.mark.cluster] * (name in on_spark) + [pytest.mark.sanitized] * is_program
+
     on_spark = {name for name in targets.KINDS if name.startswith("spark_")}
     chosen = set(targets.KINDS) - on_spark | {f"spark_{name}" for name in marked("on_spark")}
     if named := os.environ.get("PCOW_TARGETS"):
         chosen = set(named.split(","))
         assert chosen <= set(targets.KINDS)
     kinds = [
-        pytest.param(name, marks=[pytest.mark.cluster] * (name in on_spark))
+        pytest.param(name, marks=marks(name))
         for name, kind in targets.KINDS.items()
         if name in chosen and marked("needs") <= kind.has
     ]
