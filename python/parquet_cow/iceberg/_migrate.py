@@ -228,11 +228,14 @@ def _copy(
     schema = pa.schema(parquet.schema)
     names = dict(_names(schema)) if source.has_ids and any(map(id_of, schema)) else None
     constants = dict(zip(source.partition_columns, file.partition, strict=True))
+    held = set(map(str.lower, schema.names))
     columns = [
         replace(field, initial_default=constants.get(field.name))
         for field in _as_in_source(layout.root, source.root, names).children
+        # Readers fill in the rest, and pyiceberg takes a stored null list of structs for empty.
+        if field.name in constants or not held.isdisjoint(map(str.lower, field.aliases))
     ]
-    aliases = [alias.lower() for field in columns for alias in field.aliases]
+    aliases = {alias.lower() for field in columns for alias in field.aliases}
     # Iceberg's readers know no other calendar.
     parquet.check_calendar([name for name in schema.names if name.lower() in aliases])
     identity = repr((file.path, store.storage.stat(file.path), columns)).encode()
