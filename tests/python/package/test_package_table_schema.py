@@ -7,11 +7,11 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_cow import table as keys
 from parquet_cow.table import PartitionField, Table, TableFile, TableFormat
 
 import parquet_cow
 from parquet_cow import BadBatchError, Dataset, File, UnsupportedError
+from parquet_cow import table as keys
 
 LONG, TEXT, INSTANT = pa.int64(), pa.string(), pa.timestamp("us", "UTC")
 NOON = datetime(2020, 1, 1, 12, tzinfo=timezone.utc)
