@@ -27,6 +27,18 @@ static struct {
     int commits;
 } table;
 
+/* Since the files and the index were written, a key has changed its type, a column has become
+ * required, and one has been added with a default. */
+static const struct ArrowSchema evolved = {
+    "+s", "", .n_children = 4,
+    .children = (struct ArrowSchema *[]){
+        &(struct ArrowSchema){"d:20,0", "id", .flags = ARROW_FLAG_NULLABLE},
+        &(struct ArrowSchema){"u", "email", .flags = 0},
+        &(struct ArrowSchema){"l", "score", .flags = ARROW_FLAG_NULLABLE},
+        &(struct ArrowSchema){"u", "tier", "\1\0\0\0\33\0\0\0" PCOW_INITIAL_DEFAULT_KEY "\1\0\0\0x",
+                              .flags = ARROW_FLAG_NULLABLE}}};
+static const struct ArrowSchema *present;
+
 static pcow_error error;
 static people rows;
 static const char *const key[] = {"id"};
@@ -103,7 +115,7 @@ static pcow_status list(void *context, pcow_table_operation operation, const pco
         pointers[i] = &files[i];
     }
     made = (pcow_table){sizeof made,
-                        &people_schema,
+                        present,
                         .partition_fields = fields,
                         .partition_field_count = 1,
                         .files = pointers,
@@ -199,6 +211,7 @@ static pcow_status build_index(pcow_dataset *dataset) {
 
 static int make_site(void **state) {
     assert_int_equal(site_open(state), 0);
+    present = &people_schema;
     for (int i = 0; i < 2; i++)
         assert_ok(people_save(people_stream(&rows, 2 * ROWS - 2 + i, -2, ROWS, 1 + i), NULL,
                               i ? DATA "/b.parquet" : DATA "/a.parquet", &error));
@@ -265,6 +278,12 @@ static void any_call_of_an_upsert_may_fail(void **state) {
     strike(upsert, 1 + 2);
 }
 
+static void also_after_the_schema_has_changed(void **state) {
+    (void)state;
+    present = &evolved;
+    strike(upsert, 1 + 2);
+}
+
 static void any_call_of_a_remembered_delete_may_fail(void **state) {
     (void)state;
     strike(delete_in_order, -1 - 2);
@@ -273,6 +292,7 @@ static void any_call_of_a_remembered_delete_may_fail(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(any_call_of_an_upsert_may_fail, make_site, site_close),
+        cmocka_unit_test_setup_teardown(also_after_the_schema_has_changed, make_site, site_close),
         cmocka_unit_test_setup_teardown(any_call_of_a_remembered_delete_may_fail, make_site,
                                         site_close),
     };
