@@ -11,7 +11,7 @@
 
 /* So many files are opened at once, and cannot change under the stream. A later one that has
  * changed fails it. */
-enum { HELD_OPEN = 64, TABLE_ROWS_AT_ONCE = 1 << 14 };
+enum { HELD_OPEN = 64, TABLE_ROWS_AT_ONCE = 1 << 14, TABLE_BYTES_AT_ONCE = 16 << 20 };
 
 typedef struct stream {
     pcow_call call;
@@ -146,7 +146,10 @@ static pcow_status choose_int96_units(stream *self, pcow_error *error) {
 
 static pcow_status read_table_rows(stream *self, struct ArrowArray *batch, pcow_error *error) {
     const size_t index = self->next_file - 1, first = self->rows_given;
-    self->rows_given = PCOW_MIN(PCOW_ITEM_COUNT(int64_t, self->rows), first + TABLE_ROWS_AT_ONCE);
+    const pcow_footer *footer = &self->files[index]->footer;
+    const size_t row_size = footer->file_size / (size_t)footer->rows + 1;
+    const size_t most = PCOW_MIN(TABLE_BYTES_AT_ONCE / row_size + 1, (size_t)TABLE_ROWS_AT_ONCE);
+    self->rows_given = PCOW_MIN(PCOW_ITEM_COUNT(int64_t, self->rows), first + most);
     return pcow_stored_rows_export(&self->call, &self->call.listing.files[index],
                                    self->files[index], PCOW_ITEMS(int64_t, self->rows) + first,
                                    self->rows_given - first, batch, error);
