@@ -1,5 +1,7 @@
 #include "dataset/change/execute.h"
 
+#include "dataset/change/report.h"
+
 #include "dataset/change/cast_batch.h"
 
 typedef struct execution {
@@ -95,43 +97,22 @@ static pcow_status make_edit(job *j, pcow_error *error) {
     return plan->arrivals.size ? add_arrivals(j, &j->cast->whole, error) : PCOW_OK;
 }
 
-/* Adds to a bitmap of the file's rows those that start items of `size` bytes. */
-static void mark_rows(uint8_t **set, const pcow_buffer *items, size_t size, int64_t rows,
-                      pcow_arena *arena) {
-    if (items->size && !*set)
-        *set = PCOW_NEW(arena, uint8_t, (size_t)(rows + 7) / 8);
-    for (size_t at = 0; *set && at < items->size; at += size) {
-        const uint64_t row = pcow_load_u64(items->data + at);
-        (*set)[row / 8] |= (uint8_t)(1U << row % 8);
-    }
-}
-
-static void name_columns(pcow_file_change *sets, const pcow_batch *batch, pcow_arena *arena) {
-    const pcow_node *root = batch->schema->root;
-    const char **names = PCOW_NEW(arena, const char *, root->child_count);
-    sets->columns = names;
-    for (size_t i = 0; names && i < root->child_count; i++)
-        if (root->children[i].leaf_count &&
-            batch->leaves[root->children[i].first_leaf].kind != PCOW_CELLS_ABSENT)
-            names[sets->column_count++] = root->children[i].name;
-}
-
 static pcow_status describe_rows(execution *e, size_t result, pcow_error *error) {
     const pcow_file_plan *plan = e->files[result];
     pcow_arena *arena = &e->delivery.arenas[result];
     const int64_t rows = plan->file->rows;
     uint8_t *updated = NULL, *deleted = NULL, *moved = NULL;
-    mark_rows(&updated, &plan->updates, sizeof(pcow_match), rows, arena);
-    mark_rows(&updated, &plan->folds, sizeof(pcow_match), rows, arena);
-    mark_rows(&moved, &plan->leaving, sizeof(int64_t), rows, arena);
+    pcow_mark_rows(&updated, &plan->updates, sizeof(pcow_match), rows, arena);
+    pcow_mark_rows(&updated, &plan->folds, sizeof(pcow_match), rows, arena);
+    pcow_mark_rows(&moved, &plan->leaving, sizeof(int64_t), rows, arena);
     if (plan->deletes.size > plan->leaving.size)
-        mark_rows(&deleted, &plan->deletes, sizeof(int64_t), rows, arena);
+        pcow_mark_rows(&deleted, &plan->deletes, sizeof(int64_t), rows, arena);
     for (size_t i = 0; deleted && moved && i < (size_t)(rows + 7) / 8; i++)
         deleted[i] &= (uint8_t)~moved[i];
     pcow_file_change *sets = &e->delivery.results[result].rows;
     *sets = (pcow_file_change){.updated = updated, .deleted = deleted, .moved = moved};
     if (updated && e->casts.of_file[result])
-        name_columns(sets, &e->casts.of_file[result]->keyless, arena);
+        pcow_name_columns(sets, &e->casts.of_file[result]->keyless, arena);
     return pcow_arena_status(arena, error);
 }
 

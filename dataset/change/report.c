@@ -27,6 +27,26 @@ pcow_file_fate pcow_file_result_fate(const pcow_file_result *result) {
     return result->edit->changed ? PCOW_FILE_REWRITTEN : PCOW_FILE_UNCHANGED;
 }
 
+void pcow_mark_rows(uint8_t **set, const pcow_buffer *items, size_t size, int64_t rows,
+                    pcow_arena *arena) {
+    if (items->size && !*set)
+        *set = PCOW_NEW(arena, uint8_t, (size_t)(rows + 7) / 8);
+    for (size_t at = 0; *set && at < items->size; at += size) {
+        const uint64_t row = pcow_load_u64(items->data + at);
+        (*set)[row / 8] |= (uint8_t)(1U << row % 8);
+    }
+}
+
+void pcow_name_columns(pcow_file_change *sets, const pcow_batch *batch, pcow_arena *arena) {
+    const pcow_node *root = batch->schema->root;
+    const char **names = PCOW_NEW(arena, const char *, root->child_count);
+    sets->columns = names;
+    for (size_t i = 0; names && i < root->child_count; i++)
+        if (root->children[i].leaf_count &&
+            batch->leaves[root->children[i].first_leaf].kind != PCOW_CELLS_ABSENT)
+            names[sets->column_count++] = root->children[i].name;
+}
+
 static const char *const *copy_texts(const char *const *texts, size_t count, pcow_arena *arena) {
     const char **copies = PCOW_NEW(arena, const char *, count);
     for (size_t i = 0; copies && i < count; i++)

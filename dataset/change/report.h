@@ -14,4 +14,11 @@ void pcow_report_take_edits(pcow_change_report *report, pcow_delivery *delivery)
 /* Of a result that is written or removed. */
 pcow_file_fate pcow_file_result_fate(const pcow_file_result *result);
 
+/* Adds to a bitmap of the file's rows those that start items of `size` bytes. */
+void pcow_mark_rows(uint8_t **set, const pcow_buffer *items, size_t size, int64_t rows,
+                    pcow_arena *arena);
+
+/* Gives `sets` the top-level columns that the batch sets. */
+void pcow_name_columns(pcow_file_change *sets, const pcow_batch *batch, pcow_arena *arena);
+
 #endif

@@ -9,22 +9,36 @@
 #include "dataset/erase/mask.h"
 #include "dataset/erase/mentions.h"
 #include "dataset/erase/other_places.h"
+#include "dataset/erase/questions.h"
 #include "dataset/erase/residue.h"
+#include "dataset/erase/row_values.h"
 #include "dataset/erase/rows.h"
+#include "dataset/erase/sweep.h"
 #include "dataset/erase/versions.h"
 
-pcow_status pcow_read_subjects(pcow_call *call, const pcow_input *input, pcow_key_names key,
-                               pcow_keys *keys, pcow_error *error) {
-    PCOW_TRY(pcow_keys_begin(keys, &call->listing, input, key, error));
+pcow_status pcow_read_subjects(pcow_inquiry *inquiry, const pcow_input *input, pcow_keys *keys,
+                               pcow_error *error) {
+    pcow_call *call = inquiry->call;
+    PCOW_TRY(pcow_check_subjects(input, inquiry->key, error));
+    PCOW_TRY(pcow_keys_begin(keys, &call->listing, input, inquiry->key, error));
     /* A file that cannot be opened shows again when its turn comes. */
     pcow_error failure;
-    const pcow_status status = pcow_survey(call, NULL, &failure);
+    const pcow_status status = call->listing.format ? PCOW_OK : pcow_survey(call, NULL, &failure);
     if (status == PCOW_CANCELLED || status == PCOW_NO_MEMORY)
         return PCOW_FAIL(error, status, "%s", failure.message);
     for (size_t i = 0; status != PCOW_OK && i < call->listing.file_count; i++)
         if (pcow_survey_file(call, &call->listing.files[i], NULL) == PCOW_NO_MEMORY)
             return PCOW_OUT_OF_MEMORY(error);
-    return pcow_keys_finish(keys, call, error);
+    PCOW_TRY(pcow_keys_finish(keys, call, error));
+    return pcow_inquiry_seek_keys(inquiry, keys, error);
+}
+
+pcow_status pcow_audit_beside_rows(pcow_inquiry *inquiry, const pcow_data_file *listed,
+                                   const pcow_file *file, pcow_findings *findings,
+                                   pcow_error *error) {
+    PCOW_TRY(pcow_find_residue(inquiry, listed->path, file, findings, error));
+    PCOW_TRY(pcow_search_labels(inquiry, listed->path, &file->source, findings, error));
+    return pcow_find_mentions(inquiry, listed, file, NULL, findings, error);
 }
 
 pcow_status pcow_audit_file(pcow_inquiry *inquiry, const pcow_data_file *listed,
@@ -33,20 +47,18 @@ pcow_status pcow_audit_file(pcow_inquiry *inquiry, const pcow_data_file *listed,
     const pcow_status status = pcow_find_subjects(inquiry, listed, file, &matches, findings, error);
     pcow_note_subjects(inquiry, listed->path, file, &matches, findings);
     pcow_buffer_free(&matches);
-    PCOW_TRY(status);
-    PCOW_TRY(pcow_find_residue(inquiry, listed->path, file, findings, error));
-    PCOW_TRY(pcow_search_labels(inquiry, listed->path, &file->source, findings, error));
-    return pcow_find_mentions(inquiry, listed->path, file, NULL, findings, error);
+    return status == PCOW_OK ? pcow_audit_beside_rows(inquiry, listed, file, findings, error)
+                             : status;
 }
 
 typedef struct file_round {
     pcow_call *call;
     pcow_file_task_fn task;
     void *context;
-    pcow_findings *unchecked;
 } file_round;
 
-static pcow_status open_and_run(const file_round *round, size_t index, pcow_error *error) {
+static pcow_status take_file(void *context, size_t index, pcow_error *error) {
+    const file_round *round = context;
     const pcow_data_file *listed = &round->call->listing.files[index];
     pcow_file *file;
     PCOW_TRY(pcow_data_file_open(listed, &file, error));
@@ -55,19 +67,9 @@ static pcow_status open_and_run(const file_round *round, size_t index, pcow_erro
     return pcow_in_file(status, error, listed->path);
 }
 
-static pcow_status take_file(void *context, size_t index, pcow_error *error) {
-    const file_round *round = context;
-    const pcow_status status = open_and_run(round, index, error);
-    if (!round->unchecked || status == PCOW_OK)
-        return status;
-    const pcow_error failure = *error;
-    return pcow_findings_add_failure(
-        &round->unchecked[index], round->call->listing.files[index].path, status, &failure, error);
-}
-
 pcow_status pcow_for_each_file(pcow_call *call, pcow_file_task_fn task, void *context,
-                               pcow_findings *unchecked, pcow_error *error) {
-    file_round round = {call, task, context, unchecked};
+                               pcow_error *error) {
+    file_round round = {call, task, context};
     return pcow_pool_for(call->pool, call->listing.file_count, take_file, &round, error);
 }
 
@@ -89,80 +91,67 @@ typedef struct owned_report {
 
 typedef struct audit {
     pcow_input input;
+    pcow_masked masked;
     pcow_call call;
     pcow_keys keys;
     pcow_inquiry inquiry;
-    pcow_findings *by_file;
-    pcow_findings *repeated; /* by file: failures that `by_file` gets again */
-    size_t file_count;
     pcow_other_places around;
     pcow_findings all;
 } audit;
 
-static pcow_status spare_in_file(void *context, size_t index, const pcow_file *file,
-                                 pcow_error *error) {
-    audit *a = context;
-    const pcow_data_file *listed = &a->call.listing.files[index];
-    pcow_buffer matches = {0};
-    pcow_status status = pcow_may_be_shared(&a->inquiry)
-                             ? pcow_find_subjects(&a->inquiry, listed, file, &matches, NULL, error)
-                             : PCOW_OK;
-    if (status == PCOW_OK)
-        status = pcow_spare_shared(&a->inquiry, listed, file, &matches, error);
-    pcow_buffer_free(&matches);
+static pcow_status begin(audit *a, const pcow_dataset *dataset, pcow_purpose purpose,
+                         const char *const *key, size_t key_count, pcow_error *error) {
+    a->call = (pcow_call){.dataset = pcow_masked_dataset(&a->masked, dataset, &a->inquiry),
+                          .purpose = purpose};
+    a->inquiry = pcow_inquiry_of(&a->call, key, key_count);
+    PCOW_TRY(pcow_call_enter(&a->call, error));
+    pcow_call_unlock(&a->call);
+    return pcow_read_subjects(&a->inquiry, &a->input, &a->keys, error);
+}
+
+static pcow_status end(audit *a, pcow_status status, pcow_error *error) {
+    if (a->call.dataset) {
+        pcow_mask_error(&a->inquiry, status, error);
+        pcow_findings_free(&a->all);
+        pcow_other_places_free(&a->around);
+        pcow_inquiry_free(&a->inquiry);
+        pcow_keys_free(&a->keys);
+        pcow_call_end(&a->call);
+    }
+    pcow_input_free(&a->input);
     return status;
 }
 
-static pcow_status search_file(void *context, size_t index, const pcow_file *file,
-                               pcow_error *error) {
-    audit *a = context;
-    return pcow_audit_file(&a->inquiry, &a->call.listing.files[index], file, &a->by_file[index],
-                           error);
+static pcow_status search_listed(audit *a, pcow_error *error) {
+    const size_t count = a->call.listing.file_count;
+    pcow_findings *by_file = PCOW_NEW(&a->inquiry.arena, pcow_findings, count);
+    PCOW_TRY(pcow_arena_status(&a->inquiry.arena, error));
+    const pcow_status status =
+        pcow_search_files(&a->inquiry, (pcow_texts){NULL, count}, by_file, error);
+    for (size_t i = 0; i < count; i++)
+        pcow_findings_take(&a->all, &by_file[i]);
+    return status;
 }
 
-static pcow_status search_all(audit *a, pcow_error *error) {
-    const pcow_listing *listing = &a->call.listing;
-    a->by_file = PCOW_NEW(&a->inquiry.arena, pcow_findings, listing->file_count);
-    a->repeated = PCOW_NEW(&a->inquiry.arena, pcow_findings, listing->file_count);
-    PCOW_TRY(pcow_arena_status(&a->inquiry.arena, error));
-    a->file_count = listing->file_count;
-    if (pcow_may_be_shared(&a->inquiry))
-        PCOW_TRY(pcow_for_each_file(&a->call, spare_in_file, a, a->repeated, error));
-    a->inquiry.pages_decoded = 0;
-    PCOW_TRY(pcow_for_each_file(&a->call, search_file, a, a->by_file, error));
+static pcow_status search_rest(audit *a, pcow_error *error) {
+    if (pcow_is_selection(a->call.dataset) || a->keys.distinct == 0)
+        return PCOW_OK;
+    if (a->call.listing.format)
+        return pcow_sweep_run(&(pcow_sweep){.inquiry = &a->inquiry}, NULL, &a->all, error);
     PCOW_TRY(pcow_search_other_places(&a->inquiry, true, &a->around, error));
-    for (size_t i = 0; i < listing->file_count; i++) {
-        pcow_findings_take(&a->all, &a->by_file[i]);
-        pcow_search_name(&a->inquiry, listing->files[i].name, listing->files[i].path, &a->all);
-    }
     pcow_findings_take(&a->all, &a->around.removable);
     pcow_findings_take(&a->all, &a->around.lasting);
-    if (a->call.dataset->options.files || a->keys.distinct == 0)
-        return PCOW_OK;
     return pcow_find_old_versions(&a->inquiry, NULL, &a->all, error);
 }
 
-static pcow_status run(audit *a, const pcow_dataset *dataset, owned_report *report,
-                       pcow_error *error) {
-    PCOW_TRY(pcow_call_begin(&a->call, dataset, PCOW_TO_READ, error));
-    pcow_call_unlock(&a->call);
-    PCOW_TRY(pcow_check_subjects(&a->input, a->inquiry.key, error));
-    PCOW_TRY(pcow_read_subjects(&a->call, &a->input, a->inquiry.key, &a->keys, error));
-    PCOW_TRY(pcow_inquiry_seek_keys(&a->inquiry, &a->keys, error));
-    PCOW_TRY(search_all(a, error));
+static pcow_status run(audit *a, const pcow_dataset *dataset, const pcow_key_options *given,
+                       owned_report *report, pcow_error *error) {
+    pcow_key_options options;
+    PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
+    PCOW_TRY(begin(a, dataset, PCOW_TO_READ, options.key, options.key_count, error));
+    PCOW_TRY(search_listed(a, error));
+    PCOW_TRY(search_rest(a, error));
     return pcow_audit_report_fill(&report->shown, &a->inquiry, &a->all, &report->arena, error);
-}
-
-static void end(audit *a) {
-    for (size_t i = 0; i < a->file_count; i++) {
-        pcow_findings_free(&a->by_file[i]);
-        pcow_findings_free(&a->repeated[i]);
-    }
-    pcow_findings_free(&a->all);
-    pcow_other_places_free(&a->around);
-    pcow_inquiry_free(&a->inquiry);
-    pcow_keys_free(&a->keys);
-    pcow_call_end(&a->call);
 }
 
 pcow_status pcow_dataset_audit(pcow_dataset *dataset, struct ArrowArrayStream *subjects,
@@ -172,23 +161,32 @@ pcow_status pcow_dataset_audit(pcow_dataset *dataset, struct ArrowArrayStream *s
     PCOW_REQUIRE_OR_RELEASE(report, subjects, error);
     audit a = {0};
     PCOW_TRY(pcow_input_collect(subjects, &a.input, error));
-    pcow_key_options ours;
     owned_report *made = calloc(1, sizeof *made);
-    pcow_status status =
-        made ? PCOW_READ_OPTIONS(&ours, options, error) : PCOW_OUT_OF_MEMORY(error);
-    if (status == PCOW_OK) {
-        a.inquiry = (pcow_inquiry){.call = &a.call, .key = {ours.key, NULL, ours.key_count}};
-        pcow_masked masked;
-        status = run(&a, pcow_masked_dataset(&masked, dataset, &a.inquiry), made, error);
-        pcow_mask_error(&a.inquiry, status, error);
-        end(&a);
-    }
-    pcow_input_free(&a.input);
+    const pcow_status status =
+        end(&a, made ? run(&a, dataset, options, made, error) : PCOW_OUT_OF_MEMORY(error), error);
     if (status == PCOW_OK)
         *report = &made->shown;
     else if (made)
         pcow_audit_report_free(&made->shown);
     return status;
+}
+
+pcow_status pcow_dataset_ask(pcow_dataset *dataset, struct ArrowArrayStream *subjects,
+                             const pcow_forget_options *options, pcow_question question,
+                             pcow_texts items, uint32_t *places, pcow_error *error) {
+    PCOW_REQUIRE_OR_RELEASE(dataset, subjects, error);
+    PCOW_REQUIRE_OR_RELEASE(places, subjects, error);
+    audit a = {0};
+    PCOW_TRY(pcow_input_collect(subjects, &a.input, error));
+    pcow_forget_options ours;
+    pcow_status status = PCOW_READ_OPTIONS(&ours, options, error);
+    if (status == PCOW_OK)
+        status = begin(&a, dataset, PCOW_TO_GLANCE, ours.key, ours.key_count, error);
+    if (status == PCOW_OK) {
+        pcow_spare_kept_keys(&a.inquiry, &ours);
+        status = pcow_ask_inquiry(&a.inquiry, question, items, places, error);
+    }
+    return end(&a, status, error);
 }
 
 void pcow_audit_report_free(pcow_audit_report *report) {

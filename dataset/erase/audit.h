@@ -4,21 +4,24 @@
 
 #include "dataset/erase/findings.h"
 
-/* Reads the keys, with no help from an index. Free them after a failure too. */
-pcow_status pcow_read_subjects(pcow_call *call, const pcow_input *input, pcow_key_names key,
-                               pcow_keys *keys, pcow_error *error);
+/* Reads the keys, with no help from an index, and seeks them. Free them after a failure too. */
+pcow_status pcow_read_subjects(pcow_inquiry *inquiry, const pcow_input *input, pcow_keys *keys,
+                               pcow_error *error);
 
-/* Finds the subjects' rows and all residue in one file. */
+/* Finds the subjects' rows and all residue in one file; or only the latter. */
 pcow_status pcow_audit_file(pcow_inquiry *inquiry, const pcow_data_file *listed,
                             const pcow_file *file, pcow_findings *findings, pcow_error *error);
+
+pcow_status pcow_audit_beside_rows(pcow_inquiry *inquiry, const pcow_data_file *listed,
+                                   const pcow_file *file, pcow_findings *findings,
+                                   pcow_error *error);
 
 typedef pcow_status (*pcow_file_task_fn)(void *context, size_t index, const pcow_file *file,
                                          pcow_error *error);
 
-/* Opens each listed file, on all threads, and runs `task` on it. With `unchecked`, which has an
- * item for each file, a failure to read one goes there and the others go on. */
+/* Opens each listed file, on all threads, and runs `task` on it. */
 pcow_status pcow_for_each_file(pcow_call *call, pcow_file_task_fn task, void *context,
-                               pcow_findings *unchecked, pcow_error *error);
+                               pcow_error *error);
 
 /* Fills a report whose parts live in `arena`. */
 pcow_status pcow_audit_report_fill(pcow_audit_report *report, const pcow_inquiry *inquiry,

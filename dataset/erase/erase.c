@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "dataset/change/report.h"
+#include "dataset/erase/audit.h"
 #include "dataset/erase/entries.h"
 #include "dataset/erase/labels.h"
 #include "dataset/erase/mentions.h"
@@ -9,6 +11,7 @@
 #include "dataset/erase/redaction.h"
 #include "dataset/erase/residue.h"
 #include "dataset/erase/rows.h"
+#include "dataset/table/mapping.h"
 #include "format/fields.h"
 #include "surgery/pandas.h"
 
@@ -21,6 +24,9 @@ typedef struct job {
     const pcow_buffer *matches;
     pcow_file_result *result;
     pcow_outcome *outcome;
+    pcow_buffer shown; /* the matches that the table has not deleted already */
+    pcow_buffer kept;  /* those that are redacted, by their rows in the new file */
+    bool must_change;
     pcow_batch redaction; /* zeroed unless rows are redacted */
     pcow_edit *edit;      /* from the source to the new file; NULL once that is written again */
     pcow_file *written;
@@ -28,7 +34,14 @@ typedef struct job {
 } job;
 
 static size_t match_count(const job *j) {
-    return PCOW_ITEM_COUNT(pcow_match, *j->matches);
+    return PCOW_ITEM_COUNT(pcow_match, j->shown);
+}
+
+static bool has_dropped_column(const pcow_file *file) {
+    for (size_t i = 0; i < file->footer.schema.leaf_count; i++)
+        if (file->footer.schema.leaves[i].node->is_dropped)
+            return true;
+    return false;
 }
 
 /* In a file that could be read, only a gap is ever unchecked. */
@@ -62,12 +75,24 @@ static pcow_status cure_entries(job *j, pcow_edit *edit, pcow_error *error) {
 static pcow_status cure(job *j, pcow_edit *edit, const pcow_findings *findings, pcow_error *error) {
     for (size_t i = 0; i < pcow_finding_count(findings); i++) {
         const pcow_finding *finding = pcow_finding_at(findings, i);
-        if (finding->site.column && is_curable(finding))
-            PCOW_TRY(pcow_edit_scrub(edit, finding->site.group, finding->site.leaf, error));
+        const size_t leaves = edit->file->footer.schema.leaf_count;
+        for (size_t leaf = 0; finding->site.column && is_curable(finding) && leaf < leaves; leaf++)
+            if (pcow_edit_origin_leaf(edit, leaf) == finding->site.leaf)
+                PCOW_TRY(pcow_edit_scrub(edit, finding->site.group, leaf, error));
         edit->must_rewrite |=
             finding->place == PCOW_TRACE_GAP || finding->place == PCOW_TRACE_UNCHECKED;
     }
     return cure_entries(j, edit, error);
+}
+
+pcow_status pcow_erasing_edit(const pcow_data_file *listed, const pcow_file *file,
+                              const pcow_batch *redaction, pcow_edit **edit, pcow_error *error) {
+    PCOW_TRY(pcow_edit_new(file, edit, error));
+    PCOW_TRY(pcow_mapping_conform(listed, *edit, redaction, error));
+    (*edit)->must_rewrite |= listed->table && !redaction;
+    return listed->deleted_count
+               ? pcow_edit_delete(*edit, listed->deleted_rows, listed->deleted_count, error)
+               : PCOW_OK;
 }
 
 static pcow_status delete_rows(job *j, pcow_error *error) {
@@ -75,32 +100,34 @@ static pcow_status delete_rows(job *j, pcow_error *error) {
     if (!rows)
         return PCOW_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < match_count(j); i++)
-        rows[i] = PCOW_ITEMS(pcow_match, *j->matches)[i].row;
+        rows[i] = PCOW_ITEMS(pcow_match, j->shown)[i].row;
     PCOW_TRY(pcow_edit_delete(j->edit, rows, match_count(j), error));
-    const bool is_of_table = !j->inquiry->call->dataset->path;
+    const bool is_of_table = j->listed->table || !j->inquiry->call->dataset->path;
     return pcow_edit_free_labels(j->edit, is_of_table ? PCOW_LABELS_DROPPED : PCOW_LABELS_STORED,
                                  error);
 }
 
 static pcow_status redact_rows(job *j, pcow_error *error) {
-    pcow_match *rows = PCOW_NEW(&j->arena, pcow_match, match_count(j));
-    if (!rows)
-        return PCOW_OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < match_count(j); i++)
-        rows[i].row = PCOW_ITEMS(pcow_match, *j->matches)[i].row;
-    PCOW_TRY(
-        pcow_redaction_batch(j->erasure->options, &j->source->footer.schema, &j->redaction, error));
-    const pcow_status status =
-        pcow_edit_add_update(j->edit, (pcow_update){&j->redaction, rows, match_count(j)}, error);
+    const pcow_update update = {&j->redaction, PCOW_ITEMS(pcow_match, j->shown), match_count(j)};
+    const pcow_status status = pcow_mapping_add_update(j->edit, update, error);
     if (status != PCOW_OK && error)
         error->batch_row = -1;
     return status;
 }
 
 static pcow_status write_first(job *j, const pcow_findings *residue, pcow_error *error) {
-    PCOW_TRY(pcow_edit_new(j->source, &j->edit, error));
+    const bool redacts = j->kept.size > 0;
+    const pcow_schema *schema =
+        j->listed->table ? j->listed->table->schema : &j->source->footer.schema;
+    if (redacts) {
+        PCOW_TRY(pcow_redaction_batch(j->erasure->options, schema, &j->redaction, error));
+        pcow_name_columns(&j->result->rows, &j->redaction, &j->erasure->delivery->arenas[j->index]);
+    }
+    PCOW_TRY(
+        pcow_erasing_edit(j->listed, j->source, redacts ? &j->redaction : NULL, &j->edit, error));
+    j->edit->must_rewrite |= has_dropped_column(j->source);
     if (match_count(j) > 0)
-        PCOW_TRY(j->erasure->options->redact_count ? redact_rows(j, error) : delete_rows(j, error));
+        PCOW_TRY(redacts ? redact_rows(j, error) : delete_rows(j, error));
     PCOW_TRY(cure(j, j->edit, residue, error));
     return pcow_delivery_write(j->erasure->delivery, j->index, j->edit, error);
 }
@@ -124,6 +151,8 @@ static pcow_status inspect_written(job *j, pcow_findings *residue, pcow_error *e
     pcow_file_close(j->written);
     j->written = NULL;
     PCOW_TRY(pcow_file_open(j->result->path, j->result->file->run, &j->written, error));
+    if (j->listed->table)
+        PCOW_TRY(pcow_mapping_label(j->listed->table->mapping, PCOW_AS_STORED, j->written, error));
     return pcow_find_residue(j->inquiry, j->listed->path, j->written, residue, error);
 }
 
@@ -176,8 +205,8 @@ static pcow_status rewrite(job *j, pcow_error *error) {
 
 /* Redacted rows stay where they were, and may still have their keys. */
 static bool are_all_redacted(const job *j, const pcow_buffer *found) {
-    const pcow_match *matches = PCOW_ITEMS(const pcow_match, *j->matches);
-    const size_t count = j->redaction.leaves ? match_count(j) : 0;
+    const pcow_match *matches = PCOW_ITEMS(const pcow_match, j->kept);
+    const size_t count = PCOW_ITEM_COUNT(pcow_match, j->kept);
     for (size_t i = 0, at = 0; i < PCOW_ITEM_COUNT(pcow_match, *found); i++) {
         const int64_t row = PCOW_ITEMS(const pcow_match, *found)[i].row;
         while (at < count && matches[at].row < row)
@@ -197,9 +226,9 @@ static pcow_status prove_rows(job *j, const pcow_file *file, pcow_error *error) 
     pcow_buffer_free(&found);
     if (j->erasure->options->dry_run)
         return status;
-    if (status == PCOW_OK && holds && j->redaction.leaves)
-        status = pcow_redaction_confirm(j->inquiry->call, &j->redaction, file, j->matches, &holds,
-                                        error);
+    if (status == PCOW_OK && holds && j->kept.size)
+        status = pcow_redaction_confirm(j->inquiry->call, j->erasure->options, file, &j->kept,
+                                        &holds, error);
     if (status != PCOW_OK || holds)
         return status;
     j->erasure->has_missed_rows = true;
@@ -213,12 +242,20 @@ static pcow_status take_checksum(void *context, size_t which, pcow_error *error)
     return file ? pcow_checksum_of(&file->source, checksum, error) : PCOW_OK;
 }
 
+/* Whether the new file is to take the place of the old, as that of a directory's part is. */
+static bool keeps_names(const job *j) {
+    const pcow_destination *destination = &j->erasure->delivery->destination;
+    return j->inquiry->call->dataset->options.versions ||
+           (!destination->output && !destination->stage_directory);
+}
+
 static bool must_go(const job *j) {
     if (j->index == j->erasure->keeper)
         return false;
     const int64_t rows = j->source->footer.rows;
     if (rows > 0)
-        return !j->erasure->options->redact_count && (int64_t)match_count(j) == rows;
+        return j->must_change && !j->kept.size &&
+               (int64_t)(match_count(j) + j->listed->deleted_count) == rows;
     pcow_findings named = {0};
     pcow_search_name(j->inquiry, j->listed->name, j->listed->path, &named);
     const bool is_named = pcow_finding_count(&named) > 0;
@@ -230,7 +267,7 @@ static pcow_status keep_clean(job *j, pcow_error *error) {
     const pcow_destination *destination = &j->erasure->delivery->destination;
     pcow_outcome *outcome = j->outcome;
     PCOW_TRY(pcow_find_residue(j->inquiry, j->listed->path, j->source, &outcome->remaining, error));
-    if (match_count(j) > 0 || has_curable(&outcome->remaining) || destination->output)
+    if (j->must_change || has_curable(&outcome->remaining) || destination->output)
         PCOW_TRY(rewrite(j, error));
     drop_uncured(outcome);
     const pcow_file *result = j->written ? j->written : j->source;
@@ -238,22 +275,59 @@ static pcow_status keep_clean(job *j, pcow_error *error) {
     PCOW_TRY(prove_rows(j, result, error));
     PCOW_TRY(pcow_search_labels(j->inquiry, j->listed->path, &j->source->source,
                                 &outcome->remaining, error));
-    PCOW_TRY(pcow_find_mentions(j->inquiry, j->listed->path, result, j->written ? NULL : &gone,
+    PCOW_TRY(pcow_find_mentions(j->inquiry, j->listed, result, j->written ? NULL : &gone,
                                 &outcome->remaining, error));
-    if (!destination->output && !destination->stage_directory)
+    if (keeps_names(j))
         pcow_search_name(j->inquiry, j->listed->name, j->listed->path, &outcome->remaining);
     return pcow_delivery_seal(j->erasure->delivery, j->index, j->edit, error);
 }
 
+/* Nobody can change a row that the table has deleted, or a column that it has dropped. */
+static pcow_status search_hidden(job *j, pcow_error *error) {
+    if (j->must_change || !(j->listed->deleted_count || has_dropped_column(j->source)))
+        return PCOW_OK;
+    pcow_findings found = {0};
+    const pcow_status status = pcow_audit_file(j->inquiry, j->listed, j->source, &found, error);
+    const uint32_t in_rows = j->listed->deleted_count ? PCOW_PLACE(PCOW_TRACE_NEAR_MATCH) |
+                                                            PCOW_PLACE(PCOW_TRACE_OTHER_COLUMN)
+                                                      : 0;
+    j->must_change = pcow_findings_places(&found) & (in_rows | PCOW_PLACE(PCOW_TRACE_ROWS));
+    const pcow_status noted = status == PCOW_OK ? pcow_buffer_status(&found.list, error) : status;
+    pcow_findings_free(&found);
+    return noted;
+}
+
+static pcow_status sort_matches(job *j, pcow_error *error) {
+    const bool redacts = j->erasure->options->redact_count;
+    for (size_t i = 0, at = 0; i < PCOW_ITEM_COUNT(pcow_match, *j->matches); i++) {
+        const int64_t row = PCOW_ITEMS(const pcow_match, *j->matches)[i].row;
+        if (pcow_is_deleted(j->listed, &at, row))
+            continue;
+        pcow_buffer_append(&j->shown, &(pcow_match){row, 0}, sizeof(pcow_match));
+        if (redacts)
+            pcow_buffer_append(&j->kept, &(pcow_match){row - (int64_t)at, 0}, sizeof(pcow_match));
+    }
+    j->must_change = j->matches->size > 0;
+    pcow_arena *arena = &j->erasure->delivery->arenas[j->index];
+    uint8_t *set = NULL;
+    pcow_mark_rows(&set, &j->shown, sizeof(pcow_match), j->source->footer.rows, arena);
+    *(redacts ? &j->result->rows.updated : &j->result->rows.deleted) = set;
+    arena->failed |= j->shown.failed || j->kept.failed;
+    return pcow_arena_status(arena, error);
+}
+
 static pcow_status run(job *j, pcow_error *error) {
-    const pcow_destination *destination = &j->erasure->delivery->destination;
     j->result->file = j->listed;
+    PCOW_TRY(sort_matches(j, error));
+    PCOW_TRY(search_hidden(j, error));
     j->result->is_removed = must_go(j);
     if (!j->result->is_removed)
         PCOW_TRY(keep_clean(j, error));
     if (!j->result->is_removed && !j->result->edit)
         return PCOW_OK;
-    if (!destination->output && !destination->stage_directory)
+    j->outcome->is_changed = true;
+    j->outcome->fate = pcow_file_result_fate(j->result);
+    if (keeps_names(j))
         pcow_search_links(j->inquiry->call->dataset, j->listed, j->matches, &j->outcome->remaining);
     return j->erasure->options->receipt
                ? pcow_pool_for(j->inquiry->call->pool, 2, take_checksum, j, error)
@@ -274,6 +348,8 @@ pcow_status pcow_erase_file(void *context, size_t index, const pcow_file *file, 
     pcow_edit_free(j.edit);
     pcow_file_close(j.written);
     pcow_batch_free(&j.redaction);
+    pcow_buffer_free(&j.shown);
+    pcow_buffer_free(&j.kept);
     pcow_arena_free(&j.arena);
     return status;
 }

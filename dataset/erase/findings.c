@@ -36,7 +36,7 @@ static int compare_subjects(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static void sort_and_thin(pcow_buffer *subjects) {
+void pcow_sort_subjects(pcow_buffer *subjects) {
     uint32_t *items = PCOW_ITEMS(uint32_t, *subjects);
     const size_t count = PCOW_ITEM_COUNT(uint32_t, *subjects);
     if (count == 0)
@@ -71,7 +71,7 @@ void pcow_findings_add(pcow_findings *findings, pcow_trace_place place, pcow_sit
         pcow_buffer_free(subjects);
         return;
     }
-    sort_and_thin(subjects);
+    pcow_sort_subjects(subjects);
     pcow_finding finding = {place, site, detail ? strdup(detail) : NULL, NULL, *subjects};
     if (site.column)
         findings->list.failed |= !(finding.site.column = finding.own_column = strdup(site.column));
@@ -92,6 +92,16 @@ uint32_t pcow_findings_places(const pcow_findings *findings) {
     for (size_t i = 0; i < pcow_finding_count(findings); i++)
         places |= PCOW_PLACE(pcow_finding_at(findings, i)->place);
     return places;
+}
+
+void pcow_findings_describe(pcow_findings *findings, const char *detail) {
+    for (size_t i = 0; i < pcow_finding_count(findings); i++) {
+        pcow_finding *finding = pcow_finding_at(findings, i);
+        if (finding->place == PCOW_TRACE_UNCHECKED && finding->detail)
+            continue;
+        free(finding->detail);
+        findings->list.failed |= !(finding->detail = strdup(detail));
+    }
 }
 
 void pcow_findings_drop_last(pcow_findings *findings) {

@@ -39,6 +39,12 @@ void pcow_findings_note(pcow_findings *findings, pcow_trace_place place, const c
 /* A PCOW_PLACE for each that has a finding. */
 uint32_t pcow_findings_places(const pcow_findings *findings);
 
+/* Gives all this detail, but for those that tell why something is unchecked. */
+void pcow_findings_describe(pcow_findings *findings, const char *detail);
+
+/* Leaves each uint32_t once, ascending. */
+void pcow_sort_subjects(pcow_buffer *subjects);
+
 /* There is one. */
 void pcow_findings_drop_last(pcow_findings *findings);
 

@@ -74,6 +74,13 @@ pcow_status pcow_inquiry_seek_keys(pcow_inquiry *inquiry, const pcow_keys *keys,
     return PCOW_OK;
 }
 
+bool pcow_key_has_text(const pcow_inquiry *inquiry) {
+    for (size_t i = 0; i < inquiry->keys->part_count; i++)
+        if (pcow_sought_at(inquiry, i)->near.is_text)
+            return true;
+    return false;
+}
+
 uint32_t pcow_near_subject(const pcow_inquiry *inquiry, const uint32_t *tuple) {
     uint32_t id = tuple[0];
     for (size_t i = 1; id != PCOW_NONE && i < inquiry->keys->part_count; i++)
@@ -108,7 +115,8 @@ void pcow_spare(pcow_sought *sought, uint32_t id) {
 size_t pcow_sought_leaf(const pcow_sought *sought, const pcow_schema *schema) {
     const pcow_node *node = pcow_schema_lookup(schema, sought->column);
     for (size_t i = 0; !node && !sought->part && i < schema->leaf_count; i++)
-        if (pcow_same_name(schema->leaves[i].path, sought->column))
+        if (!schema->leaves[i].node->is_dropped &&
+            pcow_same_name(schema->leaves[i].path, sought->column))
             node = schema->leaves[i].node;
     const bool fits = node && node->is_leaf && node->type.logical != PCOW_LOGICAL_NULL &&
                       pcow_check_comparable(&node->type, &sought->type, NULL) == PCOW_OK;
@@ -120,6 +128,12 @@ uint32_t pcow_sought_find(const pcow_sought *sought, const pcow_leaf *leaf, pcow
         return PCOW_NONE;
     uint8_t scratch[PCOW_CANONICAL_SCRATCH];
     return pcow_value_set_find(sought->set, pcow_key_canonical(&leaf->type, stored, scratch));
+}
+
+uint32_t pcow_sought_spelt(const pcow_sought *sought, const char *text) {
+    const pcow_spellings found =
+        pcow_spellings_starting(sought->spellings, pcow_bytes_of_text(text));
+    return found.count > 0 && found.items->text.size == strlen(text) ? found.items->id : PCOW_NONE;
 }
 
 static pcow_status make_room(const pcow_values *values, pcow_buffer *ids, pcow_error *error) {

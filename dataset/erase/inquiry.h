@@ -37,6 +37,16 @@ typedef struct pcow_inquiry {
     pcow_arena arena;
 } pcow_inquiry;
 
+/* One that seeks nothing yet. The call has its dataset. */
+static inline pcow_inquiry pcow_inquiry_of(pcow_call *call, const char *const *key, size_t count) {
+    return (pcow_inquiry){call, {key, NULL, count}, .has_format = call->dataset->options.table};
+}
+
+/* Whether it is only some files of a dataset, so that nothing else is to be looked at. */
+static inline bool pcow_is_selection(const pcow_dataset *dataset) {
+    return dataset->options.files || dataset->format.is_part;
+}
+
 /* Refuses a batch that lacks a column of the key, without quoting the names that it has: they are
  * subjects where a header line was left out. */
 pcow_status pcow_check_subjects(const pcow_input *input, pcow_key_names key, pcow_error *error);
@@ -86,6 +96,9 @@ size_t pcow_sought_leaf(const pcow_sought *sought, const pcow_schema *schema);
 /* The id of a value as `leaf` stores it, or PCOW_NONE. */
 uint32_t pcow_sought_find(const pcow_sought *sought, const pcow_leaf *leaf, pcow_bytes stored);
 
+/* The id of the value that is spelt just so, or PCOW_NONE. */
+uint32_t pcow_sought_spelt(const pcow_sought *sought, const char *text);
+
 /* Fills `ids` with a uint32_t for each stored value, and counts those that are not PCOW_NONE. */
 pcow_status pcow_sought_find_all(const pcow_sought *sought, const pcow_leaf *leaf,
                                  const pcow_values *stored, pcow_workspace *workspace,
@@ -100,6 +113,8 @@ pcow_status pcow_sought_find_near(const pcow_sought *sought, const pcow_leaf *le
 static inline const pcow_value_set *pcow_loose_set(const pcow_sought *sought) {
     return sought->near.is_text ? &sought->near.set : sought->set;
 }
+
+bool pcow_key_has_text(const pcow_inquiry *inquiry);
 
 /* The first subject whose parts have these ids in their loose sets, or PCOW_NONE. */
 uint32_t pcow_near_subject(const pcow_inquiry *inquiry, const uint32_t *tuple);

@@ -1,11 +1,8 @@
 #include "dataset/erase/loose.h"
 
 #include <utf8proc.h>
-#include <xxhash.h>
 
 #include "arrow/text.h"
-#include "base/arguments.h"
-#include "parquet_cow/forget.h"
 
 /* Unicode's stream-safe text has at most 30 marks in a row, and no character expands beyond 18. */
 enum { LONGEST_CLUSTER = 31, MOST_EXPANSION = 18, LONGEST_CHARACTER = 4 };
@@ -90,17 +87,6 @@ pcow_bytes pcow_loosen(pcow_bytes text, pcow_buffer *scratch) {
         kept += bytes[i] != ' ';
     }
     return kept ? pcow_trim_item(pcow_bytes_of(bytes, kept)) : pcow_bytes_of_text("");
-}
-
-pcow_status pcow_near_match_hash(const char *text, size_t size, uint64_t *hash, pcow_error *error) {
-    PCOW_REQUIRE(text, error);
-    PCOW_REQUIRE(hash, error);
-    pcow_buffer scratch = {0};
-    const pcow_bytes loose = pcow_loosen(pcow_bytes_of(text, size), &scratch);
-    *hash = XXH3_64bits(loose.data, loose.size);
-    const pcow_status status = pcow_buffer_status(&scratch, error);
-    pcow_buffer_free(&scratch);
-    return status;
 }
 
 /* The top bit of each byte that is a capital, a space, a control or beyond ASCII. A carry comes

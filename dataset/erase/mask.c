@@ -89,6 +89,16 @@ const char *pcow_mask_text(const pcow_inquiry *inquiry, pcow_bytes text, pcow_ar
     return is_clean ? copy : MASK;
 }
 
+const char *pcow_value_in_path(const char *path, const char *column, pcow_arena *arena) {
+    const char *value = NULL;
+    for (const char *end; (end = strchr(path, '/')); path = end + 1) {
+        const char *step = pcow_unescape(arena, pcow_bytes_of(path, (size_t)(end - path)));
+        const char *rest = pcow_name_after(step, column);
+        value = rest && *rest == '=' ? rest + 1 : value;
+    }
+    return value;
+}
+
 static void search_near_partition(const pcow_sought *sought, const char *value,
                                   pcow_buffer *subjects) {
     pcow_buffer scratch = {0};
@@ -111,12 +121,11 @@ static void search_partition(const pcow_inquiry *inquiry, const char *column, co
             pcow_buffer_append_u32(subjects, PCOW_NONE);
             continue;
         }
-        const pcow_spellings found =
-            pcow_spellings_starting(sought->spellings, pcow_bytes_of_text(value));
-        if (found.count == 0 || found.items->text.size != strlen(value))
+        const uint32_t id = pcow_sought_spelt(sought, value);
+        if (id == PCOW_NONE)
             search_near_partition(sought, value, subjects);
-        else if (pcow_is_wanted(sought, found.items->id))
-            pcow_buffer_append_u32(subjects, found.items->id);
+        else if (pcow_is_wanted(sought, id))
+            pcow_buffer_append_u32(subjects, id);
     }
 }
 

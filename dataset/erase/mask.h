@@ -4,6 +4,9 @@
 
 #include "dataset/erase/inquiry.h"
 
+/* The value of a partition column in a path, or NULL. The innermost directory counts. */
+const char *pcow_value_in_path(const char *path, const char *column, pcow_arena *arena);
+
 /* Appends the uint32_t subjects after which a part of the path is named. */
 void pcow_subjects_in_path(const pcow_inquiry *inquiry, const char *path, pcow_buffer *subjects);
 

@@ -16,6 +16,7 @@ typedef struct column_search {
     const pcow_file *file;
     const pcow_buffer *gone; /* the pcow_match of rows that do not count, or NULL */
     pcow_site site;
+    bool is_former_key;
 } column_search;
 
 typedef struct cell_search {
@@ -55,11 +56,31 @@ static void on_found(void *context, const pcow_spelling *spelling, size_t offset
         cell->id = spelling->id;
 }
 
+/* A file does not say what a dropped column was last called, so all of a like type count. */
+static bool may_be_former_key(const pcow_sought *sought, const pcow_leaf *leaf) {
+    const pcow_key_part *part = sought->part;
+    const pcow_column *given = pcow_part_is_stored(part) ? &part->column : &part->partition.column;
+    return leaf->node->is_dropped && leaf->max_repetition == 0 &&
+           pcow_check_comparable(&leaf->type, &given->type, NULL) == PCOW_OK;
+}
+
+static uint32_t find_former_key(const pcow_sought *sought, const pcow_leaf *leaf, pcow_bytes value,
+                                pcow_buffer *scratch) {
+    if (pcow_sought_is_stored(sought) || leaf->type.physical == PCOW_BYTE_ARRAY)
+        return pcow_sought_find(sought, leaf, value);
+    uint8_t room[PCOW_CANONICAL_SCRATCH];
+    scratch->size = 0;
+    pcow_canonical_print(scratch, &leaf->type, pcow_key_canonical(&leaf->type, value, room));
+    return pcow_value_set_find(sought->set, pcow_buffer_bytes(scratch));
+}
+
 static uint32_t search_cell(const column_search *s, const pcow_leaf *leaf, pcow_bytes value,
                             pcow_buffer *scratch) {
-    if (leaf->type.physical != PCOW_BYTE_ARRAY) {
-        const uint32_t id = pcow_sought_find(s->sought, leaf, value);
-        return pcow_is_wanted(s->sought, id) ? id : PCOW_NONE;
+    if (s->is_former_key || leaf->type.physical != PCOW_BYTE_ARRAY) {
+        const uint32_t id = s->is_former_key ? find_former_key(s->sought, leaf, value, scratch)
+                                             : pcow_sought_find(s->sought, leaf, value);
+        if (id != PCOW_NONE || leaf->type.physical != PCOW_BYTE_ARRAY)
+            return pcow_is_wanted(s->sought, id) ? id : PCOW_NONE;
     }
     if (!pcow_near_may_be_in(&s->sought->near, value))
         return PCOW_NONE;
@@ -77,7 +98,7 @@ static pcow_status identify(const void *context, const pcow_leaf *leaf, const pc
     pcow_buffer_clear(ids);
     pcow_buffer_clear(&workspace->body);
     *found = 0;
-    if (leaf->type.physical == PCOW_BYTE_ARRAY &&
+    if (leaf->type.physical == PCOW_BYTE_ARRAY && !s->is_former_key &&
         !pcow_near_may_be_in(&s->sought->near, pcow_values_bytes(stored)))
         return PCOW_OK;
     for (size_t i = 0; i < stored->count; i++) {
@@ -111,9 +132,12 @@ static void drop_what_goes(const column_search *s, const pcow_buffer *hits, pcow
 static pcow_status search_chunk(const column_search *s, pcow_findings *findings,
                                 pcow_error *error) {
     pcow_buffer hits = {0}, subjects = {0};
-    const pcow_hit_search search = {
-        s->inquiry->call,           identify,  s,
-        &s->inquiry->pages_decoded, &subjects, (uint8_t)s->sought->near.sign};
+    const pcow_hit_search search = {s->inquiry->call,
+                                    identify,
+                                    s,
+                                    &s->inquiry->pages_decoded,
+                                    &subjects,
+                                    s->is_former_key ? 0 : (uint8_t)s->sought->near.sign};
     pcow_error failure;
     const pcow_status status =
         pcow_find_hits(&search, s->file, s->site.group, s->site.leaf, &hits, &failure);
@@ -124,7 +148,9 @@ static pcow_status search_chunk(const column_search *s, pcow_findings *findings,
         if (!s->gone || !pcow_match_at(s->gone, &at, hit.row))
             pcow_buffer_append_u32(&subjects, (uint32_t)hit.batch_row);
     }
-    pcow_findings_add(findings, PCOW_TRACE_OTHER_COLUMN, s->site, NULL, &subjects);
+    const bool is_dropped = s->file->footer.schema.leaves[s->site.leaf].node->is_dropped;
+    pcow_findings_add(findings, is_dropped ? PCOW_TRACE_ROWS : PCOW_TRACE_OTHER_COLUMN, s->site,
+                      is_dropped ? "a dropped column" : NULL, &subjects);
     pcow_buffer_free(&hits);
     /* A damaged column is no reason to leave the subjects' rows in place. */
     if (status == PCOW_IO_ERROR)
@@ -181,19 +207,43 @@ static pcow_status run_task(void *context, size_t task, pcow_error *error) {
                         error);
 }
 
-pcow_status pcow_find_mentions(pcow_inquiry *inquiry, const char *path, const pcow_file *file,
-                               const pcow_foresight *gone, pcow_findings *findings,
-                               pcow_error *error) {
+/* The columns that a table's files need not hold. */
+static void search_partition(column_search s, const pcow_data_file *listed,
+                             pcow_findings *findings) {
+    const pcow_listing *table = listed->table;
+    for (size_t i = 0; table && i < table->field_count; i++) {
+        const pcow_node *source = table->fields[i].source;
+        if (!listed->partition[i] || !source || !table->fields[i].is_identity ||
+            !pcow_type_is_text(&source->type) || pcow_same_name(source->path, s.sought->column))
+            continue;
+        pcow_buffer scratch = {0}, subjects = {0};
+        const uint32_t id = search_cell(&s, &table->schema->leaves[source->first_leaf],
+                                        pcow_bytes_of_text(listed->partition[i]), &scratch);
+        if (id != PCOW_NONE)
+            pcow_buffer_append_u32(&subjects, id);
+        subjects.failed |= scratch.failed;
+        pcow_buffer_free(&scratch);
+        pcow_findings_add(findings, PCOW_TRACE_OTHER_COLUMN,
+                          (pcow_site){listed->path, source->path, 0, SIZE_MAX}, NULL, &subjects);
+    }
+}
+
+pcow_status pcow_find_mentions(pcow_inquiry *inquiry, const pcow_data_file *listed,
+                               const pcow_file *file, const pcow_foresight *gone,
+                               pcow_findings *findings, pcow_error *error) {
+    const char *path = listed->path;
     const pcow_schema *schema = &file->footer.schema;
     file_search all = {0};
     for (size_t part = 0; part < inquiry->keys->part_count; part++) {
         const pcow_sought *sought = pcow_sought_at(inquiry, part);
+        search_partition((column_search){.inquiry = inquiry, .sought = sought}, listed, findings);
         for (size_t i = 0; sought->left > 0 && i < schema->leaf_count; i++) {
-            const char *column = schema->leaves[i].path;
-            const bool goes = gone && pcow_is_erased(gone->options, column);
-            if (may_hold(sought, &schema->leaves[i]))
+            const pcow_leaf *leaf = &schema->leaves[i];
+            const bool goes = gone && pcow_is_erased(gone->options, leaf->path);
+            const bool is_former_key = may_be_former_key(sought, leaf);
+            if ((is_former_key || may_hold(sought, leaf)) && !(gone && leaf->node->is_dropped))
                 plan_leaf((column_search){inquiry, sought, NULL, file, goes ? gone->matches : NULL,
-                                          (pcow_site){path, column, 0, i}},
+                                          (pcow_site){path, leaf->path, 0, i}, is_former_key},
                           &all);
         }
     }

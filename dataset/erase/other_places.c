@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/names.h"
 #include "dataset/directory/filesystem.h"
 #include "dataset/directory/objects.h"
 #include "dataset/directory/state.h"
-#include "dataset/erase/audit.h"
 #include "dataset/erase/encoded.h"
 #include "dataset/erase/labels.h"
 #include "dataset/erase/mask.h"
+#include "dataset/erase/questions.h"
 #include "dataset/erase/residue.h"
+#include "dataset/erase/strays.h"
 #include "dataset/erase/uploads.h"
 #include "dataset/table/paths.h"
 #include "io/path.h"
@@ -30,7 +30,10 @@ typedef struct walk {
 void pcow_search_name(const pcow_inquiry *inquiry, const char *name, const char *path,
                       pcow_findings *findings) {
     pcow_buffer subjects = {0};
-    pcow_subjects_in_path(inquiry, name, &subjects);
+    /* A table's directories are partitions, whose values its files are searched by. */
+    pcow_subjects_in_path(inquiry, inquiry->has_format ? pcow_base_name(name) : name, &subjects);
+    if (inquiry->has_format)
+        pcow_subject_in_partitions(inquiry, name, &subjects);
     pcow_findings_add(findings, PCOW_TRACE_PATH, (pcow_site){.path = path}, NULL, &subjects);
 }
 
@@ -92,35 +95,6 @@ static bool is_summary(const char *path) {
     return strcmp(entry, "_metadata") == 0 || strcmp(entry, "_common_metadata") == 0;
 }
 
-/* The value of a partition column in a path, or NULL. The innermost directory counts. */
-static const char *value_in_path(const char *path, const char *column, pcow_arena *arena) {
-    const char *value = NULL;
-    for (const char *end; (end = strchr(path, '/')); path = end + 1) {
-        const char *step = pcow_unescape(arena, pcow_bytes_of(path, (size_t)(end - path)));
-        const char *rest = pcow_name_after(step, column);
-        value = rest && *rest == '=' ? rest + 1 : value;
-    }
-    return value;
-}
-
-/* A hidden file has partition values too, as in Spark's _temporary/0/day=1/. */
-static pcow_status place_unlisted(walk *w, pcow_data_file *file, pcow_error *error) {
-    const pcow_listing *listing = &w->inquiry->call->listing;
-    pcow_arena *arena = &w->inquiry->arena;
-    file->partition = PCOW_NEW(arena, const char *, listing->partition_column_count);
-    for (size_t i = 0; file->partition && i < w->inquiry->keys->part_count; i++) {
-        const pcow_key_part *part = &w->inquiry->keys->parts[i];
-        if (pcow_part_is_stored(part))
-            continue;
-        const char *value = value_in_path(file->path, part->name, arena);
-        if (!value && !arena->failed)
-            return PCOW_FAIL(error, PCOW_UNSUPPORTED,
-                             "its path lacks \"%s\", so its rows' keys are not known", part->name);
-        file->partition[part->partition_column] = value;
-    }
-    return pcow_arena_status(arena, error);
-}
-
 static pcow_status search_source(walk *w, const pcow_source *source, pcow_findings *findings,
                                  pcow_error *error) {
     char magic[PCOW_MAGIC_SIZE] = {0};
@@ -134,22 +108,21 @@ static pcow_status search_source(walk *w, const pcow_source *source, pcow_findin
     borrowed.close = NULL;
     pcow_file *file;
     PCOW_TRY(pcow_file_open_source(&borrowed, &w->inquiry->call->dataset->run, &file, error));
-    pcow_data_file unlisted = {.path = source->name};
-    pcow_status status = place_unlisted(w, &unlisted, error);
-    if (status == PCOW_OK)
-        status = pcow_audit_file(w->inquiry, &unlisted, file, findings, error);
+    const pcow_status status = pcow_search_stray(w->inquiry, source->name, file, findings, error);
     pcow_file_close(file);
     return status;
 }
 
-static pcow_status search_file(walk *w, const char *path, pcow_findings *findings,
-                               pcow_error *error) {
+pcow_status pcow_search_other_file(pcow_inquiry *inquiry, const char *path, pcow_findings *findings,
+                                   pcow_error *error) {
     pcow_source source;
     pcow_error failure;
     pcow_status status =
-        pcow_open_path(w->inquiry->call->dataset->run.storage, path, &source, &failure);
+        pcow_open_path(inquiry->call->dataset->run.storage, path, &source, &failure);
     if (status == PCOW_OK) {
-        status = search_source(w, &source, findings, &failure);
+        walk w = {.inquiry = inquiry};
+        status = search_source(&w, &source, findings, &failure);
+        pcow_buffer_free(&w.bytes);
         pcow_source_close(&source);
     }
     return pcow_findings_add_failure(findings, path, status, &failure, error);
@@ -176,7 +149,7 @@ static pcow_status visit_file(walk *w, const char *name, const char *path, pcow_
         return PCOW_OK;
     pcow_findings findings = {0};
     pcow_search_name(w->inquiry, name, path, &findings);
-    const pcow_status status = search_file(w, path, &findings, error);
+    const pcow_status status = pcow_search_other_file(w->inquiry, path, &findings, error);
     if (is_summary(name) || strcmp(entry, "_SUCCESS") == 0)
         offer_removal(w, name, &findings);
     else
@@ -308,7 +281,6 @@ pcow_status pcow_search_other_places(pcow_inquiry *inquiry, bool staged_too,
         status = visit_staged(&w, PCOW_STAGING, error);
     if (status == PCOW_OK)
         status = visit_staged(&w, PCOW_JOBS, error);
-    pcow_buffer_free(&w.bytes);
     PCOW_TRY(status);
     const pcow_purpose purpose = inquiry->call->purpose;
     if (staged_too || purpose == PCOW_TO_CHANGE || purpose == PCOW_TO_PLAN)

@@ -17,6 +17,10 @@ pcow_status pcow_search_other_places(pcow_inquiry *inquiry, bool staged_too,
 
 void pcow_other_places_free(pcow_other_places *found);
 
+/* Of any kind, and not listed. Any thread may. A failure to read it is a finding. */
+pcow_status pcow_search_other_file(pcow_inquiry *inquiry, const char *path, pcow_findings *findings,
+                                   pcow_error *error);
+
 /* Adds a finding if the file's name, below the dataset, holds a sought value. */
 void pcow_search_name(const pcow_inquiry *inquiry, const char *name, const char *path,
                       pcow_findings *findings);

@@ -28,7 +28,8 @@ static bool holds_other_content(pcow_storage *storage, const char *path) {
     char head[64] = "";
     const size_t size = PCOW_MIN(sizeof head - 1, source.size);
     const bool is_other = size > 0 && (pcow_source_read(&source, 0, size, head, NULL) != PCOW_OK ||
-                                       !strstr(head, "\"" PCOW_RECEIPT_FORMAT "\""));
+                                       (!strstr(head, "\"" PCOW_RECEIPT_FORMAT "\"") &&
+                                        !strstr(head, "\"" PCOW_TABLE_RECEIPT_FORMAT "\"")));
     pcow_source_close(&source);
     return is_other;
 }

@@ -12,6 +12,7 @@
 #include "dataset/table/dataset.h"
 
 #define PCOW_RECEIPT_FORMAT "parquet_cow erasure receipt"
+#define PCOW_TABLE_RECEIPT_FORMAT "parquet_cow table erasure receipt"
 
 /* Zeroed, it is that of no receipt. */
 typedef struct pcow_receipt_place {

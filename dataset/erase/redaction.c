@@ -9,6 +9,13 @@ pcow_status pcow_redaction_check(const pcow_forget_options *options, pcow_call *
         const char *name = options->redact ? options->redact[i] : NULL;
         if (!name)
             return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a column to redact has no name");
+        for (size_t n = 0; call->listing.format && n < call->listing.field_count; n++) {
+            const pcow_node *source = call->listing.fields[n].source;
+            if (source && pcow_name_is_within(source->path, name))
+                return pcow_in_column(PCOW_FAIL(error, PCOW_UNSUPPORTED,
+                                                "it decides partitions, and cannot be redacted"),
+                                      error, name);
+        }
         if (pcow_partition_column(&call->listing, name) != SIZE_MAX)
             return pcow_in_column(PCOW_FAIL(error, PCOW_UNSUPPORTED,
                                             "a partition column cannot be redacted: its values are "
@@ -120,14 +127,19 @@ static pcow_status confirm_chunk(void *context, pcow_cell_reader *reader, pcow_e
     return PCOW_OK;
 }
 
-pcow_status pcow_redaction_confirm(pcow_call *call, const pcow_batch *batch, const pcow_file *file,
-                                   const pcow_buffer *matches, bool *holds, pcow_error *error) {
+pcow_status pcow_redaction_confirm(pcow_call *call, const pcow_forget_options *options,
+                                   const pcow_file *file, const pcow_buffer *matches, bool *holds,
+                                   pcow_error *error) {
+    pcow_batch batch;
+    PCOW_TRY(pcow_redaction_batch(options, &file->footer.schema, &batch, error));
     confirmation c = {.holds = true};
-    for (size_t leaf = 0; leaf < batch->schema->leaf_count; leaf++) {
-        c.expected = &batch->leaves[leaf].records.values;
-        if (batch->leaves[leaf].kind == PCOW_CELLS_GIVEN)
-            PCOW_TRY(pcow_for_matched_chunks(call, file, leaf, matches, confirm_chunk, &c, error));
+    pcow_status status = PCOW_OK;
+    for (size_t leaf = 0; status == PCOW_OK && leaf < batch.schema->leaf_count; leaf++) {
+        c.expected = &batch.leaves[leaf].records.values;
+        if (batch.leaves[leaf].kind == PCOW_CELLS_GIVEN)
+            status = pcow_for_matched_chunks(call, file, leaf, matches, confirm_chunk, &c, error);
     }
+    pcow_batch_free(&batch);
     *holds = c.holds;
-    return PCOW_OK;
+    return status;
 }

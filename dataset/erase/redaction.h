@@ -18,8 +18,9 @@ bool pcow_is_erased(const pcow_forget_options *options, const char *column);
 pcow_status pcow_redaction_batch(const pcow_forget_options *options, const pcow_schema *schema,
                                  pcow_batch *batch, pcow_error *error);
 
-/* Reads the rows of `matches` back, and tells whether they hold only the batch's values. */
-pcow_status pcow_redaction_confirm(pcow_call *call, const pcow_batch *batch, const pcow_file *file,
-                                   const pcow_buffer *matches, bool *holds, pcow_error *error);
+/* Reads the rows of `matches` back, and tells whether they hold only the new values. */
+pcow_status pcow_redaction_confirm(pcow_call *call, const pcow_forget_options *options,
+                                   const pcow_file *file, const pcow_buffer *matches, bool *holds,
+                                   pcow_error *error);
 
 #endif

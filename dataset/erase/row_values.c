@@ -102,7 +102,8 @@ static pcow_status haul_file(void *context, size_t index, pcow_error *error) {
         h->leaf = leaf;
         h->is_certain = g->options->redact_count || pcow_conventions_categories(conventions, i);
         pcow_values_reset(&h->values, pcow_canonical_type(&leaf->type).width);
-        if (pcow_is_erased(g->options, leaf->path) && !is_in_key(g->inquiry, schema, i) &&
+        if (!leaf->node->is_dropped && pcow_is_erased(g->options, leaf->path) &&
+            !is_in_key(g->inquiry, schema, i) &&
             (h->is_certain || leaf->type.physical == PCOW_BYTE_ARRAY))
             PCOW_TRY(pcow_for_matched_chunks(call, into->file, i, &g->matches[index], haul_chunk, h,
                                              error));
@@ -157,7 +158,7 @@ static size_t one_open_file(void *context, size_t index) {
 static pcow_status gather(gathering *g, pcow_error *error) {
     enum { FILES_AT_ONCE = 16 };
     const size_t count = g->inquiry->call->listing.file_count;
-    g->files = calloc(count, sizeof *g->files);
+    g->files = calloc(count + 1, sizeof *g->files);
     if (!g->files)
         return PCOW_OUT_OF_MEMORY(error);
     const pcow_pipeline pipeline = {count, g, haul_file, merge_file, one_open_file, FILES_AT_ONCE};
@@ -223,7 +224,6 @@ pcow_status pcow_seek_row_values(pcow_inquiry *inquiry, const pcow_forget_option
     for (size_t i = inquiry->keys->part_count; i < pcow_sought_count(inquiry); i++)
         PCOW_TRY(pcow_inquiry_seal(inquiry, pcow_sought_at(inquiry, i), error));
     PCOW_TRY(spare_what_is_kept(&g, error));
-    return pcow_may_be_shared(inquiry)
-               ? pcow_for_each_file(inquiry->call, spare_in_file, &g, NULL, error)
-               : PCOW_OK;
+    return pcow_may_be_shared(inquiry) ? pcow_for_each_file(inquiry->call, spare_in_file, &g, error)
+                                       : PCOW_OK;
 }

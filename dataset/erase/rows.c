@@ -145,17 +145,30 @@ static pcow_status sift_group(key_search *loose, key_search *exact, size_t group
     return status;
 }
 
-static bool has_text(const pcow_inquiry *inquiry) {
-    for (size_t i = 0; i < inquiry->keys->part_count; i++)
-        if (pcow_sought_at(inquiry, i)->near.is_text)
-            return true;
-    return false;
+/* A table's file may lack a column of the key and still have a value for it, or store it in another
+ * type. Then `keyed` is one that has it as the table does, and else NULL. */
+static pcow_status open_keyed(const pcow_inquiry *inquiry, const pcow_data_file *listed,
+                              const pcow_file *file, pcow_file **keyed, pcow_error *error) {
+    *keyed = NULL;
+    bool lacks_any = false;
+    for (size_t i = 0; listed->table && i < inquiry->keys->part_count; i++)
+        lacks_any |= pcow_sought_is_stored(pcow_sought_at(inquiry, i)) &&
+                     pcow_sought_leaf(pcow_sought_at(inquiry, i), &file->footer.schema) == SIZE_MAX;
+    if (!lacks_any)
+        return PCOW_OK;
+    pcow_data_file version = *listed;
+    version.path = file->name;
+    return pcow_data_file_open_keyed(&version, inquiry->key.columns, inquiry->key.count, keyed,
+                                     error);
 }
 
 pcow_status pcow_find_subjects(pcow_inquiry *inquiry, const pcow_data_file *listed,
                                const pcow_file *file, pcow_buffer *matches, pcow_findings *near,
                                pcow_error *error) {
-    const bool sifts = near && has_text(inquiry);
+    pcow_file *keyed;
+    PCOW_TRY(open_keyed(inquiry, listed, file, &keyed, error));
+    file = keyed ? keyed : file;
+    const bool sifts = near && pcow_key_has_text(inquiry);
     key_search exact = {inquiry, file, .pages_decoded = sifts ? NULL : &inquiry->pages_decoded};
     key_search loose = {inquiry, file, .is_loose = true, .pages_decoded = &inquiry->pages_decoded};
     pcow_arena arena = {0};
@@ -168,6 +181,7 @@ pcow_status pcow_find_subjects(pcow_inquiry *inquiry, const pcow_data_file *list
                                  : search_group(&exact, i, matches, error);
     end_search(&exact);
     end_search(&loose);
+    pcow_file_close(keyed);
     pcow_arena_free(&arena);
     return pcow_in_file(status, error, listed->path);
 }
@@ -222,14 +236,24 @@ static pcow_status spare_in_column(pcow_inquiry *inquiry, pcow_sought *sought,
 pcow_status pcow_spare_shared(pcow_inquiry *inquiry, const pcow_data_file *listed,
                               const pcow_file *file, const pcow_buffer *matches,
                               pcow_error *error) {
-    for (size_t i = 0; i < pcow_sought_count(inquiry); i++) {
+    if (!pcow_may_be_shared(inquiry))
+        return PCOW_OK;
+    pcow_buffer found = {0};
+    pcow_file *keyed;
+    pcow_status status = open_keyed(inquiry, listed, file, &keyed, error);
+    if (status == PCOW_OK && !matches)
+        status = pcow_find_subjects(inquiry, listed, file, &found, NULL, error);
+    matches = matches ? matches : &found;
+    for (size_t i = 0; status == PCOW_OK && i < pcow_sought_count(inquiry); i++) {
         pcow_sought *sought = pcow_sought_at(inquiry, i);
         if (!is_open_question(inquiry, sought))
             continue;
         if (pcow_sought_is_stored(sought))
-            PCOW_TRY(spare_in_column(inquiry, sought, file, matches, error));
+            status = spare_in_column(inquiry, sought, keyed ? keyed : file, matches, error);
         else if ((int64_t)PCOW_ITEM_COUNT(pcow_match, *matches) < file->footer.rows)
             pcow_spare(sought, pcow_part_id_of(sought->part, listed));
     }
-    return PCOW_OK;
+    pcow_file_close(keyed);
+    pcow_buffer_free(&found);
+    return status;
 }

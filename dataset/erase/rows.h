@@ -13,11 +13,20 @@ pcow_status pcow_find_subjects(pcow_inquiry *inquiry, const pcow_data_file *list
                                const pcow_file *file, pcow_buffer *matches, pcow_findings *near,
                                pcow_error *error);
 
+/* Whether the table has deleted this row of a file. `at` moves up to it, and counts those before.
+ */
+static inline bool pcow_is_deleted(const pcow_data_file *listed, size_t *at, int64_t row) {
+    while (*at < listed->deleted_count && listed->deleted_rows[*at] < row)
+        ++*at;
+    return *at < listed->deleted_count && listed->deleted_rows[*at] == row;
+}
+
 /* Adds a finding for each row group that has some of these matches. */
 void pcow_note_subjects(const pcow_inquiry *inquiry, const char *path, const pcow_file *file,
                         const pcow_buffer *matches, pcow_findings *findings);
 
-/* Spares the values that a row of this file holds which is not among `matches`. */
+/* Spares the values that a row of this file holds which is not among `matches`; with NULL, which
+ * is no subject's. */
 pcow_status pcow_spare_shared(pcow_inquiry *inquiry, const pcow_data_file *listed,
                               const pcow_file *file, const pcow_buffer *matches, pcow_error *error);
 

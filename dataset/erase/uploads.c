@@ -63,3 +63,8 @@ pcow_status pcow_find_uploads(pcow_inquiry *inquiry, pcow_findings *dead, pcow_f
     PCOW_TRY(search_path(&s, s.state[0], error));
     return search_path(&s, s.state[1], error);
 }
+
+pcow_status pcow_find_uploads_at(pcow_inquiry *inquiry, const char *folder,
+                                 pcow_findings *remaining, pcow_error *error) {
+    return search_path(&(search){inquiry, remaining, remaining, {folder, ""}}, folder, error);
+}

@@ -10,4 +10,8 @@
 pcow_status pcow_find_uploads(pcow_inquiry *inquiry, pcow_findings *dead, pcow_findings *remaining,
                               pcow_error *error);
 
+/* The same below a path that ends with a slash, for a call that changes nothing. */
+pcow_status pcow_find_uploads_at(pcow_inquiry *inquiry, const char *folder,
+                                 pcow_findings *remaining, pcow_error *error);
+
 #endif

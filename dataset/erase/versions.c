@@ -94,3 +94,9 @@ pcow_status pcow_find_old_versions(pcow_inquiry *inquiry, pcow_findings *purged,
         return PCOW_OK;
     return search_fingerprints(&s, dataset->state, error);
 }
+
+pcow_status pcow_find_old_versions_at(pcow_inquiry *inquiry, const char *path,
+                                      pcow_findings *purged, pcow_findings *remaining,
+                                      pcow_error *error) {
+    return search_path(&(search){inquiry, purged, remaining}, path, error);
+}

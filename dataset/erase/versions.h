@@ -10,4 +10,9 @@
 pcow_status pcow_find_old_versions(pcow_inquiry *inquiry, pcow_findings *purged,
                                    pcow_findings *remaining, pcow_error *error);
 
+/* The same for one object, or for all below a path that ends with a slash. */
+pcow_status pcow_find_old_versions_at(pcow_inquiry *inquiry, const char *path,
+                                      pcow_findings *purged, pcow_findings *remaining,
+                                      pcow_error *error);
+
 #endif

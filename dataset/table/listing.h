@@ -44,6 +44,7 @@ typedef struct pcow_data_file {
     size_t number;                    /* in the format's listing, or PCOW_MODEL_NUMBER */
     const char *version;
     bool has_deleted_rows;
+    bool is_superseded;
     const int64_t *deleted_rows; /* ascending, once format.h has read them */
     size_t deleted_count;
 } pcow_data_file;

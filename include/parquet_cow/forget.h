@@ -41,11 +41,6 @@ typedef enum pcow_trace_place {
 /* The name that receipts use, such as "bloom_filter". */
 PCOW_API const char *pcow_trace_place_name(pcow_trace_place place);
 
-/* Texts that are near matches get the same hash, so a caller can look among the values that no file
- * holds, such as a table's partitions. The hash may change between releases. */
-PCOW_API pcow_status pcow_near_match_hash(const char *text, size_t size, uint64_t *hash,
-                                          pcow_error *error);
-
 typedef struct pcow_trace {
     size_t struct_size;
     pcow_trace_place place;
@@ -180,7 +175,7 @@ typedef struct pcow_forget_parts {
 } pcow_forget_parts;
 
 /* Has the parts committed, and does all that pcow_dataset_forget does outside the live files. The
- * report's `change` is NULL, and only its receipt repeats the traces of the parts. */
+ * report's `change` is empty, and only its receipt repeats the traces of the parts. */
 PCOW_API pcow_status pcow_dataset_forget_finish(pcow_dataset *dataset,
                                                 const pcow_forget_parts *parts,
                                                 const pcow_forget_options *options,

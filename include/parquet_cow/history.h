@@ -11,6 +11,7 @@
 /* What counts as holding a subject. */
 typedef struct pcow_taint {
     size_t struct_size;
+    pcow_texts key;
     pcow_texts held;   /* superseded files and strays in which one was found */
     pcow_texts gone;   /* superseded files that are no more, and whose bounds admit one */
     pcow_texts strays; /* the table's own Parquet files that no metadata names, held or not */
@@ -22,6 +23,7 @@ typedef struct pcow_taint {
 /* A call is given this zeroed, and fills the fields that name it. */
 typedef struct pcow_history_answer {
     size_t struct_size;
+    const char *operation_id; /* prepare: what the coming commit will bear, for the receipt */
     /* describe: the files that `judge` answers for; and the directories outside the table's own to
      * which its files are written, and which other tables may share. */
     pcow_texts metadata;
@@ -44,12 +46,12 @@ typedef struct pcow_history_answer {
 
 /* The calls take the format's context, and follow its rules. The last three speak of the latest
  * listing, which was for PCOW_TABLE_HISTORY. */
-struct pcow_table_history {
+typedef struct pcow_table_history {
     size_t struct_size;
-    const char *operation_id; /* that the format's commits bear, for the receipt; or NULL */
 
-    /* Refuses, before anything is erased, if others may need the files. */
-    pcow_status (*check_purge)(void *context, pcow_error *error);
+    /* Before anything is erased. It refuses a purge if others may need the files. */
+    pcow_status (*prepare)(void *context, bool purges, pcow_history_answer *answer,
+                           pcow_error *error);
 
     pcow_status (*describe)(void *context, pcow_history_answer *answer, pcow_error *error);
 
@@ -60,6 +62,6 @@ struct pcow_table_history {
     /* Takes the tainted history out of the table. It removes no file. */
     pcow_status (*give_up)(void *context, const pcow_taint *taint, pcow_history_answer *answer,
                            pcow_error *error);
-};
+} pcow_table_history;
 
 #endif

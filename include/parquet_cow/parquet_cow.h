@@ -13,6 +13,7 @@
 #include "parquet_cow/events.h"
 #include "parquet_cow/file.h"
 #include "parquet_cow/forget.h"
+#include "parquet_cow/history.h"
 #include "parquet_cow/index.h"
 #include "parquet_cow/io.h"
 #include "parquet_cow/storage.h"

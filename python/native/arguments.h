@@ -17,6 +17,7 @@ typedef struct position_list {
 /* Declares a text_list that is freed at the end of its scope. */
 #define TEXT_LIST(name) __attribute__((cleanup(text_list_free))) text_list name = {0}
 void text_list_free(text_list *list);
+#define TEXTS(list) ((pcow_texts){(list).items, (list).count})
 
 int as_text(PyObject *bytes_or_none, void *text);
 int as_text_list(PyObject *tuple_or_none, void *list);

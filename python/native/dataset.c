@@ -244,33 +244,6 @@ FUNCTION(dataset_commit) {
     RETURN_NONE_AFTER(self, pcow_dataset_commit(self->dataset, &options, &error));
 }
 
-FUNCTION(dataset_forget) {
-    handle *self;
-    struct ArrowArrayStream *subjects;
-    TEXT_LIST(key);
-    TEXT_LIST(redact);
-    TEXT_LIST(values);
-    pcow_forget_options options = PCOW_INIT(pcow_forget_options);
-    if (!PyArg_ParseTuple(args, "O&O&O&O&O&O&O&O&(O&O&O&)", as_dataset, &self, as_stream, &subjects,
-                          as_text_list, &key, as_text_list, &redact, as_text_list, &values, as_bool,
-                          &options.receipt, as_text, &options.receipt_path, as_bool, &options.purge,
-                          as_text, &options.output, as_text, &options.stage_directory, as_bool,
-                          &options.dry_run))
-        return NULL;
-    options.key = key.items;
-    options.key_count = key.count;
-    options.redact = redact.items;
-    options.redact_values = values.items;
-    options.redact_count = redact.count;
-    pcow_forget_report *report = NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_dataset_forget(self->dataset, subjects, &options, &report, &error));
-    PyObject *result = result_of(self, status, &error, &forget_report_type, report);
-    pcow_forget_report_free(report);
-    return result;
-}
-
 FUNCTION(dataset_audit) {
     KEYED_CALL(call);
     if (!parse_keyed(args, &call))
@@ -284,18 +257,6 @@ FUNCTION(dataset_audit) {
     PyObject *result = result_of(self, status, &error, &audit_report_type, report);
     pcow_audit_report_free(report);
     return result;
-}
-
-FUNCTION(near_match_hash) {
-    const char *text;
-    Py_ssize_t size;
-    if (!PyArg_ParseTuple(args, "s#", &text, &size))
-        return NULL;
-    uint64_t hash = 0;
-    pcow_error error;
-    return succeeded(pcow_near_match_hash(text, (size_t)size, &hash, &error), &error)
-               ? PyLong_FromUnsignedLongLong(hash)
-               : NULL;
 }
 
 static PyObject *index_states(handle *self, pcow_index_report *report, pcow_status status,
@@ -335,10 +296,11 @@ FUNCTION(dataset_index_status) {
     return index_states(self, report, status, &error);
 }
 
-PyMethodDef dataset_methods[] = {
-    METHOD(dataset_open),         METHOD(dataset_list),        METHOD(dataset_update),
-    METHOD(dataset_upsert),       METHOD(dataset_delete),      METHOD(dataset_get),
-    METHOD(dataset_locate),       METHOD(dataset_recover),     METHOD(dataset_snapshot),
-    METHOD(dataset_commit),       METHOD(dataset_forget),      METHOD(dataset_audit),
-    METHOD(near_match_hash),      METHOD(dataset_index_build), METHOD(dataset_index_status),
-    METHOD(dataset_index_lookup), METHOD(dataset_apply),       {0}};
+PyMethodDef dataset_methods[] = {METHOD(dataset_open),         METHOD(dataset_list),
+                                 METHOD(dataset_update),       METHOD(dataset_upsert),
+                                 METHOD(dataset_delete),       METHOD(dataset_get),
+                                 METHOD(dataset_locate),       METHOD(dataset_recover),
+                                 METHOD(dataset_snapshot),     METHOD(dataset_commit),
+                                 METHOD(dataset_audit),        METHOD(dataset_index_build),
+                                 METHOD(dataset_index_status), METHOD(dataset_index_lookup),
+                                 METHOD(dataset_apply),        {0}};

@@ -5,21 +5,12 @@
 #include "records.h"
 #include "stream.h"
 
-typedef struct bound_format {
-    pcow_table_format format;
-    listener *listener;
-    PyObject *calls;
-    PyObject *listed, *placed; /* hold the text that the library was lent */
-    pcow_table table;
-    void *arrays; /* of `table` */
-} bound_format;
-
 static bool parse_file(PyObject *item, size_t width, const char **texts, pcow_table_file *file) {
     *file = (pcow_table_file){.struct_size = sizeof *file, .partition = texts};
     size_t size;
     PyObject *values;
-    if (!PyArg_ParseTuple(item, "yO&O&OO&", &file->path, as_text, &file->version, as_size, &size,
-                          &values, as_bool, &file->has_deleted_rows))
+    if (!PyArg_ParseTuple(item, "yO&O&OO&O&", &file->path, as_text, &file->version, as_size, &size,
+                          &values, as_bool, &file->has_deleted_rows, as_bool, &file->is_superseded))
         return false;
     file->size = size;
     for (size_t i = 0; i < width; i++)
@@ -182,6 +173,7 @@ static void destroy(PyObject *capsule) {
     Py_XDECREF(self->calls);
     Py_XDECREF(self->listed);
     Py_XDECREF(self->placed);
+    history_answer_free(&self->answer);
     PyMem_Free(self->arrays);
     PyMem_Free(self);
 }
@@ -206,6 +198,7 @@ const pcow_table_format *table_format_of(PyObject *format, listener *owner) {
     PyObject *is_part = PyObject_GetAttrString(calls, "is_part");
     self->format.is_part = is_part == Py_True;
     Py_XDECREF(is_part);
+    self->format.history = PyObject_HasAttrString(format, "_history") ? &history_calls : NULL;
     Py_XDECREF(owner->table);
     owner->table = capsule;
     return is_part ? &self->format : NULL;

@@ -127,20 +127,29 @@ def events_list(
     batch: object, key: str, order_by: str | None, op: str | None, is_upsert: bool, /
 ) -> list[tuple[int, bool]]: ...
 def events_compare_text(a: str, b: str, /) -> int: ...
-def dataset_forget(
+def dataset_forget(dataset: object, subjects: object, request: object, /) -> ForgetReport: ...
+def dataset_ask(
     dataset: object,
     subjects: object,
-    key: _Names,
-    redact: _Names | None,
-    values: tuple[bytes | None, ...] | None,
-    receipt: bool,
-    receipt_path: bytes | None,
-    purge: bool,
-    destination: _Destination,
+    request: object,
+    question: int,
+    items: _Names,
+    places: bytearray,
+    /,
+) -> None: ...
+def dataset_forget_finish(
+    dataset: object,
+    request: object,
+    receipts: _Names,
+    replaced: _Names,
+    subjects: int,
+    unmatched: int,
+    commit: object,
+    ask: object,
     /,
 ) -> ForgetReport: ...
+def mask_subjects(subjects: object, key: _Names, text: bytes, /) -> str: ...
 def dataset_apply(dataset: object, edit: object, /) -> ChangeReport: ...
-def near_match_hash(text: str, /) -> int: ...
 def dataset_audit(dataset: object, subjects: object, key: _Names, /) -> AuditReport: ...
 def dataset_get(dataset: object, batch: object, key: _Names, /) -> object: ...
 def dataset_locate(dataset: object, batch: object, key: _Names, /) -> list[Positions]: ...

@@ -65,6 +65,7 @@ class Dataset:
 
 
 Target = Path | Dataset
+Redact = Columns | Mapping[str, str | None] | None
 
 
 def _settings(target: Target) -> Dataset:
@@ -220,7 +221,7 @@ def forget(
     subjects: Batch,
     *,
     key: Columns,
-    redact: Columns | Mapping[str, str | None] | None = None,
+    redact: Redact = None,
     receipt: bool | Path = False,
     purge: bool = False,
     output: Path | None = None,
@@ -233,8 +234,22 @@ def forget(
 
     redact: keep the rows, and set these columns to null, or to the text that they map to.
     receipt: put a receipt in the report; with a path, also save it there as part of the commit.
-    purge: in a bucket that keeps versions, remove all old ones of the dataset for good.
+    purge: in a bucket that keeps versions, remove all old ones of the dataset for good; in a
+        table, also give up the history that holds the subjects, and remove its files.
     """
+    request = _erasure(key, redact, receipt, purge, output, stage_directory, dry_run)
+    return _native.dataset_forget(_open(target), export(subjects, "subjects"), request)
+
+
+def _erasure(
+    key: Columns,
+    redact: Redact,
+    receipt: bool | Path | None = False,
+    purge: bool = False,
+    output: Path | None = None,
+    stage_directory: Path | None = None,
+    dry_run: bool = False,
+) -> object:
     columns = optional_names(redact, "redact")
     if columns == ():
         raise InvalidArgumentError("redact names no column; leave it out to delete the rows")
@@ -244,18 +259,9 @@ def forget(
             None if text is None else instance(text, str, "each value in redact").encode()
             for text in redact.values()
         )
+    path = path_bytes(receipt, "receipt") if isinstance(receipt, str | os.PathLike) else None
     destination = _destination(output, stage_directory, dry_run)
-    return _native.dataset_forget(
-        _open(target),
-        export(subjects, "subjects"),
-        names(key),
-        columns,
-        values,
-        bool(receipt),
-        path_bytes(receipt, "receipt") if isinstance(receipt, str | os.PathLike) else None,
-        purge,
-        destination,
-    )
+    return names(key), columns, values, bool(receipt), path, purge, destination
 
 
 def audit(target: Target, subjects: Batch, *, key: Columns) -> AuditReport:

@@ -22,7 +22,12 @@ from parquet_cow import _native, dataset, erasure
 from parquet_cow._arguments import Columns, Path, names, optional_path
 from parquet_cow._tables import adapter
 from parquet_cow._tables.failures import own_errors
-from parquet_cow._tables.reports import TableForgetReport, TableReport, TableTrace, table_trace
+from parquet_cow._tables.reports import (
+    TableForgetReport,
+    TableReport,
+    TableTrace,
+    table_forget_report,
+)
 from parquet_cow._tables.store import path_of
 from parquet_cow.arrow import Batch, export
 from parquet_cow.dataset import Dataset
@@ -146,7 +151,9 @@ class Parts:
 
     def route(self, batch: Batch, shard_count: int) -> Routes:
         """Which files may hold the keys, by the index that has so many shards, or by none."""
-        key, in_batch, _, _ = dataset._match(self.request.key, self.request.key_in_batch, None, None)
+        key, in_batch, _, _ = dataset._match(
+            self.request.key, self.request.key_in_batch, None, None
+        )
         handle = dataset._open(self.whole)
         return _native.dataset_route(handle, export(batch), key, in_batch, shard_count)
 
@@ -296,7 +303,9 @@ class Snapshot:
         if not (state := self.parts.shard(0, 1, "check")):
             return None
         home = os.path.dirname(state.directory)
-        pattern = re.compile(re.escape(state.directory.removesuffix("0-of-1")) + r"\d+-of-([1-9]\d*)")
+        pattern = re.compile(
+            re.escape(state.directory.removesuffix("0-of-1")) + r"\d+-of-([1-9]\d*)"
+        )
         found = map(pattern.fullmatch, self._storage.directories(home))
         return home, {match[0]: int(match[1]) for match in found if match}
 
@@ -388,12 +397,7 @@ class Snapshot:
             commit=commit,
             ask=ask,
         )
-        return TableForgetReport(
-            change=change,
-            remaining=tuple(map(table_trace, (*staged.traces, *rest.audit.traces))),
-            snapshots_given_up=rest.snapshots_given_up,
-            files_purged=rest.files_purged,
-        )
+        return table_forget_report(change, rest, staged.traces)
 
     def _sweep(self) -> None:
         """Attempts that failed, or that nobody heard of, have left files too."""

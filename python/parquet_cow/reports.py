@@ -143,6 +143,9 @@ class ForgetReport:
     """JSON, if it was asked for."""
     receipt_path: str | None
     """Where it was saved."""
+    snapshots_given_up: tuple[int, ...] = ()
+    """By the purge of a table; in a dry run, those that it would give up."""
+    files_purged: int = 0
 
     @property
     def remaining(self) -> tuple[Trace, ...]:

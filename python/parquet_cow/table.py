@@ -27,7 +27,7 @@ WRITE_DEFAULT_KEY = "parquet_cow.write_default"
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 # These two are in the order of their enums.
-Operation = Literal["read", "index", "update", "upsert", "delete", "forget", "redact"]
+Operation = Literal["read", "index", "update", "upsert", "delete", "forget", "redact", "history"]
 Matching = Literal["name", "id", "id_or_alias"]
 
 
@@ -55,6 +55,8 @@ class TableFile:
     partition: tuple[str | None, ...] = ()
     """For each partition field, its text, or None if the file is not partitioned by that one."""
     has_deleted_rows: bool = False
+    is_superseded: bool = False
+    """Only in a listing for "history", which the formats of this package are asked for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +131,14 @@ def _file(file: TableFile, width: int) -> tuple[object, ...]:
     if len(file.partition) != width:
         raise InvalidArgumentError(f"{file.path}: its partition must have {width} values")
     path, partition = path_bytes(file.path, "a file's path"), tuple(map(_bytes, file.partition))
-    return path, _bytes(file.version), file.size, partition, file.has_deleted_rows
+    return (
+        path,
+        _bytes(file.version),
+        file.size,
+        partition,
+        file.has_deleted_rows,
+        file.is_superseded,
+    )
 
 
 class _Calls:
@@ -165,6 +174,9 @@ class _Calls:
 
     def place(self, file: int, partition: tuple[str | None, ...]) -> bytes:
         return path_bytes(self._table.place(None if file < 0 else file, partition), "a place")
+
+    def history(self, *arguments: object) -> object:
+        return self._table._history(*arguments)  # type: ignore[attr-defined]
 
     def commit(
         self, change: ChangeReport, matched: tuple[str, ...], holds: Callable[[TableFormat], bool]

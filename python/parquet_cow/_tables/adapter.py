@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.fields import name_of, plain, spell
+from parquet_cow._tables.history import Answer
 from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
 from parquet_cow._tables.plan import Plan, Request
 from parquet_cow.arrow import Batch, Rows
@@ -73,6 +74,8 @@ class Part(TableFormat):
 
     is_part = True
 
+    _superseded: Set[str] = frozenset()
+
     def __init__(self, layout: Layout, files: Sequence[DataFile], operation_id: str) -> None:
         self.layout, self.files, self.operation_id = layout, files, operation_id
         self.staged = Staged()
@@ -101,6 +104,7 @@ class Part(TableFormat):
                 version="\n".join(file.deletes) or None,
                 partition=texts_of(file.partition),
                 has_deleted_rows=bool(file.deletes),
+                is_superseded=file.path in self._superseded,
             )
             for file in self.files
         ]
@@ -182,12 +186,19 @@ class Adapter(Part):
         return self.plan.request
 
     def list(self, operation: Operation) -> Table:
+        has_past, operation = (
+            operation == "history",
+            "read" if operation == "history" else operation,
+        )
         request = replace(self.request, operation=operation)
         if request.done or self.plan.may_have_committed:
             request, self._placed = Request(operation, request.threads, request.limits), {}
         with own_errors(request.done):
             self.plan = plan = self.plan.again(request)
-            self.layout, self.files = plan.layout, plan.files
+            self._past = plan.history() if has_past else None
+            past = self._past.files if self._past else []
+            self.layout, self.files = plan.layout, [*plan.files, *past]
+            self._superseded = {file.path for file in past}
             self.operation_id = plan.operation_id
             return replace(super().list(operation), shape=plan.shape)
 
@@ -204,6 +215,23 @@ class Adapter(Part):
             raise
         finally:
             commit.snapshot, commit.races_lost = self.plan.committed, self.plan.races_lost
+
+    @own_errors(())
+    def _history(self, step: str, flag: int, *taint: Any) -> object:
+        """The calls of history.h, as the extension makes them."""
+        plan, past = self.plan, self._past
+        if step == "prepare" or not past:
+            if flag:
+                plan.check_purge()
+            return Answer(operation_id=plan.operation_id).encoded()
+        if step == "describe":
+            return Answer(metadata=past.metadata, directories=plan.other_directories).encoded()
+        key, held, gone, strays, doomed, ask = taint
+        found = past.taint(key, set(held), set(gone), set(strays), ask)
+        if step == "judge":
+            return past.judge(found, doomed if flag else None).encoded()
+        plan.operation = "forget"
+        return past.give_up(found).encoded()
 
     def part(self, numbers: Iterable[int]) -> Part:
         """Some files of the latest listing."""

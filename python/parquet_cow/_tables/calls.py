@@ -6,14 +6,22 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
+import pyarrow as pa
+
 from parquet_cow import dataset
 from parquet_cow._arguments import Columns, Path, Progress
 from parquet_cow._tables.adapter import Adapter
 from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.plan import Plan, Request
-from parquet_cow._tables.reports import TableReport, table_report
-from parquet_cow.arrow import Batch
-from parquet_cow.dataset import Dataset
+from parquet_cow._tables.reports import (
+    TableForgetReport,
+    TableReport,
+    table_forget_report,
+    table_report,
+)
+from parquet_cow.arrow import Batch, Rows, export
+from parquet_cow.dataset import Dataset, Redact
+from parquet_cow.erasure import masked
 from parquet_cow.limits import Limits
 from parquet_cow.reports import ChangeReport, IndexState
 
@@ -102,6 +110,39 @@ class Calls(Generic[Target]):
     ) -> TableReport:
         """Removes the rows that have the keys. The options are those of `update`."""
         return self._change(dataset.delete, locals())
+
+    def forget(
+        self,
+        target: Target,
+        subjects: Batch,
+        *,
+        key: Columns,
+        redact: Redact = None,
+        purge: bool = False,
+        receipt: bool | Path = False,
+        dry_run: bool = False,
+        index_directory: Path | None = None,
+        threads: int = 0,
+        progress: Progress | None = None,
+        limits: Limits | None = None,
+    ) -> TableForgetReport:
+        """As `parquet_cow.forget`: erases the live files, and reports where else values remain."""
+        settings = {name: value for name, value in locals().items() if name in _SETTINGS}
+        with own_errors(()):
+            rows = flat = pa.table(Rows(export(subjects, "subjects")))
+        while any(map(pa.types.is_struct, flat.schema.types)):
+            flat = flat.flatten()
+        with masked(key, flat):
+            report = dataset.forget(
+                self.dataset(**settings),
+                rows,
+                key=key,
+                redact=redact,
+                receipt=receipt,
+                purge=purge,
+                dry_run=dry_run,
+            )
+        return table_forget_report(table_report(report.change), report)
 
     def _change(self, call: Callable[..., ChangeReport], arguments: dict[str, Any]) -> TableReport:
         """Deals a call's arguments out to the dataset and to its change."""

@@ -1,14 +1,29 @@
-"""What a table keeps besides its live files, as an erasure has to see it."""
+"""What a table keeps besides its live files, as an erasure sees it. history.h has the rules."""
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Set
-from dataclasses import dataclass
+from array import array
+from collections.abc import Callable, Iterable, Sequence, Set
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
+from parquet_cow._tables.fields import Route, name_of
 from parquet_cow._tables.layout import DataFile
 from parquet_cow._tables.reports import TableTrace
-from parquet_cow._tables.subjects import Subjects
+
+if TYPE_CHECKING:
+    from parquet_cow._tables.plan import Plan
+
+# As pcow_question and pcow_trace_place number them.
+STATEMENT, REMARK, PARTITION = range(3)
+_PLACES = {"unchecked": 10} | {
+    name: number
+    for number, name in enumerate(
+        ("manifest", "snapshot", "metadata", "log", "checkpoint", "earlier_rows"), 16
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -23,19 +38,39 @@ class Taint:
     """Those whose partition has no live file, so that even their removal tells a value."""
     strays: Set[str]
     """The table's own Parquet files that no metadata names, tainted or not."""
-    subjects: Subjects
+    key: Sequence[Route]
+    telling: Callable[[int, Iterable[str]], set[str]]
+    """Those of the texts that hold a subject, by one of the questions above."""
 
 
-@dataclass(frozen=True)
-class Purged:
-    snapshots: list[int]
-    paths: list[str]
-    """The files that this table needs no more, in the order in which to remove them."""
-    doubtful: Set[str] = frozenset()
-    """Strays that may be of forgotten snapshots, or else of a commit that is under way."""
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    """As pcow_history_answer."""
+
+    operation_id: str | None = None
+    metadata: Iterable[str] = ()
+    directories: Iterable[str] = ()
+    traces: Sequence[TableTrace] = ()
+    snapshots: Sequence[int] = ()
+    unneeded: Iterable[str] = ()
+    doubtful: Iterable[str] = ()
+    to_rewrite: Iterable[str] = ()
+    has_moved: bool = False
+
+    def encoded(self) -> tuple[object, ...]:
+        lists = (self.metadata, self.directories, self.unneeded, self.doubtful, self.to_rewrite)
+        paths, details = (t.path for t in self.traces), (t.detail for t in self.traces)
+        return (
+            tuple(tuple(t and os.fsencode(t) for t in some) for some in (*lists, paths, details)),
+            array("q", (_PLACES[trace.place] for trace in self.traces)).tobytes(),
+            array("q", self.snapshots).tobytes(),
+            self.operation_id and self.operation_id.encode(),
+            self.has_moved,
+        )
 
 
 class History(ABC):
+    _plan: Plan
     files: list[DataFile]
     """The data files that the metadata names, and that are not live."""
     metadata: Set[str]
@@ -50,8 +85,43 @@ class History(ABC):
         """The snapshots that a purge would give up, once the live files in `taint` are replaced."""
 
     @abstractmethod
-    def give_up(self, taint: Taint) -> Purged | None:
-        """Takes the tainted history out of the table.
+    def give_up(self, taint: Taint) -> Answer:
+        """Takes the tainted history out of the table."""
 
-        None means that the table has moved on, by this call or another's: look at it again.
-        """
+    def judge(self, taint: Taint, doomed: Iterable[str] | None) -> Answer:
+        if doomed is None:
+            return Answer(traces=self.traces(taint))
+        widened = replace(taint, files={*taint.files, *doomed}, held={*taint.held, *doomed})
+        return Answer(traces=self.traces(taint), snapshots=self.foresee(widened))
+
+    def taint(
+        self,
+        names: Iterable[str],
+        held: Set[str],
+        gone: Set[str],
+        strays: Set[str],
+        ask: Callable[[int, tuple[bytes, ...], bytearray], None],
+    ) -> Taint:
+        layout, known = self._plan.layout, dict[tuple[int, str], int]()
+        routes = {name_of(route): route for route in layout.root.leaves()}
+        routes = {name.lower(): route for name, route in routes.items()} | routes
+        key = [routes.get(name) or routes[name.lower()] for name in names]
+
+        def telling(question: int, texts: Iterable[str]) -> set[str]:
+            """A question may cost a job on a cluster, so none is asked twice."""
+            asked = {(question, text) for text in texts if text}
+            if new := [*asked - known.keys()]:
+                items = (text.replace("\0", " ").encode(errors="replace") for _, text in new)
+                ask(question, tuple(items), places := bytearray(4 * len(new)))
+                known.update(zip(new, memoryview(places).cast("I"), strict=True))
+            return {item[1] for item in asked if known[item]}
+
+        def tells_by_partition(file: DataFile) -> bool:
+            """One that was gone before it could be read does only if the key decides partitions."""
+            sources = [part.source for part in layout.partitioning(file.partition.spec)]
+            is_gone = file.path in gone and any(source in key for source in sources)
+            return bool(sources) and (file.path in held or is_gone)
+
+        live = {file.partition for file in self._plan.files}
+        lone = {f.path for f in self.files if f.partition not in live and tells_by_partition(f)}
+        return Taint(held | gone, held, lone, strays, key, telling)

@@ -12,6 +12,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from parquet_cow._tables.history import History
 from parquet_cow._tables.layout import DataFile, Layout, Outcome
 from parquet_cow._tables.store import Store, in_parallel
 from parquet_cow.errors import CommitUnknownError, ConflictError, Error, UnsupportedError
@@ -79,6 +80,9 @@ class Plan(ABC):
     @abstractmethod
     def _read(self) -> None:
         """Sets the layout, the files and the shape."""
+
+    @abstractmethod
+    def history(self) -> History: ...
 
     @abstractmethod
     def _stage(self, outcomes: Sequence[Outcome]) -> Callable[[], int]:

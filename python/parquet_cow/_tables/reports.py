@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
 
-from parquet_cow.reports import ChangeReport, Trace
+from parquet_cow.reports import ChangeReport, ForgetReport, Trace
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,10 +34,11 @@ class TableReport:
     races_lost: int = 0
     files_redone: int = 0
     """Rewritten files that a lost race made useless."""
+    unmatched_rows: tuple[int, ...] = field(default=(), repr=False)
 
 
 def table_report(change: ChangeReport) -> TableReport:
-    return TableReport(**{field.name: getattr(change, field.name) for field in fields(TableReport)})
+    return TableReport(**{one.name: getattr(change, one.name) for one in fields(TableReport)})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,10 +50,10 @@ class TableTrace:
     place: str
     """Such as "rows", "manifest", "log" or "checkpoint"."""
     detail: str | None = None
-
-
-def table_trace(trace: Trace) -> TableTrace:
-    return TableTrace(path=trace.path, place=trace.place, detail=trace.column)
+    row_group: int | None = None
+    """The rest are as in a `Trace`."""
+    column: str | None = None
+    subjects: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,11 +65,32 @@ class TableForgetReport:
     snapshots_given_up: tuple[int, ...] = ()
     """Snapshot ids, or Delta's versions, that can no longer be read, or in a dry run could not."""
     files_purged: int = 0
+    cleaned: tuple[TableTrace, ...] = field(default=(), repr=False)
+    """The rest are as in a `ForgetReport`."""
+    masked_paths: tuple[str, ...] = field(default=(), repr=False)
+    receipt: str | None = field(default=None, repr=False)
+    receipt_path: str | None = None
 
     @property
     def complete(self) -> bool:
         """Whether the subjects are gone from the whole table, its history included."""
         return not self.remaining
+
+
+def table_forget_report(
+    change: TableReport, report: ForgetReport, of_parts: Iterable[Trace] = ()
+) -> TableForgetReport:
+    def converted(traces: Iterable[Trace]) -> tuple[TableTrace, ...]:
+        names = [one.name for one in fields(TableTrace)]
+        return tuple(dict.fromkeys(TableTrace(**{n: getattr(t, n) for n in names}) for t in traces))
+
+    same = ("snapshots_given_up", "files_purged", "masked_paths", "receipt", "receipt_path")
+    return TableForgetReport(
+        change=change,
+        remaining=converted((*of_parts, *report.remaining)),
+        cleaned=converted(report.cleaned),
+        **{name: getattr(report, name) for name in same},
+    )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -16,6 +16,7 @@ __all__ = [
     "build_index",
     "dataset",
     "delete",
+    "forget",
     "update",
     "upsert",
 ]
@@ -25,4 +26,5 @@ dataset = _calls.dataset
 update = _calls.update
 upsert = _calls.upsert
 delete = _calls.delete
+forget = _calls.forget
 build_index = _calls.build_index

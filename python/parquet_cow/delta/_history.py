@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from parquet_cow._tables.delta_log import Action, LogFile, log_files, read_actions
-from parquet_cow._tables.history import History, Purged, Taint
+from parquet_cow._tables.history import PARTITION, REMARK, STATEMENT, Answer, History, Taint
 from parquet_cow._tables.plan import LostRace
 from parquet_cow._tables.reports import TableTrace
 from parquet_cow.errors import CorruptError
@@ -52,11 +52,14 @@ def _labels_in(actions: list[Action]) -> list[str]:
 
 
 class DeltaHistory(History):
+    _plan: DeltaPlan
+
     def __init__(self, plan: DeltaPlan) -> None:
         self._plan, self._layout = plan, plan.layout
         self._store = store = plan.layout.store
         self._log = [f for f in log_files(store, plan.location) if f.version <= plan.version]
         self.metadata = {file.path for file in self._log if file.has_actions}
+        self.metadata.add(f"{plan.location}/_delta_log/_last_checkpoint")
         self._actions: dict[LogFile, list[Action]] = {}
         self._unreadable: list[LogFile] = []
         for file in (file for file in self._log if file.has_actions):
@@ -83,13 +86,10 @@ class DeltaHistory(History):
         """Each with the part of it that holds a subject."""
         all_actions = self._actions.values()
         paths = (unquote(f["path"]) for actions in all_actions for _, f in _files_in(actions))
-        named = taint.subjects.in_paths(paths)
-        spelt = taint.subjects.in_texts(
-            text
-            for some in all_actions
-            for text in (*_remarks_in(some), *self._former_values(some))
-        )
-        labels = taint.subjects.in_labels(text for some in all_actions for text in _labels_in(some))
+        named = taint.telling(PARTITION, (path for path in paths if "=" in path))
+        said = (t for some in all_actions for t in (*_remarks_in(some), *self._former_values(some)))
+        spelt = taint.telling(STATEMENT, said)
+        labels = taint.telling(REMARK, (text for some in all_actions for text in _labels_in(some)))
         # Of a file that is gone, only bounds can tell.
         bounded = {file.path for file in self.files if (file.entry or {}).get("minValues")}
         telling = taint.held | (taint.files & bounded)
@@ -151,15 +151,15 @@ class DeltaHistory(History):
     def _versions_before(self, version: int) -> list[int]:
         return [file.version for file in self._log if file.is_entry and file.version < version]
 
-    def give_up(self, taint: Taint) -> Purged | None:
+    def give_up(self, taint: Taint) -> Answer:
         plan, first = self._plan, self._first_to_keep(taint)
         if first is None:
             unlogged = self._unlogged(taint) if taint.held else set()
-            return Purged([], [*sorted(unlogged - taint.held), *sorted(taint.held)])
+            return Answer(unneeded=[*sorted(unlogged - taint.held), *sorted(taint.held)])
         if first > plan.version:
             with suppress(LostRace):
                 plan.stage_entry("PURGE", [])()
-            return None
+            return Answer(has_moved=True)
         self._checkpoint_without_tombstones()
         kept = [a for file, some in self._actions.items() if file.version == first for a in some]
         feed = {self._layout.path_of(file["path"]) for _, file in _files_in(kept, "cdc")}
@@ -168,7 +168,7 @@ class DeltaHistory(History):
         # entries go last, so that what is left of the log at any moment can be read.
         earlier = (file.path for file in self._log if file.version < first)
         paths = [*sorted(others), *sorted(taint.held), *earlier]
-        return Purged(self._versions_before(first), paths)
+        return Answer(snapshots=self._versions_before(first), unneeded=paths)
 
     def _unlogged(self, taint: Taint) -> set[str]:
         """The files of versions that were cleaned out of the log, and never vacuumed."""

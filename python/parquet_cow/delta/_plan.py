@@ -26,6 +26,7 @@ from parquet_cow._tables.plan import Plan, Request
 from parquet_cow._tables.store import S3, path_of
 from parquet_cow.delta._entry import Entry
 from parquet_cow.delta._features import refuse_features
+from parquet_cow.delta._history import DeltaHistory
 from parquet_cow.delta._manifests import refresh_manifests
 from parquet_cow.errors import InvalidArgumentError, UnsupportedError
 
@@ -98,6 +99,9 @@ class DeltaPlan(Plan):
                 raise UnsupportedError(
                     f"{self.location}: the storage option {name} is not supported"
                 )
+
+    def history(self) -> DeltaHistory:
+        return DeltaHistory(self)
 
     def _others_metadata(self) -> list[str]:
         paths = self.layout.store.files(f"{self.location}/metadata")

@@ -25,6 +25,7 @@ __all__ = [
     "build_index",
     "dataset",
     "delete",
+    "forget",
     "migrate",
     "update",
     "upsert",
@@ -35,4 +36,5 @@ dataset = _calls.dataset
 update = _calls.update
 upsert = _calls.upsert
 delete = _calls.delete
+forget = _calls.forget
 build_index = _calls.build_index

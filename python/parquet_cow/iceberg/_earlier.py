@@ -10,13 +10,15 @@ from collections.abc import Iterable, Sequence, Set
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyiceberg.expressions import AlwaysTrue
+from pyiceberg.io.pyarrow import ArrowScan
 from pyiceberg.manifest import DataFileContent
+from pyiceberg.table import FileScanTask, Table
 from pyiceberg.table.snapshots import Snapshot
 
-from parquet_cow._tables.fields import Route, is_named_in
-from parquet_cow._tables.layout import DataFile, Layout
-from parquet_cow._tables.store import path_of
-from parquet_cow._tables.view import View
+from parquet_cow._tables.fields import Route, name_of, plain
+from parquet_cow._tables.layout import DataFile
+from parquet_cow._tables.store import Store, path_of
 from parquet_cow.errors import CorruptError, UnsupportedError
 from parquet_cow.iceberg._catalog import ancestry
 from parquet_cow.iceberg._layout import partition_of
@@ -64,26 +66,36 @@ def _hiding(records: Records, snapshot: Snapshot) -> set[str]:
     return {path_of(file.file_path) for file in data if partition_of(file) in deleted}
 
 
-def has_key(layout: Layout, key: Sequence[Route], stray: str) -> bool:
+def has_key(store: Store, key: Sequence[Route], stray: str) -> bool:
+    """Under any names that its columns have had."""
+
+    def has(route: Route, fields: Iterable[pa.Field]) -> bool:
+        names = {name.lower() for name in (*route[0].aliases, *route[0].former_names)}
+        found = (field.type for field in fields if field.name.lower() in names)
+        return any(not route[1:] or (pa.types.is_struct(t) and has(route[1:], t)) for t in found)
+
     try:
-        schema = View(layout, DataFile(path=stray, name=stray, partition=None)).schema
+        schema = pa.schema(store.open(stray).schema)
     except (CorruptError, UnsupportedError, OSError):
         return False
-    return all(is_named_in(route, schema) for route in key)
+    return all(has(route, schema) for route in key)
 
 
 def loses_keys(
-    layout: Layout, key: Sequence[Route], old: Iterable[DataFile], new: Iterable[DataFile]
+    table: Table, key: Sequence[Route], old: Iterable[DataFile], new: Iterable[DataFile]
 ) -> bool:
     """Whether any key has more rows in the old files than in the new."""
-    names, parts = [str(i) for i in range(len(key))], []
-    try:
-        for sign, files in ((1, old), (-1, new)):
-            for view in (View(layout, file) for file in files):
-                columns = [view.read_leaf(route, None) for route in key]
-                keys = [c.cast(getattr(c.type, "storage_type", c.type)) for c in columns]
-                parts.append(pa.table([*keys, pa.repeat(sign, len(keys[0]))], [*names, "rows"]))
-    except (CorruptError, UnsupportedError, OSError):
-        return True
-    sums = pa.concat_tables(parts).group_by(names).aggregate([("rows", "sum")])
+    names, parts = [*map(name_of, key)], []
+    scan = ArrowScan(table.metadata, table.io, table.schema().select(*names), AlwaysTrue())
+    for sign, files in ((1, old), (-1, new)):
+        try:
+            rows = scan.to_table([FileScanTask(file.entry) for file in files])
+        except (OSError, ValueError, pa.ArrowException):
+            return True
+        while any(map(pa.types.is_struct, rows.schema.types)):
+            rows = rows.flatten()
+        columns = [*(plain(rows[name]) for name in names), pa.repeat(sign, len(rows))]
+        parts.append(pa.table(columns, [*map(str, range(len(key))), "rows"]))
+    keys = pa.concat_tables(parts, promote_options="permissive")
+    sums = keys.group_by(keys.column_names[:-1]).aggregate([("rows", "sum")])
     return bool(pc.any(pc.greater(sums["rows_sum"], 0)).as_py())

@@ -11,14 +11,12 @@ from pyiceberg.manifest import DataFileContent, ManifestEntry
 from pyiceberg.table.refs import MAIN_BRANCH
 from pyiceberg.table.snapshots import Snapshot
 
-from parquet_cow._tables.erase import drop_dead_rows
-from parquet_cow._tables.history import History, Purged, Taint
-from parquet_cow._tables.layout import DataFile, Outcome
+from parquet_cow._tables.history import PARTITION, REMARK, Answer, History, Taint
+from parquet_cow._tables.layout import DataFile
 from parquet_cow._tables.plan import LostRace
 from parquet_cow._tables.reports import TableTrace
 from parquet_cow._tables.store import path_of
-from parquet_cow._tables.view import View
-from parquet_cow.errors import ConflictError, CorruptError, InvalidArgumentError
+from parquet_cow.errors import CorruptError, InvalidArgumentError
 from parquet_cow.iceberg._catalog import expire
 from parquet_cow.iceberg._earlier import earlier_files, has_key, loses_keys
 from parquet_cow.iceberg._layout import partition_of
@@ -49,6 +47,8 @@ def _notes(snapshot: Snapshot) -> Notes:
 
 
 class IcebergHistory(History):
+    _plan: IcebergPlan
+
     def __init__(self, plan: IcebergPlan) -> None:
         self._plan, self._table = plan, plan.table
         self._records = records = Records(plan.table, plan.layout.store, plan.metadata_files())
@@ -70,18 +70,14 @@ class IcebergHistory(History):
                 if file.content != DataFileContent.DATA or path in live:
                     continue
                 if path not in found or file.lower_bounds:
-                    is_known = file.spec_id in self._plan.layout.specs
-                    partition = partition_of(file) if is_known else None
                     found[path] = DataFile(
-                        path=path, name=file.file_path, partition=partition, entry=file
+                        path=path, name=file.file_path, partition=partition_of(file), entry=file
                     )
         return list(found.values())
 
     def _telling(self, partitions: Iterable[str], taint: Taint) -> set[str]:
         lone = (file.partition for file in self.files if file.path in taint.by_partition)
-        return self._partitions.telling(
-            partitions, taint.subjects, map(self._partitions.spell, lone)
-        )
+        return self._partitions.telling(partitions, taint, map(self._partitions.spell, lone))
 
     def _tainted(self, taint: Taint) -> _Tainted:
         records, manifests = self._records, self._tainted_manifests(taint)
@@ -110,9 +106,9 @@ class IcebergHistory(History):
         manifests, spell = self._records.entries, self._partitions.spell
         files = [entry.data_file for entries in manifests.values() for entry in entries]
         partitions = {spell(partition_of(file)) for file in files}
-        named = self._partitions.telling(partitions, taint.subjects, ())
+        named = self._partitions.telling(partitions, taint, ())
         emptied = self._telling(partitions, taint)
-        paths = taint.subjects.in_paths(file.file_path for file in files)
+        paths = taint.telling(PARTITION, (f.file_path for f in files if "=" in f.file_path))
 
         def tells(entry: ManifestEntry) -> bool:
             file = entry.data_file
@@ -132,38 +128,38 @@ class IcebergHistory(History):
         parted = {note for note in notes if note[0].startswith(_PARTITION)}
         named = self._telling((name.removeprefix(_PARTITION) for name, _ in parted), taint)
         said = notes - parted
-        spelt = taint.subjects.in_labels(text for _, text in said)
+        spelt = taint.telling(REMARK, (text for _, text in said))
         return {n for n in parted if n[0].removeprefix(_PARTITION) in named} | {
             note for note in said if note[1] in spelt
         }
 
     def _in_statistics(self, path: str, taint: Taint) -> bool:
         layout = self._plan.layout
-        if layout.store.stamp(path) is None:
+        if layout.store.storage.stat(path) is None:
             return False
         try:
             partitions = set(self._partitions.in_statistics(layout.store.open(path)))
         except (CorruptError, InvalidArgumentError, KeyError):
             sources = (part.source for spec in layout.specs for part in layout.partitioning(spec))
-            return bool(taint.by_partition) or any(s in taint.subjects.key for s in sources)
+            return bool(taint.by_partition) or any(s in taint.key for s in sources)
         return bool(self._telling(partitions, taint))
 
     def _earlier(self, taint: Taint) -> set[str]:
         layout = self._plan.layout
         found = earlier_files(self._records, taint.held)
         live = (file for file in self._plan.files if file.path in found)
-        return found - {f.path for f in live if not (f.deletes and View(layout, f).dead_rows)}
+        return found - {f.path for f in live if not len(layout.deleted_rows(f))}
 
     def _guarding(self, taint: Taint, earlier: Set[str]) -> dict[str, Snapshot]:
         """By name, the tags and branches that have no subject, but may have one's earlier row."""
-        found, layout = {}, self._plan.layout
+        found = {}
         for name, ref in self._table.refs().items():
             snapshot = self._records.snapshots[ref.snapshot_id]
             paths = self._records.data([snapshot])
             if name != MAIN_BRANCH and paths.isdisjoint(taint.files):
                 old = [file for file in self.files if file.path in paths and file.path in earlier]
                 new = (file for file in self._plan.files if file.path not in paths)
-                if old and loses_keys(layout, taint.subjects.key, old, new):
+                if old and loses_keys(self._table, taint.key, old, new):
                     found[name] = snapshot
         return found
 
@@ -200,20 +196,19 @@ class IcebergHistory(History):
         tainted = self._tainted(self._with(taint, earlier)).snapshots
         return [snapshot.snapshot_id for snapshot in tainted if snapshot.snapshot_id not in held]
 
-    def give_up(self, taint: Taint) -> Purged | None:
+    def give_up(self, taint: Taint) -> Answer:
         earlier = self._earlier(taint)
         live = self._plan.files
         if hiding := [f for f in live if f.path in earlier or not taint.held.isdisjoint(f.deletes)]:
-            self._rewrite(hiding)
-            return None
+            return Answer(to_rewrite=[file.path for file in hiding])
         if self._guarding(taint, earlier):
             # Only the subjects' own rows will lead a later purge to the earlier ones.
-            return Purged([], [])
+            return Answer()
         tainted, table = self._tainted(self._with(taint, earlier)), self._table
         location = table.metadata_location
         # The files of a commit that came after the plan have been taken for strays.
         if self._renew(tainted) or self._plan.again().table.metadata_location != location:
-            return None
+            return Answer(has_moved=True)
         held = {ref.snapshot_id for ref in table.refs().values()}
         numbers = {snapshot.snapshot_id for snapshot in tainted.snapshots} - held
         statistics = {
@@ -227,14 +222,14 @@ class IcebergHistory(History):
             else set()
         )
         if expired is None:
-            return None
+            return Answer(has_moved=True)
         # What leads to the rest goes last, for the next purge if this one is cut short.
         paths = [*sorted(earlier), *self._unneeded(tainted, taint.files, expired)]
         needed = self._needed(expired)
-        return Purged(
-            [number for number in self._records.snapshots if number in expired],
-            [path for path in paths if path not in needed],
-            self._doubtful(taint),
+        return Answer(
+            snapshots=[number for number in self._records.snapshots if number in expired],
+            unneeded=[path for path in paths if path not in needed],
+            doubtful=self._doubtful(taint),
         )
 
     def _doubtful(self, taint: Taint) -> set[str]:
@@ -244,7 +239,7 @@ class IcebergHistory(History):
         if not taint.held or 0 < made <= len(self._records.snapshots):
             return set()
         paths = taint.strays - taint.held
-        return {path for path in paths if has_key(self._plan.layout, taint.subjects.key, path)}
+        return {path for path in paths if has_key(self._plan.layout.store, taint.key, path)}
 
     def _unneeded(self, tainted: _Tainted, holders: Set[str], expired: Set[int]) -> list[str]:
         metadata, inside = self._table.metadata, self._plan.location + "/"
@@ -268,16 +263,6 @@ class IcebergHistory(History):
         statistics = [*table.metadata.statistics, *table.metadata.partition_statistics]
         paths = (table.metadata_location, *(file.statistics_path for file in statistics))
         return {*self._records.reach(kept), *map(path_of, paths)}
-
-    def _rewrite(self, files: list[DataFile]) -> None:
-        plan, outcomes = self._plan, list[Outcome]()
-        try:
-            outcomes.extend(drop_dead_rows(plan.worker, file) for file in files)
-            plan.commit(outcomes, lambda added: False)
-        except BaseException as failure:
-            plan.discard(outcomes)
-            if not isinstance(failure, ConflictError):
-                raise
 
     def _renew(self, tainted: _Tainted) -> bool:
         """Commits once more if the present snapshot tells of a subject, and the next need not."""

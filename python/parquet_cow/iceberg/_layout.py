@@ -155,7 +155,8 @@ class IcebergLayout(Layout):
 
     def partitioning(self, spec: int) -> list[Transform]:
         fields = []
-        for field in self.specs[spec].fields:
+        # A superseded file may outlast its spec.
+        for field in self.specs[spec].fields if spec in self.specs else ():
             if isinstance(field.transform, UnknownTransform):
                 raise UnsupportedError(f'partition "{field.name}" has an unknown transform')
             source = self._routes.get(field.source_id)

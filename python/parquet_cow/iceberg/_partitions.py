@@ -18,8 +18,8 @@ from pyiceberg.transforms import IdentityTransform, TruncateTransform
 from pyiceberg.typedef import Record
 
 from parquet_cow._tables.fields import id_of, plain_values
+from parquet_cow._tables.history import PARTITION, Taint
 from parquet_cow._tables.layout import DataFile, Partition
-from parquet_cow._tables.subjects import Subjects
 from parquet_cow.file import File
 from parquet_cow.iceberg._snapshot import schema_for
 
@@ -69,10 +69,10 @@ class Partitions:
             fields: Sequence[Any] = self._specs[number].fields
             yield self.spell(Partition(number, tuple(columns[f.field_id][row] for f in fields)))
 
-    def telling(self, texts: Iterable[str], subjects: Subjects, lone: Iterable[str]) -> set[str]:
+    def telling(self, texts: Iterable[str], taint: Taint, lone: Iterable[str]) -> set[str]:
         """Those that spell a subject, or are among `lone`, which only subjects had."""
         plain, renamed = set(map(unquote_plus, lone)), {t: self._by_columns(t) for t in set(texts)}
-        named = subjects.in_paths(renamed.values())
+        named = taint.telling(PARTITION, renamed.values())
         return {t for t in renamed if renamed[t] in named or (t and unquote_plus(t) in plain)}
 
     def _by_columns(self, text: str) -> str:

@@ -29,6 +29,7 @@ from parquet_cow._tables.plan import LostRace, Plan, Request, back_off
 from parquet_cow._tables.store import S3, path_of
 from parquet_cow.errors import CommitUnknownError, StorageError, UnsupportedError
 from parquet_cow.iceberg._catalog import commit, has_landed
+from parquet_cow.iceberg._history import IcebergHistory
 from parquet_cow.iceberg._layout import IcebergLayout, partition_of, storage_of
 from parquet_cow.iceberg._metrics import Describer
 from parquet_cow.iceberg._snapshot import Manifests, SnapshotWriter, is_live
@@ -116,6 +117,9 @@ class IcebergPlan(Plan):
             )
             for number, file in data
         ]
+
+    def history(self) -> IcebergHistory:
+        return IcebergHistory(self)
 
     def check_purge(self) -> None:
         if self.table.properties.get("gc.enabled", "true").lower() == "false":

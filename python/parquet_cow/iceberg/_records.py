@@ -93,7 +93,7 @@ class Records:
         self.entries[path] = manifest.fetch_manifest_entry(self._io, False)
 
     def _read_version(self, path: str) -> None:
-        data = self._store.read(path)
+        data = self._store.storage.read(path)
         content = json.loads(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
         summaries = (snapshot.get("summary") or {} for snapshot in content.get("snapshots") or ())
         properties = (content.get("properties") or {}).items()

@@ -1,0 +1,220 @@
+#include "dataset/erase/questions.h"
+
+#include "dataset/erase/audit.h"
+#include "dataset/erase/mask.h"
+#include "dataset/erase/other_places.h"
+#include "dataset/erase/rows.h"
+#include "dataset/locate/prune.h"
+#include "dataset/table/paths.h"
+
+/* Appends the uint32_t ids of the values of one part of the key that stand in `text`. */
+typedef void (*part_search_fn)(const pcow_sought *sought, const char *text, pcow_arena *arena,
+                               pcow_buffer *ids);
+
+static uint32_t first_key(const pcow_keys *keys, const pcow_buffer *ids, uint32_t *tuple,
+                          size_t part) {
+    uint32_t subject = part == keys->part_count ? pcow_keys_find(keys, tuple) : PCOW_NONE;
+    const size_t count = part < keys->part_count ? PCOW_ITEM_COUNT(uint32_t, ids[part]) : 0;
+    for (size_t i = 0; i < count && subject == PCOW_NONE; i++) {
+        tuple[part] = PCOW_ITEMS(const uint32_t, ids[part])[i];
+        subject = first_key(keys, ids, tuple, part + 1);
+    }
+    return subject;
+}
+
+/* Each part of it may be other people's too, so it does not matter which values are spared. */
+static void find_whole_key(const pcow_inquiry *inquiry, part_search_fn search, const char *text,
+                           pcow_buffer *subjects) {
+    const size_t parts = inquiry->keys->part_count;
+    pcow_arena arena = {0};
+    pcow_buffer *ids = PCOW_NEW(&arena, pcow_buffer, parts);
+    uint32_t *tuple = PCOW_NEW(&arena, uint32_t, parts);
+    bool has_all = !arena.failed && !inquiry->keys_stay;
+    for (size_t i = 0; has_all && i < parts; i++) {
+        search(pcow_sought_at(inquiry, i), text, &arena, &ids[i]);
+        pcow_sort_subjects(&ids[i]);
+        arena.failed |= ids[i].failed;
+        has_all = ids[i].size > 0;
+    }
+    const uint32_t subject = has_all ? first_key(inquiry->keys, ids, tuple, 0) : PCOW_NONE;
+    if (subject != PCOW_NONE)
+        pcow_buffer_append_u32(subjects, subject);
+    subjects->failed |= arena.failed;
+    for (size_t i = 0; ids && i < parts; i++)
+        pcow_buffer_free(&ids[i]);
+    pcow_arena_free(&arena);
+}
+
+static void note_id(void *ids, const pcow_spelling *spelling, size_t offset) {
+    (void)offset;
+    pcow_buffer_append_u32(ids, spelling->id);
+}
+
+/* SQL doubles the quotes inside a literal, or puts a backslash before them. */
+static void search_statement(const pcow_sought *sought, const char *text, pcow_arena *arena,
+                             pcow_buffer *ids) {
+    pcow_spellings spellings = sought->spellings;
+    spellings.counts_short = true;
+    pcow_spellings_search(spellings, pcow_bytes_of_text(text), note_id, ids);
+    char *plain = strpbrk(text, "'\\") ? pcow_arena_string(arena, text) : NULL;
+    size_t size = 0;
+    for (; plain && *text; plain[size++] = *text++)
+        text += text[1] && ((*text == '\\' && strchr("'\"/\\", text[1])) ||
+                            (*text == '\'' && text[1] == '\''));
+    pcow_spellings_search(spellings, pcow_bytes_of(plain, size), note_id, ids);
+}
+
+/* Iceberg spells a space as a plus. */
+static void search_partitions(const pcow_sought *sought, const char *path, pcow_arena *arena,
+                              pcow_buffer *ids) {
+    char *spaced = pcow_arena_printf(arena, "%s/", path);
+    for (int pass = 0; spaced && pass < 2; pass++) {
+        const char *value = pcow_value_in_path(spaced, sought->column, arena);
+        const uint32_t id = value ? pcow_sought_spelt(sought, value) : PCOW_NONE;
+        if (id != PCOW_NONE)
+            pcow_buffer_append_u32(ids, id);
+        for (char *plus = spaced; (plus = strchr(plus, '+'));)
+            *plus = ' ';
+    }
+}
+
+void pcow_subject_in_partitions(const pcow_inquiry *inquiry, const char *path,
+                                pcow_buffer *subjects) {
+    if (strchr(path, '='))
+        find_whole_key(inquiry, search_partitions, path, subjects);
+}
+
+/* A table's names are its paths. */
+static const char *name_of(const pcow_inquiry *inquiry, const char *path) {
+    const char *root = inquiry->call->dataset->root;
+    const char *name = root && *root && !inquiry->has_format ? pcow_name_below(root, path) : NULL;
+    return name ? name : path;
+}
+
+static const pcow_data_file *listed_at(const pcow_inquiry *inquiry, const char *path) {
+    return pcow_listing_find(&inquiry->call->listing, name_of(inquiry, path));
+}
+
+static pcow_status ask_texts(const pcow_inquiry *inquiry, pcow_question question, pcow_texts items,
+                             uint32_t *places, pcow_error *error) {
+    const bool is_text = question == PCOW_ASK_STATEMENT || question == PCOW_ASK_REMARK;
+    if (question == PCOW_ASK_REMARK && !pcow_key_has_text(inquiry))
+        return PCOW_OK;
+    pcow_buffer subjects = {0};
+    for (size_t i = 0; i < items.count; i++) {
+        subjects.size = 0;
+        if (is_text)
+            find_whole_key(inquiry, search_statement, items.items[i], &subjects);
+        else if (question == PCOW_ASK_PARTITION)
+            pcow_subject_in_partitions(inquiry, items.items[i], &subjects);
+        else
+            pcow_subjects_in_path(inquiry, items.items[i], &subjects);
+        if (subjects.size > 0)
+            places[i] |= PCOW_PLACE(is_text ? PCOW_TRACE_METADATA : PCOW_TRACE_PATH);
+    }
+    const pcow_status status = pcow_buffer_status(&subjects, error);
+    pcow_buffer_free(&subjects);
+    return status;
+}
+
+typedef struct file_search {
+    pcow_inquiry *inquiry;
+    pcow_texts paths;
+    pcow_findings *by_file;
+} file_search;
+
+static const pcow_data_file *listed_file(const file_search *s, size_t index) {
+    return s->paths.items ? listed_at(s->inquiry, s->paths.items[index])
+                          : &s->inquiry->call->listing.files[index];
+}
+
+/* A file that cannot be read shows again when it is searched. */
+static pcow_status spare_in_file(void *context, size_t index, pcow_error *error) {
+    const file_search *s = context;
+    const pcow_data_file *listed = listed_file(s, index);
+    pcow_file *file = NULL;
+    pcow_status status = listed ? pcow_data_file_open(listed, &file, error) : PCOW_OK;
+    if (status == PCOW_OK && listed)
+        status = pcow_spare_shared(s->inquiry, listed, file, NULL, error);
+    pcow_file_close(file);
+    return status == PCOW_NO_MEMORY || status == PCOW_CANCELLED ? status : PCOW_OK;
+}
+
+static pcow_status search_file(void *context, size_t index, pcow_error *error) {
+    const file_search *s = context;
+    const pcow_data_file *listed = listed_file(s, index);
+    const char *path = s->paths.items ? s->paths.items[index] : listed->path;
+    pcow_findings *findings = &s->by_file[index];
+    pcow_file *file = NULL;
+    pcow_error failure;
+    pcow_status status = listed ? pcow_data_file_open(listed, &file, &failure)
+                                : pcow_search_other_file(s->inquiry, path, findings, &failure);
+    if (status == PCOW_OK && listed)
+        status = pcow_audit_file(s->inquiry, listed, file, findings, &failure);
+    pcow_file_close(file);
+    for (size_t i = 0; i < pcow_finding_count(findings); i++)
+        pcow_finding_at(findings, i)->site.path = path;
+    status = pcow_findings_add_failure(findings, path, pcow_in_file(status, &failure, path),
+                                       &failure, error);
+    pcow_search_name(s->inquiry, listed ? listed->name : name_of(s->inquiry, path), path, findings);
+    return status;
+}
+
+pcow_status pcow_search_files(pcow_inquiry *inquiry, pcow_texts paths, pcow_findings *by_file,
+                              pcow_error *error) {
+    file_search s = {inquiry, paths, by_file};
+    const uint64_t pages = inquiry->pages_decoded;
+    if (pcow_may_be_shared(inquiry))
+        PCOW_TRY(pcow_pool_for(inquiry->call->pool, paths.count, spare_in_file, &s, error));
+    inquiry->pages_decoded = pages;
+    return pcow_pool_for(inquiry->call->pool, paths.count, search_file, &s, error);
+}
+
+static pcow_status ask_files(pcow_inquiry *inquiry, pcow_texts paths, uint32_t *places,
+                             pcow_error *error) {
+    pcow_findings *by_file = PCOW_NEW(&inquiry->arena, pcow_findings, paths.count);
+    PCOW_TRY(pcow_arena_status(&inquiry->arena, error));
+    pcow_status status = pcow_search_files(inquiry, paths, by_file, error);
+    for (size_t i = 0; i < paths.count; i++) {
+        places[i] |= pcow_findings_places(&by_file[i]);
+        status = status == PCOW_OK ? pcow_buffer_status(&by_file[i].list, error) : status;
+        pcow_findings_free(&by_file[i]);
+    }
+    return status;
+}
+
+static pcow_status ask_bounds(pcow_inquiry *inquiry, pcow_texts paths, uint32_t *places,
+                              pcow_error *error) {
+    const pcow_listing *listing = &inquiry->call->listing;
+    bool *admits = PCOW_NEW(&inquiry->arena, bool, listing->file_count);
+    PCOW_TRY(pcow_arena_status(&inquiry->arena, error));
+    memset(admits, true, listing->file_count);
+    for (size_t n = 0; listing->format && n < inquiry->keys->part_count; n++) {
+        const pcow_key_part *part = &inquiry->keys->parts[n];
+        if (pcow_part_is_stored(part))
+            PCOW_TRY(pcow_prune_table(part, listing, admits, error));
+        /* A null may stand for a time when the table had other partitions. */
+        for (size_t i = 0; !pcow_part_is_stored(part) && i < listing->file_count; i++)
+            admits[i] &= pcow_part_id_of(part, &listing->files[i]) != PCOW_NONE ||
+                         strcmp(listing->files[i].partition[part->partition_column],
+                                PCOW_NULL_PARTITION) == 0;
+    }
+    for (size_t i = 0; i < paths.count; i++) {
+        const pcow_data_file *listed = listed_at(inquiry, paths.items[i]);
+        if (!listed || admits[listed - listing->files])
+            places[i] |= PCOW_PLACE(PCOW_TRACE_BOUNDS);
+    }
+    return PCOW_OK;
+}
+
+pcow_status pcow_ask_inquiry(void *context, pcow_question question, pcow_texts items,
+                             uint32_t *places, pcow_error *error) {
+    pcow_inquiry *inquiry = context;
+    if ((unsigned)question > PCOW_ASK_BOUNDS)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "there is no question %d", (int)question);
+    if (items.count == 0 || inquiry->keys->distinct == 0)
+        return PCOW_OK;
+    if (question < PCOW_ASK_FILE)
+        return ask_texts(inquiry, question, items, places, error);
+    return (question == PCOW_ASK_FILE ? ask_files : ask_bounds)(inquiry, items, places, error);
+}

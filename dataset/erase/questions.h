@@ -1,0 +1,20 @@
+/* Answers what pcow_question lists, for those who do not hold the subjects. */
+#ifndef PCOW_DATASET_ERASE_QUESTIONS_H
+#define PCOW_DATASET_ERASE_QUESTIONS_H
+
+#include "dataset/erase/findings.h"
+
+/* A pcow_ask_fn, whose context is a pcow_inquiry. */
+pcow_status pcow_ask_inquiry(void *context, pcow_question question, pcow_texts items,
+                             uint32_t *places, pcow_error *error);
+
+/* PCOW_ASK_FILE in full: `by_file` has an item for each path, which its findings borrow. With
+ * no `items` they are the listed files. */
+pcow_status pcow_search_files(pcow_inquiry *inquiry, pcow_texts paths, pcow_findings *by_file,
+                              pcow_error *error);
+
+/* Appends a uint32_t subject whose whole key the partitions of a path spell, if there is one. */
+void pcow_subject_in_partitions(const pcow_inquiry *inquiry, const char *path,
+                                pcow_buffer *subjects);
+
+#endif

@@ -1,0 +1,80 @@
+#include "dataset/erase/spared.h"
+
+#include <inttypes.h>
+
+#include "arrow/json.h"
+#include "arrow/text.h"
+#include "dataset/directory/filesystem.h"
+#include "dataset/table/paths.h"
+#include "parquet_cow/storage.h"
+
+enum { SPARED_VERSION = 1 };
+
+static pcow_status take_paths(const pcow_dataset *dataset, const pcow_json *all, pcow_buffer *paths,
+                              pcow_error *error) {
+    const int64_t version = pcow_json_integer(pcow_json_get(all, "version"), 0);
+    const pcow_json *list = pcow_json_get(all, "paths");
+    if (version > SPARED_VERSION)
+        return PCOW_FAIL(error, PCOW_UNSUPPORTED, "it has the version %" PRId64, version);
+    bool is_sound = version == SPARED_VERSION && pcow_json_is(list, PCOW_JSON_ARRAY);
+    for (size_t i = 0; is_sound && i < pcow_json_count(list); i++) {
+        const char *path = pcow_json_text(pcow_json_at(list, i));
+        bool is_there = false;
+        is_sound = path;
+        PCOW_TRY(path ? pcow_has_file(dataset->run.storage, path, &is_there, error) : PCOW_OK);
+        if (is_there)
+            pcow_text_add(paths, path);
+    }
+    return is_sound ? pcow_buffer_status(paths, error)
+                    : PCOW_FAIL(error, PCOW_CORRUPT, "it is damaged");
+}
+
+pcow_status pcow_spared_read(const pcow_dataset *dataset, pcow_arena *arena, pcow_buffer *paths,
+                             pcow_error *error) {
+    const char *path = pcow_join(arena, dataset->state, PCOW_SPARED);
+    bool is_there = false;
+    PCOW_TRY(pcow_arena_status(arena, error));
+    PCOW_TRY(pcow_has_file(dataset->run.storage, path, &is_there, error));
+    if (!is_there)
+        return PCOW_OK;
+    pcow_buffer text = {0};
+    pcow_status status = pcow_read_file(dataset->run.storage, path, &text, error);
+    const pcow_json *all = pcow_json_read(arena, pcow_buffer_bytes(&text));
+    if (status == PCOW_OK)
+        status = arena->failed ? PCOW_OUT_OF_MEMORY(error) : take_paths(dataset, all, paths, error);
+    pcow_buffer_free(&text);
+    return pcow_in_file(status, error, path);
+}
+
+pcow_status pcow_spared_write(const pcow_dataset *dataset, const char *like, pcow_arena *arena,
+                              pcow_buffer *paths, pcow_error *error) {
+    pcow_storage *storage = dataset->run.storage;
+    const char *path = pcow_join(arena, dataset->state, PCOW_SPARED);
+    const char *draft = pcow_join(arena, dataset->state, PCOW_SPARED ".new");
+    PCOW_TRY(pcow_texts_sort(paths, error));
+    PCOW_TRY(pcow_arena_status(arena, error));
+    bool is_there = false;
+    if (paths->size == 0) {
+        PCOW_TRY(pcow_has_file(storage, path, &is_there, error));
+        return is_there ? pcow_storage_remove(storage, path, error) : PCOW_OK;
+    }
+    pcow_json *all = pcow_json_new(arena, PCOW_JSON_OBJECT);
+    pcow_json_add_integer(all, "version", SPARED_VERSION);
+    pcow_json *list = pcow_json_add(all, "paths", PCOW_JSON_ARRAY);
+    for (size_t i = 0; i < pcow_texts_in(paths).count; i++) {
+        const char *one = pcow_texts_in(paths).items[i];
+        if (!pcow_is_utf8(pcow_bytes_of_text(one)))
+            return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED,
+                                          "a purge must leave it, and its path is not UTF-8"),
+                                error, one);
+        pcow_json_add_text(list, NULL, one);
+    }
+    const pcow_bytes printed = pcow_json_print(all, 1);
+    const char *text = arena->failed ? NULL : pcow_arena_printf(arena, "%s\n", printed.data);
+    if (!text)
+        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY(pcow_storage_make_directory(dataset->state, dataset->real_path, error));
+    PCOW_TRY(pcow_storage_remove(storage, draft, error));
+    PCOW_TRY(pcow_storage_create_like(storage, draft, like, text, strlen(text), error));
+    return pcow_storage_move(storage, draft, path, error);
+}

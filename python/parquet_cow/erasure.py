@@ -1,0 +1,131 @@
+"""For an erasure whose subjects and files are spread over many machines.
+
+Each part calls `parquet_cow.forget` on its own files, and the driver then calls `finish`.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from parquet_cow import _native
+from parquet_cow._arguments import Columns, Path, names
+from parquet_cow.arrow import Batch, export
+from parquet_cow.dataset import Redact, Target, _erasure, _open
+from parquet_cow.errors import Error
+from parquet_cow.reports import ForgetReport
+
+_log = logging.getLogger("parquet_cow")
+# Whose exceptions can be made from a text alone.
+_PLAIN_MODULES = ("builtins", Error.__module__)
+
+
+def finish(
+    target: Target,
+    *,
+    key: Columns,
+    commit: Callable[[], int | None],
+    ask: Callable[[int, Sequence[str]], Sequence[int]],
+    subjects: int,
+    subjects_unmatched: int = 0,
+    receipts: Iterable[str] = (),
+    replaced: Iterable[Path] = (),
+    redact: Redact = None,
+    receipt: bool | Path | None = False,
+    purge: bool = False,
+    dry_run: bool = False,
+) -> ForgetReport:
+    """Has the parts' files committed, searches all but the live files, and makes one receipt.
+
+    commit: commits them, and gives a table's new snapshot.
+    ask: gives for each item the OR of what this module's `ask` answers in each part.
+    receipts, replaced: the parts' own, and the paths of the files that they replace or remove.
+
+    The report's `change` is empty, and only its receipt repeats the traces of the parts.
+    """
+    return _native.dataset_forget_finish(
+        _open(target),
+        _erasure(key, redact, receipt, purge, dry_run=dry_run),
+        tuple(text.encode() for text in receipts),
+        tuple(map(os.fsencode, replaced)),
+        subjects,
+        subjects_unmatched,
+        commit,
+        ask,
+    )
+
+
+def ask(
+    target: Target,
+    subjects: Batch,
+    *,
+    key: Columns,
+    question: int,
+    items: Sequence[str],
+    redact: Redact = None,
+) -> list[int]:
+    """Answers a question of `finish`. A file is read as the table's if `target` lists it."""
+    places, texts = bytearray(4 * len(items)), tuple(map(os.fsencode, items))
+    request = _erasure(key, redact)
+    _native.dataset_ask(
+        _open(target), export(subjects, "subjects"), request, question, texts, places
+    )
+    return list(memoryview(places).cast("I"))
+
+
+@contextmanager
+def masked(
+    key: Columns, subjects: Batch | None = None, spared: tuple[type[Exception], ...] = ()
+) -> Iterator[None]:
+    """Keeps the subjects, and each partition of the key, out of errors and this library's log.
+
+    `subjects` is read again for each text. An error that tells of none stays as it is, with its
+    causes, and so do the `spared` ones.
+    """
+    columns, thread = names(key), threading.get_ident()
+
+    def mask(text: str) -> str:
+        data = text.replace("\0", " ").encode(errors="backslashreplace")
+        with suppress(Error):
+            batch = None if subjects is None else export(subjects, "subjects")
+            return _native.mask_subjects(batch, columns, data)
+        return _native.mask_subjects(None, columns, data)
+
+    def mask_record(record: logging.LogRecord) -> bool:
+        if record.thread == thread:
+            record.msg, record.args = mask(record.getMessage()), ()
+        return True
+
+    _log.addFilter(mask_record)
+    try:
+        yield
+    except spared:
+        raise
+    except Exception as error:
+        if all(mask(str(each)) == str(each) for each in _with_causes(error)):
+            raise
+        raise _copy(error, mask).with_traceback(error.__traceback__) from None
+    finally:
+        _log.removeFilter(mask_record)
+
+
+def _copy(error: Exception, mask: Callable[[str], str]) -> Exception:
+    if not isinstance(error, Error | OSError) or type(error).__module__ not in _PLAIN_MODULES:
+        return Error(f"{type(error).__name__}: {mask(str(error))}")
+    copy = type(error)(mask(str(error)))
+    vars(copy).update({n: mask(v) if isinstance(v, str) else v for n, v in vars(error).items()})
+    return copy
+
+
+def _with_causes(error: BaseException) -> list[BaseException]:
+    """Those that a traceback would print. They may form a ring."""
+    chain = [error]
+    while True:
+        last = chain[-1]
+        cause = last.__cause__ or (None if last.__suppress_context__ else last.__context__)
+        if cause is None or cause in chain:
+            return chain
+        chain.append(cause)
