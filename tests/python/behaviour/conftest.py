@@ -18,7 +18,7 @@ def pytest_generate_tests(metafunc):
         return {each for mark in metafunc.definition.iter_markers(name) for each in mark.args}
 
     def marks(name):
-        # Only the program is sanitized under that mark. `make test` has another run for the package.
+        # That mark sanitizes only the program. `make test` has another run for the package.
         is_program = name == "directory" and targets.COMMAND in marked("needs")
         return [pytest.mark.cluster] * (name in on_spark) + [pytest.mark.sanitized] * is_program
 

@@ -7,7 +7,7 @@ from datetime import date
 
 import pyarrow as pa
 import pytest
-from support import program
+from support import program, traces
 from support.layout import Layout
 from support.targets import DIRECTORY, IN_PLACE, NUMBERED, PARTITIONS, READS
 
@@ -27,8 +27,8 @@ def people(target):
     return target.make(ROWS, ["p"])
 
 
-def places(traces):
-    return {trace.place for trace in traces}
+def places(found):
+    return {trace.place for trace in found}
 
 
 def assert_gone(target, report, text=MARK):
@@ -186,6 +186,24 @@ def test_a_file_with_no_matching_row_is_cleaned(target, parquet, hide):
     report = target.forget(SUBJECT)
     assert (places(report.cleaned) >= HIDDEN[hide], report.change.files_rewritten) == (True, 1)
     assert_gone(target, report)
+
+
+def test_a_stale_bloom_filter_is_rebuilt(target, parquet):
+    def with_filter(emails):
+        path = parquet({"email": emails}, bloom_filter_options={"email": {"ndv": 1000}})
+        return path, Layout(path).chunk("email").bloom_filter
+
+    def remembered():
+        files = (p for p in target.on_disk().rglob("*") if p.suffix == ".parquet" or p.name == "t")
+        files = [path for path in files if path.is_file() and "_delta_log" not in path.parts]
+        return [traces.remembered_by_filters(path, "email", [ANN]) for path in files]
+
+    (_, stale), (path, clean) = with_filter([*OTHERS, ANN]), with_filter(OTHERS)
+    path.write_bytes(path.read_bytes().replace(clean, stale))
+    target.adopt(path)
+    assert remembered() == [{ANN}]
+    assert places(target.forget(SUBJECT).cleaned) >= {"bloom_filter"}
+    assert remembered() == [set()]
 
 
 @pytest.mark.parametrize("dry_run", [True, False])

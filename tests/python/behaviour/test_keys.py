@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from support.targets import ANY_TYPE, IN_PLACE, NUMBERED, READS, counts
+from support.targets import ANY_TYPE, DIRECTORY, IN_PLACE, NUMBERED, READS, counts
 
 from parquet_cow import BadBatchError, Error, InvalidArgumentError
 
@@ -159,8 +159,22 @@ def test_a_cell_that_is_marked_unchanged_stays_and_is_null_in_a_new_row(trips):
     assert trips.column("name")[3:] == ["y", "n"]
 
 
+@needs(DIRECTORY)
+def test_a_column_that_a_file_lacks_reads_as_null_until_it_is_set_there(trips):
+    trips.add_column("stars")
+    trips.append([{"id": 9, "city": "c", "stars": 1}])
+    assert trips.update({"id": [1], "stars": pa.nulls(1, pa.int64())}).files_rewritten == 0
+    assert trips.delete({"stars": [5]}, "stars").keys_unmatched == 1
+    trips.upsert({"id": [2, 4], "city": ["a", "b"], "stars": [5, 6]})
+    assert trips.delete({"stars": [5]}, "stars").rows_deleted == 2
+
+
 def test_the_unnamed_index_of_a_pandas_batch_is_ignored(trips):
     trips.update({"id": [1], "tip": [8.0], "__index_level_0__": [5]})
+
+
+def test_a_pandas_index_is_set_where_the_data_has_that_column(target):
+    target.make({"id": [1], "__index_level_0__": [0]}).update({"id": [1], "__index_level_0__": [5]})
 
 
 @on_spark("delta")

@@ -247,6 +247,12 @@ def test_a_batch_with_no_time_neither_adds_to_the_record_nor_heeds_it(people):
     assert send(people, ("c", 2, 20), remember_deletes=0) == {"rows_inserted": 1}
 
 
+def test_the_record_may_lie_in_a_directory_of_the_callers(people, tmp_path):
+    send(people, ("d", 1, 30), index_directory=tmp_path / "state")
+    assert not any("_deletes" in name for name in people.contents())
+    assert send(people, ("u", 1, 20), index_directory=tmp_path / "state") == {"rows_skipped": 1}
+
+
 def test_the_record_outlives_a_new_index(people):
     people.build_index()
     send(people, ("d", 1, 30))

@@ -35,10 +35,8 @@ def run(target, tmp_path, capfd):
         if not ran or not isinstance(target, Table):
             ran.append(verb)
             return program.run(*words, "-", input=text, status=status)
-        from parquet_cow.cli import main
-
         capfd.readouterr()
-        assert main([*map(str, words), str(batch)]) == status
+        assert program.pcow_table([*map(str, words), str(batch)]) == status
         return subprocess.CompletedProcess(words, status, *capfd.readouterr())
 
     return call

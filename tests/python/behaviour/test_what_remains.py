@@ -181,6 +181,11 @@ def test_a_file_that_cannot_be_searched_is_not_called_clean(target):
         assert_remains(target, SUBJECT, {"unchecked": set()})
 
 
+def test_a_column_that_is_named_after_a_subject_is_reported(target, parquet):
+    target.adopt(parquet({"email": OTHERS, "ann_qx7z_1234": OTHERS}))
+    assert_remains(target, {"email": ["ann_qx7z_1234"]}, {"schema": {0}})
+
+
 @needs(DIRECTORY)
 def test_a_file_that_is_named_after_a_subject_is_reported_without_the_name(target):
     target.make({"email": [*OTHERS, ANN]}).put(f"_{ANN}.txt", b"hello")

@@ -5,6 +5,7 @@ what other libraries read against the model's. `call` is the bare call. A batch 
 of columns, or a list of events, in which an absent field is unchanged.
 """
 
+import dataclasses
 import functools
 import shutil
 import tempfile
@@ -32,7 +33,6 @@ IN_PLACE = "files that are replaced, with no history"
 class Target:
     has = frozenset({PARTITIONS, DIRECTORY, READS, COMMAND, NUMBERED, ANY_TYPE, IN_PLACE})
     module = parquet_cow
-    dataset = property(lambda self: self.address)
 
     def __init__(self, folder, request):
         self.folder, self.request = folder, request
@@ -63,6 +63,11 @@ class Target:
         """As another writer."""
         self.model.rows += rows
         self._append(pa.Table.from_pylist(rows, self.schema))
+
+    def add_column(self, name):
+        """Of integers, which the files that are there lack."""
+        self.schema = self.schema.append(pa.field(name, pa.int64()))
+        self.model.columns.append(name)
 
     def call(self, verb, batch, key="id", **options):
         return getattr(self.module, verb)(self.address, self.batch(batch), key=key, **options)
@@ -157,10 +162,15 @@ class Directory(Target):
         return self.folder / "t"
 
     directory = address
+    dataset = property(lambda self: parquet_cow.Dataset(self.address))
 
     @property
     def command_line(self):
         return [self.address]
+
+    def call(self, verb, batch, key="id", index_directory=None, **options):
+        dataset = dataclasses.replace(self.dataset, index_directory=index_directory)
+        return getattr(parquet_cow, verb)(dataset, self.batch(batch), key=key, **options)
 
     def _append(self, rows):
         self.written += 1
@@ -189,6 +199,9 @@ class Directory(Target):
                 name, text = part.split("=")
                 cell = pa.scalar(None if text == lake.NULL else unquote(text), pa.string())
                 table = table.append_column(name, pa.repeat(cell, len(table)))
+            for field in self.schema:
+                if field.name not in table.column_names:
+                    table = table.append_column(field, pa.nulls(len(table), field.type))
             tables.append(table.select(self.schema.names).cast(self.schema))
         yield "pyarrow", pa.concat_tables(tables)
         options = "hive_partitioning = true, hive_types_autocast = false, union_by_name = true"
@@ -218,6 +231,8 @@ class S3(Directory):
     @property
     def address(self):
         return parquet_cow.Dataset(self.s3.url("t"), storage=parquet_cow.Storage(**self.s3.options))
+
+    dataset = address
 
     @property
     def command_line(self):
@@ -255,6 +270,10 @@ class Table(Target):
 
     def _append(self, rows):
         self.lake.append(rows)
+
+    def add_column(self, name):
+        super().add_column(name)
+        self.lake.add_column(name)
 
     def _adopt(self, files):
         self.lake.create(self.schema.empty_table())
