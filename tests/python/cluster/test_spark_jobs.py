@@ -1,7 +1,4 @@
-"""parquet_cow.spark on separate executor processes, for each kind of target.
-
-pyiceberg has an environment of its own, in which these tests run for Iceberg.
-"""
+"""parquet_cow.spark on separate executor processes, for each kind of target."""
 
 import os
 import pickle
@@ -15,13 +12,17 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
-from parquet_cow.spark import _job, _stages, _tasks
+from parquet_cow.spark import _job, _stages
+from py4j.protocol import Py4JError
 from pyspark import RDD, TaskContext
+from pyspark.errors import PySparkException
+from pyspark.sql import functions as sql
 from support import lakes
 from support.program import snapshot
 from support.stored_index import make_newer
 
 import parquet_cow
+from parquet_cow import parts
 from parquet_cow import spark as cow
 
 KINDS = ["directory", "s3", "delta", "iceberg"]
@@ -157,6 +158,20 @@ def test_changes_equal_a_model(cluster, lake):
     assert_as_modelled(lake)
 
 
+@only("directory", "delta")
+def test_a_stream_of_partial_events_is_applied_in_order(cluster, lake):
+    columns = "id long, seq long, op string, email string, city string"
+    events = [(1, 2, "u", None, "Rome"), (1, 1, "u", "new", "Oslo"), (2, 5, "d", None, None)]
+    email = cow.unchanged_where(sql.col("email").isNull(), "email")
+    changes = cluster.createDataFrame(events, columns).withColumn("email", email)
+    cow.upsert(lake.target, changes, key="id", order_by="seq", op="op")
+    late = cluster.createDataFrame([(2, 4, "c", "late", "Rome")], columns)
+    assert cow.upsert(lake.target, late, key="id", order_by="seq", op="op").rows_skipped == 1
+    lake.model[1] = person(1, "Rome", "new")
+    del lake.model[2]
+    assert_as_modelled(lake)
+
+
 def test_a_task_that_fails_once_or_runs_twice_does_no_harm(
     cluster, lake, monkeypatch, tmp_path_factory
 ):
@@ -201,15 +216,14 @@ def test_a_failed_job_leaves_nothing_behind(cluster, lake, monkeypatch):
 
 @only("directory", "delta")
 def test_a_key_that_another_writer_adds_meanwhile_is_not_doubled(cluster, lake, monkeypatch):
-    write, rivals = _job.Job._write, [[person(62)]]
+    commit, rivals = parts.Snapshot.commit, [[person(62)]]
 
-    def write_and_lose(job):
-        work = write(job)
+    def lose(*arguments):
         if rivals:
             lake.append(rivals.pop())
-        return work
+        return commit(*arguments)
 
-    monkeypatch.setattr(_job.Job, "_write", write_and_lose)
+    monkeypatch.setattr(parts.Snapshot, "commit", lose)
     report = upsert_some(cluster, lake)
     assert (report.rows_updated, report.rows_inserted, report.races_lost) == (11, 4, 1)
 
@@ -218,7 +232,7 @@ def test_a_key_that_another_writer_adds_meanwhile_is_not_doubled(cluster, lake, 
 @pytest.mark.parametrize(
     ("rows", "error", "message"),
     [
-        ([person(1), person(99), person(99)], parquet_cow.BadBatchError, "repeat a key.*99"),
+        ([person(1), person(99), person(99)], parquet_cow.BadBatchError, "repeats the key.*99"),
         ([person(1), person(2) | {"id": None}], parquet_cow.BadBatchError, "may not be null"),
         ([{"id": 1.5, "email": "a"}], parquet_cow.BadBatchError, r"^(?!.*batch row).*1\.5"),
         ([{"id": 999, "emial": "a"}], parquet_cow.InvalidArgumentError, "emial"),
@@ -374,11 +388,11 @@ def test_forget_redacts_and_says_what_it_cannot_vouch_for(cluster, lake):
     (lake.root / "_notes.txt").unlink()
     lake.model[5]["email"] = "gone"
     assert_as_modelled(lake)
-    assert {"unchecked", "other_file"} & {trace.place for trace in report.remaining}
+    assert "other_file" in {trace.place for trace in report.remaining}
 
 
 def printed_by_forget(cluster, target, subject):
-    with pytest.raises((parquet_cow.Error, OSError, *_tasks.SPARK_ERRORS)) as caught:
+    with pytest.raises((parquet_cow.Error, OSError, Py4JError, PySparkException)) as caught:
         cow.forget(target, frame(cluster, [subject]), key=list(subject))
     return "".join(traceback.format_exception(caught.value))
 

@@ -23,11 +23,11 @@ def folder(tmp_path):
 def commit(folder, version, steps):
     names = tuple(name.encode() for name, _ in steps)
     staged = tuple(new and os.fsencode(folder.parent / new) for _, new in steps)
-    _native.dataset_commit(_open(folder), version, names, staged, False)
+    _native.dataset_commit(_open(folder), (version, None), names, staged, b"", False)
 
 
 def version_of(folder):
-    return _native.dataset_snapshot(_open(folder)).version
+    return _native.dataset_snapshot(_open(folder), False).version
 
 
 def test_files_are_added_replaced_and_removed_together(folder):
