@@ -26,6 +26,7 @@ extern PyMethodDef erasure_methods[];
 extern PyMethodDef event_methods[];
 extern PyMethodDef file_methods[];
 extern PyMethodDef index_methods[];
+extern PyMethodDef part_methods[];
 extern PyMethodDef storage_methods[];
 extern PyMethodDef stream_methods[];
 

@@ -12,12 +12,14 @@ FUNCTION(dataset_open) {
         return NULL;
     const char *path;
     TEXT_LIST(files);
+    TEXT_LIST(versions);
     pcow_limits limits;
     PyObject *table;
     pcow_dataset_options options = PCOW_INIT(pcow_dataset_options);
-    if (!PyArg_ParseTuple(args, "O&O&O&O&OO&O&O", as_text, &path, as_text_list, &files, as_text,
+    if (!PyArg_ParseTuple(args, "O&O&O&O&OO&O&OO&O&", as_text, &path, as_text_list, &files, as_text,
                           &options.index_directory, as_bool, &options.no_wait, &self->listener.note,
-                          as_listener, &self->listener, as_limits, &limits, &table) ||
+                          as_listener, &self->listener, as_limits, &limits, &table, as_text_list,
+                          &versions, as_size, &options.other_count) ||
         (table != Py_None && !(options.table = table_format_of(table, &self->listener)))) {
         Py_DECREF(self->capsule);
         return NULL;
@@ -26,6 +28,7 @@ FUNCTION(dataset_open) {
     run.limits = &limits;
     options.run = &run;
     options.files = files.items;
+    options.versions = versions.items;
     options.file_count = files.count;
     options.note = listener_note;
     options.note_context = &self->listener;
@@ -84,17 +87,20 @@ static PyObject *change(change_call *call, PyObject *args) {
     TEXT_LIST(key);
     TEXT_LIST(key_in_batch);
     pcow_change_options options = PCOW_INIT(pcow_change_options);
-    long long remember_deletes = 0;
-    if (!PyArg_ParseTuple(args, "O&O&(O&O&zz)(O&O&O&)|O&O&L", as_dataset, &self, as_stream, &batch,
+    long long remember_deletes;
+    Py_ssize_t outcome_count = 0;
+    if (!PyArg_ParseTuple(args, "O&O&(O&O&zz)(O&O&O&)L|O&z#", as_dataset, &self, as_stream, &batch,
                           as_text_list, &key, as_text_list, &key_in_batch, &options.order_by,
                           &options.op, as_text, &options.output, as_text, &options.stage_directory,
-                          as_bool, &options.dry_run, as_bool, &options.new_files_only, as_bool,
-                          &options.keys_are_new, &remember_deletes))
+                          as_bool, &options.dry_run, &remember_deletes, as_bool,
+                          &options.new_files_only, &options.outcomes, &outcome_count))
         return NULL;
     options.key = key.items;
     options.key_count = key.count;
     options.key_in_batch = key_in_batch.items;
     options.remember_deletes = remember_deletes;
+    options.outcome_count = (size_t)outcome_count;
+    options.matches_only = options.new_files_only && !options.outcomes;
     pcow_change_report *report = NULL;
     pcow_error error;
     pcow_status status;
@@ -217,33 +223,6 @@ FUNCTION(dataset_recover) {
     return handle_succeeded(self, status, &error) ? text_of(names[recovery]) : NULL;
 }
 
-FUNCTION(dataset_snapshot) {
-    handle *self;
-    if (!PyArg_ParseTuple(args, "O&", as_dataset, &self))
-        return NULL;
-    pcow_snapshot *snapshot = NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_dataset_snapshot(self->dataset, &snapshot, &error));
-    PyObject *result = result_of(self, status, &error, &snapshot_type, snapshot);
-    pcow_snapshot_free(snapshot);
-    return result;
-}
-
-FUNCTION(dataset_commit) {
-    handle *self;
-    TEXT_LIST(names);
-    TEXT_LIST(staged);
-    pcow_commit_options options = PCOW_INIT(pcow_commit_options);
-    if (!PyArg_ParseTuple(args, "O&sO&O&O&", as_dataset, &self, &options.version, as_text_list,
-                          &names, as_text_list, &staged, as_bool, &options.erase))
-        return NULL;
-    options.names = names.items;
-    options.staged_paths = staged.items;
-    options.count = names.count;
-    RETURN_NONE_AFTER(self, pcow_dataset_commit(self->dataset, &options, &error));
-}
-
 FUNCTION(dataset_audit) {
     KEYED_CALL(call);
     if (!parse_keyed(args, &call))
@@ -296,11 +275,10 @@ FUNCTION(dataset_index_status) {
     return index_states(self, report, status, &error);
 }
 
-PyMethodDef dataset_methods[] = {METHOD(dataset_open),         METHOD(dataset_list),
-                                 METHOD(dataset_update),       METHOD(dataset_upsert),
-                                 METHOD(dataset_delete),       METHOD(dataset_get),
-                                 METHOD(dataset_locate),       METHOD(dataset_recover),
-                                 METHOD(dataset_snapshot),     METHOD(dataset_commit),
-                                 METHOD(dataset_audit),        METHOD(dataset_index_build),
-                                 METHOD(dataset_index_status), METHOD(dataset_index_lookup),
-                                 METHOD(dataset_apply),        {0}};
+PyMethodDef dataset_methods[] = {
+    METHOD(dataset_open),         METHOD(dataset_list),        METHOD(dataset_update),
+    METHOD(dataset_upsert),       METHOD(dataset_delete),      METHOD(dataset_get),
+    METHOD(dataset_locate),       METHOD(dataset_recover),
+
+    METHOD(dataset_audit),        METHOD(dataset_index_build), METHOD(dataset_index_status),
+    METHOD(dataset_index_lookup), METHOD(dataset_apply),       {0}};

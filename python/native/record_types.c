@@ -104,15 +104,15 @@ static PyObject *read_snapshot(const record_field *field, const void *record) {
 }
 
 #define STRUCT pcow_change_report
-const record_type change_report_type =
-    CLASS(reports, ChangeReport, VALUE(int64, rows_updated), VALUE(int64, rows_inserted),
-          VALUE(int64, rows_deleted), VALUE(int64, rows_moved), VALUE(int64, rows_skipped),
-          VALUE(int64, keys_unmatched), VALUE(int64, files_rewritten), VALUE(int64, files_added),
-          VALUE(int64, files_removed), VALUE(int64, pages_copied), VALUE(int64, pages_rewritten),
-          VALUE(int64, pages_scanned), RECORDS(files, file_count, file_change_type),
-          ARRAY(int64s, unmatched_rows, unmatched_row_count), VALUE(int64, files_scanned),
-          VALUE(int64, files_indexed), VALUE(int64, races_lost), VALUE(int64, files_redone),
-          VALUE(snapshot, snapshot));
+const record_type change_report_type = CLASS(
+    reports, ChangeReport, VALUE(int64, rows_updated), VALUE(int64, rows_inserted),
+    VALUE(int64, rows_deleted), VALUE(int64, rows_moved), VALUE(int64, rows_skipped),
+    VALUE(int64, keys_unmatched), VALUE(int64, files_rewritten), VALUE(int64, files_added),
+    VALUE(int64, files_removed), VALUE(int64, pages_copied), VALUE(int64, pages_rewritten),
+    VALUE(int64, pages_scanned), RECORDS(files, file_count, file_change_type),
+    ARRAY(int64s, unmatched_rows, unmatched_row_count), ARRAY(bytes, outcomes, outcome_count),
+    ARRAY(bytes, deletes, deletes_size), VALUE(int64, files_scanned), VALUE(int64, files_indexed),
+    VALUE(int64, races_lost), VALUE(int64, files_redone), VALUE(snapshot, snapshot));
 #undef STRUCT
 
 #define STRUCT pcow_positions
@@ -177,14 +177,24 @@ const record_type index_info_type = CLASS(
     VALUE(int64, rows), VALUE(int64, runs), VALUE(int64, bytes));
 #undef STRUCT
 
+#define STRUCT pcow_route
+static const record_type route_type =
+    CLASS(reports, Route, VALUE(text, path), ARRAY(int64s, batch_rows, count));
+#undef STRUCT
+
+#define STRUCT pcow_routes
+const record_type routes_type = CLASS(reports, Routes, RECORDS(files, file_count, route_type),
+                                      ARRAY(bytes, fingerprints, fingerprints_size));
+#undef STRUCT
+
 #define STRUCT pcow_snapshot_file
 static const record_type snapshot_file_type =
     CLASS(reports, _SnapshotFile, VALUE(text, name), VALUE(text, version));
 #undef STRUCT
 
 #define STRUCT pcow_snapshot
-const record_type snapshot_type = CLASS(reports, _Snapshot, VALUE(text, root), VALUE(text, version),
-                                        RECORDS(files, file_count, snapshot_file_type),
-                                        ARRAY(texts, partition_columns, partition_column_count),
-                                        VALUE(text, stage_directory), VALUE(text, shard_directory));
+const record_type snapshot_type =
+    CLASS(reports, _Snapshot, VALUE(text, root), VALUE(text, version),
+          RECORDS(files, file_count, snapshot_file_type), VALUE(text, deletes_version),
+          VALUE(text, stage_directory), VALUE(text, shard_directory));
 #undef STRUCT

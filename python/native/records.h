@@ -15,7 +15,7 @@ extern const record_type index_info_type;
 extern const record_type index_state_type;
 extern const record_type location_type;
 extern const record_type positions_type;
-extern const record_type snapshot_type;
+extern const record_type snapshot_type, routes_type;
 
 /* None for NULL. */
 PyObject *record_of(const record_type *type, const void *record);

@@ -13,6 +13,7 @@ from parquet_cow.reports import (
     IndexState,
     Location,
     Positions,
+    Routes,
     _Snapshot,
 )
 
@@ -106,6 +107,8 @@ def dataset_open(
     run: _Run,
     limits: _Limits,
     table: object,
+    versions: _Names | None,
+    other_count: int,
     /,
 ) -> object: ...
 def dataset_list(dataset: object, /) -> list[str]: ...
@@ -114,9 +117,9 @@ def dataset_update(
     batch: object,
     match: _Match,
     destination: _Destination,
-    new_files_only: bool = False,
-    keys_are_new: bool = False,
-    remember_deletes: int = 0,
+    remember_deletes: int,
+    is_shared: bool = False,
+    outcomes: bytes | None = None,
     /,
 ) -> ChangeReport: ...
 
@@ -157,7 +160,19 @@ def dataset_recover(dataset: object, /) -> Literal["none", "undone", "finished"]
 def dataset_index_build(dataset: object, key: _Names, /) -> tuple[IndexState, ...]: ...
 def dataset_index_status(dataset: object, key: _Names | None, /) -> tuple[IndexState, ...]: ...
 def dataset_index_lookup(dataset: object, batch: object, key: _Names, /) -> list[Location]: ...
-def dataset_snapshot(dataset: object, /) -> _Snapshot: ...
+def dataset_snapshot(dataset: object, dry_run: bool, /) -> _Snapshot: ...
+def dataset_shard(
+    dataset: object, key: _Names, shard: int, count: int, work: int, /
+) -> tuple[IndexState, ...]: ...
+def dataset_route(
+    dataset: object, batch: object, key: _Names, key_in_batch: _Names | None, shards: int, /
+) -> Routes: ...
 def dataset_commit(
-    dataset: object, version: str, names: _Names, staged: tuple[bytes | None, ...], erase: bool, /
+    dataset: object,
+    versions: tuple[str, str | None],
+    names: _Names,
+    staged: tuple[bytes | None, ...],
+    deletes: bytes,
+    erase: bool,
+    /,
 ) -> None: ...

@@ -62,6 +62,9 @@ class Dataset:
     limits: Limits | None = None
     table: TableFormat | None = None
     """The path is the directory of this table."""
+    versions: Sequence[str] | None = None
+    """This and the next make it a part of a directory, as `parquet_cow.parts` does."""
+    other_count: int = 0
 
 
 Target = Path | Dataset
@@ -120,15 +123,18 @@ def _open(target: Target) -> object:
     files = dataset.files
     if isinstance(files, str | bytes) or not isinstance(files, Iterable | None):
         raise wrong_type("files", "a list of paths", files)
+    listed = None if files is None else tuple(path_bytes(file, "each of files") for file in files)
     return _native.dataset_open(
         optional_path(dataset.path, "path"),
-        None if files is None else tuple(path_bytes(file, "each of files") for file in files),
+        listed,
         optional_path(dataset.index_directory, "index_directory"),
         not dataset.wait,
         _note,
         run_options(dataset.threads, dataset.progress, _handle_of(dataset.storage)),
         _numbers_of(dataset.limits),
         dataset.table,
+        other_names(dataset.versions, len(listed or ()), "versions"),
+        dataset.other_count,
     )
 
 
@@ -160,9 +166,7 @@ def update(
     match = _match(key, key_in_batch, order_by, op)
     destination = _destination(output, stage_directory, dry_run)
     seconds = _seconds(remember_deletes)
-    return _native.dataset_update(
-        _open(target), export(changes), match, destination, False, False, seconds
-    )
+    return _native.dataset_update(_open(target), export(changes), match, destination, seconds)
 
 
 def upsert(
@@ -182,9 +186,7 @@ def upsert(
     match = _match(key, key_in_batch, order_by, op)
     destination = _destination(output, stage_directory, dry_run)
     seconds = _seconds(remember_deletes)
-    return _native.dataset_upsert(
-        _open(target), export(changes), match, destination, False, False, seconds
-    )
+    return _native.dataset_upsert(_open(target), export(changes), match, destination, seconds)
 
 
 def delete(
@@ -203,9 +205,7 @@ def delete(
     match = _match(key, key_in_batch, order_by, None)
     destination = _destination(output, stage_directory, dry_run)
     seconds = _seconds(remember_deletes)
-    return _native.dataset_delete(
-        _open(target), export(changes), match, destination, False, False, seconds
-    )
+    return _native.dataset_delete(_open(target), export(changes), match, destination, seconds)
 
 
 def apply(target: Target, edit: Edit) -> ChangeReport:

@@ -81,6 +81,9 @@ class ChangeReport:
     files: tuple[FileChange, ...] = field(repr=False)
     unmatched_rows: tuple[int, ...] = field(repr=False)
     """The rows of the batch that have the unmatched keys."""
+    outcomes: bytes | None = field(repr=False)
+    """This and the next are for `parquet_cow.parts`."""
+    deletes: bytes | None = field(repr=False)
     files_scanned: int = 0
     """Those that were searched for the keys without an index."""
     files_indexed: int = 0
@@ -225,6 +228,29 @@ class Candidates:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Route:
+    """A file that may hold keys of a batch."""
+
+    path: str
+    batch_rows: tuple[int, ...]
+    """In no order, and some twice. With none, it may hold any key."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Routes:
+    """Where the rows of a batch have to go."""
+
+    files: tuple[Route, ...]
+    fingerprints: bytes | None = field(repr=False)
+
+    @property
+    def keys(self) -> list[bytes]:
+        """For each row its key's fingerprint, which is the same however the key is spelt."""
+        joined = self.fingerprints or b""
+        return [joined[start : start + 16] for start in range(0, len(joined), 16)]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class _SnapshotFile:
     name: str
     version: str
@@ -237,6 +263,6 @@ class _Snapshot:
     root: str
     version: str
     files: tuple[_SnapshotFile, ...]
-    partition_columns: tuple[str, ...]
+    deletes_version: str
     stage_directory: str
     shard_directory: str
