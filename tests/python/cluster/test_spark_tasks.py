@@ -73,7 +73,7 @@ def test_streams_of_partial_events_give_the_model_whoever_takes_them(target, see
     for step, verb in enumerate(["upsert", "delete", "upsert", "update", "upsert"]):
         target.is_spread = step != 1 + seed
         options = {"order_by": "seq"} if verb == "delete" else STREAM
-        target.change(verb, random_events(rng, verb, True), **options)
+        target.change(verb, random_events(rng, verb), **options)
 
 
 def test_a_key_with_rows_in_several_tasks_is_judged_as_a_whole(target):
