@@ -139,8 +139,8 @@ static pcow_status read_types(const input_needs *needs, struct ArrowSchema *sche
     return pcow_dataset_schema(needs->table, schema, error);
 }
 
-static pcow_status read_text(const char *name, const char *data, size_t size,
-                             const input_needs *needs, input *batch, pcow_error *error) {
+static pcow_status read_text(const char *name, const input_needs *needs, input *batch,
+                             pcow_error *error) {
     struct ArrowSchema table;
     TRY(read_types(needs, &table, error));
     const request *asked = needs->asked;
@@ -155,10 +155,9 @@ static pcow_status read_text(const char *name, const char *data, size_t size,
         .decimal_mark = asked->decimal_mark,
         .is_private = needs->is_private};
     batch->name = name;
-    const pcow_status status =
-        text_batch_read(data, size, &options, &batch->stream, &batch->lines, error);
+    const pcow_status status = text_batch_read(g_steal_pointer(&batch->bytes), &options,
+                                               &batch->stream, &batch->lines, error);
     table.release(&table);
-    g_string_free(g_steal_pointer(&batch->bytes), TRUE);
     if (status != PCOW_OK)
         g_strlcpy(error->file, name, sizeof error->file);
     return status;
@@ -182,7 +181,7 @@ static pcow_status open_from(const input_needs *needs, input *batch, pcow_error 
         TRY(open_memory(name, batch, error));
     if (batch->file)
         return read_parquet(needs, batch, error);
-    return read_text(name, bytes->str, bytes->len, needs, batch, error);
+    return read_text(name, needs, batch, error);
 }
 
 /* The row holds the --where values first. One whose column is also set gets another name. */

@@ -64,11 +64,12 @@ static pcow_status read_rows(span text, sheet *rows, pcow_error *error) {
     return normalize(rows, error);
 }
 
-pcow_status text_batch_read(const char *data, size_t size, const text_options *options,
+pcow_status text_batch_read(GString *bytes, const text_options *options,
                             struct ArrowArrayStream *stream, text_lines *lines, pcow_error *error) {
     span text = {0};
     sheet rows = sheet_new(options);
-    pcow_status status = unicode_decode((span){data, data + size}, options->encoding, &text, error);
+    pcow_status status = unicode_decode(span_of_string(bytes), options->encoding, &text, error);
+    g_string_free(bytes, TRUE);
     if (status == PCOW_OK)
         status = read_rows(without_fence(text), &rows, error);
     if (status == PCOW_OK) {

@@ -8,6 +8,7 @@
 #ifndef PCOW_CLI_BATCH_TEXT_H
 #define PCOW_CLI_BATCH_TEXT_H
 
+#include <glib.h>
 #include <parquet_cow/arrow.h>
 #include <parquet_cow/common.h>
 
@@ -33,8 +34,9 @@ typedef struct text_lines {
     size_t count;
 } text_lines;
 
-/* The stream borrows nothing. An error names the line, and leaves the file's name to the caller. */
-pcow_status text_batch_read(const char *data, size_t size, const text_options *options,
+/* Frees the bytes as soon as they are text. The stream borrows nothing. An error names the line,
+ * and leaves the file's name to the caller. */
+pcow_status text_batch_read(GString *bytes, const text_options *options,
                             struct ArrowArrayStream *stream, text_lines *lines, pcow_error *error);
 
 #endif

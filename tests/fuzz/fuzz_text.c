@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "arrow/json.h"
-#include "batch/span.h"
 #include "batch/text.h"
 #include "fuzz.h"
 
@@ -47,7 +46,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const text_options options = {.table = table, .order_by = "seq", .op = "op"};
     struct ArrowArrayStream batch;
     text_lines lines = {0};
-    if (text_batch_read((const char *)data, size, &options, &batch, &lines, &error) == PCOW_OK) {
+    GString *bytes = g_string_new_len((const char *)data, (gssize)size);
+    if (text_batch_read(bytes, &options, &batch, &lines, &error) == PCOW_OK) {
         pcow_edit *edit = NULL;
         REQUIRE_OK(pcow_edit_new(file, &edit, &error));
         (void)pcow_edit_append(edit, &batch, &error);

@@ -6,6 +6,8 @@ import subprocess
 import sys
 import tarfile
 
+import deltalake
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support.program import ROOT
@@ -64,6 +66,15 @@ def test_the_first_example_of_the_manual_runs(installed, parquet, tmp_path):
     example = (ROOT / "docs/python.md").read_text().split("```python\n")[1].split("```")[0]
     assert python("-c", example, cwd=tmp_path, PYTHONPATH=str(installed)) == "1 1\n"
     assert pq.read_table(path).to_pydict() == {"id": [1, 2, 3], "tip": [0.0, 5.0, 2.5]}
+
+
+def test_both_commands_are_installed_and_one_runs_the_other(installed, tmp_path):
+    deltalake.write_deltalake(tmp_path / "t", pa.table({"id": [1, 2]}))
+    assert (installed / "bin/pcow").read_bytes().startswith(b"\x7fELF")
+    places = {"PATH": str(installed / "bin"), "PYTHONPATH": str(installed)}
+    status, output = run("pcow", "delete", "t", "--where", "id=1", cwd=tmp_path, **places)
+    assert status == 0, output
+    assert deltalake.DeltaTable(tmp_path / "t").to_pyarrow_table().to_pydict() == {"id": [2]}
 
 
 def test_a_type_checker_sees_the_types(installed, tmp_path):
