@@ -10,10 +10,9 @@ from functools import cache
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from parquet_cow._tables.failures import own_errors
-from parquet_cow._tables.fields import name_of, plain, spell
+from parquet_cow._tables.fields import map_distinct, name_of, spell
 from parquet_cow._tables.history import Answer
 from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
 from parquet_cow._tables.plan import Plan, Request
@@ -137,13 +136,8 @@ class Part(TableFormat):
     @own_errors(())
     def partition(self, field: int, values: Rows) -> Batch:
         transform, texts = [*self._fields.items()][field]
-        column = pa.table(values).column(0)
-        if transform.is_hourly and pa.types.is_timestamp(column.type):
-            column = pc.floor_temporal(column.cast(pa.timestamp(column.type.unit)), unit="hour")
-        encoded = plain(column).combine_chunks().dictionary_encode()
-        results = [transform.apply(value) for value in encoded.dictionary.to_pylist()]
-        spelt = {result: texts.of(result) for result in set(results) - {None}}
-        return _table(pa.array(map(spelt.get, results), pa.string()).take(encoded.indices))
+        column = transform.apply(pa.table(values).column(0).combine_chunks())
+        return _table(map_distinct(column, texts.of, pa.string()))
 
     @own_errors(())
     def place(self, file: int | None, partition: tuple[str | None, ...]) -> str:
@@ -186,13 +180,10 @@ class Adapter(Part):
         return self.plan.request
 
     def list(self, operation: Operation) -> Table:
-        has_past, operation = (
-            operation == "history",
-            "read" if operation == "history" else operation,
-        )
-        request = replace(self.request, operation=operation)
+        has_past = operation == "history"
+        request = replace(self.request, operation="read" if has_past else operation)
         if request.done or self.plan.may_have_committed:
-            request, self._placed = Request(operation, request.threads, request.limits), {}
+            request, self._placed = Request(request.operation, request.threads, request.limits), {}
         with own_errors(request.done):
             self.plan = plan = self.plan.again(request)
             self._past = plan.history() if has_past else None

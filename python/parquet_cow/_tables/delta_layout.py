@@ -12,10 +12,11 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from parquet_cow._tables.delta_log import Action
 from parquet_cow._tables.delta_statistics import Statistician, indexed_columns, logged
-from parquet_cow._tables.fields import Field, Route, parse, spell
+from parquet_cow._tables.fields import Field, Route, parse, plain_values, spell
 from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.errors import BadBatchError, UnsupportedError
@@ -98,14 +99,15 @@ def _field(name: str, datatype: Any, nullable: bool, notes: Action, mapping: str
     raise UnsupportedError(f'column "{name}" has the type {datatype}, which is not supported')
 
 
-def _identity(field: Field, value: Any) -> Any:
-    if value == "":
+def _identity(field: Field, column: pa.Array) -> pa.Array:
+    least, most = (plain_values(pa.array([pick(column)]))[0] for pick in (pc.min, pc.max))
+    if least == "":
         raise BadBatchError("Delta Lake reads an empty partition value as null, so give null")
     if pa.types.is_temporal(field.type):
-        day = value if pa.types.is_date(field.type) else value // _MICROSECONDS_A_DAY
-        if day not in _DAYS_OF_FOUR_DIGIT_YEARS:
+        unit = 1 if pa.types.is_date(field.type) else _MICROSECONDS_A_DAY
+        if any(value // unit not in _DAYS_OF_FOUR_DIGIT_YEARS for value in (least, most)):
             raise BadBatchError(f'column "{field.name}": a partition lies in the years 1 to 9999')
-    return value
+    return column
 
 
 class DeltaLayout(Layout):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal
@@ -90,6 +90,12 @@ def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def plain_values(column: pa.ChunkedArray) -> list[Any]:
     return list(plain(column).to_pylist())
+
+
+def map_distinct(column: pa.Array, call: Callable[[Any], Any], result: pa.DataType) -> pa.Array:
+    """Makes the call once for each plain value. Nulls stay."""
+    encoded = plain(column).dictionary_encode()
+    return pa.array(map(call, encoded.dictionary.to_pylist()), result).take(encoded.indices)
 
 
 def spell(value: Any, datatype: pa.DataType = None) -> str:

@@ -31,10 +31,8 @@ class Transform:
     name: str
     source: Route | None = field(compare=False)
     """None when the column has been dropped."""
-    apply: Callable[[Any], Any] = field(compare=False)
+    apply: Callable[[pa.Array], pa.Array] = field(compare=False)
     is_identity: bool
-    is_hourly: bool = False
-    """All the moments of one hour give the same."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import uuid
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyiceberg import types
 from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.partitioning import PartitionFieldValue, PartitionKey
@@ -16,11 +17,17 @@ from pyiceberg.schema import Schema, index_by_id, make_compatible_name
 from pyiceberg.table import Table
 from pyiceberg.table.locations import load_location_provider
 from pyiceberg.table.name_mapping import MappedField
-from pyiceberg.transforms import IdentityTransform, TimeTransform, UnknownTransform
+from pyiceberg.transforms import (
+    BucketTransform,
+    IdentityTransform,
+    TimeTransform,
+    TruncateTransform,
+    UnknownTransform,
+)
 from pyiceberg.typedef import Record
 
 from parquet_cow._tables.bounds import is_text
-from parquet_cow._tables.fields import Field, Route, plain_values
+from parquet_cow._tables.fields import Field, Route, map_distinct, plain_values
 from parquet_cow._tables.layout import DataFile, Layout, Partition, Transform
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.errors import UnsupportedError
@@ -121,6 +128,18 @@ def _plain(value: Any) -> Any:
     return value.bytes if isinstance(value, uuid.UUID) else value
 
 
+def _apply(transform: Any, source: types.IcebergType, column: pa.Array) -> pa.Array:
+    """pyiceberg's kernels truncate no bytes, and give some moments before 1970 the wrong day."""
+    if isinstance(transform, IdentityTransform):
+        return column
+    is_cut = isinstance(transform, TruncateTransform) and source != types.BinaryType()
+    if is_cut or isinstance(transform, BucketTransform):
+        return transform.pyarrow_transform(source)(column)
+    if isinstance(transform, TimeTransform) and pa.types.is_timestamp(column.type):
+        column = pc.floor_temporal(column.cast(pa.timestamp(column.type.unit)), unit="hour")
+    return map_distinct(column, transform.transform(source), None)
+
+
 class _Key(PartitionKey):  # type: ignore[misc]
     """Of values that are transformed already."""
 
@@ -161,9 +180,11 @@ class IcebergLayout(Layout):
                 raise UnsupportedError(f'partition "{field.name}" has an unknown transform')
             source = self._routes.get(field.source_id)
             datatype = self.schema.find_type(field.source_id) if source else None
-            apply = field.transform.transform(datatype) if source else lambda value: None
-            kinds = (isinstance(field.transform, k) for k in (IdentityTransform, TimeTransform))
-            fields.append(Transform(f"{field.transform}({field.source_id})", source, apply, *kinds))
+            name, apply = (
+                f"{field.transform}({field.source_id})",
+                partial(_apply, field.transform, datatype),
+            )
+            fields.append(Transform(name, source, apply, field.transform == IdentityTransform()))
         return fields
 
     def place(self, partition: Partition, file_name: str) -> tuple[str, str]:
