@@ -157,8 +157,8 @@ static pcow_status link_events(pcow_events *events, const uint32_t *key_of_row, 
     return s.status;
 }
 
-pcow_status pcow_events_link(pcow_events *events, const uint32_t *key_of_row, const pcow_type *type,
-                             pcow_error *error) {
+static pcow_status order_events(pcow_events *events, const uint32_t *key_of_row,
+                                const pcow_type *type, pcow_error *error) {
     if (events->order_by)
         PCOW_TRY(pcow_in_column(read_order(events, type, error), error, events->order_by));
     else if (events->verb == PCOW_DELETE)
@@ -207,7 +207,7 @@ pcow_status pcow_events_finish(pcow_events *events, const pcow_keys *keys, const
     if (node)
         PCOW_TRY(pcow_check_primitive(node, error));
     const bool has_type = node && node->type.logical != PCOW_LOGICAL_NULL;
-    PCOW_TRY(pcow_events_link(events, keys->of_row, has_type ? &node->type : NULL, error));
+    PCOW_TRY(order_events(events, keys->of_row, has_type ? &node->type : NULL, error));
     return name || !events->before ? PCOW_OK : refuse_repeats(events, keys, error);
 }
 

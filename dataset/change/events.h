@@ -35,11 +35,8 @@ typedef struct pcow_age {
 pcow_status pcow_events_begin(pcow_events *events, pcow_verb verb, const pcow_input *input,
                               const char *order_by, const char *op, pcow_error *error);
 
-/* Reads the order as `type`, or as it is when that is NULL, and forms the chains. */
-pcow_status pcow_events_link(pcow_events *events, const uint32_t *key_of_row, const pcow_type *type,
-                             pcow_error *error);
-
-/* The same in the type that the data has. Refuses a repeated key that no order settles. */
+/* Reads the order in the type that the data has, and forms the chains. Refuses a repeated key that
+ * no order settles. */
 pcow_status pcow_events_finish(pcow_events *events, const pcow_keys *keys, const pcow_call *call,
                                pcow_error *error);
 

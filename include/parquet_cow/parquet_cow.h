@@ -10,7 +10,6 @@
 #include "parquet_cow/dataset_index.h"
 #include "parquet_cow/describe.h"
 #include "parquet_cow/edit.h"
-#include "parquet_cow/events.h"
 #include "parquet_cow/file.h"
 #include "parquet_cow/forget.h"
 #include "parquet_cow/history.h"

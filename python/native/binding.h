@@ -23,7 +23,6 @@
 extern PyMethodDef dataset_methods[];
 extern PyMethodDef edit_methods[];
 extern PyMethodDef erasure_methods[];
-extern PyMethodDef event_methods[];
 extern PyMethodDef file_methods[];
 extern PyMethodDef index_methods[];
 extern PyMethodDef part_methods[];

@@ -126,10 +126,6 @@ def dataset_update(
 dataset_upsert = dataset_update
 dataset_delete = dataset_update
 
-def events_list(
-    batch: object, key: str, order_by: str | None, op: str | None, is_upsert: bool, /
-) -> list[tuple[int, bool]]: ...
-def events_compare_text(a: str, b: str, /) -> int: ...
 def dataset_forget(dataset: object, subjects: object, request: object, /) -> ForgetReport: ...
 def dataset_ask(
     dataset: object,
