@@ -1,16 +1,14 @@
 /* Opens a dataset, which only settles where its files and its state are. */
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/arguments.h"
 #include "base/options.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/directory/state.h"
 #include "dataset/directory/target.h"
 #include "dataset/snapshot/target.h"
 #include "dataset/table/paths.h"
 #include "format/limits.h"
-#include "io/path.h"
+#include "io/files.h"
 
 static const char *keep(pcow_dataset *dataset, const char *text) {
     return text ? pcow_arena_string(&dataset->arena, text) : NULL;
@@ -40,49 +38,17 @@ static pcow_status keep_files(pcow_dataset *dataset, bool has_root, pcow_error *
             return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                              "listed file \"%s\" is not a plain name below the dataset's path",
                              name ? name : "");
-        PCOW_TRY(pcow_check_scheme(name, error));
+        PCOW_TRY(pcow_check_scheme(dataset->run.storage, name, error));
         files[i] = keep(dataset, name);
     }
     options->files = files;
     return PCOW_OK;
 }
 
-/* A name is an object if there is one, unless it ends with a slash; and otherwise a prefix. To
- * choose between the two could make an erasure vouch for data that it never saw. */
-static pcow_status find_in_s3(pcow_dataset *dataset, const char *path, pcow_error *error) {
-    pcow_s3_name name;
-    PCOW_TRY(pcow_s3_split(path, &name, error));
-    size_t size = strlen(path);
-    while (path[size - 1] == '/')
-        size--;
-    dataset->real_path = pcow_arena_text(&dataset->arena, pcow_bytes_of(path, size));
-    if (!*name.key || path[size] || dataset->options.files || dataset->options.table)
-        return PCOW_OK;
-    PCOW_TRY(pcow_has_file(dataset->run.storage, path, &dataset->is_one_file, error));
-    bool is_both = false;
-    if (dataset->is_one_file)
-        PCOW_TRY(pcow_is_prefix(dataset->run.storage, path, &is_both, error));
-    if (!is_both)
-        return PCOW_OK;
-    return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                     "this is both an object and a prefix: add \"/\" for the prefix, or give the "
-                     "object another name");
-}
-
-static pcow_status find_locally(pcow_dataset *dataset, const char *path, pcow_error *error) {
-    struct stat status;
-    char *real = stat(path, &status) == 0 ? realpath(path, NULL) : NULL;
-    if (!real)
-        return PCOW_FAIL_ERRNO(error, "cannot open");
-    dataset->real_path = keep(dataset, real);
-    free(real);
-    dataset->is_one_file = !S_ISDIR(status.st_mode);
-    return PCOW_OK;
-}
-
 static pcow_status find_place(pcow_dataset *dataset, const char *path, pcow_error *error) {
-    PCOW_TRY(pcow_is_s3(path) ? find_in_s3(dataset, path, error)
-                              : find_locally(dataset, path, error));
+    PCOW_TRY(pcow_resolve(dataset->run.storage, path,
+                          !dataset->options.files && !dataset->options.table, &dataset->arena,
+                          &dataset->real_path, &dataset->is_one_file, error));
     dataset->path = keep(dataset, path);
     PCOW_TRY(pcow_arena_status(&dataset->arena, error));
 
@@ -119,8 +85,8 @@ static pcow_status settle(pcow_dataset *dataset, const char *path,
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a dataset needs a path or a list of files");
     if (dataset->state && !*dataset->state)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the index directory has no name");
-    PCOW_TRY(pcow_check_scheme(path, error));
-    PCOW_TRY(pcow_check_scheme(dataset->state, error));
+    PCOW_TRY(pcow_check_scheme(dataset->run.storage, path, error));
+    PCOW_TRY(pcow_check_scheme(dataset->run.storage, dataset->state, error));
     if (options->files)
         PCOW_TRY(keep_files(dataset, path != NULL, error));
     if (options->versions || options->other_count)

@@ -166,8 +166,9 @@ pcow_status pcow_index_commit_on(pcow_index *index, bool erase, pcow_pool *pool,
     if (index->is_prepared) {
         const pcow_status renamed =
             pcow_folder_rename(&index->folder, PCOW_STAGED_MANIFEST, PCOW_MANIFEST, error);
-        /* In S3, a write whose answer was lost may have happened. */
-        *may_stand = renamed == PCOW_OK || (index->folder.storage && renamed != PCOW_CONFLICT);
+        /* Off the disk, a write whose answer was lost may have happened. */
+        *may_stand =
+            renamed == PCOW_OK || (!pcow_is_local(index->folder.base) && renamed != PCOW_CONFLICT);
         PCOW_TRY(renamed);
         pcow_index_hand_over(index);
         PCOW_TRY(pcow_folder_flush(&index->folder, ".", error));

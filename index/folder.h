@@ -2,27 +2,23 @@
 #ifndef PCOW_INDEX_FOLDER_H
 #define PCOW_INDEX_FOLDER_H
 
-#include "base/buffer.h"
-#include "io/access.h"
+#include <limits.h>
+
+#include "io/audience.h"
 #include "io/mirror.h"
-#include "io/s3/lease.h"
-#include "io/s3/writer.h"
+#include "io/writing.h"
 
 #define PCOW_MANIFEST "manifest"
 #define PCOW_STAGED_MANIFEST "manifest.new"
 
 typedef struct pcow_folder {
     const char *path;
-    int descriptor;        /* -1 until the directory exists, and in S3 */
-    pcow_storage *storage; /* NULL unless it is in S3 */
-    pcow_s3_lease *lease;
-    bool is_locked; /* through `lock`, which unlike `descriptor` no forked child inherits */
-    int lock;
-    bool is_guarded;   /* by a dataset's lock, so that it needs no lease */
+    const char *base; /* the same, whatever the working directory becomes */
+    pcow_storage *storage;
+    pcow_lease *lease;
+    bool is_guarded;   /* by a dataset's lock, so that it needs no lease off the disk */
     const char *model; /* optional: the data that a new directory takes after */
-    bool knows_readers;
-    pcow_access readers;     /* of a local one: those who may read all of its data */
-    pcow_header *encryption; /* in S3, where a KMS key is what keeps readers out */
+    pcow_audience audience;
     pcow_arena arena;
 } pcow_folder;
 
@@ -32,7 +28,7 @@ typedef struct pcow_part_name {
 } pcow_part_name;
 
 typedef struct pcow_part_path {
-    char text[2048];
+    char text[PATH_MAX + 1];
 } pcow_part_path;
 
 pcow_part_name pcow_run_name(uint64_t id);
@@ -55,33 +51,21 @@ pcow_status pcow_folder_admit(pcow_folder *folder, const pcow_source *data, bool
 /* Gives an older file the readers that new ones get, as far as it is ours to change. */
 pcow_status pcow_folder_align(const pcow_folder *folder, const char *name, pcow_error *error);
 
-/* `bytes->data` is NULL when there is no such file. `changed`, which may be NULL, gets the time at
- * which it was last written or renamed, in nanoseconds. */
+/* These two are as pcow_map. */
 pcow_status pcow_folder_map(const pcow_folder *folder, const char *name, pcow_bytes *bytes,
                             uint64_t *changed, pcow_error *error);
-
-/* The same for a large file. Where `mirror` is set, bytes must be filled before they are read. */
 pcow_status pcow_folder_map_lazily(const pcow_folder *folder, const char *name, pcow_bytes *bytes,
                                    pcow_mirror **mirror, pcow_error *error);
 
-void pcow_unmap(pcow_bytes *bytes);
-
-/* Lets the system take back the memory of mapped bytes, which can still be read. */
-void pcow_release_pages(pcow_bytes bytes);
-
 /* A file that is being written. */
 typedef struct pcow_new_part {
-    const pcow_folder *folder;
-    const char *name;
-    int descriptor;
-    pcow_part_path path; /* these two in S3 */
-    pcow_s3_writer writer;
+    pcow_part_path path;
+    pcow_writing writing;
 } pcow_new_part;
 
-/* Begins a file, in place of any of that name, which is borrowed. */
+/* Begins a file, in place of any of that name. */
 pcow_status pcow_folder_create(const pcow_folder *folder, const char *name, pcow_new_part *part,
                                pcow_error *error);
-pcow_status pcow_part_append(pcow_new_part *part, pcow_bytes bytes, pcow_error *error);
 
 /* Ends a part whose writing gave `status`. Unless the result is a failure, it can now be mapped. */
 pcow_status pcow_part_end(pcow_new_part *part, pcow_status status, pcow_error *error);

@@ -6,7 +6,7 @@
 #include "index/lanes.h"
 #include "index/read_keys.h"
 #include "index/sorted.h"
-#include "io/posix.h"
+#include "io/local.h"
 
 /* Hashes that may wait to be entered, in bytes. */
 enum { HASHES_AHEAD = 32 << 20 };
@@ -30,7 +30,7 @@ static pcow_status begin(ingestion *work, pcow_index *index, const pcow_arrival 
     if (!work->sources || !work->sorted_columns)
         return PCOW_OUT_OF_MEMORY(error);
     const pcow_source *first = &arrivals->file->source;
-    if (!index->folder.model && pcow_posix_is_source(first, first->name))
+    if (!index->folder.model && pcow_is_source_at(first, first->name))
         index->folder.model = pcow_arena_string(&index->arena, first->name);
     PCOW_TRY(pcow_arena_status(&index->arena, error));
     PCOW_TRY(pcow_index_lock(index, error));

@@ -5,7 +5,7 @@
 #include "base/arguments.h"
 #include "base/options.h"
 #include "index/manifest.h"
-#include "io/path.h"
+#include "io/files.h"
 
 /* 16 MB of entries. */
 enum { PENDING_LIMIT = 1 << 21 };
@@ -91,13 +91,13 @@ static pcow_status set_up(pcow_index *index, const char *directory,
     index->open_context = options->open_context;
     index->ignores_stored = options->rebuild;
     PCOW_TRY(check_options(options, error));
-    PCOW_TRY(pcow_check_scheme(directory, error));
     pcow_run_options run;
     PCOW_TRY(PCOW_READ_OPTIONS(&run, options->run, error));
     PCOW_TRY(pcow_limits_read(run.limits, &index->limits, error));
     run.limits = &index->limits;
     PCOW_TRY(pcow_storage_hold(run.storage, &run.storage, error));
     index->run_options = run;
+    PCOW_TRY(pcow_check_scheme(run.storage, directory, error));
     const char *path = pcow_arena_string(&index->arena, directory);
     PCOW_TRY(pcow_arena_status(&index->arena, error));
     PCOW_TRY(pcow_folder_open(&index->folder, run.storage, path, error));
@@ -116,7 +116,6 @@ pcow_status pcow_index_open(const char *directory, const pcow_index_options *opt
     pcow_index *opened = calloc(1, sizeof *opened);
     if (!opened)
         return PCOW_OUT_OF_MEMORY(error);
-    opened->folder.descriptor = -1;
     const pcow_status status = set_up(opened, directory, &ours, error);
     if (status == PCOW_OK)
         *index = opened;
@@ -157,9 +156,10 @@ static pcow_status start_writing(pcow_index *index, pcow_error *error) {
     for (size_t i = 0; i < PCOW_ITEM_COUNT(uint64_t, ids); i++)
         index->next_id = PCOW_MAX(index->next_id, PCOW_ITEMS(const uint64_t, ids)[i] + 1);
     pcow_buffer_free(&ids);
-    /* In S3, a part by a writer that lost its lease may still arrive. It must not replace ours. */
+    /* A part by a writer that lost its lease may still arrive. It must not replace ours. */
     uint32_t leap = 0;
-    if (status == PCOW_OK && index->folder.storage && getentropy(&leap, sizeof leap) != 0)
+    if (status == PCOW_OK && !pcow_is_local(index->folder.base) &&
+        getentropy(&leap, sizeof leap) != 0)
         return PCOW_FAIL_ERRNO(error, "cannot draw names for the index");
     index->next_id += leap >> 4;
     return status;

@@ -108,7 +108,7 @@ static pcow_status encode_slice(void *context, size_t slice, pcow_error *error) 
 
 static pcow_status append(writer *w, pcow_bytes bytes, pcow_error *error) {
     w->size += bytes.size;
-    return pcow_part_append(&w->part, bytes, error);
+    return pcow_writing_append(&w->part.writing, bytes, error);
 }
 
 static pcow_status write_slice(void *context, size_t slice, pcow_error *error) {

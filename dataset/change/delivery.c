@@ -5,9 +5,8 @@
 #include <sys/random.h>
 
 #include "dataset/change/report.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/table/paths.h"
-#include "io/path.h"
+#include "io/local.h"
 
 pcow_status pcow_destination_settle(pcow_destination *destination, const pcow_dataset *dataset,
                                     pcow_purpose *purpose, pcow_error *error) {
@@ -31,7 +30,7 @@ pcow_status pcow_destination_settle(pcow_destination *destination, const pcow_da
         destination->output = NULL;
     if (destination->output)
         PCOW_TRY(pcow_check_target(dataset->run.storage, output, error));
-    PCOW_TRY(pcow_check_scheme(directory, error));
+    PCOW_TRY(pcow_check_scheme(dataset->run.storage, directory, error));
     const bool is_in_place = !destination->output && !directory;
     if (destination->dry_run)
         *purpose = is_in_place ? PCOW_TO_PLAN : PCOW_TO_PLAN_COPY;

@@ -4,14 +4,13 @@
 #include <stdlib.h>
 
 #include "dataset/change/sidecars.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/table/paths.h"
-#include "io/s3/move.h"
+#include "io/local.h"
 
 /* A rename would replace a link or a device as readily as a file. */
 static pcow_status resolve(const char **target, pcow_arena *arena, pcow_error *error) {
     struct stat there;
-    if (stat(*target, &there) != 0 || pcow_is_s3(*target))
+    if (!pcow_is_local(*target) || stat(*target, &there) != 0)
         return PCOW_OK;
     if (!S_ISREG(there.st_mode))
         return PCOW_FAIL(error, PCOW_IO_ERROR, "cannot write: it is not a regular file");
@@ -36,9 +35,7 @@ pcow_status pcow_draft_file_name(const char *target, uint64_t tag, pcow_arena *a
 pcow_status pcow_draft_file_publish(pcow_storage *storage, pcow_draft_file draft,
                                     pcow_error *error) {
     PCOW_TRY(pcow_remove_checksum(storage, draft.target, error));
-    if (pcow_is_s3(draft.target))
-        return pcow_s3_move(storage, draft.path, draft.target, NULL, error);
-    PCOW_TRY(pcow_rename(draft.path, draft.target, error));
+    PCOW_TRY(pcow_move_file(storage, (pcow_relocation){draft.path, .to = draft.target}, error));
     return pcow_error_append(pcow_flush_parent(draft.target, error), error,
                              "; this file is in place, but may not outlast a loss of power");
 }

@@ -7,9 +7,8 @@
 #include <stdlib.h>
 
 #include "dataset/change/table_placement.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/table/paths.h"
-#include "io/s3/object.h"
+#include "io/files.h"
 
 enum {
     WORTH_COPYING = 128 << 20, /* a larger file is not rewritten just to take more rows */
@@ -125,10 +124,10 @@ static pcow_status name_file(placing *p, partition *place, const pcow_data_file 
                              const char **name, pcow_error *error) {
     const pcow_dataset *dataset = p->call->dataset;
     pcow_arena *arena = &p->call->arena;
-    /* In S3 no name is used twice: see fence.h. A part does not know the names that others take. */
-    pcow_s3_token tag = {""};
-    if (pcow_is_s3(dataset->path) || pcow_is_part(dataset))
-        PCOW_TRY(pcow_s3_token_new(&tag, error));
+    /* Under a lease no name is used twice: see fence.h. A part does not know what others take. */
+    pcow_token tag = {""};
+    if (!pcow_is_local(dataset->path) || pcow_is_part(dataset))
+        PCOW_TRY(pcow_token_new(&tag, error));
     pcow_buffer directory = {0};
     if (dataset->path)
         spell_directory(&directory, place, neighbour, &p->call->listing);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "dataset/directory/filesystem.h"
+#include "io/files.h"
 
 enum { MOST_ATTEMPTS = 20 };
 

@@ -1,9 +1,7 @@
 #include "dataset/change/sidecars.h"
 
-#include "dataset/directory/filesystem.h"
 #include "dataset/table/paths.h"
-#include "io/replaceable.h"
-#include "io/s3/address.h"
+#include "io/local.h"
 
 static const char *checksum_of(const char *path, pcow_arena *arena) {
     const char *base = pcow_base_name(path);
@@ -37,7 +35,7 @@ static pcow_status remove_summary(const pcow_dataset *dataset, const char *path,
     bool found;
     mode_t mode = 0;
     PCOW_TRY(pcow_has_file(dataset->run.storage, path, &found, error));
-    if (found && !pcow_is_s3(path))
+    if (found)
         PCOW_TRY(pcow_find_mode(path, &mode, error));
     if (!found || S_ISDIR(mode))
         return PCOW_OK;
@@ -49,8 +47,8 @@ static pcow_status remove_summary(const pcow_dataset *dataset, const char *path,
 
 static pcow_status check_summary(const pcow_dataset *dataset, const char *path, pcow_error *error) {
     mode_t mode = 0;
-    if (!pcow_is_s3(dataset->root))
-        PCOW_TRY(pcow_find_mode(path, &mode, error));
+    (void)dataset;
+    PCOW_TRY(pcow_find_mode(path, &mode, error));
     if (!mode || S_ISDIR(mode))
         return PCOW_OK;
     PCOW_TRY(pcow_check_replaceable(path, error));

@@ -7,11 +7,11 @@
 #include <time.h>
 #include <xxhash.h>
 
-#include "dataset/directory/filesystem.h"
 #include "dataset/table/order_text.h"
 #include "dataset/table/paths.h"
 #include "index/folder.h"
-#include "io/path.h"
+#include "io/listing.h"
+#include "io/local.h"
 #include "io/source.h"
 
 #define RUN ".run"
@@ -223,7 +223,7 @@ pcow_status pcow_delete_record_decode(pcow_delete_record *record, pcow_storage *
 void pcow_delete_record_admit(pcow_delete_record *record, const char *model, const char *file) {
     record->model = model;
     /* All objects give a local record the same readers. */
-    if (!pcow_is_s3(file) || record->data.size == 0)
+    if (pcow_is_local(file) || record->data.size == 0)
         pcow_buffer_append(&record->data, (const void *)&file, sizeof file);
 }
 

@@ -9,13 +9,12 @@
 #include "base/options.h"
 #include "dataset/change/delivery.h"
 #include "dataset/directory/commit.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/directory/walk.h"
 #include "dataset/directory/workplace.h"
 #include "dataset/locate/index_home.h"
 #include "dataset/locate/locate.h"
 #include "dataset/table/paths.h"
-#include "io/s3/move.h"
+#include "io/local.h"
 
 static pcow_status begin_call(pcow_call *call, pcow_error *error) {
     const pcow_dataset *dataset = call->dataset;
@@ -190,19 +189,16 @@ static pcow_status take_in(void *context, size_t number, pcow_error *error) {
     const char *place = pcow_staged_path(&arena, a->commit->staging, number);
     pcow_status status = pcow_arena_status(&arena, error);
     if (status == PCOW_OK)
-        status = pcow_is_s3(place)
-                     ? pcow_s3_stage_move(a->call.dataset->run.storage, staged, place, error)
-                     : pcow_rename(staged, place, error);
+        status = pcow_move_file(a->call.dataset->run.storage,
+                                (pcow_relocation){staged, place, .is_staged = true}, error);
     pcow_arena_free(&arena);
     return status;
 }
 
 /* The journal names only files of its own staging directory. */
 static pcow_status take_in_all(adoption *a, pcow_error *error) {
-    if (pcow_is_s3(a->commit->staging))
-        return pcow_storage_for(a->call.dataset->run.storage, a->options.count, take_in, a, error);
-    for (size_t i = 0; i < a->options.count; i++)
-        PCOW_TRY(take_in(a, i, error));
+    PCOW_TRY(pcow_for_requests(a->call.dataset->run.storage, a->commit->staging, a->options.count,
+                               take_in, a, error));
     return pcow_flush_parent(pcow_join(&a->call.arena, a->commit->staging, "0"), error);
 }
 

@@ -3,11 +3,11 @@
 #include <sys/random.h>
 
 #include "dataset/directory/fence.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/directory/moves.h"
 #include "dataset/directory/signpost.h"
 #include "dataset/directory/workplace.h"
 #include "dataset/table/paths.h"
+#include "io/local.h"
 
 /* Since our recovery, the writer of another path may have come to the same index directory. */
 static pcow_status begin_locally(pcow_commit *commit, pcow_error *error) {
@@ -30,9 +30,9 @@ pcow_status pcow_commit_begin(pcow_commit *commit, const pcow_dataset *dataset, 
     *commit = (pcow_commit){.dataset = dataset, .lock = lock};
     pcow_workplace_enter(commit, pcow_workplace_of(dataset, &commit->arena));
     PCOW_TRY(pcow_arena_status(&commit->arena, error));
-    if (!pcow_is_s3(commit->workplace))
+    if (!pcow_is_fenced(commit))
         return begin_locally(commit, error);
-    if (getentropy(&commit->journal.staging_inode, sizeof commit->journal.staging_inode) != 0)
+    if (getentropy(&commit->journal.staging_id, sizeof commit->journal.staging_id) != 0)
         return PCOW_FAIL_ERRNO(error, "cannot draw a name for the staged files");
     return pcow_workplace_narrow(commit, error);
 }
@@ -92,9 +92,7 @@ pcow_status pcow_commit_save_receipt(pcow_commit *commit, const char *text, pcow
 }
 
 static pcow_status decide(pcow_commit *commit, pcow_error *error) {
-    pcow_identity staging = {0};
-    PCOW_TRY(pcow_identify(NULL, commit->staging, &(bool){false}, &staging, error));
-    commit->journal.staging_inode = staging.inode;
+    PCOW_TRY(pcow_staging_inode(commit, &commit->journal.staging_id, error));
     const char *draft = pcow_join(&commit->arena, commit->staging, PCOW_JOURNAL);
     const char *path = pcow_journal_path(commit);
     PCOW_TRY(pcow_arena_status(&commit->arena, error));
@@ -113,10 +111,9 @@ static pcow_status decide(pcow_commit *commit, pcow_error *error) {
 }
 
 static pcow_status run_with_journal(pcow_commit *commit, pcow_moves all, pcow_error *error) {
-    const bool is_in_s3 = pcow_is_s3(commit->workplace);
-    PCOW_TRY(is_in_s3 ? pcow_fenced_decide(commit, error) : decide(commit, error));
+    PCOW_TRY(pcow_is_fenced(commit) ? pcow_fenced_decide(commit, error) : decide(commit, error));
     const pcow_status status = pcow_moves_take(commit, all, error);
-    if (status == PCOW_CONFLICT && !commit->has_moved && is_in_s3 &&
+    if (status == PCOW_CONFLICT && !commit->has_moved && pcow_is_fenced(commit) &&
         pcow_retire_journal(commit, NULL) == PCOW_OK)
         commit->is_decided = false;
     return status == PCOW_OK && !commit->receipt.path ? pcow_retire_journal(commit, error) : status;
@@ -126,16 +123,16 @@ pcow_status pcow_commit_run(pcow_commit *commit, pcow_error *error) {
     pcow_moves all;
     PCOW_TRY(pcow_moves_resolve(commit, &all, error));
     PCOW_TRY(pcow_moves_check(commit, all, error));
-    const bool is_prefix = pcow_is_s3(commit->workplace) && !commit->dataset->is_one_file;
+    const bool is_prefix = pcow_is_fenced(commit) && !commit->dataset->is_one_file;
     const bool needs_journal = commit->receipt.path || all.count > (is_prefix ? 0 : 1);
-    if (!needs_journal || !pcow_is_s3(commit->workplace))
+    if (!needs_journal || !pcow_is_fenced(commit))
         PCOW_TRY(pcow_lock_confirm(commit->lock, error));
     commit->is_complete = !needs_journal;
     pcow_status status =
         needs_journal ? run_with_journal(commit, all, error) : pcow_moves_take(commit, all, error);
-    /* A write to S3 whose answer was lost may have happened. */
+    /* Off the disk, a write whose answer was lost may have happened. */
     if (status == PCOW_IO_ERROR && !commit->is_decided && !needs_journal && all.count == 1 &&
-        pcow_is_s3(all.items->to) &&
+        !pcow_is_local(all.items->to) &&
         pcow_move_check_target(commit, all.items, false, NULL) != PCOW_OK)
         return pcow_error_append(pcow_past_commit(status, error), error,
                                  "; the change may be made");

@@ -4,33 +4,14 @@
  * 2. Once it has, every staged file is on disk, and the commit is only ever finished.
  * 3. Each step may be taken again, so recovery takes them all.
  * 4. Only the holder of the lock touches the journal and the staged files.
- * 5. In S3 the lock may be lost unawares, so every write obeys fence.h.
+ * 5. A lease may be lost unawares, so under one every write obeys fence.h.
  *
- * A commit of one step is one rename, and needs no journal. But a directory in S3 always has one,
- * or a successor would not know which write may still arrive. */
+ * A commit of one step is one rename, and needs no journal. But a directory under a lease always
+ * has one, or a successor would not know which write may still arrive. */
 #ifndef PCOW_DATASET_DIRECTORY_COMMIT_H
 #define PCOW_DATASET_DIRECTORY_COMMIT_H
 
-#include "dataset/directory/journal.h"
-#include "dataset/erase/receipt_file.h"
-#include "dataset/lock/lock.h"
-
-typedef struct pcow_commit {
-    const pcow_dataset *dataset;
-    pcow_hold lock;        /* borrowed */
-    const char *workplace; /* holds the journal and the staged files; NULL before the beginning */
-    const char *staging;
-    pcow_journal journal;
-    pcow_hold
-        heir_lock; /* a single file is its own lock, so the one that replaces it is locked too */
-    pcow_hold staging_lock;
-    bool has_signpost; /* see elsewhere.h */
-    pcow_receipt_place receipt;
-    bool has_moved;
-    bool is_decided;
-    bool is_complete;
-    pcow_arena arena;
-} pcow_commit;
+#include "dataset/directory/workplace.h"
 
 /* Makes the staging directory. End the commit after a failure too. */
 pcow_status pcow_commit_begin(pcow_commit *commit, const pcow_dataset *dataset, pcow_hold lock,

@@ -7,7 +7,7 @@
 #include "dataset/directory/table_formats.h"
 #include "dataset/directory/walk.h"
 #include "dataset/table/paths.h"
-#include "io/lock_descriptor.h"
+#include "io/local.h"
 
 typedef struct entry {
     pcow_call *call;
@@ -56,7 +56,7 @@ static unsigned obstacles_of(const entry *e, const pcow_neighbour *neighbour) {
     if (strcmp(state, e->call->dataset->beside) == 0)
         return 0;
     unsigned heeded = PCOW_HOLDS_JOURNAL;
-    if (e->locks && pcow_is_s3(state) && !(e->gate.lease && strcmp(state, e->gate_state) == 0))
+    if (e->locks && !pcow_is_local(state) && !(e->gate.lease && strcmp(state, e->gate_state) == 0))
         heeded |= PCOW_HOLDS_LOCK;
     if (e->locks && (neighbour->holds & PCOW_HOLDS_STAGING) && !was_cleared(e, state))
         heeded |= PCOW_HOLDS_STAGING;
@@ -136,8 +136,8 @@ static pcow_status recover_neighbours(entry *e, const pcow_neighbour *first, pco
          one++) {
         if (!obstacles_of(e, one))
             continue;
-        const bool is_gate = pcow_is_s3(one->state) && outranks(one, call->dataset);
-        if (is_gate || !pcow_is_s3(one->state))
+        const bool is_gate = !pcow_is_local(one->state) && outranks(one, call->dataset);
+        if (is_gate || pcow_is_local(one->state))
             pcow_call_unlock(call);
         if (is_gate) {
             pcow_unlock(&e->gate);
@@ -151,7 +151,7 @@ static pcow_status recover_neighbours(entry *e, const pcow_neighbour *first, pco
     return PCOW_OK;
 }
 
-/* One who changes nothing takes a free local lock to mend indexes, and any to finish a commit. */
+/* One who changes nothing takes a free, cheap lock to mend indexes, and any to finish a commit. */
 static pcow_status decide_on_lock(entry *e, pcow_error *error) {
     pcow_call *call = e->call;
     const pcow_dataset *dataset = call->dataset;
@@ -161,7 +161,8 @@ static pcow_status decide_on_lock(entry *e, pcow_error *error) {
     /* A caller's list may be a part of the dataset, to which its indexes must not shrink. */
     const bool owns_indexes =
         !dataset->options.files || (dataset->options.index_directory && !dataset->options.versions);
-    if (call->purpose == PCOW_TO_READ && owns_indexes && !pcow_is_s3(pcow_lock_home(dataset)) &&
+    if (call->purpose == PCOW_TO_READ && owns_indexes &&
+        !pcow_storage_is_remote(dataset->run.storage, pcow_lock_home(dataset)) &&
         pcow_has_indexes(dataset))
         (void)pcow_lock_try(dataset, &call->locks->own, NULL);
     PCOW_TRY(pcow_commit_is_pending(dataset, &e->locks, error));

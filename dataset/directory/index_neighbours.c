@@ -1,12 +1,13 @@
 #include "dataset/directory/index_neighbours.h"
 
 #include "dataset/deletes/record.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/directory/neighbours.h"
 #include "dataset/locate/index_sync.h"
 #include "dataset/lock/lock.h"
 #include "dataset/table/paths.h"
 #include "index/commit.h"
+#include "io/listing.h"
+#include "io/local.h"
 
 typedef struct erasure {
     pcow_call *call;
@@ -36,16 +37,17 @@ static pcow_status judge_member(erasure *e, const pcow_index *index, const pcow_
     const bool is_ours = pcow_name_below(dataset->real_path, path);
     const pcow_data_file *listed =
         is_ours ? pcow_listing_find(listing, pcow_name_below(pcow_real_root(dataset), path)) : NULL;
-    struct stat status;
+    pcow_entry entry = {.path = path};
     if (listed)
         *stays =
             !e->fates[listed - listing->files] && pcow_member_is_current(index, member, listed);
-    else if (is_ours || pcow_is_s3(path))
+    else if (is_ours || !pcow_is_local(path))
         *stays = !is_ours;
     else
-        *stays =
-            stat(path, &status) == 0 &&
-            pcow_member_is_current(index, member, (pcow_data_file[]){pcow_data_file_of(&status)});
+        *stays = pcow_entry_look(NULL, &entry, NULL) == PCOW_OK &&
+                 pcow_member_is_current(
+                     index, member,
+                     &(pcow_data_file){.identity = entry.identity, .changed = entry.changed});
     return PCOW_OK;
 }
 
@@ -144,7 +146,7 @@ static pcow_status erase_from(erasure *e, const pcow_neighbour *neighbour, pcow_
     if (neighbour->is_own)
         return PCOW_OK;
     /* In S3 a refusal does not tell that anything is there. */
-    if ((neighbour->holds & PCOW_HOLDS_UNKNOWN) && !pcow_is_s3(state))
+    if ((neighbour->holds & PCOW_HOLDS_UNKNOWN) && pcow_is_local(state))
         return pcow_in_file(PCOW_FAIL(error, PCOW_IO_ERROR,
                                       "cannot read it, and it may hold an index of these files"),
                             error, state);

@@ -28,8 +28,7 @@ static void write_name(pcow_buffer *text, const char *name) {
 }
 
 void pcow_journal_write(const pcow_journal *journal, pcow_buffer *text) {
-    pcow_buffer_printf(text, SIGNATURE "%d\nstaging %" PRIu64 "\n", VERSION,
-                       journal->staging_inode);
+    pcow_buffer_printf(text, SIGNATURE "%d\nstaging %" PRIu64 "\n", VERSION, journal->staging_id);
     for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_step, journal->steps); i++) {
         const pcow_step *step = &PCOW_ITEMS(pcow_step, journal->steps)[i];
         pcow_buffer_printf(text, "%s", FORMS[step->kind].word);
@@ -37,7 +36,7 @@ void pcow_journal_write(const pcow_journal *journal, pcow_buffer *text) {
             write_name(text, step->from);
         if (FORMS[step->kind].has_original)
             pcow_buffer_printf(text, " %" PRIu64 " %" PRIu64 " %" PRIu64, step->original.size,
-                               step->original.modified, step->original.inode);
+                               step->original.version[0], step->original.version[1]);
         write_name(text, step->name);
         pcow_buffer_append_u8(text, '\n');
     }
@@ -94,8 +93,8 @@ static pcow_step take_step(reader *r) {
         step.from = take_name(r, ' ');
     if (FORMS[kind].has_original) {
         step.original.size = take_number(r, ' ');
-        step.original.modified = take_number(r, ' ');
-        step.original.inode = take_number(r, ' ');
+        step.original.version[0] = take_number(r, ' ');
+        step.original.version[1] = take_number(r, ' ');
     }
     step.name = take_name(r, '\n');
     return step;
@@ -126,7 +125,7 @@ pcow_status pcow_journal_parse(pcow_bytes text, pcow_arena *arena, pcow_journal 
     r.left.size -= ENDING_SIZE;
 
     r.is_damaged |= !pcow_bytes_equal(take_word(&r, ' '), pcow_bytes_of_text("staging"));
-    journal->staging_inode = take_number(&r, '\n');
+    journal->staging_id = take_number(&r, '\n');
     while (r.left.size > 0 && !r.is_damaged) {
         const pcow_step step = take_step(&r);
         pcow_buffer_append(&journal->steps, &step, sizeof step);

@@ -1,4 +1,4 @@
-/* The steps of a commit as text. docs/datasets.md has the format. This does no I/O. */
+/* The steps of a commit as text. docs/formats.md has the format. This does no I/O. */
 #ifndef PCOW_DATASET_DIRECTORY_JOURNAL_H
 #define PCOW_DATASET_DIRECTORY_JOURNAL_H
 
@@ -20,10 +20,10 @@ typedef struct pcow_step {
 } pcow_step;
 
 typedef struct pcow_journal {
-    /* Of the staging directory. Where that differs, the dataset was copied after the crash, and
-     * of each identity only the size still holds. In S3, the random number that names the
-     * directory. */
-    uint64_t staging_inode;
+    /* The staging directory's inode. Where that differs, the dataset was copied after the crash,
+     * and of each identity only the size still holds. Under a lease, the random number that names
+     * the directory. */
+    uint64_t staging_id;
     pcow_buffer steps; /* pcow_step */
 } pcow_journal;
 

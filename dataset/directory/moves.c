@@ -1,11 +1,9 @@
 #include "dataset/directory/moves.h"
 
 #include "dataset/change/sidecars.h"
-#include "dataset/directory/fence.h"
-#include "dataset/directory/filesystem.h"
-#include "dataset/directory/objects.h"
 #include "dataset/table/paths.h"
-#include "io/replaceable.h"
+#include "io/listing.h"
+#include "io/local.h"
 
 pcow_status pcow_moves_resolve(pcow_commit *commit, pcow_moves *all, pcow_error *error) {
     const pcow_dataset *dataset = commit->dataset;
@@ -58,9 +56,10 @@ pcow_status pcow_move_refuse_links(const pcow_commit *commit, const pcow_move *m
 pcow_status pcow_moves_check(const pcow_commit *commit, pcow_moves all, pcow_error *error) {
     for (size_t i = 0; i < all.count; i++) {
         const pcow_move *m = &all.items[i];
-        PCOW_TRY(pcow_is_s3(m->to) && m->step->kind == PCOW_STEP_REPLACE
-                     ? pcow_fenced_check_replace(commit, m, error)
-                     : pcow_move_check_target(commit, m, false, error));
+        PCOW_TRY(
+            m->step->kind == PCOW_STEP_REPLACE
+                ? pcow_check_original(commit->dataset->run.storage, m->to, m->step->original, error)
+                : pcow_move_check_target(commit, m, false, error));
         const bool is_data = m->step->kind != PCOW_STEP_STATE;
         if (starts_directory(all, i))
             PCOW_TRY(pcow_move_refuse_links(commit, m, error));
@@ -75,23 +74,31 @@ pcow_status pcow_moves_check(const pcow_commit *commit, pcow_moves all, pcow_err
     return PCOW_OK;
 }
 
+/* A data file goes only if it is the one in the journal, and any other while the lease is held. */
+static pcow_condition condition_of(const pcow_commit *commit, const pcow_step *step) {
+    if (step->kind == PCOW_STEP_REPLACE || step->kind == PCOW_STEP_REMOVE)
+        return (pcow_condition){.original = &step->original};
+    return step->kind == PCOW_STEP_ADD ? (pcow_condition){.is_vacant = true}
+                                       : (pcow_condition){.lease = commit->lock.lease};
+}
+
 static pcow_status take_move(pcow_commit *commit, const pcow_move *m, pcow_error *error) {
+    pcow_storage *storage = commit->dataset->run.storage;
     const pcow_step_kind kind = m->step->kind;
+    const pcow_condition condition = condition_of(commit, m->step);
     if (kind != PCOW_STEP_STATE)
-        PCOW_TRY(pcow_remove_checksum(commit->dataset->run.storage, m->to, error));
-    if (pcow_is_s3(m->to))
-        return pcow_fenced_move(commit, m, error);
+        PCOW_TRY(pcow_remove_checksum(storage, m->to, error));
     if (!m->from)
-        return pcow_remove_file(NULL, m->to, error);
+        return pcow_remove_if(storage, m->to, condition, error);
     if (kind == PCOW_STEP_ADD)
         PCOW_TRY(pcow_make_partition(m->directory, error));
-    if (kind == PCOW_STEP_REPLACE && commit->dataset->is_one_file &&
+    if (kind == PCOW_STEP_REPLACE && commit->dataset->is_one_file && !pcow_is_fenced(commit) &&
         !pcow_is_held(commit->heir_lock))
         PCOW_TRY(pcow_lock_heir(m->from, &commit->heir_lock, error));
     /* With no journal the rename decides, so the last look can come right before it. */
-    if (commit->is_complete)
-        PCOW_TRY(pcow_move_check_target(commit, m, false, error));
-    return pcow_rename(m->from, m->to, error);
+    const bool looks = commit->is_complete || !pcow_is_local(m->to);
+    return pcow_move_file(
+        storage, (pcow_relocation){m->from, m->to, .condition = looks ? &condition : NULL}, error);
 }
 
 /* Flushes the directory of a move, after removing what of it and its parents is empty. */
@@ -103,10 +110,10 @@ static pcow_status tidy_directory(pcow_commit *commit, const pcow_move *m, pcow_
     const char *name = m->step->kind == PCOW_STEP_STATE ? "" : m->step->name;
     while (*(name = pcow_parent_of(&commit->arena, name))) {
         const char *directory = pcow_join(&commit->arena, commit->dataset->root, name);
-        bool is_gone = pcow_remove_empty_directory(directory);
-        if (pcow_is_s3(directory) && !m->from)
-            PCOW_TRY(pcow_folder_object_retire(commit->dataset->run.storage, directory, &is_gone,
-                                               error));
+        bool is_gone = false;
+        if (!m->from || pcow_is_local(directory))
+            PCOW_TRY(
+                pcow_retire_directory(commit->dataset->run.storage, directory, &is_gone, error));
         if (!is_gone)
             break;
         path = directory;
@@ -124,12 +131,11 @@ static pcow_status take_if_due(void *context, size_t index, pcow_error *error) {
     return s->first[index].is_done ? PCOW_OK : take_move(s->commit, &s->first[index], error);
 }
 
-/* In S3 the moves of one kind go in parallel, but for the very first: while that alone has been
+/* The moves of one kind may go in parallel, but for the very first: while that alone has been
  * tried, a conflict can still end the commit cleanly. */
 static size_t stride_at(pcow_moves all, size_t first) {
     size_t end = first + 1;
-    while (first > 0 && end < all.count && pcow_is_s3(all.items[end].to) &&
-           all.items[end].step->kind == all.items[first].step->kind)
+    while (first > 0 && end < all.count && all.items[end].step->kind == all.items[first].step->kind)
         end++;
     return end - first;
 }
@@ -141,9 +147,8 @@ pcow_status pcow_moves_take(pcow_commit *commit, pcow_moves all, pcow_error *err
     for (size_t i = 0, count; i < all.count; i += count) {
         stride s = {commit, &all.items[i]};
         count = stride_at(all, i);
-        PCOW_TRY(count == 1 ? take_if_due(&s, 0, error)
-                            : pcow_storage_for(commit->dataset->run.storage, count, take_if_due, &s,
-                                               error));
+        PCOW_TRY(pcow_for_requests(commit->dataset->run.storage, s.first->to, count, take_if_due,
+                                   &s, error));
         commit->is_decided = commit->has_moved = true;
     }
     for (size_t i = 0; i < all.count; i++)

@@ -3,7 +3,7 @@
 #ifndef PCOW_DATASET_DIRECTORY_MOVES_H
 #define PCOW_DATASET_DIRECTORY_MOVES_H
 
-#include "dataset/directory/commit.h"
+#include "dataset/directory/workplace.h"
 
 /* A step, with its names made paths. `from` is NULL for a removal. */
 typedef struct pcow_move {

@@ -1,10 +1,8 @@
 #include "dataset/directory/neighbours.h"
 
-#include <errno.h>
-
-#include "dataset/directory/filesystem.h"
-#include "dataset/directory/objects.h"
 #include "dataset/table/paths.h"
+#include "io/listing.h"
+#include "io/local.h"
 
 typedef struct search {
     const pcow_dataset *dataset;
@@ -12,37 +10,18 @@ typedef struct search {
     pcow_arena *arena;
 } search;
 
-static const char *without_end(const search *s, const char *text, size_t size) {
-    const char *start = pcow_arena_text(s->arena, pcow_bytes_of(text, strlen(text) - size));
-    return start ? start : "";
-}
-
 static const char *without_suffix(const search *s, const char *state) {
-    return without_end(s, state, strlen(PCOW_STATE_SUFFIX));
-}
-
-static pcow_status is_own(const pcow_dataset *dataset, const char *state, bool *is_so,
-                          pcow_error *error) {
-    const char *rest = pcow_name_below(dataset->state, state);
-    *is_so = rest && !*rest;
-    if (*is_so || !dataset->options.index_directory || pcow_is_s3(dataset->state) ||
-        pcow_is_s3(state))
-        return PCOW_OK;
-    struct stat given, found;
-    if (stat(dataset->state, &given) != 0 || stat(state, &found) != 0)
-        return errno == ENOENT || errno == EACCES
-                   ? PCOW_OK
-                   : pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, dataset->state);
-    *is_so = given.st_ino == found.st_ino && given.st_dev == found.st_dev;
-    return PCOW_OK;
+    const char *owner =
+        pcow_arena_text(s->arena, pcow_bytes_of(state, strlen(state) - strlen(PCOW_STATE_SUFFIX)));
+    return owner ? owner : "";
 }
 
 static pcow_status add(const search *s, pcow_neighbour one, pcow_error *error) {
     PCOW_TRY(pcow_arena_status(s->arena, error));
     /* A crash can leave the directories of a part empty, and their names tell its partition. */
-    if (!one.holds && (!pcow_is_state_of_part(one.state) || pcow_is_s3(one.state)))
+    if (!one.holds && (!pcow_is_state_of_part(one.state) || !pcow_is_local(one.state)))
         return PCOW_OK;
-    PCOW_TRY(is_own(s->dataset, one.state, &one.is_own, error));
+    PCOW_TRY(pcow_is_same_place(s->dataset->state, one.state, &one.is_own, error));
     pcow_buffer_append(&s->found->list, &one, sizeof one);
     return pcow_buffer_status(&s->found->list, error);
 }
@@ -53,60 +32,36 @@ static pcow_status look_at(const search *s, pcow_neighbour *one, pcow_error *err
     return add(s, *one, error);
 }
 
-/* For these three, `folder` holds the states of the parts of the directory `owner`. */
-
-static pcow_status walk_locally(const search *s, const char *owner, const char *folder,
-                                pcow_error *error) {
-    unsigned holds;
-    PCOW_TRY(pcow_state_read(NULL, folder, &holds, error));
-    if (!holds || holds == PCOW_HOLDS_UNKNOWN)
-        return add(s, (pcow_neighbour){owner, folder, .holds = holds}, error);
-    pcow_buffer names = {0};
-    pcow_status status = pcow_read_directory(NULL, folder, s->arena, &names, error);
-    /* A writer removes the directories that it empties. */
-    if (status == PCOW_IO_ERROR && pcow_is_absent(folder))
-        status = PCOW_OK;
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++) {
-        const char *name = PCOW_ITEMS(const char *, names)[i];
-        const char *part = pcow_join(s->arena, owner, name);
-        const char *inner = pcow_join(s->arena, folder, name);
-        status =
-            pcow_ends_with(part, PCOW_STATE_SUFFIX)
-                ? look_at(s, &(pcow_neighbour){without_suffix(s, part), inner, .holds = 0}, error)
-                : walk_locally(s, part, inner, error);
+/* `folder`, or the tree's root, is the state of `owner`, or else holds those of its parts. */
+static pcow_status walk_folder(const search *s, pcow_tree *tree, const char *owner,
+                               const pcow_entry *folder, pcow_error *error) {
+    const bool is_state = folder && pcow_ends_with(owner, PCOW_STATE_SUFFIX);
+    pcow_buffer list = {0};
+    *tree->is_denied = false;
+    pcow_status status = pcow_tree_read(tree, folder, &list, error);
+    pcow_neighbour one = {is_state ? without_suffix(s, owner) : owner,
+                          folder ? folder->path : tree->root,
+                          .holds = *tree->is_denied ? PCOW_HOLDS_UNKNOWN : 0};
+    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_entry, list); i++) {
+        const pcow_entry *entry = &PCOW_ITEMS(pcow_entry, list)[i];
+        const char *name = pcow_base_name(entry->name);
+        if (is_state)
+            one.holds |= pcow_state_bit(name);
+        else
+            status = walk_folder(s, tree, pcow_join(s->arena, owner, name), entry, error);
     }
-    pcow_buffer_free(&names);
+    if (status == PCOW_OK && (is_state || list.size == 0))
+        status = add(s, one, error);
+    pcow_buffer_free(&list);
     return status;
-}
-
-static pcow_status walk_in_s3(const search *s, const char *owner, const char *folder,
-                              pcow_error *error) {
-    pcow_buffer entries = {0};
-    const pcow_s3_query query = {.may_be_denied = true};
-    pcow_status status =
-        pcow_list_below(s->dataset->run.storage, folder, query, s->arena, &entries, error);
-    pcow_neighbour one = {.state = ""};
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_s3_entry, entries); i++) {
-        const pcow_s3_entry *entry = &PCOW_ITEMS(pcow_s3_entry, entries)[i];
-        const char *suffix = strstr(entry->name, PCOW_STATE_SUFFIX "/");
-        if (!suffix)
-            continue;
-        const char *rest = suffix + strlen(PCOW_STATE_SUFFIX);
-        const char *state = without_end(s, entry->path, strlen(rest));
-        if (strcmp(state, one.state) != 0) {
-            status = add(s, one, error);
-            const char *name = without_end(s, entry->name, strlen(suffix));
-            one = (pcow_neighbour){pcow_join(s->arena, owner, name), state, .holds = 0};
-        }
-        one.holds |= pcow_state_bit(rest + 1);
-    }
-    pcow_buffer_free(&entries);
-    return status == PCOW_OK ? add(s, one, error) : status;
 }
 
 static pcow_status walk(const search *s, const char *owner, const char *folder, pcow_error *error) {
     PCOW_TRY(pcow_arena_status(s->arena, error));
-    return (pcow_is_s3(s->dataset->path) ? walk_in_s3 : walk_locally)(s, owner, folder, error);
+    pcow_tree tree = {s->dataset->run.storage, folder, s->arena, .is_denied = &(bool){false}};
+    const pcow_status status = walk_folder(s, &tree, owner, NULL, error);
+    pcow_buffer_free(&tree.all);
+    return status;
 }
 
 /* Looks at a state, and at those of its owner's parts that overlap the dataset. */
@@ -132,7 +87,7 @@ static pcow_status look_into(const search *s, const char *owner, const char *sta
 
 static pcow_status look_down_to(const search *s, const char *path, bool is_file,
                                 pcow_error *error) {
-    if (strlen(path) > 1 && !pcow_is_bucket(path))
+    if (!pcow_is_top(path))
         PCOW_TRY(look_down_to(s, pcow_parent_of(s->arena, path), false, error));
     const char *states[2];
     const size_t count = pcow_states_at(path, is_file, s->arena, states);
@@ -170,7 +125,7 @@ pcow_status pcow_neighbour_dataset(const pcow_dataset *dataset, const pcow_neigh
     other->path = other->real_path = owner;
     if (below) {
         other->is_one_file &= !*below;
-    } else if (pcow_is_s3(owner)) {
+    } else if (!pcow_is_local(owner)) {
         PCOW_TRY(pcow_has_file(dataset->run.storage, owner, &other->is_one_file, error));
     } else {
         mode_t mode;

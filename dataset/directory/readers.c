@@ -7,8 +7,7 @@
 
 #include "dataset/lock/lock.h"
 #include "dataset/table/paths.h"
-#include "io/lock_descriptor.h"
-#include "io/s3/address.h"
+#include "io/local.h"
 
 /* The holder may be the writer of another partition, in its commit. Even a caller who will not wait
  * for writers waits this many pauses for that. */
@@ -80,7 +79,7 @@ static pcow_status take_all(attempt *a, const pcow_journal *journal, pcow_error 
 }
 
 pcow_status pcow_keep_readers_out(pcow_call *call, const pcow_journal *journal, pcow_error *error) {
-    if (pcow_is_s3(call->dataset->path))
+    if (!pcow_is_local(call->dataset->path))
         return PCOW_OK;
     struct rlimit descriptors = {0};
     getrlimit(RLIMIT_NOFILE, &descriptors);

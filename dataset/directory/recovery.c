@@ -2,14 +2,13 @@
 
 #include "dataset/deletes/record.h"
 #include "dataset/directory/fence.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/directory/moves.h"
 #include "dataset/directory/signpost.h"
 #include "dataset/directory/workplace.h"
 #include "dataset/locate/index_set.h"
 #include "dataset/table/paths.h"
-#include "io/s3/move.h"
-#include "io/s3/upload.h"
+#include "io/listing.h"
+#include "io/local.h"
 
 pcow_status pcow_commit_is_pending(const pcow_dataset *dataset, bool *is_pending,
                                    pcow_error *error) {
@@ -44,8 +43,8 @@ static pcow_status read_journal(pcow_commit *commit, const char *path, pcow_erro
 static pcow_status find_progress(const pcow_commit *commit, pcow_move *m, pcow_error *error) {
     if (!m->from)
         return PCOW_OK;
-    if (pcow_is_s3(m->from))
-        PCOW_TRY(pcow_s3_settle_move(commit->dataset->run.storage, m->from, m->to, error));
+    PCOW_TRY(
+        pcow_settle_move(commit->dataset->run.storage, m->from, m->to, m->step->original, error));
     bool is_staged;
     PCOW_TRY(pcow_has_file(commit->dataset->run.storage, m->from, &is_staged, error));
     m->is_done = !is_staged;
@@ -74,12 +73,10 @@ static pcow_status check_replay(const pcow_commit *commit, pcow_move *m, bool is
 
 static pcow_status replay(pcow_commit *commit, const char *path, pcow_error *error) {
     PCOW_TRY(read_journal(commit, path, error));
-    pcow_identity staging = {0};
-    PCOW_TRY(pcow_is_s3(commit->workplace)
-                 ? pcow_workplace_narrow(commit, error)
-                 : pcow_identify(NULL, commit->staging, &(bool){false}, &staging, error));
-    const bool is_copy =
-        !pcow_is_s3(commit->workplace) && staging.inode != commit->journal.staging_inode;
+    uint64_t id = commit->journal.staging_id;
+    PCOW_TRY(pcow_is_fenced(commit) ? pcow_workplace_narrow(commit, error)
+                                    : pcow_staging_inode(commit, &id, error));
+    const bool is_copy = id != commit->journal.staging_id;
     pcow_moves all;
     PCOW_TRY(pcow_moves_resolve(commit, &all, error));
     for (pcow_move *m = all.items; m < all.items + all.count; m++)
@@ -97,8 +94,8 @@ static pcow_status recover_in(pcow_commit *commit, bool is_first, pcow_recovery 
     const char *path = pcow_journal_path(commit), *staging = commit->staging;
     const char *all_staged = pcow_join(&commit->arena, commit->workplace, PCOW_STAGING "/");
     PCOW_TRY(pcow_arena_status(&commit->arena, error));
-    (void)pcow_s3_abort_all(commit->dataset->run.storage, path, NULL);
-    (void)pcow_s3_abort_all(commit->dataset->run.storage, all_staged, NULL);
+    (void)pcow_abort_uploads(commit->dataset->run.storage, path, NULL);
+    (void)pcow_abort_uploads(commit->dataset->run.storage, all_staged, NULL);
     bool has_journal, has_staging;
     PCOW_TRY(pcow_has_directory(commit->dataset->run.storage, staging, &has_staging, error));
     if (has_staging)
@@ -120,12 +117,13 @@ static pcow_status recover_in(pcow_commit *commit, bool is_first, pcow_recovery 
         PCOW_TRY(
             pcow_index_sweep_home(commit->dataset->run.storage, commit->dataset->state, error));
     commit->staging = staging;
-    if (!pcow_is_s3(staging))
+    if (!pcow_is_fenced(commit))
         return pcow_workplace_clear(commit, error);
-    PCOW_TRY(pcow_fenced_clear(commit, error));
+    PCOW_TRY(
+        pcow_clear_directory(commit->dataset->run.storage, staging, commit->lock.lease, error));
     /* A single file may have been on its way with no journal. */
     if (commit->dataset->is_one_file)
-        (void)pcow_s3_abort_all(commit->dataset->run.storage, commit->dataset->path, NULL);
+        (void)pcow_abort_uploads(commit->dataset->run.storage, commit->dataset->path, NULL);
     return PCOW_OK;
 }
 
@@ -142,7 +140,7 @@ pcow_status pcow_commit_recover(const pcow_dataset *dataset, pcow_hold lock,
         status = recover_in(&commit, i == 0, recovery, error);
         pcow_workplace_leave(&commit);
     }
-    if (status == PCOW_OK && *recovery != PCOW_RECOVERY_NONE && !pcow_is_s3(dataset->state))
+    if (status == PCOW_OK && *recovery != PCOW_RECOVERY_NONE && pcow_is_local(dataset->state))
         pcow_delete_records_sweep(dataset->state);
     pcow_arena_free(&arena);
     return status;

@@ -3,14 +3,11 @@
 #include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/directory/commit.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/directory/neighbours.h"
 #include "dataset/directory/readers.h"
 #include "dataset/directory/table_formats.h"
-#include "io/lock_descriptor.h"
-#include "io/path.h"
-#include "io/posix.h"
-#include "io/s3/reader.h"
+#include "io/local.h"
+#include "io/remote.h"
 #include "surgery/edit.h"
 
 typedef struct saving {
@@ -51,7 +48,7 @@ static pcow_status save_by_commit(saving *s, pcow_error *error) {
 /* An object that stands alone is safe by its one conditional write, and needs a lease only to wait
  * for a writer that is at work, or to finish one's commit. */
 static pcow_status needs_lock(const pcow_dataset *dataset, bool *is_needed, pcow_error *error) {
-    *is_needed = dataset->whole || !pcow_is_s3(dataset->path);
+    *is_needed = dataset->whole || pcow_is_local(dataset->path);
     pcow_neighbours found = {0};
     pcow_status status = *is_needed ? PCOW_OK : pcow_neighbours_outside(dataset, &found, error);
     for (size_t i = 0; i < pcow_neighbour_count(&found); i++)
@@ -75,7 +72,7 @@ static pcow_status save_in_place(saving *s, pcow_error *error) {
     if (!locks)
         return save_unlocked(s, error);
     PCOW_TRY(pcow_call_begin(&s->call, s->dataset, PCOW_TO_INDEX, error));
-    if (s->dataset->whole && !pcow_is_s3(s->path))
+    if (s->dataset->whole && pcow_is_local(s->path))
         return save_by_commit(s, error);
     PCOW_TRY(pcow_keep_readers_out(&s->call, &(pcow_journal){0}, error));
     /* The save locks the file itself, through the source. */
@@ -86,11 +83,9 @@ static pcow_status save_in_place(saving *s, pcow_error *error) {
 
 static pcow_status save(saving *s, pcow_error *error) {
     const pcow_source *source = &s->edit.origin->source;
-    const pcow_s3_reader *object = pcow_s3_reader_of(source);
-    if (object && !s->run.storage)
-        s->run.storage = object->storage;
-    if (object ? strcmp(object->path, s->path) == 0
-               : pcow_posix_was_source(source, s->path) && !pcow_is_absent(s->path))
+    if (!s->run.storage && pcow_remote_of(source))
+        s->run.storage = pcow_remote_of(source)->storage;
+    if (pcow_was_source(source, s->path))
         return save_in_place(s, error);
     PCOW_TRY(pcow_check_target(s->run.storage, s->path, error));
     return save_unlocked(s, error);

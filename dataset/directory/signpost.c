@@ -2,10 +2,9 @@
 
 #include <stdlib.h>
 
-#include "dataset/directory/filesystem.h"
 #include "dataset/directory/workplace.h"
 #include "dataset/table/paths.h"
-#include "io/s3/address.h"
+#include "io/local.h"
 
 #define SIGNATURE "parquet_cow elsewhere "
 #define FIRST_LINE SIGNATURE "1\n"
@@ -29,7 +28,7 @@ static pcow_status end(search *s, pcow_status status, pcow_error *error) {
 static size_t list_defaults(search *s, const char *places[PCOW_WORKPLACES]) {
     pcow_dataset plain = *s->dataset;
     plain.state = plain.beside;
-    return pcow_is_s3(plain.path) ? 0 : pcow_list_workplaces(&plain, &s->arena, places);
+    return pcow_is_local(plain.path) ? pcow_list_workplaces(&plain, &s->arena, places) : 0;
 }
 
 static pcow_status put(search *s, const char *workplace, pcow_error *error) {
@@ -102,7 +101,7 @@ static pcow_status follow(search *s, const char *place, const char **home, pcow_
     const char *path = pcow_join(&s->arena, place, PCOW_SIGNPOST), *named = NULL;
     bool is_there = false, has_journal;
     *home = NULL;
-    if (!pcow_is_s3(place))
+    if (pcow_is_local(place))
         PCOW_TRY(pcow_has_file(NULL, path, &is_there, error));
     if (is_there)
         PCOW_TRY(read_signpost(s, path, &named, error));

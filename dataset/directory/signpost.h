@@ -6,7 +6,7 @@
 #ifndef PCOW_DATASET_DIRECTORY_SIGNPOST_H
 #define PCOW_DATASET_DIRECTORY_SIGNPOST_H
 
-#include "dataset/directory/commit.h"
+#include "dataset/directory/workplace.h"
 
 /* Both do nothing unless the commit's workplace is an index directory. The first comes before the
  * journal is written, and the second after it is gone, while the workplace is still there. */

@@ -3,31 +3,16 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "dataset/directory/filesystem.h"
-#include "dataset/directory/objects.h"
 #include "dataset/directory/walk.h"
 #include "dataset/table/paths.h"
+#include "io/listing.h"
+#include "io/local.h"
 #include "surgery/file.h"
 
 /* What keeps a path's state where it lies. */
 enum { IN_USE = PCOW_HOLDS_LASTING | PCOW_HOLDS_SIGNPOST };
 
 enum { SAMPLED_NAMES = 16, SAMPLED_FILES = 3, MOST_TRIES = 16 };
-
-unsigned pcow_state_bit(const char *name) {
-    static const char *const PASSING[] = {PCOW_JOURNAL, PCOW_STAGING,  PCOW_JOBS,
-                                          PCOW_LOCK,    PCOW_SIGNPOST, PCOW_PARTS};
-    const size_t size = strcspn(name, "/");
-    for (size_t i = 0; i < PCOW_COUNT_OF(PASSING); i++)
-        if (strlen(PASSING[i]) == size && pcow_starts_with(name, PASSING[i]))
-            return 1U << i;
-    return size ? PCOW_HOLDS_LASTING : 0;
-}
-
-static void end_glance(pcow_glance *g) {
-    pcow_buffer_free(&g->names);
-    pcow_arena_free(&g->arena);
-}
 
 pcow_status pcow_state_read(pcow_storage *storage, const char *state, unsigned *holds,
                             pcow_error *error) {
@@ -36,7 +21,7 @@ pcow_status pcow_state_read(pcow_storage *storage, const char *state, unsigned *
     *holds = g.is_denied ? PCOW_HOLDS_UNKNOWN : 0;
     for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, g.names); i++)
         *holds |= pcow_state_bit(PCOW_ITEMS(const char *, g.names)[i]);
-    end_glance(&g);
+    pcow_glance_free(&g);
     return status;
 }
 
@@ -48,11 +33,11 @@ static const char *with_suffix(const char *path, pcow_arena *arena) {
 size_t pcow_states_at(const char *real_path, bool is_file, pcow_arena *arena,
                       const char *states[2]) {
     /* Beside a whole bucket there would be only someone else's. */
-    const bool is_top = pcow_is_bucket(real_path) || strcmp(real_path, "/") == 0;
+    const bool is_top = pcow_is_top(real_path);
     size_t count = 0;
     if (!is_top)
         states[count++] = with_suffix(real_path, arena);
-    if (is_top || !(is_file || pcow_is_s3(real_path)))
+    if (is_top || (!is_file && pcow_is_local(real_path)))
         states[count++] = pcow_join(arena, real_path, PCOW_STATE_SUFFIX);
     return count;
 }
@@ -63,7 +48,7 @@ const char *pcow_state_of_part(const char *state, const char *name, pcow_arena *
 
 static bool is_partition(const char *path) {
     const char *name = pcow_base_name(path);
-    return !pcow_is_bucket(path) && name[0] != '=' && strchr(name, '=');
+    return !pcow_is_top(path) && name[0] != '=' && strchr(name, '=');
 }
 
 /* One of them may have gained columns at its end. */
@@ -110,7 +95,7 @@ static pcow_status is_among_its_like(const pcow_dataset *dataset, bool *is_so, p
             others[count++] = pcow_join(&g.arena, dataset->root, name);
     }
     *is_so = *is_so && count > 0 && is_like_all(dataset, others, count);
-    end_glance(&g);
+    pcow_glance_free(&g);
     return status;
 }
 
@@ -142,10 +127,6 @@ static pcow_status find_offer(const pcow_dataset *dataset, const char *whole, pc
     return PCOW_OK;
 }
 
-static bool is_top(const char *path) {
-    return pcow_is_bucket(path) || !path[1];
-}
-
 static pcow_status become_part(pcow_dataset *dataset, const char *whole, const offer *found,
                                pcow_error *error) {
     unsigned holds = 0;
@@ -161,7 +142,7 @@ static pcow_status become_part(pcow_dataset *dataset, const char *whole, const o
 static pcow_status choose_by_look(pcow_dataset *dataset, const char *whole, pcow_arena *arena,
                                   pcow_error *error) {
     const bool is_in_partition = whole != pcow_real_root(dataset);
-    if (!is_in_partition && (!dataset->is_one_file || is_top(whole)))
+    if (!is_in_partition && (!dataset->is_one_file || pcow_is_top(whole)))
         return PCOW_OK;
     offer found = {0};
     PCOW_TRY(find_offer(dataset, whole, arena, &found, error));
@@ -183,11 +164,11 @@ pcow_status pcow_state_choose(pcow_dataset *dataset, pcow_arena *arena, pcow_err
     PCOW_TRY(pcow_arena_status(arena, error));
     PCOW_TRY(choose_by_look(dataset, whole, arena, error));
     /* Further up, only state of its own shows a directory to be a dataset. */
-    while (!is_top(whole)) {
+    while (!pcow_is_top(whole)) {
         whole = pcow_parent_of(arena, whole);
         PCOW_TRY(pcow_arena_status(arena, error));
         offer found = {0};
-        if (!is_top(whole))
+        if (!pcow_is_top(whole))
             PCOW_TRY(find_offer(dataset, whole, arena, &found, error));
         if (found.in_use || found.is_dataset)
             PCOW_TRY(become_part(dataset, whole, &found, error));

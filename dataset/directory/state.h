@@ -1,4 +1,4 @@
-/* Where a path keeps its state: indexes, journal, staged files and, in S3, its lease.
+/* Where a path keeps its state: indexes, journal, staged files and any lease.
  *
  * That is PATH.pcow, but beside a partition or a file of a larger dataset it would lie in the way
  * of that dataset's readers. So the part NAME of WHOLE keeps it in WHOLE.pcow/parts/NAME.pcow. The
@@ -9,10 +9,7 @@
 #include "dataset/table/dataset.h"
 #include "dataset/table/neighbour.h"
 
-/* The bit for a name within a state directory, of which only the first part counts. */
-unsigned pcow_state_bit(const char *name);
-
-/* One request in S3. What is no directory holds nothing. */
+/* One request. What is no directory holds nothing. */
 pcow_status pcow_state_read(pcow_storage *storage, const char *state, unsigned *holds,
                             pcow_error *error);
 

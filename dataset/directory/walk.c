@@ -1,172 +1,168 @@
 #include "dataset/directory/walk.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/names.h"
-#include "dataset/directory/filesystem.h"
-#include "dataset/directory/listing_s3.h"
-#include "dataset/directory/objects.h"
 #include "dataset/directory/table_formats.h"
 #include "dataset/table/paths.h"
 #include "format/footer.h"
-#include "io/path.h"
-
-typedef struct walk {
-    const pcow_dataset *dataset;
-    pcow_listing *listing;
-    struct stat state; /* so that an index directory inside the dataset is passed over */
-} walk;
-
-static void add_file(pcow_listing *listing, const char *name, const char *path,
-                     const struct stat *status) {
-    pcow_data_file file = pcow_data_file_of(status);
-    file.name = name;
-    file.path = path;
-    pcow_buffer_append(&listing->file_list, &file, sizeof file);
-}
-
-static pcow_status add_named_file(pcow_listing *listing, const char *name, const char *path,
-                                  pcow_error *error) {
-    if (pcow_is_s3(path)) { /* it is identified later, with the others */
-        const pcow_data_file file = {.name = name, .path = path};
-        pcow_buffer_append(&listing->file_list, &file, sizeof file);
-        return PCOW_OK;
-    }
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
-    add_file(listing, name, path, &status);
-    return PCOW_OK;
-}
+#include "io/listing.h"
+#include "io/local.h"
+#include "io/source.h"
 
 const char *pcow_snapshot_version_of(const pcow_data_file *file, pcow_arena *arena) {
     return pcow_arena_printf(arena, "%" PRIx64 "-%" PRIx64 "-%" PRIx64 "-%" PRIx64,
-                             file->identity.size, file->identity.modified, file->identity.inode,
-                             file->changed);
+                             file->identity.size, file->identity.version[0],
+                             file->identity.version[1], file->changed);
 }
 
 /* A snapshot has identified the file, so it costs no request. A false version is a conflict. */
-static void add_known_file(pcow_listing *listing, const char *name, const char *path,
-                           const char *version) {
+static void read_snapshot_version(pcow_data_file *file, const char *version) {
     uint64_t numbers[4];
     for (size_t i = 0; i < PCOW_COUNT_OF(numbers); i++) {
         char *end;
         numbers[i] = strtoull(version, &end, 16);
         version = end + (*end == '-');
     }
-    const pcow_data_file file = {.name = name,
-                                 .path = path,
-                                 .identity = {numbers[0], numbers[1], numbers[2]},
-                                 .changed = numbers[3]};
-    pcow_buffer_append(&listing->file_list, &file, sizeof file);
-}
-
-/* Hive gives its files no extension, so there the first bytes decide. A file that cannot be read
- * counts as data: it must be reported, not passed over. */
-static bool is_data(const char *path, const struct stat *status) {
-    if (!S_ISREG(status->st_mode) || status->st_size == 0)
-        return false;
-    if (pcow_ends_with(path, ".parquet"))
-        return true;
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return true;
-    char magic[PCOW_MAGIC_SIZE] = {0};
-    const bool failed = read(descriptor, magic, sizeof magic) < 0;
-    close(descriptor);
-    return failed || memcmp(magic, PCOW_MAGIC, sizeof magic) == 0 ||
-           memcmp(magic, "PARE", sizeof magic) == 0;
+    file->identity = (pcow_identity){numbers[0], {numbers[1], numbers[2]}};
+    file->changed = numbers[3];
 }
 
 bool pcow_is_hidden(const char *entry) {
     return entry[0] == '.' || (entry[0] == '_' && !strchr(entry, '='));
 }
 
-void pcow_listing_note_state(pcow_listing *listing, const char *name, const char *path) {
-    if (pcow_ends_with(name, PCOW_STATE_SUFFIX) && strcmp(name, PCOW_STATE_SUFFIX) != 0)
-        pcow_buffer_append(&listing->states, (const void *)&path, sizeof path);
-}
+typedef struct walk {
+    const pcow_dataset *dataset;
+    pcow_listing *listing;
+    pcow_tree tree;
+} walk;
 
 /* Whether a directory holds the state of this dataset, or of a part that was edited alone. */
-static bool is_state(walk *w, const char *path, const struct stat *status) {
-    if (status->st_ino == w->state.st_ino && status->st_dev == w->state.st_dev)
-        return true;
-    if (!pcow_ends_with(path, PCOW_STATE_SUFFIX))
-        return false;
+static pcow_status is_state(const walk *w, const char *path, bool *is_so, pcow_error *error) {
+    PCOW_TRY(pcow_is_same_place(w->dataset->state, path, is_so, error));
+    if (*is_so || !pcow_ends_with(path, PCOW_STATE_SUFFIX))
+        return PCOW_OK;
     const pcow_bytes stem = pcow_bytes_of(path, strlen(path) - strlen(PCOW_STATE_SUFFIX));
     const char *owner = pcow_arena_text(&w->listing->arena, stem);
-    return owner && !pcow_is_absent(owner);
+    *is_so = owner && pcow_tree_has(&w->tree, owner);
+    return pcow_arena_status(&w->listing->arena, error);
 }
 
-static pcow_status walk_directory(walk *w, const char *name, const char *path, pcow_error *error);
+static pcow_status walk_directory(walk *w, const pcow_entry *directory, pcow_error *error);
 
-static pcow_status walk_entry(walk *w, const char *name, pcow_error *error) {
-    pcow_listing *listing = w->listing;
-    const char *entry = pcow_base_name(name);
-    const char *path = pcow_join(&listing->arena, w->dataset->root, name);
-    PCOW_TRY(pcow_arena_status(&listing->arena, error));
-    pcow_listing_note_state(listing, name, path);
-    if (pcow_is_hidden(entry))
+static pcow_status walk_entry(walk *w, pcow_entry *entry, pcow_error *error) {
+    const char *name = entry->name, *path = entry->path;
+    if (pcow_ends_with(name, PCOW_STATE_SUFFIX) && strcmp(name, PCOW_STATE_SUFFIX) != 0)
+        pcow_buffer_append(&w->listing->states, (const void *)&path, sizeof path);
+    if (pcow_is_hidden(pcow_base_name(name)))
         return PCOW_OK;
-
-    struct stat status;
-    const bool found = lstat(path, &status) == 0;
-    if (!found && errno == ENOENT)
+    PCOW_TRY(pcow_entry_look(w->tree.storage, entry, error));
+    if (entry->kind == PCOW_ENTRY_DIRECTORY) {
+        bool is_passed_over;
+        if (entry->is_link)
+            return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED, PCOW_LINK_LEADS_OUT), error,
+                                path);
+        PCOW_TRY(is_state(w, path, &is_passed_over, error));
+        return is_passed_over ? PCOW_OK : walk_directory(w, entry, error);
+    }
+    if (entry->kind != PCOW_ENTRY_FILE || entry->identity.size == 0)
         return PCOW_OK;
-    const bool is_link = found && S_ISLNK(status.st_mode);
-    if (!found || (is_link && stat(path, &status) != 0))
-        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
-    if (S_ISDIR(status.st_mode) && is_link)
-        return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED, PCOW_LINK_LEADS_OUT), error, path);
-    if (S_ISDIR(status.st_mode))
-        return is_state(w, path, &status) ? PCOW_OK : walk_directory(w, name, path, error);
-    if (is_data(path, &status))
-        add_file(listing, name, path, &status);
+    if (!pcow_stays_inside(name))
+        return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED, "a part of its key is empty"), error,
+                            path);
+    const pcow_data_file file = {name, path, &w->dataset->run, entry->identity,
+                                 .changed = entry->changed};
+    pcow_buffer_append(&w->listing->file_list, &file, sizeof file);
     return PCOW_OK;
 }
 
-static pcow_status walk_directory(walk *w, const char *name, const char *path, pcow_error *error) {
-    pcow_arena *arena = &w->listing->arena;
-    pcow_buffer names = {0};
-    pcow_status status = pcow_read_directory(NULL, path, arena, &names, error);
-    /* A writer removes the directories that it empties. */
-    if (status == PCOW_IO_ERROR && *name && pcow_is_absent(path))
-        status = PCOW_OK;
-    const char **entries = PCOW_ITEMS(const char *, names);
-    const size_t count = PCOW_ITEM_COUNT(char *, names);
+static pcow_status walk_directory(walk *w, const pcow_entry *directory, pcow_error *error) {
+    pcow_buffer list = {0};
+    pcow_status status = pcow_tree_read(&w->tree, directory, &list, error);
+    pcow_entry *entries = PCOW_ITEMS(pcow_entry, list);
+    const size_t count = PCOW_ITEM_COUNT(pcow_entry, list);
     for (size_t i = 0; status == PCOW_OK && i < count; i++)
-        status = pcow_refuse_table_entry(NULL, path, entries[i], error);
+        status =
+            pcow_refuse_table_entry(w->tree.storage, directory ? directory->path : w->tree.root,
+                                    pcow_base_name(entries[i].name), error);
     for (size_t i = 0; status == PCOW_OK && i < count; i++)
-        status = walk_entry(w, pcow_join(arena, name, entries[i]), error);
-    pcow_buffer_free(&names);
+        status = walk_entry(w, &entries[i], error);
+    pcow_buffer_free(&list);
     return status;
+}
+
+/* Hive gives its files no extension, so there the first bytes decide, and a file that is not
+ * Parquet loses its name. One that cannot be read must be reported, so it counts as data. */
+static pcow_status look_into(void *context, size_t index, pcow_error *error) {
+    pcow_data_file *file = (pcow_data_file *)context + index;
+    if (pcow_ends_with(file->name, ".parquet"))
+        return PCOW_OK;
+    pcow_source source;
+    char magic[PCOW_MAGIC_SIZE] = {0};
+    pcow_status status =
+        pcow_open_sized(file->run->storage, file->path, file->identity.size, &source, NULL, error);
+    if (status == PCOW_OK) {
+        status = pcow_source_read(&source, 0, PCOW_MIN(source.size, sizeof magic), magic, error);
+        pcow_source_close(&source);
+    }
+    if (status == PCOW_OK && memcmp(magic, PCOW_MAGIC, sizeof magic) != 0 &&
+        memcmp(magic, "PARE", sizeof magic) != 0)
+        file->name = NULL;
+    return status == PCOW_IO_ERROR ? PCOW_OK : status;
+}
+
+static pcow_status walk_all(const pcow_dataset *dataset, pcow_listing *listing, pcow_error *error) {
+    walk w = {dataset, listing, {dataset->run.storage, dataset->root, .arena = &listing->arena}};
+    const pcow_status status = walk_directory(&w, NULL, error);
+    pcow_buffer_free(&w.tree.all);
+    PCOW_TRY(status);
+    pcow_data_file *files = PCOW_ITEMS(pcow_data_file, listing->file_list);
+    const size_t count = PCOW_ITEM_COUNT(pcow_data_file, listing->file_list);
+    PCOW_TRY(pcow_for_requests(w.tree.storage, dataset->root, count, look_into, files, error));
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (files[i].name)
+            files[kept++] = files[i];
+    listing->file_list.size = kept * sizeof *files;
+    return PCOW_OK;
+}
+
+static pcow_status identify(void *context, size_t index, pcow_error *error) {
+    pcow_data_file *file = (pcow_data_file *)context + index;
+    pcow_entry entry = {.path = file->path};
+    PCOW_TRY(pcow_entry_look(file->run->storage, &entry, error));
+    file->identity = entry.identity;
+    file->changed = entry.changed;
+    if (entry.kind != PCOW_ENTRY_GONE)
+        return PCOW_OK;
+    return pcow_in_file(PCOW_FAIL(error, PCOW_IO_ERROR, "cannot open: No such file or directory"),
+                        error, file->path);
 }
 
 static pcow_status find_files(const pcow_dataset *dataset, pcow_listing *listing,
                               pcow_error *error) {
-    if (dataset->is_one_file)
-        return add_named_file(listing, pcow_base_name(dataset->real_path), dataset->path, error);
-    if (dataset->options.files) {
-        for (size_t i = 0; i < dataset->options.file_count; i++) {
-            const char *name = dataset->options.files[i];
-            const char *path = pcow_join(&listing->arena, dataset->root, name);
-            if (pcow_is_part(dataset))
-                add_known_file(listing, name, path, dataset->options.versions[i]);
-            else
-                PCOW_TRY(add_named_file(listing, name, path, error));
-        }
-        return PCOW_OK;
+    if (!dataset->is_one_file && !dataset->options.files)
+        return walk_all(dataset, listing, error);
+    const size_t count = dataset->is_one_file ? 1 : dataset->options.file_count;
+    const char *farthest = "";
+    for (size_t i = 0; i < count; i++) {
+        pcow_data_file file = {.run = &dataset->run};
+        file.name =
+            dataset->is_one_file ? pcow_base_name(dataset->real_path) : dataset->options.files[i];
+        file.path = dataset->is_one_file ? dataset->path
+                                         : pcow_join(&listing->arena, dataset->root, file.name);
+        if (pcow_is_part(dataset))
+            read_snapshot_version(&file, dataset->options.versions[i]);
+        farthest = pcow_is_local(file.path) ? farthest : file.path;
+        pcow_buffer_append(&listing->file_list, &file, sizeof file);
     }
-    if (pcow_is_s3(dataset->root))
-        return pcow_list_objects(dataset, listing, error);
-    walk w = {.dataset = dataset, .listing = listing};
-    if (stat(dataset->state, &w.state) != 0)
-        w.state.st_ino = 0;
-    return walk_directory(&w, "", dataset->root, error);
+    PCOW_TRY(pcow_arena_status(&listing->arena, error));
+    PCOW_TRY(pcow_buffer_status(&listing->file_list, error));
+    return pcow_is_part(dataset) ? PCOW_OK
+                                 : pcow_for_requests(dataset->run.storage, farthest, count,
+                                                     identify, listing->file_list.data, error);
 }
 
 static pcow_status read_partitions(pcow_listing *listing, pcow_error *error) {
@@ -199,10 +195,6 @@ pcow_status pcow_listing_read(const pcow_dataset *dataset, pcow_listing *listing
                               pcow_error *error) {
     *listing = (pcow_listing){.other_count = dataset->options.other_count};
     PCOW_TRY(find_files(dataset, listing, error));
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_data_file, listing->file_list); i++)
-        PCOW_ITEMS(pcow_data_file, listing->file_list)[i].run = &dataset->run;
-    if (dataset->is_one_file || (dataset->options.files && !pcow_is_part(dataset)))
-        PCOW_TRY(pcow_identify_objects(dataset, listing, error));
     PCOW_TRY(pcow_listing_sort(listing, error));
     if (listing->file_count == 0)
         return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "there is no Parquet file"),

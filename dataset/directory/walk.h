@@ -11,9 +11,6 @@ pcow_status pcow_listing_read(const pcow_dataset *dataset, pcow_listing *listing
 /* Readers pass such an entry of a directory over, unless it names a partition. */
 bool pcow_is_hidden(const char *entry);
 
-/* Notes an entry in `states` if its name, below the root, is that of a part's state. */
-void pcow_listing_note_state(pcow_listing *listing, const char *name, const char *path);
-
 /* As a pcow_snapshot_file has it. NULL when memory has run out. */
 const char *pcow_snapshot_version_of(const pcow_data_file *file, pcow_arena *arena);
 

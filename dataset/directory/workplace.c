@@ -1,12 +1,13 @@
 #include "dataset/directory/workplace.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
-#include "dataset/directory/fence.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/table/paths.h"
+#include "io/listing.h"
+#include "io/local.h"
 
 /* Whoever's it is would take a journal there for its own. */
 static bool is_state_of_a_path(const char *directory, pcow_arena *arena) {
@@ -24,11 +25,11 @@ size_t pcow_list_workplaces(const pcow_dataset *dataset, pcow_arena *arena,
     if (!dataset->path)
         return 0;
     size_t count = 0;
-    if (!pcow_is_s3(dataset->path) && !pcow_is_s3(dataset->state) &&
+    if (pcow_is_local(dataset->path) && pcow_is_local(dataset->state) &&
         strcmp(dataset->state, dataset->beside) != 0 && !is_state_of_a_path(dataset->state, arena))
         places[count++] = dataset->state;
     places[count++] = dataset->beside;
-    if (!pcow_is_s3(dataset->path) && !dataset->is_one_file)
+    if (pcow_is_local(dataset->path) && !dataset->is_one_file)
         places[count++] = pcow_join(arena, dataset->root, PCOW_STATE_SUFFIX);
     return count;
 }
@@ -47,7 +48,7 @@ pcow_status pcow_workplace_claim(pcow_commit *commit, pcow_error *error) {
 
 pcow_status pcow_workplace_narrow(pcow_commit *commit, pcow_error *error) {
     const char *own = pcow_arena_printf(&commit->arena, "%s/%016" PRIx64, commit->staging,
-                                        commit->journal.staging_inode);
+                                        commit->journal.staging_id);
     if (own)
         commit->staging = own;
     return pcow_arena_status(&commit->arena, error);
@@ -62,6 +63,14 @@ const char *pcow_workplace_of(const pcow_dataset *dataset, pcow_arena *arena) {
     return places[chosen];
 }
 
+pcow_status pcow_staging_inode(const pcow_commit *commit, uint64_t *inode, pcow_error *error) {
+    struct stat facts = {0};
+    if (stat(commit->staging, &facts) != 0 && errno != ENOENT)
+        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, commit->staging);
+    *inode = facts.st_ino;
+    return PCOW_OK;
+}
+
 const char *pcow_journal_path(pcow_commit *commit) {
     return pcow_join(&commit->arena, commit->workplace, PCOW_JOURNAL);
 }
@@ -69,8 +78,8 @@ const char *pcow_journal_path(pcow_commit *commit) {
 pcow_status pcow_retire_journal(pcow_commit *commit, pcow_error *error) {
     const char *path = pcow_journal_path(commit);
     PCOW_TRY(pcow_arena_status(&commit->arena, error));
-    PCOW_TRY(pcow_is_s3(path) ? pcow_fenced_discard(commit, path, error)
-                              : pcow_remove_file(NULL, path, error));
+    PCOW_TRY(pcow_remove_if(commit->dataset->run.storage, path,
+                            (pcow_condition){.lease = commit->lock.lease}, error));
     commit->is_complete = true;
     return pcow_flush_parent(path, error);
 }

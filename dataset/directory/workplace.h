@@ -2,8 +2,32 @@
 #ifndef PCOW_DATASET_DIRECTORY_WORKPLACE_H
 #define PCOW_DATASET_DIRECTORY_WORKPLACE_H
 
-#include "dataset/directory/commit.h"
+#include "dataset/directory/journal.h"
 #include "dataset/directory/state.h"
+#include "dataset/erase/receipt_file.h"
+#include "dataset/lock/lock.h"
+
+typedef struct pcow_commit {
+    const pcow_dataset *dataset;
+    pcow_hold lock;        /* borrowed */
+    const char *workplace; /* holds the journal and the staged files; NULL before the beginning */
+    const char *staging;
+    pcow_journal journal;
+    pcow_hold
+        heir_lock; /* a single file is its own lock, so the one that replaces it is locked too */
+    pcow_hold staging_lock;
+    bool has_signpost; /* see signpost.h */
+    pcow_receipt_place receipt;
+    bool has_moved;
+    bool is_decided;
+    bool is_complete;
+    pcow_arena arena;
+} pcow_commit;
+
+/* Whether its lock can be lost, so that it obeys fence.h. */
+static inline bool pcow_is_fenced(const pcow_commit *commit) {
+    return commit->lock.lease != NULL;
+}
 
 enum { PCOW_WORKPLACES = 3 };
 
@@ -27,8 +51,11 @@ void pcow_workplace_enter(pcow_commit *commit, const char *workplace);
 /* Keeps other paths' writers from the staged files of an index directory, until it is left. */
 pcow_status pcow_workplace_claim(pcow_commit *commit, pcow_error *error);
 
-/* In S3, narrows `staging` to the directory of the one commit that the journal is for. */
+/* Under a lease, narrows `staging` to the directory of the one commit that the journal is for. */
 pcow_status pcow_workplace_narrow(pcow_commit *commit, pcow_error *error);
+
+/* Of the local staging directory, or 0. */
+pcow_status pcow_staging_inode(const pcow_commit *commit, uint64_t *inode, pcow_error *error);
 
 const char *pcow_journal_path(pcow_commit *commit);
 

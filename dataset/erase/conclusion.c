@@ -5,10 +5,10 @@
 
 #include "dataset/change/report.h"
 #include "dataset/erase/audit.h"
-#include "dataset/erase/listing_shim.h"
 #include "dataset/erase/mask.h"
 #include "dataset/erase/receipt.h"
 #include "dataset/erase/versions.h"
+#include "io/listing.h"
 #include "parquet_cow/history.h"
 
 static const pcow_dataset *dataset_of(const pcow_conclusion *c) {
@@ -44,8 +44,8 @@ static bool has_past(const pcow_conclusion *c) {
         return !dataset->format.is_part && (c->sweep.parts || c->inquiry->keys->distinct > 0);
     return !c->destination.output && !c->destination.stage_directory &&
            c->inquiry->keys->distinct > 0 &&
-           ((dataset->path && pcow_storage_is_remote(dataset->run.storage, dataset->path)) ||
-            (dataset->state && pcow_storage_is_remote(dataset->run.storage, dataset->state)));
+           ((dataset->path && pcow_keeps_history(dataset->run.storage, dataset->path)) ||
+            (dataset->state && pcow_keeps_history(dataset->run.storage, dataset->state)));
 }
 
 static pcow_status search_past(pcow_conclusion *c, pcow_error *error) {

@@ -1,70 +1,14 @@
 #include "dataset/erase/labels.h"
 
-#include <errno.h>
-#include <linux/limits.h>
-#include <sys/xattr.h>
-
 #include "dataset/erase/encoded.h"
-#include "dataset/table/paths.h"
 #include "io/labels.h"
-#include "io/posix.h"
-#include "io/s3/guards.h"
-#include "io/s3/reader.h"
-
-/* The sizes, times and checksums among them could pass for an integer key. */
-static void add_label(const char *name, const char *prefix, pcow_bytes value, pcow_buffer *text) {
-    if (!pcow_starts_with(name, prefix) || pcow_label_describes_bytes(name + strlen(prefix)))
-        return;
-    pcow_buffer_printf(text, "%s\n", name);
-    pcow_buffer_append(text, value.data, value.size);
-    pcow_buffer_append_u8(text, '\n');
-}
-
-static pcow_status read_attributes(int descriptor, pcow_buffer *text, pcow_error *error) {
-    const ssize_t needed = flistxattr(descriptor, NULL, 0);
-    if (needed == 0 || (needed < 0 && errno == ENOTSUP))
-        return PCOW_OK;
-    pcow_buffer room = {0};
-    char *names = (char *)pcow_buffer_extend(&room, XATTR_LIST_MAX + XATTR_SIZE_MAX);
-    if (!names)
-        return PCOW_OUT_OF_MEMORY(error);
-    char *value = names + XATTR_LIST_MAX;
-    const ssize_t size = flistxattr(descriptor, names, XATTR_LIST_MAX);
-    const pcow_status status =
-        size < 0 ? PCOW_FAIL_ERRNO(error, "cannot list its extended attributes") : PCOW_OK;
-    for (ssize_t at = 0; at < size; at += (ssize_t)strlen(names + at) + 1) {
-        const ssize_t filled = fgetxattr(descriptor, names + at, value, XATTR_SIZE_MAX);
-        add_label(names + at, "user.", pcow_bytes_of(value, (size_t)PCOW_MAX(filled, 0)), text);
-    }
-    pcow_buffer_free(&room);
-    return status;
-}
-
-static pcow_status read_metadata(const pcow_s3_reader *object, pcow_buffer *text,
-                                 pcow_error *error) {
-    for (const pcow_header *one = object->headers; one; one = one->next)
-        add_label(one->name, "x-amz-meta-", pcow_bytes_of_text(one->value), text);
-    /* Amazon hides even the count of the tags from those who may not read them. */
-    pcow_arena arena = {0};
-    pcow_s3_guards guards = {.arena = &arena};
-    const pcow_status status = pcow_s3_read_tags(object->storage, object->path, &guards, error);
-    const char *tags = pcow_header_get(guards.headers, "x-amz-tagging");
-    pcow_buffer_printf(text, "%s", tags ? pcow_unescape(&arena, pcow_bytes_of_text(tags)) : "");
-    text->failed |= arena.failed;
-    pcow_arena_free(&arena);
-    return status;
-}
 
 pcow_status pcow_search_labels(const pcow_inquiry *inquiry, const char *path,
                                const pcow_source *source, pcow_findings *findings,
                                pcow_error *error) {
     pcow_buffer text = {0}, subjects = {0};
-    const int descriptor = pcow_posix_descriptor(source);
-    const pcow_s3_reader *object = pcow_s3_reader_of(source);
     pcow_error failure;
-    const pcow_status status = object            ? read_metadata(object, &text, &failure)
-                               : descriptor >= 0 ? read_attributes(descriptor, &text, &failure)
-                                                 : PCOW_OK;
+    const pcow_status status = pcow_read_labels(source, &text, &failure);
     (void)pcow_search_encoded(inquiry, pcow_buffer_bytes(&text), &subjects);
     subjects.failed |= text.failed;
     pcow_buffer_free(&text);

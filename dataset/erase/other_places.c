@@ -1,11 +1,7 @@
 #include "dataset/erase/other_places.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
-#include "dataset/directory/filesystem.h"
-#include "dataset/directory/objects.h"
-#include "dataset/directory/state.h"
 #include "dataset/erase/encoded.h"
 #include "dataset/erase/labels.h"
 #include "dataset/erase/mask.h"
@@ -14,7 +10,8 @@
 #include "dataset/erase/strays.h"
 #include "dataset/erase/uploads.h"
 #include "dataset/table/paths.h"
-#include "io/path.h"
+#include "io/listing.h"
+#include "io/local.h"
 #include "io/source.h"
 #include "surgery/edit.h"
 
@@ -23,7 +20,6 @@ enum { WINDOW = 16 << 20, OVERLAP = 64 << 10 };
 typedef struct walk {
     pcow_inquiry *inquiry;
     pcow_other_places *found;
-    struct stat state; /* its indexes hold fingerprints, and are not searched */
     pcow_buffer bytes;
 } walk;
 
@@ -40,7 +36,7 @@ void pcow_search_name(const pcow_inquiry *inquiry, const char *name, const char 
 void pcow_search_links(const pcow_dataset *dataset, const pcow_data_file *listed,
                        const pcow_buffer *matches, pcow_findings *findings) {
     struct stat status;
-    if (pcow_is_s3(listed->path) ||
+    if (!pcow_is_local(listed->path) ||
         lstat(dataset->is_one_file ? dataset->real_path : listed->path, &status) != 0 ||
         (!S_ISLNK(status.st_mode) && status.st_nlink <= 1))
         return;
@@ -159,100 +155,76 @@ static pcow_status visit_file(walk *w, const char *name, const char *path, pcow_
 
 /* A commit removes the directory of a file that it discards, if nothing else is there. */
 static void visit_empty_directory(walk *w, const char *name, const char *path) {
+    pcow_arena *arena = &w->inquiry->arena;
     pcow_findings findings = {0};
-    pcow_search_name(w->inquiry, name, path, &findings);
-    offer_removal(w, pcow_join(&w->inquiry->arena, name, "_SUCCESS"), &findings);
+    const bool is_removable = pcow_stays_inside(name);
+    pcow_search_name(w->inquiry, name, pcow_is_local(path) ? path : pcow_as_folder(arena, path),
+                     is_removable ? &findings : &w->found->lasting);
+    offer_removal(w, pcow_join(arena, name, "_SUCCESS"), &findings);
 }
 
-static pcow_status visit_directory(walk *w, const char *name, const char *path, pcow_error *error);
+static pcow_status visit_directory(walk *w, pcow_tree *tree, const char *top,
+                                   const pcow_entry *directory, pcow_error *error);
 
-static pcow_status visit_entry(walk *w, const char *name, const char *path, pcow_error *error) {
-    struct stat status;
-    if (lstat(path, &status) != 0) {
-        if (errno == ENOENT)
-            return PCOW_OK;
-        pcow_error failure;
-        return pcow_findings_add_failure(&w->found->lasting, path,
-                                         PCOW_FAIL_ERRNO(&failure, "cannot open"), &failure, error);
-    }
-    if (!S_ISDIR(status.st_mode)) {
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-            return visit_file(w, name, path, error);
+/* The indexes in a state hold fingerprints, and are not searched. */
+static pcow_status visit_entry(walk *w, pcow_tree *tree, const char *top, pcow_entry *entry,
+                               pcow_error *error) {
+    const pcow_dataset *dataset = w->inquiry->call->dataset;
+    const char *name = pcow_join(tree->arena, top, entry->name), *path = entry->path;
+    PCOW_TRY(pcow_arena_status(tree->arena, error));
+    pcow_error failure;
+    const pcow_status seen = pcow_entry_look(tree->storage, entry, &failure);
+    if (entry->kind == PCOW_ENTRY_GONE)
+        return pcow_findings_add_failure(&w->found->lasting, path, seen, &failure, error);
+    if (entry->kind == PCOW_ENTRY_FILE)
+        return visit_file(w, name, path, error);
+    if (entry->kind != PCOW_ENTRY_DIRECTORY || entry->is_link) {
         pcow_search_name(w->inquiry, name, path, &w->found->lasting);
         return PCOW_OK;
     }
-    const bool is_state = status.st_ino == w->state.st_ino && status.st_dev == w->state.st_dev;
-    return is_state ? PCOW_OK : visit_directory(w, name, path, error);
+    bool is_state = dataset->beside && strcmp(path, dataset->beside) == 0;
+    if (!is_state && dataset->state)
+        PCOW_TRY(pcow_is_same_place(dataset->state, path, &is_state, error));
+    return is_state ? PCOW_OK : visit_directory(w, tree, top, entry, error);
 }
 
-static pcow_status visit_directory(walk *w, const char *name, const char *path, pcow_error *error) {
-    pcow_arena *arena = &w->inquiry->arena;
-    pcow_buffer names = {0};
+static pcow_status visit_directory(walk *w, pcow_tree *tree, const char *top,
+                                   const pcow_entry *directory, pcow_error *error) {
+    const char *path = directory ? directory->path : tree->root;
+    pcow_buffer entries = {0};
     pcow_error failure;
-    const pcow_status listed = pcow_read_directory(NULL, path, arena, &names, &failure);
+    const pcow_status listed = pcow_tree_read(tree, directory, &entries, &failure);
     pcow_status status =
         pcow_findings_add_failure(&w->found->lasting, path, listed, &failure, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++) {
-        const char *entry = PCOW_ITEMS(const char *, names)[i];
-        const char *inner_name = pcow_join(arena, name, entry);
-        const char *inner_path = pcow_join(arena, path, entry);
-        status = pcow_arena_status(arena, error);
-        if (status == PCOW_OK)
-            status = visit_entry(w, inner_name, inner_path, error);
-    }
-    if (listed == PCOW_OK && names.size == 0)
-        visit_empty_directory(w, name, path);
-    pcow_buffer_free(&names);
+    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_entry, entries); i++)
+        status = visit_entry(w, tree, top, &PCOW_ITEMS(pcow_entry, entries)[i], error);
+    if (listed == PCOW_OK && directory && entries.size == 0)
+        visit_empty_directory(w, pcow_join(tree->arena, top, directory->name), path);
+    pcow_buffer_free(&entries);
     return status;
 }
 
-static bool lies_in(const char *path, const char *directory) {
-    const size_t size = strlen(directory) - pcow_ends_with(directory, "/");
-    return strncmp(path, directory, size) == 0 && path[size] == '/';
-}
-
-/* `next` follows it in the listing, or is NULL. What lies in a folder bears the folder's name. */
-static pcow_status visit_object(walk *w, const char *name, const pcow_s3_entry *entry,
-                                const pcow_s3_entry *next, pcow_error *error) {
-    if (!pcow_is_folder_object(entry) ||
-        !pcow_stays_inside(pcow_parent_of(&w->inquiry->arena, name)))
-        return visit_file(w, name, entry->path, error);
-    if (!next || !lies_in(next->path, entry->path))
-        visit_empty_directory(w, name, entry->path);
-    return PCOW_OK;
-}
-
-static pcow_status visit_prefix(walk *w, const char *name, const char *path, pcow_error *error) {
-    const pcow_dataset *dataset = w->inquiry->call->dataset;
-    pcow_arena *arena = &w->inquiry->arena;
-    pcow_buffer entries = {0};
-    pcow_status status =
-        pcow_list_below(dataset->run.storage, path, (pcow_s3_query){0}, arena, &entries, error);
-    const size_t count = PCOW_ITEM_COUNT(pcow_s3_entry, entries);
-    for (size_t i = 0; status == PCOW_OK && i < count; i++) {
-        const pcow_s3_entry *entry = &PCOW_ITEMS(pcow_s3_entry, entries)[i];
-        if (*name ||
-            !(lies_in(entry->path, dataset->state) || lies_in(entry->path, dataset->beside)))
-            status = visit_object(w, pcow_join(arena, name, entry->name), entry,
-                                  i + 1 < count ? entry + 1 : NULL, error);
-    }
-    pcow_buffer_free(&entries);
+/* The names of what lies below `path` start with `top`. */
+static pcow_status visit_tree(walk *w, const char *top, const char *path, pcow_error *error) {
+    pcow_tree tree = {w->inquiry->call->dataset->run.storage, path, .arena = &w->inquiry->arena};
+    const pcow_status status = visit_directory(w, &tree, top, NULL, error);
+    pcow_buffer_free(&tree.all);
     return status;
 }
 
 static pcow_status visit_in_state(walk *w, const char *state, const char *folder,
                                   pcow_error *error) {
     const char *path = pcow_join(&w->inquiry->arena, state, folder);
-    if (pcow_is_s3(path))
-        return visit_prefix(w, PCOW_STATE_SUFFIX, path, error);
-    return pcow_is_absent(path) ? PCOW_OK : visit_directory(w, PCOW_STATE_SUFFIX, path, error);
+    return pcow_is_local(path) && pcow_is_absent(path)
+               ? PCOW_OK
+               : visit_tree(w, PCOW_STATE_SUFFIX, path, error);
 }
 
 /* What writers have staged, of this path or an overlapping one, may be copies of its rows. */
 static pcow_status visit_staged(walk *w, const char *folder, pcow_error *error) {
     const pcow_call *call = w->inquiry->call;
     const pcow_dataset *dataset = call->dataset;
-    const char *own = pcow_is_s3(dataset->path) ? dataset->beside : dataset->state;
+    const char *own = pcow_is_local(dataset->path) ? dataset->state : dataset->beside;
     PCOW_TRY(visit_in_state(w, own, folder, error));
     for (size_t i = 0; i < pcow_neighbour_count(&call->neighbours); i++) {
         const pcow_neighbour *other = pcow_neighbour_at(&call->neighbours, i);
@@ -270,13 +242,7 @@ pcow_status pcow_search_other_places(pcow_inquiry *inquiry, bool staged_too,
     if (dataset->options.files || inquiry->keys->distinct == 0)
         return PCOW_OK;
     walk w = {.inquiry = inquiry, .found = found};
-    if (stat(dataset->state, &w.state) != 0)
-        w.state.st_ino = 0;
-    const bool is_in_s3 = pcow_is_s3(dataset->path);
-    pcow_status status =
-        dataset->is_one_file
-            ? PCOW_OK
-            : (is_in_s3 ? visit_prefix : visit_directory)(&w, "", dataset->root, error);
+    pcow_status status = dataset->is_one_file ? PCOW_OK : visit_tree(&w, "", dataset->root, error);
     if (status == PCOW_OK && staged_too)
         status = visit_staged(&w, PCOW_STAGING, error);
     if (status == PCOW_OK)

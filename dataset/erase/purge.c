@@ -1,11 +1,10 @@
 #include "dataset/erase/purge.h"
 
 #include "dataset/change/delivery.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/erase/erase.h"
-#include "dataset/erase/listing_shim.h"
 #include "dataset/table/format.h"
 #include "dataset/table/paths.h"
+#include "io/listing.h"
 #include "parquet_cow/index.h"
 
 static pcow_status rewrite_file(void *context, size_t index, pcow_error *error) {
@@ -72,7 +71,7 @@ pcow_status pcow_purge_file(pcow_storage *storage, const char *path, pcow_arena 
     ++*count;
     for (bool is_gone = true; is_gone && strchr(pcow_base_name(folder), '=');
          folder = pcow_parent_of(arena, folder))
-        PCOW_TRY(pcow_remove_if_empty(storage, pcow_as_folder(arena, folder), &is_gone, error));
+        PCOW_TRY(pcow_retire_directory(storage, pcow_as_folder(arena, folder), &is_gone, error));
     return PCOW_OK;
 }
 

@@ -5,8 +5,8 @@
 
 #include "arrow/json.h"
 #include "dataset/change/report.h"
-#include "dataset/erase/listing_shim.h"
 #include "dataset/erase/mask.h"
+#include "io/listing.h"
 
 enum { RECEIPT_VERSION = 1 };
 
@@ -83,8 +83,8 @@ static void add_files(pcow_json *all, const pcow_conclusion *c) {
 }
 
 static bool is_checked(pcow_trace_place place, const pcow_dataset *dataset, bool is_committed) {
-    const bool is_remote =
-        dataset->path && pcow_storage_is_remote(dataset->run.storage, dataset->path);
+    const bool has_history =
+        dataset->path && pcow_keeps_history(dataset->run.storage, dataset->path);
     switch (place) {
     case PCOW_TRACE_PATH:
     case PCOW_TRACE_LINK:
@@ -92,9 +92,9 @@ static bool is_checked(pcow_trace_place place, const pcow_dataset *dataset, bool
     case PCOW_TRACE_OTHER_FILE:
         return !dataset->is_one_file && !pcow_is_selection(dataset);
     case PCOW_TRACE_OLD_VERSION:
-        return is_committed && is_remote;
+        return is_committed && has_history;
     case PCOW_TRACE_UPLOAD:
-        return is_committed && is_remote && !pcow_is_selection(dataset);
+        return is_committed && has_history && !pcow_is_selection(dataset);
     default:
         return place > PCOW_TRACE_LABEL ? is_committed && dataset->format.history
                                         : place != PCOW_TRACE_UNCHECKED;

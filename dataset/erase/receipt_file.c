@@ -8,23 +8,22 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "dataset/directory/filesystem.h"
 #include "dataset/table/paths.h"
-#include "io/inherit.h"
-#include "io/path.h"
+#include "io/local.h"
 #include "io/source.h"
+#include "io/writing.h"
 
 #define STAGED_NAME "receipt"
 #define FIRST_LINE "parquet_cow staged receipt 1\n"
 #define OPENING "{\n  \"format\": \"" PCOW_RECEIPT_FORMAT "\""
 
-enum { MOST_RECEIPTS_IN_S3 = 1000 };
+enum { MOST_NUMBERED = 1000 };
 
-/* What cannot be opened is vacant in S3, where one may have the right to write and none to read. */
+/* What cannot be opened is vacant off the disk, where one may be allowed only to write. */
 static bool holds_other_content(pcow_storage *storage, const char *path) {
     pcow_source source;
     if (pcow_open_path(storage, path, &source, NULL) != PCOW_OK)
-        return !pcow_is_s3(path) && !pcow_is_absent(path);
+        return pcow_is_local(path) && !pcow_is_absent(path);
     char head[64] = "";
     const size_t size = PCOW_MIN(sizeof head - 1, source.size);
     const bool is_other = size > 0 && (pcow_source_read(&source, 0, size, head, NULL) != PCOW_OK ||
@@ -43,9 +42,9 @@ static pcow_status refuse_other_file(pcow_storage *storage, const char *path, pc
 }
 
 pcow_status pcow_receipt_check(pcow_storage *storage, const char *path, pcow_error *error) {
-    PCOW_TRY(pcow_check_scheme(path, error));
+    PCOW_TRY(pcow_check_scheme(storage, path, error));
     PCOW_TRY(refuse_other_file(storage, path, error));
-    if (pcow_is_s3(path))
+    if (!pcow_is_local(path))
         return pcow_check_target(storage, path, error);
     pcow_arena arena = {0};
     const char *directory = pcow_join(&arena, pcow_parent_of(&arena, path), ".");
@@ -62,7 +61,7 @@ static const char *name_for(pcow_arena *arena, pcow_bytes staged) {
 }
 
 static pcow_receipt_place place_for(pcow_arena *arena, const char *path, pcow_bytes staged) {
-    if (pcow_is_s3(path))
+    if (!pcow_is_local(path))
         return (pcow_receipt_place){path, NULL};
     const int directory = (int)(pcow_base_name(path) - path);
     const char *name = name_for(arena, staged);
@@ -70,33 +69,15 @@ static pcow_receipt_place place_for(pcow_arena *arena, const char *path, pcow_by
         path, name ? pcow_arena_printf(arena, "%.*s.pcow-%s", directory, path, name) : NULL};
 }
 
-static pcow_status write_new(pcow_storage *storage, const char *path, pcow_bytes bytes,
-                             pcow_error *error) {
-    if (pcow_is_s3(path))
-        return pcow_s3_put(storage, &(pcow_s3_target){.path = path}, bytes, NULL, error);
-    PCOW_TRY(pcow_write_file(path, bytes, error));
-    return pcow_flush_parent(path, error);
-}
-
 static pcow_status reserve(const char *path, const char *like, pcow_error *error) {
     PCOW_TRY(pcow_write_file_like(path, like, pcow_bytes_of_text(""), error));
     return pcow_flush_parent(path, error);
 }
 
-static pcow_status make_absolute(const char **path, pcow_arena *arena, pcow_error *error) {
-    if (**path == '/' || pcow_is_s3(*path))
-        return PCOW_OK;
-    char here[PATH_MAX];
-    if (!getcwd(here, sizeof here))
-        return PCOW_FAIL_ERRNO(error, "cannot find the working directory");
-    *path = pcow_join(arena, here, *path);
-    return pcow_arena_status(arena, error);
-}
-
 pcow_status pcow_receipt_stage(const pcow_dataset *dataset, const char *staging, const char *path,
                                const char *like, const char *text, pcow_arena *arena,
                                pcow_receipt_place *place, pcow_error *error) {
-    PCOW_TRY(make_absolute(&path, arena, error));
+    PCOW_TRY(pcow_make_absolute(&path, arena, error));
     pcow_buffer staged = {0};
     pcow_buffer_printf(&staged, FIRST_LINE);
     pcow_escape(&staged, pcow_bytes_of_text(path), "");
@@ -111,7 +92,7 @@ pcow_status pcow_receipt_stage(const pcow_dataset *dataset, const char *staging,
     if (status == PCOW_OK && place->reserved)
         status = pcow_in_file(reserve(place->reserved, like, error), error, path);
     if (status == PCOW_OK && staged_path)
-        status = write_new(dataset->run.storage, staged_path, bytes, error);
+        status = pcow_put_file(dataset->run.storage, staged_path, bytes, error);
     pcow_buffer_free(&staged);
     return status;
 }
@@ -156,9 +137,9 @@ static bool holds(pcow_storage *storage, const char *path, const char *text) {
     return is_same;
 }
 
-/* S3 has no rename, so there an earlier object stays, and the new receipt takes a number. */
-static pcow_status save_in_s3(const pcow_dataset *dataset, const char *path, const char *text,
-                              pcow_arena *arena, const char **saved_as, pcow_error *error) {
+/* With no rename at hand, an earlier object stays, and the new receipt takes a number. */
+static pcow_status save_as_object(const pcow_dataset *dataset, const char *path, const char *text,
+                                  pcow_arena *arena, const char **saved_as, pcow_error *error) {
     const char *name = path;
     for (unsigned number = 1; name; number++) {
         const pcow_status status =
@@ -167,7 +148,7 @@ static pcow_status save_in_s3(const pcow_dataset *dataset, const char *path, con
             pcow_note(dataset, "%s exists, so the receipt is %s", path, name);
         if (status == PCOW_OK)
             *saved_as = name;
-        if (status != PCOW_CONFLICT || number == MOST_RECEIPTS_IN_S3)
+        if (status != PCOW_CONFLICT || number == MOST_NUMBERED)
             return status;
         name = pcow_arena_printf(arena, "%s.%u", path, number);
     }
@@ -180,7 +161,7 @@ pcow_status pcow_receipt_save(const pcow_dataset *dataset, pcow_receipt_place pl
     const char *path = pcow_arena_string(arena, place.path);
     PCOW_TRY(pcow_arena_status(arena, error));
     if (!place.reserved)
-        return save_in_s3(dataset, path, text, arena, saved_as, error);
+        return save_as_object(dataset, path, text, arena, saved_as, error);
     PCOW_TRY(pcow_in_file(fill(place.reserved, text, error), error, path));
     PCOW_TRY(set_aside(dataset, path, arena, error));
     PCOW_TRY(pcow_rename(place.reserved, path, error));
@@ -198,7 +179,7 @@ static pcow_status keep(const pcow_dataset *dataset, const char *workplace,
     if (status == PCOW_OK)
         status = pcow_remove_file(dataset->run.storage, path, error);
     if (status == PCOW_OK)
-        status = write_new(dataset->run.storage, path, pcow_bytes_of_text(text), error);
+        status = pcow_put_file(dataset->run.storage, path, pcow_bytes_of_text(text), error);
     if (status == PCOW_OK) {
         pcow_note(dataset, "a receipt is kept as %s, because of %s: %s", path, place.path,
                   cause->message);

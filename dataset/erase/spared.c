@@ -4,8 +4,8 @@
 
 #include "arrow/json.h"
 #include "arrow/text.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/table/paths.h"
+#include "io/files.h"
 #include "parquet_cow/storage.h"
 
 enum { SPARED_VERSION = 1 };

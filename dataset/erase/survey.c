@@ -5,12 +5,11 @@
 #include <stdlib.h>
 
 #include "dataset/deletes/record.h"
-#include "dataset/directory/filesystem.h"
-#include "dataset/erase/listing_shim.h"
 #include "dataset/erase/questions.h"
 #include "dataset/erase/spared.h"
 #include "dataset/table/paths.h"
 #include "format/footer.h"
+#include "io/files.h"
 #include "io/source.h"
 
 typedef pcow_survey_of_table survey;
@@ -95,7 +94,8 @@ static pcow_status list_stored(sorting *all, pcow_error *error) {
         const char *prefix =
             pcow_as_folder(s->arena, i ? others.items[i - 1] : s->call.dataset->root);
         PCOW_TRY(pcow_arena_status(s->arena, error));
-        PCOW_TRY(pcow_list_files(s->call.dataset->run.storage, prefix, note_stored, all, error));
+        PCOW_TRY(pcow_storage_list(s->call.dataset->run.storage, prefix, false, note_stored, all,
+                                   error));
     }
     return pcow_texts_sort(&all->stored, error);
 }

@@ -1,13 +1,12 @@
 #include "dataset/erase/sweep.h"
 
-#include "dataset/directory/filesystem.h"
-#include "dataset/erase/listing_shim.h"
 #include "dataset/erase/purge.h"
 #include "dataset/erase/spared.h"
 #include "dataset/erase/survey.h"
 #include "dataset/erase/uploads.h"
 #include "dataset/erase/versions.h"
 #include "dataset/table/paths.h"
+#include "io/files.h"
 
 enum { MOST_ATTEMPTS = 20 };
 

@@ -1,11 +1,10 @@
 #include "dataset/erase/tombstones.h"
 
 #include "dataset/deletes/fingerprints.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/lock/lock.h"
 #include "dataset/table/paths.h"
 #include "dataset/table/stored.h"
-#include "io/s3/move.h"
+#include "io/local.h"
 
 /* The work on one record, whose key need not be the subjects'. */
 typedef struct erasing {
@@ -126,8 +125,7 @@ static pcow_status erase_and_publish(pcow_call *call, const pcow_neighbour *neig
     for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_renaming, record.renames);
          i++) {
         const pcow_renaming *draft = &PCOW_ITEMS(pcow_renaming, record.renames)[i];
-        status = pcow_is_s3(home) ? pcow_s3_move(storage, draft->from, draft->to, NULL, error)
-                                  : pcow_rename(draft->from, draft->to, error);
+        status = pcow_move_file(storage, (pcow_relocation){draft->from, .to = draft->to}, error);
         if (status == PCOW_OK)
             status = pcow_flush_parent(draft->to, error);
     }

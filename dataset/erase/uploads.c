@@ -1,7 +1,7 @@
 #include "dataset/erase/uploads.h"
 
 #include "dataset/table/paths.h"
-#include "io/s3/upload.h"
+#include "io/listing.h"
 
 typedef struct search {
     pcow_inquiry *inquiry;
@@ -15,35 +15,30 @@ static bool is_in_state(const search *s, const char *path) {
            (*s->state[1] && pcow_starts_with(path, s->state[1]));
 }
 
-static void settle(const search *s, const pcow_s3_entry *upload) {
+static void settle(const search *s, const pcow_entry *upload) {
     const pcow_call *call = s->inquiry->call;
     const bool is_dead =
         is_in_state(s, upload->path) &&
         (call->purpose == PCOW_TO_PLAN ||
          (call->purpose == PCOW_TO_CHANGE &&
-          pcow_s3_abort(call->dataset->run.storage, upload->path, upload->id, NULL) == PCOW_OK));
+          pcow_purge(call->dataset->run.storage, PCOW_LIST_UPLOADS, upload, 1, NULL) == PCOW_OK));
     pcow_findings_add(is_dead ? s->dead : s->remaining, PCOW_TRACE_UPLOAD,
                       (pcow_site){.path = upload->path}, upload->id, &(pcow_buffer){0});
 }
 
 static pcow_status search_path(const search *s, const char *path, pcow_error *error) {
-    if (!pcow_is_s3(path))
-        return PCOW_OK;
     pcow_buffer uploads = {0};
     pcow_error failure;
-    const pcow_status listed = pcow_s3_find_uploads(s->inquiry->call->dataset->run.storage, path,
-                                                    &s->inquiry->arena, &uploads, &failure);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_s3_entry, uploads); i++) {
-        const pcow_s3_entry *upload = &PCOW_ITEMS(pcow_s3_entry, uploads)[i];
+    const pcow_status listed =
+        pcow_list_history(s->inquiry->call->dataset->run.storage, PCOW_LIST_UPLOADS, path,
+                          &s->inquiry->arena, &uploads, &failure);
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_entry, uploads); i++) {
+        const pcow_entry *upload = &PCOW_ITEMS(pcow_entry, uploads)[i];
         if (is_in_state(s, upload->path) == is_in_state(s, path))
             settle(s, upload);
     }
     pcow_buffer_free(&uploads);
     return pcow_findings_add_failure(s->remaining, path, listed, &failure, error);
-}
-
-static const char *as_folder(pcow_arena *arena, const char *path) {
-    return pcow_arena_printf(arena, "%s%s", path, pcow_ends_with(path, "/") ? "" : "/");
 }
 
 pcow_status pcow_find_uploads(pcow_inquiry *inquiry, pcow_findings *dead, pcow_findings *remaining,
@@ -54,10 +49,10 @@ pcow_status pcow_find_uploads(pcow_inquiry *inquiry, pcow_findings *dead, pcow_f
     const search s = {inquiry,
                       dead,
                       remaining,
-                      {as_folder(arena, dataset->beside),
+                      {pcow_as_folder(arena, dataset->beside),
                        has_own_home ? pcow_join(arena, dataset->state, "index/") : ""}};
     const char *data =
-        dataset->is_one_file ? dataset->real_path : as_folder(arena, dataset->real_path);
+        dataset->is_one_file ? dataset->real_path : pcow_as_folder(arena, dataset->real_path);
     PCOW_TRY(pcow_arena_status(arena, error));
     PCOW_TRY(search_path(&s, data, error));
     PCOW_TRY(search_path(&s, s.state[0], error));

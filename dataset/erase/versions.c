@@ -4,7 +4,7 @@
 
 #include "dataset/deletes/record.h"
 #include "dataset/table/paths.h"
-#include "io/s3/versions.h"
+#include "io/listing.h"
 
 typedef struct search {
     pcow_inquiry *inquiry;
@@ -12,19 +12,19 @@ typedef struct search {
     pcow_findings *remaining;
 } search;
 
-static pcow_status settle_object(const search *s, const pcow_s3_entry *versions, size_t count,
+static pcow_status settle_object(const search *s, const pcow_entry *versions, size_t count,
                                  pcow_error *error) {
     const pcow_site site = {.path = versions->path};
     size_t telling = 0;
     for (size_t i = 0; i < count; i++)
-        telling += pcow_s3_version_tells(&versions[i]);
+        telling += pcow_old_version_tells(&versions[i]);
     char detail[sizeof error->message + 64];
     const int used =
         snprintf(detail, sizeof detail, "%zu old version%s", telling, telling == 1 ? "" : "s");
     pcow_error failure;
     pcow_findings *findings = s->purged ? s->purged : s->remaining;
-    if (s->purged && pcow_s3_purge(s->inquiry->call->dataset->run.storage, versions, count,
-                                   &failure) != PCOW_OK) {
+    if (s->purged && pcow_purge(s->inquiry->call->dataset->run.storage, PCOW_LIST_OLD_VERSIONS,
+                                versions, count, &failure) != PCOW_OK) {
         (void)snprintf(detail + used, sizeof detail - (size_t)used, "; %s", failure.message);
         findings = s->remaining;
     }
@@ -35,18 +35,16 @@ static pcow_status settle_object(const search *s, const pcow_s3_entry *versions,
 
 /* `path` is one object, unless it ends with a slash. */
 static pcow_status search_path(const search *s, const char *path, pcow_error *error) {
-    if (!pcow_is_s3(path))
-        return PCOW_OK;
     const pcow_dataset *dataset = s->inquiry->call->dataset;
     pcow_arena *arena = &s->inquiry->arena;
     const char *lock = pcow_join(arena, dataset->beside ? dataset->beside : "", "lock");
     pcow_buffer old = {0};
     pcow_error failure;
-    const pcow_status listed =
-        pcow_s3_old_versions(dataset->run.storage, path, arena, &old, &failure);
+    const pcow_status listed = pcow_list_history(dataset->run.storage, PCOW_LIST_OLD_VERSIONS, path,
+                                                 arena, &old, &failure);
     pcow_status status = pcow_findings_add_failure(s->remaining, path, listed, &failure, error);
-    const pcow_s3_entry *versions = PCOW_ITEMS(pcow_s3_entry, old);
-    const size_t count = PCOW_ITEM_COUNT(pcow_s3_entry, old);
+    const pcow_entry *versions = PCOW_ITEMS(pcow_entry, old);
+    const size_t count = PCOW_ITEM_COUNT(pcow_entry, old);
     for (size_t first = 0, end = 0; status == PCOW_OK && first < count; first = end) {
         while (end < count && strcmp(versions[end].path, versions[first].path) == 0)
             end++;
@@ -59,9 +57,8 @@ static pcow_status search_path(const search *s, const char *path, pcow_error *er
 }
 
 static pcow_status search_folder(const search *s, const char *path, pcow_error *error) {
-    const char *prefix =
-        pcow_arena_printf(&s->inquiry->arena, "%s%s", path, pcow_ends_with(path, "/") ? "" : "/");
-    return prefix ? search_path(s, prefix, error) : PCOW_OUT_OF_MEMORY(error);
+    const char *prefix = pcow_as_folder(&s->inquiry->arena, path);
+    return *prefix ? search_path(s, prefix, error) : PCOW_OUT_OF_MEMORY(error);
 }
 
 static pcow_status search_fingerprints(const search *s, const char *state, pcow_error *error) {

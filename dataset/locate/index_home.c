@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "dataset/directory/filesystem.h"
 #include "dataset/table/column.h"
 #include "dataset/table/paths.h"
-#include "io/s3/address.h"
+#include "io/listing.h"
+#include "io/local.h"
 
 /* A key that is too long for a name goes by its hash, after a mark that no escape spells. */
 #define HASHED "%-"

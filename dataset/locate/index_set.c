@@ -11,7 +11,7 @@
 #include "index/columns.h"
 #include "index/commit.h"
 #include "index/ingest.h"
-#include "io/s3/address.h"
+#include "io/files.h"
 
 typedef struct noted_file {
     const char *name;
@@ -32,18 +32,18 @@ struct pcow_index_set {
 
 pcow_index_scope pcow_index_scope_of(const pcow_call *call) {
     const pcow_dataset *dataset = call->dataset;
-    return (pcow_index_scope){.home = dataset->state,
-                              .model = pcow_dataset_model(dataset),
-                              .files = call->listing.files,
-                              .file_count = call->listing.file_count,
-                              .table = call->listing.format ? &call->listing : NULL,
-                              .pool = call->pool,
-                              .run = &dataset->run,
-                              .may_write =
-                                  call->may_write_indexes && dataset->state &&
-                                  (pcow_is_s3(dataset->state) || access(dataset->state, W_OK) == 0),
-                              .notice = dataset->options.note,
-                              .notice_context = dataset->options.note_context};
+    return (pcow_index_scope){
+        .home = dataset->state,
+        .model = pcow_dataset_model(dataset),
+        .files = call->listing.files,
+        .file_count = call->listing.file_count,
+        .table = call->listing.format ? &call->listing : NULL,
+        .pool = call->pool,
+        .run = &dataset->run,
+        .may_write = call->may_write_indexes && dataset->state &&
+                     (!pcow_is_local(dataset->state) || access(dataset->state, W_OK) == 0),
+        .notice = dataset->options.note,
+        .notice_context = dataset->options.note_context};
 }
 
 pcow_status pcow_index_scope_places(const pcow_index_scope *scope, pcow_arena *arena,

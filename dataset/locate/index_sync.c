@@ -16,7 +16,7 @@ pcow_file_version pcow_file_version_of(const pcow_data_file *file) {
     const pcow_identity identity = file->identity;
     if (!file->table)
         (void)snprintf(version.text, sizeof version.text, "%" PRIx64 "-%" PRIx64 "-%" PRIx64,
-                       identity.size, identity.modified, identity.inode);
+                       identity.size, identity.version[0], identity.version[1]);
     return version;
 }
 
@@ -112,7 +112,7 @@ pcow_status pcow_synced_open(pcow_synced *synced, pcow_arena *arena, pcow_error 
  * too, which is why the manifest's comes last. */
 bool pcow_member_is_current(const pcow_index *index, const pcow_member *member,
                             const pcow_data_file *file) {
-    return (index->folder.storage || file->changed <= index->committed_at) &&
+    return (file->changed <= index->committed_at) &&
            strcmp(member->version, pcow_file_version_of(file).text) == 0;
 }
 

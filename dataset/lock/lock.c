@@ -2,51 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <time.h>
-#include <unistd.h>
 
-#include "dataset/directory/filesystem.h"
 #include "dataset/table/neighbour.h"
 #include "dataset/table/paths.h"
-#include "io/access.h"
-#include "io/lock_descriptor.h"
+#include "io/local.h"
 
-enum { PAUSE_NANOSECONDS = 5 * 1000 * 1000, S3_PAUSE_NANOSECONDS = 250 * 1000 * 1000 };
-
-/* Returns the descriptor, or -1 with errno set. */
-static int lock_path(const char *path, int flags) {
-    for (;;) {
-        const int descriptor = pcow_lock_descriptor_open(AT_FDCWD, path, flags);
-        if (descriptor < 0)
-            return -1;
-        const bool is_locked = flock(descriptor, LOCK_EX | LOCK_NB) == 0;
-        /* The holder before us may have put a new file in the place of the one that we locked. */
-        if (is_locked && pcow_descriptor_is_at(descriptor, path))
-            return descriptor;
-        pcow_lock_descriptor_close(descriptor);
-        if (!is_locked)
-            return -1;
-    }
-}
+enum { PAUSE_NANOSECONDS = 5 * 1000 * 1000, REMOTE_PAUSE_NANOSECONDS = 250 * 1000 * 1000 };
 
 static pcow_status judge(int lock, const char *path, pcow_error *error) {
     if (lock >= 0 || errno == EWOULDBLOCK)
         return PCOW_OK;
     return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot lock"), error, path);
-}
-
-/* Whoever may write in the directory has to open the lock's file, which holds nothing, to write. */
-static void share_with_writers(int lock, const char *directory) {
-    struct stat facts;
-    pcow_access access;
-    if (fstat(lock, &facts) != 0 || facts.st_size > 0 || facts.st_nlink != 1 ||
-        facts.st_uid != geteuid() || pcow_access_of_path(directory, &access, NULL) != PCOW_OK)
-        return;
-    pcow_access_require(&access, ACL_WRITE);
-    pcow_access_limit(&access, ACL_READ | ACL_WRITE);
-    pcow_access_set_owner(&access, access.owner, ACL_READ | ACL_WRITE);
-    (void)pcow_access_give(lock, &access, false, NULL);
 }
 
 static pcow_status try_lease(const pcow_dataset *dataset, const char *home, pcow_hold *lock,
@@ -55,20 +22,20 @@ static pcow_status try_lease(const pcow_dataset *dataset, const char *home, pcow
     const char *path = pcow_join(&arena, home, PCOW_LOCK);
     pcow_status status = pcow_arena_status(&arena, error);
     if (status == PCOW_OK)
-        status = pcow_s3_lease_try(dataset->run.storage, path, &lock->lease, error);
+        status = pcow_lease_try(dataset->run.storage, path, &lock->lease, error);
     pcow_arena_free(&arena);
     return status;
 }
 
 /* Keeps our place in the queue if the lock is not to be had. */
 static pcow_status advance(const pcow_dataset *dataset, pcow_hold *lock, pcow_error *error) {
-    if (pcow_is_s3(pcow_lock_home(dataset)))
+    if (!pcow_is_local(pcow_lock_home(dataset)))
         return try_lease(dataset, pcow_lock_home(dataset), lock, error);
     if (dataset->path) {
         PCOW_TRY(pcow_queue_advance(&lock->queue, dataset, error));
         if (!lock->queue.is_first)
             return PCOW_OK;
-        lock->descriptor = lock_path(dataset->real_path, O_RDONLY);
+        lock->descriptor = pcow_lock_path(dataset->real_path, O_RDONLY);
         /* NFS locks only what is open for writing. */
         if (lock->descriptor >= 0 || errno != EBADF)
             return judge(lock->descriptor, dataset->path, error);
@@ -79,10 +46,10 @@ static pcow_status advance(const pcow_dataset *dataset, pcow_hold *lock, pcow_er
     PCOW_TRY(pcow_make_directory_for(dataset->state, pcow_dataset_model(dataset), error));
     pcow_arena arena = {0};
     lock->descriptor =
-        lock_path(pcow_join(&arena, dataset->state, PCOW_LOCK), O_RDWR | O_CREAT | O_NOFOLLOW);
+        pcow_lock_path(pcow_join(&arena, dataset->state, PCOW_LOCK), O_RDWR | O_CREAT | O_NOFOLLOW);
     const pcow_status status = judge(lock->descriptor, dataset->state, error);
     if (lock->descriptor >= 0)
-        share_with_writers(lock->descriptor, dataset->state);
+        pcow_share_lock(lock->descriptor, dataset->state);
     pcow_arena_free(&arena);
     return status;
 }
@@ -103,8 +70,9 @@ pcow_status pcow_wait_for_writer(const pcow_dataset *dataset, pcow_pool *pool, s
     if (tries == 0)
         pcow_note(dataset, "waiting for another writer");
     PCOW_TRY(pcow_pool_progress(pool, "waiting for another writer", 0, 0, error));
-    const long pause =
-        pcow_is_s3(pcow_lock_home(dataset)) ? S3_PAUSE_NANOSECONDS : PAUSE_NANOSECONDS;
+    const long pause = pcow_storage_is_remote(dataset->run.storage, pcow_lock_home(dataset))
+                           ? REMOTE_PAUSE_NANOSECONDS
+                           : PAUSE_NANOSECONDS;
     nanosleep(&(struct timespec){.tv_nsec = pause}, NULL);
     return PCOW_OK;
 }
@@ -125,13 +93,13 @@ pcow_status pcow_lock(const pcow_dataset *dataset, pcow_pool *pool, pcow_hold *l
 }
 
 pcow_status pcow_lock_heir(const char *path, pcow_hold *lock, pcow_error *error) {
-    lock->descriptor = lock_path(path, O_RDONLY);
+    lock->descriptor = pcow_lock_path(path, O_RDONLY);
     /* Where that lock cannot be had, the dataset's own is a file in its state. */
     return lock->descriptor < 0 && errno == EBADF ? PCOW_OK : judge(lock->descriptor, path, error);
 }
 
 pcow_status pcow_lock_staging(const char *path, pcow_hold *lock, pcow_error *error) {
-    lock->descriptor = lock_path(path, O_RDONLY);
+    lock->descriptor = pcow_lock_path(path, O_RDONLY);
     if (lock->descriptor >= 0 || errno == EBADF || errno == ENOENT || errno == ENOTDIR)
         return PCOW_OK;
     PCOW_TRY(judge(lock->descriptor, path, error));
@@ -144,6 +112,6 @@ pcow_status pcow_lock_staging(const char *path, pcow_hold *lock, pcow_error *err
 void pcow_unlock(pcow_hold *lock) {
     pcow_lock_descriptor_close(lock->descriptor);
     pcow_queue_leave(&lock->queue);
-    pcow_s3_lease_release(lock->lease);
+    pcow_lease_release(lock->lease);
     *lock = PCOW_NOT_HELD;
 }

@@ -7,9 +7,9 @@
  *    state. A writer takes its turn (queue.h) and then holds flock(2) on its path. Both end with
  *    the process, and no child inherits them.
  * 3. While it commits, it also holds flock on the rest of its dataset that it changes (readers.h).
- * 4. In S3 it takes the lease in its own state, and then looks for the leases of overlapping paths
- *    (neighbours.h), so of two writers at least one sees the other. The one further down gives its
- *    lease up, and the one above waits. So none waits with a lease for one that outranks it.
+ * 4. Off the disk it takes the lease in its own state, and then looks for those of overlapping
+ * paths (neighbours.h), so of two writers at least one sees the other. The one further down gives
+ * its lease up, and the one above waits. So none waits with a lease for one that outranks it.
  * 5. Before it reads a data file, a writer has found no journal of an overlapping path, in any
  *    place where that may keep its state. It finishes one under that path's own lock (entry.h).
  * 6. An index is told only of changes through its own path. It knows each file's version, so a
@@ -20,12 +20,12 @@
 
 #include "base/pool.h"
 #include "dataset/lock/queue.h"
-#include "io/s3/lease.h"
+#include "io/files.h"
 
 typedef struct pcow_hold {
     pcow_queue queue;
     int descriptor;
-    pcow_s3_lease *lease;
+    pcow_lease *lease;
 } pcow_hold;
 
 /* All that a call holds. */
@@ -43,10 +43,10 @@ static inline bool pcow_is_held(pcow_hold lock) {
 
 /* PCOW_CONFLICT if it is a lease that has been lost. */
 static inline pcow_status pcow_lock_confirm(pcow_hold lock, pcow_error *error) {
-    return lock.lease ? pcow_s3_lease_confirm(lock.lease, error) : PCOW_OK;
+    return pcow_lease_confirm(lock.lease, error);
 }
 
-/* The lock is a lease if this, which may be NULL, is in S3. */
+/* The lock is a lease if this, which may be NULL, is off the disk. */
 static inline const char *pcow_lock_home(const pcow_dataset *dataset) {
     return dataset->path ? dataset->beside : dataset->state;
 }

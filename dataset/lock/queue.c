@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "dataset/table/paths.h"
-#include "io/lock_descriptor.h"
+#include "io/local.h"
 
 /* Where the marks start: of a directory's own writers, and of those of anything below it. */
 static const int64_t OWN = 0, BELOW = INT64_C(1) << 62;

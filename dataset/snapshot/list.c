@@ -2,7 +2,7 @@
 
 #include "base/options.h"
 #include "dataset/table/column.h"
-#include "io/path.h"
+#include "io/files.h"
 
 static const char *keep(pcow_listing *listing, const char *text) {
     return pcow_arena_string(&listing->arena, text ? text : "");
@@ -73,7 +73,7 @@ static pcow_status read_file(pcow_call *call, const pcow_table *table, size_t nu
         (given.has_deleted_rows && !listing->format->deleted_rows))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "its file %zu lacks a path, a partition or its deleted rows", number);
-    PCOW_TRY(pcow_check_scheme(given.path, error));
+    PCOW_TRY(pcow_check_scheme(call->dataset->run.storage, given.path, error));
     const char *path = keep(listing, given.path);
     const pcow_data_file file = {.name = path,
                                  .path = path,

@@ -4,10 +4,9 @@
 
 #include "base/options.h"
 #include "dataset/change/delivery.h"
-#include "dataset/directory/filesystem.h"
 #include "dataset/lock/lock.h"
 #include "dataset/snapshot/list.h"
-#include "io/path.h"
+#include "io/files.h"
 #include "parquet_cow/storage.h"
 
 static pcow_status enter(pcow_call *call, pcow_error *error) {
@@ -80,7 +79,7 @@ static pcow_status place(pcow_delivery *delivery, size_t number, pcow_error *err
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the table's format gave no new path");
     result->path = pcow_arena_string(&call->arena, path);
     result->like = file ? NULL : find_neighbour(call, path);
-    PCOW_TRY(pcow_check_scheme(path, error));
+    PCOW_TRY(pcow_check_scheme(call->dataset->run.storage, path, error));
     return pcow_arena_status(&call->arena, error);
 }
 

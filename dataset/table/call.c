@@ -70,7 +70,12 @@ pcow_status pcow_dataset_list(pcow_dataset *dataset, pcow_path_fn on_file, void 
 
 static pcow_status open_unchanged(const pcow_data_file *listed, pcow_file **file,
                                   pcow_error *error) {
-    const pcow_status status = pcow_file_open(listed->path, listed->run, file, error);
+    pcow_source source;
+    const uint64_t size = listed->identity.size ? listed->identity.size : PCOW_UNKNOWN_SIZE;
+    pcow_status status =
+        pcow_open_sized(listed->run->storage, listed->path, size, &source, NULL, error);
+    if (status == PCOW_OK)
+        status = pcow_file_open_source(&source, listed->run, file, error);
     bool exists = true;
     if (status == PCOW_IO_ERROR)
         (void)pcow_identify(listed->run->storage, listed->path, &exists, &(pcow_identity){0}, NULL);

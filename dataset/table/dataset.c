@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "dataset/directory/filesystem.h"
 #include "dataset/table/paths.h"
+#include "io/listing.h"
 
 const char *pcow_dataset_model(const pcow_dataset *dataset) {
     if (dataset->path)

@@ -1,52 +1,9 @@
 #include "dataset/table/listing.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "base/names.h"
-#include "dataset/directory/objects.h"
 #include "dataset/table/paths.h"
-#include "io/path.h"
-
-static pcow_identity identity_of(const struct stat *status) {
-    const uint64_t seconds = (uint64_t)status->st_mtim.tv_sec;
-    return (pcow_identity){(uint64_t)status->st_size,
-                           seconds * 1000000000U + (uint64_t)status->st_mtim.tv_nsec,
-                           status->st_ino};
-}
-
-pcow_identity pcow_source_identity(const pcow_source *source) {
-    const pcow_s3_reader *object = pcow_s3_reader_of(source);
-    if (object)
-        return pcow_object_identity(object->size, &object->etag);
-    const struct stat *local = pcow_posix_stat(source);
-    return local ? identity_of(local) : (pcow_identity){0};
-}
-
-pcow_status pcow_identify(pcow_storage *storage, const char *path, bool *exists,
-                          pcow_identity *identity, pcow_error *error) {
-    if (pcow_is_s3(path)) {
-        pcow_s3_object object;
-        PCOW_TRY(pcow_s3_head(storage, path, &object, error));
-        *exists = object.exists;
-        *identity = pcow_object_identity(object.size, &object.etag);
-        return PCOW_OK;
-    }
-    struct stat status;
-    const bool found = stat(path, &status) == 0;
-    if (!found && errno != ENOENT)
-        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
-    *exists = found;
-    if (found)
-        *identity = identity_of(&status);
-    return PCOW_OK;
-}
-
-pcow_data_file pcow_data_file_of(const struct stat *status) {
-    const uint64_t changed =
-        (uint64_t)status->st_ctim.tv_sec * 1000000000U + (uint64_t)status->st_ctim.tv_nsec;
-    return (pcow_data_file){.identity = identity_of(status), .changed = changed};
-}
 
 static int compare_files(const void *a, const void *b) {
     return strcmp(((const pcow_data_file *)a)->name, ((const pcow_data_file *)b)->name);

@@ -2,31 +2,11 @@
 #ifndef PCOW_DATASET_TABLE_LISTING_H
 #define PCOW_DATASET_TABLE_LISTING_H
 
-#include <sys/stat.h>
-
 #include "base/buffer.h"
 #include "dataset/table/dataset.h"
 #include "format/schema.h"
+#include "io/files.h"
 #include "parquet_cow/table.h"
-
-/* Tells one version of a file from another. A rename keeps it. In S3 the last two are a hash of the
- * ETag. */
-typedef struct pcow_identity {
-    uint64_t size;
-    uint64_t modified; /* in nanoseconds */
-    uint64_t inode;
-} pcow_identity;
-
-/* Of a source that was opened by its path; zero for any other. */
-pcow_identity pcow_source_identity(const pcow_source *source);
-
-/* What `path` stands for now, if anything. */
-pcow_status pcow_identify(pcow_storage *storage, const char *path, bool *exists,
-                          pcow_identity *identity, pcow_error *error);
-
-static inline bool pcow_identity_equal(pcow_identity a, pcow_identity b) {
-    return a.size == b.size && a.modified == b.modified && a.inode == b.inode;
-}
 
 #define PCOW_MODEL_NUMBER SIZE_MAX
 
@@ -48,9 +28,6 @@ typedef struct pcow_data_file {
     const int64_t *deleted_rows; /* ascending, once format.h has read them */
     size_t deleted_count;
 } pcow_data_file;
-
-/* One with no name, that has only the version of a local file. */
-pcow_data_file pcow_data_file_of(const struct stat *status);
 
 /* A pcow_partition_field. */
 typedef struct pcow_listed_field {
@@ -84,12 +61,6 @@ void pcow_listing_free(pcow_listing *listing);
 
 /* NULL when it has no file of this name. */
 const pcow_data_file *pcow_listing_find(const pcow_listing *listing, const char *name);
-
-/* The PCOW_CONFLICT for what is no longer as it was listed. */
-static inline pcow_status pcow_changed_meanwhile(const char *path, pcow_error *error) {
-    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "another writer changed it meanwhile"),
-                        error, path);
-}
 
 /* Counts the directories in a name that read "column=value", and gives the first `room` of them. */
 size_t pcow_split_partitions(const char *name, pcow_arena *arena, const char **columns,

@@ -25,6 +25,17 @@ enum {
     PCOW_HOLDS_UNKNOWN = 128 /* we may not look */
 };
 
+/* The bit for a name within a state directory, of which only the first part counts. */
+static inline unsigned pcow_state_bit(const char *name) {
+    static const char *const PASSING[] = {PCOW_JOURNAL, PCOW_STAGING,  PCOW_JOBS,
+                                          PCOW_LOCK,    PCOW_SIGNPOST, PCOW_PARTS};
+    const size_t size = strcspn(name, "/");
+    for (size_t i = 0; i < PCOW_COUNT_OF(PASSING); i++)
+        if (strlen(PASSING[i]) == size && pcow_starts_with(name, PASSING[i]))
+            return 1U << i;
+    return size ? PCOW_HOLDS_LASTING : 0;
+}
+
 typedef struct pcow_neighbour {
     const char *owner; /* the real path whose state this is; it may be gone */
     const char *state;

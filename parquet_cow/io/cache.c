@@ -5,7 +5,6 @@
 
 enum {
     LEAST_FETCH = 8 << 10,
-    NEAR = 128 << 10, /* a gap that is cheaper to read than to skip with another request */
     WINDOW = 32 << 20,
     BUDGET = 128 << 20,
     MOST_EXTENTS = 4096,
@@ -23,6 +22,7 @@ typedef struct extent {
 
 struct pcow_cache {
     uint64_t file_size;
+    uint64_t near;
     pcow_fetch_fn fetch;
     void *context;
     pthread_mutex_t lock; /* for all below */
@@ -104,7 +104,7 @@ static pcow_byte_span widen(const pcow_cache *cache, pcow_byte_span missed) {
     const uint64_t dense = dense_after(cache, missed.offset);
     uint64_t size = PCOW_MAX(PCOW_MAX(missed.size, dense), (uint64_t)LEAST_FETCH), limit = WINDOW;
     for (const extent *e = cache->extents; e; e = e->next) {
-        if (e->span.offset > missed.offset && e->span.size >= NEAR)
+        if (e->span.offset > missed.offset && e->span.size >= cache->near)
             limit = PCOW_MIN(limit, e->span.offset - missed.offset);
         else if (!dense && e->span.offset < missed.offset &&
                  end_of(e->span) + LEAST_FETCH > missed.offset)
@@ -194,7 +194,7 @@ pcow_status pcow_cache_prefetch(pcow_cache *cache, const pcow_byte_span *spans, 
         const uint64_t end = used ? end_of(merged[used - 1]) : 0;
         if (span.size == 0 || end_of(span) <= end)
             continue;
-        const bool is_near = used && span.offset <= end + NEAR;
+        const bool is_near = used && span.offset <= end + cache->near;
         if (is_near)
             span = (pcow_byte_span){end, end_of(span) - end};
         total += span.size;
@@ -211,20 +211,15 @@ pcow_status pcow_cache_prefetch(pcow_cache *cache, const pcow_byte_span *spans, 
     return status;
 }
 
-pcow_status pcow_cache_new(uint64_t file_size, pcow_bytes tail, pcow_fetch_fn fetch, void *context,
+pcow_status pcow_cache_new(uint64_t file_size, uint64_t near, pcow_fetch_fn fetch, void *context,
                            pcow_cache **cache, pcow_error *error) {
     pcow_cache *made = malloc(sizeof *made);
     if (!made)
         return PCOW_OUT_OF_MEMORY(error);
-    *made = (pcow_cache){.file_size = file_size, .fetch = fetch, .context = context};
-    extent *first = add_extent(made, (pcow_byte_span){file_size - tail.size, tail.size});
-    if (!first) {
-        free(made);
-        return PCOW_OUT_OF_MEMORY(error);
-    }
-    if (tail.size > 0)
-        memcpy(first->data, tail.data, tail.size);
-    first->is_ready = true;
+    *made = (pcow_cache){.file_size = file_size,
+                         .near = PCOW_MIN(near, (uint64_t)WINDOW),
+                         .fetch = fetch,
+                         .context = context};
     pthread_mutex_init(&made->lock, NULL);
     pthread_cond_init(&made->arrived, NULL);
     *cache = made;

@@ -7,11 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
-
-typedef struct pcow_byte_span {
-    uint64_t offset;
-    uint64_t size;
-} pcow_byte_span;
+#include "parquet_cow/io.h"
 
 /* Fills `into[i]` with `spans[i]`. Several threads call it at once. */
 typedef pcow_status (*pcow_fetch_fn)(void *context, const pcow_byte_span *spans,
@@ -20,8 +16,8 @@ typedef pcow_status (*pcow_fetch_fn)(void *context, const pcow_byte_span *spans,
 /* Many threads may use it at once. */
 typedef struct pcow_cache pcow_cache;
 
-/* `tail` is the end of the file, which the caller has already; it is copied. */
-pcow_status pcow_cache_new(uint64_t file_size, pcow_bytes tail, pcow_fetch_fn fetch, void *context,
+/* A gap of up to `near` bytes is cheaper to read than to skip with another request. */
+pcow_status pcow_cache_new(uint64_t file_size, uint64_t near, pcow_fetch_fn fetch, void *context,
                            pcow_cache **cache, pcow_error *error);
 
 /* NULL is allowed. */

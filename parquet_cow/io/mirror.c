@@ -3,7 +3,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include "io/posix/file.h"
 #include "io/remote.h"
 #include "io/source.h"
 
@@ -18,8 +20,9 @@ struct pcow_mirror {
     uint8_t grains[];
 };
 
-pcow_status pcow_mirror_new(pcow_source *source, pcow_mirror **mirror, pcow_bytes *bytes,
-                            pcow_error *error) {
+/* Takes over `source`, which is not empty, on failure too. */
+static pcow_status mirror_new(pcow_source *source, pcow_mirror **mirror, pcow_bytes *bytes,
+                              pcow_error *error) {
     const size_t grain_count = (source->size + GRAIN - 1) / GRAIN;
     pcow_mirror *made = calloc(1, sizeof *made + grain_count);
     /* Shared, so that MADV_DONTNEED leaves the bytes, as it does those of a file. */
@@ -90,4 +93,51 @@ pcow_status pcow_mirror_fill(pcow_mirror *mirror, const pcow_byte_span *spans, s
     const pcow_status status = fill_wanted(mirror, error);
     pthread_mutex_unlock(&mirror->lock);
     return status;
+}
+
+static pcow_status map_remote(pcow_source *source, pcow_bytes *bytes, pcow_mirror **mirror,
+                              pcow_error *error) {
+    if (mirror)
+        return mirror_new(source, mirror, bytes, error);
+    pcow_mirror *whole;
+    PCOW_TRY(mirror_new(source, &whole, bytes, error));
+    const pcow_status status = pcow_mirror_fill(whole, &(pcow_byte_span){0, bytes->size}, 1, error);
+    pcow_mirror_free(whole);
+    if (status != PCOW_OK)
+        pcow_unmap(bytes);
+    return status;
+}
+
+pcow_status pcow_map(pcow_storage *storage, const char *path, pcow_bytes *bytes,
+                     pcow_mirror **mirror, uint64_t *changed, pcow_error *error) {
+    *bytes = pcow_bytes_of(NULL, 0);
+    pcow_source source;
+    bool is_missing;
+    PCOW_TRY(pcow_open_sized(storage, path, PCOW_UNKNOWN_SIZE, &source, &is_missing, error));
+    if (is_missing)
+        return PCOW_OK;
+    const struct stat *local = pcow_posix_stat(&source);
+    if (changed)
+        *changed = local ? pcow_nanoseconds(local->st_ctim) : UINT64_MAX;
+    if (!local && source.size > 0)
+        return map_remote(&source, bytes, mirror, error);
+    const void *data = source.size ? mmap(NULL, source.size, PROT_READ, MAP_SHARED,
+                                          pcow_posix_descriptor(&source), 0)
+                                   : "";
+    const pcow_status status = data == MAP_FAILED ? PCOW_FAIL_ERRNO(error, "cannot map") : PCOW_OK;
+    if (status == PCOW_OK)
+        *bytes = pcow_bytes_of(data, source.size);
+    pcow_source_close(&source);
+    return pcow_in_file(status, error, path);
+}
+
+void pcow_unmap(pcow_bytes *bytes) {
+    if (bytes->size)
+        munmap((void *)bytes->data, bytes->size);
+    *bytes = pcow_bytes_of(NULL, 0);
+}
+
+void pcow_release_pages(pcow_bytes bytes) {
+    const size_t into_page = (uintptr_t)bytes.data % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((void *)(bytes.data - into_page), bytes.size + into_page, MADV_DONTNEED);
 }

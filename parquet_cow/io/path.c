@@ -1,67 +1,90 @@
 #include "io/path.h"
 
-#include <strings.h>
-
-#include "io/s3/list.h"
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-static bool has_scheme(const char *path, const char *scheme) {
-    return strncasecmp(path, scheme, strlen(scheme)) == 0;
+bool pcow_is_local(const char *path) {
+    /* Hadoop writes "file:" with one slash. */
+    return !path || strspn(path, LETTERS) == 0 ||
+           !(pcow_starts_with(path + strspn(path, LETTERS "0123456789+-."), "://") ||
+             pcow_starts_with(path, "file:/"));
 }
 
-static const char *remedy_for(const char *url) {
-    if (has_scheme(url, "s3:") || has_scheme(url, "s3a:") || has_scheme(url, "s3n:"))
-        return "write s3:// in its place";
-    if (has_scheme(url, "file:"))
-        return "give the plain path";
-    if (has_scheme(url, "http:") || has_scheme(url, "https:"))
-        return "download the file, or name an object as s3://bucket/key";
-    return "copy the data to a disk or, if the store speaks S3's protocol, write s3:// and set "
-           "AWS_ENDPOINT_URL";
+bool pcow_is_top(const char *path) {
+    return pcow_is_local(path) ? strlen(path) <= 1 : !strchr(strchr(path, '/') + 2, '/');
 }
 
-pcow_status pcow_check_scheme(const char *path, pcow_error *error) {
-    if (!path || pcow_is_s3(path) || strspn(path, LETTERS) == 0)
+const char *pcow_base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *pcow_parent_of(pcow_arena *arena, const char *path) {
+    const size_t with_slash = (size_t)(pcow_base_name(path) - path);
+    const size_t size = with_slash > 1 ? with_slash - 1 : with_slash;
+    const char *parent = pcow_arena_text(arena, pcow_bytes_of(path, size));
+    return parent ? parent : "";
+}
+
+const char *pcow_join(pcow_arena *arena, const char *directory, const char *name) {
+    const bool needs_slash = *directory && *name && !pcow_ends_with(directory, "/");
+    const char *path = pcow_arena_printf(arena, "%s%s%s", directory, needs_slash ? "/" : "", name);
+    return path ? path : "";
+}
+
+bool pcow_stays_inside(const char *name) {
+    for (;;) {
+        const size_t size = strcspn(name, "/");
+        if (size <= 2 && strspn(name, ".") == size)
+            return false;
+        if (!name[size])
+            return true;
+        name += size + 1;
+    }
+}
+
+const char *pcow_name_below(const char *directory, const char *path) {
+    const size_t size = strlen(directory) - pcow_ends_with(directory, "/");
+    if (strncmp(path, directory, size) != 0 || !strchr("/", path[size]))
+        return NULL;
+    return path + size + (path[size] == '/');
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void pcow_sort_names(const char **names, size_t count) {
+    if (count > 1)
+        qsort((void *)names, count, sizeof *names, compare_names);
+}
+
+const char *pcow_as_folder(pcow_arena *arena, const char *path) {
+    const char *folder =
+        pcow_arena_printf(arena, "%s%s", path, pcow_ends_with(path, "/") ? "" : "/");
+    return folder ? folder : "";
+}
+
+pcow_status pcow_make_absolute(const char **path, pcow_arena *arena, pcow_error *error) {
+    if (**path == '/' || !pcow_is_local(*path))
         return PCOW_OK;
-    const size_t size = strspn(path, LETTERS "0123456789+-.");
-    /* Hadoop writes a local path with one slash. */
-    if (!pcow_starts_with(path + size, "://") && !pcow_starts_with(path, "file:/"))
-        return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED, "\"%.*s:\" URLs are not supported: %s",
-                                  (int)size, path, remedy_for(path)),
-                        error, path);
+    char here[PATH_MAX];
+    if (!getcwd(here, sizeof here))
+        return PCOW_FAIL_ERRNO(error, "cannot find the working directory");
+    *path = pcow_join(arena, here, *path);
+    return pcow_arena_status(arena, error);
 }
 
-pcow_status pcow_is_prefix(pcow_storage *storage, const char *path, bool *is_prefix,
-                           pcow_error *error) {
-    PCOW_TRY(pcow_storage_hold(storage, &storage, error));
-    pcow_arena arena = {0};
-    pcow_buffer entries = {0};
-    const pcow_s3_query query = {
-        .prefix = pcow_arena_printf(&arena, "%s/", path), .enough = 2, .may_be_denied = true};
-    const pcow_status status = query.prefix ? pcow_s3_list(storage, &query, &arena, &entries, error)
-                                            : PCOW_OUT_OF_MEMORY(error);
-    *is_prefix = false;
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_s3_entry, entries); i++)
-        *is_prefix |= PCOW_ITEMS(pcow_s3_entry, entries)[i].name[0] != 0;
-    pcow_buffer_free(&entries);
-    pcow_arena_free(&arena);
-    pcow_storage_free(storage);
-    return status;
-}
-
-pcow_status pcow_check_target(pcow_storage *storage, const char *path, pcow_error *error) {
-    if (!pcow_is_s3(path))
-        return pcow_check_scheme(path, error);
-    PCOW_TRY(pcow_s3_check_key(path, error));
-    bool is_prefix = pcow_ends_with(path, "/");
-    if (!is_prefix)
-        PCOW_TRY(pcow_is_prefix(storage, path, &is_prefix, error));
-    if (!is_prefix)
-        return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                                  "cannot write: this is a prefix, which stands for a directory; "
-                                  "name an object"),
-                        error, path);
+pcow_status pcow_token_new(pcow_token *token, pcow_error *error) {
+    uint64_t bits[2];
+    if (getrandom(bits, sizeof bits, 0) != sizeof bits)
+        return PCOW_FAIL_ERRNO(error, "cannot get random bytes");
+    (void)snprintf(token->text, sizeof token->text, "%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
+    return PCOW_OK;
 }

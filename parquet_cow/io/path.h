@@ -1,29 +1,44 @@
-/* Chooses the back end for a path, and refuses a path that has none or cannot name a file. */
+/* Paths and URLs, as text: nothing here asks a storage. */
 #ifndef PCOW_IO_PATH_H
 #define PCOW_IO_PATH_H
 
-#include "io/posix.h"
-#include "io/s3/reader.h"
+#include "base/arena.h"
 
-/* Fails for a URL that is not s3://, which would pass for a local name. NULL is allowed. */
-pcow_status pcow_check_scheme(const char *path, pcow_error *error);
+/* Whether the system's own calls take it: only there are links, permissions and empty directories.
+ * NULL counts as local. */
+bool pcow_is_local(const char *path);
 
-/* Whether objects lie below an s3:// `path` that has no final slash, by one small listing. A
- * folder's own empty object does not count, nor does what we may not list. `storage` may be NULL.
- */
-pcow_status pcow_is_prefix(pcow_storage *storage, const char *path, bool *is_prefix,
-                           pcow_error *error);
+/* Whether nothing lies above it: "/", or a whole bucket. */
+bool pcow_is_top(const char *path);
 
-/* For a file that a caller asks for by name. S3 lets an object share its name with a prefix, and
- * readers then take the one for the other. `storage` may be NULL. */
-pcow_status pcow_check_target(pcow_storage *storage, const char *path, pcow_error *error);
+/* What follows the last slash. */
+const char *pcow_base_name(const char *path);
 
-/* The source borrows `path` as its name. `storage` may be NULL. */
-static inline pcow_status pcow_open_path(pcow_storage *storage, const char *path,
-                                         pcow_source *source, pcow_error *error) {
-    PCOW_TRY(pcow_check_scheme(path, error));
-    return pcow_is_s3(path) ? pcow_s3_open(storage, path, source, NULL, error)
-                            : pcow_posix_open(path, source, error);
-}
+/* These two give "" when memory has run out, which the arena remembers. The parent of a bare name
+ * is "", and joining to "" gives the name. */
+const char *pcow_parent_of(pcow_arena *arena, const char *path);
+const char *pcow_join(pcow_arena *arena, const char *directory, const char *name);
+
+/* Whether a name stays below the directory to which it is relative. */
+bool pcow_stays_inside(const char *name);
+
+/* What follows `directory` and a slash in `path`; "" for the directory itself, and NULL for a path
+ * that is not within it. */
+const char *pcow_name_below(const char *directory, const char *path);
+
+/* By strcmp. */
+void pcow_sort_names(const char **names, size_t count);
+
+/* With one slash at its end, and as those two. */
+const char *pcow_as_folder(pcow_arena *arena, const char *path);
+
+pcow_status pcow_make_absolute(const char **path, pcow_arena *arena, pcow_error *error);
+
+/* Random text, for a name that is never used twice. */
+typedef struct pcow_token {
+    char text[33];
+} pcow_token;
+
+pcow_status pcow_token_new(pcow_token *token, pcow_error *error);
 
 #endif

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "io/remote.h"
+
 static pcow_status check_range(const pcow_source *source, uint64_t offset, size_t size,
                                pcow_error *error) {
     if (pcow_size_add(offset, size) > source->size)
@@ -30,6 +32,20 @@ pcow_status pcow_source_load(const pcow_source *source, uint64_t offset, size_t 
     return room ? pcow_source_read(source, offset, size, room, error) : PCOW_OUT_OF_MEMORY(error);
 }
 
+pcow_status pcow_sink_copy(const pcow_sink *sink, const pcow_source *source, uint64_t offset,
+                           uint64_t size, uint64_t *copied, pcow_error *error) {
+    pcow_error heard;
+    *copied = 0;
+    if (sink->copy && size >= sink->least_copy)
+        PCOW_TRY(
+            pcow_callback_status(sink->copy(sink->context, pcow_source_unwrapped(source), offset,
+                                            size, copied, pcow_callback_prepare(&heard)),
+                                 &heard, error));
+    if (*copied > size)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the sink copied more than it was asked to");
+    return PCOW_OK;
+}
+
 static pcow_status read_memory(void *context, uint64_t offset, size_t size, void *out,
                                pcow_error *error) {
     (void)error;
@@ -43,7 +59,8 @@ pcow_status pcow_source_from_memory(pcow_buffer *bytes, const char *name, pcow_s
         pcow_buffer_free(bytes);
         return PCOW_OUT_OF_MEMORY(error);
     }
-    *source = (pcow_source){sizeof *source, bytes->data, name, bytes->size, read_memory, free};
+    *source =
+        (pcow_source){sizeof *source, bytes->data, name, bytes->size, read_memory, .close = free};
     *bytes = (pcow_buffer){0};
     return PCOW_OK;
 }

@@ -13,6 +13,10 @@ pcow_status pcow_source_read(const pcow_source *source, uint64_t offset, size_t 
 pcow_status pcow_source_load(const pcow_source *source, uint64_t offset, size_t size,
                              pcow_buffer *out, pcow_error *error);
 
+/* Offers a range to the sink's `copy`, if it has one. The rest is yours to write. */
+pcow_status pcow_sink_copy(const pcow_sink *sink, const pcow_source *source, uint64_t offset,
+                           uint64_t size, uint64_t *copied, pcow_error *error);
+
 /* Takes over `bytes`, on failure too. */
 pcow_status pcow_source_from_memory(pcow_buffer *bytes, const char *name, pcow_source *source,
                                     pcow_error *error);

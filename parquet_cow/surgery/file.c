@@ -6,7 +6,8 @@
 #include "arrow/conventions.h"
 #include "base/arguments.h"
 #include "base/options.h"
-#include "io/path.h"
+#include "io/files.h"
+#include "io/remote.h"
 #include "io/source.h"
 
 pcow_status pcow_file_open_source(const pcow_source *source, const pcow_run_options *options,
@@ -26,6 +27,8 @@ pcow_status pcow_file_open_source(const pcow_source *source, const pcow_run_opti
     opened->source.name = memcpy(opened->name, name, strlen(name) + 1);
     pcow_run_options run;
     pcow_status status = PCOW_READ_OPTIONS(&run, options, error);
+    if (status == PCOW_OK)
+        status = pcow_source_wrap(&opened->source, error);
     if (status == PCOW_OK)
         status = pcow_footer_read(&opened->source, run.limits, &opened->footer, error);
     if (status == PCOW_OK)

@@ -92,6 +92,18 @@ static PyObject *with_path(path_call *call, PyObject *args) {
     return none_or_raise(status, &error);
 }
 
+FUNCTION(storage_remove_directory) {
+    pcow_storage *storage;
+    const char *path;
+    if (!PyArg_ParseTuple(args, "O&y", as_storage, &storage, &path))
+        return NULL;
+    pcow_error error;
+    pcow_status status;
+    bool is_gone;
+    WITHOUT_GIL(status = pcow_storage_remove_directory(storage, path, &is_gone, &error));
+    return status == PCOW_OK ? PyBool_FromLong(is_gone) : none_or_raise(status, &error);
+}
+
 FUNCTION(storage_remove) {
     return with_path(pcow_storage_remove, args);
 }
@@ -188,6 +200,10 @@ static PyObject *list_with(lister *call, PyObject *args) {
     return listed(&self, status, &error);
 }
 
+FUNCTION(storage_stat) {
+    return list_with(pcow_storage_stat, args);
+}
+
 FUNCTION(storage_old_versions) {
     return list_with(pcow_storage_old_versions, args);
 }
@@ -200,9 +216,17 @@ FUNCTION(storage_purge) {
     return with_path(pcow_storage_purge, args);
 }
 
-PyMethodDef storage_methods[] = {METHOD(storage_new),          METHOD(storage_create),
-                                 METHOD(storage_remove),       METHOD(storage_make_directory),
-                                 METHOD(storage_take_after),   METHOD(storage_move),
-                                 METHOD(storage_read),         METHOD(storage_list),
-                                 METHOD(storage_old_versions), METHOD(storage_uploads),
-                                 METHOD(storage_purge),        {0}};
+PyMethodDef storage_methods[] = {METHOD(storage_new),
+                                 METHOD(storage_create),
+                                 METHOD(storage_remove),
+                                 METHOD(storage_make_directory),
+                                 METHOD(storage_take_after),
+                                 METHOD(storage_move),
+                                 METHOD(storage_read),
+                                 METHOD(storage_list),
+                                 METHOD(storage_old_versions),
+                                 METHOD(storage_uploads),
+                                 METHOD(storage_purge),
+                                 METHOD(storage_stat),
+                                 METHOD(storage_remove_directory),
+                                 {0}};

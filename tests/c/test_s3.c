@@ -1,6 +1,7 @@
 /* What S3 requests would be, with no network: URLs, signatures, parts, and merged reads. */
 #include <stdlib.h>
 
+#include "io/cache.h"
 #include "io/s3/sign.h"
 #include "io/s3/writer.h"
 #include "support/check.h"
@@ -119,7 +120,7 @@ static void reads_are_merged_and_never_fetch_much_more_than_they_need(void **sta
     pcow_error error;
     far_file file = {0};
     pcow_cache *cache;
-    assert_ok(pcow_cache_new(400 * MIB, (pcow_bytes){0}, fetch, &file, &cache, &error));
+    assert_ok(pcow_cache_new(400 * MIB, 128 << 10, fetch, &file, &cache, &error));
     for (uint64_t at = 0; at < 4 * MIB; at += 1000)
         check_read(cache, at);
     assert_in_range(file.requests, 1, 10);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "dataset/directory/filesystem.h"
+#include "io/files.h"
 #include "support/check.h"
 
 enum { OPEN_DIRECTORIES = 8, NAME_SIZE = sizeof "site" - 1 };

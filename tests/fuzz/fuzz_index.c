@@ -10,10 +10,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "dataset/directory/filesystem.h"
 #include "dataset/table/paths.h"
 #include "fuzz.h"
 #include "index/catalog.h"
+#include "io/listing.h"
+#include "io/local.h"
 #include "support/people.h"
 
 #define SEPARATOR "PART"

@@ -6,10 +6,6 @@
 
 #define PCOW_S3_SCHEME "s3://"
 
-static inline bool pcow_is_s3(const char *path) {
-    return path && strncmp(path, PCOW_S3_SCHEME, strlen(PCOW_S3_SCHEME)) == 0;
-}
-
 /* Both point into the path. */
 typedef struct pcow_s3_name {
     pcow_bytes bucket;

@@ -13,7 +13,7 @@
 #define VERSION_TEXT "1"
 enum { VERSION = 1, TERM_SECONDS = 30, RENEWAL_SECONDS = 5 };
 
-struct pcow_s3_lease {
+typedef struct pcow_s3_lease {
     pcow_storage *storage;
     pthread_t keeper;
     pthread_mutex_t lock; /* for all below */
@@ -23,7 +23,7 @@ struct pcow_s3_lease {
     bool is_lost;
     bool is_released;
     char path[];
-};
+} pcow_s3_lease;
 
 /* This clock goes on while the machine sleeps. */
 static time_t now(void) {
@@ -34,8 +34,8 @@ static time_t now(void) {
 
 /* The content is random, so that each term has its own ETag. */
 static pcow_status begin_term(pcow_s3_lease *lease, pcow_error *error) {
-    pcow_s3_token content;
-    PCOW_TRY(pcow_s3_token_new(&content, error));
+    pcow_token content;
+    PCOW_TRY(pcow_token_new(&content, error));
     pcow_header version = {VERSION_HEADER, VERSION_TEXT, NULL};
     const pcow_header term = {TERM_HEADER, TERM_TEXT, &version};
     const pcow_s3_target target = {
@@ -134,9 +134,7 @@ static pcow_status acquire(pcow_s3_lease *lease, pcow_error *error) {
     return begin_term(lease, error);
 }
 
-pcow_status pcow_s3_lease_try(pcow_storage *storage, const char *path, pcow_s3_lease **lease,
-                              pcow_error *error) {
-    *lease = NULL;
+pcow_status pcow_s3_lease_try(void *storage, const char *path, void **lease, pcow_error *error) {
     pcow_s3_lease *made = calloc(1, sizeof *made + strlen(path) + 1);
     if (!made)
         return PCOW_OUT_OF_MEMORY(error);
@@ -155,16 +153,16 @@ pcow_status pcow_s3_lease_try(pcow_storage *storage, const char *path, pcow_s3_l
     return PCOW_OK;
 }
 
-pcow_status pcow_s3_lease_confirm(pcow_s3_lease *lease, pcow_error *error) {
+pcow_status pcow_s3_lease_confirm(void *held, pcow_error *error) {
+    pcow_s3_lease *lease = held;
     pthread_mutex_lock(&lease->lock);
     const pcow_status status = confirm(lease, error);
     pthread_mutex_unlock(&lease->lock);
     return status;
 }
 
-void pcow_s3_lease_release(pcow_s3_lease *lease) {
-    if (!lease)
-        return;
+void pcow_s3_lease_release(void *held) {
+    pcow_s3_lease *lease = held;
     pthread_mutex_lock(&lease->lock);
     lease->is_released = true;
     pthread_cond_signal(&lease->released);

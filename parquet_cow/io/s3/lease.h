@@ -7,16 +7,10 @@
 
 #include "io/s3/object.h"
 
-typedef struct pcow_s3_lease pcow_s3_lease;
+pcow_status pcow_s3_lease_try(void *storage, const char *path, void **lease, pcow_error *error);
 
-/* Sets `lease` to NULL while another has it. `storage` is borrowed. */
-pcow_status pcow_s3_lease_try(pcow_storage *storage, const char *path, pcow_s3_lease **lease,
-                              pcow_error *error);
-
-/* Asks the server. PCOW_CONFLICT if the lease has been lost. */
-pcow_status pcow_s3_lease_confirm(pcow_s3_lease *lease, pcow_error *error);
-
-/* NULL is allowed. */
-void pcow_s3_lease_release(pcow_s3_lease *lease);
+/* Asks the server. */
+pcow_status pcow_s3_lease_confirm(void *held, pcow_error *error);
+void pcow_s3_lease_release(void *held);
 
 #endif

@@ -11,33 +11,35 @@ typedef struct kind {
 } kind;
 
 static const kind KINDS[] = {
-    [PCOW_S3_OBJECTS] = {"list-type",
+    [PCOW_LIST_FILES] = {"list-type",
                          "ListBucketResult",
                          "Contents",
                          "",
                          {"", "NextContinuationToken"},
                          {"", "continuation-token"}},
-    [PCOW_S3_VERSIONS] = {"versions",
-                          "ListVersionsResult",
-                          "Version",
-                          "VersionId",
-                          {"NextKeyMarker", "NextVersionIdMarker"},
-                          {"key-marker", "version-id-marker"}},
-    [PCOW_S3_UPLOADS] = {"uploads",
-                         "ListMultipartUploadsResult",
-                         "Upload",
-                         "UploadId",
-                         {"NextKeyMarker", "NextUploadIdMarker"},
-                         {"key-marker", "upload-id-marker"}},
+    [PCOW_LIST_OLD_VERSIONS] = {"versions",
+                                "ListVersionsResult",
+                                "Version",
+                                "VersionId",
+                                {"NextKeyMarker", "NextVersionIdMarker"},
+                                {"key-marker", "version-id-marker"}},
+    [PCOW_LIST_UPLOADS] = {"uploads",
+                           "ListMultipartUploadsResult",
+                           "Upload",
+                           "UploadId",
+                           {"NextKeyMarker", "NextUploadIdMarker"},
+                           {"key-marker", "upload-id-marker"}},
 };
 
 typedef struct lister {
-    const pcow_s3_query *query;
+    const pcow_query *query;
     const kind *kind;
     const char *bucket; /* s3://bucket/ */
     const char *prefix; /* of the keys */
     pcow_arena *arena;
-    pcow_buffer *entries;
+    pcow_object_fn on_object;
+    void *listener;
+    size_t count;
 } lister;
 
 /* `previous` is the page before, or NULL. */
@@ -45,11 +47,11 @@ static const char *query_after(const lister *l, const pcow_xml *previous) {
     pcow_arena *arena = l->arena;
     pcow_header *sorted = NULL;
     pcow_header_set(arena, &sorted, l->kind->selector,
-                    l->query->what == PCOW_S3_OBJECTS ? "2" : "");
+                    l->query->what == PCOW_LIST_FILES ? "2" : "");
     pcow_header_set(arena, &sorted, "encoding-type", "url");
     pcow_header_set(arena, &sorted, "prefix", l->prefix);
     pcow_header_set(arena, &sorted, "delimiter", l->query->is_shallow ? "/" : NULL);
-    if (l->query->enough && l->query->what != PCOW_S3_UPLOADS)
+    if (l->query->enough && l->query->what != PCOW_LIST_UPLOADS)
         pcow_header_set(arena, &sorted, "max-keys",
                         pcow_arena_printf(arena, "%zu", l->query->enough));
     for (size_t i = 0; i < 2; i++) {
@@ -78,31 +80,28 @@ static pcow_status add_entry(lister *l, const pcow_xml *item, bool is_encoded, p
     if (!key || strncmp(key, l->prefix, strlen(l->prefix)) != 0)
         return pcow_s3_bad_reply(place, "a key below the prefix", error);
 
-    pcow_s3_entry entry = {.path = pcow_arena_printf(l->arena, "%s%s", l->bucket, key),
-                           .is_latest = pcow_xml_says(item, "IsLatest", "true"),
-                           .is_marker = is_marker};
-    if (*l->kind->id && !is_folder) {
-        const char *id = pcow_xml_text(item, l->kind->id);
-        if (!id || !*id)
-            return pcow_s3_bad_reply(place, l->kind->id, error);
-        entry.id = pcow_arena_text(l->arena, pcow_bytes_of_text(id));
-    }
+    pcow_etag etag = {""};
+    pcow_object object = {sizeof object, pcow_arena_printf(l->arena, "%s%s", l->bucket, key),
+                          .etag = etag.text, .is_latest = pcow_xml_says(item, "IsLatest", "true")};
     PCOW_TRY(pcow_arena_status(l->arena, error));
-    entry.name = entry.path + strlen(l->bucket) + strlen(l->prefix);
-    if (is_item && l->query->what != PCOW_S3_UPLOADS) {
-        if (!pcow_s3_number(pcow_xml_text(item, "Size"), &entry.size))
+    if (*l->kind->id && !is_folder) {
+        object.version_id = pcow_xml_text(item, l->kind->id);
+        if (!object.version_id || !*object.version_id)
+            return pcow_s3_bad_reply(place, l->kind->id, error);
+    }
+    if (is_item && l->query->what != PCOW_LIST_UPLOADS) {
+        if (!pcow_s3_number(pcow_xml_text(item, "Size"), &object.size))
             return pcow_s3_bad_reply(place, "an object's size", error);
         /* Some servers give none for the empty object that stands for a folder. */
-        if (entry.size > 0 || !pcow_xml_says(item, "ETag", ""))
-            PCOW_TRY(pcow_etag_read(pcow_xml_text(item, "ETag"), place, &entry.etag, error));
+        if (object.size > 0 || !pcow_xml_says(item, "ETag", ""))
+            PCOW_TRY(pcow_etag_read(pcow_xml_text(item, "ETag"), place, &etag, error));
     }
-    pcow_buffer_append(l->entries, &entry, sizeof entry);
-    return pcow_buffer_status(l->entries, error);
+    l->count++;
+    return object.is_latest && !is_marker ? PCOW_OK : l->on_object(l->listener, &object, error);
 }
 
 static pcow_status read_pages(pcow_storage *storage, lister *l, pcow_s3_reply *reply,
                               pcow_error *error) {
-    const size_t before = PCOW_ITEM_COUNT(pcow_s3_entry, *l->entries);
     pcow_s3_request request = {.purpose = "list",
                                .method = "GET",
                                .path = l->bucket,
@@ -118,9 +117,8 @@ static pcow_status read_pages(pcow_storage *storage, lister *l, pcow_s3_reply *r
         const bool is_encoded = pcow_xml_says(reply->xml, "EncodingType", "url");
         for (const pcow_xml *item = reply->xml->first_child; item; item = item->next)
             PCOW_TRY(add_entry(l, item, is_encoded, error));
-        const size_t count = PCOW_ITEM_COUNT(pcow_s3_entry, *l->entries) - before;
         if (!pcow_xml_says(reply->xml, "IsTruncated", "true") ||
-            (l->query->enough && count >= l->query->enough))
+            (l->query->enough && l->count >= l->query->enough))
             return PCOW_OK;
         if (!pcow_xml_text(reply->xml, l->kind->next[0]) &&
             !pcow_xml_text(reply->xml, l->kind->next[1]))
@@ -128,24 +126,43 @@ static pcow_status read_pages(pcow_storage *storage, lister *l, pcow_s3_reply *r
     }
 }
 
-pcow_status pcow_s3_list(pcow_storage *storage, const pcow_s3_query *query, pcow_arena *arena,
-                         pcow_buffer *entries, pcow_error *error) {
+pcow_status pcow_s3_list(void *storage, const pcow_query *query, pcow_object_fn on_object,
+                         void *listener, pcow_error *error) {
     pcow_s3_name name;
-    PCOW_TRY(pcow_in_file(pcow_s3_split(query->prefix, &name, error), error, query->prefix));
-    lister l = {query,
-                &KINDS[query->what],
-                pcow_arena_printf(arena, PCOW_S3_SCHEME "%.*s/", (int)name.bucket.size,
-                                  (const char *)name.bucket.data),
-                name.key,
-                arena,
-                entries};
+    PCOW_TRY(pcow_s3_split(query->prefix, &name, error));
+    pcow_arena arena = {0};
+    const char *bucket = pcow_arena_printf(&arena, PCOW_S3_SCHEME "%.*s/", (int)name.bucket.size,
+                                           (const char *)name.bucket.data);
+    lister l = {query, &KINDS[query->what], bucket, name.key, &arena, on_object, listener, 0};
     pcow_s3_reply reply = {.code = ""};
     pcow_status status = read_pages(storage, &l, &reply, error);
-    if (query->may_be_denied && strcmp(reply.code, "AccessDenied") == 0) {
+    if (query->is_denied && strcmp(reply.code, "AccessDenied") == 0) {
         status = PCOW_OK;
-        if (query->is_denied)
-            *query->is_denied = true;
+        *query->is_denied = true;
     }
     pcow_s3_reply_free(&reply);
+    pcow_arena_free(&arena);
+    return status;
+}
+
+/* MinIO takes a prefix for a whole key. With none it lists, on one page, the uploads of every
+ * bucket. So the folder is looked for there, and each hit confirmed. */
+pcow_status pcow_s3_find_uploads(pcow_storage *storage, const char *folder, pcow_arena *arena,
+                                 pcow_buffer *uploads, pcow_error *error) {
+    const size_t scheme = strlen(PCOW_S3_SCHEME);
+    const pcow_bytes bucket = pcow_bytes_of(folder, scheme + strcspn(folder + scheme, "/") + 1);
+    const pcow_query query = {.what = PCOW_LIST_UPLOADS,
+                              .prefix = pcow_arena_text(arena, bucket),
+                              .enough = 1,
+                              .is_denied = &(bool){false}};
+    pcow_buffer list = {0};
+    pcow_status status = pcow_list(storage, query, arena, &list, error);
+    const pcow_entry *all = PCOW_ITEMS(pcow_entry, list);
+    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_entry, list); i++)
+        if (pcow_starts_with(all[i].path, folder) && !pcow_ends_with(all[i].path, "/") &&
+            (i == 0 || strcmp(all[i].path, all[i - 1].path) != 0))
+            status =
+                pcow_list_history(storage, PCOW_LIST_UPLOADS, all[i].path, arena, uploads, error);
+    pcow_buffer_free(&list);
     return status;
 }

@@ -4,7 +4,6 @@
 
 #include "io/s3/guards.h"
 #include "io/s3/properties.h"
-#include "io/s3/reader.h"
 #include "io/s3/upload.h"
 #include "io/source.h"
 
@@ -44,7 +43,8 @@ static pcow_status measure_part(void *context, size_t index, pcow_error *error) 
 /* A server that cannot tell the parts gets even ones, and the copy another ETag. */
 static size_t measure_parts(mover *m, size_t count) {
     uint64_t total = 0;
-    if (count > 1 && pcow_storage_for(m->storage, count, measure_part, m, NULL) == PCOW_OK)
+    if (count > 1 &&
+        pcow_for_requests(m->storage, m->from, count, measure_part, m, NULL) == PCOW_OK)
         for (size_t i = 0; i < count; i++)
             total += m->part_sizes[i];
     if (total == m->object.size)
@@ -79,7 +79,7 @@ static pcow_status copy_parts(mover *m, const pcow_s3_target *target, pcow_error
 static pcow_status copy_through_memory(const mover *m, const pcow_s3_target *target,
                                        pcow_error *error) {
     pcow_source source;
-    PCOW_TRY(pcow_s3_open(m->storage, m->from, &source, NULL, error));
+    PCOW_TRY(pcow_open_path(m->storage, m->from, &source, error));
     pcow_buffer bytes = {0};
     pcow_status status = pcow_source_load(&source, 0, source.size, &bytes, error);
     if (status == PCOW_OK)
@@ -123,35 +123,39 @@ static pcow_status move(mover *m, const char *to, const pcow_etag *expected, pco
     return PCOW_OK;
 }
 
-static pcow_status move_and_free(mover m, const char *to, const pcow_etag *expected,
-                                 pcow_error *error) {
-    const pcow_status status = move(&m, to, expected, error);
+/* Free the reply after a failure too. */
+static pcow_status judge(pcow_storage *storage, const char *path, pcow_condition condition,
+                         pcow_s3_object *now, pcow_s3_reply *reply, pcow_error *error) {
+    PCOW_TRY(pcow_s3_head_reply(storage, path, NULL, now, reply, error));
+    const pcow_identity identity = pcow_identity_of(path, now->size, now->etag.text);
+    return pcow_condition_judge(condition, path, now->exists ? &identity : NULL, error);
+}
+
+pcow_status pcow_s3_move(pcow_storage *storage, pcow_relocation order, pcow_error *error) {
+    mover m = {storage, order.from, .is_commit = order.is_commit, .is_staged = order.is_staged};
+    pcow_s3_object now;
+    pcow_s3_reply reply = {0};
+    pcow_status status = pcow_s3_check_key(order.from, error);
+    if (status == PCOW_OK && order.condition)
+        status = judge(storage, order.to, *order.condition, &now, &reply, error);
+    m.replaced = order.condition && order.condition->original ? reply.http.headers : NULL;
+    if (status == PCOW_OK)
+        status = move(&m, order.to, order.condition ? &now.etag : NULL, error);
     pcow_s3_reply_free(&m.head);
+    pcow_s3_reply_free(&reply);
     return status;
 }
 
-pcow_status pcow_s3_move(pcow_storage *storage, const char *from, const char *to,
-                         const pcow_etag *expected, pcow_error *error) {
-    return move_and_free((mover){.storage = storage, .from = from}, to, expected, error);
-}
-
-pcow_status pcow_s3_replace(pcow_storage *storage, const char *from, const char *to,
-                            const pcow_etag *expected, const pcow_header *replaced,
-                            pcow_error *error) {
-    return move_and_free((mover){.storage = storage, .from = from, .replaced = replaced}, to,
-                         expected, error);
-}
-
-pcow_status pcow_s3_commit_move(pcow_storage *storage, const char *from, const char *to,
-                                pcow_error *error) {
-    return move_and_free((mover){.storage = storage, .from = from, .is_commit = true}, to, NULL,
-                         error);
-}
-
-pcow_status pcow_s3_stage_move(pcow_storage *storage, const char *from, const char *to,
-                               pcow_error *error) {
-    return move_and_free((mover){.storage = storage, .from = from, .is_staged = true}, to, NULL,
-                         error);
+pcow_status pcow_s3_check_original(pcow_storage *storage, const char *path, pcow_identity original,
+                                   pcow_error *error) {
+    pcow_s3_object now;
+    pcow_s3_reply reply = {0};
+    pcow_status status =
+        judge(storage, path, (pcow_condition){.original = &original}, &now, &reply, error);
+    if (status == PCOW_OK)
+        status = pcow_s3_check_lock_is_kept(storage, path, reply.http.headers, error);
+    pcow_s3_reply_free(&reply);
+    return status;
 }
 
 pcow_status pcow_s3_settle_move(pcow_storage *storage, const char *from, const char *to,
@@ -160,7 +164,7 @@ pcow_status pcow_s3_settle_move(pcow_storage *storage, const char *from, const c
     PCOW_TRY(pcow_s3_head(storage, from, &original, error));
     if (!original.exists)
         return PCOW_OK;
-    (void)pcow_s3_abort_all(storage, to, NULL);
+    (void)pcow_abort_uploads(storage, to, NULL);
     PCOW_TRY(pcow_s3_head(storage, to, &copy, error));
     const bool is_copied = copy.token.text[0] && strcmp(copy.token.text, original.token.text) == 0;
     return is_copied ? pcow_s3_discard_seen(storage, from, &original, error) : PCOW_OK;

@@ -1,9 +1,7 @@
 #include "io/s3/object.h"
 
-#include <inttypes.h>
 #include <locale.h>
 #include <stdio.h>
-#include <sys/random.h>
 #include <time.h>
 
 #include "io/s3/properties.h"
@@ -60,14 +58,6 @@ pcow_status pcow_s3_head(pcow_storage *storage, const char *path, pcow_s3_object
     return status;
 }
 
-pcow_status pcow_s3_token_new(pcow_s3_token *token, pcow_error *error) {
-    uint64_t bits[2];
-    if (getrandom(bits, sizeof bits, 0) != sizeof bits)
-        return PCOW_FAIL_ERRNO(error, "cannot get random bytes");
-    (void)snprintf(token->text, sizeof token->text, "%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
-    return PCOW_OK;
-}
-
 /* The storage's encryption, if it has one, takes the place of all that the properties say of it. */
 static void set_properties(const pcow_s3_settings *settings, const pcow_header *properties,
                            pcow_arena *arena, pcow_header **headers) {
@@ -81,16 +71,15 @@ static void set_properties(const pcow_s3_settings *settings, const pcow_header *
                     settings->kms_bucket_key);
 }
 
-pcow_status pcow_s3_describe(pcow_storage *storage, const pcow_s3_target *target,
-                             pcow_s3_token *token, pcow_arena *arena, pcow_header **headers,
-                             pcow_error *error) {
+pcow_status pcow_s3_describe(pcow_storage *storage, const pcow_s3_target *target, pcow_token *token,
+                             pcow_arena *arena, pcow_header **headers, pcow_error *error) {
     const pcow_s3_settings *settings;
     PCOW_TRY(pcow_s3_check_key(target->path, error));
     PCOW_TRY(pcow_in_file(pcow_storage_settings(storage, &settings, error), error, target->path));
     if (target->token && target->token->text[0])
         *token = *target->token;
     else
-        PCOW_TRY(pcow_s3_token_new(token, error));
+        PCOW_TRY(pcow_token_new(token, error));
     set_properties(settings, target->properties, arena, headers);
     pcow_header_set(arena, headers, TOKEN_HEADER, token->text);
     return pcow_arena_status(arena, error);
@@ -102,7 +91,7 @@ static pcow_status in_doubt(const pcow_s3_target *target, pcow_status status, pc
 
 /* Tells what became of a write that ended with `status`. */
 static pcow_status find_outcome(pcow_storage *storage, const pcow_s3_target *target,
-                                const pcow_s3_token *token, pcow_status status, pcow_etag *written,
+                                const pcow_token *token, pcow_status status, pcow_etag *written,
                                 pcow_error *error) {
     pcow_s3_object found;
     if (pcow_s3_head(storage, target->path, &found, NULL) != PCOW_OK) {
@@ -121,7 +110,7 @@ static pcow_status find_outcome(pcow_storage *storage, const pcow_s3_target *tar
 }
 
 pcow_status pcow_s3_publish(pcow_storage *storage, const pcow_s3_target *target,
-                            const pcow_s3_token *token, const pcow_s3_request *request,
+                            const pcow_token *token, const pcow_s3_request *request,
                             pcow_etag *written, pcow_error *error) {
     pcow_arena arena = {0};
     pcow_header *headers = NULL;
@@ -157,7 +146,7 @@ pcow_status pcow_s3_publish(pcow_storage *storage, const pcow_s3_target *target,
 
 pcow_status pcow_s3_put(pcow_storage *storage, const pcow_s3_target *target, pcow_bytes data,
                         pcow_etag *written, pcow_error *error) {
-    pcow_s3_token token;
+    pcow_token token;
     pcow_arena arena = {0};
     pcow_header *headers = NULL;
     pcow_status status = pcow_s3_describe(storage, target, &token, &arena, &headers, error);
@@ -221,14 +210,7 @@ pcow_status pcow_s3_discard_seen(pcow_storage *storage, const char *path,
         return PCOW_OK;
     /* The key goes first, or the version below would become current. */
     PCOW_TRY(pcow_s3_remove(storage, path, &seen->etag, error));
-    /* Where versioning is suspended, "null" names our marker by now, or a later object. */
-    if (seen->version[0] && strcmp(seen->version, "null") != 0)
+    if (pcow_s3_version_of(seen))
         (void)pcow_s3_remove_version(storage, path, seen->version, NULL);
     return PCOW_OK;
-}
-
-pcow_status pcow_s3_discard(pcow_storage *storage, const char *path, pcow_error *error) {
-    pcow_s3_object object;
-    PCOW_TRY(pcow_s3_head(storage, path, &object, error));
-    return pcow_s3_discard_seen(storage, path, &object, error);
 }

@@ -2,6 +2,7 @@
 #ifndef PCOW_IO_S3_OBJECT_H
 #define PCOW_IO_S3_OBJECT_H
 
+#include "io/path.h"
 #include "io/s3/request.h"
 
 /* With its quotes, as in a header. "" stands for an object that does not exist. */
@@ -16,24 +17,23 @@ static inline bool pcow_etag_equal(const pcow_etag *a, const pcow_etag *b) {
     return strcmp(a->text, b->text) == 0;
 }
 
-/* When a write succeeds and its reply is lost, the next attempt fails its condition, on our own
- * object. So each write marks its object with a random token, and looks for it after a failure. */
-typedef struct pcow_s3_token {
-    char text[33];
-} pcow_s3_token;
-
-pcow_status pcow_s3_token_new(pcow_s3_token *token, pcow_error *error);
-
 enum { PCOW_S3_LONGEST_VERSION = 1024 };
 
 typedef struct pcow_s3_object {
     bool exists;
-    pcow_s3_token token; /* "" unless we wrote it */
+    /* "" unless we wrote it. When a write succeeds and its reply is lost, the next attempt fails
+     * its condition, on our own object. So each write marks it, and looks after a failure. */
+    pcow_token token;
     pcow_etag etag;
     char version[PCOW_S3_LONGEST_VERSION + 1]; /* "" unless the bucket keeps them */
     uint64_t size;
     int64_t age; /* in seconds, by the server's clock; -1 if it does not tell */
 } pcow_s3_object;
+
+/* NULL where versioning is suspended too: there "null" comes to name whatever is written next. */
+static inline const char *pcow_s3_version_of(const pcow_s3_object *object) {
+    return object->version[0] && strcmp(object->version, "null") != 0 ? object->version : NULL;
+}
 
 /* An object that does not exist is no failure. */
 pcow_status pcow_s3_head(pcow_storage *storage, const char *path, pcow_s3_object *object,
@@ -48,7 +48,7 @@ typedef struct pcow_s3_target {
     const char *path;
     const pcow_etag *expected;     /* what must be there at that moment; NULL for anything */
     const pcow_header *properties; /* optional */
-    const pcow_s3_token *token;    /* optional: in place of a new one */
+    const pcow_token *token;       /* optional: in place of a new one */
     bool is_commit; /* a write that may have landed, or may yet, is PCOW_COMMIT_UNKNOWN */
     bool is_staged; /* a commit will move it, so it has parts however small it is */
 } pcow_s3_target;
@@ -59,13 +59,12 @@ pcow_status pcow_s3_put(pcow_storage *storage, const pcow_s3_target *target, pco
 
 /* Chooses a write's token, and adds it, the target's properties and the storage's encryption to the
  * first request. */
-pcow_status pcow_s3_describe(pcow_storage *storage, const pcow_s3_target *target,
-                             pcow_s3_token *token, pcow_arena *arena, pcow_header **headers,
-                             pcow_error *error);
+pcow_status pcow_s3_describe(pcow_storage *storage, const pcow_s3_target *target, pcow_token *token,
+                             pcow_arena *arena, pcow_header **headers, pcow_error *error);
 
 /* Sends the request that ends a write, on the target's condition. */
 pcow_status pcow_s3_publish(pcow_storage *storage, const pcow_s3_target *target,
-                            const pcow_s3_token *token, const pcow_s3_request *request,
+                            const pcow_token *token, const pcow_s3_request *request,
                             pcow_etag *written, pcow_error *error);
 
 /* Deletes the key, of which a versioned bucket keeps the content. PCOW_CONFLICT if the object is
@@ -77,10 +76,7 @@ pcow_status pcow_s3_remove(pcow_storage *storage, const char *path, const pcow_e
 pcow_status pcow_s3_remove_version(pcow_storage *storage, const char *path, const char *version,
                                    pcow_error *error);
 
-/* Removes an object of our own, such as a staged file, and where we may, its version with it. */
-pcow_status pcow_s3_discard(pcow_storage *storage, const char *path, pcow_error *error);
-
-/* The same, if it is still as `seen`. */
+/* Removes an object of our own that is still as `seen`, and where we may, its version with it. */
 pcow_status pcow_s3_discard_seen(pcow_storage *storage, const char *path,
                                  const pcow_s3_object *seen, pcow_error *error);
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define TAIL_RANGE "bytes=-131072"
+_Static_assert(PCOW_TAIL_FETCH == 131072, "the request that opens an object brings its tail");
 
 enum { PIECE = 8 << 20 }; /* the most that one request brings */
 
@@ -37,6 +38,11 @@ static pcow_status check_piece(const pcow_s3_reader *reader, pcow_byte_span span
 static pcow_status fetch_piece(void *context, size_t index, pcow_error *error) {
     const fetching *f = context;
     const piece *p = &PCOW_ITEMS(piece, f->pieces)[index];
+    const uint64_t tail = f->reader->size - f->reader->tail.size;
+    if (p->span.offset >= tail) {
+        memcpy(p->into, f->reader->tail.data + (p->span.offset - tail), p->span.size);
+        return PCOW_OK;
+    }
     char range[64];
     (void)snprintf(range, sizeof range, "bytes=%" PRIu64 "-%" PRIu64, p->span.offset,
                    p->span.offset + p->span.size - 1);
@@ -70,24 +76,20 @@ static pcow_status fetch(void *context, const pcow_byte_span *spans, uint8_t *co
         }
     pcow_status status = pcow_buffer_status(&f.pieces, error);
     if (status == PCOW_OK)
-        status = pcow_storage_for(f.reader->storage, PCOW_ITEM_COUNT(piece, f.pieces), fetch_piece,
-                                  &f, error);
+        status = pcow_for_requests(f.reader->storage, f.reader->path,
+                                   PCOW_ITEM_COUNT(piece, f.pieces), fetch_piece, &f, error);
     pcow_buffer_free(&f.pieces);
     return status;
 }
 
 static pcow_status read_object(void *context, uint64_t offset, size_t size, void *out,
                                pcow_error *error) {
-    const pcow_s3_reader *reader = context;
-    if (pcow_size_add(offset, size) > reader->size)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the range leaves the object");
-    return pcow_cache_read(reader->cache, (pcow_byte_span){offset, size}, out, error);
+    return fetch(context, &(pcow_byte_span){offset, size}, &(uint8_t *){out}, 1, error);
 }
 
 static void close_object(void *context) {
     pcow_s3_reader *reader = context;
-    pcow_cache_free(reader->cache);
-    pcow_storage_free(reader->storage);
+    pcow_buffer_free(&reader->tail);
     pcow_arena_free(&reader->arena);
     free(reader);
 }
@@ -124,38 +126,33 @@ static pcow_status read_tail(pcow_s3_reader *reader, pcow_s3_reply *reply, pcow_
     PCOW_TRY(
         pcow_etag_read(pcow_header_get(http->headers, "etag"), reader->path, &reader->etag, error));
     pcow_header_set_all(&reader->arena, &reader->headers, http->headers);
-    PCOW_TRY(pcow_arena_status(&reader->arena, error));
-    return pcow_cache_new(reader->size, pcow_buffer_bytes(&http->body), fetch, reader,
-                          &reader->cache, error);
+    reader->tail = http->body;
+    reply->http.body = (pcow_buffer){0};
+    return pcow_arena_status(&reader->arena, error);
 }
 
-pcow_status pcow_s3_open(pcow_storage *storage, const char *path, pcow_source *source, bool *exists,
-                         pcow_error *error) {
+pcow_status pcow_s3_open(void *storage, const char *path, uint64_t size, pcow_source *source,
+                         bool *is_missing, pcow_error *error) {
+    (void)size;
     PCOW_TRY(pcow_s3_check_key(path, error));
-    pcow_s3_reader *reader = calloc(1, sizeof *reader);
+    pcow_s3_reader *reader = malloc(sizeof *reader);
     if (!reader)
         return PCOW_OUT_OF_MEMORY(error);
+    *reader = (pcow_s3_reader){.storage = storage, .path = path};
     pcow_s3_reply reply = {0};
-    reader->path = pcow_arena_text(&reader->arena, pcow_bytes_of_text(path));
-    pcow_status status = pcow_arena_status(&reader->arena, error);
+    const pcow_status status = read_tail(reader, &reply, error);
     if (status == PCOW_OK)
-        status = pcow_storage_hold(storage, &reader->storage, error);
-    if (status == PCOW_OK)
-        status = read_tail(reader, &reply, error);
-    if (status == PCOW_OK)
-        *source =
-            (pcow_source){sizeof *source, reader, path, reader->size, read_object, close_object};
+        *source = (pcow_source){sizeof *source,       reader,      path,
+                                reader->size,         read_object, close_object,
+                                source->request_cost, fetch,       reader->etag.text};
     else
         close_object(reader);
-    if (exists) {
-        *exists = status == PCOW_OK;
-        if (pcow_s3_is_missing(&reply))
-            status = PCOW_OK;
-    }
+    *is_missing = pcow_s3_is_missing(&reply);
     pcow_s3_reply_free(&reply);
     return status;
 }
 
 const pcow_s3_reader *pcow_s3_reader_of(const pcow_source *source) {
+    source = pcow_source_unwrapped(source);
     return source && source->read == read_object ? source->context : NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef PCOW_IO_S3_READER_H
 #define PCOW_IO_S3_READER_H
 
-#include "io/cache.h"
+#include "io/remote.h"
 #include "io/s3/object.h"
 
 typedef struct pcow_s3_reader {
@@ -11,15 +11,13 @@ typedef struct pcow_s3_reader {
     uint64_t size;
     pcow_etag etag;
     pcow_header *headers; /* of the reply that opened it */
-    pcow_cache *cache;
+    pcow_buffer tail;     /* which that brought */
     pcow_arena arena;
 } pcow_s3_reader;
 
-/* Takes one request, which brings the end of the object too. The source holds `storage`, which may
- * be NULL here, and borrows `path` as its name. If `exists` is not NULL, a missing object is no
- * failure. */
-pcow_status pcow_s3_open(pcow_storage *storage, const char *path, pcow_source *source, bool *exists,
-                         pcow_error *error);
+/* Takes one request, which brings the end of the object too. It borrows `storage` and `path`. */
+pcow_status pcow_s3_open(void *storage, const char *path, uint64_t size, pcow_source *source,
+                         bool *is_missing, pcow_error *error);
 
 /* NULL for a source of another kind. */
 const pcow_s3_reader *pcow_s3_reader_of(const pcow_source *source);

@@ -1,21 +1,16 @@
 #include "io/s3/session.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "base/arguments.h"
-#include "base/options.h"
 #include "io/s3/http.h"
 #include "io/s3/libraries.h"
-#include "io/source.h"
 
 enum { MOST_IDLE = 64, RENEWAL_MARGIN_SECONDS = 120 };
 
-struct pcow_storage {
-    atomic_size_t references;
+struct pcow_s3_session {
     pthread_mutex_t lock; /* for all below */
     pcow_s3_settings settings;
     bool is_settled;
@@ -31,10 +26,14 @@ static const char *keep(pcow_arena *arena, const char *text) {
     return text && *text ? pcow_arena_text(arena, pcow_bytes_of_text(text)) : NULL;
 }
 
-static pcow_status keep_options(pcow_storage *storage, const pcow_storage_options *options,
+pcow_status pcow_s3_session_new(const pcow_storage_options *options, pcow_s3_session **made,
                                 pcow_error *error) {
-    pcow_s3_settings *s = &storage->settings;
-    PCOW_TRY(PCOW_READ_OPTIONS(s, options, error));
+    pcow_s3_session *session = *made = calloc(1, sizeof *session);
+    if (!session)
+        return PCOW_OUT_OF_MEMORY(error);
+    pthread_mutex_init(&session->lock, NULL);
+    pcow_s3_settings *s = &session->settings;
+    *s = *options;
     if ((unsigned)s->addressing > PCOW_ADDRESSING_HOST)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "%d is no way of addressing a bucket",
                          (int)s->addressing);
@@ -42,72 +41,49 @@ static pcow_status keep_options(pcow_storage *storage, const pcow_storage_option
         &s->endpoint,      &s->region,  &s->profile,    &s->access_key_id, &s->secret_access_key,
         &s->session_token, &s->ca_file, &s->encryption, &s->kms_key_id,    &s->kms_bucket_key};
     for (size_t i = 0; i < PCOW_COUNT_OF(texts); i++)
-        *texts[i] = keep(&storage->arena, *texts[i]);
-    return pcow_arena_status(&storage->arena, error);
-}
-
-pcow_status pcow_storage_new(const pcow_storage_options *options, pcow_storage **storage,
-                             pcow_error *error) {
-    PCOW_REQUIRE(storage, error);
-    pcow_storage *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
-    atomic_init(&made->references, 1);
-    pthread_mutex_init(&made->lock, NULL);
-    const pcow_status status = keep_options(made, options, error);
-    if (status == PCOW_OK)
-        *storage = made;
-    else
-        pcow_storage_free(made);
-    return status;
-}
-
-pcow_status pcow_storage_hold(pcow_storage *storage, pcow_storage **held, pcow_error *error) {
-    if (!storage)
-        return pcow_storage_new(NULL, held, error);
-    storage->references++;
-    *held = storage;
-    return PCOW_OK;
+        *texts[i] = keep(&session->arena, *texts[i]);
+    return pcow_arena_status(&session->arena, error);
 }
 
 /* After a fork the connections are the parent's: even closing them would write to them. */
-static void disown_inherited(pcow_storage *storage) {
-    if (storage->process != getpid())
-        storage->idle_count = 0;
-    storage->process = getpid();
+static void disown_inherited(pcow_s3_session *session) {
+    if (session->process != getpid())
+        session->idle_count = 0;
+    session->process = getpid();
 }
 
-void pcow_storage_free(pcow_storage *storage) {
-    if (!storage || --storage->references > 0)
+void pcow_s3_session_free(pcow_s3_session *session) {
+    if (!session)
         return;
-    disown_inherited(storage);
-    for (size_t i = 0; i < storage->idle_count; i++)
-        pcow_http_disconnect(storage->idle[i]);
-    pthread_mutex_destroy(&storage->lock);
-    pcow_arena_free(&storage->credentials_arena);
-    pcow_arena_free(&storage->arena);
-    free(storage);
+    disown_inherited(session);
+    for (size_t i = 0; i < session->idle_count; i++)
+        pcow_http_disconnect(session->idle[i]);
+    pthread_mutex_destroy(&session->lock);
+    pcow_arena_free(&session->credentials_arena);
+    pcow_arena_free(&session->arena);
+    free(session);
 }
 
-static pcow_status settle(pcow_storage *storage, pcow_error *error) {
-    pcow_s3_settings settled = storage->settings;
+static pcow_status settle(pcow_s3_session *session, pcow_error *error) {
+    pcow_s3_settings settled = session->settings;
     PCOW_TRY(pcow_s3_load_libraries(error));
-    PCOW_TRY(pcow_s3_settle(&settled, &storage->arena, error));
-    storage->settings = settled;
+    PCOW_TRY(pcow_s3_settle(&settled, &session->arena, error));
+    session->settings = settled;
     if (!settled.credentials)
-        storage->credentials =
+        session->credentials =
             (pcow_credentials){sizeof(pcow_credentials), settled.access_key_id,
                                settled.secret_access_key, settled.session_token, 0};
-    storage->is_settled = true;
+    session->is_settled = true;
     return PCOW_OK;
 }
 
 pcow_status pcow_storage_settings(pcow_storage *storage, const pcow_s3_settings **settings,
                                   pcow_error *error) {
-    pthread_mutex_lock(&storage->lock);
-    const pcow_status status = storage->is_settled ? PCOW_OK : settle(storage, error);
-    pthread_mutex_unlock(&storage->lock);
-    *settings = &storage->settings;
+    pcow_s3_session *session = storage->session;
+    pthread_mutex_lock(&session->lock);
+    const pcow_status status = session->is_settled ? PCOW_OK : settle(session, error);
+    pthread_mutex_unlock(&session->lock);
+    *settings = &session->settings;
     return status;
 }
 
@@ -116,11 +92,11 @@ static bool is_same_text(const char *a, const char *b) {
 }
 
 bool pcow_storage_is_same_server(const pcow_storage *a, const pcow_storage *b) {
-    return is_same_text(a->settings.endpoint, b->settings.endpoint);
+    return is_same_text(a->session->settings.endpoint, b->session->settings.endpoint);
 }
 
 bool pcow_storage_is_alike(const pcow_storage *a, const pcow_storage *b) {
-    const pcow_s3_settings *x = &a->settings, *y = &b->settings;
+    const pcow_s3_settings *x = &a->session->settings, *y = &b->session->settings;
     return pcow_storage_is_same_server(a, b) && is_same_text(x->access_key_id, y->access_key_id) &&
            x->credentials == y->credentials && x->credentials_context == y->credentials_context;
 }
@@ -137,9 +113,9 @@ static pcow_status copy_credentials(const pcow_credentials *from, pcow_arena *ar
     return PCOW_OK;
 }
 
-static pcow_status renew_credentials(pcow_storage *storage, pcow_error *error) {
-    const pcow_s3_settings *settings = &storage->settings;
-    const pcow_credentials *old = &storage->credentials;
+static pcow_status renew_credentials(pcow_s3_session *session, pcow_error *error) {
+    const pcow_s3_settings *settings = &session->settings;
+    const pcow_credentials *old = &session->credentials;
     const bool are_good =
         old->access_key_id && (!old->expires || time(NULL) + RENEWAL_MARGIN_SECONDS < old->expires);
     if (are_good)
@@ -149,59 +125,48 @@ static pcow_status renew_credentials(pcow_storage *storage, pcow_error *error) {
     pcow_callback_prepare(&heard);
     PCOW_TRY(pcow_callback_status(
         settings->credentials(settings->credentials_context, &given, &heard), &heard, error));
-    storage->credentials.access_key_id = NULL;
-    pcow_arena_free(&storage->credentials_arena);
-    return copy_credentials(&given, &storage->credentials_arena, &storage->credentials, error);
+    session->credentials.access_key_id = NULL;
+    pcow_arena_free(&session->credentials_arena);
+    return copy_credentials(&given, &session->credentials_arena, &session->credentials, error);
 }
 
 pcow_status pcow_storage_credentials(pcow_storage *storage, pcow_arena *arena,
                                      pcow_credentials *credentials, pcow_error *error) {
-    pthread_mutex_lock(&storage->lock);
-    pcow_status status = renew_credentials(storage, error);
+    pcow_s3_session *session = storage->session;
+    pthread_mutex_lock(&session->lock);
+    pcow_status status = renew_credentials(session, error);
     if (status == PCOW_OK)
-        status = copy_credentials(&storage->credentials, arena, credentials, error);
-    pthread_mutex_unlock(&storage->lock);
+        status = copy_credentials(&session->credentials, arena, credentials, error);
+    pthread_mutex_unlock(&session->lock);
     return status;
 }
 
 bool pcow_storage_expire_credentials(pcow_storage *storage) {
-    if (!storage->settings.credentials)
+    pcow_s3_session *session = storage->session;
+    if (!session->settings.credentials)
         return false;
-    pthread_mutex_lock(&storage->lock);
-    storage->credentials.access_key_id = NULL;
-    pthread_mutex_unlock(&storage->lock);
+    pthread_mutex_lock(&session->lock);
+    session->credentials.access_key_id = NULL;
+    pthread_mutex_unlock(&session->lock);
     return true;
 }
 
 void *pcow_storage_take_connection(pcow_storage *storage) {
-    pthread_mutex_lock(&storage->lock);
-    disown_inherited(storage);
-    void *connection = storage->idle_count ? storage->idle[--storage->idle_count] : NULL;
-    pthread_mutex_unlock(&storage->lock);
+    pcow_s3_session *session = storage->session;
+    pthread_mutex_lock(&session->lock);
+    disown_inherited(session);
+    void *connection = session->idle_count ? session->idle[--session->idle_count] : NULL;
+    pthread_mutex_unlock(&session->lock);
     return connection;
 }
 
 void pcow_storage_return_connection(pcow_storage *storage, void *connection) {
-    pthread_mutex_lock(&storage->lock);
-    const bool is_kept = connection && storage->idle_count < MOST_IDLE;
+    pcow_s3_session *session = storage->session;
+    pthread_mutex_lock(&session->lock);
+    const bool is_kept = connection && session->idle_count < MOST_IDLE;
     if (is_kept)
-        storage->idle[storage->idle_count++] = connection;
-    pthread_mutex_unlock(&storage->lock);
+        session->idle[session->idle_count++] = connection;
+    pthread_mutex_unlock(&session->lock);
     if (!is_kept)
         pcow_http_disconnect(connection);
-}
-
-pcow_status pcow_storage_for(pcow_storage *storage, size_t count, pcow_task_fn task, void *context,
-                             pcow_error *error) {
-    if (count == 0)
-        return PCOW_OK;
-    const pcow_s3_settings *settings;
-    PCOW_TRY(pcow_storage_settings(storage, &settings, error));
-    pcow_run_options options = PCOW_INIT(pcow_run_options);
-    options.threads = PCOW_MIN(count, settings->connections);
-    pcow_pool *pool;
-    PCOW_TRY(pcow_pool_new(&options, &pool, error));
-    const pcow_status status = pcow_pool_for(pool, count, task, context, error);
-    pcow_pool_free(pool);
-    return status;
 }

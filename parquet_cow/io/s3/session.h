@@ -1,13 +1,16 @@
-/* What is behind a pcow_storage: settings, credentials and idle connections, for any thread. */
+/* What a pcow_storage has for S3: settings, credentials and idle connections, for any thread. */
 #ifndef PCOW_IO_S3_SESSION_H
 #define PCOW_IO_S3_SESSION_H
 
-#include "base/pool.h"
+#include "io/backend.h"
 #include "io/s3/settings.h"
 
-/* Gives one more reference to `storage`, or a new one with the defaults if that is NULL. End it
- * with pcow_storage_free. */
-pcow_status pcow_storage_hold(pcow_storage *storage, pcow_storage **held, pcow_error *error);
+typedef struct pcow_s3_session pcow_s3_session;
+
+/* Free it after a failure too. NULL is allowed there. */
+pcow_status pcow_s3_session_new(const pcow_storage_options *options, pcow_s3_session **session,
+                                pcow_error *error);
+void pcow_s3_session_free(pcow_s3_session *session);
 
 /* Settles them at the first call. They then last, unchanged, as long as the storage. */
 pcow_status pcow_storage_settings(pcow_storage *storage, const pcow_s3_settings **settings,
@@ -27,9 +30,5 @@ bool pcow_storage_expire_credentials(pcow_storage *storage);
 /* An idle connection of http.h, or NULL. */
 void *pcow_storage_take_connection(pcow_storage *storage);
 void pcow_storage_return_connection(pcow_storage *storage, void *connection);
-
-/* Runs tasks that wait for the network, on as many threads as the storage has connections. */
-pcow_status pcow_storage_for(pcow_storage *storage, size_t count, pcow_task_fn task, void *context,
-                             pcow_error *error);
 
 #endif

@@ -1,8 +1,20 @@
 #include "io/s3/staged.h"
 
-#include "io/posix.h"
+#include <stdlib.h>
+
+#include "io/s3/guards.h"
 #include "io/s3/properties.h"
 #include "io/s3/reader.h"
+#include "io/s3/writer.h"
+
+typedef struct pcow_s3_staged {
+    pcow_s3_writer writer; /* first, as the context of its sink */
+    pcow_storage *storage;
+    bool replaces_source;
+    pcow_etag expected;
+    pcow_s3_guards guards;
+    pcow_arena arena;
+} pcow_s3_staged;
 
 /* `headers` came with `model`. */
 static pcow_status take_after(pcow_s3_staged *staged, const char *model, const pcow_header *headers,
@@ -32,22 +44,30 @@ static pcow_status take_after_present(pcow_s3_staged *staged, const char *model,
     return status;
 }
 
-pcow_status pcow_s3_staged_begin(pcow_s3_staged *staged, pcow_storage *storage,
-                                 pcow_s3_target target, const pcow_source *source, const char *like,
-                                 pcow_error *error) {
-    const pcow_s3_reader *object = pcow_s3_reader_of(source);
-    *staged = (pcow_s3_staged){.source = source, .guards = {&staged->arena}};
-    PCOW_TRY(
-        pcow_storage_hold(storage || !object ? storage : object->storage, &staged->storage, error));
-    PCOW_TRY(pcow_s3_writer_begin(&staged->writer, staged->storage, &target, source, error));
+pcow_status pcow_s3_staged_new(void *storage, const pcow_new_file *file, pcow_sink *sink,
+                               pcow_error *error) {
+    pcow_writing *order = (pcow_writing *)file;
+    pcow_s3_staged *staged = malloc(sizeof *staged);
+    if (!staged)
+        return PCOW_OUT_OF_MEMORY(error);
+    *staged = (pcow_s3_staged){.storage = storage, .guards = {&staged->arena}};
+    *sink = pcow_s3_writer_sink(&staged->writer);
+    const pcow_s3_target target = {
+        file->path, .properties = order->audience ? order->audience->encryption : NULL,
+        .is_staged = order->is_staged};
+    PCOW_TRY(pcow_s3_writer_begin(&staged->writer, storage, &target, order->source, error));
     /* Another bucket has its own keys for encryption, and its own defaults. */
-    if (!object || !pcow_storage_is_same_server(staged->storage, object->storage) ||
-        !pcow_s3_is_same_bucket(target.path, object->path))
-        return pcow_s3_is_same_bucket(target.path, like)
-                   ? take_after_present(staged, like, 0, error)
+    const pcow_s3_reader *object = pcow_s3_reader_of(order->source);
+    const bool is_akin = object && pcow_storage_is_same_server(storage, object->storage) &&
+                         pcow_s3_is_same_bucket(target.path, object->path);
+    const bool is_conditional = file->expected && (is_akin || !order->replaces_source);
+    pcow_error_copy_text(staged->expected.text, sizeof staged->expected.text, file->expected);
+    staged->writer.upload.target.expected = is_conditional ? &staged->expected : NULL;
+    staged->replaces_source = order->replaces_source &= is_akin;
+    if (!is_akin)
+        return pcow_s3_is_same_bucket(target.path, file->like)
+                   ? take_after_present(staged, file->like, 0, error)
                    : PCOW_OK;
-    staged->replaces_source = strcmp(target.path, object->path) == 0;
-    staged->writer.upload.target.expected = staged->replaces_source ? &object->etag : NULL;
     const unsigned kept = PCOW_KEEP_LABELS | (target.is_staged          ? 0
                                               : staged->replaces_source ? PCOW_KEEP_PLACE
                                                                         : PCOW_KEEP_CLASS);
@@ -67,17 +87,11 @@ static pcow_status check_still_there(const pcow_s3_staged *staged, pcow_error *e
     return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, PCOW_S3_CHANGED), error, target->path);
 }
 
-pcow_status pcow_s3_staged_publish(pcow_s3_staged *staged, pcow_error *error) {
-    PCOW_TRY(pcow_posix_check_unchanged(staged->source, error));
+pcow_status pcow_s3_staged_publish(void *writing, pcow_error *error) {
+    pcow_s3_staged *staged = writing;
     if (staged->replaces_source)
         PCOW_TRY(check_still_there(staged, error));
-    const pcow_status status = pcow_s3_writer_publish(&staged->writer, NULL, error);
-    /* A write whose answer was lost may have happened. */
-    if (status == PCOW_IO_ERROR && staged->replaces_source &&
-        check_still_there(staged, NULL) != PCOW_OK)
-        return pcow_error_append(pcow_past_commit(status, error), error,
-                                 "; the change may be made");
-    PCOW_TRY(status);
+    PCOW_TRY(pcow_s3_writer_publish(&staged->writer, error));
     const pcow_s3_target *target = &staged->writer.upload.target;
     const pcow_status kept =
         pcow_s3_keep_owner(staged->storage, target->path, &staged->guards, error);
@@ -86,8 +100,9 @@ pcow_status pcow_s3_staged_publish(pcow_s3_staged *staged, pcow_error *error) {
                : kept;
 }
 
-void pcow_s3_staged_end(pcow_s3_staged *staged) {
+void pcow_s3_staged_free(void *writing) {
+    pcow_s3_staged *staged = writing;
     pcow_s3_writer_end(&staged->writer);
     pcow_arena_free(&staged->arena);
-    pcow_storage_free(staged->storage);
+    free(staged);
 }

@@ -86,7 +86,8 @@ pcow_status pcow_s3_upload_send(pcow_s3_upload *upload, pcow_error *error) {
         PCOW_TRY(status);
     }
     const size_t count = pcow_s3_upload_count(upload);
-    PCOW_TRY(pcow_storage_for(upload->storage, count - upload->sent, send_part, upload, error));
+    PCOW_TRY(pcow_for_requests(upload->storage, upload->target.path, count - upload->sent,
+                               send_part, upload, error));
     upload->sent = count;
     upload->waiting_bytes = 0;
     return PCOW_OK;
@@ -161,63 +162,6 @@ pcow_status pcow_s3_abort(pcow_storage *storage, const char *path, const char *i
         pcow_s3_is_missing(&reply))
         status = PCOW_OK;
     pcow_s3_reply_free(&reply);
-    pcow_arena_free(&arena);
-    return status;
-}
-
-/* `id` is the only one wanted, or NULL. */
-static pcow_status list_uploads(pcow_storage *storage, const char *path, const char *id,
-                                pcow_arena *arena, pcow_buffer *uploads, pcow_error *error) {
-    const pcow_s3_query query = {.what = PCOW_S3_UPLOADS, .prefix = path};
-    pcow_buffer all = {0};
-    const pcow_status status = pcow_s3_list(storage, &query, arena, &all, error);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_s3_entry, all); i++) {
-        const pcow_s3_entry *upload = &PCOW_ITEMS(pcow_s3_entry, all)[i];
-        if (upload->id && (!id || strcmp(upload->id, id) == 0) &&
-            (!upload->name[0] || pcow_ends_with(path, "/")))
-            pcow_buffer_append(uploads, upload, sizeof *upload);
-    }
-    pcow_buffer_free(&all);
-    return status == PCOW_OK ? pcow_buffer_status(uploads, error) : status;
-}
-
-/* MinIO takes a prefix for a whole key. With none it lists, on one page, the uploads of every
- * bucket. So a folder that seems to have none is looked for there, and each hit confirmed. */
-pcow_status pcow_s3_find_uploads(pcow_storage *storage, const char *path, pcow_arena *arena,
-                                 pcow_buffer *uploads, pcow_error *error) {
-    const size_t before = uploads->size, scheme = strlen(PCOW_S3_SCHEME);
-    PCOW_TRY(list_uploads(storage, path, NULL, arena, uploads, error));
-    if (uploads->size > before || !pcow_ends_with(path, "/"))
-        return PCOW_OK;
-    const pcow_bytes bucket = pcow_bytes_of(path, scheme + strcspn(path + scheme, "/") + 1);
-    const pcow_s3_query query = {.what = PCOW_S3_UPLOADS,
-                                 .prefix = pcow_arena_text(arena, bucket),
-                                 .enough = 1,
-                                 .may_be_denied = true};
-    PCOW_TRY(pcow_arena_status(arena, error));
-    pcow_buffer all = {0};
-    pcow_status status = pcow_s3_list(storage, &query, arena, &all, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_s3_entry, all); i++) {
-        const pcow_s3_entry *upload = &PCOW_ITEMS(pcow_s3_entry, all)[i];
-        if (upload->id && pcow_starts_with(upload->path, path))
-            status = list_uploads(storage, upload->path, upload->id, arena, uploads, error);
-    }
-    pcow_buffer_free(&all);
-    return status;
-}
-
-pcow_status pcow_s3_abort_all(pcow_storage *storage, const char *path, pcow_error *error) {
-    if (!pcow_is_s3(path))
-        return PCOW_OK;
-    pcow_arena arena = {0};
-    pcow_buffer uploads = {0};
-    pcow_status status = list_uploads(storage, path, NULL, &arena, &uploads, error);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_s3_entry, uploads); i++) {
-        const pcow_s3_entry *upload = &PCOW_ITEMS(pcow_s3_entry, uploads)[i];
-        const pcow_status aborted = pcow_s3_abort(storage, upload->path, upload->id, error);
-        status = aborted == PCOW_OK ? status : aborted;
-    }
-    pcow_buffer_free(&uploads);
     pcow_arena_free(&arena);
     return status;
 }

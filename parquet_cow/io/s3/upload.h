@@ -3,8 +3,7 @@
 #ifndef PCOW_IO_S3_UPLOAD_H
 #define PCOW_IO_S3_UPLOAD_H
 
-#include "io/cache.h"
-#include "io/s3/list.h"
+#include "io/s3/object.h"
 
 #define PCOW_S3_LEAST_PART ((uint64_t)5 << 20) /* but for the last */
 #define PCOW_S3_LARGEST_PART ((uint64_t)5 << 30)
@@ -20,7 +19,7 @@ typedef struct pcow_s3_upload {
         uint64_t size;
     } origin;       /* of the copied parts */
     const char *id; /* NULL until it has begun, and again when it is complete */
-    pcow_s3_token token;
+    pcow_token token;
     pcow_buffer parts;
     size_t sent; /* the parts after these wait, to go in parallel */
     uint64_t waiting_bytes;
@@ -46,16 +45,8 @@ pcow_status pcow_s3_upload_complete(pcow_s3_upload *upload, pcow_etag *written, 
 /* Aborts it, unless it is complete. */
 void pcow_s3_upload_end(pcow_s3_upload *upload);
 
-/* Appends a pcow_s3_entry for each unfinished upload to a key, or to any below a `path` that ends
- * with "/". */
-pcow_status pcow_s3_find_uploads(pcow_storage *storage, const char *path, pcow_arena *arena,
-                                 pcow_buffer *uploads, pcow_error *error);
-
 /* One that is gone already is no failure. */
 pcow_status pcow_s3_abort(pcow_storage *storage, const char *path, const char *id,
                           pcow_error *error);
-
-/* Aborts those of them that one listing shows, and goes on after a failure. */
-pcow_status pcow_s3_abort_all(pcow_storage *storage, const char *path, pcow_error *error);
 
 #endif

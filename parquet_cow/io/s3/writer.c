@@ -55,7 +55,7 @@ static pcow_status end_run(pcow_s3_writer *writer, pcow_error *error) {
         return gather_run(writer, writer->run.size, error);
     if (lacking > 0) {
         const pcow_byte_span exact = {writer->run.offset, lacking};
-        PCOW_TRY(pcow_cache_prefetch(pcow_s3_reader_of(writer->origin)->cache, &exact, 1, error));
+        PCOW_TRY(pcow_source_prefetch(writer->origin, &exact, 1, error));
         PCOW_TRY(gather_run(writer, lacking, error));
     }
     if (gathered > 0)
@@ -84,7 +84,7 @@ static pcow_status copy_range(void *context, const pcow_source *source, uint64_t
                               uint64_t size, uint64_t *copied, pcow_error *error) {
     pcow_s3_writer *writer = context;
     *copied = 0;
-    if (!writer->origin || source->context != writer->origin->context)
+    if (!writer->origin || source->context != pcow_s3_reader_of(writer->origin))
         return PCOW_OK;
     if (offset != writer->run.offset + writer->run.size) {
         PCOW_TRY(end_run(writer, error));
@@ -113,19 +113,26 @@ pcow_status pcow_s3_writer_begin(pcow_s3_writer *writer, pcow_storage *storage,
 }
 
 pcow_sink pcow_s3_writer_sink(pcow_s3_writer *writer) {
-    return (pcow_sink){sizeof(pcow_sink), writer, write_bytes, copy_range};
+    return (pcow_sink){sizeof(pcow_sink), writer, write_bytes, .copy = copy_range};
 }
 
-pcow_status pcow_s3_writer_publish(pcow_s3_writer *writer, pcow_etag *written, pcow_error *error) {
+pcow_status pcow_s3_writer_announce(void *writing, pcow_error *error) {
+    pcow_s3_writer *writer = writing;
+    PCOW_TRY(end_run(writer, error));
+    if (writer->gathered.size > 0)
+        PCOW_TRY(pcow_s3_upload_add(&writer->upload, &writer->gathered, error));
+    return pcow_s3_upload_send(&writer->upload, error);
+}
+
+pcow_status pcow_s3_writer_publish(pcow_s3_writer *writer, pcow_error *error) {
     pcow_s3_upload *upload = &writer->upload;
     PCOW_TRY(end_run(writer, error));
     if (!upload->target.is_staged && pcow_s3_upload_count(upload) == 0 &&
         writer->gathered.size <= LARGEST_PUT)
         return pcow_s3_put(upload->storage, &upload->target, pcow_buffer_bytes(&writer->gathered),
-                           written, error);
-    if (writer->gathered.size > 0)
-        PCOW_TRY(pcow_s3_upload_add(upload, &writer->gathered, error));
-    return pcow_s3_upload_complete(upload, written, error);
+                           NULL, error);
+    PCOW_TRY(pcow_s3_writer_announce(writer, error));
+    return pcow_s3_upload_complete(upload, NULL, error);
 }
 
 void pcow_s3_writer_end(pcow_s3_writer *writer) {

@@ -21,8 +21,11 @@ pcow_status pcow_s3_writer_begin(pcow_s3_writer *writer, pcow_storage *storage,
 
 pcow_sink pcow_s3_writer_sink(pcow_s3_writer *writer);
 
-/* Makes the object appear, whole. `written` may be NULL. */
-pcow_status pcow_s3_writer_publish(pcow_s3_writer *writer, pcow_etag *written, pcow_error *error);
+/* Begins the upload if need be, and sends all that it has. */
+pcow_status pcow_s3_writer_announce(void *writing, pcow_error *error);
+
+/* Makes the object appear, whole. */
+pcow_status pcow_s3_writer_publish(pcow_s3_writer *writer, pcow_error *error);
 
 /* Leaves nothing behind of an object that was not published. A zeroed writer is allowed. */
 void pcow_s3_writer_end(pcow_s3_writer *writer);

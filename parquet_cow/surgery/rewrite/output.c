@@ -29,18 +29,9 @@ static pcow_status flush_gathered(pcow_output *output, pcow_error *error) {
 }
 
 static pcow_status sink_copy(pcow_output *output, pcow_piece piece, pcow_error *error) {
-    const pcow_sink *sink = output->sink;
-    uint64_t done = 0;
+    uint64_t done;
     PCOW_TRY(flush_gathered(output, error));
-    if (sink->copy) {
-        pcow_error heard;
-        pcow_callback_prepare(&heard);
-        PCOW_TRY(pcow_callback_status(
-            sink->copy(sink->context, output->source, piece.offset, piece.size, &done, &heard),
-            &heard, error));
-    }
-    if (done > piece.size)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the sink copied more than it was asked to");
+    PCOW_TRY(pcow_sink_copy(output->sink, output->source, piece.offset, piece.size, &done, error));
     for (; done < piece.size; done += GATHERED_SIZE) {
         PCOW_TRY(pcow_source_load(output->source, piece.offset + done,
                                   PCOW_MIN(piece.size - done, (uint64_t)GATHERED_SIZE),

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "io/posix.h"
+#include "io/local.h"
 #include "surgery/references.h"
 #include "surgery/rewrite/assembly.h"
 #include "surgery/rewrite/report.h"
@@ -127,7 +127,7 @@ static pcow_status run(rewrite *self, pcow_error *error) {
                                     .budget = MEMORY_BUDGET};
     PCOW_TRY(pcow_pool_pipeline(self->context.pool, &pipeline, error));
     PCOW_TRY(finish(self, error));
-    return pcow_posix_check_unchanged(self->output.source, error);
+    return pcow_check_unchanged(self->output.source, error);
 }
 
 pcow_status pcow_rewrite(const pcow_edit *edit, pcow_rewrite_target destination, pcow_pool *pool,

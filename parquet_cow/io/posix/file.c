@@ -1,4 +1,4 @@
-#include "io/posix.h"
+#include "io/posix/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,11 +10,45 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include <inttypes.h>
 
 typedef struct local_file {
     int descriptor;
     struct stat opened;
+    pcow_posix_version version;
 } local_file;
+
+pcow_posix_version pcow_posix_version_of(const struct stat *facts) {
+    pcow_posix_version version;
+    (void)snprintf(version.text, sizeof version.text, "%" PRIx64 " %" PRIx64,
+                   pcow_nanoseconds(facts->st_mtim), (uint64_t)facts->st_ino);
+    return version;
+}
+
+pcow_identity pcow_posix_identity(uint64_t size, const char *version) {
+    char *rest;
+    const uint64_t modified = strtoull(version, &rest, 16);
+    return (pcow_identity){size, {modified, strtoull(rest, NULL, 16)}};
+}
+
+pcow_status pcow_posix_look(pcow_entry *entry, pcow_error *error) {
+    struct stat facts;
+    const bool found = lstat(entry->path, &facts) == 0;
+    entry->is_link = found && S_ISLNK(facts.st_mode);
+    if (!found || (entry->is_link && stat(entry->path, &facts) != 0)) {
+        entry->kind = found ? PCOW_ENTRY_BROKEN_LINK : PCOW_ENTRY_GONE;
+        return !found && errno == ENOENT
+                   ? PCOW_OK
+                   : pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, entry->path);
+    }
+    entry->kind = S_ISREG(facts.st_mode)   ? PCOW_ENTRY_FILE
+                  : S_ISDIR(facts.st_mode) ? PCOW_ENTRY_DIRECTORY
+                                           : PCOW_ENTRY_OTHER;
+    entry->identity =
+        (pcow_identity){(uint64_t)facts.st_size, {pcow_nanoseconds(facts.st_mtim), facts.st_ino}};
+    entry->changed = pcow_nanoseconds(facts.st_ctim);
+    return PCOW_OK;
+}
 
 static pcow_status read_local(void *context, uint64_t offset, size_t size, void *out,
                               pcow_error *error) {
@@ -38,9 +72,11 @@ static void close_local(void *context) {
     free(file);
 }
 
-static pcow_status open_local(const char *path, local_file *file, pcow_error *error) {
+static pcow_status open_local(const char *path, local_file *file, bool *is_missing,
+                              pcow_error *error) {
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
     file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    *is_missing = file->descriptor < 0 && errno == ENOENT;
     if (file->descriptor < 0 || fstat(file->descriptor, &file->opened) != 0)
         return PCOW_FAIL_ERRNO(error, "cannot open");
     if (!S_ISREG(file->opened.st_mode))
@@ -49,22 +85,30 @@ static pcow_status open_local(const char *path, local_file *file, pcow_error *er
     return PCOW_OK;
 }
 
-pcow_status pcow_posix_open(const char *path, pcow_source *source, pcow_error *error) {
+pcow_status pcow_posix_open(void *context, const char *path, uint64_t size, pcow_source *source,
+                            bool *is_missing, pcow_error *error) {
+    (void)context, (void)size;
     local_file *file = calloc(1, sizeof *file);
     if (!file)
         return PCOW_OUT_OF_MEMORY(error);
-    const pcow_status status = open_local(path, file, error);
+    const pcow_status status = open_local(path, file, is_missing, error);
     if (status != PCOW_OK) {
         close_local(file);
         return pcow_in_file(status, error, path);
     }
-    const uint64_t size = (uint64_t)file->opened.st_size;
-    *source = (pcow_source){sizeof *source, file, path, size, read_local, close_local};
+    file->version = pcow_posix_version_of(&file->opened);
+    *source = (pcow_source){sizeof *source,
+                            file,
+                            path,
+                            (uint64_t)file->opened.st_size,
+                            read_local,
+                            close_local,
+                            .version = file->version.text};
     return PCOW_OK;
 }
 
 static const local_file *local_file_of(const pcow_source *source) {
-    return source->read == read_local ? source->context : NULL;
+    return source && source->read == read_local ? source->context : NULL;
 }
 
 const struct stat *pcow_posix_stat(const pcow_source *source) {
@@ -77,7 +121,7 @@ int pcow_posix_descriptor(const pcow_source *source) {
     return file ? file->descriptor : -1;
 }
 
-pcow_status pcow_posix_check_unchanged(const pcow_source *source, pcow_error *error) {
+pcow_status pcow_check_unchanged(const pcow_source *source, pcow_error *error) {
     const local_file *file = local_file_of(source);
     struct stat now;
     if (!file)
@@ -92,7 +136,7 @@ pcow_status pcow_posix_check_unchanged(const pcow_source *source, pcow_error *er
     return pcow_in_file(PCOW_CONFLICT, error, source->name);
 }
 
-bool pcow_posix_is_source(const pcow_source *source, const char *path) {
+bool pcow_is_source_at(const pcow_source *source, const char *path) {
     const struct stat *opened = pcow_posix_stat(source);
     struct stat named;
     return opened && stat(path, &named) == 0 && named.st_dev == opened->st_dev &&
@@ -103,7 +147,7 @@ bool pcow_posix_was_source(const pcow_source *source, const char *path) {
     struct stat named, reopened;
     if (!local_file_of(source))
         return false;
-    if (pcow_posix_is_source(source, path) || strcmp(source->name, path) == 0)
+    if (pcow_is_source_at(source, path) || strcmp(source->name, path) == 0)
         return true;
     return stat(path, &named) == 0 && stat(source->name, &reopened) == 0 &&
            named.st_dev == reopened.st_dev && named.st_ino == reopened.st_ino;
@@ -127,7 +171,21 @@ pcow_status pcow_posix_write(int descriptor, pcow_bytes bytes, pcow_error *error
     return PCOW_OK;
 }
 
-pcow_status pcow_posix_flush_parent(const char *path, pcow_error *error) {
+pcow_status pcow_flush(const char *path, pcow_error *error) {
+    if (!pcow_is_local(path))
+        return PCOW_OK;
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    const pcow_status status = descriptor >= 0 && fsync(descriptor) == 0
+                                   ? PCOW_OK
+                                   : PCOW_FAIL_ERRNO(error, "cannot flush");
+    if (descriptor >= 0)
+        close(descriptor);
+    return pcow_in_file(status, error, path);
+}
+
+pcow_status pcow_flush_parent(const char *path, pcow_error *error) {
+    if (!pcow_is_local(path))
+        return PCOW_OK;
     /* This follows a rename, which cannot be taken back, so it must not run out of memory. */
     char copy[PATH_MAX];
     (void)snprintf(copy, sizeof copy, "%s", path);

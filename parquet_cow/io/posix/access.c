@@ -1,4 +1,4 @@
-#include "io/access.h"
+#include "io/posix/access.h"
 
 #include <errno.h>
 #include <linux/posix_acl_xattr.h>

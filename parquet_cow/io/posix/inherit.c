@@ -1,4 +1,4 @@
-#include "io/inherit.h"
+#include "io/posix/inherit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,9 +8,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/arguments.h"
 #include "io/labels.h"
-#include "io/posix.h"
-#include "io/s3/address.h"
+#include "io/posix/file.h"
 
 #define DEFAULT_ACL_ATTRIBUTE "system.posix_acl_default"
 
@@ -146,7 +146,7 @@ static pcow_status take_after(int descriptor, const char *place, const char *lik
 
 pcow_status pcow_take_after(int descriptor, const char *place, const char *like,
                             pcow_error *error) {
-    if (pcow_is_s3(like))
+    if (!pcow_is_local(like))
         return PCOW_OK;
     const int model = open(like, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     const pcow_status status = take_after(descriptor, place, like, model, error);
@@ -172,4 +172,20 @@ pcow_status pcow_write_file_like(const char *path, const char *like, pcow_bytes 
     const pcow_status status = fill(descriptor, path, like, bytes, error);
     close(descriptor);
     return status;
+}
+
+pcow_status pcow_storage_take_after(const char *path, const char *like, pcow_error *error) {
+    PCOW_REQUIRE(path, error);
+    if (!like || !pcow_is_local(path) || !pcow_is_local(like))
+        return PCOW_OK;
+    const int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
+    struct stat facts;
+    pcow_status status = fstat(file, &facts) == 0 ? PCOW_OK : PCOW_FAIL_ERRNO(error, "cannot open");
+    if (status == PCOW_OK && S_ISREG(facts.st_mode) && facts.st_nlink == 1 &&
+        facts.st_uid == geteuid())
+        status = pcow_take_after(file, path, like, error);
+    close(file);
+    return pcow_in_file(status, error, path);
 }

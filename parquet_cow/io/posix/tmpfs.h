@@ -1,10 +1,10 @@
 /* Fills a file on tmpfs, where a write is work for the processor, and most of that work is getting
  * small pages. So past its first few MiB, the file gets huge ones where the kernel has them. */
-#ifndef PCOW_IO_TMPFS_H
-#define PCOW_IO_TMPFS_H
+#ifndef PCOW_IO_POSIX_TMPFS_H
+#define PCOW_IO_POSIX_TMPFS_H
 
 #include "base/pool.h"
-#include "io/copy.h"
+#include "io/posix/copy.h"
 
 /* Before `size` bytes are written at `offset`, the file's end. It may lengthen the file by them. */
 void pcow_tmpfs_prepare(int descriptor, uint64_t offset, uint64_t size);

@@ -1,6 +1,6 @@
 /* Copies bytes between two local files without moving them through our memory. */
-#ifndef PCOW_IO_COPY_H
-#define PCOW_IO_COPY_H
+#ifndef PCOW_IO_POSIX_COPY_H
+#define PCOW_IO_POSIX_COPY_H
 
 #include <stddef.h>
 #include <stdint.h>

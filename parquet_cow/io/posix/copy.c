@@ -1,4 +1,4 @@
-#include "io/copy.h"
+#include "io/posix/copy.h"
 
 #include <errno.h>
 #include <stdbool.h>

@@ -1,8 +1,8 @@
 /* New local files take after the data that they are made from or for. */
-#ifndef PCOW_IO_INHERIT_H
-#define PCOW_IO_INHERIT_H
+#ifndef PCOW_IO_POSIX_INHERIT_H
+#define PCOW_IO_POSIX_INHERIT_H
 
-#include "io/access.h"
+#include "io/posix/access.h"
 
 /* Of a file that is yet to get its access. */
 enum { PCOW_PRIVATE_MODE = 0600 };
@@ -17,11 +17,7 @@ pcow_status pcow_narrow_to_reach(pcow_access *access, const char *path, const ch
                                  pcow_error *error);
 
 /* Opens a new, private file, which is or will be in `place`, to those who can read `like`, a file
- * or a directory. For data in S3 there is no telling who they are, so it stays private. */
+ * or a directory. Off the disk there is no telling who they are, so it stays private. */
 pcow_status pcow_take_after(int descriptor, const char *place, const char *like, pcow_error *error);
-
-/* Makes a new file, and flushes it. With no `like`, the umask decides who may use it. */
-pcow_status pcow_write_file_like(const char *path, const char *like, pcow_bytes bytes,
-                                 pcow_error *error);
 
 #endif

@@ -1,4 +1,5 @@
-#include "io/replaceable.h"
+/* Foresees the renames and removals that the system would refuse. */
+#include "io/local.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,8 +8,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "io/s3/address.h"
 
 #ifndef STATX_ATTR_MOUNT_ROOT
 #define STATX_ATTR_MOUNT_ROOT 0x2000
@@ -57,5 +56,5 @@ static pcow_status check(const char *path, pcow_error *error) {
 }
 
 pcow_status pcow_check_replaceable(const char *path, pcow_error *error) {
-    return pcow_is_s3(path) ? PCOW_OK : pcow_in_file(check(path, error), error, path);
+    return !pcow_is_local(path) ? PCOW_OK : pcow_in_file(check(path, error), error, path);
 }

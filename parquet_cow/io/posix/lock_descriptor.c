@@ -1,5 +1,7 @@
-#include "io/lock_descriptor.h"
+/* Descriptors that carry locks. */
+#include "io/local.h"
 
+#include "io/posix/access.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -53,4 +55,31 @@ bool pcow_descriptor_is_at(int descriptor, const char *path) {
     struct stat named, held;
     return stat(path, &named) == 0 && fstat(descriptor, &held) == 0 &&
            named.st_ino == held.st_ino && named.st_dev == held.st_dev;
+}
+
+int pcow_lock_path(const char *path, int flags) {
+    for (;;) {
+        const int descriptor = pcow_lock_descriptor_open(AT_FDCWD, path, flags);
+        if (descriptor < 0)
+            return -1;
+        const bool is_locked = flock(descriptor, LOCK_EX | LOCK_NB) == 0;
+        /* The holder before us may have put a new file in the place of the one that we locked. */
+        if (is_locked && pcow_descriptor_is_at(descriptor, path))
+            return descriptor;
+        pcow_lock_descriptor_close(descriptor);
+        if (!is_locked)
+            return -1;
+    }
+}
+
+void pcow_share_lock(int lock, const char *directory) {
+    struct stat facts;
+    pcow_access access;
+    if (fstat(lock, &facts) != 0 || facts.st_size > 0 || facts.st_nlink != 1 ||
+        facts.st_uid != geteuid() || pcow_access_of_path(directory, &access, NULL) != PCOW_OK)
+        return;
+    pcow_access_require(&access, ACL_WRITE);
+    pcow_access_limit(&access, ACL_READ | ACL_WRITE);
+    pcow_access_set_owner(&access, access.owner, ACL_READ | ACL_WRITE);
+    (void)pcow_access_give(lock, &access, false, NULL);
 }

@@ -1,6 +1,6 @@
 /* The file has no name while it is written, so that not even a crash leaves it behind. Where the
  * file system cannot do that it has a hidden one, which it also takes just before the rename. */
-#include "io/staged.h"
+#include "io/posix/staged.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,18 +13,19 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "io/inherit.h"
-#include "io/posix.h"
+#include "io/audience.h"
+#include "io/local.h"
+#include "io/posix/file.h"
+#include "io/posix/inherit.h"
+#include "io/posix/tmpfs.h"
 #include "io/remote.h"
-#include "io/replaceable.h"
-#include "io/tmpfs.h"
 
 enum {
     WRITE_BACK_STEP = 8 << 20, /* the disk starts on each such part while the next is made */
     MOST_NAME_TRIES = 1000
 };
 
-struct pcow_staged {
+typedef struct pcow_staged {
     const char *path; /* as the caller spelled it */
     char *target;
     char *directory;
@@ -32,6 +33,7 @@ struct pcow_staged {
     const pcow_source *source;
     const char *like;
     bool replaces_source;
+    bool is_direct; /* it is written under its own name */
     pcow_pool *pool;
     bool can_copy;
     bool is_in_memory;
@@ -40,7 +42,7 @@ struct pcow_staged {
     int descriptor;
     uint64_t size;
     uint64_t written_back;
-};
+} pcow_staged;
 
 static void learn_file_system(pcow_staged *staged) {
     const struct stat *source = pcow_posix_stat(staged->source);
@@ -71,36 +73,9 @@ static pcow_status resolve(pcow_staged *staged, pcow_error *error) {
     return staged->directory ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
 }
 
-pcow_status pcow_staged_new(const char *path, const pcow_source *source, const char *like,
-                            pcow_pool *pool, pcow_staged **staged, pcow_error *error) {
-    pcow_staged *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
-    *made =
-        (pcow_staged){.path = path, .source = source, .like = like, .pool = pool, .descriptor = -1};
-    const pcow_status status = resolve(made, error);
-    if (status != PCOW_OK) {
-        pcow_staged_free(made);
-        return pcow_in_file(status, error, path);
-    }
-    made->can_copy = pcow_posix_descriptor(source) >= 0;
-    made->replaces_source = pcow_posix_was_source(source, path);
-    learn_file_system(made);
-    *staged = made;
-    return PCOW_OK;
-}
-
-bool pcow_staged_replaces_source(const pcow_staged *staged) {
-    return staged->replaces_source;
-}
-
-size_t pcow_staged_shared_block(const pcow_staged *staged) {
-    return staged->shared_block;
-}
-
 /* A copy of private data is private until it has the source's permissions. */
 static mode_t first_mode(const pcow_staged *staged) {
-    const bool is_stored = pcow_posix_stat(staged->source) || pcow_source_is_remote(staged->source);
+    const bool is_stored = pcow_posix_stat(staged->source) || pcow_remote_of(staged->source);
     return is_stored || staged->like ? PCOW_PRIVATE_MODE : DEFFILEMODE;
 }
 
@@ -139,7 +114,7 @@ static pcow_status create(pcow_staged *staged, pcow_error *error) {
 }
 
 static bool is_write_back_due(const pcow_staged *staged) {
-    return staged->size - staged->written_back >= WRITE_BACK_STEP;
+    return !staged->is_direct && staged->size - staged->written_back >= WRITE_BACK_STEP;
 }
 
 static void write_back(pcow_staged *staged) {
@@ -214,11 +189,40 @@ static pcow_status copy_bytes(void *context, const pcow_source *source, uint64_t
     return PCOW_OK;
 }
 
-pcow_sink pcow_staged_sink(pcow_staged *staged) {
-    return (pcow_sink){.struct_size = sizeof(pcow_sink),
-                       .context = staged,
-                       .write = write_bytes,
-                       .copy = copy_bytes};
+static pcow_status create_directly(pcow_staged *staged, const pcow_audience *audience,
+                                   pcow_error *error) {
+    PCOW_TRY(pcow_remove_file(NULL, staged->path, error));
+    pcow_buffer_printf(&staged->hidden, "%s", staged->path);
+    PCOW_TRY(pcow_buffer_status(&staged->hidden, error));
+    staged->is_direct = true;
+    staged->descriptor = open(staged->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                              audience->knows_readers ? PCOW_PRIVATE_MODE : DEFFILEMODE);
+    if (staged->descriptor < 0)
+        return PCOW_FAIL_ERRNO(error, "cannot create");
+    return audience->knows_readers
+               ? pcow_access_give(staged->descriptor, &audience->readers, false, error)
+               : PCOW_OK;
+}
+
+pcow_status pcow_staged_new(void *context, const pcow_new_file *file, pcow_sink *sink,
+                            pcow_error *error) {
+    (void)context;
+    pcow_writing *order = (pcow_writing *)file;
+    pcow_staged *made = malloc(sizeof *made);
+    if (!made)
+        return PCOW_OUT_OF_MEMORY(error);
+    *made = (pcow_staged){file->path, .source = order->source, .like = file->like,
+                          .pool = order->pool, .descriptor = -1};
+    *sink = (pcow_sink){sizeof *sink, made, write_bytes, .copy = copy_bytes};
+    if (order->audience)
+        return create_directly(made, order->audience, error);
+    PCOW_TRY(resolve(made, error));
+    made->can_copy = pcow_posix_descriptor(order->source) >= 0;
+    order->replaces_source = made->replaces_source =
+        pcow_posix_was_source(order->source, file->path);
+    learn_file_system(made);
+    order->shared_block = made->shared_block;
+    return PCOW_OK;
 }
 
 static pcow_status take_permissions(const pcow_staged *staged, pcow_error *error) {
@@ -243,9 +247,9 @@ static pcow_status remove_checksums(const pcow_staged *staged, pcow_error *error
 }
 
 static pcow_status switch_over(pcow_staged *staged, pcow_error *error) {
-    PCOW_TRY(pcow_posix_check_unchanged(staged->source, error));
+    PCOW_TRY(pcow_check_unchanged(staged->source, error));
     errno = 0;
-    if (staged->replaces_source && !pcow_posix_is_source(staged->source, staged->target))
+    if (staged->replaces_source && !pcow_is_source_at(staged->source, staged->target))
         return errno && errno != ENOENT
                    ? PCOW_FAIL_ERRNO(error, "cannot look at the old file")
                    : PCOW_FAIL(error, PCOW_CONFLICT,
@@ -270,7 +274,12 @@ static pcow_status switch_in_turn(pcow_staged *staged, pcow_error *error) {
     return status;
 }
 
-static pcow_status publish(pcow_staged *staged, pcow_error *error) {
+pcow_status pcow_staged_publish(void *writing, pcow_error *error) {
+    pcow_staged *staged = writing;
+    if (staged->is_direct) {
+        pcow_buffer_clear(&staged->hidden);
+        return PCOW_OK;
+    }
     PCOW_TRY(create(staged, error));
     if (staged->is_in_memory)
         PCOW_TRY(pcow_tmpfs_trim(staged->descriptor, staged->size, error));
@@ -279,18 +288,13 @@ static pcow_status publish(pcow_staged *staged, pcow_error *error) {
         return PCOW_FAIL_ERRNO(error, "cannot flush");
     PCOW_TRY(switch_in_turn(staged, error));
     const pcow_status status =
-        pcow_error_append(pcow_posix_flush_parent(staged->target, error), error,
+        pcow_error_append(pcow_flush_parent(staged->target, error), error,
                           "; this file is in place, but may not outlast a loss of power");
     return staged->replaces_source ? pcow_past_commit(status, error) : status;
 }
 
-pcow_status pcow_staged_publish(pcow_staged *staged, pcow_error *error) {
-    return pcow_in_file(publish(staged, error), error, staged->path);
-}
-
-void pcow_staged_free(pcow_staged *staged) {
-    if (!staged)
-        return;
+void pcow_staged_free(void *writing) {
+    pcow_staged *staged = writing;
     if (staged->hidden.size > 0)
         unlink((const char *)staged->hidden.data);
     if (staged->descriptor >= 0)

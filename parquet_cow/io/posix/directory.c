@@ -1,4 +1,5 @@
-#include "io/directory.h"
+/* Makes local directories, each as open as the data that it is for. */
+#include "io/local.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -8,9 +9,8 @@
 #include <unistd.h>
 
 #include "base/arena.h"
-#include "io/inherit.h"
-#include "io/posix.h"
-#include "io/s3/address.h"
+#include "io/posix/file.h"
+#include "io/posix/inherit.h"
 
 /* Nobody else has a use for this mode, so it tells of a crash before a directory got its own. */
 enum { UNFINISHED_MODE = S_ISVTX | S_IRWXU };
@@ -91,7 +91,7 @@ static pcow_status open_up(const char *path, const char *model, const pcow_acces
 
 static pcow_status make_one(maker *m, const char *path, const char *parent, pcow_error *error) {
     pcow_access access;
-    const bool has_access = m->data && !pcow_is_s3(m->data);
+    const bool has_access = m->data && pcow_is_local(m->data);
     if (m->is_partition)
         PCOW_TRY(descend(m, error));
     else if (has_access)
@@ -103,7 +103,7 @@ static pcow_status make_one(maker *m, const char *path, const char *parent, pcow
         takes_after ? open_up(path, m->is_partition ? m->model : NULL, &access, error) : PCOW_OK;
     if (status != PCOW_OK)
         (void)rmdir(path);
-    return status == PCOW_OK ? pcow_posix_flush_parent(path, error) : status;
+    return status == PCOW_OK ? pcow_flush_parent(path, error) : status;
 }
 
 static pcow_status make_all(maker *m, const char *path, pcow_error *error) {
@@ -124,7 +124,7 @@ static pcow_status make_all(maker *m, const char *path, pcow_error *error) {
 }
 
 static pcow_status make(maker m, const char *path, pcow_error *error) {
-    const pcow_status status = !*path || pcow_is_s3(path) ? PCOW_OK : make_all(&m, path, error);
+    const pcow_status status = !*path || !pcow_is_local(path) ? PCOW_OK : make_all(&m, path, error);
     pcow_arena_free(&m.arena);
     return status;
 }

@@ -1,7 +1,7 @@
 /* Who may use a local file: its owner, group, mode and access control list, as one list of grants.
  */
-#ifndef PCOW_IO_ACCESS_H
-#define PCOW_IO_ACCESS_H
+#ifndef PCOW_IO_POSIX_ACCESS_H
+#define PCOW_IO_POSIX_ACCESS_H
 
 #include <linux/posix_acl.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 /* Only the kernel touches the mappings, so a full file system is an error and never a signal. All
  * advice may be refused, as by kernels before 6.1, which loses only time. */
-#include "io/tmpfs.h"
+#include "io/posix/tmpfs.h"
 
 #include <stdatomic.h>
 #include <sys/mman.h>

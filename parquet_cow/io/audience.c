@@ -1,0 +1,35 @@
+#include "io/audience.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "io/backend.h"
+
+pcow_status pcow_audience_recall(pcow_audience *audience, pcow_storage *storage, const char *path,
+                                 pcow_error *error) {
+    const pcow_backend *backend = pcow_backend_of(storage, path);
+    return backend->recall
+               ? pcow_in_file(backend->recall(audience, storage, path, error), error, path)
+               : PCOW_OK;
+}
+
+pcow_status pcow_audience_admit(pcow_audience *audience, pcow_storage *storage,
+                                pcow_admission admission, pcow_error *error) {
+    const pcow_backend *backend = pcow_backend_of(storage, admission.directory);
+    return backend->admit ? backend->admit(audience, storage, admission, error) : PCOW_OK;
+}
+
+pcow_status pcow_audience_align(const pcow_audience *audience, const char *path,
+                                pcow_error *error) {
+    if (!audience->knows_readers)
+        return PCOW_OK;
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (descriptor < 0)
+        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
+    pcow_access present;
+    pcow_status status = pcow_access_of_file(descriptor, &present, error);
+    if (status == PCOW_OK && !pcow_access_equal(&present, &audience->readers))
+        status = pcow_access_give(descriptor, &audience->readers, false, error);
+    close(descriptor);
+    return pcow_in_file(status, error, path);
+}

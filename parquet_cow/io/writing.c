@@ -1,0 +1,92 @@
+#include "io/writing.h"
+
+#include "io/backend.h"
+#include "io/local.h"
+#include "io/remote.h"
+
+static const pcow_storage_calls *calls_of(const pcow_writing *writing) {
+    return &pcow_backend_of(writing->storage, writing->file.path)->calls;
+}
+
+pcow_status pcow_writing_begin(pcow_storage *storage, pcow_writing *writing, pcow_error *error) {
+    pcow_new_file *file = &writing->file;
+    const pcow_remote *remote = pcow_remote_of(writing->source);
+    if (!pcow_is_local(file->path))
+        PCOW_TRY(pcow_storage_hold(storage || !remote ? storage : remote->storage,
+                                   &writing->storage, error));
+    file->struct_size = sizeof *file;
+    file->origin = pcow_source_unwrapped(writing->source);
+    writing->replaces_source = remote && remote->storage && strcmp(remote->path, file->path) == 0;
+    if (writing->replaces_source)
+        file->expected = file->origin->version;
+    writing->sink.struct_size = sizeof writing->sink;
+    const pcow_backend *backend = pcow_backend_of(writing->storage, file->path);
+    pcow_error heard;
+    PCOW_TRY(PCOW_ASK(backend, create, file->path, file, &writing->sink));
+    if (writing->sink.write && writing->sink.context)
+        return PCOW_OK;
+    return pcow_in_file(
+        PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "its storage gave no way to write it"), error,
+        file->path);
+}
+
+pcow_status pcow_writing_append(pcow_writing *writing, pcow_bytes bytes, pcow_error *error) {
+    pcow_error heard;
+    return PCOW_HEAR(writing->file.path,
+                     writing->sink.write(writing->sink.context, bytes.data, bytes.size,
+                                         pcow_callback_prepare(&heard)));
+}
+
+static pcow_status take_step(const pcow_writing *writing, pcow_status (*step)(void *, pcow_error *),
+                             pcow_error *error) {
+    pcow_error heard;
+    return step ? PCOW_HEAR(writing->file.path,
+                            step(writing->sink.context, pcow_callback_prepare(&heard)))
+                : PCOW_OK;
+}
+
+pcow_status pcow_writing_announce(pcow_writing *writing, pcow_error *error) {
+    return take_step(writing, calls_of(writing)->announce, error);
+}
+
+pcow_status pcow_writing_publish(pcow_writing *writing, pcow_error *error) {
+    const char *path = writing->file.path;
+    if (pcow_is_local(path))
+        return take_step(writing, calls_of(writing)->publish, error);
+    PCOW_TRY(pcow_check_unchanged(writing->source, error));
+    const pcow_status status = take_step(writing, calls_of(writing)->publish, error);
+    /* A write whose answer was lost may have happened. */
+    pcow_found now;
+    if (status == PCOW_IO_ERROR && writing->replaces_source &&
+        (pcow_stat(writing->storage, path, &now, NULL) != PCOW_OK ||
+         strcmp(now.version, writing->file.expected) != 0))
+        return pcow_error_append(pcow_past_commit(status, error), error,
+                                 "; the change may be made");
+    return status;
+}
+
+void pcow_writing_end(pcow_writing *writing) {
+    if (writing->sink.context)
+        calls_of(writing)->close(writing->sink.context);
+    pcow_storage_free(writing->storage);
+    *writing = (pcow_writing){0};
+}
+
+pcow_status pcow_write_whole(pcow_storage *storage, pcow_writing writing, pcow_bytes bytes,
+                             pcow_error *error) {
+    pcow_status status = pcow_writing_begin(storage, &writing, error);
+    if (status == PCOW_OK)
+        status = pcow_writing_append(&writing, bytes, error);
+    if (status == PCOW_OK)
+        status = pcow_writing_publish(&writing, error);
+    pcow_writing_end(&writing);
+    return status;
+}
+
+pcow_status pcow_put_file(pcow_storage *storage, const char *path, pcow_bytes bytes,
+                          pcow_error *error) {
+    if (!pcow_is_local(path))
+        return pcow_write_whole(storage, (pcow_writing){.file.path = path}, bytes, error);
+    PCOW_TRY(pcow_write_file(path, bytes, error));
+    return pcow_flush_parent(path, error);
+}
