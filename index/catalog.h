@@ -8,8 +8,8 @@
 #define PCOW_INDEX_CATALOG_H
 
 #include "base/arena.h"
-#include "index/key.h"
 #include "index/segment.h"
+#include "key/canonical.h"
 #include "parquet_cow/index.h"
 
 enum { PCOW_MAX_KEY_COLUMNS = 32, PCOW_LANES = 8 };

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "index/key.h"
+#include "key/canonical.h"
 
 /* Reads of eight bytes may pass a block's end, because the directory always follows. */
 typedef struct block {

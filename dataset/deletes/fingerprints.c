@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#include "index/key.h"
+#include "key/canonical.h"
 
 enum { SECOND_SEED = 3 };
 

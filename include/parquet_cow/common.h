@@ -38,6 +38,10 @@
 /* The library's version, such as "0.1.0". */
 PCOW_API const char *pcow_version(void);
 
+/* How many letters must be put in, taken out or replaced to turn one name into the other, whatever
+ * their case: for suggesting what a user meant. Only the first 128 letters of each count. */
+PCOW_API size_t pcow_name_distance(const char *a, const char *b);
+
 /* Treat a status that you do not know as a failure. */
 typedef enum pcow_status {
     PCOW_OK = 0,

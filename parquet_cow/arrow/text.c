@@ -1,5 +1,7 @@
 #include "arrow/text.h"
 
+#include <utf8proc.h>
+
 bool pcow_is_ascii(pcow_bytes text) {
     uint64_t seen = 0;
     size_t i = 0;
@@ -11,21 +13,10 @@ bool pcow_is_ascii(pcow_bytes text) {
 }
 
 size_t pcow_utf8_character(pcow_bytes text) {
-    static const uint32_t least_of_size[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t lead = text.data[0];
-    if (lead < 0x80)
-        return 1;
-    const size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-    if (lead < 0xC0 || lead > 0xF4 || size > text.size)
-        return 0;
-    uint32_t code = lead & (0x7FU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((text.data[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (text.data[i] & 0x3FU);
-    }
-    const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-    return code < least_of_size[size] || code > 0x10FFFF || is_surrogate ? 0 : size;
+    int32_t code;
+    const utf8proc_ssize_t size =
+        text.data[0] < 0x80 ? 1 : utf8proc_iterate(text.data, (utf8proc_ssize_t)text.size, &code);
+    return size > 0 ? (size_t)size : 0;
 }
 
 bool pcow_is_utf8(pcow_bytes text) {

@@ -36,3 +36,21 @@ size_t pcow_name_find(const char *const *names, size_t count, const char *name) 
     }
     return found;
 }
+
+size_t pcow_name_distance(const char *a, const char *b) {
+    int32_t letters[PCOW_LONGEST_COMPARED];
+    size_t row[PCOW_LONGEST_COMPARED + 1] = {0}, count = 0;
+    for (; *b && count < PCOW_LONGEST_COMPARED; count++) {
+        letters[count] = take_letter(&b);
+        row[count + 1] = count + 1;
+    }
+    while (*a && row[0] < PCOW_LONGEST_COMPARED) {
+        const int32_t letter = take_letter(&a);
+        for (size_t i = 1, diagonal = row[0]++; i <= count; i++) {
+            const size_t replaced = diagonal + (letter != letters[i - 1]);
+            diagonal = row[i];
+            row[i] = PCOW_MIN(replaced, PCOW_MIN(row[i], row[i - 1]) + 1);
+        }
+    }
+    return row[count];
+}

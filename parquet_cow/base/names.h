@@ -4,6 +4,9 @@
 #define PCOW_BASE_NAMES_H
 
 #include "base/bytes.h"
+#include "parquet_cow/common.h"
+
+enum { PCOW_LONGEST_COMPARED = 128 }; /* letters, by pcow_name_distance */
 
 /* What follows `start` in `name`, or NULL if it does not start so. */
 const char *pcow_name_after(const char *name, const char *start);

@@ -1,6 +1,5 @@
 #include "format/schema.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/names.h"
@@ -180,33 +179,15 @@ pcow_status pcow_schema_resolve(const pcow_schema *schema, const char *name, con
                      (*node)->path, rival->path);
 }
 
-enum { LONGEST_COMPARED = 128 };
-
-/* The edits that turn one name into the other, whatever their case. */
-static size_t distance(const char *a, const char *b) {
-    const size_t a_size = strnlen(a, LONGEST_COMPARED), b_size = strnlen(b, LONGEST_COMPARED);
-    size_t row[LONGEST_COMPARED + 1];
-    for (size_t j = 0; j <= b_size; j++)
-        row[j] = j;
-    for (size_t i = 0; i < a_size; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= b_size; j++) {
-            const bool differ = tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]);
-            const size_t best = PCOW_MIN(diagonal + differ, PCOW_MIN(row[j], row[j - 1]) + 1);
-            diagonal = row[j];
-            row[j] = best;
-        }
-    }
-    return row[b_size];
-}
-
 static void find_nearest(const pcow_node *group, const char *name, const char **nearest,
                          size_t *least) {
     for (size_t i = 0; i < group->child_count; i++) {
         const pcow_node *child = &group->children[i];
-        const size_t to_path = distance(name, child->path), to_name = distance(name, child->name);
+        const size_t to_path = pcow_name_distance(name, child->path),
+                     to_name = pcow_name_distance(name, child->name);
         const size_t edits = PCOW_MIN(to_path, to_name + 1);
-        const bool is_close = PCOW_MIN(to_path, to_name) <= strnlen(name, LONGEST_COMPARED) / 2;
+        const bool is_close =
+            PCOW_MIN(to_path, to_name) <= strnlen(name, PCOW_LONGEST_COMPARED) / 2;
         if (is_close && edits < *least) {
             *least = edits;
             *nearest = child->path;

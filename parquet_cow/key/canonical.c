@@ -3,27 +3,44 @@
 #include <inttypes.h>
 #include <math.h>
 #include <time.h>
+#include <xxhash.h>
 
+#include "arrow/floats.h"
+#include "arrow/moment.h"
 #include "format/fields.h"
 
-typedef enum form { AS_IS, SIGNED_32, UNSIGNED_32, HALF, SINGLE, DOUBLE, DECIMAL } form;
+__extension__ typedef __int128 int128;
+__extension__ typedef unsigned __int128 uint128;
+
+/* What the stored bytes of a type are. The first four are canonical as they stand. */
+typedef enum form {
+    BYTES,
+    SIGNED_64,
+    UNSIGNED_64,
+    INT96,
+    SIGNED_32,
+    UNSIGNED_32,
+    REAL,
+    DECIMAL
+} form;
 
 static form form_of(const pcow_type *type) {
     if (type->logical == PCOW_LOGICAL_DECIMAL)
         return DECIMAL;
-    if (type->logical == PCOW_LOGICAL_FLOAT16)
-        return HALF;
+    if (type->logical == PCOW_LOGICAL_FLOAT16 || type->physical == PCOW_FLOAT ||
+        type->physical == PCOW_DOUBLE)
+        return REAL;
     if (type->physical == PCOW_INT32)
         return type->is_unsigned ? UNSIGNED_32 : SIGNED_32;
-    if (type->physical == PCOW_FLOAT)
-        return SINGLE;
-    return type->physical == PCOW_DOUBLE ? DOUBLE : AS_IS;
+    if (type->physical == PCOW_INT64)
+        return type->is_unsigned ? UNSIGNED_64 : SIGNED_64;
+    return type->physical == PCOW_INT96 ? INT96 : BYTES;
 }
 
 pcow_type pcow_canonical_type(const pcow_type *type) {
     pcow_type wide = *type;
     const form kind = form_of(type);
-    if (kind == HALF || kind == SINGLE)
+    if (kind == REAL)
         return (pcow_type){.physical = PCOW_DOUBLE, .width = sizeof(double)};
     if (kind == DECIMAL) {
         wide.physical = PCOW_BYTE_ARRAY;
@@ -61,20 +78,6 @@ pcow_status pcow_check_comparable(const pcow_type *here, const pcow_type *elsewh
                      pcow_type_name(here, names[0]), pcow_type_name(elsewhere, names[1]));
 }
 
-static double real_of(form kind, pcow_bytes value) {
-    if (kind == HALF) {
-        const unsigned bits = value.data[0] | (unsigned)value.data[1] << 8;
-        const unsigned exponent = bits >> 10 & 31, fraction = bits & 1023;
-        const uint64_t units = exponent ? (uint64_t)(fraction + 1024) << (exponent - 1) : fraction;
-        const double size = exponent < 31 ? (double)units / 0x1p24 : fraction ? NAN : INFINITY;
-        return bits >> 15 ? -size : size;
-    }
-    float single;
-    double real;
-    memcpy(kind == SINGLE ? (void *)&single : (void *)&real, value.data, value.size);
-    return kind == SINGLE ? single : real;
-}
-
 static uint64_t canonical_real(double real) {
     uint64_t bits;
     memcpy(&bits, &real, sizeof bits);
@@ -96,13 +99,14 @@ static pcow_bytes shortest_decimal(const pcow_type *type, pcow_bytes value, uint
 static inline uint64_t widened(form kind, pcow_bytes value) {
     if (kind == SIGNED_32)
         return (uint64_t)(int32_t)pcow_load_u32(value.data);
-    return kind == UNSIGNED_32 ? pcow_load_u32(value.data) : canonical_real(real_of(kind, value));
+    return kind == UNSIGNED_32 ? pcow_load_u32(value.data)
+                               : canonical_real(pcow_float_load(value.data, value.size));
 }
 
 pcow_bytes pcow_key_canonical(const pcow_type *type, pcow_bytes value,
                               uint8_t scratch[PCOW_CANONICAL_SCRATCH]) {
     const form kind = form_of(type);
-    if (kind == AS_IS)
+    if (kind <= INT96)
         return value;
     if (kind == DECIMAL)
         return shortest_decimal(type, value, scratch);
@@ -113,7 +117,7 @@ pcow_bytes pcow_key_canonical(const pcow_type *type, pcow_bytes value,
 const pcow_values *pcow_canonical_values(const pcow_type *type, const pcow_values *values,
                                          pcow_values *scratch) {
     const form kind = form_of(type);
-    if (kind == AS_IS)
+    if (kind <= INT96)
         return values;
     pcow_values_reset(scratch, pcow_canonical_type(type).width);
     if (kind == DECIMAL) {
@@ -154,11 +158,157 @@ bool pcow_canonical_print(pcow_buffer *out, const pcow_type *type, pcow_bytes va
         return true;
     }
     if (wide.physical == PCOW_DOUBLE) {
-        pcow_buffer_printf(out, "%.15g", real_of(DOUBLE, value));
+        pcow_buffer_printf(out, "%.15g", pcow_float_load(value.data, value.size));
         return false;
     }
     pcow_buffer_printf(out, "0x");
     for (size_t i = 0; i < value.size; i++)
         pcow_buffer_printf(out, "%02x", value.data[i]);
     return false;
+}
+
+typedef enum family { OF_BYTES, OF_NUMBERS, OF_INSTANTS, OF_TIMES, OF_BOOLEANS } family;
+
+static family family_of(const pcow_type *type) {
+    if (type->physical == PCOW_BOOLEAN)
+        return OF_BOOLEANS;
+    if (type->logical == PCOW_LOGICAL_TIME)
+        return OF_TIMES;
+    if (type->logical == PCOW_LOGICAL_DATE || type->logical == PCOW_LOGICAL_TIMESTAMP ||
+        type->physical == PCOW_INT96)
+        return OF_INSTANTS;
+    return form_of(type) == BYTES ? OF_BYTES : OF_NUMBERS;
+}
+
+/* A binary fraction and a decimal one are different numbers. */
+bool pcow_key_types_agree(const pcow_type *a, const pcow_type *b) {
+    const form x = form_of(a), y = form_of(b);
+    return family_of(a) == family_of(b) && !(x == DECIMAL && y == REAL) &&
+           !(x == REAL && y == DECIMAL);
+}
+
+/* The number `digits` / 10^`scale` with no zero to spare, or else `bytes`. */
+typedef struct meaning {
+    bool is_number;
+    int128 digits;
+    int32_t scale;
+    pcow_bytes bytes;
+} meaning;
+
+/* Scales that no decimal has. With them `digits` holds a double's bits, and nothing. */
+enum { SCALE_OF_DOUBLE = -1, SCALE_OF_NAN = -2 };
+
+static meaning whole(int128 digits) {
+    return (meaning){.is_number = true, .digits = digits};
+}
+
+static meaning real_meaning(double value) {
+    if (isnan(value))
+        return (meaning){.is_number = true, .scale = SCALE_OF_NAN};
+    if (fabs(value) < 0x1p127 && value == trunc(value))
+        return whole((int128)value);
+    return (meaning){.is_number = true, .digits = pcow_load_u64(&value), .scale = SCALE_OF_DOUBLE};
+}
+
+/* What 128 bits cannot hold goes by its bytes. */
+static meaning decimal_meaning(const pcow_type *type, pcow_bytes value) {
+    uint8_t scratch[PCOW_CANONICAL_SCRATCH];
+    const pcow_bytes shortest = shortest_decimal(type, value, scratch);
+    if (shortest.size > sizeof(int128))
+        return (meaning){.bytes = {value.data + value.size - shortest.size, shortest.size}};
+    uint128 bits = shortest.size && shortest.data[0] & 0x80 ? ~(uint128)0 : 0;
+    for (size_t i = 0; i < shortest.size; i++)
+        bits = bits << 8 | shortest.data[i];
+    meaning number = {.is_number = true, .digits = (int128)bits, .scale = type->scale};
+    for (; number.scale > 0 && number.digits % 10 == 0; number.scale--)
+        number.digits /= 10;
+    return number;
+}
+
+/* What an integer of the type is worth: the nanoseconds in its unit of time, if it has one. */
+static int64_t factor_of(const pcow_type *type) {
+    if (type->logical == PCOW_LOGICAL_DATE)
+        return (int64_t)PCOW_SECONDS_A_DAY * PCOW_NANOS_A_SECOND;
+    return PCOW_NANOS_A_SECOND / pcow_per_second(type->unit);
+}
+
+PCOW_INLINE meaning meaning_of(const pcow_type *type, form kind, int64_t factor, pcow_bytes value) {
+    switch (kind) {
+    case SIGNED_32:
+    case UNSIGNED_32:
+        return whole((int128)(int64_t)widened(kind, value) * factor);
+    case SIGNED_64:
+        return whole((int128)(int64_t)pcow_load_u64(value.data) * factor);
+    case UNSIGNED_64:
+        return whole(pcow_load_u64(value.data));
+    case INT96: {
+        const pcow_moment moment = pcow_moment_load_int96(value.data);
+        return whole((int128)moment.seconds * PCOW_NANOS_A_SECOND + moment.nanos);
+    }
+    case REAL:
+        return real_meaning(pcow_float_load(value.data, value.size));
+    case DECIMAL:
+        return decimal_meaning(type, value);
+    default:
+        return (meaning){.bytes = value};
+    }
+}
+
+static inline uint64_t hash_of(meaning key, uint64_t seed) {
+    uint8_t number[sizeof key.digits + sizeof key.scale];
+    pcow_bytes bytes = key.bytes;
+    if (key.is_number) {
+        memcpy(number, &key.digits, sizeof key.digits);
+        memcpy(number + sizeof key.digits, &key.scale, sizeof key.scale);
+        bytes = pcow_bytes_of(number, key.scale ? sizeof number : sizeof key.digits);
+    }
+    return XXH3_64bits_withSeed(bytes.data, bytes.size, seed) | 1;
+}
+
+void pcow_key_hash_start(uint64_t *hashes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        hashes[i] = PCOW_KEY_SEED;
+}
+
+void pcow_key_hash_column(const pcow_records *records, const pcow_values *dictionary, size_t first,
+                          size_t count, uint64_t *hashes) {
+    const pcow_type *type = &records->leaf->type;
+    const form kind = form_of(type);
+    const int64_t factor = factor_of(type);
+    const uint8_t present = records->leaf->max_definition;
+    size_t value = 0;
+    for (size_t row = 0; row < first; row++)
+        value += pcow_records_definition(records, row) == present;
+    for (size_t i = 0; i < count; i++) {
+        if (pcow_records_definition(records, first + i) != present) {
+            hashes[i] = PCOW_NO_KEY;
+            continue;
+        }
+        const pcow_bytes stored = pcow_records_value(records, dictionary, value++);
+        if (hashes[i] != PCOW_NO_KEY)
+            hashes[i] = hash_of(meaning_of(type, kind, factor, stored), hashes[i]);
+    }
+}
+
+bool pcow_key_is_ordered(const pcow_leaf *leaf) {
+    const pcow_type *type = &leaf->type;
+    const form kind = form_of(type);
+    if (!leaf->order || kind == REAL || kind == INT96)
+        return false;
+    if (kind == DECIMAL)
+        return type->scale == 0 && type->width > 0 && type->width <= sizeof(int128);
+    return kind != BYTES || leaf->order->is_bytewise;
+}
+
+pcow_bytes pcow_key_ordinal(const pcow_type *type, pcow_bytes value,
+                            uint8_t space[PCOW_ORDINAL_SIZE]) {
+    const meaning key = meaning_of(type, form_of(type), factor_of(type), value);
+    if (!key.is_number)
+        return key.bytes;
+    if (key.scale != 0)
+        return pcow_bytes_of(NULL, 0);
+    const uint128 biased = (uint128)key.digits ^ (uint128)1 << 127;
+    pcow_store_u64(space, __builtin_bswap64((uint64_t)(biased >> 64)));
+    pcow_store_u64(space + 8, __builtin_bswap64((uint64_t)biased));
+    return pcow_bytes_of(space, PCOW_ORDINAL_SIZE);
 }

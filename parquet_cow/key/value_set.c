@@ -11,24 +11,22 @@
 enum {
     BLOCK = 128,
     SPARE_SLOTS = 64,
+    FEWEST_SLOTS = 2048, /* so that a small dictionary turns nearly every stranger away at once */
+    MOST_ENTRIES = 1 << 30,
     DENSE_ROOM = 4,        /* entries of the table for each value: as many bytes as its slots */
     MARKS_A_VALUE = 16,    /* so that one stranger in 16 gets past the marks */
     MOST_MARKED = 1 << 19, /* with more values the marks would miss the cache too */
     WORD = sizeof(uint64_t)
 };
 
-/* These two spare the commonest size of key a call. */
-
+/* With a constant size, the hash is a few instructions. */
 static inline uint64_t hash_of(pcow_bytes value) {
+    if (value.size == sizeof(uint32_t))
+        return XXH3_64bits(value.data, sizeof(uint32_t));
     return value.size == WORD ? XXH3_64bits(value.data, WORD) : XXH3_64bits(value.data, value.size);
 }
 
-static inline bool is_equal(pcow_bytes a, pcow_bytes b) {
-    return a.size == WORD && b.size == WORD ? pcow_load_u64(a.data) == pcow_load_u64(b.data)
-                                            : pcow_bytes_equal(a, b);
-}
-
-/* The upper half of a hash picks the slot and the mark, and the lower half is kept in the slot. */
+/* The upper half of a hash picks the slot and the mark, and is kept in the slot. */
 static inline size_t scale(uint64_t hash, size_t count) {
     return (size_t)(((hash >> 32) * count) >> 32);
 }
@@ -43,7 +41,7 @@ static inline size_t next_likely(const pcow_value_set *set, size_t at, uint64_t 
         if (at == set->slot_count)
             at = 0;
         const uint64_t slot = set->slots[at];
-        if (!slot || slot >> 32 == (uint32_t)hash)
+        if (!slot || slot >> 32 == hash >> 32)
             return at;
     }
 }
@@ -54,30 +52,42 @@ static inline size_t slot_for(const pcow_value_set *set, size_t at, uint64_t has
     for (;; at++) {
         at = next_likely(set, at, hash);
         const uint64_t slot = set->slots[at];
-        if (!slot || is_equal(value, pcow_values_get(set->values, id_in(slot))))
+        if (!slot || pcow_bytes_equal(value, pcow_values_get(set->values, id_in(slot))))
             return at;
     }
 }
 
 static void hash_block(const pcow_values *values, size_t first, size_t count, uint64_t *hashes) {
+    const pcow_values own = *values;
     for (size_t i = 0; i < count; i++)
-        hashes[i] = hash_of(pcow_values_get(values, first + i));
+        hashes[i] = hash_of(pcow_values_get(&own, first + i));
+}
+
+static inline uint64_t slot_of(uint64_t hash, size_t id) {
+    return hash >> 32 << 32 | (id + 1);
+}
+
+/* Gives the hashes of the values that are about to be added. */
+static void fetch_block(const pcow_value_set *set, const pcow_values *values, size_t first,
+                        size_t count, uint64_t *hashes) {
+    hash_block(values, first, count, hashes);
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&set->slots[scale(hashes[i], set->slot_count)]);
 }
 
 static void add_block(pcow_value_set *set, size_t first, size_t count) {
     uint64_t hashes[BLOCK];
-    hash_block(set->values, first, count, hashes);
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&set->slots[scale(hashes[i], set->slot_count)]);
+    fetch_block(set, set->values, first, count, hashes);
     for (size_t i = 0; i < count; i++) {
         const pcow_bytes value = pcow_values_get(set->values, first + i);
         uint64_t *slot =
             &set->slots[slot_for(set, scale(hashes[i], set->slot_count), hashes[i], value)];
         if (!*slot) {
-            *slot = hashes[i] << 32 | (first + i + 1);
+            *slot = slot_of(hashes[i], first + i);
             set->distinct++;
         }
-        set->ids[first + i] = id_in(*slot);
+        if (set->ids)
+            set->ids[first + i] = id_in(*slot);
     }
     for (size_t i = 0; set->marks && i < count; i++) {
         const size_t mark = scale(hashes[i], set->mark_count);
@@ -243,4 +253,79 @@ size_t pcow_value_set_find_all(const pcow_value_set *set, const pcow_values *val
         found += find_block(set, values, first, PCOW_MIN((size_t)BLOCK, values->count - first),
                             ids + first);
     return found;
+}
+
+/* Keeps the slots at most half full. */
+static pcow_status make_room(pcow_dictionary *dictionary, size_t entries, pcow_error *error) {
+    const pcow_value_set old = dictionary->set;
+    dictionary->set.values = &dictionary->entries;
+    if (entries > MOST_ENTRIES)
+        return PCOW_FAIL(error, PCOW_UNSUPPORTED, "a dictionary has over 2^30 entries");
+    if (old.slots && 2 * entries <= old.slot_count)
+        return PCOW_OK;
+    const size_t count = PCOW_MAX((size_t)2 << pcow_bit_width(entries), (size_t)FEWEST_SLOTS);
+    uint64_t *slots = calloc(count, sizeof *slots);
+    if (!slots)
+        return PCOW_OUT_OF_MEMORY(error);
+    for (size_t i = 0; i < old.slot_count; i++) {
+        size_t at = scale(old.slots[i], count);
+        while (old.slots[i] && slots[at])
+            at = (at + 1) & (count - 1);
+        slots[at] |= old.slots[i];
+    }
+    free(old.slots);
+    dictionary->set.slots = slots;
+    dictionary->set.slot_count = count;
+    return PCOW_OK;
+}
+
+pcow_status pcow_dictionary_open(pcow_dictionary *dictionary, const pcow_values *entries,
+                                 pcow_error *error) {
+    *dictionary = (pcow_dictionary){.entries.width = entries->width};
+    pcow_values_append_range(&dictionary->entries, entries, 0, entries->count);
+    PCOW_TRY(pcow_values_status(&dictionary->entries, error));
+    PCOW_TRY(make_room(dictionary, entries->count, error));
+    for (size_t first = 0; first < entries->count; first += BLOCK)
+        add_block(&dictionary->set, first, PCOW_MIN((size_t)BLOCK, entries->count - first));
+    return PCOW_OK;
+}
+
+void pcow_dictionary_close(pcow_dictionary *dictionary) {
+    pcow_values_free(&dictionary->entries);
+    pcow_value_set_free(&dictionary->set);
+}
+
+pcow_status pcow_dictionary_add(pcow_dictionary *dictionary, const pcow_values *values,
+                                uint32_t *indices, pcow_error *error) {
+    const pcow_value_set *set = &dictionary->set;
+    uint64_t hashes[BLOCK];
+    for (size_t first = 0; first < values->count; first += BLOCK) {
+        const size_t count = PCOW_MIN((size_t)BLOCK, values->count - first);
+        PCOW_TRY(make_room(dictionary, dictionary->entries.count + BLOCK, error));
+        fetch_block(set, values, first, count, hashes);
+        for (size_t i = 0; i < count; i++) {
+            const pcow_bytes value = pcow_values_get(values, first + i);
+            uint64_t *slot =
+                &set->slots[slot_for(set, scale(hashes[i], set->slot_count), hashes[i], value)];
+            if (!*slot) {
+                pcow_values_append(&dictionary->entries, value);
+                PCOW_TRY(pcow_values_status(&dictionary->entries, error));
+                *slot = slot_of(hashes[i], dictionary->entries.count - 1);
+            }
+            if (indices)
+                indices[first + i] = id_in(*slot);
+        }
+    }
+    return PCOW_OK;
+}
+
+void pcow_dictionary_mark(const pcow_dictionary *dictionary, const pcow_values *values,
+                          size_t count, uint8_t *marks, uint8_t mark) {
+    uint32_t ids[BLOCK];
+    for (size_t first = 0; first < count; first += BLOCK) {
+        const size_t size = PCOW_MIN((size_t)BLOCK, count - first);
+        const size_t found = find_block(&dictionary->set, values, first, size, ids);
+        for (size_t i = 0; found > 0 && i < size; i++)
+            marks[first + i] = ids[i] == PCOW_NONE ? marks[first + i] : mark;
+    }
 }

@@ -32,4 +32,25 @@ uint32_t pcow_value_set_find(const pcow_value_set *set, pcow_bytes value);
 /* The same for each of `values`, and much faster. Returns how many were found. */
 size_t pcow_value_set_find_all(const pcow_value_set *set, const pcow_values *values, uint32_t *ids);
 
+/* A set that owns its values and can grow. All zeros is a closed one; an open one must not move. */
+typedef struct pcow_dictionary {
+    pcow_values entries;
+    pcow_value_set set; /* has only slots */
+} pcow_dictionary;
+
+/* Starts with a copy of `entries`; of two that are equal, the first is found. Close it after a
+ * failure too. */
+pcow_status pcow_dictionary_open(pcow_dictionary *dictionary, const pcow_values *entries,
+                                 pcow_error *error);
+
+void pcow_dictionary_close(pcow_dictionary *dictionary);
+
+/* Appends those of `values` that are new, and gives the index of each, unless `indices` is NULL. */
+pcow_status pcow_dictionary_add(pcow_dictionary *dictionary, const pcow_values *values,
+                                uint32_t *indices, pcow_error *error);
+
+/* Sets `marks[i]` to `mark` where the dictionary has value i of the first `count`. */
+void pcow_dictionary_mark(const pcow_dictionary *dictionary, const pcow_values *values,
+                          size_t count, uint8_t *marks, uint8_t mark);
+
 #endif

@@ -4,7 +4,7 @@
 #include "surgery/rewrite/traces.h"
 
 pcow_status pcow_patch_list_removed(pcow_patch *patch, pcow_error *error) {
-    if (patch->removed.slots)
+    if (patch->removed.set.slots)
         return PCOW_OK;
     PCOW_TRY(pcow_dictionary_open(&patch->removed, &(pcow_values){.width = patch->leaf->type.width},
                                   error));

@@ -9,8 +9,8 @@
 #ifndef PCOW_SURGERY_REWRITE_PATCH_H
 #define PCOW_SURGERY_REWRITE_PATCH_H
 
-#include "encoding/dictionary.h"
 #include "format/geometry.h"
+#include "key/value_set.h"
 #include "surgery/rewrite/changes.h"
 #include "surgery/rewrite/stamp.h"
 #include "surgery/rewrite/style.h"
