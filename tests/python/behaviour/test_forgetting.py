@@ -264,7 +264,8 @@ def test_a_receipt_has_the_same_fields_everywhere_and_no_subject(people, tmp_pat
     (file,) = receipt["files"]
     assert set(receipt) >= set(golden)
     assert (set(file), set(receipt["checked"])) == (set(golden["files"][0]), set(golden["checked"]))
-    same = ["format", "version", "key", "redacted", "committed", "subjects", "subjects_unmatched"]
+    assert receipt["format"].replace(" table", "") == golden["format"]
+    same = ["version", "key", "redacted", "committed", "subjects", "subjects_unmatched"]
     assert [receipt[name] for name in same] == [golden[name] for name in same]
     assert (receipt["complete"], receipt["remaining"], receipt["rows_deleted"]) == (True, [], 1)
     assert receipt["unmatched_lines"] == [2] or NUMBERED not in people.has

@@ -9,7 +9,7 @@ import urllib.parse
 
 import pyarrow as pa
 import pytest
-from support.targets import DIRECTORY, NUMBERED, PARTITIONS, READS
+from support.targets import DIRECTORY, IN_PLACE, NUMBERED, PARTITIONS, READS
 
 needs = pytest.mark.needs
 
@@ -29,7 +29,8 @@ def assert_remains(target, subjects, expected, **options):
 
     report = target.forget(subjects, receipt=True, **options)
     left, receipt = by_place(report.remaining), json.loads(report.receipt)
-    assert left == expected if NUMBERED in target.has else set(left) == set(expected)
+    assert set(left) == set(expected)
+    assert left == expected or NUMBERED not in target.has
     assert {trace["place"] for trace in receipt["remaining"]} == set(expected)
     assert report.complete == receipt["complete"] == (not expected)
     assert MARK not in (report.receipt + repr(report.remaining)).lower()
@@ -106,7 +107,9 @@ def test_a_key_of_several_columns_is_near_only_as_a_whole(target):
 @needs(PARTITIONS)
 def test_a_partition_that_is_near_is_reported_until_it_is_named(target):
     target.make({"id": [1, 2], "email": ["bo", ANN.upper()]}, ["email"])
-    assert_remains(target, SUBJECT, {"near_match": {0}, "path": {0}})
+    # A table's partitions are what its metadata says, whatever their directories are called.
+    named = {"path": {0}} if IN_PLACE in target.has else {}
+    assert_remains(target, SUBJECT, {"near_match": {0}} | named)
     assert_remains(target, {"email": [ANN, ANN.upper()]}, {})
 
 
