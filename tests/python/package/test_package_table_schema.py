@@ -192,6 +192,28 @@ def test_the_table_and_not_the_file_says_what_fits(table):
     assert table.stored().to_pylist()[1] == {"id": 2, "v": None, "r": 9, "s": {"x": 8, "y": 2}}
 
 
+def test_folded_and_unchanged_cells_reach_a_file_with_other_levels_and_types(table):
+    def schema(number, nullable):
+        inner = [field("x", LONG, 4), field("y", number, 5, nullable=nullable)]
+        return [
+            ID,
+            field("v", number, 2, nullable=nullable),
+            field("s", pa.struct(inner), 3, nullable=nullable),
+        ]
+
+    table.add(schema(LONG, True), [{"id": i, "v": i, "s": {"x": i, "y": i}} for i in range(3)])
+    table.schema = schema(pa.int32(), False)
+    parts = [pa.array([7, 0, 0]), pa.nulls(3)]
+    v = pa.UnionArray.from_sparse(pa.array([0, 1, 1], pa.int8()), parts, ["value", "unchanged"])
+    table.change(
+        parquet_cow.update, order_by="n", id=[1, 1, 2], n=[1, 2, 3], v=v, **{"s.x": [4, 5, 6]}
+    )
+    assert table.stored().to_pylist()[1:] == [
+        {"id": 1, "v": 7, "s": {"x": 5, "y": 1}},
+        {"id": 2, "v": 2, "s": {"x": 6, "y": 2}},
+    ]
+
+
 @pytest.mark.parametrize("is_indexed", [False, True])
 def test_what_a_file_lacks_is_its_partition_or_default(table, is_indexed):
     table.add([ID], [{"id": 1}, {"id": 2}, {"id": 3}], ("2020-01-02",))
