@@ -147,7 +147,7 @@ static pcow_status label(const labelling *l, pcow_shape field, pcow_shape own) {
             ((pcow_node *)own.repeated)->is_dropped = false;
         for (size_t i = 0; i < pcow_shape_child_count(&own); i++)
             PCOW_TRY(label(l, pcow_shape_child(&field, i), pcow_shape_child(&own, i)));
-        if (pcow_shape_has_two_levels(&own))
+        if (own.repeated && pcow_shape_has_two_levels(&own))
             ((pcow_node *)own.repeated)->name = PCOW_TWO_LEVEL_NAME;
         return PCOW_OK;
     }

@@ -138,9 +138,7 @@ static pcow_status convert_batch(pcow_edit *edit, selection *s, const pcow_batch
 
 pcow_status pcow_mapping_add_update(pcow_edit *edit, pcow_update update, pcow_error *error) {
     selection s = {update.batch, .count = update.count};
-    if (edit->file->counterparts)
-        update.batch = borrow(edit, s.batch);
-    if (update.batch)
+    if (!edit->file->counterparts || (update.batch = borrow(edit, s.batch)))
         return pcow_edit_add_update(edit, update, error);
     size_t *rows = PCOW_NEW(&edit->arena, size_t, s.count);
     pcow_match *matches = PCOW_NEW(&edit->arena, pcow_match, s.count);

@@ -73,7 +73,9 @@ pcow_shape pcow_shape_child(const pcow_shape *shape, size_t index) {
 
 pcow_shape pcow_shape_toward(const pcow_shape *shape, const pcow_leaf *leaf) {
     const pcow_node *node = leaf->node;
-    while (!shape->repeated && node->parent != shape->node)
+    if (shape->kind != PCOW_SHAPE_STRUCT)
+        return pcow_shape_child(shape, 0);
+    while (node->parent != shape->node)
         node = node->parent;
-    return pcow_shape_child(shape, shape->repeated ? 0 : (size_t)(node - shape->node->children));
+    return pcow_shape_child(shape, (size_t)(node - shape->node->children));
 }

@@ -103,7 +103,7 @@ pcow_status pcow_records_map_rows(pcow_records *records, pcow_error *error) {
     pcow_buffer_clear(&records->value_marks);
     if (records->slots != records->rows)
         find_slot_starts(records);
-    if (records->values.count != records->slots)
+    if (records->values.count != records->slots && records->leaf->max_definition)
         mark_values(records);
     PCOW_TRY(pcow_buffer_status(&records->slot_starts, error));
     return pcow_buffer_status(&records->value_marks, error);
