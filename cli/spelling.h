@@ -2,7 +2,8 @@
 #ifndef PCOW_CLI_SPELLING_H
 #define PCOW_CLI_SPELLING_H
 
-#include <stddef.h>
+#include <glib.h>
+#include <parquet_cow/common.h>
 
 /* Start it as `{.typed = word}`, and show it every candidate. */
 typedef struct spelling {
@@ -11,6 +12,14 @@ typedef struct spelling {
     size_t distance;
 } spelling;
 
-void spelling_consider(spelling *search, const char *candidate);
+static inline void spelling_consider(spelling *search, const char *candidate) {
+    const size_t distance = pcow_name_distance(search->typed, candidate);
+    const bool begins_it = search->typed[0] && g_str_has_prefix(candidate, search->typed);
+    const bool is_close = begins_it || distance <= (strlen(candidate) + 1) / 2;
+    if (is_close && (!search->nearest || distance < search->distance)) {
+        search->nearest = candidate;
+        search->distance = distance;
+    }
+}
 
 #endif
