@@ -53,13 +53,20 @@ def test_a_field_that_some_lines_lack_is_not_taken_for_null(lake, run, tmp_path)
     assert lake.column("tip") == [1, 7, 3]
 
 
+def assert_agree(receipt, printed):
+    """In all that both have, but `files`: there a receipt has the checksums."""
+    shared = receipt.keys() & printed.keys() - {"files"}
+    assert shared >= {"snapshot", "rows_updated", "keys_unmatched", "files_purged", "remaining"}
+    assert {name: receipt[name] for name in shared} == {name: printed[name] for name in shared}
+
+
 def test_a_forget_that_leaves_something_has_status_3(lake, run, tmp_path):
     assert not run("forget", "--where", "code=b", status=3)["complete"]
     with open(f"{lake.directory}/notes", "w") as notes:
         notes.write("ask b")
     printed = run("forget", "--where", "code=b", "--purge", "--receipt", tmp_path / "r", status=3)
     assert [trace["place"] for trace in printed["remaining"]] == ["other_file"]
-    assert json.loads((tmp_path / "r").read_text()).items() >= printed.items()
+    assert_agree(json.loads((tmp_path / "r").read_text()), printed)
 
 
 def test_a_purge_is_advised_only_where_it_helps(lake, capfd):
@@ -75,7 +82,8 @@ def test_a_receipt_tells_what_was_asked_and_when(lake, run, tmp_path):
     printed = run("forget", *asked)
     receipt = json.loads((tmp_path / "r").read_text())
     assert start <= datetime.fromisoformat(receipt.pop("time")) <= datetime.now(timezone.utc)
-    assert receipt == {
+    assert_agree(receipt, printed)
+    asked_for = {
         "format": "parquet_cow table erasure receipt",
         "version": 1,
         "library": program.run("--version").stdout.split()[-1],
@@ -83,8 +91,8 @@ def test_a_receipt_tells_what_was_asked_and_when(lake, run, tmp_path):
         "key": ["id"],
         "redacted": ["code"],
         "purged": True,
-        **printed,
     }
+    assert receipt.items() >= asked_for.items()
 
 
 @pytest.mark.parametrize(
@@ -148,7 +156,7 @@ def test_a_receipt_replaces_no_file(lake, run, tmp_path):
     request, receipt = tmp_path / "request", tmp_path / "receipt"
     request.write_text("id\n1\n")
     asked = "forget", "--key", "id", "--from", request, "--receipt"
-    assert "is no receipt" in run(*asked, request, status=1)
+    assert "is not a receipt" in run(*asked, shutil.copy(request, tmp_path / "other"), status=1)
     assert "cannot write" in run(*asked, tmp_path / "absent/receipt", status=1)
     run("forget", "--where", "absent=1", "--receipt", receipt, status=1)
     assert (lake.column("id"), receipt.exists()) == ([1, 2, 3], False)

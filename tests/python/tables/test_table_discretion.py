@@ -5,7 +5,7 @@ import os
 import traceback
 
 import pytest
-from parquet_cow._tables.sweep import Sweep
+from parquet_cow._tables.history import History
 from support.program import pcow_table
 
 import parquet_cow
@@ -50,18 +50,18 @@ def test_a_number_is_masked_in_a_partition_of_the_key(lake):
 def test_the_errors_of_other_libraries_their_causes_and_the_log_are_masked(
     lake, monkeypatch, caplog
 ):
-    def fail(sweep):
+    def fail(*_):
         logging.getLogger("parquet_cow").warning("cannot read %s.txt", NAME)
         raise RuntimeError("no luck") from KeyError(NAME)
 
-    def fail_aloud(sweep):
+    def fail_aloud(*_):
         raise RuntimeError(f"no {NAME}.txt")
 
-    monkeypatch.setattr(Sweep, "_survey", fail)
+    monkeypatch.setattr(History, "judge", fail)
     error = failure(lake.create(ROWS), {"user": [NAME]}, parquet_cow.CommitUnknownError)
     assert str(error).endswith("RuntimeError: no luck")
     assert caplog.messages == ["cannot read ***.txt"]
-    monkeypatch.setattr(Sweep, "_survey", fail_aloud)
+    monkeypatch.setattr(History, "judge", fail_aloud)
     assert str(failure(lake, {"user": [NAME]}, parquet_cow.Error)) == "RuntimeError: no ***.txt"
 
 
