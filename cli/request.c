@@ -328,7 +328,7 @@ pcow_status request_parse(const char *command, unsigned options, char **argument
             return WRONG(error, "%s takes one path, but \"%s\" follows \"%s\"", command, *at,
                          asked->path);
         else
-            asked->path = *at;
+            asked->path = asked->name = *at;
     }
     if (!request_has(asked, OPTION_HELP) && !(asked->path && asked->path[0]))
         return WRONG(error, "%s needs a path", command);

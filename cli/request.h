@@ -54,6 +54,7 @@ typedef struct table_host table_host;
 typedef struct request {
     unsigned given; /* the options' bits */
     const char *path;
+    const char *name; /* the path as it was given, which for a table becomes its directory */
     GPtrArray *key;
     const char *from;
     const char *encoding;

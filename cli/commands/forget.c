@@ -106,6 +106,7 @@ static pcow_status forget(const request *asked, pcow_dataset *dataset, input *ba
     options.dry_run = request_has(asked, OPTION_DRY_RUN);
     options.purge = request_has(asked, OPTION_PURGE);
     options.receipt_path = asked->receipt;
+    options.table_name = asked->name;
     options.lines = batch->lines.numbers;
     options.line_count = batch->lines.count;
 

@@ -167,12 +167,7 @@ static pcow_status commit(pcow_delivery *delivery, pcow_change_report *report, b
             PCOW_TRY(pcow_index_set_note(
                 delivery->indexes, &(pcow_index_change){.name = name_of(&delivery->results[i])},
                 error));
-    PCOW_TRY(delivery->call->dataset->target->commit(delivery, report, erase, error));
-    if (!delivery->after_commit)
-        return PCOW_OK;
-    return pcow_error_append(
-        pcow_past_commit(delivery->after_commit(delivery->after_context, error), error), error,
-        "; the change is made");
+    return delivery->call->dataset->target->commit(delivery, report, erase, error);
 }
 
 pcow_status pcow_delivery_finish(pcow_delivery *delivery, const pcow_change_report *counts,

@@ -45,10 +45,7 @@ typedef struct pcow_delivery {
     void *commit;                /* the target's own; NULL unless it commits */
     const pcow_buffer *discards; /* optional: the names of other files that the commit removes */
     pcow_draft_file draft;
-    uint64_t tag; /* keeps apart the calls that share a caller's directory */
-    /* Optional: for what can only be done, or known, once the files are committed. */
-    pcow_status (*after_commit)(void *context, pcow_error *error);
-    void *after_context;
+    uint64_t tag;                /* keeps apart the calls that share a caller's directory */
     pcow_delete_record *records; /* Optional: the commit takes their drafts, and closes them. */
     size_t record_count;
     bool is_decided;

@@ -5,7 +5,6 @@
 
 #include "base/arguments.h"
 #include "base/options.h"
-#include "dataset/erase/labels.h"
 #include "dataset/erase/mask.h"
 #include "dataset/erase/mentions.h"
 #include "dataset/erase/other_places.h"
@@ -19,7 +18,7 @@
 pcow_status pcow_read_subjects(pcow_inquiry *inquiry, const pcow_input *input, pcow_keys *keys,
                                pcow_error *error) {
     pcow_call *call = inquiry->call;
-    PCOW_TRY(pcow_check_subjects(input, inquiry->key, error));
+    PCOW_TRY(pcow_check_subjects(inquiry, input, error));
     PCOW_TRY(pcow_keys_begin(keys, &call->listing, input, inquiry->key, error));
     /* A file that cannot be opened shows again when its turn comes. */
     pcow_error failure;

@@ -54,8 +54,6 @@ static pcow_status search_past(pcow_conclusion *c, pcow_error *error) {
         return pcow_find_old_versions(c->inquiry, purges && !is_dry ? &c->cleaned : NULL,
                                       purges && is_dry ? &c->cleaned : &c->remaining, error);
     pcow_call_unlock(c->inquiry->call);
-    for (size_t i = 0; is_dry && dataset_of(c)->options.table && i < c->sweep.doomed.count; i++)
-        pcow_findings_note(&c->remaining, PCOW_TRACE_ROWS, c->sweep.doomed.items[i], "a live file");
     return pcow_sweep_run(&c->sweep, &c->cleaned, &c->remaining, error);
 }
 

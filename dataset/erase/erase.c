@@ -5,7 +5,6 @@
 #include "dataset/change/report.h"
 #include "dataset/erase/audit.h"
 #include "dataset/erase/entries.h"
-#include "dataset/erase/labels.h"
 #include "dataset/erase/mentions.h"
 #include "dataset/erase/other_places.h"
 #include "dataset/erase/redaction.h"

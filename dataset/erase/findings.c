@@ -51,7 +51,7 @@ void pcow_sort_subjects(pcow_buffer *subjects) {
 
 static void free_finding(pcow_finding *finding) {
     free(finding->detail);
-    free(finding->own_column);
+    free((char *)finding->site.column);
     pcow_buffer_free(&finding->subjects);
 }
 
@@ -66,15 +66,14 @@ static void append(pcow_findings *findings, pcow_finding *finding) {
 void pcow_findings_add(pcow_findings *findings, pcow_trace_place place, pcow_site site,
                        const char *detail, pcow_buffer *subjects) {
     findings->list.failed |= subjects->failed;
-    if (subjects->size == 0 && place != PCOW_TRACE_UNCHECKED && place != PCOW_TRACE_LINK &&
-        place != PCOW_TRACE_OLD_VERSION && place != PCOW_TRACE_UPLOAD) {
+    if (subjects->size == 0 && place != PCOW_TRACE_UNCHECKED && place != PCOW_TRACE_LINK) {
         pcow_buffer_free(subjects);
         return;
     }
     pcow_sort_subjects(subjects);
-    pcow_finding finding = {place, site, detail ? strdup(detail) : NULL, NULL, *subjects};
+    pcow_finding finding = {place, site, detail ? strdup(detail) : NULL, *subjects};
     if (site.column)
-        findings->list.failed |= !(finding.site.column = finding.own_column = strdup(site.column));
+        findings->list.failed |= !(finding.site.column = strdup(site.column));
     *subjects = (pcow_buffer){0};
     findings->list.failed |= detail && !finding.detail;
     append(findings, &finding);
@@ -82,7 +81,7 @@ void pcow_findings_add(pcow_findings *findings, pcow_trace_place place, pcow_sit
 
 void pcow_findings_note(pcow_findings *findings, pcow_trace_place place, const char *path,
                         const char *detail) {
-    pcow_finding finding = {place, {.path = path}, detail ? strdup(detail) : NULL, NULL, {0}};
+    pcow_finding finding = {place, {.path = path}, detail ? strdup(detail) : NULL, {0}};
     findings->list.failed |= !path || (detail && !finding.detail);
     append(findings, &finding);
 }

@@ -7,7 +7,7 @@
 
 /* A place in a file. With no `column`, `group` and `leaf` mean nothing. */
 typedef struct pcow_site {
-    const char *path; /* a finding borrows it */
+    const char *path; /* a finding borrows it, and copies the next */
     const char *column;
     size_t group;
     size_t leaf;
@@ -17,7 +17,6 @@ typedef struct pcow_finding {
     pcow_trace_place place;
     pcow_site site;
     char *detail;         /* or NULL */
-    char *own_column;     /* the site's, which only its file would keep alive */
     pcow_buffer subjects; /* uint32_t, ascending, each once */
 } pcow_finding;
 

@@ -17,6 +17,7 @@
 #include "dataset/erase/texts.h"
 #include "dataset/erase/tombstones.h"
 #include "dataset/table/format.h"
+#include "io/listing.h"
 
 typedef struct attempt {
     const pcow_forget_options *options;
@@ -140,10 +141,16 @@ static pcow_status erase(attempt *a, pcow_error *error) {
 }
 
 static pcow_status run(attempt *a, pcow_error *error) {
-    const bool is_table = a->call.dataset->options.table;
-    PCOW_TRY(is_table ? pcow_has_tombstones(a->call.dataset, &a->call.remembers, error) : PCOW_OK);
+    const pcow_dataset *dataset = a->call.dataset;
+    const bool is_table = dataset->options.table;
+    /* A table is locked only for its remembered deletes. */
+    if (is_table && !dataset->format.is_part)
+        PCOW_TRY(pcow_has_directory(dataset->run.storage,
+                                    pcow_join(&a->call.arena, dataset->state, PCOW_DELETES),
+                                    &a->call.remembers, error));
+    PCOW_TRY(pcow_arena_status(&a->call.arena, error));
     PCOW_TRY(pcow_call_enter(&a->call, error));
-    PCOW_TRY(pcow_check_subjects(a->input, a->inquiry.key, error));
+    PCOW_TRY(pcow_check_subjects(&a->inquiry, a->input, error));
     PCOW_TRY(pcow_conclusion_prepare(&a->conclusion, error));
     /* Every file is read in the end, and the widest type of the key may be in any. */
     PCOW_TRY(pcow_survey(&a->call, NULL, error));

@@ -13,12 +13,20 @@ static bool gives_column(const pcow_input *input, const char *name) {
     return false;
 }
 
-pcow_status pcow_check_subjects(const pcow_input *input, pcow_key_names key, pcow_error *error) {
-    for (size_t i = 0; key.columns && i < key.count; i++)
-        if (key.columns[i] && !gives_column(input, key.columns[i]))
+pcow_status pcow_check_subjects(const pcow_inquiry *inquiry, const pcow_input *input,
+                                pcow_error *error) {
+    const pcow_schema *table = inquiry->call ? inquiry->call->listing.schema : NULL;
+    for (size_t i = 0; inquiry->key.columns && i < inquiry->key.count; i++) {
+        const char *column = inquiry->key.columns[i];
+        if (column && !gives_column(input, column))
             return pcow_in_column(
                 PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the batch lacks this column of the key"),
-                error, key.columns[i]);
+                error, column);
+        const pcow_node *node;
+        if (column && table)
+            PCOW_TRY(pcow_error_append(pcow_schema_find(table, column, &node, error), error,
+                                       "; to erase by a column that was dropped, add it again"));
+    }
     return PCOW_OK;
 }
 

@@ -48,8 +48,9 @@ static inline bool pcow_is_selection(const pcow_dataset *dataset) {
 }
 
 /* Refuses a batch that lacks a column of the key, without quoting the names that it has: they are
- * subjects where a header line was left out. */
-pcow_status pcow_check_subjects(const pcow_input *input, pcow_key_names key, pcow_error *error);
+ * subjects where a header line was left out. Refuses a key that a table lacks too. */
+pcow_status pcow_check_subjects(const pcow_inquiry *inquiry, const pcow_input *input,
+                                pcow_error *error);
 
 /* Seeks the values of one part of the key, or of every part. */
 pcow_status pcow_inquiry_seek_part(pcow_inquiry *inquiry, const pcow_key_part *part,

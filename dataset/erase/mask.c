@@ -278,12 +278,12 @@ pcow_status pcow_mask_error(const pcow_inquiry *inquiry, pcow_status status, pco
 /* In the batch's own types, since the table may be what cannot be read. */
 static pcow_status seek_as_given(pcow_inquiry *inquiry, const pcow_input *input,
                                  pcow_key_part *parts, pcow_error *error) {
+    PCOW_TRY(pcow_check_subjects(inquiry, input, error));
     for (size_t i = 0; i < inquiry->key.count; i++) {
         pcow_key_part *part = &parts[i];
         *part = (pcow_key_part){.name = inquiry->key.columns[i], .partition_column = SIZE_MAX};
         size_t column;
         PCOW_REQUIRE(part->name, error);
-        PCOW_TRY(pcow_check_subjects(input, inquiry->key, error));
         PCOW_TRY(pcow_input_find(input, part->name, "key", &column, error));
         PCOW_TRY(pcow_column_read_as(&part->column, input, column, NULL, NULL, error));
         PCOW_TRY(pcow_value_set_build(&part->set, part->column.values, error));

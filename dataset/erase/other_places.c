@@ -3,12 +3,11 @@
 #include <stdlib.h>
 
 #include "dataset/erase/encoded.h"
-#include "dataset/erase/labels.h"
 #include "dataset/erase/mask.h"
 #include "dataset/erase/questions.h"
 #include "dataset/erase/residue.h"
 #include "dataset/erase/strays.h"
-#include "dataset/erase/uploads.h"
+#include "dataset/erase/versions.h"
 #include "dataset/table/paths.h"
 #include "io/listing.h"
 #include "io/local.h"
@@ -75,6 +74,9 @@ static pcow_status search_as_text(walk *w, const pcow_source *source, pcow_findi
                                   &w->bytes, error);
         if (status == PCOW_OK)
             unread = pcow_search_encoded(w->inquiry, pcow_buffer_bytes(&w->bytes), &subjects);
+        /* Beside a table lie logs and manifests, which name partitions however short. */
+        if (status == PCOW_OK && w->inquiry->has_format && subjects.size == 0)
+            pcow_subject_in_remark(w->inquiry, pcow_buffer_bytes(&w->bytes), &subjects);
     }
     if (status == PCOW_OK)
         status = pcow_search_labels(w->inquiry, source->name, source, findings, error);

@@ -8,7 +8,7 @@
 #include "dataset/table/paths.h"
 
 /* Appends the uint32_t ids of the values of one part of the key that stand in `text`. */
-typedef void (*part_search_fn)(const pcow_sought *sought, const char *text, pcow_arena *arena,
+typedef void (*part_search_fn)(const pcow_sought *sought, pcow_bytes text, pcow_arena *arena,
                                pcow_buffer *ids);
 
 static uint32_t first_key(const pcow_keys *keys, const pcow_buffer *ids, uint32_t *tuple,
@@ -23,7 +23,7 @@ static uint32_t first_key(const pcow_keys *keys, const pcow_buffer *ids, uint32_
 }
 
 /* Each part of it may be other people's too, so it does not matter which values are spared. */
-static void find_whole_key(const pcow_inquiry *inquiry, part_search_fn search, const char *text,
+static void find_whole_key(const pcow_inquiry *inquiry, part_search_fn search, pcow_bytes text,
                            pcow_buffer *subjects) {
     const size_t parts = inquiry->keys->part_count;
     pcow_arena arena = {0};
@@ -51,23 +51,29 @@ static void note_id(void *ids, const pcow_spelling *spelling, size_t offset) {
 }
 
 /* SQL doubles the quotes inside a literal, or puts a backslash before them. */
-static void search_statement(const pcow_sought *sought, const char *text, pcow_arena *arena,
+static void search_statement(const pcow_sought *sought, pcow_bytes text, pcow_arena *arena,
                              pcow_buffer *ids) {
     pcow_spellings spellings = sought->spellings;
     spellings.counts_short = true;
-    pcow_spellings_search(spellings, pcow_bytes_of_text(text), note_id, ids);
-    char *plain = strpbrk(text, "'\\") ? pcow_arena_string(arena, text) : NULL;
+    pcow_spellings_search(spellings, text, note_id, ids);
+    char *plain = pcow_arena_text(arena, text);
     size_t size = 0;
-    for (; plain && *text; plain[size++] = *text++)
-        text += text[1] && ((*text == '\\' && strchr("'\"/\\", text[1])) ||
-                            (*text == '\'' && text[1] == '\''));
-    pcow_spellings_search(spellings, pcow_bytes_of(plain, size), note_id, ids);
+    for (size_t at = 0; plain && at < text.size; plain[size++] = plain[at++])
+        at += plain[at + 1] && ((plain[at] == '\\' && strchr("'\"/\\", plain[at + 1])) ||
+                                (plain[at] == '\'' && plain[at + 1] == '\''));
+    if (size < text.size)
+        pcow_spellings_search(spellings, pcow_bytes_of(plain, size), note_id, ids);
+}
+
+void pcow_subject_in_remark(const pcow_inquiry *inquiry, pcow_bytes text, pcow_buffer *subjects) {
+    if (pcow_key_has_text(inquiry))
+        find_whole_key(inquiry, search_statement, text, subjects);
 }
 
 /* Iceberg spells a space as a plus. */
-static void search_partitions(const pcow_sought *sought, const char *path, pcow_arena *arena,
+static void search_partitions(const pcow_sought *sought, pcow_bytes path, pcow_arena *arena,
                               pcow_buffer *ids) {
-    char *spaced = pcow_arena_printf(arena, "%s/", path);
+    char *spaced = pcow_arena_printf(arena, "%.*s/", (int)path.size, (const char *)path.data);
     for (int pass = 0; spaced && pass < 2; pass++) {
         const char *value = pcow_value_in_path(spaced, sought->column, arena);
         const uint32_t id = value ? pcow_sought_spelt(sought, value) : PCOW_NONE;
@@ -81,7 +87,7 @@ static void search_partitions(const pcow_sought *sought, const char *path, pcow_
 void pcow_subject_in_partitions(const pcow_inquiry *inquiry, const char *path,
                                 pcow_buffer *subjects) {
     if (strchr(path, '='))
-        find_whole_key(inquiry, search_partitions, path, subjects);
+        find_whole_key(inquiry, search_partitions, pcow_bytes_of_text(path), subjects);
 }
 
 /* A table's names are its paths. */
@@ -98,13 +104,14 @@ static const pcow_data_file *listed_at(const pcow_inquiry *inquiry, const char *
 static pcow_status ask_texts(const pcow_inquiry *inquiry, pcow_question question, pcow_texts items,
                              uint32_t *places, pcow_error *error) {
     const bool is_text = question == PCOW_ASK_STATEMENT || question == PCOW_ASK_REMARK;
-    if (question == PCOW_ASK_REMARK && !pcow_key_has_text(inquiry))
-        return PCOW_OK;
     pcow_buffer subjects = {0};
     for (size_t i = 0; i < items.count; i++) {
         subjects.size = 0;
-        if (is_text)
-            find_whole_key(inquiry, search_statement, items.items[i], &subjects);
+        const pcow_bytes text = pcow_bytes_of_text(items.items[i]);
+        if (question == PCOW_ASK_STATEMENT)
+            find_whole_key(inquiry, search_statement, text, &subjects);
+        else if (question == PCOW_ASK_REMARK)
+            pcow_subject_in_remark(inquiry, text, &subjects);
         else if (question == PCOW_ASK_PARTITION)
             pcow_subject_in_partitions(inquiry, items.items[i], &subjects);
         else

@@ -13,7 +13,8 @@ pcow_status pcow_ask_inquiry(void *context, pcow_question question, pcow_texts i
 pcow_status pcow_search_files(pcow_inquiry *inquiry, pcow_texts paths, pcow_findings *by_file,
                               pcow_error *error);
 
-/* Appends a uint32_t subject whose whole key the partitions of a path spell, if there is one. */
+/* As PCOW_ASK_REMARK and PCOW_ASK_PARTITION: each appends one uint32_t subject, if there is any. */
+void pcow_subject_in_remark(const pcow_inquiry *inquiry, pcow_bytes text, pcow_buffer *subjects);
 void pcow_subject_in_partitions(const pcow_inquiry *inquiry, const char *path,
                                 pcow_buffer *subjects);
 

@@ -129,7 +129,8 @@ static const struct {
                     COUNT(races_lost),      COUNT(files_redone)};
 
 static void add_table(pcow_json *all, const pcow_conclusion *c, const pcow_change_report *counts) {
-    add_path(all, "table", c, c->inquiry->call->dataset->path);
+    const char *name = c->options->table_name;
+    add_path(all, "table", c, name ? name : c->inquiry->call->dataset->path);
     add_if_known(all, "snapshot", counts->has_snapshot, counts->snapshot);
     pcow_json_add_text(all, "operation_id", c->operation_id);
     pcow_json_add_boolean(all, "purged", c->options->purge);

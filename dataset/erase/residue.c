@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 
+#include "dataset/erase/encoded.h"
 #include "dataset/erase/entries.h"
 #include "dataset/erase/mask.h"
 #include "format/fields.h"
+#include "io/labels.h"
 
 /* Each sought column in each row group is a task. */
 typedef struct chunk_search {
@@ -114,4 +116,17 @@ pcow_status pcow_find_in_summary(const pcow_inquiry *inquiry, const char *path,
         status = search_footer(search, metadata, true, error);
     pcow_arena_free(&arena);
     return status;
+}
+
+pcow_status pcow_search_labels(const pcow_inquiry *inquiry, const char *path,
+                               const pcow_source *source, pcow_findings *findings,
+                               pcow_error *error) {
+    pcow_buffer text = {0}, subjects = {0};
+    pcow_error failure;
+    const pcow_status status = pcow_read_labels(source, &text, &failure);
+    (void)pcow_search_encoded(inquiry, pcow_buffer_bytes(&text), &subjects);
+    subjects.failed |= text.failed;
+    pcow_buffer_free(&text);
+    pcow_findings_add(findings, PCOW_TRACE_LABEL, (pcow_site){.path = path}, NULL, &subjects);
+    return pcow_findings_add_failure(findings, path, status, &failure, error);
 }

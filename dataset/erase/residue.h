@@ -14,7 +14,12 @@ pcow_status pcow_find_in_summary(const pcow_inquiry *inquiry, const char *path,
                                  const pcow_thrift *metadata, pcow_findings *findings,
                                  pcow_error *error);
 
-/* The parts of the above. */
+/* In what other programs note on any file, which its replacement keeps. */
+pcow_status pcow_search_labels(const pcow_inquiry *inquiry, const char *path,
+                               const pcow_source *source, pcow_findings *findings,
+                               pcow_error *error);
+
+/* The parts of pcow_find_residue. */
 
 pcow_status pcow_find_in_chunk(pcow_inquiry *inquiry, const pcow_sought *sought,
                                const pcow_file *file, pcow_site site, pcow_findings *findings,

@@ -16,7 +16,7 @@ typedef pcow_survey_of_table survey;
 
 const char *pcow_resolved(pcow_arena *arena, const char *path) {
     char real[PATH_MAX];
-    const bool is_local = !strstr(path, "://"), is_resolved = is_local && realpath(path, real);
+    const bool is_local = pcow_is_local(path), is_resolved = is_local && realpath(path, real);
     arena->failed |= is_local && !is_resolved && errno == ENOMEM;
     return pcow_join(arena, "", is_resolved ? real : path);
 }
@@ -130,8 +130,8 @@ static pcow_status sort_files(sorting *all, pcow_error *error) {
             continue;
         /* In a bucket the listing settles it, and a look at each file would cost a request. */
         bool is_there = pcow_texts_have(&all->stored, file->path);
-        if (!is_there && !(pcow_storage_is_remote(dataset->run.storage, file->path) &&
-                           pcow_name_below(dataset->root, file->path)))
+        if (!is_there &&
+            !(!pcow_is_local(file->path) && pcow_name_below(dataset->root, file->path)))
             PCOW_TRY(pcow_has_file(dataset->run.storage, file->path, &is_there, error));
         pcow_text_add(is_there ? &s->searched : &s->gone, pcow_arena_string(s->arena, file->path));
     }
@@ -139,8 +139,8 @@ static pcow_status sort_files(sorting *all, pcow_error *error) {
     return pcow_texts_sort(&s->searched, error);
 }
 
-static pcow_status ask(const survey *s, pcow_question question, pcow_texts items, uint32_t **places,
-                       pcow_error *error) {
+pcow_status pcow_survey_ask(const survey *s, pcow_question question, pcow_texts items,
+                            uint32_t **places, pcow_error *error) {
     *places = PCOW_NEW(s->arena, uint32_t, items.count);
     PCOW_TRY(pcow_arena_status(s->arena, error));
     pcow_error heard;
@@ -156,7 +156,7 @@ static pcow_status search(const survey *s, pcow_findings *by_file, pcow_error *e
     if (!s->sweep->parts)
         return pcow_search_files(s->sweep->inquiry, paths, by_file, error);
     uint32_t *places;
-    PCOW_TRY(ask(s, PCOW_ASK_FILE, paths, &places, error));
+    PCOW_TRY(pcow_survey_ask(s, PCOW_ASK_FILE, paths, &places, error));
     for (size_t i = 0; i < paths.count; i++)
         for (pcow_trace_place place = 0; place <= PCOW_TRACE_LABEL; place++)
             if (places[i] & PCOW_PLACE(place))
@@ -209,7 +209,7 @@ static pcow_status find_taint(survey *s, pcow_error *error) {
             pcow_findings_free(&by_file[i]);
     PCOW_TRY(status);
     uint32_t *places;
-    PCOW_TRY(ask(s, PCOW_ASK_BOUNDS, gone, &places, error));
+    PCOW_TRY(pcow_survey_ask(s, PCOW_ASK_BOUNDS, gone, &places, error));
     s->taint.gone.items = gone.items;
     for (size_t i = 0; i < gone.count; i++)
         if (places[i])

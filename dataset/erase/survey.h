@@ -29,6 +29,10 @@ pcow_status pcow_survey_table(pcow_survey_of_table *survey, const pcow_sweep *sw
                               pcow_error *error);
 void pcow_survey_end(pcow_survey_of_table *survey);
 
+/* Asks whoever has the subjects. `places` lives in the inquiry. */
+pcow_status pcow_survey_ask(const pcow_survey_of_table *survey, pcow_question question,
+                            pcow_texts items, uint32_t **places, pcow_error *error);
+
 /* With no symbolic link, if it is there. "" when memory has run out. */
 const char *pcow_resolved(pcow_arena *arena, const char *path);
 

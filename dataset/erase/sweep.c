@@ -3,7 +3,6 @@
 #include "dataset/erase/purge.h"
 #include "dataset/erase/spared.h"
 #include "dataset/erase/survey.h"
-#include "dataset/erase/uploads.h"
 #include "dataset/erase/versions.h"
 #include "dataset/table/paths.h"
 #include "io/files.h"
@@ -168,14 +167,37 @@ static pcow_status search_storage(sweeping *s, bool purges, pcow_findings *clean
     PCOW_TRY(pcow_find_uploads(inquiry, &s->found, &s->found, error));
     const pcow_texts removed = pcow_texts_in(&s->unneeded);
     for (size_t i = 0; i < removed.count; i++)
-        PCOW_TRY(pcow_find_old_versions_at(inquiry, removed.items[i], cleaned, &s->found, error));
+        PCOW_TRY(pcow_find_kept_at(inquiry, removed.items[i], cleaned, &s->found, error));
     const pcow_texts others = pcow_texts_in(&s->survey.directories);
-    for (size_t i = 0; i < others.count; i++) {
-        const char *folder = pcow_as_folder(s->arena, others.items[i]);
-        PCOW_TRY(pcow_find_old_versions_at(inquiry, folder, NULL, &s->found, error));
-        PCOW_TRY(pcow_find_uploads_at(inquiry, folder, &s->found, error));
-    }
+    for (size_t i = 0; i < others.count; i++)
+        PCOW_TRY(pcow_find_kept_at(inquiry, pcow_as_folder(s->arena, others.items[i]), NULL,
+                                   &s->found, error));
     return PCOW_OK;
+}
+
+/* Only the parts know the subjects, so they are asked about each name in the paths. */
+static pcow_status mask_paths(sweeping *s, pcow_findings *findings, pcow_error *error) {
+    pcow_buffer names = {0}, masked = {0};
+    for (size_t i = 0; i < pcow_finding_count(findings); i++)
+        for (char *rest = pcow_arena_string(s->arena, pcow_finding_at(findings, i)->site.path);
+             rest;)
+            pcow_text_add(&names, strsep(&rest, "/"));
+    const pcow_texts all = pcow_texts_in(&names);
+    uint32_t *places = NULL;
+    s->arena->failed |= names.failed;
+    const pcow_status status = pcow_survey_ask(&s->survey, PCOW_ASK_NAME, all, &places, error);
+    for (size_t i = 0, at = 0; status == PCOW_OK && i < pcow_finding_count(findings); i++) {
+        pcow_site *site = &pcow_finding_at(findings, i)->site;
+        masked.size = 0;
+        for (const char *rest = site->path; rest; rest = strchr(rest, '/'), rest += !!rest, at++)
+            pcow_buffer_printf(&masked, "%s%s", rest == site->path ? "" : "/",
+                               places[at] ? "***" : all.items[at]);
+        s->arena->failed |= masked.failed;
+        site->path = pcow_arena_text(s->arena, pcow_buffer_bytes(&masked));
+    }
+    pcow_buffer_free(&names);
+    pcow_buffer_free(&masked);
+    return status;
 }
 
 static pcow_status run(sweeping *s, pcow_findings *cleaned, pcow_error *error) {
@@ -198,6 +220,13 @@ static pcow_status run(sweeping *s, pcow_findings *cleaned, pcow_error *error) {
         PCOW_TRY(pcow_purge_indexes(&s->survey.call, s->arena, &s->found, error));
     }
     PCOW_TRY(search_storage(s, purges, cleaned, error));
+    for (size_t i = 0; s->dataset->options.table && s->sweep->dry_run && i < s->sweep->doomed.count;
+         i++)
+        pcow_findings_note(&s->found, PCOW_TRACE_ROWS, s->sweep->doomed.items[i], "a live file");
+    if (s->sweep->parts) {
+        PCOW_TRY(mask_paths(s, &s->found, error));
+        PCOW_TRY(mask_paths(s, cleaned, error));
+    }
     return pcow_arena_status(s->arena, error);
 }
 

@@ -160,19 +160,6 @@ static pcow_status erase_in_neighbour(pcow_call *call, const pcow_neighbour *nei
     return status;
 }
 
-pcow_status pcow_has_tombstones(const pcow_dataset *dataset, bool *has, pcow_error *error) {
-    pcow_arena arena = {0};
-    pcow_buffer names = {0};
-    const pcow_status status =
-        dataset->format.is_part
-            ? PCOW_OK
-            : pcow_delete_records_list(dataset->run.storage, dataset->state, &arena, &names, error);
-    *has = names.size > 0;
-    pcow_buffer_free(&names);
-    pcow_arena_free(&arena);
-    return status;
-}
-
 pcow_status pcow_erase_tombstones(pcow_delivery *delivery, const pcow_located *subjects,
                                   pcow_error *error) {
     const pcow_dataset *dataset = delivery->call->dataset;

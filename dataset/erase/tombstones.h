@@ -5,9 +5,6 @@
 #include "dataset/change/delivery.h"
 #include "dataset/locate/locate.h"
 
-/* Of a table, whose lock is taken only if it has any. A part has none. */
-pcow_status pcow_has_tombstones(const pcow_dataset *dataset, bool *has, pcow_error *error);
-
 /* Joins the delivery's commit, if it makes one. The records of overlapping paths change at once. */
 pcow_status pcow_erase_tombstones(pcow_delivery *delivery, const pcow_located *subjects,
                                   pcow_error *error);

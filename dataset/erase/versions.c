@@ -14,7 +14,6 @@ typedef struct search {
 
 static pcow_status settle_object(const search *s, const pcow_entry *versions, size_t count,
                                  pcow_error *error) {
-    const pcow_site site = {.path = versions->path};
     size_t telling = 0;
     for (size_t i = 0; i < count; i++)
         telling += pcow_old_version_tells(&versions[i]);
@@ -29,7 +28,7 @@ static pcow_status settle_object(const search *s, const pcow_entry *versions, si
         findings = s->remaining;
     }
     if (telling > 0)
-        pcow_findings_add(findings, PCOW_TRACE_OLD_VERSION, site, detail, &(pcow_buffer){0});
+        pcow_findings_note(findings, PCOW_TRACE_OLD_VERSION, versions->path, detail);
     return pcow_buffer_status(&findings->list, error);
 }
 
@@ -92,8 +91,52 @@ pcow_status pcow_find_old_versions(pcow_inquiry *inquiry, pcow_findings *purged,
     return search_fingerprints(&s, dataset->state, error);
 }
 
-pcow_status pcow_find_old_versions_at(pcow_inquiry *inquiry, const char *path,
-                                      pcow_findings *purged, pcow_findings *remaining,
-                                      pcow_error *error) {
-    return search_path(&(search){inquiry, purged, remaining}, path, error);
+/* `state` has two folders, of which the second may be "". An upload is looked for in one or outside
+ * both, though those may lie inside the dataset. */
+static pcow_status search_uploads(const search *s, const char *path, const char *const state[2],
+                                  pcow_error *error) {
+    const pcow_call *call = s->inquiry->call;
+    pcow_storage *storage = call->dataset->run.storage;
+    const bool is_state = path == state[0] || path == state[1];
+    pcow_buffer uploads = {0};
+    pcow_error failure;
+    const pcow_status listed =
+        pcow_list_history(storage, PCOW_LIST_UPLOADS, path, &s->inquiry->arena, &uploads, &failure);
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_entry, uploads); i++) {
+        const pcow_entry *upload = &PCOW_ITEMS(pcow_entry, uploads)[i];
+        if (!is_state && ((*state[0] && pcow_starts_with(upload->path, state[0])) ||
+                          (*state[1] && pcow_starts_with(upload->path, state[1]))))
+            continue;
+        const bool is_dead =
+            is_state && (call->purpose == PCOW_TO_PLAN ||
+                         (call->purpose == PCOW_TO_CHANGE &&
+                          pcow_purge(storage, PCOW_LIST_UPLOADS, upload, 1, NULL) == PCOW_OK));
+        pcow_findings_note(is_dead ? s->purged : s->remaining, PCOW_TRACE_UPLOAD, upload->path,
+                           upload->id);
+    }
+    pcow_buffer_free(&uploads);
+    return pcow_findings_add_failure(s->remaining, path, listed, &failure, error);
+}
+
+pcow_status pcow_find_uploads(pcow_inquiry *inquiry, pcow_findings *dead, pcow_findings *remaining,
+                              pcow_error *error) {
+    const search s = {inquiry, dead, remaining};
+    const pcow_dataset *dataset = inquiry->call->dataset;
+    pcow_arena *arena = &inquiry->arena;
+    const bool has_own_home = strcmp(dataset->state, dataset->beside) != 0;
+    const char *const state[] = {pcow_as_folder(arena, dataset->beside),
+                                 has_own_home ? pcow_join(arena, dataset->state, "index/") : ""};
+    const char *data =
+        dataset->is_one_file ? dataset->real_path : pcow_as_folder(arena, dataset->real_path);
+    PCOW_TRY(pcow_arena_status(arena, error));
+    PCOW_TRY(search_uploads(&s, data, state, error));
+    PCOW_TRY(search_uploads(&s, state[0], state, error));
+    return search_uploads(&s, state[1], state, error);
+}
+
+pcow_status pcow_find_kept_at(pcow_inquiry *inquiry, const char *path, pcow_findings *purged,
+                              pcow_findings *remaining, pcow_error *error) {
+    const search s = {inquiry, purged, remaining};
+    PCOW_TRY(search_path(&s, path, error));
+    return purged ? PCOW_OK : search_uploads(&s, path, (const char *[]){"", ""}, error);
 }

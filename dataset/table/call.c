@@ -77,7 +77,7 @@ static pcow_status open_unchanged(const pcow_data_file *listed, pcow_file **file
     if (status == PCOW_OK)
         status = pcow_file_open_source(&source, listed->run, file, error);
     bool exists = true;
-    if (status == PCOW_IO_ERROR)
+    if (status == PCOW_IO_ERROR && !listed->table)
         (void)pcow_identify(listed->run->storage, listed->path, &exists, &(pcow_identity){0}, NULL);
     if (status != PCOW_OK && exists)
         return status;

@@ -95,6 +95,7 @@ typedef struct pcow_forget_options {
      * it. An earlier receipt is kept, and any other file is refused. A table's commit cannot carry
      * it, so until it is saved the counts stand in this path plus ".unfinished". */
     const char *receipt_path;
+    const char *table_name; /* optional: what a table's receipt calls it, in place of its path */
 } pcow_forget_options;
 
 typedef struct pcow_forget_report {

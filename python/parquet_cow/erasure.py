@@ -21,6 +21,7 @@ from parquet_cow.reports import ForgetReport
 _log = logging.getLogger("parquet_cow")
 # Whose exceptions can be made from a text alone.
 _PLAIN_MODULES = ("builtins", Error.__module__)
+_SAID = ("message", "file")
 
 
 def finish(
@@ -105,18 +106,26 @@ def masked(
     except spared:
         raise
     except Exception as error:
-        if all(mask(str(each)) == str(each) for each in _with_causes(error)):
+        if all(_text(each, mask) == str(each) for each in _with_causes(error)):
             raise
         raise _copy(error, mask).with_traceback(error.__traceback__) from None
     finally:
         _log.removeFilter(mask_record)
 
 
+def _text(error: BaseException, mask: Callable[[str], str]) -> str:
+    """The numbers of rows and pages in one of our own stay."""
+    text = str(error)
+    for part in filter(None, map(vars(error).get, _SAID if isinstance(error, Error) else ())):
+        text = text.replace(part, mask(part))
+    return text if isinstance(error, Error) and error.message else mask(text)
+
+
 def _copy(error: Exception, mask: Callable[[str], str]) -> Exception:
     if not isinstance(error, Error | OSError) or type(error).__module__ not in _PLAIN_MODULES:
-        return Error(f"{type(error).__name__}: {mask(str(error))}")
-    copy = type(error)(mask(str(error)))
-    vars(copy).update({n: mask(v) if isinstance(v, str) else v for n, v in vars(error).items()})
+        return Error(f"{type(error).__name__}: {_text(error, mask)}")
+    copy = type(error)(_text(error, mask))
+    vars(copy).update({n: mask(v) if v and n in _SAID else v for n, v in vars(error).items()})
     return copy
 
 

@@ -69,8 +69,8 @@ def test_the_errors_of_other_libraries_their_causes_and_the_log_are_masked(
     ("text", "said"),
     [
         (f"id\n{NAME}\n", "does not fit"),
-        (f"id\n1\n{NAME},2\n", "no valid CSV"),
-        (f'{{"id": [1]}}\n{{"id": "{NAME}"}}\n', "no valid CSV or JSON"),
+        (f"id\n1\n{NAME},2\n", "line 3"),
+        (f'{{"id": [1]}}\n{{"id": "{NAME}"}}\n', "found an array"),
     ],
 )
 def test_the_command_quotes_no_line_of_the_request(lake, tmp_path, capfd, text, said):
