@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from parquet_cow._tables.index import TableIndex
-from parquet_cow._tables.store import Store
+from parquet_cow._tables.adapter import Adapter
 from support.lakes import once_before
 from support.program import pcow_table
 
@@ -65,15 +64,26 @@ def test_a_commit_that_finds_no_room_leaves_no_data_files(lake, monkeypatch):
 
 
 def test_a_failure_after_the_commit_names_the_snapshot(lake, monkeypatch, capfd):
-    once_before(monkeypatch, TableIndex, "commit", raising(pa.ArrowInvalid("no luck")))
-    assert pcow_table(["delete", *lake.create(ROWS).command_line, "--where", "id=1"]) == 4
+    plan = type(lake.adapter.dataset(lake.create(ROWS).target).table.plan)
+    once_before(monkeypatch, plan, "after_commit", raising(pa.ArrowInvalid("no luck")))
+    assert pcow_table(["delete", *lake.command_line, "--where", "id=1"]) == 4
     assert f"snapshot {lake.version} is committed" in capfd.readouterr().err
     assert lake.column("id") == [2, 3]
 
 
 def test_a_purge_that_is_cut_short_says_so_and_can_be_finished(lake, monkeypatch):
     lake.create(ROWS).delete({"id": [1]})
-    once_before(monkeypatch, Store, "remove_with_partition", raising(PermissionError("not yours")))
+    call = Adapter._history
+
+    def stop_after_giving_up(adapter, step, *arguments):
+        if step == "give_up":
+            monkeypatch.undo()
+            once_before(
+                monkeypatch, Adapter, "list", raising(parquet_cow.StorageError("not yours"))
+            )
+        return call(adapter, step, *arguments)
+
+    monkeypatch.setattr(Adapter, "_history", stop_after_giving_up)
     with pytest.raises(parquet_cow.CommitUnknownError, match=r"run it again.*not yours"):
         lake.forget({"id": [1]}, purge=True)
     assert lake.forget({"id": [1]}, purge=True).complete
