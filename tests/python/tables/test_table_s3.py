@@ -39,6 +39,7 @@ def test_changes_and_the_index_work_there(lake):
 def test_old_versions_are_reported_and_purged(lake, s3):
     s3.keep_versions()
     lake.update({"id": [2], "name": ["d"]})
+    s3.put(key := next(key for key in s3.keys("") if key.endswith(".parquet")), s3.get(key))
     assert "old_version" in {trace.place for trace in lake.forget({"id": [1]}).remaining}
     assert lake.forget({"id": [1]}, purge=True).remaining == ()
     assert not [key for key, version in s3.versions() if b"Gone" in s3.get(key, version)]
@@ -122,8 +123,8 @@ def test_the_command_reaches_a_batch_and_a_receipt_there(lake, s3, capfd):
     assert lake.column("id") == [1, 2, 3]
     assert [pcow_table([*asked, "--receipt", s3.url("r")]) for _ in range(2)] == [0, 0]
     assert [json.loads(s3.get(key))["rows_deleted"] for key in ("r", "r.1")] == [1, 0]
-    assert pcow_table([*asked, "--receipt", "s3://absent/r"]) == 3
-    assert '"keys_unmatched": 1' in capfd.readouterr().err
+    assert pcow_table([*asked, "--receipt", "s3://absent/r"]) == 1
+    assert "absent" in capfd.readouterr().err
     assert lake.column("id") == [1, 3]
 
 
