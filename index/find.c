@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "index/merge.h"
 
 typedef struct owner {
@@ -21,11 +22,7 @@ typedef struct finder {
     void *context;
 } finder;
 
-static int by_first_slot(const void *a, const void *b) {
-    const uint32_t left = ((const owner *)a)->first_slot;
-    const uint32_t right = ((const owner *)b)->first_slot;
-    return (left > right) - (left < right);
-}
+PCOW_ORDER_BY(by_first_slot, owner, first_slot)
 
 static pcow_status on_slot(void *context, size_t number, uint32_t slot, pcow_error *error) {
     const finder *f = context;

@@ -1,5 +1,6 @@
 /* A merge numbers the live rows of its runs afresh, file by file, and copies their entries. */
 #include "index/merge.h"
+#include "base/sort.h"
 
 #include <stdlib.h>
 
@@ -35,17 +36,9 @@ typedef struct piece {
     size_t source;
 } piece;
 
-static int by_row(const void *a, const void *b) {
-    const int64_t left = ((const piece *)a)->extent.row;
-    const int64_t right = ((const piece *)b)->extent.row;
-    return (left > right) - (left < right);
-}
+PCOW_ORDER_BY(by_row, piece, extent.row)
 
-static int by_origin(const void *a, const void *b) {
-    const uint32_t left = ((const move *)a)->from;
-    const uint32_t right = ((const move *)b)->from;
-    return (left > right) - (left < right);
-}
+PCOW_ORDER_BY(by_origin, move, from)
 
 /* Empties the member's segments in the chosen runs into `m->pieces`. */
 static pcow_status take_pieces(merger *m, pcow_member *member, pcow_error *error) {

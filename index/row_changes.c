@@ -1,6 +1,5 @@
 #include "index/row_changes.h"
-
-#include <stdlib.h>
+#include "base/sort.h"
 
 /* A column that is only beside the given ones counts, since the struct around it may become null.
  */
@@ -26,29 +25,20 @@ static bool reshapes_any(const pcow_edit *edit, const char *const *columns, size
     return false;
 }
 
-static int by_value(const void *a, const void *b) {
-    const int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left > right) - (left < right);
-}
-
 /* Turns rows of the old file, in any order, into the places of those that the new file has. */
 static void renumber(pcow_buffer *list, const pcow_buffer *deletes) {
     int64_t *rows = PCOW_ITEMS(int64_t, *list);
-    const size_t count = PCOW_ITEM_COUNT(int64_t, *list);
+    const size_t count = pcow_sort_unique(rows, PCOW_ITEM_COUNT(int64_t, *list));
     const int64_t *deleted = PCOW_ITEMS(const int64_t, *deletes);
     const size_t deleted_count = PCOW_ITEM_COUNT(int64_t, *deletes);
-    if (count > 1)
-        qsort(rows, count, sizeof *rows, by_value);
     size_t kept = 0;
     size_t passed = 0;
-    int64_t last = -1;
     for (size_t i = 0; i < count; i++) {
         const int64_t row = rows[i];
         while (passed < deleted_count && deleted[passed] < row)
             passed++;
-        if (row != last && (passed == deleted_count || deleted[passed] != row))
+        if (passed == deleted_count || deleted[passed] != row)
             rows[kept++] = row - (int64_t)passed;
-        last = row;
     }
     list->size = kept * sizeof *rows;
 }

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <xxhash.h>
 
+#include "base/sort.h"
 #include "dataset/table/order_text.h"
 #include "dataset/table/paths.h"
 #include "index/folder.h"
@@ -46,10 +47,7 @@ static pcow_status open_run(pcow_delete_record *record, const char *path, pcow_e
     return status;
 }
 
-static int compare_runs(const void *a, const void *b) {
-    const pcow_delete_run *left = a, *right = b;
-    return (left->count > right->count) - (left->count < right->count);
-}
+PCOW_ORDER_BY(compare_runs, pcow_delete_run, count)
 
 pcow_status pcow_delete_records_list(pcow_storage *storage, const char *home, pcow_arena *arena,
                                      pcow_buffer *names, pcow_error *error) {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "index/columns.h"
 #include "index/lookup.h"
 
@@ -103,10 +104,7 @@ typedef struct sorting {
     const size_t *ends; /* by file */
 } sorting;
 
-static int by_row(const void *a, const void *b) {
-    const int64_t left = ((const pcow_match *)a)->row, right = ((const pcow_match *)b)->row;
-    return (left > right) - (left < right);
-}
+PCOW_ORDER_BY(by_row, pcow_match, row)
 
 static pcow_status sort_file(void *context, size_t file, pcow_error *error) {
     const sorting *s = context;

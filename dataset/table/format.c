@@ -4,6 +4,7 @@
 
 #include "arrow/export_values.h"
 #include "arrow/owned.h"
+#include "base/sort.h"
 #include "key/value_set.h"
 
 static const pcow_type BYTES = {.physical = PCOW_BYTE_ARRAY};
@@ -143,11 +144,6 @@ pcow_status pcow_format_partition(const pcow_listing *listing, size_t field,
     return pcow_in_column(status, error, listing->fields[field].source->path);
 }
 
-static int by_value(const void *a, const void *b) {
-    const int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left > right) - (left < right);
-}
-
 /* A position that the file does not have deletes nothing. */
 static pcow_status keep_positions(const pcow_values *values, pcow_arena *arena,
                                   pcow_data_file *file, pcow_error *error) {
@@ -156,10 +152,9 @@ static pcow_status keep_positions(const pcow_values *values, pcow_arena *arena,
         return PCOW_OUT_OF_MEMORY(error);
     for (size_t i = 0; i < values->count; i++)
         rows[i] = (int64_t)pcow_load_u64(pcow_values_get(values, i).data);
-    qsort(rows, values->count, sizeof *rows, by_value);
-    for (size_t i = 0, *kept = &file->deleted_count; i < values->count; i++)
-        if (rows[i] >= 0 && rows[i] < file->rows && (*kept == 0 || rows[i] != rows[*kept - 1]))
-            rows[(*kept)++] = rows[i];
+    for (size_t i = 0, count = pcow_sort_unique(rows, values->count); i < count; i++)
+        if (rows[i] >= 0 && rows[i] < file->rows)
+            rows[file->deleted_count++] = rows[i];
     file->deleted_rows = rows;
     return PCOW_OK;
 }

@@ -251,10 +251,7 @@ static void spell_decimal(pcow_buffer *out, pcow_bytes value, int32_t scale) {
 }
 
 static void spell_moment(pcow_buffer *out, const pcow_target *target, pcow_bytes value) {
-    const pcow_moment moment =
-        target->type->physical == PCOW_INT96
-            ? pcow_moment_load_int96(value.data)
-            : pcow_moment_of((int64_t)pcow_load_u64(value.data), target->per_second);
+    const pcow_moment moment = pcow_moment_load(target->type, value);
     char text[PCOW_MOMENT_TEXT_SIZE];
     (target->domain == PCOW_DOMAIN_MOMENT ? pcow_moment_format : pcow_time_of_day_format)(moment,
                                                                                           text);

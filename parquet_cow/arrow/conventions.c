@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 
+#include "arrow/moment.h"
 #include "arrow/stored_schema.h"
+#include "base/sort.h"
 #include "format/fields.h"
 #include "format/statistics.h"
 
 /* Before these days, counted from 1970, Java's old calendar and zones give other numbers. */
-enum { DAY_1582_10_15 = -141427, DAY_1900_01_01 = -25567, JULIAN_DAY_OF_1970 = 2440588 };
+enum { DAY_1582_10_15 = -141427, DAY_1900_01_01 = -25567 };
 enum { MAX_QUOTED = 80 };
 
 /* A list above a leaf whose every instance has the same size. */
@@ -43,10 +45,6 @@ typedef struct walk {
     pcow_stored_field lists[PCOW_MAX_DEPTH]; /* those around the field at hand, outermost first */
 } walk;
 
-static int compare_members(const void *a, const void *b) {
-    return pcow_bytes_compare(*(const pcow_bytes *)a, *(const pcow_bytes *)b);
-}
-
 /* polars writes each value of an Enum as its size, a semicolon and its bytes. */
 static pcow_bytes take_member(pcow_cursor *in) {
     size_t size = 0;
@@ -68,7 +66,7 @@ static void read_members(pcow_bytes text, pcow_arena *arena, leaf_rules *rules) 
     in = pcow_cursor_of(pcow_arena_copy(arena, text));
     for (size_t i = 0; i < count; i++)
         members[i] = take_member(&in);
-    qsort(members, count, sizeof *members, compare_members);
+    qsort(members, count, sizeof *members, pcow_compare_bytes);
     rules->members = members;
     rules->member_count = count;
 }
@@ -227,7 +225,7 @@ bool pcow_conventions_restrict(const pcow_conventions *conventions, size_t leaf)
 }
 
 static pcow_status check_member(const leaf_rules *rules, pcow_bytes value, pcow_error *error) {
-    if (bsearch(&value, rules->members, rules->member_count, sizeof value, compare_members))
+    if (bsearch(&value, rules->members, rules->member_count, sizeof value, pcow_compare_bytes))
         return PCOW_OK;
     size_t shown = PCOW_MIN(value.size, MAX_QUOTED);
     while (shown > 0 && shown < value.size && (value.data[shown] & 0xC0) == 0x80)
@@ -239,20 +237,9 @@ static pcow_status check_member(const leaf_rules *rules, pcow_bytes value, pcow_
                      rules->member_count);
 }
 
-static int64_t day_of(const pcow_type *type, pcow_bytes value) {
-    static const int64_t PER_SECOND[] = {
-        [PCOW_MILLIS] = 1000, [PCOW_MICROS] = 1000000, [PCOW_NANOS] = 1000000000};
-    if (type->physical == PCOW_INT96)
-        return (int64_t)(int32_t)pcow_load_u32(value.data + 8) - JULIAN_DAY_OF_1970;
-    if (type->physical == PCOW_INT32)
-        return (int32_t)pcow_load_u32(value.data);
-    const int64_t ticks = (int64_t)pcow_load_u64(value.data);
-    const int64_t per_day = 86400 * PER_SECOND[type->unit];
-    return ticks / per_day - (ticks % per_day < 0);
-}
-
-static pcow_status check_day(const leaf_rules *rules, int64_t day, pcow_error *error) {
-    if (day >= rules->first_day)
+static pcow_status check_day(const leaf_rules *rules, const pcow_type *type, pcow_bytes value,
+                             pcow_error *error) {
+    if (pcow_moment_load(type, value).seconds >= rules->first_day * PCOW_SECONDS_A_DAY)
         return PCOW_OK;
     return PCOW_FAIL(error, PCOW_BAD_BATCH,
                      "the file is in %s's legacy calendar, in which readers disagree on %s; "
@@ -273,10 +260,9 @@ pcow_status pcow_calendar_check(const pcow_footer *footer, size_t leaf, const pc
     const pcow_leaf *column = &footer->schema.leaves[leaf];
     leaf_rules rules = {0};
     read_calendar(footer, &column->type, &rules);
-    for (size_t i = 0; rules.legacy_writer && i < values->count; i++) {
-        const int64_t day = day_of(&column->type, pcow_values_get(values, i));
-        PCOW_TRY(pcow_in_column(check_day(&rules, day, error), error, column->node->path));
-    }
+    for (size_t i = 0; rules.legacy_writer && i < values->count; i++)
+        PCOW_TRY(pcow_in_column(check_day(&rules, &column->type, pcow_values_get(values, i), error),
+                                error, column->node->path));
     return PCOW_OK;
 }
 
@@ -326,7 +312,7 @@ pcow_status pcow_conventions_check(const pcow_conventions *conventions, size_t l
     for (size_t i = 0; i < rows.values && (rules->members || rules->legacy_writer); i++) {
         const pcow_bytes value = pcow_values_get(&records->values, rows.value + i);
         PCOW_TRY(rules->members ? check_member(rules, value, error)
-                                : check_day(rules, day_of(&records->leaf->type, value), error));
+                                : check_day(rules, &records->leaf->type, value, error));
     }
     return PCOW_OK;
 }

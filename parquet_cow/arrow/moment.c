@@ -44,6 +44,14 @@ pcow_moment pcow_moment_load_int96(const uint8_t *at) {
     return moment;
 }
 
+pcow_moment pcow_moment_load(const pcow_type *type, pcow_bytes value) {
+    if (value.size == PCOW_INT96_SIZE)
+        return pcow_moment_load_int96(value.data);
+    return pcow_moment_of(value.size == 4 ? (int32_t)pcow_load_u32(value.data)
+                                          : (int64_t)pcow_load_u64(value.data),
+                          type->unit ? pcow_per_second(type->unit) : 0);
+}
+
 bool pcow_moment_store_int96(pcow_moment moment, uint8_t out[PCOW_INT96_SIZE]) {
     const int64_t julian_day =
         floor_divide(moment.seconds, PCOW_SECONDS_A_DAY) + JULIAN_DAY_OF_1970;

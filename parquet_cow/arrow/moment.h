@@ -28,6 +28,9 @@ static inline int64_t pcow_per_second(pcow_time_unit unit) {
 pcow_moment pcow_moment_of(int64_t count, int64_t per_second);
 bool pcow_moment_count(pcow_moment moment, int64_t per_second, int64_t *count);
 
+/* A date, time or timestamp of 4, 8 or 12 bytes. */
+pcow_moment pcow_moment_load(const pcow_type *type, pcow_bytes value);
+
 pcow_moment pcow_moment_load_int96(const uint8_t *at);
 bool pcow_moment_store_int96(pcow_moment moment, uint8_t out[PCOW_INT96_SIZE]);
 

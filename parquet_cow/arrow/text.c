@@ -62,7 +62,7 @@ bool pcow_boolean_parse(pcow_bytes text, bool *value) {
     return false;
 }
 
-bool pcow_text_take_hex_digit(pcow_bytes *text, unsigned *digit) {
+static bool take_hex_digit(pcow_bytes *text, unsigned *digit) {
     if (pcow_text_take_digit(text, digit))
         return true;
     const int letter = text->size ? lower(text->data[0]) : 0;
@@ -76,7 +76,7 @@ bool pcow_uuid_parse(pcow_bytes text, uint8_t uuid[PCOW_UUID_SIZE]) {
         unsigned high, low;
         if (has_hyphens && i >= 4 && i <= 10 && i % 2 == 0 && !pcow_text_take(&text, '-'))
             return false;
-        if (!pcow_text_take_hex_digit(&text, &high) || !pcow_text_take_hex_digit(&text, &low))
+        if (!take_hex_digit(&text, &high) || !take_hex_digit(&text, &low))
             return false;
         uuid[i] = (uint8_t)(high << 4 | low);
     }

@@ -13,7 +13,7 @@ size_t pcow_utf8_character(pcow_bytes text);
 
 bool pcow_is_utf8(pcow_bytes text);
 
-/* These three move past the first character, if it is the one asked for. */
+/* These two move past the first character, if it is the one asked for. */
 
 static inline bool pcow_text_take(pcow_bytes *text, char character) {
     if (text->size == 0 || text->data[0] != (uint8_t)character)
@@ -29,8 +29,6 @@ static inline bool pcow_text_take_digit(pcow_bytes *text, unsigned *digit) {
     *text = pcow_bytes_of(text->data + 1, text->size - 1);
     return true;
 }
-
-bool pcow_text_take_hex_digit(pcow_bytes *text, unsigned *digit);
 
 /* Without the spaces and tabs at its ends. */
 pcow_bytes pcow_text_trim(pcow_bytes text);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <time.h>
 #include <xxhash.h>
 
 #include "arrow/floats.h"
@@ -133,9 +132,9 @@ const pcow_values *pcow_canonical_values(const pcow_type *type, const pcow_value
 }
 
 static bool print_integer(pcow_buffer *out, const pcow_type *type, uint64_t bits) {
-    struct tm day;
-    if (type->logical == PCOW_LOGICAL_DATE && gmtime_r(&(time_t){(time_t)bits * 86400}, &day)) {
-        pcow_buffer_printf(out, "%04d-%02d-%02d", day.tm_year + 1900, day.tm_mon + 1, day.tm_mday);
+    char day[PCOW_MOMENT_TEXT_SIZE];
+    if (type->logical == PCOW_LOGICAL_DATE) {
+        pcow_buffer_printf(out, "%s", pcow_moment_format(pcow_moment_of((int64_t)bits, 0), day));
         return true;
     }
     if (type->is_unsigned)

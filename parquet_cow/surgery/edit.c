@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/arguments.h"
+#include "base/sort.h"
 
 pcow_status pcow_edit_new(const pcow_file *file, pcow_edit **edit, pcow_error *error) {
     PCOW_REQUIRE(file, error);
@@ -167,8 +168,8 @@ pcow_status pcow_edit_delete(pcow_edit *edit, const int64_t *rows, size_t count,
     PCOW_REQUIRE(edit, error);
     PCOW_TRY(pcow_in_file(check_rows(edit, rows, count, error), error, edit->file->name));
     PCOW_TRY(add_item(&edit->deletes, rows, count * sizeof *rows, error));
-    edit->deletes.size = pcow_sort_rows(PCOW_ITEMS(int64_t, edit->deletes),
-                                        PCOW_ITEM_COUNT(int64_t, edit->deletes)) *
+    edit->deletes.size = pcow_sort_unique(PCOW_ITEMS(int64_t, edit->deletes),
+                                          PCOW_ITEM_COUNT(int64_t, edit->deletes)) *
                          sizeof *rows;
     return PCOW_OK;
 }
@@ -178,23 +179,6 @@ pcow_status pcow_edit_append(pcow_edit *edit, struct ArrowArrayStream *batch, pc
     pcow_batch *rows;
     PCOW_TRY(pcow_in_file(import(edit, batch, &rows, error), error, edit->file->name));
     return pcow_edit_add_append(edit, (pcow_append){rows, NULL, rows->rows}, error);
-}
-
-int pcow_compare_rows(const void *left, const void *right) {
-    const int64_t *a = left, *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
-size_t pcow_sort_rows(int64_t *rows, size_t count) {
-    size_t sorted = 1, kept = 0;
-    while (sorted < count && rows[sorted - 1] <= rows[sorted])
-        sorted++;
-    if (sorted < count)
-        qsort(rows, count, sizeof *rows, pcow_compare_rows);
-    for (size_t i = 0; i < count; i++)
-        if (kept == 0 || rows[i] != rows[kept - 1])
-            rows[kept++] = rows[i];
-    return kept;
 }
 
 size_t pcow_count_before(const void *items, size_t item_size, size_t count, int64_t row) {

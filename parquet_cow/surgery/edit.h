@@ -81,12 +81,6 @@ void pcow_edit_free_batches(pcow_edit *edit);
 /* How many of the items, which start with an ascending int64_t row, lie before `row`. */
 size_t pcow_count_before(const void *items, size_t item_size, size_t count, int64_t row);
 
-/* Of two int64_t, for qsort and bsearch. */
-int pcow_compare_rows(const void *left, const void *right);
-
-/* Sorts rows and drops repeats. Returns how many are left. */
-size_t pcow_sort_rows(int64_t *rows, size_t count);
-
 /* pcow_edit_save on the caller's pool; pcow_edit_plan when `path` is NULL. `is_staged` tells
  * that a commit will move the file. */
 pcow_status pcow_edit_save_on(const pcow_edit *edit, const char *path, bool is_staged,

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "format/geometry.h"
 #include "surgery/key_values.h"
 
@@ -26,7 +27,7 @@ typedef struct survey {
 
 static bool has_row(const pcow_buffer *rows, int64_t row) {
     return rows->size && bsearch(&row, rows->data, PCOW_ITEM_COUNT(int64_t, *rows), sizeof row,
-                                 pcow_compare_rows);
+                                 pcow_compare_int64);
 }
 
 static bool is_given(const pcow_batch *batch, const pcow_node *node, size_t row) {
@@ -66,7 +67,7 @@ static pcow_status survey_changes(survey *s, pcow_error *error) {
         }
         if (sorted > 0 && s->displaced.size > sorted)
             qsort(s->displaced.data, PCOW_ITEM_COUNT(int64_t, s->displaced), sizeof(int64_t),
-                  pcow_compare_rows);
+                  pcow_compare_int64);
     }
     for (size_t a = 0; a < PCOW_ITEM_COUNT(pcow_append, edit->appends); a++) {
         const pcow_append *append = &PCOW_ITEMS(const pcow_append, edit->appends)[a];

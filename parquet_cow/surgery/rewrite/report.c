@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "surgery/describe.h"
 
 /* The caller holds the first member. */
@@ -43,7 +44,7 @@ static pcow_status count_updated(const pcow_edit *edit, int64_t *count, pcow_err
             pcow_buffer_append(&list, &updates[i].matches[k].row, sizeof(int64_t));
     int64_t *rows = PCOW_ITEMS(int64_t, list);
     *count = count_survivors(edit, rows, sizeof *rows,
-                             pcow_sort_rows(rows, PCOW_ITEM_COUNT(int64_t, list)));
+                             pcow_sort_unique(rows, PCOW_ITEM_COUNT(int64_t, list)));
     const pcow_status status = pcow_buffer_status(&list, error);
     pcow_buffer_free(&list);
     return status;

@@ -1,36 +1,25 @@
 /* Checks a dictionary's entries, used or not: none twice, text valid, sorted if it says so. */
 #include "arrow/text.h"
+#include "key/value_set.h"
 #include "surgery/verify/checks.h"
-
-#include <stdlib.h>
-
-static int compare_entries(const void *a, const void *b) {
-    return pcow_bytes_compare(*(const pcow_bytes *)a, *(const pcow_bytes *)b);
-}
 
 static pcow_status verify_distinct(const pcow_chunk *chunk, pcow_faults *faults,
                                    pcow_error *error) {
     const pcow_order *order = chunk->leaf->order;
-    pcow_bytes *entries = calloc(chunk->dictionary.count + 1, sizeof *entries);
-    if (!entries)
-        return PCOW_OUT_OF_MEMORY(error);
-    size_t count = 0;
-    for (size_t i = 0; i < chunk->dictionary.count; i++) {
-        entries[count] = pcow_values_get(&chunk->dictionary, i);
-        /* To a writer that compares floats as numbers, no NaN equals another. */
-        count += !(order && order->is_nan && order->is_nan(entries[count]));
-    }
-    qsort(entries, count, sizeof *entries, compare_entries);
+    pcow_value_set set;
+    const pcow_status status = pcow_value_set_build(&set, &chunk->dictionary, error);
     size_t repeats = 0;
-    for (size_t i = 1; i < count; i++)
-        repeats += pcow_bytes_equal(entries[i - 1], entries[i]);
-    free(entries);
+    /* To a writer that compares floats as numbers, no NaN equals another. */
+    for (size_t i = 0; status == PCOW_OK && i < chunk->dictionary.count; i++)
+        repeats += set.ids[i] != i && !(order && order->is_nan &&
+                                        order->is_nan(pcow_values_get(&chunk->dictionary, i)));
+    pcow_value_set_free(&set);
     if (repeats > 0)
         pcow_faults_add(faults,
                         "the dictionary holds a value twice (%zu of its entries are repeats), "
                         "which pyarrow misreads",
                         repeats);
-    return PCOW_OK;
+    return status;
 }
 
 static void verify_text(const pcow_values *entries, pcow_faults *faults) {

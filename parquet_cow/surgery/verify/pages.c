@@ -1,11 +1,10 @@
 /* Decodes each page of a chunk, tallies what it holds, and hands the tallies to the checks. */
 #include "arrow/text.h"
+#include "base/sort.h"
 #include "format/bloom.h"
 #include "format/fields.h"
 #include "io/source.h"
 #include "surgery/verify/checks.h"
-
-#include <stdlib.h>
 
 typedef struct walk {
     pcow_chunk *chunk;
@@ -182,18 +181,9 @@ static pcow_status verify_page(walk *self, size_t number, pcow_error *error) {
     return add_page_to_total(self, error);
 }
 
-static int compare_hashes(const void *a, const void *b) {
-    return (pcow_load_u64(a) > pcow_load_u64(b)) - (pcow_load_u64(a) < pcow_load_u64(b));
-}
-
 static void verify_distinct_count(walk *self) {
-    uint64_t *hashes = PCOW_ITEMS(uint64_t, self->hashes);
-    const size_t count = PCOW_ITEM_COUNT(uint64_t, self->hashes);
-    if (count > 0)
-        qsort(hashes, count, sizeof *hashes, compare_hashes);
-    int64_t distinct = 0;
-    for (size_t i = 0; i < count; i++)
-        distinct += i == 0 || hashes[i] != hashes[i - 1];
+    const int64_t distinct = (int64_t)pcow_sort_unique(PCOW_ITEMS(int64_t, self->hashes),
+                                                       PCOW_ITEM_COUNT(int64_t, self->hashes));
     /* The format does not say whether null is one of the values. */
     if (self->total.values == self->total.slots || self->distinct_count != distinct + 1)
         pcow_faults_compare(self->faults, "the footer", "distinct_count", self->distinct_count,
