@@ -11,11 +11,7 @@ const char *pcow_input_column_name(const pcow_input *input, size_t column) {
 }
 
 bool pcow_input_is_untyped(const pcow_input *input, size_t column) {
-    pcow_field_pairs at = pcow_field_pairs_of(input->schema.children[column]);
-    while (pcow_field_pairs_next(&at))
-        if (pcow_bytes_equal(at.key, pcow_bytes_of_text(PCOW_UNTYPED_KEY)))
-            return true;
-    return false;
+    return pcow_field_metadata(input->schema.children[column], PCOW_UNTYPED_KEY).data;
 }
 
 size_t pcow_input_column(const pcow_input *input, const char *name) {

@@ -55,7 +55,7 @@ enum { MOST_PARAMETERS = 3 };
 /* Reads the numbers after `prefix`, between commas. Gives their count, or 0 for any other text. */
 static size_t read_parameters(const char *format, const char *prefix,
                               long numbers[MOST_PARAMETERS]) {
-    if (strncmp(format, prefix, strlen(prefix)) != 0)
+    if (!pcow_starts_with(format, prefix))
         return 0;
     const char *at = format + strlen(prefix);
     for (size_t count = 0; count < MOST_PARAMETERS; count++) {
@@ -70,11 +70,12 @@ static size_t read_parameters(const char *format, const char *prefix,
     return 0;
 }
 
-static pcow_datatype decimal_type(long scale, long bits) {
+static pcow_datatype decimal_type(long precision, long scale, long bits) {
     const bool is_valid = (bits == 32 || bits == 64 || bits == 128 || bits == 256) &&
                           scale >= -LARGEST_SCALE && scale <= LARGEST_SCALE;
-    return (pcow_datatype){is_valid ? PCOW_ARROW_DECIMAL : PCOW_ARROW_OTHER,
-                           .width = (size_t)bits / 8, .scale = (int32_t)scale};
+    return (pcow_datatype){
+        is_valid ? PCOW_ARROW_DECIMAL : PCOW_ARROW_OTHER, .width = (size_t)bits / 8,
+        .precision = (int32_t)PCOW_MAX(0, PCOW_MIN(precision, INT32_MAX)), .scale = (int32_t)scale};
 }
 
 static pcow_datatype sized_type(pcow_arrow_kind kind, long size) {
@@ -99,7 +100,7 @@ pcow_datatype pcow_datatype_parse(const char *format) {
     long numbers[MOST_PARAMETERS];
     const size_t count = read_parameters(format, "d:", numbers);
     if (count >= 2)
-        return decimal_type(numbers[1], count == 3 ? numbers[2] : 128);
+        return decimal_type(numbers[0], numbers[1], count == 3 ? numbers[2] : 128);
     if (read_parameters(format, "w:", numbers) == 1)
         return sized_type(PCOW_ARROW_FIXED_BYTES, numbers[0]);
     if (read_parameters(format, "+w:", numbers) == 1)

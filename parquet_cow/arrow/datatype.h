@@ -30,6 +30,7 @@ typedef struct pcow_datatype {
     pcow_arrow_kind kind;
     size_t width;       /* bytes of a value, an offset or a view; elements of a fixed list */
     int64_t per_second; /* of a time, date or timestamp; 0 where it counts days */
+    int32_t precision;  /* of a decimal */
     int32_t scale;      /* of a decimal */
     bool is_unsigned;
     bool is_text;

@@ -3,55 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "arrow/datatype.h"
 #include "arrow/number.h"
 #include "arrow/text.h"
 #include "format/fields.h"
 #include "format/schema.h"
-
-#define INTEGER(of, size, no_sign) \
-    { .physical = (of), .logical = PCOW_LOGICAL_INTEGER, .bits = (size), .is_unsigned = (no_sign) }
-
-/* A format that ends in a colon has parameters after it. Parquet has no unit of seconds. */
-static const struct {
-    const char *format;
-    pcow_type type;
-} PRIMITIVES[] = {
-    {"n", {PCOW_INT32, .logical = PCOW_LOGICAL_NULL}},
-    {"b", {.physical = PCOW_BOOLEAN}},
-    {"c", INTEGER(PCOW_INT32, 8, false)},
-    {"C", INTEGER(PCOW_INT32, 8, true)},
-    {"s", INTEGER(PCOW_INT32, 16, false)},
-    {"S", INTEGER(PCOW_INT32, 16, true)},
-    {"i", {.physical = PCOW_INT32}},
-    {"I", INTEGER(PCOW_INT32, 32, true)},
-    {"l", {.physical = PCOW_INT64}},
-    {"L", INTEGER(PCOW_INT64, 64, true)},
-    {"e", {PCOW_FIXED_LEN_BYTE_ARRAY, .width = 2, .logical = PCOW_LOGICAL_FLOAT16}},
-    {"f", {.physical = PCOW_FLOAT}},
-    {"g", {.physical = PCOW_DOUBLE}},
-    {"z", {.physical = PCOW_BYTE_ARRAY}},
-    {"Z", {.physical = PCOW_BYTE_ARRAY}},
-    {"vz", {.physical = PCOW_BYTE_ARRAY}},
-    {"u", {PCOW_BYTE_ARRAY, .logical = PCOW_LOGICAL_STRING}},
-    {"U", {PCOW_BYTE_ARRAY, .logical = PCOW_LOGICAL_STRING}},
-    {"vu", {PCOW_BYTE_ARRAY, .logical = PCOW_LOGICAL_STRING}},
-    {"w:", {.physical = PCOW_FIXED_LEN_BYTE_ARRAY}},
-    {"d:", {PCOW_FIXED_LEN_BYTE_ARRAY, .logical = PCOW_LOGICAL_DECIMAL}},
-    {"tdD", {PCOW_INT32, .logical = PCOW_LOGICAL_DATE}},
-    {"tdm", {PCOW_INT32, .logical = PCOW_LOGICAL_DATE}},
-    {"tts", {PCOW_INT32, .logical = PCOW_LOGICAL_TIME, .unit = PCOW_MILLIS}},
-    {"ttm", {PCOW_INT32, .logical = PCOW_LOGICAL_TIME, .unit = PCOW_MILLIS}},
-    {"ttu", {PCOW_INT64, .logical = PCOW_LOGICAL_TIME, .unit = PCOW_MICROS}},
-    {"ttn", {PCOW_INT64, .logical = PCOW_LOGICAL_TIME, .unit = PCOW_NANOS}},
-    {"tss:", {PCOW_INT64, .logical = PCOW_LOGICAL_TIMESTAMP, .unit = PCOW_MILLIS}},
-    {"tsm:", {PCOW_INT64, .logical = PCOW_LOGICAL_TIMESTAMP, .unit = PCOW_MILLIS}},
-    {"tsu:", {PCOW_INT64, .logical = PCOW_LOGICAL_TIMESTAMP, .unit = PCOW_MICROS}},
-    {"tsn:", {PCOW_INT64, .logical = PCOW_LOGICAL_TIMESTAMP, .unit = PCOW_NANOS}},
-    {"tDs", {.physical = PCOW_INT64}},
-    {"tDm", {.physical = PCOW_INT64}},
-    {"tDu", {.physical = PCOW_INT64}},
-    {"tDn", {.physical = PCOW_INT64}},
-};
 
 typedef struct deriver {
     pcow_arena *arena;
@@ -89,49 +45,69 @@ static bool is_extension(const struct ArrowSchema *field, const char *name) {
                             pcow_bytes_of_text(name));
 }
 
-/* The number that `*text` starts with, which it passes with its comma; -1 if there is none. */
-static int32_t take_number(const char **text) {
-    char *end;
-    const long number = strtol(*text, &end, 10);
-    const bool is_valid = end > *text && (*end == ',' || !*end) && number <= INT32_MAX;
-    *text = end + (*end == ',');
-    return is_valid && number >= 0 ? (int32_t)number : -1;
+static bool derive_decimal(const pcow_datatype *given, pcow_type *type) {
+    const int32_t digits = given->precision;
+    *type =
+        (pcow_type){digits <= 9    ? PCOW_INT32
+                    : digits <= 18 ? PCOW_INT64
+                                   : PCOW_FIXED_LEN_BYTE_ARRAY,
+                    .width = (size_t)ceil((digits * log2(10) + 1) / 8),
+                    .logical = PCOW_LOGICAL_DECIMAL, .precision = digits, .scale = given->scale};
+    return digits >= 1 && digits <= PCOW_NUMBER_DIGITS && given->scale >= 0 &&
+           given->scale <= digits;
 }
 
-static bool read_decimal(const char *parameters, pcow_type *type) {
-    type->precision = take_number(&parameters);
-    type->scale = take_number(&parameters);
-    if (type->precision < 1 || type->precision > PCOW_NUMBER_DIGITS || type->scale < 0 ||
-        type->scale > type->precision)
-        return false;
-    if (type->precision <= 18)
-        type->physical = type->precision <= 9 ? PCOW_INT32 : PCOW_INT64;
-    type->width = (size_t)ceil((type->precision * log2(10) + 1) / 8);
-    return true;
+/* Parquet has no unit of seconds. */
+static pcow_time_unit unit_of(const pcow_datatype *given) {
+    return given->per_second <= 1000      ? PCOW_MILLIS
+           : given->per_second == 1000000 ? PCOW_MICROS
+                                          : PCOW_NANOS;
 }
 
-static bool read_parameters(const char *parameters, pcow_type *type) {
-    if (type->logical == PCOW_LOGICAL_DECIMAL)
-        return read_decimal(parameters, type);
-    if (type->logical == PCOW_LOGICAL_TIMESTAMP) {
-        type->is_utc = *parameters != '\0';
+static bool derive_primitive(const char *format, pcow_type *type) {
+    const pcow_datatype given = pcow_datatype_parse(format);
+    const pcow_physical whole = given.width == 8 ? PCOW_INT64 : PCOW_INT32;
+    switch (given.kind) {
+    case PCOW_ARROW_NULL:
+        *type = (pcow_type){PCOW_INT32, .logical = PCOW_LOGICAL_NULL};
         return true;
+    case PCOW_ARROW_BOOLEAN:
+        *type = (pcow_type){.physical = PCOW_BOOLEAN};
+        return true;
+    case PCOW_ARROW_INTEGER:
+        *type = (pcow_type){.physical = whole};
+        if (given.width < 4 || given.is_unsigned)
+            *type =
+                (pcow_type){whole, .logical = PCOW_LOGICAL_INTEGER,
+                            .bits = (uint8_t)(8 * given.width), .is_unsigned = given.is_unsigned};
+        return true;
+    case PCOW_ARROW_FLOAT:
+        *type = (pcow_type){.physical = given.width == 4 ? PCOW_FLOAT : PCOW_DOUBLE};
+        if (given.width == 2)
+            *type =
+                (pcow_type){PCOW_FIXED_LEN_BYTE_ARRAY, .width = 2, .logical = PCOW_LOGICAL_FLOAT16};
+        return true;
+    case PCOW_ARROW_BYTES:
+    case PCOW_ARROW_BYTES_VIEW:
+        *type = (pcow_type){PCOW_BYTE_ARRAY,
+                            .logical = given.is_text ? PCOW_LOGICAL_STRING : PCOW_LOGICAL_NONE};
+        return true;
+    case PCOW_ARROW_FIXED_BYTES:
+        *type = (pcow_type){PCOW_FIXED_LEN_BYTE_ARRAY, .width = given.width};
+        return given.width > 0;
+    case PCOW_ARROW_DATE:
+        *type = (pcow_type){PCOW_INT32, .logical = PCOW_LOGICAL_DATE};
+        return true;
+    case PCOW_ARROW_TIME:
+        *type = (pcow_type){whole, .logical = PCOW_LOGICAL_TIME, .unit = unit_of(&given)};
+        return true;
+    case PCOW_ARROW_TIMESTAMP:
+        *type = (pcow_type){whole, .logical = PCOW_LOGICAL_TIMESTAMP, .unit = unit_of(&given),
+                            .is_utc = format[strlen("ts?:")] != '\0'};
+        return true;
+    default:
+        return given.kind == PCOW_ARROW_DECIMAL && derive_decimal(&given, type);
     }
-    const int32_t width = take_number(&parameters);
-    type->width = (size_t)width;
-    return width > 0;
-}
-
-static bool read_primitive(const char *format, pcow_type *type) {
-    for (size_t i = 0; i < PCOW_COUNT_OF(PRIMITIVES); i++) {
-        const char *known = PRIMITIVES[i].format;
-        const size_t size = strlen(known);
-        if (strncmp(format, known, size) != 0)
-            continue;
-        *type = PRIMITIVES[i].type;
-        return known[size - 1] == ':' ? read_parameters(format + size, type) : !format[size];
-    }
-    return false;
 }
 
 static pcow_thrift new_element(pcow_arena *arena, const char *name, pcow_repetition repetition) {
@@ -149,7 +125,7 @@ static void add_group(deriver *d, pcow_thrift element, pcow_logical logical, int
 
 static pcow_status add_leaf(deriver *d, pcow_thrift element, const struct ArrowSchema *field) {
     pcow_type type;
-    if (!read_primitive(field->format, &type))
+    if (!derive_primitive(field->format, &type))
         return PCOW_FAIL(d->error, PCOW_UNSUPPORTED, "Parquet has no type for Arrow's \"%s\"",
                          field->format);
     const bool is_fixed = type.physical == PCOW_FIXED_LEN_BYTE_ARRAY;
@@ -171,11 +147,6 @@ static bool is_whole(const struct ArrowSchema *field) {
         if (!field->children[i])
             return false;
     return true;
-}
-
-static bool is_list(const char *format) {
-    return strcmp(format, "+l") == 0 || strcmp(format, "+L") == 0 || strcmp(format, "+vl") == 0 ||
-           strcmp(format, "+vL") == 0 || strncmp(format, "+w:", 3) == 0;
 }
 
 static pcow_repetition repetition_of(const struct ArrowSchema *field) {
@@ -235,22 +206,22 @@ static pcow_status add_typed(deriver *d, pcow_thrift element, const struct Arrow
         return add_typed(d, element, field->dictionary, depth + 1);
     if (strcmp(field->format, "+r") == 0 && field->n_children == 2)
         return add_typed(d, element, field->children[1], depth + 1);
-    if (strcmp(field->format, "+s") == 0)
+    const pcow_datatype type = pcow_datatype_parse(field->format);
+    if (type.kind == PCOW_ARROW_STRUCT)
         return add_struct(d, element, field, depth);
-    if (strcmp(field->format, "+m") == 0 && field->n_children == 1)
-        return add_map(d, element, field->children[0], depth);
-    if (is_list(field->format) && field->n_children == 1)
-        return add_list(d, element, field->children[0], depth);
+    if (pcow_datatype_is_list(&type) && field->n_children == 1)
+        return (type.kind == PCOW_ARROW_MAP ? add_map : add_list)(d, element, field->children[0],
+                                                                  depth);
     return add_leaf(d, element, field);
 }
 
 static pcow_status add_field(deriver *d, const struct ArrowSchema *field, const char *name,
                              pcow_repetition repetition, unsigned depth) {
     pcow_thrift element = new_element(d->arena, name, repetition);
-    const pcow_bytes id_bytes = pcow_field_metadata(field, "PARQUET:field_id");
-    const char *id_text = id_bytes.size ? pcow_arena_text(d->arena, id_bytes) : NULL;
-    const int32_t id = id_text ? take_number(&id_text) : -1;
-    if (id >= 0)
+    const char *text = pcow_arena_text(d->arena, pcow_field_metadata(field, "PARQUET:field_id"));
+    char *end = NULL;
+    const long id = text && *text ? strtol(text, &end, 10) : -1;
+    if (id >= 0 && id <= INT32_MAX && !*end)
         pcow_thrift_set_int(d->arena, &element, ELEMENT_FIELD_ID, PCOW_THRIFT_I32, id);
     return add_typed(d, element, field, depth);
 }

@@ -7,11 +7,13 @@
 #include "arrow/text.h"
 #include "base/buffer.h"
 
-enum { DEEPEST = 2048 };
+enum { DEEPEST = 2048, FIRST_WORDS = 640 };
 
 /* yajl never checks an allocation, so one that fails must not return to it. All that it holds is
- * in the arena, and its own handles need no freeing. */
+ * here, so its own handles need no freeing. */
 typedef struct memory {
+    size_t *first; /* words on the stack, which spare each cell of a JSON column its mallocs */
+    size_t left;
     pcow_arena arena;
     jmp_buf on_failure;
 } memory;
@@ -19,7 +21,9 @@ typedef struct memory {
 /* A block follows its size. */
 static void *reallocate(void *context, void *old, size_t size) {
     memory *from = context;
-    size_t *block = pcow_arena_alloc(&from->arena, pcow_size_add(sizeof size, size), 1);
+    const size_t words = size / sizeof size + 2;
+    size_t *block = words <= from->left ? from->first + (from->left -= words)
+                                        : PCOW_NEW(&from->arena, size_t, words);
     if (!block)
         longjmp(from->on_failure, 1);
     *block = size;
@@ -128,7 +132,8 @@ static bool parse(memory *from, reader *self, pcow_bytes text) {
 }
 
 static bool read_into(pcow_json *values, pcow_bytes text, bool *lacks_memory) {
-    memory scratch = {0};
+    size_t first[FIRST_WORDS];
+    memory scratch = {.first = first, .left = FIRST_WORDS};
     const bool is_json = parse(&scratch, &(reader){.open = values}, text) && !has_half_pair(text);
     *lacks_memory |= scratch.arena.failed;
     pcow_arena_free(&scratch.arena);

@@ -1,8 +1,6 @@
 /* Reads the body of a page, checks it, and decodes its levels and values. */
 #include "page/decode.h"
 
-#include <inttypes.h>
-
 #include "codec/snappy_search.h"
 #include "io/source.h"
 

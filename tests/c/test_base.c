@@ -1,4 +1,4 @@
-/* Cursors, buffers, arenas, errors, options and base64. */
+/* Cursors, buffers, arenas, errors, options, base64 and names. */
 #include <errno.h>
 #include <stdalign.h>
 
@@ -178,6 +178,14 @@ static void base64_gives_the_vectors_of_rfc_4648(void **state) {
     assert_false(pcow_base64_decode(TEXT("Zm\0v"), &buffer));
 }
 
+static void names_are_apart_by_their_letters_in_any_case(void **state) {
+    (void)state;
+    assert_int_equal(pcow_name_distance("kitten", "sitting"), 3);
+    assert_int_equal(pcow_name_distance("", "abc"), 3);
+    assert_int_equal(pcow_name_distance("GRÖSSE", "grösse"), 0);
+    assert_int_equal(pcow_name_distance("größe", "grose"), 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(sizes_saturate, free_all),
@@ -195,6 +203,7 @@ int main(void) {
         cmocka_unit_test_teardown(an_io_error_says_what_the_system_said, free_all),
         cmocka_unit_test_teardown(options_of_older_and_newer_callers_are_read, free_all),
         cmocka_unit_test_teardown(base64_gives_the_vectors_of_rfc_4648, free_all),
+        cmocka_unit_test(names_are_apart_by_their_letters_in_any_case),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
