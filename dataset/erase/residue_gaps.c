@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "dataset/erase/mask.h"
 #include "dataset/erase/residue.h"
 #include "format/bloom.h"
@@ -81,10 +82,7 @@ static pcow_status read_gap(survey *s, uint64_t offset, uint64_t end, pcow_error
     return PCOW_OK;
 }
 
-static int compare_ranges(const void *a, const void *b) {
-    const uint64_t left = ((const pcow_range *)a)->offset, right = ((const pcow_range *)b)->offset;
-    return (left > right) - (left < right);
-}
+PCOW_ORDER_BY(compare_ranges, pcow_range, offset)
 
 static pcow_status read_gaps(survey *s, bool by_headers, pcow_error *error) {
     const pcow_footer *footer = &s->file->footer;

@@ -1,6 +1,7 @@
 #include "dataset/erase/spellings.h"
 
 #include <stdlib.h>
+#include <utf8proc.h>
 
 #include "arrow/text.h"
 #include "key/canonical.h"
@@ -27,19 +28,14 @@ static bool needs_escape(uint8_t byte) {
     return byte < ' ' || byte > '~' || byte == '"' || byte == '\\';
 }
 
-static void escape_character(pcow_bytes character, pcow_buffer *out) {
+static void escape_character(unsigned code, pcow_buffer *out) {
     static const char SHORT[] = "\"\"\\\\\bb\ff\nn\rr\tt";
-    unsigned code = character.data[0];
     for (const char *pair = SHORT; *pair; pair += 2) {
         if ((unsigned)*pair == code) {
             pcow_buffer_printf(out, "\\%c", pair[1]);
             return;
         }
     }
-    if (character.size > 1)
-        code &= 0xFFU >> (character.size + 1);
-    for (size_t i = 1; i < character.size; i++)
-        code = code << 6 | (character.data[i] & 0x3FU);
     if (code > 0xFFFF)
         pcow_buffer_printf(out, "\\u%04x\\u%04x", 0xD7C0 + (code >> 10), 0xDC00 + (code & 0x3FF));
     else
@@ -54,9 +50,10 @@ static void spell_as_json(pcow_bytes text, pcow_buffer *out) {
     if (plain == text.size || !pcow_is_utf8(text))
         return;
     for (size_t at = 0, size; at < text.size; at += size) {
-        size = pcow_utf8_character(pcow_bytes_of(text.data + at, text.size - at));
+        int32_t code;
+        size = (size_t)utf8proc_iterate(text.data + at, (ssize_t)(text.size - at), &code);
         if (needs_escape(text.data[at]))
-            escape_character(pcow_bytes_of(text.data + at, size), out);
+            escape_character((unsigned)code, out);
         else
             pcow_buffer_append_u8(out, text.data[at]);
     }
