@@ -145,7 +145,7 @@ static pcow_status erase_from(erasure *e, const pcow_neighbour *neighbour, pcow_
     const char *state = neighbour->state;
     if (neighbour->is_own)
         return PCOW_OK;
-    /* In S3 a refusal does not tell that anything is there. */
+    /* Off the disk a refusal does not tell that anything is there. */
     if ((neighbour->holds & PCOW_HOLDS_UNKNOWN) && pcow_is_local(state))
         return pcow_in_file(PCOW_FAIL(error, PCOW_IO_ERROR,
                                       "cannot read it, and it may hold an index of these files"),

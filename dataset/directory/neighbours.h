@@ -6,7 +6,7 @@
 #include "dataset/directory/state.h"
 #include "dataset/table/listing.h"
 
-/* Adds those that lie outside the dataset, the highest first. In S3 that takes a request for each
+/* Adds those that lie outside the dataset, the highest first. That takes a request for each
  * part of the path, and more only where parts have state. */
 pcow_status pcow_neighbours_outside(const pcow_dataset *dataset, pcow_neighbours *found,
                                     pcow_error *error);

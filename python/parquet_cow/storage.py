@@ -71,40 +71,21 @@ class Storage:
 
     def stat(self, path: Path) -> StoredFile | None:
         """None unless a file is there."""
-        name = os.fsdecode(path)
-        if "://" in name:
-            listed = _native.storage_list(self._handle, os.fsencode(name), True)
-            return next((StoredFile(*one[:3]) for one in listed if one[0] == name), None)
-        if not os.path.isfile(name):
-            return None
-        facts = os.stat(name)
-        return StoredFile(name, facts.st_size, str(facts.st_mtime_ns))
+        name = path_bytes(path, "path")
+        found = [] if name.endswith(b"/") else _native.storage_stat(self._handle, name)
+        return StoredFile(*found[0][:3]) if found else None
 
     def is_directory(self, path: Path) -> bool:
-        if b"://" not in (name := _folder(path)):
-            return os.path.isdir(path)
-        return any(
-            os.fsencode(one[0]) == name
-            for one in _native.storage_list(self._handle, name[:-1], True)
-        )
+        return bool(_native.storage_stat(self._handle, _folder(path)))
 
     def files(self, directory: Path) -> list[StoredFile]:
         """Those at any depth, by path. A directory that is missing has none."""
-        if b"://" not in _folder(directory):
-            paths = sorted(f"{d}/{n}" for d, _, names in os.walk(directory) for n in names)
-            return [found for path in paths if (found := self.stat(path))]
         listed = _native.storage_list(self._handle, _folder(directory), False)
-        return [StoredFile(*one[:3]) for one in sorted(listed) if not one[0].endswith("/")]
+        return [StoredFile(*one[:3]) for one in listed if not one[0].endswith("/")]
 
     def directories(self, directory: Path) -> list[str]:
         """Those directly in it, in order."""
         folder = _folder(directory)
-        if b"://" not in folder:
-            return (
-                sorted(e.path for e in os.scandir(os.fsdecode(folder)) if e.is_dir())
-                if os.path.isdir(folder)
-                else []
-            )
         paths = {one[0] for one in _native.storage_list(self._handle, folder, True)}
         return sorted(path[:-1] for path in paths - {os.fsdecode(folder)} if path.endswith("/"))
 
@@ -140,18 +121,7 @@ class Storage:
 
     def remove_directory(self, path: Path) -> bool:
         """Only if it is empty. Returns whether it is gone."""
-        if b"://" in (folder := _folder(path)):
-            listed = [
-                os.fsencode(one[0]) for one in _native.storage_list(self._handle, folder, True)
-            ]
-            if listed == [folder]:
-                self.remove(os.fsdecode(folder))
-            return listed in ([], [folder])
-        try:
-            os.rmdir(path)
-        except OSError as failure:
-            return isinstance(failure, FileNotFoundError)
-        return True
+        return _native.storage_remove_directory(self._handle, path_bytes(path, "path"))
 
     def remove(self, path: Path) -> None:
         """Removes a file, if it exists."""

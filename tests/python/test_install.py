@@ -239,6 +239,10 @@ def test_bash_completes_commands_and_options(prefix, typed, offered):
     [
         ("parquet_cow/base/a.c", '"page/chunk.h"'),
         ("index/a.h", '"dataset/locate/keys.h"'),
+        ("dataset/a.c", '"io/s3/object.h"'),
+        ("index/a.c", '"io/posix/file.h"'),
+        ("parquet_cow/page/a.c", '"io/files.h"\nbool is_far = pcow_is_s3(path);'),
+        ("cli/a.c", '<glib.h>\nbool is_far = g_str_has_prefix(path, "s3://");'),
         ("cli/a.c", '"base/error.h"'),
         ("bench/a.c", '"../cli/fail.h"'),
     ],

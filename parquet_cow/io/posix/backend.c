@@ -19,7 +19,7 @@ static pcow_status find(const char *path, struct stat *facts, pcow_error *error)
     if (stat(path, facts) == 0)
         return PCOW_OK;
     facts->st_mode = 0;
-    return errno == ENOENT || errno == ENOTDIR
+    return errno == ENOENT || errno == ENOTDIR || errno == ELOOP
                ? PCOW_OK
                : pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
 }
@@ -42,6 +42,16 @@ static pcow_status stat_file(void *context, const char *path, pcow_object_fn on_
     return facts.st_mode ? tell(path, &facts, on_object, listener, error) : PCOW_OK;
 }
 
+/* Whether a link has led back into a directory that is on the way to it. */
+static bool is_circle(const char *path, const struct stat *facts, pcow_arena *arena) {
+    struct stat above;
+    while (!pcow_is_top(path = pcow_parent_of(arena, path)))
+        if (stat(path, &above) == 0 && above.st_ino == facts->st_ino &&
+            above.st_dev == facts->st_dev)
+            return true;
+    return false;
+}
+
 static pcow_status list(void *context, const pcow_query *query, pcow_object_fn on_object,
                         void *listener, pcow_error *error) {
     pcow_arena arena = {0};
@@ -60,9 +70,10 @@ static pcow_status list(void *context, const pcow_query *query, pcow_object_fn o
         const char *path = pcow_arena_printf(&arena, "%.*s%s", folder, query->prefix, name);
         const pcow_query inner = {.prefix = path ? pcow_as_folder(&arena, path) : NULL};
         status = arena.failed ? PCOW_OUT_OF_MEMORY(error) : find(path, &facts, error);
-        if (status == PCOW_OK && S_ISDIR(facts.st_mode))
-            status = query->is_shallow ? tell(inner.prefix, &facts, on_object, listener, error)
-                                       : list(context, &inner, on_object, listener, error);
+        if (status == PCOW_OK && S_ISDIR(facts.st_mode) && query->is_shallow)
+            status = tell(inner.prefix, &facts, on_object, listener, error);
+        else if (status == PCOW_OK && S_ISDIR(facts.st_mode) && !is_circle(path, &facts, &arena))
+            status = list(context, &inner, on_object, listener, error);
         else if (status == PCOW_OK && S_ISREG(facts.st_mode))
             status = tell(path, &facts, on_object, listener, error);
     }

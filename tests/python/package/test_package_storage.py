@@ -140,3 +140,40 @@ def test_old_versions_stay_until_they_are_purged(bucket):
     assert bucket.get("log/a", first) == b"first"
     storage.purge(bucket.url("log"))
     assert [bucket.get(*kept) for kept in bucket.versions() if kept[0] == "log/a"] == [b"second"]
+
+
+@pytest.mark.parametrize("where", ["disk", "bucket"])
+def test_files_are_listed_read_moved_and_removed_alike_everywhere(where, s3, tmp_path):
+    storage, top = Storage(**s3.options), s3.url("top") if where == "bucket" else f"{tmp_path}/top"
+    assert (storage.files(top), storage.is_directory(top)) == ([], False)
+    storage.make_directory(f"{top}/a/b")
+    for name in ("a/b/deep", "a.x", "z"):
+        storage.create(f"{top}/{name}", name.encode())
+    listed = storage.files(top)
+    assert [(one.path, one.size) for one in listed] == [
+        (f"{top}/{name}", len(name)) for name in ("a.x", "a/b/deep", "z")
+    ]
+    assert [storage.stat(one.path) for one in listed] == listed
+    assert [storage.stat(f"{top}/{name}") for name in ("a", "a/", "y", "z/y")] == [None] * 4
+    assert [storage.is_directory(f"{top}/{name}") for name in "az"] == [True, False]
+    assert storage.directories(top) == [f"{top}/a"]
+
+    assert not storage.remove_directory(f"{top}/a/b")
+    storage.move(f"{top}/a/b/deep", f"{top}/z")
+    assert storage.stat(f"{top}/z").version != listed[2].version
+    assert (storage.read(f"{top}/z"), storage.read(f"{top}/z", 3)) == (b"a/b/deep", b"a/b")
+    assert storage.remove_directory(f"{top}/a/b")
+    assert not storage.is_directory(f"{top}/a/b")
+    storage.remove(f"{top}/z")
+    with pytest.raises(FileNotFoundError):
+        storage.read(f"{top}/z")
+    assert storage.old_versions(top) == storage.uploads(f"{top}/") == []
+
+
+def test_a_listing_follows_links_but_not_round_a_circle(tmp_path):
+    (tmp_path / "top").mkdir()
+    (tmp_path / "far").mkdir()
+    (tmp_path / "far/file").write_text("x")
+    for name, target in {"out": "../far", "back": ".", "again": ".", "self": "self"}.items():
+        (tmp_path / "top" / name).symlink_to(target)
+    assert [one.path for one in Storage().files(tmp_path / "top")] == [f"{tmp_path}/top/out/file"]
