@@ -76,7 +76,7 @@ static pcow_status store_row_map(pcow_index *index, map_writer *w, pcow_error *e
     w->map->size = w->bytes.size;
     const pcow_part_name name = pcow_rows_name(w->map->id);
     PCOW_TRY(pcow_folder_put(&index->folder, name.text, pcow_buffer_bytes(&w->bytes), error));
-    return pcow_folder_map(&index->folder, name.text, &w->map->file, NULL, error);
+    return pcow_folder_map(&index->folder, name.text, &w->map->file, NULL, NULL, error);
 }
 
 static pcow_status write_row_map(pcow_index *index, pcow_error *error) {

@@ -93,13 +93,8 @@ pcow_status pcow_folder_align(const pcow_folder *folder, const char *name, pcow_
 }
 
 pcow_status pcow_folder_map(const pcow_folder *folder, const char *name, pcow_bytes *bytes,
-                            uint64_t *changed, pcow_error *error) {
-    return pcow_map(folder->storage, join(folder->base, name).text, bytes, NULL, changed, error);
-}
-
-pcow_status pcow_folder_map_lazily(const pcow_folder *folder, const char *name, pcow_bytes *bytes,
-                                   pcow_mirror **mirror, pcow_error *error) {
-    return pcow_map(folder->storage, join(folder->base, name).text, bytes, mirror, NULL, error);
+                            pcow_mirror **mirror, uint64_t *changed, pcow_error *error) {
+    return pcow_map(folder->storage, join(folder->base, name).text, bytes, mirror, changed, error);
 }
 
 pcow_status pcow_folder_create(const pcow_folder *folder, const char *name, pcow_new_part *part,

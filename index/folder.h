@@ -51,11 +51,9 @@ pcow_status pcow_folder_admit(pcow_folder *folder, const pcow_source *data, bool
 /* Gives an older file the readers that new ones get, as far as it is ours to change. */
 pcow_status pcow_folder_align(const pcow_folder *folder, const char *name, pcow_error *error);
 
-/* These two are as pcow_map. */
+/* As pcow_map. */
 pcow_status pcow_folder_map(const pcow_folder *folder, const char *name, pcow_bytes *bytes,
-                            uint64_t *changed, pcow_error *error);
-pcow_status pcow_folder_map_lazily(const pcow_folder *folder, const char *name, pcow_bytes *bytes,
-                                   pcow_mirror **mirror, pcow_error *error);
+                            pcow_mirror **mirror, uint64_t *changed, pcow_error *error);
 
 /* A file that is being written. */
 typedef struct pcow_new_part {

@@ -125,7 +125,7 @@ static pcow_status read_row_maps(pcow_index *index, pcow_cursor *in, pcow_error 
         map->id = read_number(in, 1, index->next_id - 1);
         map->size = read_number(in, 1, INT64_MAX);
         const pcow_part_name name = pcow_rows_name(map->id);
-        PCOW_TRY(pcow_folder_map(&index->folder, name.text, &map->file, NULL, error));
+        PCOW_TRY(pcow_folder_map(&index->folder, name.text, &map->file, NULL, NULL, error));
         if (!in->failed && map->file.size != map->size)
             return PCOW_DAMAGED(&index->folder, name.text,
                                 "the file is missing, or has the wrong size", error);

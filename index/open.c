@@ -15,7 +15,7 @@ enum { OPEN_ATTEMPTS = 16 };
 
 static pcow_status stored_checksum(const pcow_index *index, uint64_t *checksum, pcow_error *error) {
     pcow_bytes manifest;
-    PCOW_TRY(pcow_folder_map(&index->folder, PCOW_MANIFEST, &manifest, NULL, error));
+    PCOW_TRY(pcow_folder_map(&index->folder, PCOW_MANIFEST, &manifest, NULL, NULL, error));
     *checksum = pcow_manifest_checksum(manifest);
     pcow_unmap(&manifest);
     return PCOW_OK;
@@ -23,8 +23,8 @@ static pcow_status stored_checksum(const pcow_index *index, uint64_t *checksum, 
 
 static pcow_status load_once(pcow_index *index, pcow_error *error) {
     pcow_bytes manifest;
-    PCOW_TRY(
-        pcow_folder_map(&index->folder, PCOW_MANIFEST, &manifest, &index->committed_at, error));
+    PCOW_TRY(pcow_folder_map(&index->folder, PCOW_MANIFEST, &manifest, NULL, &index->committed_at,
+                             error));
     index->manifest_checksum = pcow_manifest_checksum(manifest);
     index->manifest_size = manifest.size;
     const pcow_status status = manifest.data ? pcow_manifest_read(index, manifest, error) : PCOW_OK;

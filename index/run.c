@@ -43,8 +43,8 @@ pcow_status pcow_run_map(pcow_run *run, const pcow_folder *folder, unsigned hash
                          pcow_error *error) {
     run->folder = folder;
     run->shape = pcow_run_shape_of(hash_bits, run->slots);
-    PCOW_TRY(pcow_folder_map_lazily(folder, pcow_run_name(run->id).text, &run->file, &run->mirror,
-                                    error));
+    PCOW_TRY(pcow_folder_map(folder, pcow_run_name(run->id).text, &run->file, &run->mirror, NULL,
+                             error));
     if (!run->file.data)
         return damaged(run, "the file is missing", error);
     const size_t tail = block_count(run) * PCOW_BLOCK_RECORD_SIZE + sizeof run->checksum;

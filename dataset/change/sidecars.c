@@ -46,8 +46,8 @@ static pcow_status remove_summary(const pcow_dataset *dataset, const char *path,
 }
 
 static pcow_status check_summary(const pcow_dataset *dataset, const char *path, pcow_error *error) {
-    mode_t mode = 0;
     (void)dataset;
+    mode_t mode;
     PCOW_TRY(pcow_find_mode(path, &mode, error));
     if (!mode || S_ISDIR(mode))
         return PCOW_OK;

@@ -5,6 +5,7 @@
 #include "dataset/directory/workplace.h"
 #include "dataset/table/paths.h"
 #include "io/local.h"
+#include "io/writing.h"
 
 #define SIGNATURE "parquet_cow elsewhere "
 #define FIRST_LINE SIGNATURE "1\n"
@@ -46,8 +47,7 @@ static pcow_status put(search *s, const char *workplace, pcow_error *error) {
     const char *path = pcow_join(&s->arena, places[chosen], PCOW_SIGNPOST);
     PCOW_TRY(pcow_arena_status(&s->arena, error));
     PCOW_TRY(pcow_make_directory_for(places[chosen], s->dataset->real_path, error));
-    PCOW_TRY(pcow_write_file(path, pcow_buffer_bytes(&s->bytes), error));
-    return pcow_flush_parent(path, error);
+    return pcow_put_file(NULL, path, pcow_buffer_bytes(&s->bytes), error);
 }
 
 pcow_status pcow_signpost_put(pcow_commit *commit, pcow_error *error) {

@@ -21,15 +21,15 @@ static pcow_status refuse(pcow_storage *storage, const char *directory, const ta
                           pcow_error *error) {
     /* A log that we may not list is taken to be absent, unless its name alone shows. */
     const char *mark = format->inner_mark;
-    pcow_glance g = {.enough = mark ? 0 : 2};
+    pcow_glance g = {0};
     const char *log = pcow_join(&g.arena, directory, format->entry);
     bool is_table = false;
     pcow_status status = pcow_arena_status(&g.arena, error);
     if (status == PCOW_OK)
-        status = !mark && pcow_is_local(log) ? pcow_has_file(NULL, log, &is_table, error)
-                                             : pcow_glance_at(storage, log, &g, error);
+        status = mark ? pcow_glance_at(storage, log, &g, error)
+                      : pcow_look_for_directory(storage, log, &is_table, &g.is_denied, error);
     for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, g.names); i++)
-        is_table |= !mark || strstr(PCOW_ITEMS(const char *, g.names)[i], mark);
+        is_table |= mark && strstr(PCOW_ITEMS(const char *, g.names)[i], mark);
     pcow_glance_free(&g);
     if (status == PCOW_OK && is_table)
         status = PCOW_FAIL(error, PCOW_UNSUPPORTED,

@@ -214,12 +214,13 @@ bool pcow_tree_has(const pcow_tree *tree, const char *path) {
            (inner != end && pcow_starts_with(inner->path, folder));
 }
 
-pcow_status pcow_has_directory(pcow_storage *storage, const char *path, bool *found,
-                               pcow_error *error) {
+pcow_status pcow_look_for_directory(pcow_storage *storage, const char *path, bool *found,
+                                    bool *is_denied, pcow_error *error) {
     if (pcow_is_local(path))
         return pcow_has_file(NULL, path, found, error);
     below b = {.storage = storage};
-    const pcow_status status = list_below(&b, path, (pcow_query){.enough = 1}, error);
+    const pcow_status status =
+        list_below(&b, path, (pcow_query){.enough = 1, .is_denied = is_denied}, error);
     *found = b.count > 0;
     return end_below(&b, status);
 }

@@ -72,8 +72,14 @@ pcow_status pcow_glance_at(pcow_storage *storage, const char *path, pcow_glance 
                            pcow_error *error);
 void pcow_glance_free(pcow_glance *glance);
 
-pcow_status pcow_has_directory(pcow_storage *storage, const char *path, bool *found,
-                               pcow_error *error);
+/* `is_denied` is optional, and as in a pcow_query. */
+pcow_status pcow_look_for_directory(pcow_storage *storage, const char *path, bool *found,
+                                    bool *is_denied, pcow_error *error);
+
+static inline pcow_status pcow_has_directory(pcow_storage *storage, const char *path, bool *found,
+                                             pcow_error *error) {
+    return pcow_look_for_directory(storage, path, found, NULL, error);
+}
 
 /* Whether files lie below a URL. What we may not list does not count. */
 pcow_status pcow_is_prefix(pcow_storage *storage, const char *path, bool *is_prefix,

@@ -49,17 +49,27 @@ pcow_status pcow_writing_announce(pcow_writing *writing, pcow_error *error) {
     return take_step(writing, calls_of(writing)->announce, error);
 }
 
+static pcow_status check_still_there(const pcow_writing *writing, pcow_error *error) {
+    pcow_found now;
+    PCOW_TRY(pcow_stat(writing->storage, writing->file.path, &now, error));
+    return strcmp(now.version, writing->file.expected) == 0
+               ? PCOW_OK
+               : pcow_changed_meanwhile(writing->file.path, error);
+}
+
 pcow_status pcow_writing_publish(pcow_writing *writing, pcow_error *error) {
-    const char *path = writing->file.path;
-    if (pcow_is_local(path))
-        return take_step(writing, calls_of(writing)->publish, error);
-    PCOW_TRY(pcow_check_unchanged(writing->source, error));
+    /* The disk makes these checks itself, under a lock on the file. */
+    const bool is_local = pcow_is_local(writing->file.path),
+               replaces = !is_local && writing->replaces_source;
+    if (!is_local)
+        PCOW_TRY(pcow_check_unchanged(writing->source, error));
+    /* The condition on the write is what counts, but some servers ignore it when the key is gone.
+     */
+    if (replaces)
+        PCOW_TRY(check_still_there(writing, error));
     const pcow_status status = take_step(writing, calls_of(writing)->publish, error);
     /* A write whose answer was lost may have happened. */
-    pcow_found now;
-    if (status == PCOW_IO_ERROR && writing->replaces_source &&
-        (pcow_stat(writing->storage, path, &now, NULL) != PCOW_OK ||
-         strcmp(now.version, writing->file.expected) != 0))
+    if (status == PCOW_IO_ERROR && replaces && check_still_there(writing, NULL) != PCOW_OK)
         return pcow_error_append(pcow_past_commit(status, error), error,
                                  "; the change may be made");
     return status;

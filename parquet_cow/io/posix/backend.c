@@ -11,7 +11,6 @@
 
 #include "io/posix/file.h"
 #include "io/posix/inherit.h"
-#include "io/posix/staged.h"
 #include "io/remote.h"
 
 /* The mode is 0 where nothing is. */
@@ -122,8 +121,11 @@ static pcow_status lock(void *context, const char *path, void **held, pcow_error
 
 static pcow_status confirm(void *held, pcow_error *error) {
     const directory_lock *own = held;
-    return pcow_descriptor_is_at(own->descriptor, own->directory)
-               ? PCOW_OK
+    errno = 0;
+    if (pcow_descriptor_is_at(own->descriptor, own->directory))
+        return PCOW_OK;
+    return errno && errno != ENOENT
+               ? pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, own->directory)
                : pcow_changed_meanwhile(own->directory, error);
 }
 

@@ -6,6 +6,7 @@
 
 #include "io/listing.h"
 #include "io/local.h"
+#include "io/writing.h"
 
 static inline uint64_t pcow_nanoseconds(struct timespec time) {
     return (uint64_t)time.tv_sec * 1000000000U + (uint64_t)time.tv_nsec;
@@ -44,5 +45,13 @@ pcow_status pcow_posix_names(const char *path, pcow_query query, pcow_arena *are
                              pcow_buffer *names, pcow_error *error);
 
 pcow_status pcow_posix_remove_directory(const char *path, pcow_error *error);
+
+/* The new file will stand at its path, or where a symbolic link there leads. It takes after its
+ * source if that is local, and else after `like`; a copy of an object is private. Nothing is
+ * created before the first byte arrives. `file` is that of a pcow_writing. */
+pcow_status pcow_staged_new(void *context, const pcow_new_file *file, pcow_sink *sink,
+                            pcow_error *error);
+pcow_status pcow_staged_publish(void *writing, pcow_error *error);
+void pcow_staged_free(void *writing);
 
 #endif

@@ -1,7 +1,7 @@
-/* The file has no name while it is written, so that not even a crash leaves it behind. Where the
+/* A local file in the making, which gets its name only when it is whole and flushed.
+ *
+ * The file has no name while it is written, so that not even a crash leaves it behind. Where the
  * file system cannot do that it has a hidden one, which it also takes just before the rename. */
-#include "io/posix/staged.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>

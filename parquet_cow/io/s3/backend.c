@@ -1,13 +1,10 @@
 /* S3's table of calls. */
 #include "io/backend.h"
 
+#include "io/s3/calls.h"
 #include "io/s3/guards.h"
-#include "io/s3/lease.h"
-#include "io/s3/list.h"
-#include "io/s3/move.h"
 #include "io/s3/properties.h"
 #include "io/s3/reader.h"
-#include "io/s3/staged.h"
 #include "io/s3/writer.h"
 
 static pcow_status stat_object(void *storage, const char *path, pcow_object_fn on_object,

@@ -1,4 +1,8 @@
-#include "io/s3/lease.h"
+/* A lock in S3: a small object that its holder writes again every few seconds. One that has not
+ * been written for its term, by the server's clock, may be taken over.
+ *
+ * A holder that stalls can lose it unawares, so what it writes must be safe to arrive late. */
+#include "io/s3/calls.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -1,4 +1,5 @@
-#include "io/s3/list.h"
+/* Listings of objects, of their versions and of unfinished uploads, through all their pages. */
+#include "io/s3/calls.h"
 
 /* A listing goes on from up to two markers, each named in the reply and in the next request. */
 typedef struct kind {

@@ -1,11 +1,14 @@
-#include "io/s3/move.h"
+/* Stands in for a rename, which S3 lacks: a conditional copy, and then a removal.
+ *
+ * The copy has the parts of the original, and so its ETag, unless KMS encrypts it. It has its
+ * token too, so a move that was cut short can be taken again. */
+#include "io/s3/calls.h"
 
 #include <stdio.h>
 
 #include "io/s3/guards.h"
 #include "io/s3/properties.h"
 #include "io/s3/upload.h"
-#include "io/source.h"
 
 typedef struct mover {
     pcow_storage *storage;
@@ -70,7 +73,7 @@ static pcow_status copy_parts(mover *m, const pcow_s3_target *target, pcow_error
         status =
             pcow_s3_upload_add_copy(&upload, (pcow_byte_span){offset, m->part_sizes[i]}, error);
     if (status == PCOW_OK)
-        status = pcow_s3_upload_complete(&upload, NULL, error);
+        status = pcow_s3_upload_complete(&upload, error);
     pcow_s3_upload_end(&upload);
     return status;
 }
@@ -78,14 +81,11 @@ static pcow_status copy_parts(mover *m, const pcow_s3_target *target, pcow_error
 /* Not with CopyObject, whose conditions on the target many servers ignore. */
 static pcow_status copy_through_memory(const mover *m, const pcow_s3_target *target,
                                        pcow_error *error) {
-    pcow_source source;
-    PCOW_TRY(pcow_open_path(m->storage, m->from, &source, error));
     pcow_buffer bytes = {0};
-    pcow_status status = pcow_source_load(&source, 0, source.size, &bytes, error);
+    pcow_status status = pcow_read_file(m->storage, m->from, &bytes, error);
     if (status == PCOW_OK)
         status = pcow_s3_put(m->storage, target, pcow_buffer_bytes(&bytes), NULL, error);
     pcow_buffer_free(&bytes);
-    pcow_source_close(&source);
     return status;
 }
 

@@ -1,4 +1,5 @@
-#include "io/s3/staged.h"
+/* An object in the making, which appears only when it is whole. */
+#include "io/s3/calls.h"
 
 #include <stdlib.h>
 
@@ -77,20 +78,8 @@ pcow_status pcow_s3_staged_new(void *storage, const pcow_new_file *file, pcow_si
     return take_after(staged, object->path, object->headers, kept, error);
 }
 
-/* The condition on the write is what counts, but some servers ignore it when the key is gone. */
-static pcow_status check_still_there(const pcow_s3_staged *staged, pcow_error *error) {
-    const pcow_s3_target *target = &staged->writer.upload.target;
-    pcow_s3_object now;
-    PCOW_TRY(pcow_s3_head(staged->storage, target->path, &now, error));
-    if (pcow_etag_equal(&now.etag, target->expected))
-        return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, PCOW_S3_CHANGED), error, target->path);
-}
-
 pcow_status pcow_s3_staged_publish(void *writing, pcow_error *error) {
     pcow_s3_staged *staged = writing;
-    if (staged->replaces_source)
-        PCOW_TRY(check_still_there(staged, error));
     PCOW_TRY(pcow_s3_writer_publish(&staged->writer, error));
     const pcow_s3_target *target = &staged->writer.upload.target;
     const pcow_status kept =

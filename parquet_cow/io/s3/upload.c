@@ -124,7 +124,7 @@ static const char *query_of(pcow_arena *arena, const char *id) {
     return pcow_arena_printf(arena, "uploadId=%s", pcow_s3_encode(arena, id, ""));
 }
 
-pcow_status pcow_s3_upload_complete(pcow_s3_upload *upload, pcow_etag *written, pcow_error *error) {
+pcow_status pcow_s3_upload_complete(pcow_s3_upload *upload, pcow_error *error) {
     PCOW_TRY(pcow_s3_upload_send(upload, error));
     pcow_buffer list = {0};
     pcow_buffer_printf(&list, "<CompleteMultipartUpload>");
@@ -141,7 +141,7 @@ pcow_status pcow_s3_upload_complete(pcow_s3_upload *upload, pcow_etag *written, 
     const pcow_status status = list.failed || upload->arena.failed
                                    ? PCOW_OUT_OF_MEMORY(error)
                                    : pcow_s3_publish(upload->storage, &upload->target,
-                                                     &upload->token, &request, written, error);
+                                                     &upload->token, &request, NULL, error);
     pcow_buffer_free(&list);
     if (status == PCOW_OK)
         upload->id = NULL;

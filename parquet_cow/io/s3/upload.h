@@ -39,8 +39,7 @@ pcow_status pcow_s3_upload_begin(pcow_s3_upload *upload, pcow_s3_reply *reply, p
 /* Begins the upload if need be, and sends the parts that wait. */
 pcow_status pcow_s3_upload_send(pcow_s3_upload *upload, pcow_error *error);
 
-/* `written` may be NULL. */
-pcow_status pcow_s3_upload_complete(pcow_s3_upload *upload, pcow_etag *written, pcow_error *error);
+pcow_status pcow_s3_upload_complete(pcow_s3_upload *upload, pcow_error *error);
 
 /* Aborts it, unless it is complete. */
 void pcow_s3_upload_end(pcow_s3_upload *upload);

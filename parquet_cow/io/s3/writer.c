@@ -132,7 +132,7 @@ pcow_status pcow_s3_writer_publish(pcow_s3_writer *writer, pcow_error *error) {
         return pcow_s3_put(upload->storage, &upload->target, pcow_buffer_bytes(&writer->gathered),
                            NULL, error);
     PCOW_TRY(pcow_s3_writer_announce(writer, error));
-    return pcow_s3_upload_complete(upload, NULL, error);
+    return pcow_s3_upload_complete(upload, error);
 }
 
 void pcow_s3_writer_end(pcow_s3_writer *writer) {
