@@ -11,6 +11,7 @@
 #include "dataset/directory/commit.h"
 #include "dataset/directory/walk.h"
 #include "dataset/directory/workplace.h"
+#include "dataset/erase/tombstones.h"
 #include "dataset/locate/index_home.h"
 #include "dataset/locate/locate.h"
 #include "dataset/table/paths.h"
@@ -63,7 +64,7 @@ static pcow_status version_of_deletes(pcow_call *call, pcow_arena *arena, const 
         PCOW_TRY(
             pcow_storage_list(call->dataset->run.storage, folder, false, hash_path, &hash, error));
     }
-    *version = pcow_arena_printf(arena, "%016" PRIx64, hash);
+    *version = hash ? pcow_arena_printf(arena, "%016" PRIx64, hash) : "";
     return pcow_arena_status(arena, error);
 }
 
@@ -258,7 +259,9 @@ static pcow_status adopt(adoption *a, pcow_error *error) {
         note_steps(a);
         PCOW_TRY(note_erasure(a, error));
     }
-    PCOW_TRY(remember_deletes(a, error));
+    const pcow_erased erased = {.found = {a->options.deletes, a->options.deletes_size}};
+    PCOW_TRY(a->options.erase ? pcow_erase_tombstones(&a->delivery, erased, error)
+                              : remember_deletes(a, error));
     return pcow_delivery_finish(&a->delivery, &(pcow_change_report){0}, a->options.erase, NULL,
                                 error);
 }
@@ -271,8 +274,9 @@ pcow_status pcow_dataset_commit(pcow_dataset *dataset, const pcow_commit_options
     if (!a.options.version || (a.options.count > 0 && !(a.options.names && a.options.staged_paths)))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "a commit needs a snapshot's version, and both lists of files");
-    if (a.options.deletes_size > 0 && !a.options.deletes)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the deletes have a size and no bytes");
+    if ((a.options.deletes_size > 0 && !a.options.deletes) ||
+        (a.options.erase && a.options.deletes_size % sizeof(pcow_fingerprint)))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "these are not the deletes of parts");
     if (a.options.count > 0 && dataset->options.table)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a table's format commits its files");
     a.call = (pcow_call){dataset, PCOW_TO_CHANGE, PCOW_TABLE_UPDATE,

@@ -160,7 +160,7 @@ typedef struct pcow_change_report {
     bool has_snapshot;       /* false when nothing was committed */
     const uint8_t *outcomes; /* with `matches_only`: a pcow_key_outcome for each batch row */
     size_t outcome_count;
-    const uint8_t *deletes; /* with `outcomes`: what the commit is to remember, or NULL */
+    const uint8_t *deletes; /* for the commit of parts to remember or to forget; or NULL */
     size_t deletes_size;
 } pcow_change_report;
 

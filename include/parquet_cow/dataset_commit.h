@@ -35,7 +35,7 @@ typedef struct pcow_snapshot {
     /* For indexes of your own (index.h), each in a directory directly below. Every erasure removes
      * them, for the fingerprints that they hold. */
     const char *shard_directory;
-    const char *deletes_version; /* differs once the remembered deletes do */
+    const char *deletes_version; /* differs once the remembered deletes do; "" with none */
 } pcow_snapshot;
 
 /* Finishes any interrupted change, and gives the files as they are then, which you free. It refuses
@@ -108,7 +108,7 @@ typedef struct pcow_commit_options {
     size_t count;
     bool erase;                  /* leave no fingerprint of a row that is gone in any index */
     const char *deletes_version; /* of the snapshot, if the parts heeded remembered deletes */
-    const uint8_t *deletes;      /* those of the parts' reports, end to end */
+    const uint8_t *deletes;      /* of the parts' reports, end to end; `erase` forgets them */
     size_t deletes_size;
 } pcow_commit_options;
 

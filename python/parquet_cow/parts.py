@@ -32,7 +32,7 @@ from parquet_cow._tables.store import path_of
 from parquet_cow.arrow import Batch, export
 from parquet_cow.dataset import Dataset
 from parquet_cow.errors import InvalidArgumentError
-from parquet_cow.reports import ChangeReport, IndexState, Routes, Trace
+from parquet_cow.reports import ChangeReport, IndexState, Routes, Trace, _Snapshot
 from parquet_cow.storage import Storage
 from parquet_cow.table import Commit
 
@@ -266,8 +266,10 @@ class Snapshot:
             raise InvalidArgumentError("parts are of a whole directory, and not a list of files")
         self._target, self._storage = target, target.storage or Storage()
         self._live: Collection[str | None] = ()
-        self._heeds = bool(request.order_by) and dataset._seconds(request.remember_deletes) >= 0
-        self.request, self._table = request, None
+        self._heeds = request.operation == "forget" or (
+            bool(request.order_by) and dataset._seconds(request.remember_deletes) >= 0
+        )
+        self.request, self._table, self._listed = request, None, target
         if isinstance(table := target.table, adapter.Adapter):
             table.list("redact" if request.redact is not None else request.operation)
             if request.purge:
@@ -275,28 +277,25 @@ class Snapshot:
             self._table, self._plan = table, table.plan
             self._committing = _Committing(table.layout, table.files, table.operation_id)
             self._listed = replace(target, table=self._committing)
-            self.parts = self._parts_of(table)
-            if self._heeds:
-                self._seen = _native.dataset_snapshot(dataset._open(self._listed), request.dry_run)
-            return
-        if table:
+        elif table:
             raise InvalidArgumentError("of tables, only Delta's and Iceberg's have parts")
-        self._listed = target
-        self._seen = seen = _native.dataset_snapshot(dataset._open(target), request.dry_run)
+        if self._heeds or not table:
+            self._seen = _native.dataset_snapshot(dataset._open(self._listed), request.dry_run)
+        self.parts = self._parts_of(self._table or self._seen)
+
+    def _parts_of(self, seen: adapter.Part | _Snapshot) -> Parts:
+        whole = replace(self._target, progress=None)
+        if isinstance(seen, adapter.Part):
+            part = adapter.Part(seen.layout, seen.files, seen.operation_id)
+            return Parts(self.request, replace(whole, table=part), [f.path for f in part.files])
         files, versions = [f.name for f in seen.files], [f.version for f in seen.files]
         state = os.path.dirname(seen.shard_directory)
-        whole = replace(target, path=seen.root, index_directory=state, progress=None)
-        self.parts = Parts(
-            request,
-            replace(whole, files=files, versions=versions),
+        return Parts(
+            self.request,
+            replace(whole, path=seen.root, index_directory=state, files=files, versions=versions),
             [f"{seen.root}/{name}" for name in files],
             f"{seen.stage_directory}/{uuid.uuid4().hex}",
         )
-
-    def _parts_of(self, table: adapter.Part) -> Parts:
-        part = adapter.Part(table.layout, table.files, table.operation_id)
-        whole = replace(self._target, table=part, progress=None)
-        return Parts(self.request, whole, [file.path for file in part.files])
 
     def shards(self) -> tuple[str, dict[str, int]] | None:
         """Where the key's shards lie, and each that is there with its index's count of them."""
@@ -341,7 +340,8 @@ class Snapshot:
             self._live = set(staged.files.values())
             return snapshot
 
-        if self._heeds:
+        # A table's lock is only for its remembered deletes.
+        if self._heeds and (self.request.order_by or self._seen.deletes_version):
             self._committing.publish = publish
             self._commit({}, staged.deletes)
         else:
@@ -381,7 +381,8 @@ class Snapshot:
             return change.snapshot
 
         def ask(question: int, items: Sequence[str]) -> list[int]:
-            return answer(self._parts_of(table) if table else self.parts, question, items)
+            now = table or _native.dataset_snapshot(dataset._open(self._target), True)
+            return answer(self._parts_of(now), question, items)
 
         rest = erasure.finish(
             self._target,

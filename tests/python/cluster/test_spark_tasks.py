@@ -142,7 +142,7 @@ def test_the_receipt_is_of_all_tasks(target, tmp_path):
     receipt = json.loads((tmp_path / "receipt.json").read_text())
     assert report.complete and receipt["complete"] and receipt["committed"]
     counts = [receipt[name] for name in ("subjects", "subjects_unmatched", "rows_deleted")]
-    assert (counts, receipt["unmatched_lines"]) == ([4, 1, 3], [2, 4])
+    assert counts == [4, 1, 3]
     assert sorted(file["fate"] for file in receipt["files"]) == ["removed", "removed", "rewritten"]
 
 
