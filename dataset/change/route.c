@@ -3,6 +3,7 @@
 
 #include "base/arguments.h"
 #include "base/options.h"
+#include "dataset/change/events.h"
 #include "dataset/deletes/fingerprints.h"
 #include "dataset/locate/index_propose.h"
 #include "dataset/locate/locate.h"
@@ -92,6 +93,12 @@ static pcow_status route(routing *r, const pcow_dataset *dataset, pcow_error *er
     pcow_call *call = &r->call;
     const pcow_shard_options *options = &r->options;
     PCOW_TRY(pcow_call_begin(call, dataset, PCOW_TO_GLANCE, error));
+    /* An event that has no key, such as a truncate, is refused for what it is. */
+    pcow_events events;
+    const pcow_status status =
+        pcow_events_begin(&events, PCOW_UPSERT, &r->input, NULL, options->op, error);
+    pcow_events_free(&events);
+    PCOW_TRY(status);
     const pcow_search search = {
         &r->input, {options->key, options->key_in_batch, options->key_count}, .is_futile = true};
     PCOW_TRY(pcow_locate(call, &search, &r->located, error));

@@ -32,6 +32,7 @@ typedef struct attempt {
     pcow_erasure erasure;
     pcow_buffer changed; /* const char *: the paths of the files that are replaced or removed */
     pcow_conclusion conclusion;
+    pcow_buffer tombstones; /* the fingerprints that a part hands to the commit */
 } attempt;
 
 static pcow_status scan_file(void *context, size_t index, const pcow_file *file,
@@ -140,6 +141,21 @@ static pcow_status erase(attempt *a, pcow_error *error) {
     return collect(a, error);
 }
 
+static pcow_status report_row_values(const attempt *a, pcow_error *error) {
+    static const pcow_change_report NO_CHANGE = {.struct_size = sizeof NO_CHANGE};
+    pcow_owned_forget_report *made = a->conclusion.made;
+    pcow_buffer values = {0};
+    pcow_row_values_encode(&a->inquiry, &values);
+    made->arena.failed |= values.failed;
+    made->audit.struct_size = sizeof made->audit;
+    made->shown = (pcow_forget_report){
+        sizeof made->shown, &NO_CHANGE, .audit = &made->audit,
+        .row_values = pcow_arena_copy(&made->arena, pcow_buffer_bytes(&values)).data,
+        .row_values_size = values.size};
+    pcow_buffer_free(&values);
+    return pcow_arena_status(&made->arena, error);
+}
+
 static pcow_status run(attempt *a, pcow_error *error) {
     const pcow_dataset *dataset = a->call.dataset;
     const bool is_table = dataset->options.table;
@@ -159,11 +175,17 @@ static pcow_status run(attempt *a, pcow_error *error) {
     PCOW_TRY(find_rows(a, error));
     PCOW_TRY(count_rows(a, error));
     PCOW_TRY(pcow_seek_row_values(&a->inquiry, a->options, a->located.matches, error));
+    if (a->options->only_row_values)
+        return report_row_values(a, error);
     if (!is_table)
         PCOW_TRY(pcow_search_other_places(&a->inquiry, false, &a->around, error));
     PCOW_TRY(erase(a, error));
-    if (!is_table || a->call.remembers)
-        PCOW_TRY(pcow_erase_tombstones(&a->delivery, &a->located, error));
+    const pcow_erased erased = {&a->located, .to_find = &a->tombstones};
+    if (a->call.remembers)
+        PCOW_TRY(pcow_erase_tombstones(&a->delivery, erased, error));
+    PCOW_TRY(pcow_buffer_status(&a->tombstones, error));
+    a->conclusion.counts.deletes = a->tombstones.data;
+    a->conclusion.counts.deletes_size = a->tombstones.size;
     return pcow_conclude(&a->conclusion, error);
 }
 
@@ -174,6 +196,7 @@ static void end(attempt *a) {
     }
     pcow_conclusion_end(&a->conclusion);
     pcow_buffer_free(&a->changed);
+    pcow_buffer_free(&a->tombstones);
     pcow_other_places_free(&a->around);
     pcow_delivery_end(&a->delivery);
     pcow_index_set_close(a->indexes);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/cursor.h"
 #include "base/names.h"
 #include "dataset/erase/audit.h"
 #include "dataset/erase/cells.h"
@@ -169,6 +170,55 @@ static pcow_status gather(gathering *g, pcow_error *error) {
     return status;
 }
 
+/* For each value: its column's path and itself, each after its size, and then its subject. */
+void pcow_row_values_encode(const pcow_inquiry *inquiry, pcow_buffer *out) {
+    for (size_t i = inquiry->keys->part_count; i < pcow_sought_count(inquiry); i++) {
+        const pcow_sought *sought = pcow_sought_at(inquiry, i);
+        for (uint32_t id = 0; id < sought->values.count; id++) {
+            if (sought->set->ids[id] != id || !pcow_is_wanted(sought, id))
+                continue;
+            const pcow_bytes fields[] = {pcow_bytes_of_text(sought->column),
+                                         pcow_values_get(&sought->values, id)};
+            for (size_t n = 0; n < PCOW_COUNT_OF(fields); n++) {
+                pcow_buffer_append_u32(out, (uint32_t)fields[n].size);
+                pcow_buffer_append(out, fields[n].data, fields[n].size);
+            }
+            pcow_buffer_append_u32(out, pcow_subject_of(sought, id));
+        }
+    }
+}
+
+/* NULL if no file here has the column. */
+static pcow_sought *sought_by_path(pcow_inquiry *inquiry, const char *path) {
+    for (size_t i = 0; path && i < pcow_layout_count(inquiry->call); i++) {
+        const pcow_schema *schema = pcow_layout_at(inquiry->call, i)->schema;
+        for (size_t leaf = 0; leaf < schema->leaf_count; leaf++)
+            if (pcow_same_name(schema->leaves[leaf].path, path) &&
+                schema->leaves[leaf].type.logical != PCOW_LOGICAL_NULL)
+                return sought_for(inquiry, schema, leaf);
+    }
+    return NULL;
+}
+
+static pcow_status take_from_parts(pcow_inquiry *inquiry, pcow_bytes encoded, pcow_error *error) {
+    pcow_bytes column = {0};
+    pcow_sought *sought = NULL;
+    for (pcow_cursor in = pcow_cursor_of(encoded); in.left > 0;) {
+        const pcow_bytes path = pcow_cursor_take(&in, pcow_cursor_u32(&in));
+        const pcow_bytes value = pcow_cursor_take(&in, pcow_cursor_u32(&in));
+        const uint32_t subject = pcow_cursor_u32(&in);
+        if (in.failed || subject >= inquiry->keys->input->rows)
+            return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "these are not the parts' row values");
+        if (!pcow_bytes_equal(column, path))
+            sought = sought_by_path(inquiry, pcow_arena_text(&inquiry->arena, column = path));
+        if (!sought || (sought->values.width && sought->values.width != value.size))
+            continue;
+        pcow_values_append(&sought->values, value);
+        pcow_buffer_append_u32(&sought->owners, subject);
+    }
+    return pcow_arena_status(&inquiry->arena, error);
+}
+
 /* A redaction's new values stand in the subjects' rows from now on. */
 static pcow_status spare_replacements(const gathering *g, const pcow_schema *schema,
                                       pcow_error *error) {
@@ -221,6 +271,9 @@ pcow_status pcow_seek_row_values(pcow_inquiry *inquiry, const pcow_forget_option
                                  const pcow_buffer *matches, pcow_error *error) {
     gathering g = {inquiry, options, matches, NULL};
     PCOW_TRY(gather(&g, error));
+    if (options->row_values)
+        PCOW_TRY(take_from_parts(
+            inquiry, pcow_bytes_of(options->row_values, options->row_values_size), error));
     for (size_t i = inquiry->keys->part_count; i < pcow_sought_count(inquiry); i++)
         PCOW_TRY(pcow_inquiry_seal(inquiry, pcow_sought_at(inquiry, i), error));
     PCOW_TRY(spare_what_is_kept(&g, error));

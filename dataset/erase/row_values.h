@@ -12,6 +12,10 @@
 pcow_status pcow_seek_row_values(pcow_inquiry *inquiry, const pcow_forget_options *options,
                                  const pcow_buffer *matches, pcow_error *error);
 
+/* Appends the values that it has added and still wants, as `row_values` of the options takes them.
+ */
+void pcow_row_values_encode(const pcow_inquiry *inquiry, pcow_buffer *out);
+
 /* The part of that which spares the columns of the key that a redaction leaves. */
 void pcow_spare_kept_keys(pcow_inquiry *inquiry, const pcow_forget_options *options);
 

@@ -13,6 +13,7 @@ typedef struct erasing {
     const pcow_scope *scope;
     pcow_bytes key;
     pcow_values fingerprints;
+    pcow_buffer *found;
     pcow_arena arena;
 } erasing;
 
@@ -75,17 +76,30 @@ static pcow_status note_subjects(erasing *e, const pcow_located *subjects, pcow_
     return pcow_arena_status(&e->arena, error);
 }
 
+static void note_found(void *context, uint32_t id, pcow_bytes order) {
+    (void)order;
+    const erasing *e = context;
+    pcow_buffer_append(e->found, pcow_values_get(&e->fingerprints, id).data,
+                       sizeof(pcow_fingerprint));
+}
+
 static pcow_status erase_record(pcow_call *call, pcow_delete_record *record,
-                                const pcow_scope *scope, const pcow_located *subjects,
-                                pcow_error *error) {
-    erasing e = {.call = call, .record = record, .scope = scope};
+                                const pcow_scope *scope, pcow_erased subjects, pcow_error *error) {
+    erasing e = {.call = call, .record = record, .scope = scope, .found = subjects.to_find};
     pcow_values_reset(&e.fingerprints, sizeof(pcow_fingerprint));
     pcow_value_set set = {0};
-    pcow_status status = record->columns.data ? note_subjects(&e, subjects, error) : PCOW_OK;
+    for (size_t at = 0; at < subjects.found.size; at += sizeof(pcow_fingerprint))
+        pcow_values_append(&e.fingerprints,
+                           pcow_bytes_of(subjects.found.data + at, sizeof(pcow_fingerprint)));
+    pcow_status status = subjects.located && record->columns.data
+                             ? note_subjects(&e, subjects.located, error)
+                             : pcow_values_status(&e.fingerprints, error);
     if (status == PCOW_OK)
         status = pcow_value_set_build(&set, &e.fingerprints, error);
     if (status == PCOW_OK)
-        status = pcow_delete_record_erase(record, &set, error);
+        status = pcow_is_part(call->dataset)
+                     ? pcow_delete_record_find(record, &set, note_found, &e, error)
+                     : pcow_delete_record_erase(record, &set, error);
     pcow_value_set_free(&set);
     pcow_values_free(&e.fingerprints);
     pcow_arena_free(&e.arena);
@@ -93,7 +107,7 @@ static pcow_status erase_record(pcow_call *call, pcow_delete_record *record,
 }
 
 static pcow_status erase_records(pcow_delivery *delivery, const pcow_buffer *names,
-                                 const pcow_located *subjects, pcow_error *error) {
+                                 pcow_erased subjects, pcow_error *error) {
     pcow_call *call = delivery->call;
     const size_t count = PCOW_ITEM_COUNT(char *, *names);
     delivery->records = PCOW_NEW(&call->arena, pcow_delete_record, count);
@@ -112,8 +126,7 @@ static pcow_status erase_records(pcow_delivery *delivery, const pcow_buffer *nam
 
 /* No journal of ours can carry the record of another path, so its drafts are published at once. */
 static pcow_status erase_and_publish(pcow_call *call, const pcow_neighbour *neighbour,
-                                     const char *name, const pcow_located *subjects,
-                                     pcow_error *error) {
+                                     const char *name, pcow_erased subjects, pcow_error *error) {
     pcow_storage *storage = call->dataset->run.storage;
     const char *home = neighbour->state;
     pcow_scope scope;
@@ -134,13 +147,13 @@ static pcow_status erase_and_publish(pcow_call *call, const pcow_neighbour *neig
 }
 
 static pcow_status erase_in_neighbour(pcow_call *call, const pcow_neighbour *neighbour,
-                                      const pcow_located *subjects, pcow_error *error) {
+                                      pcow_erased subjects, pcow_error *error) {
     pcow_buffer names = {0};
     pcow_hold lock = PCOW_NOT_HELD;
     pcow_status status = pcow_delete_records_list(call->dataset->run.storage, neighbour->state,
                                                   &call->arena, &names, error);
     /* An erasure in another partition may be at the same records. */
-    if (status == PCOW_OK && names.size &&
+    if (status == PCOW_OK && names.size && !pcow_is_part(call->dataset) &&
         !pcow_name_below(call->dataset->real_path, neighbour->owner)) {
         pcow_dataset erasures = *call->dataset;
         erasures.path = NULL;
@@ -160,10 +173,12 @@ static pcow_status erase_in_neighbour(pcow_call *call, const pcow_neighbour *nei
     return status;
 }
 
-pcow_status pcow_erase_tombstones(pcow_delivery *delivery, const pcow_located *subjects,
+pcow_status pcow_erase_tombstones(pcow_delivery *delivery, pcow_erased subjects,
                                   pcow_error *error) {
     const pcow_dataset *dataset = delivery->call->dataset;
-    if (!pcow_destination_is_dataset(&delivery->destination) || subjects->keys.distinct == 0)
+    const bool commits = pcow_destination_is_dataset(&delivery->destination);
+    if (!(commits || pcow_is_part(dataset)) ||
+        (subjects.located && !subjects.located->keys.distinct))
         return PCOW_OK;
     for (size_t i = 0; i < pcow_neighbour_count(&delivery->call->neighbours); i++) {
         const pcow_neighbour *neighbour = pcow_neighbour_at(&delivery->call->neighbours, i);

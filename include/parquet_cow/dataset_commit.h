@@ -61,9 +61,10 @@ typedef enum pcow_shard_work {
  * part of any commit. The two calls take a part that has all the files. */
 typedef struct pcow_shard_options {
     size_t struct_size;
-    const char *const *key; /* these three as in pcow_change_options */
+    const char *const *key; /* these four as in pcow_change_options */
     size_t key_count;
     const char *const *key_in_batch;
+    const char *op;
     size_t shard_count; /* with 0, routes go by partitions alone */
     size_t shard;       /* these two are for pcow_dataset_shard */
     pcow_shard_work work;

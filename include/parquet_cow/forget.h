@@ -96,6 +96,11 @@ typedef struct pcow_forget_options {
      * it, so until it is saved the counts stand in this path plus ".unfinished". */
     const char *receipt_path;
     const char *table_name; /* optional: what a table's receipt calls it, in place of its path */
+    /* For parts, since what a subject's row holds in one may be a category in all. A first call
+     * only finds that, and reports nothing else. The second takes all parts' finds, end to end. */
+    bool only_row_values;
+    const uint8_t *row_values;
+    size_t row_values_size;
 } pcow_forget_options;
 
 typedef struct pcow_forget_report {
@@ -115,6 +120,8 @@ typedef struct pcow_forget_report {
     const int64_t *snapshots_given_up;
     size_t snapshot_count;
     int64_t files_purged;
+    const uint8_t *row_values; /* with `only_row_values`: the subjects' own data, or NULL */
+    size_t row_values_size;
 } pcow_forget_report;
 
 /* Removes or redacts the subjects' rows, removes their values from wherever else they stand, and

@@ -47,9 +47,12 @@ FUNCTION(dataset_forget) {
     handle *self;
     struct ArrowArrayStream *subjects;
     REQUEST(asked);
-    if (!PyArg_ParseTuple(args, "O&O&O&", as_dataset, &self, as_stream, &subjects, as_request,
-                          &asked))
+    Py_ssize_t size = 0;
+    if (!PyArg_ParseTuple(args, "O&O&O&|O&y#", as_dataset, &self, as_stream, &subjects, as_request,
+                          &asked, as_bool, &asked.options.only_row_values,
+                          &asked.options.row_values, &size))
         return NULL;
+    asked.options.row_values_size = (size_t)size;
     pcow_forget_report *report = NULL;
     pcow_error error;
     pcow_status status;

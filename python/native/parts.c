@@ -47,8 +47,9 @@ FUNCTION(dataset_route) {
     TEXT_LIST(key);
     TEXT_LIST(key_in_batch);
     pcow_shard_options options = PCOW_INIT(pcow_shard_options);
-    if (!PyArg_ParseTuple(args, "O&O&O&O&O&", as_dataset, &self, as_stream, &batch, as_text_list,
-                          &key, as_text_list, &key_in_batch, as_size, &options.shard_count))
+    if (!PyArg_ParseTuple(args, "O&O&O&O&zO&", as_dataset, &self, as_stream, &batch, as_text_list,
+                          &key, as_text_list, &key_in_batch, &options.op, as_size,
+                          &options.shard_count))
         return NULL;
     options.key = key.items;
     options.key_count = key.count;

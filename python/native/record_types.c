@@ -146,7 +146,7 @@ static PyObject *read_masked_paths(const record_field *Py_UNUSED(field), const v
 const record_type forget_report_type = CLASS(
     reports, ForgetReport, RECORD(change, change_report_type), VALUE(masked_paths, masked_paths),
     RECORD(audit, audit_report_type), RECORDS(cleaned, cleaned_count, trace_type),
-    VALUE(text, receipt), VALUE(text, receipt_path),
+    VALUE(text, receipt), VALUE(text, receipt_path), ARRAY(bytes, row_values, row_values_size),
     ARRAY(int64s, snapshots_given_up, snapshot_count), VALUE(int64, files_purged));
 #undef STRUCT
 

@@ -30,9 +30,9 @@ from parquet_cow._tables.reports import (
 )
 from parquet_cow._tables.store import path_of
 from parquet_cow.arrow import Batch, export
-from parquet_cow.dataset import Dataset
+from parquet_cow.dataset import Dataset, Redact
 from parquet_cow.errors import InvalidArgumentError
-from parquet_cow.reports import ChangeReport, IndexState, Routes, Trace, _Snapshot
+from parquet_cow.reports import ChangeReport, ForgetReport, IndexState, Routes, Trace, _Snapshot
 from parquet_cow.storage import Storage
 from parquet_cow.table import Commit
 
@@ -51,7 +51,6 @@ __all__ = [
     "dataset_of",
 ]
 
-Redact = Columns | Mapping[str, str | None] | None
 ShardWork = Literal["check", "catch_up", "build"]  # in the order of its enum
 _COUNTS = (
     *("rows_updated", "rows_inserted", "rows_deleted", "rows_moved", "rows_skipped"),
@@ -99,7 +98,7 @@ class Request:
     remember_deletes: timedelta | float | None = None
     redact: Redact = None
     purge: bool = False
-    receipt: Path | None = None
+    receipt: bool | Path = False
     dry_run: bool = False
 
     def __post_init__(self) -> None:
@@ -121,6 +120,8 @@ class Staged:
     deletes: list[bytes] = field(default_factory=list)
     in_table: list[adapter.Staged] = field(default_factory=list)
     traces: list[Trace] = field(default_factory=list)
+    cleaned: list[Trace] = field(default_factory=list)
+    masked_paths: list[str] = field(default_factory=list)
     receipts: list[str] = field(default_factory=list)
     subjects: int = 0
     unmatched: set[int] | None = None
@@ -132,6 +133,8 @@ class Staged:
         self.deletes += other.deletes
         self.in_table += other.in_table
         self.traces += other.traces
+        self.cleaned += other.cleaned
+        self.masked_paths += other.masked_paths
         self.receipts += other.receipts
         self.subjects = max(self.subjects, other.subjects)
         if other.unmatched is not None:
@@ -151,11 +154,9 @@ class Parts:
 
     def route(self, batch: Batch, shard_count: int) -> Routes:
         """Which files may hold the keys, by the index that has so many shards, or by none."""
-        key, in_batch, _, _ = dataset._match(
-            self.request.key, self.request.key_in_batch, None, None
-        )
-        handle = dataset._open(self.whole)
-        return _native.dataset_route(handle, export(batch), key, in_batch, shard_count)
+        request, handle = self.request, dataset._open(self.whole)
+        key, in_batch, _, op = dataset._match(request.key, request.key_in_batch, None, request.op)
+        return _native.dataset_route(handle, export(batch), key, in_batch, op, shard_count)
 
     def shard(self, number: int, count: int, work: ShardWork) -> IndexState | None:
         """Holds a shard of the index against its files. None if the key needs no index."""
@@ -181,23 +182,21 @@ class Parts:
         request = replace(self.request, operation="delete", order_by=None, op=None, dry_run=True)
         return any(replace(self, request=request).change(self.paths, batch)[1])
 
-    def forget(self, paths: Collection[str], subjects: Batch) -> Staged:
-        """Erases from these files. Every part takes the same table of all the subjects."""
-        part, request = self._part(paths), self.request
-        report = dataset.forget(
-            part,
-            subjects,
-            key=request.key,
-            redact=request.redact,
-            receipt=request.receipt is not None,
-            stage_directory=self.stage_directory,
-            dry_run=request.dry_run,
-        )
+    def row_values(self, paths: Collection[str], subjects: Batch) -> bytes:
+        """What the subjects' rows in these files hold, and other files may repeat."""
+        return self._forget(self._part(paths), subjects, True, b"").row_values or b""
+
+    def forget(self, paths: Collection[str], subjects: Batch, row_values: bytes) -> Staged:
+        """Erases from these files, given one table of all subjects and all parts' `row_values`."""
+        part = self._part(paths)
+        report = self._forget(part, subjects, False, row_values)
         keys = self.route(subjects, 0).keys
         firsts = {keys[row]: row for row in reversed(report.change.unmatched_rows)}
         return replace(
             _staged(part, report.change),
             traces=list(report.audit.traces),
+            cleaned=list(report.cleaned),
+            masked_paths=list(report.masked_paths),
             receipts=[report.receipt] if report.receipt else [],
             subjects=report.audit.subjects,
             unmatched=set(firsts.values()),
@@ -210,6 +209,14 @@ class Parts:
         return erasure.ask(
             self._part(asked), subjects, key=key, redact=redact, question=question, items=items
         )
+
+    def _forget(self, part: Dataset, subjects: Batch, only: bool, values: bytes) -> ForgetReport:
+        request, stage = self.request, self.stage_directory
+        receipt = bool(request.receipt)
+        asked = dataset._erasure(
+            request.key, request.redact, receipt, False, None, stage, request.dry_run
+        )
+        return _native.dataset_forget(dataset._open(part), export(subjects), asked, only, values)
 
     def _part(self, paths: Collection[str]) -> Dataset:
         whole, own = self.whole, set(paths)
@@ -398,6 +405,8 @@ class Snapshot:
             commit=commit,
             ask=ask,
         )
+        cleaned, paths = (*staged.cleaned, *rest.cleaned), tuple(staged.masked_paths)
+        rest = replace(rest, cleaned=cleaned, masked_paths=paths)
         return table_forget_report(change, rest, staged.traces)
 
     def _sweep(self) -> None:

@@ -146,6 +146,8 @@ class ForgetReport:
     """JSON, if it was asked for."""
     receipt_path: str | None
     """Where it was saved."""
+    row_values: bytes | None = field(repr=False)
+    """For `parquet_cow.parts`."""
     snapshots_given_up: tuple[int, ...] = ()
     """By the purge of a table; in a dry run, those that it would give up."""
     files_purged: int = 0

@@ -109,7 +109,7 @@ def forget(
     key: Columns,
     redact: Redact = None,
     purge: bool = False,
-    receipt: Path | None = None,
+    receipt: bool | Path = False,
     dry_run: bool = False,
     index_directory: Path | None = None,
     threads: int = 0,

@@ -12,11 +12,11 @@ import pyarrow as pa
 from pyspark import RDD, SparkContext
 from pyspark.sql import DataFrame
 
-from parquet_cow import ConflictError, Dataset, IndexState, InvalidArgumentError, erasure
+from parquet_cow import ConflictError, Dataset, Error, IndexState, InvalidArgumentError, erasure
 from parquet_cow.parts import Parts, Request, Snapshot, Staged, TableForgetReport, TableReport
 from parquet_cow.spark._rows import empty_table_of, tables_of
 from parquet_cow.spark._stages import Stages
-from parquet_cow.spark._tasks import for_each, gather, task
+from parquet_cow.spark._tasks import REFUSALS, for_each, gather, portable, task
 
 T = TypeVar("T")
 _ATTEMPTS = 5
@@ -124,34 +124,53 @@ class _Subjects:
         self.context, self.key = frame.sparkSession.sparkContext, request.key
         self.tables, self.empty = tables_of(frame), empty_table_of(frame)
 
-    def spread(
-        self, items: Sequence[str], tasks: int, call: Callable[[Sequence[str], pa.Table], T]
-    ) -> list[T]:
-        """Each task takes a run of the items. Errors are masked there, where Spark logs them."""
+    def _spread(
+        self, items: Sequence[str], tasks: int, call: Callable[..., T], *extras: RDD[Any]
+    ) -> RDD[T | Error]:
+        """Each task takes a run of the items, the subjects, and a list of each of the extras."""
         key, empty, size = self.key, self.empty, -(-len(items) // tasks) or 1
         runs = [items[start : start + size] for start in range(0, len(items) or 1, size)]
+        sources = len(extras) + 1
 
-        def send(origin: int, tables: Iterable[pa.Table]) -> Iterator[tuple[int, Any]]:
-            return ((n, (origin, table)) for table in tables for n in range(len(runs)))
+        def send(source: int, origin: int, given: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+            return ((n, (origin, source, one)) for one in given if one for n in range(len(runs)))
 
-        def join(number: int, pieces: Iterable[Any]) -> Iterator[tuple[int, pa.Table]]:
-            tables = [table for _, table in sorted(pieces, key=lambda piece: piece[0])]
-            yield number, pa.concat_tables(tables) if tables else empty
+        def work(number: int, pieces: Iterable[Any]) -> Iterator[T | Error]:
+            ordered = sorted(pieces, key=lambda piece: piece[0])
+            tables, *rest = ([one for _, s, one in ordered if s == n] for n in range(sources))
+            subjects = pa.concat_tables(tables) if tables else empty
+            try:
+                # Spark logs a task's errors where they happen.
+                with erasure.masked(key, subjects):
+                    result = call(runs[number], subjects, *rest)
+                yield result
+            except REFUSALS as refusal:
+                yield portable(refusal)
 
-        def work(given: tuple[int, pa.Table]) -> T:
-            with erasure.masked(key, given[1]):
-                return call(runs[given[0]], given[1])
+        sent = self.context.union(
+            [
+                rdd.mapPartitionsWithIndex(task(partial(send, source)))
+                for source, rdd in enumerate([self.tables, *extras])
+            ]
+        )
+        return _shuffle(sent, len(runs)).mapPartitionsWithIndex(task(work))
 
-        sent = _shuffle(self.tables.mapPartitionsWithIndex(task(send)), len(runs))
-        return for_each(sent.mapPartitionsWithIndex(join), work)
+    def erase(self, parts: Parts, tasks: int) -> list[Staged]:
+        def forget(paths: Sequence[str], subjects: pa.Table, found: list[Any]) -> Staged:
+            for refusal in (one for one in found if isinstance(one, Error)):
+                raise refusal
+            return parts.forget(paths, subjects, b"".join(found))
+
+        found = self._spread(parts.paths, tasks, parts.row_values)
+        return gather(self._spread(parts.paths, tasks, forget, found))
 
     def answer(self, parts: Parts, question: int, items: Sequence[str]) -> list[int]:
         tasks = max(1, len(items) // _FILES_A_TASK)
-        found = self.spread(items, tasks, partial(parts.answer, question))
+        found = gather(self._spread(items, tasks, partial(parts.answer, question)))
         return [places for some in found for places in some]
 
     def are_in(self, parts: Parts) -> bool:
-        return any(self.spread((), 1, lambda _, subjects: parts.holds_keys(subjects)))
+        return any(gather(self._spread((), 1, lambda _, subjects: parts.holds_keys(subjects))))
 
 
 def forget(dataset: Dataset, request: Request, frame: DataFrame) -> TableForgetReport:
@@ -159,7 +178,7 @@ def forget(dataset: Dataset, request: Request, frame: DataFrame) -> TableForgetR
 
     def run(snapshot: Snapshot) -> TableForgetReport:
         parts = snapshot.parts
-        write = partial(subjects.spread, parts.paths, call=parts.forget)
+        write = partial(subjects.erase, parts)
         staged = _stage(snapshot, _tasks_for(parts, subjects.context), write)
         return snapshot.finish_forget(staged, subjects.are_in, subjects.answer)
 

@@ -154,6 +154,15 @@ def test_forget_takes_its_subjects_out_of_the_remembered_deletes(target):
     assert (report.rows_inserted, report.rows_skipped) == (1, 1)
 
 
+def test_a_category_of_an_erased_row_goes_from_the_files_of_other_tasks(target, parquet):
+    def land(number):
+        return pa.DictionaryArray.from_arrays([number], ["Chad", "Tuvalu-qx7z"])
+
+    target.adopt(*(parquet({"id": [n], "land": land(n)}, f"{n}.parquet") for n in range(2)))
+    assert target.forget({"id": [1]}).complete
+    assert not target.holds("qx7z")
+
+
 def test_forget_searches_the_other_files(folder):
     folder.make({"email": ["ann@example.org", "bob@example.org"]})
     folder.put("_notes.txt", b"ask ann@example.org")

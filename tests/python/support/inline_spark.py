@@ -64,6 +64,9 @@ class Session:
     def range(self, count, numSlices):
         return Rdd([range(n, count, numSlices) for n in range(numSlices)])
 
+    def union(self, rdds):
+        return Rdd([items for rdd in rdds for items in rdd.partitions])
+
     def createDataFrame(self, table):
         frame = object.__new__(Frame)
         frame.sparkSession, frame.table = self, table
