@@ -159,6 +159,7 @@ static pcow_status report_row_values(const attempt *a, pcow_error *error) {
 static pcow_status run(attempt *a, pcow_error *error) {
     const pcow_dataset *dataset = a->call.dataset;
     const bool is_table = dataset->options.table;
+    a->call.remembers = true;
     /* A table is locked only for its remembered deletes. */
     if (is_table && !dataset->format.is_part)
         PCOW_TRY(pcow_has_directory(dataset->run.storage,

@@ -223,12 +223,12 @@ class Parts:
         if isinstance(table := whole.table, adapter.Part):
             files = [file for file in table.files if file.path in own]
             return replace(whole, table=adapter.Part(table.layout, files, table.operation_id))
-        assert whole.files and whole.versions
+        files, versions = whole.files or (), whole.versions or ()
         order = sorted(range(len(self.paths)), key=lambda number: self.paths[number] not in own)
         return replace(
             whole,
-            files=[whole.files[number] for number in order],
-            versions=[whole.versions[number] for number in order],
+            files=[files[number] for number in order],
+            versions=[versions[number] for number in order],
             other_count=len(order) - len(own),
         )
 

@@ -79,8 +79,8 @@ def _attempts(dataset: Dataset, request: Request, run: Callable[[Snapshot], T]) 
         try:
             with Snapshot(dataset, request) as snapshot:
                 return run(snapshot), lost
-        except ConflictError as conflict:
-            logging.getLogger("parquet_cow").info("starting again: %s", conflict)
+        except ConflictError:
+            logging.getLogger("parquet_cow").info("starting again, as another writer came first")
     with Snapshot(dataset, request) as snapshot:
         return run(snapshot), _ATTEMPTS - 1
 
@@ -172,6 +172,22 @@ class _Subjects:
     def are_in(self, parts: Parts) -> bool:
         return any(gather(self._spread((), 1, lambda _, subjects: parts.holds_keys(subjects))))
 
+    def masked(self, error: Exception) -> Exception:
+        """An error of the driver's, which may have met a subject in a path."""
+        key = self.key
+
+        def mask(_: Sequence[str], subjects: pa.Table) -> list[Exception]:
+            try:
+                with erasure.masked(key, subjects):
+                    raise error
+            except Exception as masked:
+                return [masked]
+
+        try:
+            return gather(self._spread((), 1, mask))[0][0]
+        except Exception:
+            return type(error)("*** (withheld, as Spark could not search it for subjects)")
+
 
 def forget(dataset: Dataset, request: Request, frame: DataFrame) -> TableForgetReport:
     subjects = _Subjects(frame, request)
@@ -182,6 +198,9 @@ def forget(dataset: Dataset, request: Request, frame: DataFrame) -> TableForgetR
         staged = _stage(snapshot, _tasks_for(parts, subjects.context), write)
         return snapshot.finish_forget(staged, subjects.are_in, subjects.answer)
 
-    report, lost = _attempts(dataset, request, run)
+    try:
+        report, lost = _attempts(dataset, request, run)
+    except (Error, OSError) as error:
+        raise subjects.masked(error).with_traceback(error.__traceback__) from None
     change = replace(report.change, races_lost=report.change.races_lost + lost)
     return replace(report, change=change)

@@ -419,10 +419,10 @@ def test_a_task_that_fails_in_a_subjects_partition_does_not_name_it(cluster, lak
 
 @only("delta")
 def test_the_driver_does_not_name_a_file_that_is_called_after_a_subject(cluster, lake, monkeypatch):
-    def refuse(plan):
+    def refuse(history, taint):
         raise PermissionError(13, "Permission denied", f"{lake.root}/{person(5)['email']}.txt")
 
-    monkeypatch.setattr("parquet_cow._tables.sweep.Sweep._survey", refuse)
+    monkeypatch.setattr("parquet_cow.delta._history.DeltaHistory.traces", refuse)
     printed = printed_by_forget(cluster, lake.target, {"email": person(5)["email"]})
     assert f"is committed, but then: [Errno 13] Permission denied: '{lake.root}/***.txt'" in printed
     assert "person-5@" not in printed

@@ -140,7 +140,7 @@ def test_the_receipt_is_of_all_tasks(target, tmp_path):
     fill(target, row(1), row(2, 0, "b"), row(3, 0, "c"), row(4, 0, "c"))
     report = target.forget({"id": [1, 8, 3, 8, 2]}, receipt=tmp_path / "receipt.json")
     receipt = json.loads((tmp_path / "receipt.json").read_text())
-    assert report.complete and receipt["complete"] and receipt["committed"]
+    assert [report.complete, receipt["complete"], receipt["committed"]] == [True] * 3
     counts = [receipt[name] for name in ("subjects", "subjects_unmatched", "rows_deleted")]
     assert counts == [4, 1, 3]
     assert sorted(file["fate"] for file in receipt["files"]) == ["removed", "removed", "rewritten"]
