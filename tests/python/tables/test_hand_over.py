@@ -37,6 +37,21 @@ def test_arguments_input_and_status_pass_unchanged(echo, table):
     assert done.stdout == "".join(f"<{word}>" for word in words) + "id\n1\n"
 
 
+def test_a_log_in_a_bucket_is_found(echo, s3):
+    s3.put("t.parquet/_delta_log/0.json", b"{}")
+    program.run("get", s3.url("t.parquet"), "--where", "id=1", env=echo, status=7)
+    program.run("inspect", s3.url("t.parquet/"), env=echo, status=7)
+
+
+def test_a_table_and_its_batch_are_reached_with_the_tables_settings(kind, s3, tmp_path):
+    s3.options["endpoint"] = f"http://127.0.0.1:{s3.server.port}"
+    lake = kind(tmp_path, s3).create(ROWS)
+    options = [f"--option={name}={value}" for name, value in lake.storage.items()]
+    batch = "--key", "id", "--from", s3.put("batch", b"id\n2\n")
+    program.run("delete", *lake.command_line, *options, *batch, env={"AWS_ACCESS_KEY_ID": "nobody"})
+    assert lake.column("id") == [1, 3]
+
+
 def test_files_are_not_handed_over(echo, parquet):
     path = parquet(ROWS)
     assert program.report("delete", path, "--where", "id=1", env=echo)["rows_deleted"] == 1
