@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import importlib
 import json
+import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -14,7 +16,7 @@ from typing import Any
 
 from parquet_cow import _command
 from parquet_cow._tables.failures import own_errors
-from parquet_cow.errors import UnsupportedError
+from parquet_cow.errors import Error, UnsupportedError
 from parquet_cow.limits import Limits
 
 
@@ -35,14 +37,28 @@ def _catalog(name: str, options: Sequence[str]) -> Any:
     return _load("pyiceberg.catalog", "iceberg").load_catalog(name, **_properties(options))
 
 
+def _delta_table(path: str, options: Sequence[str]) -> Any:
+    load, settings = _load("parquet_cow.delta._plan", "delta").load, _properties(options)
+    given = {n.lower().removeprefix("aws_"): text for n, text in (os.environ | settings).items()}
+    # As for files, it is enough to name an endpoint that has no TLS.
+    endpoint = given.get("endpoint_url") or given.get("endpoint") or ""
+    if endpoint.startswith("http://") and "allow_http" not in given:
+        settings["allow_http"] = "true"
+    try:
+        with own_errors(()):
+            return load(path, settings)
+    except Error as cause:
+        plain = " ".join(re.sub(r"\x1b\[\d+m", "", str(cause)).split())
+        raise type(cause)(f"cannot open the Delta Lake table: {plain}") from cause
+
+
 def _open(name: str, catalog: str | None, options: Sequence[str]) -> tuple[bytes, object, object]:
     with own_errors(()):
         if catalog:
             table = _catalog(catalog, options).load_table(name)
             dataset = _load("parquet_cow.iceberg", "iceberg").dataset(table)
         else:
-            table = _load("parquet_cow.delta._plan", "delta").load(name, _properties(options))
-            dataset = _load("parquet_cow.delta", "delta").dataset(table)
+            dataset = _load("parquet_cow.delta", "delta").dataset(_delta_table(name, options))
     return os.fsencode(dataset.path), dataset.storage._open(_command.storage_new), dataset.table
 
 
@@ -79,13 +95,25 @@ def _migrate(
     return "\n".join(lines or ["rows: 0"]).encode()
 
 
+def _withhold_causes(record: logging.LogRecord) -> bool:
+    """Another library's error may quote a subject, and only the program knows those."""
+    parts = record.args or ()
+    record.args = tuple(type(p).__name__ if isinstance(p, BaseException) else p for p in parts)
+    return True
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Gives the exit status. The program takes over the process's signals."""
-    words = map(os.fsencode, ["pcow-table", *(sys.argv[1:] if arguments is None else arguments)])
+    words = ["pcow-table", *(sys.argv[1:] if arguments is None else arguments)]
+    log = logging.getLogger("parquet_cow")
+    if words[1:2] == ["forget"]:
+        log.addFilter(_withhold_causes)
     # Python's handler would only take note, while the program waits for its batch.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        return _command.run(tuple(words), _open, _migrate)
+        return _command.run(tuple(map(os.fsencode, words)), _open, _migrate)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    finally:
+        log.removeFilter(_withhold_causes)

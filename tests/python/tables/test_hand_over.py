@@ -6,8 +6,9 @@ import signal
 import subprocess
 import sys
 
+import deltalake
 import pytest
-from support import program
+from support import lakes, program
 
 ROWS = {"id": [1, 2, 3], "code": ["a", "b", "c"]}
 TABLES = [(["t"], "delta"), (["lake.t", "--catalog", "prod"], "iceberg")]
@@ -50,6 +51,24 @@ def test_a_table_and_its_batch_are_reached_with_the_tables_settings(kind, s3, tm
     batch = "--key", "id", "--from", s3.put("batch", b"id\n2\n")
     program.run("delete", *lake.command_line, *options, *batch, env={"AWS_ACCESS_KEY_ID": "nobody"})
     assert lake.column("id") == [1, 3]
+
+
+def test_the_settings_that_serve_files_serve_a_delta_table(s3, tmp_path):
+    s3.options["endpoint"] = f"http://127.0.0.1:{s3.server.port}"
+    lake = lakes.Delta(tmp_path, s3).create(ROWS)
+    assert program.report("get", lake.directory, "--where", "id=2")["rows_matched"] == 1
+
+
+def test_a_warning_of_a_forget_quotes_no_other_library(tmp_path, monkeypatch, caplog):
+    def fail(_):
+        raise OSError("cannot write Annabelle")
+
+    rows, often = {"name": ["Annabelle", "Bo"]}, {"delta.checkpointInterval": "1"}
+    lake = lakes.Delta(tmp_path).create(rows, properties=often)
+    monkeypatch.setattr(deltalake.DeltaTable, "create_checkpoint", fail)
+    assert program.pcow_table(["forget", lake.directory, "--where", "name=Annabelle"]) == 3
+    assert "OSError" in caplog.text
+    assert "Annabelle" not in caplog.text
 
 
 def test_files_are_not_handed_over(echo, parquet):

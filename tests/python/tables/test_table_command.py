@@ -192,8 +192,8 @@ def test_json_fields_are_as_recorded(run):
     for command, *arguments in runs:
         printed = run(command, *arguments, status=3 if command == "forget" else 0)
         facts += interface.field_facts(printed, command + " ")
-    # Only Iceberg leaves traces with no detail here, and both formats share the record.
-    interface.check("table-json", (fact for fact in facts if not fact.endswith("detail: null")))
+    # The rest are those of a directory, which has its own record.
+    assert set((interface.RECORDS / "table-json.txt").read_text().splitlines()) <= set(facts)
 
 
 def test_a_crash_after_the_commit_leaves_the_counts_beside_the_receipts_place(
