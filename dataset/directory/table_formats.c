@@ -11,8 +11,8 @@ typedef struct table_format {
 } table_format;
 
 static const table_format FORMATS[] = {
-    {"_delta_log", NULL, "a Delta Lake table", "pcow-table or parquet_cow.delta"},
-    {"metadata", ".metadata.json", "an Iceberg table", "pcow-table or parquet_cow.iceberg"},
+    {"_delta_log", NULL, "a Delta Lake table", "pcow on its root or parquet_cow.delta"},
+    {"metadata", ".metadata.json", "an Iceberg table", "pcow --catalog or parquet_cow.iceberg"},
     {".hoodie", NULL, "a Hudi table", "a Hudi writer"},
     {"_spark_metadata", NULL, "the output of a Spark stream", "Spark"},
 };
