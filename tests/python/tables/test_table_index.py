@@ -67,6 +67,7 @@ def test_a_damaged_one_is_built_again(indexed):
 def test_one_of_a_newer_format_is_left_alone_until_it_is_built_again(indexed, caplog):
     (directory,) = Path(indexed.directory + ".pcow/index").iterdir()
     make_newer(directory)
+    caplog.set_level("INFO", "parquet_cow")
     before = snapshot(directory)
     assert work(indexed.update({"id": [3, 4], "v": [1, 1]})) == (2, 2, 0)
     assert "format version 2" in caplog.text
@@ -97,12 +98,11 @@ def test_what_it_stores_is_as_documented(lake):
     assert stored.versions == ["indexed"]
 
 
-def test_doubt_about_the_index_is_no_doubt_about_the_table(lake, monkeypatch):
-    def commit(*arguments, **options):
-        raise parquet_cow.CommitUnknownError("no reply")
-
+def test_an_index_that_cannot_be_written_stops_no_commit(lake):
     lake.create({"id": [3, 1, 2]}).build_index()
-    monkeypatch.setattr(parquet_cow.Index, "commit", commit)
-    assert lake.delete({"id": [1]}).rows_deleted == 1
-    report = lake.forget({"id": [2]}, purge=True)
+    (directory,) = Path(lake.directory + ".pcow/index").iterdir()
+    with parquet_cow.Index(directory) as other:
+        other.remove(other.describe().files[0].name)
+        assert lake.delete({"id": [1]}).rows_deleted == 1
+        report = lake.forget({"id": [2]}, purge=True)
     assert ([trace.place for trace in report.remaining], lake.column("id")) == (["index"], [3])
