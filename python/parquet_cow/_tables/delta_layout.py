@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -205,8 +205,12 @@ class DeltaLayout(Layout):
         columns = [[held.get(name) or None for held in texts] for name in fields]
         return [Partition(0, values) for values in parse(columns, [*fields.values()])]
 
+    @cached_property
+    def _indexed_columns(self) -> list[Route]:
+        return indexed_columns(self.root, self.settings)
+
     def describe(self, outcome: Outcome, new: NewFile) -> str:
-        return Statistician(self, outcome, new).text(indexed_columns(self.root, self.settings))
+        return Statistician(self, outcome, new).text(self._indexed_columns)
 
     def bounds(self, files: Sequence[DataFile], route: Route) -> list[list[Any]] | None:
         """Writers cut timestamps short, and give decimals as floats."""

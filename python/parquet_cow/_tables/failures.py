@@ -9,10 +9,10 @@ from parquet_cow.errors import CommitUnknownError, Error, OutOfMemoryError, Stor
 
 
 @contextmanager
-def own_errors(done: Sequence[str], spared: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+def own_errors(done: Sequence[str]) -> Iterator[None]:
     """`done` grows, inside the block, by a clause for each step that cannot be undone.
 
-    Until then, a wrong argument's `TypeError` and the `spared` errors stay as they are.
+    Until then, a wrong argument's `TypeError` stays as it is.
     """
     try:
         yield
@@ -24,7 +24,7 @@ def own_errors(done: Sequence[str], spared: tuple[type[Exception], ...] = ()) ->
         text = str(cause) if is_plain else f"{type(cause).__name__}: {cause}"
         if done:
             raise CommitUnknownError(f"{' and '.join(done)}, but then: {text}") from cause
-        if isinstance(cause, (Error, *spared)) or type(cause) is TypeError:
+        if isinstance(cause, Error) or type(cause) is TypeError:
             raise
         if isinstance(cause, MemoryError):
             raise OutOfMemoryError(text) from cause

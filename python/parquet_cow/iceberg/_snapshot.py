@@ -89,6 +89,8 @@ class SnapshotWriter:
         self._table = table
         self._store = store
         self._metadata = table.metadata
+        specs = table.metadata.specs().items()
+        self._terms = {number: (schema_for(table.metadata, spec), spec) for number, spec in specs}
         self._id = table.metadata.new_snapshot_id()
         self._codec = table.properties.get("write.avro.compression-codec", "gzip")
         self._summary = SnapshotSummaryCollector()
@@ -103,7 +105,7 @@ class SnapshotWriter:
                 status=ManifestEntryStatus.ADDED, snapshot_id=self._id, data_file=file
             )
             by_spec[file.spec_id].append(entry)
-            self._summary.add_file(file, *self._terms(file.spec_id))
+            self._summary.add_file(file, *self._terms[file.spec_id])
             self._has_added = True
         for spec_id, entries in by_spec.items():
             self._write(spec_id, ManifestContent.DATA, entries)
@@ -127,7 +129,7 @@ class SnapshotWriter:
     def _carried(self, entry: ManifestEntry, is_removed: bool) -> ManifestEntry:
         file = entry.data_file
         if is_removed:
-            self._summary.remove_file(file, *self._terms(file.spec_id))
+            self._summary.remove_file(file, *self._terms[file.spec_id])
             self._has_removed = True
         return ManifestEntry.from_args(
             status=ManifestEntryStatus.DELETED if is_removed else ManifestEntryStatus.EXISTING,
@@ -137,10 +139,6 @@ class SnapshotWriter:
             data_file=without_metrics(file) if is_removed else file,
         )
 
-    def _terms(self, spec_id: int) -> tuple[Schema, object]:
-        spec = self._metadata.specs()[spec_id]
-        return schema_for(self._metadata, spec), spec
-
     def _output(self, name: str) -> _Output:
         self.written.append(self._table.location_provider().new_metadata_location(name))
         return _Output(self.written[-1], self._store)
@@ -149,7 +147,7 @@ class SnapshotWriter:
         kind = ManifestWriterV1 if self._metadata.format_version == 1 else ManifestWriterV2
         if content == ManifestContent.DELETES:
             kind = _DeleteManifestWriter
-        schema, spec = self._terms(spec_id)
+        schema, spec = self._terms[spec_id]
         output = self._output(f"{uuid.uuid4()}-m0.avro")
         with kind(spec, schema, output, self._id, self._codec) as writer:
             for entry in entries:
