@@ -267,7 +267,7 @@ static pcow_status make_room(pcow_dictionary *dictionary, size_t entries, pcow_e
     uint64_t *slots = calloc(count, sizeof *slots);
     if (!slots)
         return PCOW_OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < old.slot_count; i++) {
+    for (size_t i = 0; old.slots && i < old.slot_count; i++) {
         size_t at = scale(old.slots[i], count);
         while (old.slots[i] && slots[at])
             at = (at + 1) & (count - 1);
