@@ -12,8 +12,9 @@ static pcow_status add_own(pcow_storage *storage, const pcow_storage_calls *give
     pcow_storage_calls *calls = &storage->backends[storage->backend_count++].calls;
     PCOW_TRY(PCOW_READ_OPTIONS(calls, given, error));
     calls->scheme = pcow_arena_string(&storage->arena, calls->scheme ? calls->scheme : "");
-    const char *url =
-        calls->scheme ? pcow_arena_printf(&storage->arena, "%s://", calls->scheme) : NULL;
+    if (!calls->scheme)
+        return PCOW_OUT_OF_MEMORY(error);
+    const char *url = pcow_arena_printf(&storage->arena, "%s://", calls->scheme);
     PCOW_TRY(pcow_arena_status(&storage->arena, error));
     if (pcow_is_local(url) || strchr(calls->scheme, ':'))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "\"%s\" is no scheme of a URL",
@@ -43,6 +44,12 @@ static pcow_status set_up(pcow_storage *storage, const pcow_storage_options *giv
     return pcow_s3_session_new(&options, &storage->session, error);
 }
 
+static void destroy(pcow_storage *storage) {
+    pcow_s3_session_free(storage->session);
+    pcow_arena_free(&storage->arena);
+    free(storage);
+}
+
 pcow_status pcow_storage_new(const pcow_storage_options *options, pcow_storage **storage,
                              pcow_error *error) {
     PCOW_REQUIRE(storage, error);
@@ -54,7 +61,7 @@ pcow_status pcow_storage_new(const pcow_storage_options *options, pcow_storage *
     if (status == PCOW_OK)
         *storage = made;
     else
-        pcow_storage_free(made);
+        destroy(made);
     return status;
 }
 
@@ -67,11 +74,8 @@ pcow_status pcow_storage_hold(pcow_storage *storage, pcow_storage **held, pcow_e
 }
 
 void pcow_storage_free(pcow_storage *storage) {
-    if (!storage || --storage->references > 0)
-        return;
-    pcow_s3_session_free(storage->session);
-    pcow_arena_free(&storage->arena);
-    free(storage);
+    if (storage && --storage->references == 0)
+        destroy(storage);
 }
 
 static bool serves(const pcow_backend *backend, const char *url) {

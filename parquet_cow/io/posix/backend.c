@@ -68,7 +68,7 @@ static pcow_status list(void *context, const pcow_query *query, pcow_object_fn o
             continue;
         const char *path = pcow_arena_printf(&arena, "%.*s%s", folder, query->prefix, name);
         const pcow_query inner = {.prefix = path ? pcow_as_folder(&arena, path) : NULL};
-        status = arena.failed ? PCOW_OUT_OF_MEMORY(error) : find(path, &facts, error);
+        status = !path || arena.failed ? PCOW_OUT_OF_MEMORY(error) : find(path, &facts, error);
         if (status == PCOW_OK && S_ISDIR(facts.st_mode) && query->is_shallow)
             status = tell(inner.prefix, &facts, on_object, listener, error);
         else if (status == PCOW_OK && S_ISDIR(facts.st_mode) && !is_circle(path, &facts, &arena))
