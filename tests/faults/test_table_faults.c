@@ -23,6 +23,8 @@ typedef struct entry {
 static struct {
     entry live[MOST_FILES];
     size_t count;
+    entry superseded[MOST_FILES];
+    size_t superseded_count;
     size_t files_named;
     int commits;
 } table;
@@ -101,17 +103,20 @@ static pcow_status give(struct ArrowArrayStream *stream, const char *format, siz
 
 static pcow_status list(void *context, pcow_table_operation operation, const pcow_table **listed,
                         pcow_error *failure) {
-    (void)context, (void)operation, (void)failure;
+    (void)context, (void)failure;
     static const pcow_partition_field field = {sizeof field, "score", true, true};
     static const pcow_partition_field *const fields[] = {&field};
     static pcow_table_file files[MOST_FILES];
     static const pcow_table_file *pointers[MOST_FILES];
     static const char *scores[MOST_FILES];
     static pcow_table made;
-    for (size_t i = 0; i < table.count; i++) {
-        scores[i] = table.live[i].score;
-        files[i] = (pcow_table_file){sizeof files[i], table.live[i].path, .partition = &scores[i],
-                                     .has_deleted_rows = table.live[i].has_deleted_rows};
+    const size_t count = table.count + (operation == PCOW_TABLE_HISTORY) * table.superseded_count;
+    for (size_t i = 0; i < count; i++) {
+        const entry *file = i < table.count ? &table.live[i] : &table.superseded[i - table.count];
+        scores[i] = file->score;
+        files[i] = (pcow_table_file){sizeof files[i], file->path, .partition = &scores[i],
+                                     .has_deleted_rows = file->has_deleted_rows,
+                                     .is_superseded = i >= table.count};
         pointers[i] = &files[i];
     }
     made = (pcow_table){sizeof made,
@@ -119,7 +124,7 @@ static pcow_status list(void *context, pcow_table_operation operation, const pco
                         .partition_fields = fields,
                         .partition_field_count = 1,
                         .files = pointers,
-                        .file_count = table.count};
+                        .file_count = count};
     *listed = &made;
     return PCOW_OK;
 }
@@ -171,9 +176,12 @@ static pcow_status commit(void *context, pcow_table_commit *asked, pcow_error *f
         return PCOW_CONFLICT;
     for (size_t n = 0; n < asked->change->file_count; n++) {
         const pcow_file_change *file = asked->change->files[n];
-        for (size_t i = 0; i < table.count; i++)
-            if (strcmp(table.live[i].path, file->path) == 0)
-                table.live[i] = table.live[--table.count];
+        for (size_t i = 0; i < table.count; i++) {
+            if (strcmp(table.live[i].path, file->path) != 0)
+                continue;
+            table.superseded[table.superseded_count++] = table.live[i];
+            table.live[i] = table.live[--table.count];
+        }
         if (!file->staged_path)
             continue;
         entry *added = &table.live[table.count++];
@@ -184,9 +192,41 @@ static pcow_status commit(void *context, pcow_table_commit *asked, pcow_error *f
     return PCOW_OK;
 }
 
+static pcow_status prepare(void *context, bool purges, pcow_history_answer *answer,
+                           pcow_error *failure) {
+    (void)context, (void)purges, (void)failure;
+    answer->operation_id = "one";
+    return PCOW_OK;
+}
+
+static pcow_status describe(void *context, pcow_history_answer *answer, pcow_error *failure) {
+    return prepare(context, false, answer, failure);
+}
+
+static pcow_status judge(void *context, const pcow_taint *taint, bool foresees,
+                         pcow_history_answer *answer, pcow_error *failure) {
+    (void)context, (void)foresees, (void)answer;
+    const pcow_texts texts = {(const char *const[]){"id = 'it''s'", "id=4/"}, 2};
+    uint32_t places[2] = {0};
+    const pcow_status status =
+        taint->ask(taint->ask_context, PCOW_ASK_STATEMENT, texts, places, failure);
+    assert_true(status != PCOW_OK || (!places[0] && places[1]));
+    return status;
+}
+
+static pcow_status give_up(void *context, const pcow_taint *taint, pcow_history_answer *answer,
+                           pcow_error *failure) {
+    (void)context, (void)failure;
+    answer->unneeded = taint->held;
+    table.superseded_count = 0;
+    return PCOW_OK;
+}
+
 static pcow_status on_table(pcow_status (*run)(pcow_dataset *)) {
-    static const pcow_table_format format = {sizeof format, NULL,      list,  bounds,
-                                             deleted_rows,  partition, place, .commit = commit};
+    static const pcow_table_history history = {sizeof history, prepare, describe, judge, give_up};
+    static const pcow_table_format format = {sizeof format,      NULL,      list,  bounds,
+                                             deleted_rows,       partition, place, .commit = commit,
+                                             .history = &history};
     static const pcow_run_options running = {.struct_size = sizeof running, .threads = 1};
     const pcow_dataset_options options = {sizeof options, .run = &running, .table = &format};
     pcow_dataset *dataset = NULL;
@@ -273,6 +313,24 @@ static pcow_status delete_in_order(pcow_dataset *dataset) {
     return pcow_dataset_delete(dataset, people_stream(&rows, 4, 37, 3, 7), &options, NULL, &error);
 }
 
+/* A fault may leave a place unchecked, but the old files must be gone if none is reported. */
+static pcow_status forget(pcow_dataset *dataset) {
+    const pcow_forget_options options = {sizeof options, key, 1, .purge = true,
+                                         .receipt_path = "site/receipt"};
+    pcow_forget_report *report = NULL;
+    const pcow_status status =
+        pcow_dataset_forget(dataset, people_stream(&rows, 4, 37, 3, 0), &options, &report, &error);
+    if (status == PCOW_OK && report->audit->trace_count == 0)
+        assert_int_equal(report->files_purged, 2);
+    pcow_forget_report_free(report);
+    return status;
+}
+
+static void any_call_of_a_purge_may_fail(void **state) {
+    (void)state;
+    strike(forget, -1 - 2);
+}
+
 static void any_call_of_an_upsert_may_fail(void **state) {
     (void)state;
     strike(upsert, 1 + 2);
@@ -295,6 +353,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(also_after_the_schema_has_changed, make_site, site_close),
         cmocka_unit_test_setup_teardown(any_call_of_a_remembered_delete_may_fail, make_site,
                                         site_close),
+        cmocka_unit_test_setup_teardown(any_call_of_a_purge_may_fail, make_site, site_close),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
