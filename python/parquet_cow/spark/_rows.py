@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -35,15 +36,15 @@ def with_unions(array: pa.Array) -> pa.Array:
     return pa.UnionArray.from_sparse(choices, children, ["value", "unchanged"])
 
 
-def _converted(batch: pa.RecordBatch) -> pa.RecordBatch:
-    return pa.record_batch(list(map(with_unions, batch.columns)), batch.schema.names)
+def _converted(batch: pa.RecordBatch, names: list[str]) -> pa.RecordBatch:
+    return pa.record_batch(list(map(with_unions, batch.columns)), names)
 
 
-def _pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _pack(names: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     # A cell has to stay under 2 GB, so a table is put together again on the other side.
     for batch in batches:
         if batch.num_rows:
-            yield pa.record_batch({"body": [pickle.dumps(_converted(batch))]})
+            yield pa.record_batch({"body": [pickle.dumps(_converted(batch, names))]})
 
 
 def _unpack(cells: Iterable[Any]) -> Iterator[pa.Table]:
@@ -53,9 +54,14 @@ def _unpack(cells: Iterable[Any]) -> Iterator[pa.Table]:
 
 def tables_of(frame: DataFrame) -> RDD[pa.Table]:
     """One for each partition that has rows."""
-    return frame.mapInArrow(task(_pack), "body binary").rdd.mapPartitions(_unpack)
+    # mapInArrow looks its columns up by name, which fails for "user.id", and for "id" beside "ID".
+    names = frame.schema.names
+    numbered = frame.toDF(*map(str, range(len(names))))
+    return numbered.mapInArrow(task(partial(_pack, names)), "body binary").rdd.mapPartitions(
+        _unpack
+    )
 
 
 def empty_table_of(frame: DataFrame) -> pa.Table:
     batch = pa.RecordBatch.from_pylist([], to_arrow_schema(frame.schema))
-    return pa.Table.from_batches([_converted(batch)])
+    return pa.Table.from_batches([_converted(batch, batch.schema.names)])

@@ -1,6 +1,7 @@
 """Runs each rule of docs/datasets.md and docs/erasure.md on every target that it can apply to.
 
-A Spark job takes seconds, so a rule runs there only on the targets that its `on_spark` names.
+A Spark job takes seconds, so every rule runs on its tasks with no JVM, and on a cluster only for
+the targets that its `on_spark` names.
 PCOW_TARGETS=delta,spark_iceberg runs every rule on just those.
 """
 
@@ -8,6 +9,8 @@ import os
 
 import pytest
 from support import targets
+
+USUAL = {"file", "directory", "s3", "delta", "iceberg", "tasks_directory", "tasks_delta"}
 
 
 def pytest_generate_tests(metafunc):
@@ -23,7 +26,7 @@ def pytest_generate_tests(metafunc):
         return [pytest.mark.cluster] * (name in on_spark) + [pytest.mark.sanitized] * is_program
 
     on_spark = {name for name in targets.KINDS if name.startswith("spark_")}
-    chosen = set(targets.KINDS) - on_spark | {f"spark_{name}" for name in marked("on_spark")}
+    chosen = USUAL | {f"spark_{name}" for name in marked("on_spark")}
     if named := os.environ.get("PCOW_TARGETS"):
         chosen = set(named.split(","))
         assert chosen <= set(targets.KINDS)

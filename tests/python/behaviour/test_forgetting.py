@@ -36,7 +36,6 @@ def assert_gone(target, report, text=MARK):
     assert not target.holds(text)
 
 
-@on_spark("directory", "iceberg")
 def test_the_rows_go_with_all_their_values_from_every_byte(people):
     people.append([{"id": 6, "email": ANN, "p": 0}])
     assert people.holds(MARK)
@@ -100,7 +99,6 @@ def test_indexes_stay_in_step_and_hold_nothing(people, redact):
     people.delete({"id": [3, 5]})
 
 
-@on_spark("delta")
 def test_a_redaction_keeps_the_row_and_replaces_columns_and_fields(target):
     users = [{"email": email, "age": 7} for email in ROWS["email"]]
     target.make({"id": ROWS["id"], "user": users, "name": ROWS["name"]})
@@ -249,7 +247,7 @@ def test_a_value_is_known_in_text_as_it_is_usually_written(target, parquet, subj
         assert places(target.forget(subject).remaining) == {"other_file"}
 
 
-@on_spark("directory")
+@on_spark("delta")
 def test_a_receipt_has_the_same_fields_everywhere_and_no_subject(people, tmp_path):
     def sums():
         return {hashlib.sha256(data).hexdigest(): len(data) for data in people.contents().values()}

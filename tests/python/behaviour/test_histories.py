@@ -42,7 +42,7 @@ def test_a_random_history(target, seed):
     play(target, rng, rng.sample(steps, len(steps)), seed % 2)
 
 
-@pytest.mark.on_spark("iceberg")
+@pytest.mark.on_spark("delta")
 def test_a_short_history(target):
     play(target, random.Random(0), ["upsert", "append", "update", "upsert"], is_ordered=True)
 

@@ -59,7 +59,6 @@ def test_a_target_that_has_lost_every_row_takes_rows_again(trips):
     trips.upsert({"id": [4], "city": ["b"], "name": ["e"]})
 
 
-@on_spark("delta")
 def test_nothing_is_written_where_no_cell_differs(trips):
     before = trips.contents()
     report = trips.update({"id": [1, 99], "tip": [0.5, 0.5]})
@@ -68,7 +67,6 @@ def test_nothing_is_written_where_no_cell_differs(trips):
     assert trips.contents() == before
 
 
-@on_spark("directory")
 def test_a_dry_run_writes_nothing_and_reports_what_the_change_then_does(trips):
     batch, before = {"id": [2, 5], "city": ["a", "c"], "name": ["p", "q"]}, trips.contents()
     planned = trips.upsert(batch, dry_run=True)
@@ -98,6 +96,7 @@ def test_a_composite_key_matches_whole_tuples_only(target):
     assert target.column("id") == [1, 2]
 
 
+@on_spark("directory")
 def test_a_key_may_be_a_field_of_a_struct(target):
     target.make({"id": [0, 1, 2], "user": [{"n": 1, "city": "a"}, None, {"n": 2, "city": "b"}]})
     target.upsert({"user.n": [2, 3], "user.city": ["c", "d"]}, "user.n")
@@ -177,7 +176,6 @@ def test_a_pandas_index_is_set_where_the_data_has_that_column(target):
     target.make({"id": [1], "__index_level_0__": [0]}).update({"id": [1], "__index_level_0__": [5]})
 
 
-@on_spark("delta")
 def test_names_match_in_any_case(target):
     users = [{"tel": "1"}] * 2
     target.make({"id": [1, 2], "seq": [5, 5], "région": ["a", "b"], "user": users}, ["région"])
@@ -200,7 +198,6 @@ def test_the_keys_that_match_nothing_are_named_by_their_rows(trips):
     assert trips.delete({"id": [7, 2, 8]}).unmatched_rows == (0, 2)
 
 
-@on_spark("iceberg")
 def test_an_index_follows_our_changes_and_those_of_other_writers(trips):
     assert trips.build_index().rows == 4
     trips.upsert({"id": [1, 7], "city": ["b", "c"], "tip": [1, 7]})

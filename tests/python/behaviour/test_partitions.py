@@ -34,7 +34,6 @@ def test_a_whole_partition_can_be_renamed(days):
     assert counts(report) == {"rows_updated": 3, "rows_moved": 3}
 
 
-@pytest.mark.on_spark("directory")
 def test_a_row_whose_partition_changes_moves_with_all_its_cells(target):
     rows = {"id": [1, 2, 3], "tags": [["a", None], [], None], "user": [{"n": 1, "m": 2}] * 3}
     target.make(rows | {"y": [1] * 3, "m": [1] * 3}, ["y", "m"])

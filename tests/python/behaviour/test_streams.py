@@ -35,6 +35,12 @@ def test_the_events_of_a_key_fold_in_their_order_and_ties_in_the_batchs(target):
     assert target.column("kept") == [1, 1, None, None]
 
 
+def test_of_many_events_that_tie_the_last_wins(target):
+    batch = events("id seq p", *((key, 1, p) for p in "bcdefg" for key in (1, 2)))
+    target.make({"id": [1], "p": ["a"]}, ["p"]).upsert(batch, order_by="seq")
+    assert target.column("p") == ["g", "g"]
+
+
 def test_partial_events_add_up(target):
     target.make({"id": [1], "a": [0], "b": [0], "c": [0]})
     steps = [{"seq": 10, "a": 2}, {"seq": 9, "a": 1, "b": None}]
@@ -199,7 +205,6 @@ def people(target):
     return target.make({"id": [1, 2], "seq": [10, 10], "email": ["ann@qx7z.org", "bo@qx7z.org"]})
 
 
-@on_spark("delta")
 def test_a_delete_keeps_out_older_events_whether_or_not_it_found_a_row(people):
     people.delete({"id": [1, 2, 7], "seq": [30] * 3}, order_by="seq")
     sent = send(people, ("u", 1, 20), ("c", 2, 30), ("c", 7, 20), ("c", 8, 20))

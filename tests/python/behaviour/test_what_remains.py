@@ -90,7 +90,6 @@ def test_an_address_among_other_text_in_the_request_is_near(target, encoded):
         assert_remains(target, {"email": [f"jo.{ANN}", subject]}, {"near_match": {1}})
 
 
-@pytest.mark.on_spark("delta")
 def test_an_index_and_an_exact_match_hide_no_near_one(target):
     target.make({"email": [ANN, *OTHERS]}).append([{"email": e} for e in ("A", ANN.upper(), "B")])
     target.build_index("email")

@@ -16,7 +16,6 @@ from parquet_cow.spark import _job, _stages
 from py4j.protocol import Py4JError
 from pyspark import RDD, TaskContext
 from pyspark.errors import PySparkException
-from pyspark.sql import functions as sql
 from support import lakes
 from support.program import snapshot
 from support.stored_index import make_newer
@@ -158,20 +157,6 @@ def test_changes_equal_a_model(cluster, lake):
     assert_as_modelled(lake)
 
 
-@only("directory", "delta")
-def test_a_stream_of_partial_events_is_applied_in_order(cluster, lake):
-    columns = "id long, seq long, op string, email string, city string"
-    events = [(1, 2, "u", None, "Rome"), (1, 1, "u", "new", "Oslo"), (2, 5, "d", None, None)]
-    email = cow.unchanged_where(sql.col("email").isNull(), "email")
-    changes = cluster.createDataFrame(events, columns).withColumn("email", email)
-    cow.upsert(lake.target, changes, key="id", order_by="seq", op="op")
-    late = cluster.createDataFrame([(2, 4, "c", "late", "Rome")], columns)
-    assert cow.upsert(lake.target, late, key="id", order_by="seq", op="op").rows_skipped == 1
-    lake.model[1] = person(1, "Rome", "new")
-    del lake.model[2]
-    assert_as_modelled(lake)
-
-
 def test_a_task_that_fails_once_or_runs_twice_does_no_harm(
     cluster, lake, monkeypatch, tmp_path_factory
 ):
@@ -226,25 +211,6 @@ def test_a_key_that_another_writer_adds_meanwhile_is_not_doubled(cluster, lake, 
     monkeypatch.setattr(parts.Snapshot, "commit", lose)
     report = upsert_some(cluster, lake)
     assert (report.rows_updated, report.rows_inserted, report.races_lost) == (11, 4, 1)
-
-
-@only("directory", "delta")
-@pytest.mark.parametrize(
-    ("rows", "error", "message"),
-    [
-        ([person(1), person(99), person(99)], parquet_cow.BadBatchError, "repeats the key.*99"),
-        ([person(1), person(2) | {"id": None}], parquet_cow.BadBatchError, "may not be null"),
-        ([{"id": 1.5, "email": "a"}], parquet_cow.BadBatchError, r"^(?!.*batch row).*1\.5"),
-        ([{"id": 999, "emial": "a"}], parquet_cow.InvalidArgumentError, "emial"),
-        ([{"email": "a"}], parquet_cow.InvalidArgumentError, 'no column "id"'),
-    ],
-    ids=["repeated", "null", "misfit", "unknown column", "no key"],
-)
-def test_bad_changes_raise_their_own_error(cluster, lake, rows, error, message):
-    before = lake.contents()
-    with pytest.raises(error, match=message):
-        cow.upsert(lake.target, frame(cluster, rows), key="id")
-    assert lake.contents() == before
 
 
 @only("delta")

@@ -1,4 +1,4 @@
-"""What parquet_cow.spark's tasks make of each option, against the model, and with no JVM."""
+"""What parquet_cow.spark's tasks must share with each other and with one process, with no JVM."""
 
 import json
 import random
@@ -16,35 +16,14 @@ from parquet_cow import spark as cow
 STREAM = {"order_by": "seq", "op": "op"}
 
 
-def marked(array):
-    """A union as `unchanged_where` gives it."""
-    if pa.types.is_union(array.type):
-        fields = [marked(array.field(0)), array.type_codes.cast(pa.bool_())]
-        return pa.StructArray.from_arrays(fields, ["value", "parquet_cow:unchanged"])
-    if pa.types.is_struct(array.type):
-        fields = [marked(array.field(n)) for n in range(array.type.num_fields)]
-        return pa.StructArray.from_arrays(fields, array.type.names, mask=array.is_null())
-    return array
-
-
-class InTasks:
-    is_spread = True
-
-    def call(self, verb, batch, key="id", **options):
-        if not self.is_spread:
-            return super().call(verb, batch, key, **options)
-        table = self.batch(batch)
-        columns = [marked(column.chunk(0)) for column in table.columns]
-        frame = inline_spark.Session().createDataFrame(pa.table(columns, table.column_names))
-        return getattr(cow, verb)(self.address, frame, key=key, **options)
-
-    def contents(self):
-        return {name: data for name, data in super().contents().items() if "-of-" not in name}
-
-
 def make(kind, request, tmp_path):
     (tmp_path / "target").mkdir()
-    return type(kind, (InTasks, targets.KINDS[kind]), {})(tmp_path / "target", request)
+    return targets.KINDS[f"tasks_{kind}"](tmp_path / "target", request)
+
+
+def spread(target, is_spread):
+    """From now on its changes are made by tasks, or by one process."""
+    target.__class__ = targets.KINDS["tasks_" * is_spread + type(target).__name__.lower()]
 
 
 @pytest.fixture(params=["directory", "delta", "iceberg"])
@@ -71,7 +50,7 @@ def test_streams_of_partial_events_give_the_model_whoever_takes_them(target, see
     rng = random.Random(seed)
     target.make(pa.Table.from_pylist(random_rows(rng, SCHEMA), SCHEMA), ["p"])
     for step, verb in enumerate(["upsert", "delete", "upsert", "update", "upsert"]):
-        target.is_spread = step != 1 + seed
+        spread(target, step != 1 + seed)
         options = {"order_by": "seq"} if verb == "delete" else STREAM
         target.change(verb, random_events(rng, verb), **options)
 
@@ -83,18 +62,12 @@ def test_a_key_with_rows_in_several_tasks_is_judged_as_a_whole(target):
     assert targets.counts(report) == {"rows_deleted": 3, "rows_skipped": 1, "rows_inserted": 2}
 
 
-def test_of_events_that_tie_the_last_in_the_changes_wins(target):
-    fill(target, row(1))
-    target.upsert([row(key, 1, p) for p in "bcdefg" for key in (1, 2)], order_by="seq")
-    assert target.column("p") == ["g", "g"]
-
-
 @pytest.mark.parametrize("deleter_is_spread", [True, False])
 def test_a_late_event_brings_no_row_back(target, deleter_is_spread):
     fill(target, row(1), row(9, 0, "b"))
-    target.is_spread = deleter_is_spread
+    spread(target, deleter_is_spread)
     target.delete([{"id": key, "seq": 5} for key in range(1, 7)], order_by="seq")
-    target.is_spread = not deleter_is_spread
+    spread(target, not deleter_is_spread)
     late = [row(key, 4) for key in range(1, 7)]
     assert target.upsert(late, order_by="seq").rows_skipped == 6
     assert target.upsert(late, order_by="seq", remember_deletes=0).rows_inserted == 6
@@ -112,12 +85,6 @@ def test_a_delete_that_is_remembered_meanwhile_is_heeded(target, monkeypatch):
     monkeypatch.setattr(parts.Snapshot, "commit", lose)
     report = target.call("upsert", [row(2, 4)], order_by="seq")
     assert (report.rows_skipped, report.races_lost, target.column("id")) == (1, 1, [1])
-
-
-def test_a_key_can_be_given_a_new_value(target):
-    fill(target, row(1), row(2, 0, "b"))
-    target.upsert({"was": [1, 2, 3], "id": [2, 7, 8], "p": ["a", "c", "a"]}, key_in_batch="was")
-    assert target.column("id") == [2, 7, 8]
 
 
 def test_two_spellings_of_a_key_are_one_key(target):
@@ -146,14 +113,6 @@ def test_the_receipt_is_of_all_tasks(target, tmp_path):
     assert sorted(file["fate"] for file in receipt["files"]) == ["removed", "removed", "rewritten"]
 
 
-def test_forget_takes_its_subjects_out_of_the_remembered_deletes(target):
-    fill(target, row(1), row(2), row(3, 0, "b"))
-    target.delete({"id": [1, 2], "seq": [5, 5]}, order_by="seq")
-    target.forget({"id": [1]})
-    report = target.upsert([row(1, 4), row(2, 4)], order_by="seq")
-    assert (report.rows_inserted, report.rows_skipped) == (1, 1)
-
-
 def test_a_category_of_an_erased_row_goes_from_the_files_of_other_tasks(target, parquet):
     def land(number):
         return pa.DictionaryArray.from_arrays([number], ["Chad", "Tuvalu-qx7z"])
@@ -161,14 +120,6 @@ def test_a_category_of_an_erased_row_goes_from_the_files_of_other_tasks(target, 
     target.adopt(*(parquet({"id": [n], "land": land(n)}, f"{n}.parquet") for n in range(2)))
     assert target.forget({"id": [1]}).complete
     assert not target.holds("qx7z")
-
-
-def test_forget_searches_the_other_files(folder):
-    folder.make({"email": ["ann@example.org", "bob@example.org"]})
-    folder.put("_notes.txt", b"ask ann@example.org")
-    folder.put("_clean.txt", b"nobody")
-    (trace,) = folder.forget({"email": ["ann@example.org"]}).remaining
-    assert (trace.place, trace.path) == ("other_file", f"{folder.address}/_notes.txt")
 
 
 @pytest.mark.parametrize("verb", ["delete", "forget"])

@@ -45,6 +45,9 @@ class Frame(DataFrame):
     sparkSession = None
     schema = property(lambda self: from_arrow_schema(self.table.schema, True))
 
+    def toDF(self, *names):
+        return self.sparkSession.createDataFrame(self.table.rename_columns(names))
+
     def mapInArrow(self, function, schema):
         size = -(-len(self.table) // self.sparkSession.defaultParallelism) or 1
         pieces = [self.table.slice(start, size) for start in range(0, len(self.table), size)]

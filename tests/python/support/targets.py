@@ -338,16 +338,34 @@ class OnSpark:
         return {name: data for name, data in super().contents().items() if "-of-" not in name}
 
 
-def _on_spark(kind):
+class InTasks(OnSpark):
+    """Spark's tasks run in this process, with no JVM."""
+
+    @property
+    def session(self):
+        from . import inline_spark
+
+        return inline_spark.Session()
+
+    def mark(self, values, absent):
+        """As `unchanged_where` does."""
+        return pa.StructArray.from_arrays([values, absent], ["value", "parquet_cow:unchanged"])
+
+
+def _spread(runner, kind):
     return type(
         kind.__name__,
-        (OnSpark, kind),
+        (runner, kind),
         {"has": kind.has - {READS, COMMAND, NUMBERED, ANY_TYPE}},
     )
 
 
 KINDS = {"file": File, "directory": Directory, "s3": S3, "delta": Delta, "iceberg": Iceberg}
-KINDS |= {f"spark_{name}": _on_spark(KINDS[name]) for name in ("directory", "delta", "iceberg")}
+KINDS |= {
+    f"{prefix}_{name}": _spread(runner, KINDS[name])
+    for prefix, runner in [("tasks", InTasks), ("spark", OnSpark)]
+    for name in ("directory", "delta", "iceberg")
+}
 
 
 def counts(report):
