@@ -68,8 +68,7 @@ pcow_status pcow_member_rename(pcow_index *index, pcow_member *member, const cha
 pcow_status pcow_member_add(pcow_index *index, const char *name, const char *version, int64_t rows,
                             pcow_member **member, pcow_error *error) {
     *member = PCOW_NEW(&index->arena, pcow_member, 1);
-    if (!*member)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(*member, error);
     (*member)->rows = rows;
     return pcow_member_rename(index, *member, name, version, error);
 }
@@ -89,8 +88,7 @@ static pcow_status start_pending(pcow_index *index, pcow_error *error) {
     pcow_run *run;
     PCOW_TRY(pcow_index_new_run(index, &run, error));
     run->bins = calloc((size_t)1 << PCOW_BIN_BITS, sizeof *run->bins);
-    if (!run->bins)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(run->bins, error);
     index->pending = run;
     return PCOW_OK;
 }
@@ -134,8 +132,7 @@ pcow_status pcow_member_enter(pcow_index *index, pcow_member *member, int64_t ro
         const pcow_extent extent = {row + (int64_t)done, run->slots,
                                     (uint32_t)PCOW_MIN(room, count - done)};
         pcow_segment *segment = segment_for(member, run, extent);
-        if (!segment)
-            return PCOW_OUT_OF_MEMORY(error);
+        PCOW_TRY_MEMORY(segment, error);
         pcow_segment_extend(segment, extent);
         PCOW_TRY(pcow_buffer_status(&segment->extents, error));
         fill_bins(run, index->hash_bits, hashes + done, extent.count);
@@ -184,8 +181,7 @@ pcow_status pcow_index_new_run(pcow_index *index, pcow_run **run, pcow_error *er
 
 pcow_status pcow_index_new_row_map(pcow_index *index, pcow_row_map **map, pcow_error *error) {
     *map = PCOW_NEW(&index->arena, pcow_row_map, 1);
-    if (!*map)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(*map, error);
     return pcow_pointers_insert(&index->row_maps, pcow_pointer_count(&index->row_maps), *map,
                                 error);
 }

@@ -89,8 +89,7 @@ pcow_status pcow_index_schema(const pcow_index *index, pcow_arena *arena, pcow_s
     pcow_thrift metadata = pcow_thrift_new_struct();
     pcow_thrift *root = pcow_thrift_set_list(arena, &metadata, FILE_SCHEMA, PCOW_THRIFT_STRUCT,
                                              index->key_count + 1);
-    if (!root)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(root, error);
     pcow_thrift_set_binary(arena, root, ELEMENT_NAME, pcow_bytes_of_text("key"));
     pcow_thrift_set_int(arena, root, ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32,
                         (int64_t)index->key_count);

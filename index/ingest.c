@@ -27,8 +27,7 @@ static pcow_status begin(ingestion *work, pcow_index *index, const pcow_arrival 
     pcow_workspaces_init(&work->workspaces);
     work->sources = PCOW_NEW(&work->arena, pcow_key_source, files);
     work->sorted_columns = PCOW_NEW(&work->arena, size_t, files);
-    if (!work->sources || !work->sorted_columns)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(work->sources && work->sorted_columns, error);
     const pcow_source *first = &arrivals->file->source;
     if (!index->folder.model && pcow_is_source_at(first, first->name))
         index->folder.model = pcow_arena_string(&index->arena, first->name);
@@ -149,8 +148,7 @@ static pcow_status rekey(ingestion *work, pcow_member *member, const pcow_row_ch
     int64_t *rows = PCOW_NEW(&work->arena, int64_t, count);
     uint64_t *hashes = PCOW_NEW(&work->arena, uint64_t, count);
     bool *holds = PCOW_NEW(&work->arena, bool, count);
-    if (!rows || !hashes || !holds)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(rows && hashes && holds, error);
     memcpy(rows, changes->rekeyed.data, changes->rekeyed.size);
     pcow_key_pieces((pcow_key_piece){work->sources, member, 0, rows, count, hashes}, &work->pieces);
     PCOW_TRY(pcow_buffer_status(&work->pieces, error));

@@ -15,8 +15,7 @@ pcow_status pcow_index_propose(pcow_index *index, const pcow_records *cells, pco
     if (index->runs.size == 0 || count == 0)
         return PCOW_OK;
     uint64_t *hashes = malloc(count * sizeof *hashes);
-    if (!hashes)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(hashes, error);
     pcow_key_hash_start(hashes, count);
     for (size_t i = 0; i < index->key_count; i++)
         pcow_key_hash_column(&cells[i], NULL, 0, count, hashes);

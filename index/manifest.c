@@ -153,8 +153,7 @@ static pcow_status read_segment(pcow_index *index, pcow_cursor *in, pcow_member 
     if (!run)
         return PCOW_OK;
     pcow_segment *segment = (void *)pcow_buffer_extend(&member->segments, sizeof *segment);
-    if (!segment)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(segment, error);
     *segment = (pcow_segment){.run = run};
     const uint32_t slot = (uint32_t)read_number(in, 0, run->slots - 1);
     const uint32_t unclaimed = run->slots - PCOW_MAX(slot, run->live_slots);

@@ -92,8 +92,7 @@ static pcow_status map_moves(source *from, pcow_error *error) {
     from->shift = pcow_bit_width(from->run->slots / count / 16);
     const size_t stretches = (from->run->slots >> from->shift) + 1;
     from->first_move = malloc(stretches * sizeof *from->first_move);
-    if (!from->first_move)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(from->first_move, error);
     uint32_t at = 0;
     for (size_t i = 0; i < stretches; i++) {
         while (moves[at].from + moves[at].count <= i << from->shift)
@@ -151,8 +150,7 @@ static pcow_status write_target(pcow_index *index, merger *m, pcow_pool *pool, p
 /* Replaces the chosen runs, which have live slots, by one. */
 static pcow_status merge_chosen(pcow_index *index, pcow_pool *pool, pcow_error *error) {
     merger m = {.sources = calloc(pcow_pointer_count(&index->runs) + 1, sizeof *m.sources)};
-    if (!m.sources)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(m.sources, error);
     for (size_t i = 0; i < pcow_pointer_count(&index->runs); i++) {
         pcow_run *run = pcow_run_at(index, i);
         run->number = m.count;

@@ -114,8 +114,7 @@ pcow_status pcow_index_open(const char *directory, const pcow_index_options *opt
     pcow_index_options ours;
     PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
     pcow_index *opened = calloc(1, sizeof *opened);
-    if (!opened)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(opened, error);
     const pcow_status status = set_up(opened, directory, &ours, error);
     if (status == PCOW_OK)
         *index = opened;
@@ -222,8 +221,7 @@ pcow_status pcow_index_describe(const pcow_index *index, pcow_index_info **info,
     PCOW_REQUIRE(index, error);
     PCOW_REQUIRE(info, error);
     description *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made, error);
     describe(index, &made->info, &made->arena);
     const pcow_status status = pcow_arena_status(&made->arena, error);
     if (status == PCOW_OK)

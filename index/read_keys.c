@@ -45,8 +45,7 @@ static pcow_status hash_neighbours(const pcow_key_piece *piece, pcow_chunk *chun
 static pcow_status hash_chosen(const pcow_key_piece *piece, pcow_chunk *chunk, int64_t group_start,
                                pcow_workspace *workspace, pcow_error *error) {
     int64_t *rows = malloc(piece->count * sizeof *rows);
-    if (!rows)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(rows, error);
     for (size_t i = 0; i < piece->count; i++)
         rows[i] = piece->rows[i] - group_start;
     pcow_records taken = {0};

@@ -91,8 +91,7 @@ static pcow_status fill_blocks(const pcow_run *run, const uint64_t *hashes, size
     if (!run->mirror || count == 0)
         return PCOW_OK;
     pcow_byte_span *spans = calloc(count, sizeof *spans);
-    if (!spans)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(spans, error);
     const uint64_t directory = (uint64_t)(run->directory - run->file.data);
     for (size_t i = 0; i < count; i++) {
         const size_t number = pcow_top_bits(hashes[i], run->shape.block_bits);

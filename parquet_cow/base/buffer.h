@@ -18,6 +18,11 @@ typedef struct pcow_buffer {
 #define PCOW_ITEMS(type, buffer) ((type *)(void *)(buffer).data)
 #define PCOW_ITEM_COUNT(type, buffer) ((buffer).size / sizeof(type))
 
+/* A loop in which `item` points to each item in turn. The buffer must not grow meanwhile. */
+#define PCOW_EACH(type, item, buffer)           \
+    for (type *item = PCOW_ITEMS(type, buffer); \
+         item && item < PCOW_ITEMS(type, buffer) + PCOW_ITEM_COUNT(type, buffer); item++)
+
 /* calloc, with huge pages behind a large allocation, as a buffer has. Faulting small ones in would
  * cost more than filling them. */
 void *pcow_allocate_zeros(size_t count, size_t size);

@@ -12,10 +12,18 @@
             return tried_;               \
     } while (0)
 
+/* Declares a local that `type`_free frees when its scope ends, so that PCOW_TRY may leave early.
+ * It must have an initialiser. */
+#define PCOW_AUTO(type) __attribute__((cleanup(type##_free))) type
+
 /* Sets the cause, clears the place, and yields `status`. A macro, so that analysers see that. */
 #define PCOW_FAIL(error, status, ...) \
     (pcow_error_set(error, status, __VA_ARGS__), (pcow_status)(status))
 #define PCOW_OUT_OF_MEMORY(error) PCOW_FAIL(error, PCOW_NO_MEMORY, "out of memory")
+
+/* Returns from the function if an allocation gave NULL. */
+#define PCOW_TRY_MEMORY(allocated, error) \
+    PCOW_TRY((allocated) ? PCOW_OK : PCOW_OUT_OF_MEMORY(error))
 
 /* The same as a PCOW_IO_ERROR, with ": " and the system's words for errno after the cause. */
 #define PCOW_FAIL_ERRNO(error, ...) \

@@ -178,8 +178,7 @@ pcow_status pcow_pool_pipeline(pcow_pool *pool, const pcow_pipeline *pipeline, p
         return PCOW_OK;
     job work = {.task = pipeline->produce, .context = pipeline->context, .pipeline = pipeline};
     work.items = calloc(pipeline->count, sizeof *work.items);
-    if (!work.items)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(work.items, error);
 
     begin_job(pool, &work, PCOW_MAX(pipeline->count, (size_t)2));
     for (size_t i = 0; i < pipeline->count && i < work.failed_at; i++) {
@@ -226,8 +225,7 @@ pcow_status pcow_pool_new(const pcow_run_options *options, pcow_pool **pool, pco
     chosen.threads = PCOW_MIN(chosen.threads, (size_t)MOST_THREADS);
 
     pcow_pool *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made, error);
     made->options = chosen;
     made->owner = pthread_self();
     pthread_mutex_init(&made->lock, NULL);

@@ -263,8 +263,7 @@ pcow_status pcow_decompress(pcow_codec_contexts *contexts, pcow_codec codec, pco
         return damaged(codec, packed.size, size, error);
 
     job work = {contexts, packed, pcow_buffer_extend(out, size), size, PCOW_LZ4_HADOOP};
-    if (!work.out)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(work.out, error);
     const pcow_status status = codecs[codec].decompress(&work);
     if (status != PCOW_OK) {
         out->size -= size;

@@ -26,8 +26,7 @@ pcow_status pcow_split_decode(pcow_bytes encoded, size_t count, pcow_values *out
                          "%zu bytes of BYTE_STREAM_SPLIT data are not %zu values of %zu bytes",
                          encoded.size, count, out->width);
     uint8_t *values = pcow_values_extend(out, count);
-    if (!values)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(values, error);
     if (out->width == 4)
         join(encoded.data, 4, count, values);
     else if (out->width == 8)

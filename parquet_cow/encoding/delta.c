@@ -89,8 +89,7 @@ static pcow_status read_numbers(pcow_cursor *cursor, size_t count, pcow_values *
     delta_reader reader = {.cursor = *cursor};
     PCOW_TRY(read_header(&reader, count, error));
     uint8_t *numbers = pcow_values_extend(out, count);
-    if (!numbers)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(numbers, error);
     PCOW_TRY(read_blocks(&reader, numbers, out->width, count, error));
     *cursor = reader.cursor;
     return PCOW_OK;
@@ -188,8 +187,7 @@ static pcow_status build_arrays(const array_parts *parts, pcow_values *out, pcow
     PCOW_TRY(measure_arrays(parts, out, &size, error));
     const size_t first = out->count;
     uint8_t *at = pcow_values_make_room(out, parts->count, size);
-    if (!at)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(at, error);
     const uint8_t *before = first ? pcow_values_get(out, first - 1).data : at;
     const uint8_t *suffix = parts->bytes.data;
     for (size_t i = 0; i < parts->count; i++) {

@@ -36,8 +36,7 @@ pcow_status pcow_plain_decode(pcow_bytes encoded, size_t count, pcow_values *out
         return PCOW_OK;
     }
     uint8_t *room = pcow_values_make_room(out, count, size);
-    if (!room)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(room, error);
     memcpy(room, encoded.data, size);
     return PCOW_OK;
 }
@@ -55,8 +54,7 @@ pcow_status pcow_plain_decode_booleans(pcow_bytes encoded, size_t count, pcow_va
     if (pcow_group_count(count) > encoded.size)
         return PCOW_TOO_SHORT(error, "PLAIN", count);
     uint8_t *booleans = pcow_values_extend(out, count);
-    if (!booleans)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(booleans, error);
     pcow_unpack_u8(encoded, 1, booleans, count);
     return PCOW_OK;
 }

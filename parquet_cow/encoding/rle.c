@@ -230,8 +230,7 @@ pcow_status pcow_rle_decode_booleans(pcow_bytes encoded, size_t count, pcow_valu
     if (cursor.failed)
         return PCOW_TOO_SHORT(error, "RLE", count);
     uint8_t *booleans = pcow_values_extend(out, count);
-    if (!booleans)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(booleans, error);
     if (!decode_byte_runs(runs, 1, booleans, count))
         return PCOW_TOO_SHORT(error, "RLE", count);
     if (largest_byte(booleans, count) > 1)

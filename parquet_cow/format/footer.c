@@ -89,8 +89,7 @@ static pcow_status read_group(pcow_footer *footer, const pcow_thrift *thrift, pc
     if (rows < 0 || rows > INT64_MAX / 2 - footer->rows)
         return PCOW_FAIL(error, PCOW_CORRUPT, "it claims %" PRId64 " rows", rows);
     pcow_chunk_meta *chunks = PCOW_NEW(&footer->arena, pcow_chunk_meta, columns->count);
-    if (!chunks)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(chunks, error);
     for (size_t i = 0; i < columns->count; i++) {
         const pcow_leaf *leaf = &schema->leaves[i];
         pcow_status status = read_chunk(footer, &columns->items[i], leaf, &chunks[i], error);
@@ -162,8 +161,7 @@ static pcow_status parse(pcow_bytes metadata, pcow_footer *footer, pcow_error *e
         return PCOW_FAIL(error, PCOW_CORRUPT, "the footer has no list of row groups");
     pcow_row_group *groups = PCOW_NEW(&footer->arena, pcow_row_group, list->count);
     footer->created_by = pcow_arena_text(&footer->arena, pcow_thrift_binary(root, FILE_CREATED_BY));
-    if (!groups || !footer->created_by)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(groups && footer->created_by, error);
     footer->quirks = pcow_quirks_of(footer->created_by);
     for (size_t i = 0; i < list->count; i++)
         PCOW_TRY(
@@ -231,8 +229,7 @@ static pcow_status read_footer(const pcow_source *source, const pcow_limits *lim
     PCOW_TRY(PCOW_CHECK_LIMIT(footer->limits, footer_size, "the footer has", size, "bytes", error));
     footer->offset = source->size - PCOW_TAIL_SIZE - size;
     uint8_t *metadata = PCOW_NEW(&footer->arena, uint8_t, size);
-    if (!metadata)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(metadata, error);
     PCOW_TRY(pcow_source_read(source, footer->offset, size, metadata, error));
     PCOW_TRY(parse(pcow_bytes_of(metadata, size), footer, error));
     if (pcow_source_is_remote(source))

@@ -6,8 +6,7 @@
 static pcow_status read_struct(const pcow_source *source, pcow_range range, const char *what,
                                pcow_arena *arena, pcow_thrift *root, pcow_error *error) {
     uint8_t *bytes = PCOW_NEW(arena, uint8_t, range.size);
-    if (!bytes)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(bytes, error);
     PCOW_TRY(pcow_source_read(source, range.offset, range.size, bytes, error));
     pcow_cursor in = pcow_cursor_of(pcow_bytes_of(bytes, range.size));
     return pcow_thrift_read(&in, what, arena, root, error);
@@ -34,8 +33,7 @@ pcow_status pcow_offset_index_read(const pcow_source *source, const pcow_chunk_m
     const pcow_thrift *sizes =
         items_of(root, OFFSETS_UNENCODED_BYTES, PCOW_THRIFT_I64, list->count);
     index->pages = PCOW_NEW(arena, pcow_page_location, list->count);
-    if (!index->pages)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(index->pages, error);
     for (size_t i = 0; i < list->count; i++) {
         const pcow_thrift *item = &list->items[i];
         const pcow_page_location page = {
@@ -128,8 +126,7 @@ pcow_status pcow_column_index_read(const pcow_source *source, const pcow_chunk_m
     if (!null_pages || !mins || !maxes)
         return PCOW_OK;
     index->pages = PCOW_NEW(arena, pcow_page_entry, count);
-    if (!index->pages)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(index->pages, error);
     index->page_count = count;
     const int64_t order = pcow_thrift_int(&root, INDEX_BOUNDARY_ORDER, PCOW_UNORDERED);
     if (order == PCOW_ASCENDING || order == PCOW_DESCENDING)

@@ -46,8 +46,7 @@ static pcow_status read_element(builder *build, const pcow_thrift *element, pcow
     node->path = parent ? node->name : "";
     if (node->name && parent && parent->parent)
         node->path = pcow_arena_printf(build->arena, "%s.%s", parent->path, node->name);
-    if (!node->name || !node->path)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(node->name && node->path, error);
     if (!parent)
         return PCOW_OK;
     build->path_bytes += strlen(node->path);
@@ -107,8 +106,7 @@ pcow_status pcow_schema_read(const pcow_thrift *metadata, pcow_arena *arena, pco
     build.unclaimed = build.elements->count - 1;
     build.leaves = PCOW_NEW(arena, pcow_leaf, build.elements->count);
     pcow_node *root = PCOW_NEW(arena, pcow_node, 1);
-    if (!build.leaves || !root)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(build.leaves && root, error);
     PCOW_TRY(read_node(&build, root, 0, error));
     if (build.next != build.elements->count)
         return PCOW_FAIL(error, PCOW_CORRUPT, "the schema has elements outside its root");

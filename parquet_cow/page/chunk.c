@@ -98,8 +98,7 @@ static pcow_status prefetch_headers(const pcow_chunk *chunk, pcow_arena *arena, 
         return PCOW_OK;
     }
     pcow_byte_span *headers = PCOW_NEW(arena, pcow_byte_span, index.page_count + 1);
-    if (!headers)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(headers, error);
     headers[0] = (pcow_byte_span){chunk->range.offset, HEADER_WINDOW};
     for (size_t i = 0; i < index.page_count; i++)
         headers[i + 1] = (pcow_byte_span){(uint64_t)index.pages[i].offset, HEADER_WINDOW};

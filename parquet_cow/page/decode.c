@@ -89,8 +89,7 @@ static pcow_status decode_levels(const pcow_chunk *chunk, pcow_encoding encoding
     if (max == 0)
         return PCOW_OK;
     uint8_t *levels = pcow_buffer_extend(out, count);
-    if (!levels)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(levels, error);
     if (encoding == PCOW_BIT_PACKED && chunk->footer->quirks.packs_low_bit_first)
         PCOW_TRY(pcow_decode_low_first_levels(encoded, max, levels, count, error));
     else
@@ -109,8 +108,7 @@ static pcow_status decode_indices(const pcow_chunk *chunk, pcow_bytes encoded, s
     void *indices = out->is_indexed
                         ? pcow_values_extend(&out->values, count)
                         : pcow_buffer_extend(&workspace->scratch, count * sizeof(uint32_t));
-    if (!indices)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(indices, error);
     PCOW_TRY(pcow_decode_indices(encoded, chunk->dictionary_page.header.num_values, indices, count,
                                  error));
     if (!out->is_indexed)

@@ -43,8 +43,7 @@ static pcow_status write_empty_file(const struct ArrowSchema *schema, pcow_creat
     /* parquet-java ignores statistics unless the name has this form. */
     const char *writer =
         pcow_arena_printf(arena, "parquet_cow version %s (build 0)", pcow_version());
-    if (!writer)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(writer, error);
     pcow_thrift_set_binary(arena, &metadata, FILE_CREATED_BY, pcow_bytes_of_text(writer));
     PCOW_TRY(pcow_stamp_write(&stamp, arena, &metadata, error));
     pcow_buffer_append(bytes, PCOW_MAGIC, PCOW_MAGIC_SIZE);

@@ -169,8 +169,7 @@ static pcow_status describe_group(describer *self, size_t number, const pcow_row
     const pcow_row_group *group = &self->footer->groups[number];
     const pcow_chunk_info **chunks =
         PCOW_NEW(self->arena, const pcow_chunk_info *, schema->leaf_count);
-    if (!chunks)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(chunks, error);
     pcow_row_group_info info = {.struct_size = sizeof info,
                                 .first_row = group->first_row,
                                 .rows = group->rows,
@@ -211,8 +210,7 @@ static pcow_status describe_file(describer *self, pcow_file_info *info, pcow_err
     const pcow_row_group_info **groups =
         PCOW_NEW(self->arena, const pcow_row_group_info *, footer->group_count);
     const pcow_key_value **key_values = PCOW_NEW(self->arena, const pcow_key_value *, pair_count);
-    if (!columns || !groups || !key_values)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(columns && groups && key_values, error);
     *info = (pcow_file_info){
         .struct_size = sizeof *info,
         .size = (int64_t)footer->file_size,
@@ -238,8 +236,7 @@ static pcow_status describe(const pcow_footer *footer, const pcow_source *source
                             pcow_file_info **info, pcow_error *error) {
     *info = NULL;
     description *result = calloc(1, sizeof *result);
-    if (!result)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(result, error);
     describer self = {.footer = footer, .source = source, .arena = &result->arena};
     const pcow_status status = describe_file(&self, &result->info, error);
     pcow_workspace_free(&self.workspace);

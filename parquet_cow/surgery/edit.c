@@ -11,8 +11,7 @@ pcow_status pcow_edit_new(const pcow_file *file, pcow_edit **edit, pcow_error *e
     PCOW_REQUIRE(file, error);
     PCOW_REQUIRE(edit, error);
     pcow_edit *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made, error);
     made->origin = made->file = file;
     made->view.extension.base = &file->source;
     const pcow_status status =
@@ -66,8 +65,7 @@ pcow_status pcow_edit_scrub(pcow_edit *edit, size_t group, size_t leaf, pcow_err
     if (!edit->scrubs)
         edit->scrubs =
             PCOW_NEW(&edit->arena, bool, footer->group_count * footer->schema.leaf_count);
-    if (!edit->scrubs)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(edit->scrubs, error);
     edit->scrubs[group * footer->schema.leaf_count + leaf] = true;
     edit->must_rewrite = true;
     return PCOW_OK;
@@ -110,8 +108,7 @@ static pcow_status import_table(pcow_edit *edit, const pcow_input *input, pcow_b
     const pcow_schema *schema = &edit->file->footer.schema;
     const size_t columns = (size_t)input->schema.n_children;
     pcow_binding *bindings = PCOW_NEW(&edit->arena, pcow_binding, columns);
-    if (!bindings)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(bindings, error);
     PCOW_TRY(pcow_edit_new_batch(edit, batch, error));
     size_t bound;
     PCOW_TRY(pcow_bind_by_name(input, schema, bindings, &bound, error));
@@ -145,8 +142,7 @@ static pcow_status update(pcow_edit *edit, const int64_t *rows, size_t count,
                          "the batch has %zu rows for %zu positions: give as many, or one",
                          batch->rows, count);
     pcow_match *matches = PCOW_NEW(&edit->arena, pcow_match, count);
-    if (!matches)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(matches, error);
     bool ascend = true;
     for (size_t i = 0; i < count; i++) {
         matches[i] = (pcow_match){rows[i], batch->rows == 1 ? 0 : i};

@@ -48,8 +48,7 @@ static pcow_status choose_columns(const pcow_schema *schema, const pcow_read_opt
                                   pcow_arena *arena, pcow_export *what, pcow_error *error) {
     const size_t count = options->columns ? options->column_count : schema->root->child_count;
     const pcow_node **columns = PCOW_NEW(arena, const pcow_node *, count);
-    if (!columns)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(columns, error);
     for (size_t i = 0; i < count; i++) {
         if (options->columns)
             PCOW_TRY(find_column(schema, options->columns[i], &columns[i], error));
@@ -159,8 +158,7 @@ static pcow_status note_int96_unit(stream *self, size_t leaf, const pcow_values 
 static pcow_status choose_int96_units(stream *self, pcow_error *error) {
     const pcow_schema *schema = &self->file->footer.schema;
     self->what.in_micros = self->in_micros = PCOW_NEW(&self->arena, bool, schema->leaf_count);
-    if (!self->in_micros)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(self->in_micros, error);
     for (size_t i = 0; i < self->leaf_count; i++)
         if (schema->leaves[self->leaves[i]].type.physical == PCOW_INT96)
             PCOW_TRY(scan_leaf(self, i, note_int96_unit, error));
@@ -249,8 +247,7 @@ pcow_status pcow_file_read(const pcow_file *file, const pcow_read_options *optio
     PCOW_REQUIRE(rows, error);
     stream *self = calloc(1, sizeof *self);
     *rows = (struct ArrowArrayStream){0};
-    if (!self)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(self, error);
     self->file = file;
     *rows = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, self};
     const pcow_status status = prepare(self, options, error);

@@ -30,8 +30,7 @@ static pcow_status find_crc(const pcow_file *file, const pcow_chunk_meta *chunk,
                             bool *has_crc, pcow_error *error) {
     const size_t size = PCOW_MIN(chunk->pages.size, (uint64_t)FIRST_HEADER_SIZE);
     uint8_t *bytes = PCOW_NEW(arena, uint8_t, size);
-    if (!bytes)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(bytes, error);
     PCOW_TRY(pcow_source_read(&file->source, chunk->pages.offset, size, bytes, error));
     pcow_cursor in = pcow_cursor_of(pcow_bytes_of(bytes, size));
     pcow_page_header header;
@@ -88,8 +87,7 @@ static pcow_status choose_styles(pcow_column_plan *plan, pcow_rewrite_context *c
     PCOW_TRY(find_habits(plan->edit->origin, &plan->arena, &usual, error));
     pcow_style *styles = PCOW_NEW(&plan->arena, pcow_style, schema->leaf_count);
     int64_t *page_rows = PCOW_NEW(&plan->arena, int64_t, schema->leaf_count);
-    if (!styles || !page_rows)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(styles && page_rows, error);
     for (const pcow_planned_column *at = plan->columns; at < plan->columns + plan->count; at++) {
         for (size_t i = 0; at->fresh && i < at->fresh->leaf_count; i++) {
             const size_t leaf = at->fresh->first_leaf + i;
@@ -168,8 +166,7 @@ static pcow_status encode_groups(pcow_column_plan *plan, const pcow_rewrite_cont
                                  bool is_constant, pcow_error *error) {
     const size_t leaves = plan->fresh->footer.schema.leaf_count;
     pcow_thrift *next = PCOW_NEW(&plan->arena, pcow_thrift, plan->old->group_count * leaves);
-    if (!next)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(next, error);
     plan->fresh_chunks = next;
     for (size_t number = 0; number < plan->old->group_count; number++) {
         const pcow_row_group *stored = &plan->old->groups[number];
@@ -217,8 +214,7 @@ pcow_status pcow_plan_convert(pcow_column_plan *plan, const pcow_conversion *con
         rows = at->from ? (size_t)plan->old->rows
                         : PCOW_MAX(rows, (size_t)(at->to && plan->old->rows));
     plan->values = (pcow_batch){schema, rows, calloc(schema->leaf_count + 1, sizeof(pcow_cells))};
-    if (!plan->values.leaves)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(plan->values.leaves, error);
     for (size_t i = 0; i < schema->leaf_count; i++) {
         pcow_cells *cells = &plan->values.leaves[i];
         cells->kind = conversions[i].to ? PCOW_CELLS_GIVEN : PCOW_CELLS_ABSENT;

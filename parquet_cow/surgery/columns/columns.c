@@ -20,8 +20,7 @@ pcow_status pcow_plan_begin(pcow_column_plan *plan, pcow_edit *edit, size_t more
     plan->old = &edit->file->footer;
     const pcow_node *root = plan->old->schema.root;
     plan->columns = PCOW_NEW(&plan->arena, pcow_planned_column, root->child_count + more);
-    if (!plan->columns)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(plan->columns, error);
     for (const pcow_node *node = root->children; plan->count < root->child_count; node++)
         plan->columns[plan->count++] = (pcow_planned_column){.old = node, .name = node->name};
     return PCOW_OK;
@@ -173,8 +172,7 @@ static pcow_status plan_table(pcow_column_plan *plan, const pcow_input *input, p
     const pcow_schema *schema = &plan->fresh->footer.schema;
     const size_t count = schema->root->child_count;
     pcow_binding *bindings = PCOW_NEW(&plan->arena, pcow_binding, count);
-    if (!bindings)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(bindings, error);
     for (size_t i = 0; i < count; i++)
         bindings[i] = (pcow_binding){.column = i, .node = &schema->root->children[i]};
     return pcow_batch_import(input, bindings, count, schema, NULL, &plan->values, error);
@@ -214,8 +212,7 @@ static pcow_status describe_optional(pcow_column_plan *plan, const pcow_node *co
         total += columns[i]->element_count;
     pcow_thrift *next =
         pcow_thrift_set_list(arena, described, FILE_SCHEMA, PCOW_THRIFT_STRUCT, total);
-    if (!next)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(next, error);
     pcow_thrift_set_int(arena, next++, ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32, (int64_t)count);
     for (size_t i = 0; i < count; next += columns[i++]->element_count) {
         for (size_t k = 0; k < columns[i]->element_count; k++)
@@ -236,8 +233,7 @@ static pcow_status plan_nulls(pcow_column_plan *plan, const pcow_node *const *co
         plan->columns[plan->count - count + i].model = columns[i];
     const pcow_schema *schema = &plan->fresh->footer.schema;
     pcow_conversion *nulls = PCOW_NEW(&plan->arena, pcow_conversion, schema->leaf_count);
-    if (!nulls)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(nulls, error);
     for (size_t i = 0; i < schema->leaf_count; i++)
         nulls[i] = pcow_conversion_of(NULL, &schema->leaves[i], 0, (pcow_bytes){0});
     return pcow_plan_convert(plan, nulls, error);
@@ -258,8 +254,7 @@ static pcow_status plan_range(pcow_column_plan *plan, const char *name, uint64_t
                               uint64_t step, pcow_error *error) {
     const size_t rows = (size_t)plan->old->rows;
     uint64_t *values = PCOW_NEW(&plan->arena, uint64_t, rows);
-    if (!values)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(values, error);
     for (size_t row = 0; row < rows; row++)
         values[row] = start + row * step;
     struct ArrowSchema field = {.format = "l", .name = name, .flags = ARROW_FLAG_NULLABLE};

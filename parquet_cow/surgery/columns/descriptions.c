@@ -28,8 +28,7 @@ pcow_status pcow_describe_given(pcow_column_plan *plan, const struct ArrowSchema
     PCOW_TRY(pcow_schema_read(described, &plan->arena, &schema, error));
     pcow_stored_column *models =
         PCOW_NEW(&plan->arena, pcow_stored_column, schema.root->child_count);
-    if (!models)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(models, error);
     for (size_t i = 0; i < schema.root->child_count; i++)
         models[i].given = given->children[i];
     const pcow_stored_plan wanted = {schema.root, models,
@@ -59,8 +58,7 @@ static const pcow_thrift *entries_to_repeat(pcow_column_plan *plan, const pcow_t
 static pcow_status rebuild_stored(pcow_column_plan *plan, pcow_stored_plan wanted,
                                   pcow_stored_schema *made, pcow_error *error) {
     pcow_stored_column *models = PCOW_NEW(&plan->arena, pcow_stored_column, plan->count);
-    if (!models)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(models, error);
     const pcow_footer *source = plan->donor || !plan->fresh ? plan->donor : &plan->fresh->footer;
     pcow_stored_schema other = {0};
     if (source)

@@ -98,8 +98,7 @@ static pcow_status check_unique(const carrier *self, const pcow_node *group, pco
 pcow_status pcow_assign_field_ids(pcow_column_plan *plan, const pcow_node *root,
                                   pcow_thrift *elements, pcow_error *error) {
     carrier self = {plan, elements, PCOW_NEW(&plan->arena, bool, root->element_count), false};
-    if (!self.is_new)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(self.is_new, error);
     for (size_t i = 0; i < plan->count; i++) {
         const pcow_planned_column *column = &plan->columns[i];
         const pcow_node *node = &root->children[i];

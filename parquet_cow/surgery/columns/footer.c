@@ -54,8 +54,7 @@ static pcow_status build_schema(builder *self, pcow_error *error) {
         count += node_of(&plan->columns[i])->element_count;
     pcow_thrift *elements =
         pcow_thrift_set_list(self->arena, &self->metadata, FILE_SCHEMA, PCOW_THRIFT_STRUCT, count);
-    if (!elements)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(elements, error);
     elements[0] =
         pcow_thrift_clone(self->arena, pcow_element_of(&plan->old->thrift, plan->old->schema.root));
     pcow_thrift_set_int(self->arena, elements, ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32,
@@ -82,8 +81,7 @@ static pcow_status trace_leaves(builder *self, pcow_error *error) {
     const pcow_column_plan *plan = self->plan;
     self->leaves = PCOW_NEW(self->arena, leaf_source, self->schema.leaf_count);
     self->new_leaves = PCOW_NEW(self->arena, size_t, plan->old->schema.leaf_count);
-    if (!self->leaves || !self->new_leaves)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(self->leaves && self->new_leaves, error);
     for (size_t i = 0; i < plan->old->schema.leaf_count; i++)
         self->new_leaves[i] = PCOW_NEW_LEAF;
     size_t leaf = 0;
@@ -158,8 +156,7 @@ static pcow_status renumber_stamp(builder *self, pcow_error *error) {
     if (!stamp.is_present)
         return PCOW_OK;
     int64_t *page_rows = PCOW_NEW(self->arena, int64_t, self->schema.leaf_count);
-    if (!page_rows)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(page_rows, error);
     for (size_t i = 0; stamp.leaf_count > 0 && i < self->schema.leaf_count; i++) {
         const leaf_source from = self->leaves[i];
         page_rows[i] = stamp.page_rows[from.is_kept ? from.number : 0];
@@ -203,8 +200,7 @@ static pcow_status adopt(const builder *self, pcow_file *file, pcow_error *error
     const pcow_conventions *conventions;
     PCOW_TRY(pcow_conventions_read(footer, &footer->arena, &conventions, error));
     size_t *origin_leaves = PCOW_NEW(&footer->arena, size_t, self->schema.leaf_count);
-    if (!origin_leaves)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(origin_leaves, error);
     for (size_t i = 0; i < self->schema.leaf_count; i++)
         origin_leaves[i] = self->leaves[i].is_kept
                                ? pcow_edit_origin_leaf(edit, self->leaves[i].number)

@@ -27,8 +27,7 @@ static pcow_status describe(pcow_column_plan *plan, const pcow_node *column, con
     const size_t after = column->element_count - end;
     pcow_thrift *root = pcow_thrift_set_list(arena, described, FILE_SCHEMA, PCOW_THRIFT_STRUCT,
                                              1 + before + field->element_count + after);
-    if (!root)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(root, error);
     pcow_thrift_set_int(arena, root, ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32, 1);
     const pcow_thrift *old = pcow_element_of(&plan->old->thrift, column);
     pcow_thrift *graft = copy_elements(arena, old, before, root + 1);

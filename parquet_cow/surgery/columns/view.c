@@ -19,8 +19,7 @@ pcow_status pcow_view_open_file(pcow_view *view, const pcow_file *origin,
                                 const pcow_thrift *metadata, pcow_file **file, pcow_error *error) {
     const size_t name_size = strlen(origin->name) + 1;
     pcow_file *made = calloc(1, sizeof *made + name_size);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made, error);
     memcpy(made->name, origin->name, name_size);
     made->source = pcow_extended_source(&view->extension);
     const uint64_t end = view->extension.bytes.size ? made->source.size : origin->footer.offset;

@@ -42,8 +42,7 @@ pcow_status pcow_plan_groups(const pcow_edit *edit, int64_t group_rows, pcow_are
     const size_t stored = edit->starts_empty ? 0 : edit->file->footer.group_count;
     pcow_group_plan *plans =
         PCOW_NEW(arena, pcow_group_plan, stored + edit->appended_rows / (size_t)group_rows + 1);
-    if (!plans)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(plans, error);
     size_t planned = 0;
     for (size_t number = 0; number < stored; number++) {
         plans[planned] = plan_stored_group(edit, number, arena);
@@ -133,8 +132,7 @@ pcow_status pcow_gather_cells(pcow_workspace *workspace, pcow_cells *gathered, p
         return PCOW_OK;
     pcow_buffer_clear(&workspace->scratch);
     uint32_t *rows = (void *)pcow_buffer_extend(&workspace->scratch, count * sizeof *rows);
-    if (!rows)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(rows, error);
     uint32_t taken = 0;
     for (size_t i = 0; i < count; i++) {
         if (changes[i].cells == cells) {

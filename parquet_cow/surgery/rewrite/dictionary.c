@@ -156,8 +156,7 @@ static void refill(settler *self, const pcow_values *placeholders) {
 
 static pcow_status replace_dead(settler *self, size_t unfilled, pcow_error *error) {
     self->patch->is_placeholder = PCOW_NEW(&self->patch->arena, bool, self->count);
-    if (!self->patch->is_placeholder)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(self->patch->is_placeholder, error);
     pcow_values placeholders = {0};
     const pcow_status status = pcow_make_placeholders(&self->patch->leaf->type, self->entries,
                                                       unfilled, &placeholders, error);
@@ -200,8 +199,7 @@ static pcow_status arrange(settler *self, bool *is_sorted, pcow_error *error) {
         return PCOW_OK;
     }
     self->new_index_of = calloc(self->count + 1, sizeof *self->new_index_of);
-    if (!self->new_index_of)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(self->new_index_of, error);
     const size_t unfilled = dead - PCOW_MIN(dead, self->count - self->stored->count);
     const bool can_refill =
         !self->categories && (unfilled == 0 || pcow_has_placeholders(&patch->leaf->type));
@@ -294,8 +292,7 @@ static pcow_status settle(settler *self, pcow_error *error) {
         patch->has_dictionary |= pcow_holds_indices(&patch->stretches[i]);
     if (patch->has_dictionary) {
         self->is_dead = calloc(self->count + 1, 1);
-        if (!self->is_dead)
-            return PCOW_OUT_OF_MEMORY(error);
+        PCOW_TRY_MEMORY(self->is_dead, error);
         bool is_sorted = chunk->dictionary_page.header.is_sorted;
         PCOW_TRY(pcow_find_dead_entries(patch, self->entries, self->count, self->is_dead, error));
         PCOW_TRY(arrange(self, &is_sorted, error));

@@ -27,8 +27,7 @@ static void add_page(pcow_new_chunk *chunk, const pcow_page *page, const uint8_t
 static pcow_status lay_out_patched(pcow_new_chunk *chunk, pcow_error *error) {
     pcow_patch *patch = &chunk->patch;
     pcow_page_location *locations = PCOW_NEW(&patch->arena, pcow_page_location, patch->page_count);
-    if (!locations)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(locations, error);
     if (patch->has_dictionary)
         add_page(chunk, &patch->dictionary_page.page, patch->dictionary_page.bytes);
     chunk->data_offset = (int64_t)chunk->size;

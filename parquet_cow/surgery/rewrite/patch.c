@@ -109,8 +109,7 @@ static pcow_status list_pages(pcow_patch *patch, pcow_error *error) {
     for (size_t i = 0; i < patch->stretch_count; i++)
         most += PCOW_ITEM_COUNT(pcow_new_page, patch->stretches[i].pages);
     patch->pages = PCOW_NEW(&patch->arena, pcow_new_page, most);
-    if (!patch->pages)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(patch->pages, error);
     for (size_t i = 0; i < patch->stretch_count; i++) {
         const pcow_stretch *stretch = &patch->stretches[i];
         for (size_t k = stretch->first_page; !stretch->is_rewritten && k < stretch->end_page; k++)

@@ -72,8 +72,7 @@ pcow_status pcow_make_placeholders(const pcow_type *type, const pcow_values *tak
         return PCOW_OK;
     const size_t tries = count + taken->count;
     bool *is_taken = calloc(tries, sizeof *is_taken);
-    if (!is_taken)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(is_taken, error);
     uint8_t bytes[WIDEST];
     for (size_t i = 0; i < taken->count; i++) {
         const pcow_bytes value = pcow_values_get(taken, i);

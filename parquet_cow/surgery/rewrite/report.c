@@ -53,8 +53,7 @@ static pcow_status count_updated(const pcow_edit *edit, int64_t *count, pcow_err
 pcow_status pcow_edit_report_new(const pcow_edit *edit, pcow_edit_report **report,
                                  pcow_error *error) {
     whole_report *whole = calloc(1, sizeof *whole);
-    if (!whole)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(whole, error);
     *report = &whole->report;
     whole->report =
         (pcow_edit_report){.struct_size = sizeof whole->report,
@@ -76,8 +75,7 @@ pcow_status pcow_edit_report_add(pcow_edit_report *report, const pcow_new_chunk 
     if (!patch->is_rewritten && chunk->pages_rewritten == 0)
         return PCOW_OK;
     pcow_chunk_report *entry = PCOW_NEW(&whole->arena, pcow_chunk_report, 1);
-    if (!entry)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(entry, error);
     *entry = (pcow_chunk_report){sizeof *entry, (int64_t)patch->group->number,
                                  (int64_t)patch->leaf_number, chunk->pages_copied,
                                  chunk->pages_rewritten};

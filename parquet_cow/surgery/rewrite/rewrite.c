@@ -36,8 +36,7 @@ static size_t weigh_chunk(void *context, size_t index) {
 static pcow_status make_chunk(void *context, size_t index, pcow_error *error) {
     rewrite *self = context;
     self->chunks[index] = calloc(1, sizeof(pcow_new_chunk));
-    if (!self->chunks[index])
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(self->chunks[index], error);
     return pcow_new_chunk_make(self->chunks[index], &self->context,
                                &self->context.groups[index / self->leaf_count],
                                index % self->leaf_count, error);
@@ -77,8 +76,7 @@ static pcow_status plan(rewrite *self, pcow_error *error) {
     const int64_t appended = (int64_t)edit->appended_rows;
     self->stamp.group_rows = pcow_group_rows_for(footer, self->stamp.group_rows, appended);
     self->stamp.page_rows = PCOW_NEW(&self->arena, int64_t, self->leaf_count);
-    if (!self->stamp.page_rows)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(self->stamp.page_rows, error);
     for (size_t i = 0; i < self->leaf_count; i++)
         self->stamp.page_rows[i] =
             pcow_page_rows_for(footer, self->context.stamp.page_rows[i], appended);
@@ -91,8 +89,7 @@ static pcow_status plan(rewrite *self, pcow_error *error) {
     if (self->leaf_count == 0 && group_count > 0)
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "rows with no columns are not supported");
     self->chunks = PCOW_NEW(&self->arena, pcow_new_chunk *, group_count * self->leaf_count);
-    if (!self->chunks)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(self->chunks, error);
     self->chunk_count = group_count * self->leaf_count;
     return pcow_assembly_begin(&self->assembly, edit, group_count, &self->output, error);
 }

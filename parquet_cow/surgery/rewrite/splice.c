@@ -228,8 +228,7 @@ static pcow_status splice_task(void *context, size_t index, pcow_error *error) {
     if (!is_due(stretch))
         return PCOW_OK;
     pcow_workspace *workspace = pcow_workspace_take(patch->context->workspaces);
-    if (!workspace)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(workspace, error);
     const pcow_splicer self = {
         .patch = patch,
         .stretch = stretch,

@@ -38,8 +38,7 @@ static pcow_status find_changed_rows(pcow_patch *patch, pcow_error *error) {
     PCOW_TRY(pcow_list_changes(group, patch->leaf_number, 0, chunk->rows, changes, error));
     size_t count = PCOW_ITEM_COUNT(pcow_change, *changes);
     int64_t *rows = PCOW_NEW(&patch->arena, int64_t, count + 1);
-    if (!rows)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(rows, error);
     for (size_t i = 0; i < count; i++)
         rows[i] = PCOW_ITEMS(const pcow_change, *changes)[i].row;
     if (group->appended > 0)
@@ -127,8 +126,7 @@ pcow_status pcow_plan_stretches(pcow_patch *patch, pcow_error *error) {
     const size_t new_pages = group->appended ? group->appended / (size_t)patch->page_rows + 1 : 0;
     patch->stretches =
         PCOW_NEW(&patch->arena, pcow_stretch, patch->stored.pages.page_count + new_pages);
-    if (!patch->stretches)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(patch->stretches, error);
     if (group->source) {
         PCOW_TRY(find_changed_rows(patch, error));
         list_runs(patch);

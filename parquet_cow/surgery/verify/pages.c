@@ -247,8 +247,7 @@ static pcow_status walk_pages(walk *self, pcow_error *error) {
     if (chunk->has_dictionary)
         PCOW_TRY(pcow_verify_dictionary(chunk, self->faults, error));
     self->uses = PCOW_NEW(&self->arena, uint32_t, chunk->dictionary.count);
-    if (!self->uses)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(self->uses, error);
     for (size_t page = 0; page < chunk->page_count; page++) {
         self->faults->page = (int64_t)page;
         PCOW_TRY(verify_page(self, page, error));

@@ -42,8 +42,7 @@ static pcow_status run_task(void *context, size_t task, pcow_error *error) {
     pcow_faults *faults = &self->faults[task];
     faults->page = PCOW_NO_PAGE;
     pcow_workspace *workspace = pcow_workspace_take(&self->workspaces);
-    if (!workspace)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(workspace, error);
     pcow_status status = PCOW_OK;
     if (leaf < footer->schema.leaf_count) {
         status = verify_chunk(self->file, group, leaf, workspace, faults, error);
@@ -113,8 +112,7 @@ pcow_status pcow_file_verify(const pcow_file *file, const pcow_run_options *opti
     self.tasks_per_group = file->footer.schema.leaf_count + 1;
     self.task_count = file->footer.group_count * self.tasks_per_group;
     self.faults = calloc(PCOW_MAX(self.task_count, 1), sizeof *self.faults);
-    if (!self.faults)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(self.faults, error);
     pcow_workspaces_init(&self.workspaces);
     pcow_status status = pcow_pool_new(options, &self.pool, error);
     if (status == PCOW_OK)
