@@ -7,8 +7,7 @@
 
 pcow_status pcow_pointers_insert(pcow_buffer *list, size_t at, void *pointer, pcow_error *error) {
     const size_t after = pcow_pointer_count(list) - at;
-    if (!pcow_buffer_extend(list, sizeof pointer))
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(pcow_buffer_extend(list, sizeof pointer), error);
     uint8_t *place = list->data + at * sizeof pointer;
     memmove(place + sizeof pointer, place, after * sizeof pointer);
     memcpy(place, (const void *)&pointer, sizeof pointer);

@@ -29,8 +29,7 @@ static pcow_status find_member(const pcow_index *index, const char *name, pcow_m
     *member = pcow_member_find(index, name);
     if (*member)
         return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the index has no such file"),
-                        error, name);
+    return PCOW_FAIL_IN_FILE(error, name, PCOW_INVALID_ARGUMENT, "the index has no such file");
 }
 
 pcow_status pcow_index_add(pcow_index *index, const pcow_index_file *entry, const pcow_file *file,
@@ -70,9 +69,8 @@ pcow_status pcow_index_replace(pcow_index *index, const char *old_name, const pc
     PCOW_TRY(read_arrival(entry, file, &arrival, error));
     PCOW_TRY(find_member(index, old_name, &member, error));
     if (edit->file->footer.rows != member->rows)
-        return pcow_in_file(
-            PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the edit was not made on this file"), error,
-            old_name);
+        return PCOW_FAIL_IN_FILE(error, old_name, PCOW_INVALID_ARGUMENT,
+                                 "the edit was not made on this file");
     PCOW_TRY(begin(index, &pool, error));
     return end(index, pool, follow_edit(index, member, edit, &arrival, pool, error));
 }

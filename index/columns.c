@@ -4,7 +4,7 @@
 #include "format/fields.h"
 
 static const pcow_thrift *element_of(const pcow_footer *footer, size_t leaf) {
-    const pcow_thrift *list = pcow_thrift_list(&footer->thrift, FILE_SCHEMA, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *list = pcow_thrift_structs(&footer->thrift, FILE_SCHEMA);
     return &list->items[footer->schema.leaves[leaf].node->first_element];
 }
 
@@ -61,9 +61,8 @@ static pcow_status find_leaves(pcow_index *index, const char *const *names, pcow
         if (!node || node->type.logical == PCOW_LOGICAL_NULL)
             return PCOW_OK;
         if (!node->is_leaf || node->repetition_level)
-            return pcow_in_column(
-                PCOW_FAIL(error, PCOW_UNSUPPORTED, "a key cannot be a list, a map or a struct"),
-                error, names[i]);
+            return PCOW_FAIL_IN_COLUMN(error, names[i], PCOW_UNSUPPORTED,
+                                       "a key cannot be a list, a map or a struct");
         source->leaves[i] = node->first_leaf;
     }
     for (size_t i = 0; i < index->key_count; i++)
@@ -87,17 +86,16 @@ pcow_status pcow_index_schema(const pcow_index *index, pcow_arena *arena, pcow_s
         if (index->elements[i].count == 0)
             return PCOW_OK;
     pcow_thrift metadata = pcow_thrift_new_struct();
-    pcow_thrift *root = pcow_thrift_set_list(arena, &metadata, FILE_SCHEMA, PCOW_THRIFT_STRUCT,
-                                             index->key_count + 1);
+    pcow_thrift *root =
+        pcow_thrift_set_structs(arena, &metadata, FILE_SCHEMA, index->key_count + 1);
     PCOW_TRY_MEMORY(root, error);
     pcow_thrift_set_binary(arena, root, ELEMENT_NAME, pcow_bytes_of_text("key"));
-    pcow_thrift_set_int(arena, root, ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32,
-                        (int64_t)index->key_count);
+    pcow_thrift_set_i32(arena, root, ELEMENT_NUM_CHILDREN, (int64_t)index->key_count);
     for (size_t i = 0; i < index->key_count; i++) {
         pcow_thrift *element = root + 1 + i;
         *element = pcow_thrift_clone(arena, &index->elements[i]);
         pcow_thrift_set_binary(arena, element, ELEMENT_NAME, pcow_bytes_of_text(index->key[i]));
-        pcow_thrift_set_int(arena, element, ELEMENT_REPETITION, PCOW_THRIFT_I32, PCOW_OPTIONAL);
+        pcow_thrift_set_i32(arena, element, ELEMENT_REPETITION, PCOW_OPTIONAL);
     }
     PCOW_TRY(pcow_arena_status(arena, error));
     return pcow_schema_read(&metadata, arena, schema, error);

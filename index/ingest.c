@@ -185,11 +185,9 @@ static pcow_status follow(ingestion *work, pcow_member *member, const pcow_row_c
     const int64_t kept = member->rows - (int64_t)deleted;
     const int64_t rows = arrival->file->footer.rows;
     if (!changes->is_total && kept + (int64_t)changes->appended != rows)
-        return pcow_in_file(
-            PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                      "its %lld rows are not what the edit made of the indexed file",
-                      (long long)rows),
-            error, arrival->file->name);
+        return PCOW_FAIL_IN_FILE(error, arrival->file->name, PCOW_INVALID_ARGUMENT,
+                                 "its %lld rows are not what the edit made of the indexed file",
+                                 (long long)rows);
     PCOW_TRY(
         pcow_key_source_open(work->index, arrival->file, arrival->entry.key, work->sources, error));
     PCOW_TRY(pcow_member_rename(work->index, member, arrival->entry.name, arrival->entry.version,

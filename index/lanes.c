@@ -20,8 +20,8 @@ static pcow_status load_range(pcow_index *index, pcow_member *member, pcow_error
     PCOW_TRY(pcow_arena_status(&index->arena, error));
     if (member->range.min.data)
         return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "it is not the file that was indexed"),
-                        error, member->name);
+    return PCOW_FAIL_IN_FILE(error, member->name, PCOW_CONFLICT,
+                             "it is not the file that was indexed");
 }
 
 /* How many members end before `value`; with `or_at`, also those that end at it. */

@@ -50,8 +50,8 @@ static pcow_status bind_column(const pcow_input *input, const char *column, cons
         if (name && strcmp(name, column) == 0)
             return PCOW_OK;
     }
-    return pcow_in_column(
-        PCOW_FAIL(error, PCOW_BAD_BATCH, "the batch lacks this column of the key"), error, column);
+    return PCOW_FAIL_IN_COLUMN(error, column, PCOW_BAD_BATCH,
+                               "the batch lacks this column of the key");
 }
 
 static pcow_status refuse_nulls(const pcow_cells *cells, pcow_error *error) {

@@ -259,11 +259,10 @@ pcow_status pcow_manifest_read(pcow_index *index, pcow_bytes manifest, pcow_erro
         pcow_bytes_of(manifest.data + MAGIC_SIZE, manifest.size - MAGIC_SIZE - CHECKSUM_SIZE));
     const uint64_t version = pcow_cursor_varint(&in);
     if (version != FORMAT_VERSION)
-        return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED,
-                                      "the index has format version %llu, and this library reads "
-                                      "version %d: use a newer one, or build the index again",
-                                      (unsigned long long)version, FORMAT_VERSION),
-                            error, index->folder.path);
+        return PCOW_FAIL_IN_FILE(error, index->folder.path, PCOW_UNSUPPORTED,
+                                 "the index has format version %llu, and this library reads "
+                                 "version %d: use a newer one, or build the index again",
+                                 (unsigned long long)version, FORMAT_VERSION);
     index->next_id = read_number(&in, 1, INT64_MAX);
     PCOW_TRY(read_key(index, &in, error));
     PCOW_TRY(read_runs(index, &in, error));

@@ -138,18 +138,16 @@ void pcow_index_close(pcow_index *index) {
 pcow_status pcow_index_check_usable(const pcow_index *index, pcow_error *error) {
     if (!index->has_failed)
         return PCOW_OK;
-    return pcow_in_file(
-        PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "an earlier change failed: open the index again"),
-        error, index->folder.path);
+    return PCOW_FAIL_IN_FILE(error, index->folder.path, PCOW_INVALID_ARGUMENT,
+                             "an earlier change failed: open the index again");
 }
 
 static pcow_status start_writing(pcow_index *index, pcow_error *error) {
     uint64_t stored;
     PCOW_TRY(stored_checksum(index, &stored, error));
     if (!index->ignores_stored && stored != index->manifest_checksum)
-        return pcow_in_file(
-            PCOW_FAIL(error, PCOW_CONFLICT, "another writer has changed the index: open it again"),
-            error, index->folder.path);
+        return PCOW_FAIL_IN_FILE(error, index->folder.path, PCOW_CONFLICT,
+                                 "another writer has changed the index: open it again");
     pcow_buffer ids = {0};
     const pcow_status status = pcow_folder_list(&index->folder, &ids, error);
     for (size_t i = 0; i < PCOW_ITEM_COUNT(uint64_t, ids); i++)

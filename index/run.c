@@ -235,8 +235,8 @@ static pcow_status read_blocks(const pcow_run *run, uint64_t prefix, unsigned bi
     for (size_t number = first; number < end; number++) {
         const block found = block_at(run, number);
         PCOW_TRY(check_block(run, number, &found, error));
-        if (!pcow_buffer_reserve(entries, ((size_t)found.count + 1) * sizeof(uint64_t)))
-            return PCOW_OUT_OF_MEMORY(error);
+        PCOW_TRY_MEMORY(pcow_buffer_reserve(entries, ((size_t)found.count + 1) * sizeof(uint64_t)),
+                        error);
         uint64_t *out = PCOW_ITEMS(uint64_t, *entries) + PCOW_ITEM_COUNT(uint64_t, *entries);
         entries->size += sizeof *out * decode_block(run->shape, &found, number, prefix, bits, out);
         size += found.size;

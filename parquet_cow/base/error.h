@@ -12,14 +12,20 @@
             return tried_;               \
     } while (0)
 
-/* Declares a local that `type`_free frees when its scope ends, so that PCOW_TRY may leave early.
- * It must have an initialiser. */
-#define PCOW_AUTO(type) __attribute__((cleanup(type##_free))) type
+/* Marks a local whose address is given to `release` when its scope ends, so that PCOW_TRY may
+ * leave early. It must have an initialiser. */
+#define PCOW_CLEANUP(release) __attribute__((cleanup(release)))
+#define PCOW_AUTO(type) PCOW_CLEANUP(type##_free) type
 
 /* Sets the cause, clears the place, and yields `status`. A macro, so that analysers see that. */
 #define PCOW_FAIL(error, status, ...) \
     (pcow_error_set(error, status, __VA_ARGS__), (pcow_status)(status))
 #define PCOW_OUT_OF_MEMORY(error) PCOW_FAIL(error, PCOW_NO_MEMORY, "out of memory")
+
+/* PCOW_FAIL, with that part of the place. */
+#define PCOW_FAIL_IN_FILE(error, name, ...) pcow_in_file(PCOW_FAIL(error, __VA_ARGS__), error, name)
+#define PCOW_FAIL_IN_COLUMN(error, path, ...) \
+    pcow_in_column(PCOW_FAIL(error, __VA_ARGS__), error, path)
 
 /* Returns from the function if an allocation gave NULL. */
 #define PCOW_TRY_MEMORY(allocated, error) \

@@ -23,6 +23,20 @@ static inline int pcow_compare_bytes(const void *a, const void *b) {
     return pcow_bytes_compare(*(const pcow_bytes *)a, *(const pcow_bytes *)b);
 }
 
+/* How many of some ascending int64_t, which lie `stride` bytes apart, are below `number`. */
+static inline size_t pcow_count_before(const void *numbers, size_t stride, size_t count,
+                                       int64_t number) {
+    size_t low = 0, high = count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if ((int64_t)pcow_load_u64((const char *)numbers + middle * stride) < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* Sorts numbers and drops repeats. Returns how many are left. */
 static inline size_t pcow_sort_unique(int64_t *numbers, size_t count) {
     size_t kept = 0, ascending = 1;

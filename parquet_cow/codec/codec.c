@@ -301,8 +301,7 @@ pcow_status pcow_compress_harder(pcow_codec_contexts *contexts, pcow_codec codec
         const size_t size = out->size - start, bound = ZSTD_compressBound(plain.size);
         if (size <= goal)
             break;
-        if (!pcow_buffer_reserve(out, bound))
-            return PCOW_OUT_OF_MEMORY(error);
+        PCOW_TRY_MEMORY(pcow_buffer_reserve(out, bound), error);
         job work = {.contexts = contexts, .in = plain, .out = out->data + out->size, .size = bound};
         if (!zstd_compress_at(&work, levels[i]))
             return PCOW_OUT_OF_MEMORY(error);

@@ -22,8 +22,7 @@ pcow_status pcow_plain_decode(pcow_bytes encoded, size_t count, pcow_values *out
                               pcow_error *error) {
     size_t size = pcow_size_multiply(count, out->width ? out->width : 4);
     if (!out->width && size <= encoded.size) {
-        if (!pcow_buffer_reserve(&out->starts, count * sizeof(size_t)))
-            return PCOW_OUT_OF_MEMORY(error);
+        PCOW_TRY_MEMORY(pcow_buffer_reserve(&out->starts, count * sizeof(size_t)), error);
         size = find_starts(encoded, count, out);
     }
     if (size > encoded.size)

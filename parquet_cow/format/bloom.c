@@ -90,7 +90,7 @@ double pcow_bloom_density(pcow_bytes bits) {
 pcow_status pcow_bloom_write(pcow_bytes bits, pcow_buffer *out, pcow_error *error) {
     pcow_arena arena = {0};
     pcow_thrift header = pcow_thrift_new_struct();
-    pcow_thrift_set_int(&arena, &header, BLOOM_NUM_BYTES, PCOW_THRIFT_I32, (int64_t)bits.size);
+    pcow_thrift_set_i32(&arena, &header, BLOOM_NUM_BYTES, (int64_t)bits.size);
     for (size_t i = 0; i < PCOW_COUNT_OF(unions); i++)
         pcow_thrift_set_struct(&arena, pcow_thrift_set_struct(&arena, &header, unions[i]),
                                FIRST_MEMBER);

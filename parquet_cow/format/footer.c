@@ -81,7 +81,7 @@ static pcow_status read_chunk(const pcow_footer *footer, const pcow_thrift *thri
 static pcow_status read_group(pcow_footer *footer, const pcow_thrift *thrift, pcow_row_group *group,
                               pcow_error *error) {
     const pcow_schema *schema = &footer->schema;
-    const pcow_thrift *columns = pcow_thrift_list(thrift, GROUP_COLUMNS, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *columns = pcow_thrift_structs(thrift, GROUP_COLUMNS);
     if (!columns || columns->count != schema->leaf_count)
         return PCOW_FAIL(error, PCOW_CORRUPT, "its chunks do not match the schema's %zu columns",
                          schema->leaf_count);
@@ -112,8 +112,7 @@ static size_t depth_below(const pcow_node *node) {
 }
 
 static pcow_status read_schema(pcow_footer *footer, pcow_error *error) {
-    const pcow_thrift *elements =
-        pcow_thrift_list(&footer->thrift, FILE_SCHEMA, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *elements = pcow_thrift_structs(&footer->thrift, FILE_SCHEMA);
     size_t leaves = 0;
     for (size_t i = 0; elements && i < elements->count; i++)
         leaves += pcow_thrift_int(&elements->items[i], ELEMENT_NUM_CHILDREN, 0) == 0;
@@ -156,7 +155,7 @@ static pcow_status parse(pcow_bytes metadata, pcow_footer *footer, pcow_error *e
         return refuse_encryption(error);
     PCOW_TRY(read_schema(footer, error));
 
-    const pcow_thrift *list = pcow_thrift_list(root, FILE_ROW_GROUPS, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *list = pcow_thrift_structs(root, FILE_ROW_GROUPS);
     if (!list)
         return PCOW_FAIL(error, PCOW_CORRUPT, "the footer has no list of row groups");
     pcow_row_group *groups = PCOW_NEW(&footer->arena, pcow_row_group, list->count);
@@ -277,8 +276,7 @@ bool pcow_footer_vouches_for_bounds(const pcow_footer *footer, const pcow_leaf *
         (quirks.misstates_byte_bounds ||
          (quirks.misorders_decimals && leaf->type.logical == PCOW_LOGICAL_DECIMAL)))
         return false;
-    const pcow_thrift *orders =
-        pcow_thrift_list(&footer->thrift, FILE_COLUMN_ORDERS, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *orders = pcow_thrift_structs(&footer->thrift, FILE_COLUMN_ORDERS);
     return leaf->order->is_signed || quirks.implies_column_orders ||
            (orders && leaf->node->first_leaf < orders->count);
 }
@@ -295,7 +293,7 @@ pcow_statistics pcow_chunk_statistics(const pcow_footer *footer, const pcow_chun
 }
 
 static pcow_thrift *find_pair(const pcow_thrift *metadata, const char *key) {
-    const pcow_thrift *pairs = pcow_thrift_list(metadata, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *pairs = pcow_thrift_structs(metadata, FILE_KEY_VALUES);
     for (size_t i = 0; pairs && i < pairs->count; i++)
         if (pcow_bytes_equal(pcow_thrift_binary(&pairs->items[i], KEY_VALUE_KEY),
                              pcow_bytes_of_text(key)))
@@ -311,10 +309,10 @@ void pcow_key_value_set(pcow_arena *arena, pcow_thrift *metadata, const char *ke
                         pcow_bytes value) {
     pcow_thrift *pair = find_pair(metadata, key);
     if (!pair) {
-        const pcow_thrift *list = pcow_thrift_list(metadata, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
+        const pcow_thrift *list = pcow_thrift_structs(metadata, FILE_KEY_VALUES);
         const pcow_thrift old = list ? *list : (pcow_thrift){0};
-        pcow_thrift *pairs = pcow_thrift_set_list(arena, metadata, FILE_KEY_VALUES,
-                                                  PCOW_THRIFT_STRUCT, old.count + 1);
+        pcow_thrift *pairs =
+            pcow_thrift_set_structs(arena, metadata, FILE_KEY_VALUES, old.count + 1);
         if (!pairs)
             return;
         for (size_t i = 0; i < old.count; i++)
@@ -326,7 +324,7 @@ void pcow_key_value_set(pcow_arena *arena, pcow_thrift *metadata, const char *ke
 }
 
 void pcow_key_value_remove(pcow_thrift *metadata, const char *key) {
-    pcow_thrift *pairs = pcow_thrift_list(metadata, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
+    pcow_thrift *pairs = pcow_thrift_structs(metadata, FILE_KEY_VALUES);
     for (pcow_thrift *pair; (pair = find_pair(metadata, key)) != NULL;) {
         const size_t after = --pairs->count - (size_t)(pair - pairs->items);
         memmove(pair, pair + 1, after * sizeof *pair);

@@ -96,7 +96,7 @@ pcow_status pcow_page_header_read(pcow_cursor *in, pcow_arena *arena, pcow_page_
 }
 
 static void put(pcow_arena *arena, pcow_thrift *parent, int id, size_t value) {
-    pcow_thrift_set_int(arena, parent, id, PCOW_THRIFT_I32, (int64_t)value);
+    pcow_thrift_set_i32(arena, parent, id, (int64_t)value);
 }
 
 static void write_v1(const pcow_page_header *header, pcow_arena *arena, pcow_thrift *v1) {
@@ -139,7 +139,7 @@ pcow_status pcow_page_header_write(const pcow_page_header *header, pcow_buffer *
     put(&arena, &root, PAGE_UNCOMPRESSED_SIZE, header->uncompressed_size);
     put(&arena, &root, PAGE_COMPRESSED_SIZE, header->compressed_size);
     if (header->has_crc)
-        pcow_thrift_set_int(&arena, &root, PAGE_CRC, PCOW_THRIFT_I32, (int32_t)header->crc);
+        pcow_thrift_set_i32(&arena, &root, PAGE_CRC, (int32_t)header->crc);
     if (header->type == PCOW_DATA_PAGE)
         write_v1(header, &arena, pcow_thrift_set_struct(&arena, &root, PAGE_V1));
     else if (header->type == PCOW_DATA_PAGE_V2)

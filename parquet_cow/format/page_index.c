@@ -27,7 +27,7 @@ pcow_status pcow_offset_index_read(const pcow_source *source, const pcow_chunk_m
     const pcow_thrift *root = &index->thrift;
     PCOW_TRY(
         read_struct(source, chunk->offset_index, "offset index", arena, &index->thrift, error));
-    const pcow_thrift *list = pcow_thrift_list(root, OFFSETS_LOCATIONS, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *list = pcow_thrift_structs(root, OFFSETS_LOCATIONS);
     if (!list)
         return PCOW_FAIL(error, PCOW_CORRUPT, "the offset index is damaged: it lists no pages");
     const pcow_thrift *sizes =
@@ -53,12 +53,11 @@ pcow_status pcow_offset_index_read(const pcow_source *source, const pcow_chunk_m
 static pcow_thrift new_offset_index(const pcow_offset_index *index, pcow_arena *arena) {
     pcow_thrift root = pcow_thrift_new_struct();
     const size_t count = index->page_count;
-    pcow_thrift *items =
-        pcow_thrift_set_list(arena, &root, OFFSETS_LOCATIONS, PCOW_THRIFT_STRUCT, count);
+    pcow_thrift *items = pcow_thrift_set_structs(arena, &root, OFFSETS_LOCATIONS, count);
     for (size_t i = 0; items && i < count; i++) {
         const pcow_page_location *page = &index->pages[i];
-        pcow_thrift_set_int(arena, &items[i], LOCATION_SIZE, PCOW_THRIFT_I32, page->size);
-        pcow_thrift_set_int(arena, &items[i], LOCATION_FIRST_ROW, PCOW_THRIFT_I64, page->first_row);
+        pcow_thrift_set_i32(arena, &items[i], LOCATION_SIZE, page->size);
+        pcow_thrift_set_i64(arena, &items[i], LOCATION_FIRST_ROW, page->first_row);
     }
     if (!index->has_unencoded_bytes)
         return root;
@@ -73,21 +72,11 @@ pcow_status pcow_offset_index_write(const pcow_offset_index *index, int64_t shif
     pcow_arena arena = {0};
     const pcow_thrift root = index->thrift.type ? pcow_thrift_clone(&arena, &index->thrift)
                                                 : new_offset_index(index, &arena);
-    pcow_thrift *list = pcow_thrift_list(&root, OFFSETS_LOCATIONS, PCOW_THRIFT_STRUCT);
+    pcow_thrift *list = pcow_thrift_structs(&root, OFFSETS_LOCATIONS);
     for (size_t i = 0; list && i < list->count; i++)
-        pcow_thrift_set_int(&arena, &list->items[i], LOCATION_OFFSET, PCOW_THRIFT_I64,
+        pcow_thrift_set_i64(&arena, &list->items[i], LOCATION_OFFSET,
                             index->pages[i].offset + shift);
     return pcow_thrift_finish(&root, &arena, out, error);
-}
-
-/* The histograms of all pages, one after the other; NULL when there are none. */
-static const int64_t *read_histograms(const pcow_thrift *root, int id, size_t count,
-                                      pcow_arena *arena) {
-    const pcow_thrift *items = items_of(root, id, PCOW_THRIFT_I64, count);
-    int64_t *counts = items ? PCOW_NEW(arena, int64_t, count) : NULL;
-    for (size_t i = 0; counts && i < count; i++)
-        counts[i] = items[i].integer;
-    return counts;
 }
 
 static void read_counts(const pcow_thrift *root, const pcow_leaf *leaf, pcow_arena *arena,
@@ -97,9 +86,9 @@ static void read_counts(const pcow_thrift *root, const pcow_leaf *leaf, pcow_are
     const pcow_thrift *nulls = items_of(root, INDEX_NULL_COUNTS, PCOW_THRIFT_I64, count);
     const pcow_thrift *nans = items_of(root, INDEX_NAN_COUNTS, PCOW_THRIFT_I64, count);
     const int64_t *repeated =
-        read_histograms(root, INDEX_REPETITION_HISTOGRAMS, count * repetitions, arena);
+        pcow_thrift_integers(root, INDEX_REPETITION_HISTOGRAMS, count * repetitions, arena);
     const int64_t *defined =
-        read_histograms(root, INDEX_DEFINITION_HISTOGRAMS, count * definitions, arena);
+        pcow_thrift_integers(root, INDEX_DEFINITION_HISTOGRAMS, count * definitions, arena);
     index->form =
         (pcow_column_index_form){nulls != NULL, nans != NULL, repeated != NULL, defined != NULL};
     for (size_t i = 0; i < count; i++) {
@@ -201,8 +190,7 @@ pcow_status pcow_column_index_write(const pcow_column_index *index, const pcow_l
     pcow_arena arena = {0};
     pcow_thrift root = pcow_thrift_new_struct();
     write_bounds(index, &arena, &root);
-    pcow_thrift_set_int(&arena, &root, INDEX_BOUNDARY_ORDER, PCOW_THRIFT_I32,
-                        boundary_order(index, leaf));
+    pcow_thrift_set_i32(&arena, &root, INDEX_BOUNDARY_ORDER, boundary_order(index, leaf));
     if (index->form.nulls)
         write_counts(index, INDEX_NULL_COUNTS, 1, &arena, &root);
     if (index->form.repetition_histograms)

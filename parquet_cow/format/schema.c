@@ -97,9 +97,8 @@ static pcow_status read_node(builder *build, pcow_node *node, size_t depth, pcow
 
 pcow_status pcow_schema_read(const pcow_thrift *metadata, pcow_arena *arena, pcow_schema *schema,
                              pcow_error *error) {
-    builder build = {.elements = pcow_thrift_list(metadata, FILE_SCHEMA, PCOW_THRIFT_STRUCT),
-                     .column_orders =
-                         pcow_thrift_list(metadata, FILE_COLUMN_ORDERS, PCOW_THRIFT_STRUCT),
+    builder build = {.elements = pcow_thrift_structs(metadata, FILE_SCHEMA),
+                     .column_orders = pcow_thrift_structs(metadata, FILE_COLUMN_ORDERS),
                      .arena = arena};
     if (!build.elements || build.elements->count == 0)
         return PCOW_FAIL(error, PCOW_CORRUPT, "the footer has no schema");
@@ -128,7 +127,7 @@ void pcow_chunk_set_path(const pcow_thrift *metadata, const pcow_node *leaf, pco
 }
 
 const pcow_thrift *pcow_element_of(const pcow_thrift *metadata, const pcow_node *node) {
-    return pcow_thrift_list(metadata, FILE_SCHEMA, PCOW_THRIFT_STRUCT)->items + node->first_element;
+    return pcow_thrift_structs(metadata, FILE_SCHEMA)->items + node->first_element;
 }
 
 static bool is_struct(const pcow_node *node) {

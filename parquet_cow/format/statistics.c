@@ -143,9 +143,9 @@ void pcow_statistics_form_add(pcow_statistics_form *form, const pcow_thrift *thr
 void pcow_statistics_write(const pcow_statistics *statistics, const pcow_leaf *leaf,
                            pcow_statistics_form form, pcow_arena *arena, pcow_thrift *thrift) {
     if (form.nulls && statistics->nulls >= 0)
-        pcow_thrift_set_int(arena, thrift, STATS_NULL_COUNT, PCOW_THRIFT_I64, statistics->nulls);
+        pcow_thrift_set_i64(arena, thrift, STATS_NULL_COUNT, statistics->nulls);
     if (form.nans && statistics->nans >= 0)
-        pcow_thrift_set_int(arena, thrift, STATS_NAN_COUNT, PCOW_THRIFT_I64, statistics->nans);
+        pcow_thrift_set_i64(arena, thrift, STATS_NAN_COUNT, statistics->nans);
     if (!pcow_has_bounds(statistics) || !(form.bounds || form.legacy_bounds))
         return;
     const pcow_bound min = statistics->min, max = statistics->max;

@@ -174,22 +174,21 @@ static int find_converted(const pcow_type *type) {
 void pcow_type_write(const pcow_type *type, bool is_group, pcow_arena *arena,
                      pcow_thrift *element) {
     if (!is_group)
-        pcow_thrift_set_int(arena, element, ELEMENT_TYPE, PCOW_THRIFT_I32, type->physical);
+        pcow_thrift_set_i32(arena, element, ELEMENT_TYPE, type->physical);
     if (!is_group && type->physical == PCOW_FIXED_LEN_BYTE_ARRAY)
-        pcow_thrift_set_int(arena, element, ELEMENT_TYPE_LENGTH, PCOW_THRIFT_I32,
-                            (int64_t)type->width);
+        pcow_thrift_set_i32(arena, element, ELEMENT_TYPE_LENGTH, (int64_t)type->width);
     if (type->logical == PCOW_LOGICAL_NONE)
         return;
     const int converted = find_converted(type);
     if (converted >= 0)
-        pcow_thrift_set_int(arena, element, ELEMENT_CONVERTED_TYPE, PCOW_THRIFT_I32, converted);
+        pcow_thrift_set_i32(arena, element, ELEMENT_CONVERTED_TYPE, converted);
     pcow_thrift *logical = pcow_thrift_set_struct(
         arena, pcow_thrift_set_struct(arena, element, ELEMENT_LOGICAL_TYPE), (int)type->logical);
     if (type->logical == PCOW_LOGICAL_DECIMAL) {
-        pcow_thrift_set_int(arena, logical, DECIMAL_SCALE, PCOW_THRIFT_I32, type->scale);
-        pcow_thrift_set_int(arena, logical, DECIMAL_PRECISION, PCOW_THRIFT_I32, type->precision);
-        pcow_thrift_set_int(arena, element, ELEMENT_SCALE, PCOW_THRIFT_I32, type->scale);
-        pcow_thrift_set_int(arena, element, ELEMENT_PRECISION, PCOW_THRIFT_I32, type->precision);
+        pcow_thrift_set_i32(arena, logical, DECIMAL_SCALE, type->scale);
+        pcow_thrift_set_i32(arena, logical, DECIMAL_PRECISION, type->precision);
+        pcow_thrift_set_i32(arena, element, ELEMENT_SCALE, type->scale);
+        pcow_thrift_set_i32(arena, element, ELEMENT_PRECISION, type->precision);
     } else if (type->logical == PCOW_LOGICAL_INTEGER) {
         pcow_thrift_set_int(arena, logical, INTEGER_BITS, PCOW_THRIFT_I8, type->bits);
         pcow_thrift_set_bool(arena, logical, INTEGER_IS_SIGNED, !type->is_unsigned);

@@ -57,6 +57,7 @@ void pcow_chunk_expect(const pcow_source *source, const pcow_chunk_meta *meta);
 
 /* A zeroed chunk is allowed. */
 void pcow_chunk_close(pcow_chunk *chunk);
+#define PCOW_SCOPED_CHUNK PCOW_CLEANUP(pcow_chunk_close) pcow_chunk
 
 /* Makes sure of the runs that hold `rows`, which ascend and count from the row group's start; of
  * all runs when `rows` is NULL. Only a repeated column needs this, and there it decodes levels:

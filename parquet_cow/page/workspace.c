@@ -28,7 +28,14 @@ pcow_workspace *pcow_workspace_take(pcow_workspaces *workspaces) {
     if (taken)
         workspaces->idle = taken->next;
     pthread_mutex_unlock(&workspaces->lock);
-    return taken ? taken : calloc(1, sizeof *taken);
+    if (!taken && (taken = calloc(1, sizeof *taken)))
+        taken->home = workspaces;
+    return taken;
+}
+
+void pcow_workspace_give_back(pcow_workspace **taken) {
+    if (*taken)
+        pcow_workspace_return((*taken)->home, *taken);
 }
 
 void pcow_workspace_return(pcow_workspaces *workspaces, pcow_workspace *workspace) {

@@ -22,6 +22,7 @@ typedef struct pcow_workspace {
     pcow_records given;   /* the cells that they give */
     pcow_buffer kept;     /* pcow_kept: the bytes of its values that they leave alone */
     pcow_buffer scratch;
+    struct pcow_workspaces *home; /* NULL unless it was taken from there */
     struct pcow_workspace *next;
 } pcow_workspace;
 
@@ -33,6 +34,7 @@ typedef struct pcow_workspaces {
     pcow_workspace *idle;
 } pcow_workspaces;
 
+#define PCOW_NO_WORKSPACES ((pcow_workspaces){.lock = PTHREAD_MUTEX_INITIALIZER})
 void pcow_workspaces_init(pcow_workspaces *workspaces);
 
 /* NULL when memory has run out. */
@@ -40,6 +42,10 @@ pcow_workspace *pcow_workspace_take(pcow_workspaces *workspaces);
 
 /* NULL is allowed. */
 void pcow_workspace_return(pcow_workspaces *workspaces, pcow_workspace *workspace);
+
+/* The type of a local that is taken for the length of its scope. */
+#define PCOW_BORROWED_WORKSPACE PCOW_CLEANUP(pcow_workspace_give_back) pcow_workspace *
+void pcow_workspace_give_back(pcow_workspace **taken);
 
 /* All must have been returned. */
 void pcow_workspaces_free(pcow_workspaces *workspaces);

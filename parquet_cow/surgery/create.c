@@ -37,9 +37,9 @@ static pcow_status write_empty_file(const struct ArrowSchema *schema, pcow_creat
     PCOW_TRY(find_codec(options.codec, &stamp.codec, error));
     pcow_thrift metadata = pcow_thrift_new_struct();
     PCOW_TRY(pcow_derive_schema(schema, arena, &metadata, error));
-    pcow_thrift_set_int(arena, &metadata, FILE_VERSION, PCOW_THRIFT_I32, FORMAT_VERSION);
-    pcow_thrift_set_int(arena, &metadata, FILE_NUM_ROWS, PCOW_THRIFT_I64, 0);
-    pcow_thrift_set_list(arena, &metadata, FILE_ROW_GROUPS, PCOW_THRIFT_STRUCT, 0);
+    pcow_thrift_set_i32(arena, &metadata, FILE_VERSION, FORMAT_VERSION);
+    pcow_thrift_set_i64(arena, &metadata, FILE_NUM_ROWS, 0);
+    pcow_thrift_set_structs(arena, &metadata, FILE_ROW_GROUPS, 0);
     /* parquet-java ignores statistics unless the name has this form. */
     const char *writer =
         pcow_arena_printf(arena, "parquet_cow version %s (build 0)", pcow_version());

@@ -202,8 +202,7 @@ static const pcow_key_value *describe_key_value(pcow_arena *arena, const pcow_th
 
 static pcow_status describe_file(describer *self, pcow_file_info *info, pcow_error *error) {
     const pcow_footer *footer = self->footer;
-    const pcow_thrift *pairs =
-        pcow_thrift_list(&footer->thrift, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *pairs = pcow_thrift_structs(&footer->thrift, FILE_KEY_VALUES);
     const size_t pair_count = pairs ? pairs->count : 0;
     const pcow_column_info **columns =
         PCOW_NEW(self->arena, const pcow_column_info *, footer->schema.leaf_count);

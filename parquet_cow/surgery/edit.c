@@ -176,15 +176,3 @@ pcow_status pcow_edit_append(pcow_edit *edit, struct ArrowArrayStream *batch, pc
     PCOW_TRY(pcow_in_file(import(edit, batch, &rows, error), error, edit->file->name));
     return pcow_edit_add_append(edit, (pcow_append){rows, NULL, rows->rows}, error);
 }
-
-size_t pcow_count_before(const void *items, size_t item_size, size_t count, int64_t row) {
-    size_t low = 0, high = count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if ((int64_t)pcow_load_u64((const char *)items + middle * item_size) < row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}

@@ -4,6 +4,7 @@
 
 #include "arrow/batch.h"
 #include "arrow/conventions.h"
+#include "base/sort.h"
 #include "parquet_cow/edit.h"
 #include "surgery/columns/view.h"
 
@@ -77,9 +78,6 @@ pcow_status pcow_edit_new_batch(pcow_edit *edit, pcow_batch **batch, pcow_error 
 
 /* Frees the batches that the edit owns. No update or append may be using them. */
 void pcow_edit_free_batches(pcow_edit *edit);
-
-/* How many of the items, which start with an ascending int64_t row, lie before `row`. */
-size_t pcow_count_before(const void *items, size_t item_size, size_t count, int64_t row);
 
 /* pcow_edit_save on the caller's pool; pcow_edit_plan when `path` is NULL. `is_staged` tells
  * that a commit will move the file. */

@@ -91,8 +91,7 @@ static bool starts_gap(const pcow_footer *footer, uint64_t offset) {
 /* An index of a writer's own is put after the pages, and found by an entry such as
  * "my_index_offset". */
 static pcow_status check_entries(const pcow_edit *edit, pcow_arena *arena, pcow_error *error) {
-    const pcow_thrift *pairs =
-        pcow_thrift_list(&edit->file->footer.thrift, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *pairs = pcow_thrift_structs(&edit->file->footer.thrift, FILE_KEY_VALUES);
     for (size_t i = 0; pairs && i < pairs->count; i++) {
         const char *key =
             pcow_arena_text(arena, pcow_thrift_binary(&pairs->items[i], KEY_VALUE_KEY));
@@ -116,7 +115,6 @@ pcow_status pcow_refuse_references(const pcow_edit *edit, pcow_error *error) {
     const pcow_status status = check_entries(edit, &arena, error);
     pcow_arena_free(&arena);
     PCOW_TRY(status);
-    const pcow_thrift *elements =
-        pcow_thrift_list(&footer->thrift, FILE_SCHEMA, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *elements = pcow_thrift_structs(&footer->thrift, FILE_SCHEMA);
     return check_columns(edit->file, elements->items, footer->schema.root, error);
 }

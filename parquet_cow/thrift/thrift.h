@@ -52,6 +52,10 @@ pcow_status pcow_thrift_finish(const pcow_thrift *root, pcow_arena *arena, pcow_
 /* A copy that can be changed without touching `from`. Binaries are shared. */
 pcow_thrift pcow_thrift_clone(pcow_arena *arena, const pcow_thrift *from);
 
+/* Clones `count` items, and returns the place after them. */
+pcow_thrift *pcow_thrift_clone_all(pcow_arena *arena, const pcow_thrift *from, size_t count,
+                                   pcow_thrift *to);
+
 /* Getters. Any width of integer counts as the type I64. */
 
 pcow_thrift *pcow_thrift_field(const pcow_thrift *parent, int id, pcow_thrift_type type);
@@ -59,6 +63,13 @@ pcow_thrift *pcow_thrift_struct(const pcow_thrift *parent, int id);
 pcow_thrift *pcow_thrift_list(const pcow_thrift *parent, int id, pcow_thrift_type item_type);
 int64_t pcow_thrift_int(const pcow_thrift *parent, int id, int64_t absent);
 bool pcow_thrift_bool(const pcow_thrift *parent, int id, bool absent);
+
+static inline pcow_thrift *pcow_thrift_structs(const pcow_thrift *parent, int id) {
+    return pcow_thrift_list(parent, id, PCOW_THRIFT_STRUCT);
+}
+
+/* A copy of a list of exactly `count` integers, or else NULL. */
+int64_t *pcow_thrift_integers(const pcow_thrift *parent, int id, size_t count, pcow_arena *arena);
 
 /* `data` is NULL when the field is absent. */
 pcow_bytes pcow_thrift_binary(const pcow_thrift *parent, int id);
@@ -72,6 +83,8 @@ static inline pcow_bytes pcow_thrift_bytes(const pcow_thrift *binary) {
 
 void pcow_thrift_set_int(pcow_arena *arena, pcow_thrift *parent, int id, pcow_thrift_type type,
                          int64_t value);
+void pcow_thrift_set_i32(pcow_arena *arena, pcow_thrift *parent, int id, int64_t value);
+void pcow_thrift_set_i64(pcow_arena *arena, pcow_thrift *parent, int id, int64_t value);
 void pcow_thrift_set_bool(pcow_arena *arena, pcow_thrift *parent, int id, bool value);
 
 /* The bytes are copied. */
@@ -83,6 +96,7 @@ pcow_thrift *pcow_thrift_set_struct(pcow_arena *arena, pcow_thrift *parent, int 
 /* Returns the new list's items, which are zero or empty. */
 pcow_thrift *pcow_thrift_set_list(pcow_arena *arena, pcow_thrift *parent, int id,
                                   pcow_thrift_type item_type, size_t count);
+pcow_thrift *pcow_thrift_set_structs(pcow_arena *arena, pcow_thrift *parent, int id, size_t count);
 
 /* Sets a field to any value, whose contents are shared. */
 pcow_thrift *pcow_thrift_set(pcow_arena *arena, pcow_thrift *parent, int id, pcow_thrift value);

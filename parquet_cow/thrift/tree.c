@@ -43,6 +43,14 @@ bool pcow_thrift_bool(const pcow_thrift *parent, int id, bool absent) {
     return field ? field->integer != 0 : absent;
 }
 
+int64_t *pcow_thrift_integers(const pcow_thrift *parent, int id, size_t count, pcow_arena *arena) {
+    const pcow_thrift *list = pcow_thrift_list(parent, id, PCOW_THRIFT_I64);
+    int64_t *copy = list && list->count == count ? PCOW_NEW(arena, int64_t, count) : NULL;
+    for (size_t i = 0; copy && i < count; i++)
+        copy[i] = list->items[i].integer;
+    return copy;
+}
+
 pcow_bytes pcow_thrift_binary(const pcow_thrift *parent, int id) {
     const pcow_thrift *field = pcow_thrift_field(parent, id, PCOW_THRIFT_BINARY);
     return field ? pcow_thrift_bytes(field) : (pcow_bytes){0};
@@ -78,6 +86,14 @@ void pcow_thrift_set_int(pcow_arena *arena, pcow_thrift *parent, int id, pcow_th
     pcow_thrift_set(arena, parent, id, (pcow_thrift){.type = (uint8_t)type, .integer = value});
 }
 
+void pcow_thrift_set_i32(pcow_arena *arena, pcow_thrift *parent, int id, int64_t value) {
+    pcow_thrift_set_int(arena, parent, id, PCOW_THRIFT_I32, value);
+}
+
+void pcow_thrift_set_i64(pcow_arena *arena, pcow_thrift *parent, int id, int64_t value) {
+    pcow_thrift_set_int(arena, parent, id, PCOW_THRIFT_I64, value);
+}
+
 void pcow_thrift_set_bool(pcow_arena *arena, pcow_thrift *parent, int id, bool value) {
     pcow_thrift_set_int(arena, parent, id, PCOW_THRIFT_BOOL, value);
 }
@@ -106,6 +122,10 @@ pcow_thrift *pcow_thrift_set_list(pcow_arena *arena, pcow_thrift *parent, int id
     return pcow_thrift_set(arena, parent, id, list) ? list.items : NULL;
 }
 
+pcow_thrift *pcow_thrift_set_structs(pcow_arena *arena, pcow_thrift *parent, int id, size_t count) {
+    return pcow_thrift_set_list(arena, parent, id, PCOW_THRIFT_STRUCT, count);
+}
+
 void pcow_thrift_remove(pcow_thrift *parent, int id) {
     for (pcow_thrift *field; (field = find(parent, id)) != NULL;) {
         const size_t after = --parent->count - (size_t)(field - parent->items);
@@ -123,4 +143,11 @@ pcow_thrift pcow_thrift_clone(pcow_arena *arena, const pcow_thrift *from) {
     for (uint32_t i = 0; i < copy.count; i++)
         copy.items[i] = pcow_thrift_clone(arena, &from->items[i]);
     return copy;
+}
+
+pcow_thrift *pcow_thrift_clone_all(pcow_arena *arena, const pcow_thrift *from, size_t count,
+                                   pcow_thrift *to) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = pcow_thrift_clone(arena, &from[i]);
+    return to + count;
 }

@@ -109,8 +109,8 @@ static void note_range(pcow_column_plan *plan, pcow_thrift *parent, int offset_i
     const uint64_t size = end_of(&plan->edit->view.extension) - start;
     if (size == 0)
         return;
-    pcow_thrift_set_int(&plan->arena, parent, offset_id, PCOW_THRIFT_I64, (int64_t)start);
-    pcow_thrift_set_int(&plan->arena, parent, offset_id + 1, PCOW_THRIFT_I32, (int64_t)size);
+    pcow_thrift_set_i64(&plan->arena, parent, offset_id, (int64_t)start);
+    pcow_thrift_set_i32(&plan->arena, parent, offset_id + 1, (int64_t)size);
 }
 
 static pcow_status store(pcow_column_plan *plan, const pcow_new_chunk *chunk, pcow_thrift *thrift,
@@ -140,9 +140,9 @@ static pcow_status store(pcow_column_plan *plan, const pcow_new_chunk *chunk, pc
 static pcow_thrift empty_chunk(const pcow_leaf *leaf, const pcow_style *style, pcow_arena *arena) {
     pcow_thrift chunk = pcow_thrift_new_struct();
     pcow_thrift *meta = pcow_thrift_set_struct(arena, &chunk, CHUNK_META);
-    pcow_thrift_set_int(arena, meta, META_TYPE, PCOW_THRIFT_I32, leaf->type.physical);
-    pcow_thrift_set_int(arena, meta, META_CODEC, PCOW_THRIFT_I32, style->pages.codec);
-    pcow_thrift_set_int(arena, meta, META_NUM_VALUES, PCOW_THRIFT_I64, 0);
+    pcow_thrift_set_i32(arena, meta, META_TYPE, leaf->type.physical);
+    pcow_thrift_set_i32(arena, meta, META_CODEC, style->pages.codec);
+    pcow_thrift_set_i64(arena, meta, META_NUM_VALUES, 0);
     return chunk;
 }
 

@@ -83,7 +83,7 @@ pcow_status pcow_plan_open_fresh(pcow_column_plan *plan, pcow_thrift *described,
                                  const struct ArrowSchema *given, pcow_error *error) {
     pcow_arena *arena = &plan->arena;
     const pcow_thrift *old = &plan->old->thrift;
-    const pcow_thrift *entries = pcow_thrift_list(old, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *entries = pcow_thrift_structs(old, FILE_KEY_VALUES);
     if (entries)
         pcow_thrift_set(arena, described, FILE_KEY_VALUES, pcow_thrift_clone(arena, entries));
     pcow_key_value_remove(described, PCOW_STORED_SCHEMA_KEY);
@@ -91,7 +91,7 @@ pcow_status pcow_plan_open_fresh(pcow_column_plan *plan, pcow_thrift *described,
         PCOW_TRY(pcow_describe_given(plan, given, described, error));
     pcow_thrift_set_binary(arena, described, FILE_CREATED_BY,
                            pcow_bytes_of_text(plan->old->created_by));
-    pcow_thrift_set_list(arena, described, FILE_ROW_GROUPS, PCOW_THRIFT_STRUCT, 0);
+    pcow_thrift_set_structs(arena, described, FILE_ROW_GROUPS, 0);
     PCOW_TRY(pcow_arena_status(arena, error));
     return pcow_view_open_file(&plan->edit->view, plan->edit->origin, described, &plan->fresh,
                                error);
@@ -205,20 +205,18 @@ pcow_status pcow_edit_replace_columns(pcow_edit *edit, struct ArrowArrayStream *
 static pcow_status describe_optional(pcow_column_plan *plan, const pcow_node *const *columns,
                                      size_t count, pcow_thrift *described, pcow_error *error) {
     pcow_arena *arena = &plan->arena;
-    const pcow_thrift *given =
-        pcow_thrift_list(&plan->donor->thrift, FILE_SCHEMA, PCOW_THRIFT_STRUCT)->items;
+    const pcow_thrift *given = pcow_thrift_structs(&plan->donor->thrift, FILE_SCHEMA)->items;
     size_t total = 1;
     for (size_t i = 0; i < count; i++)
         total += columns[i]->element_count;
-    pcow_thrift *next =
-        pcow_thrift_set_list(arena, described, FILE_SCHEMA, PCOW_THRIFT_STRUCT, total);
+    pcow_thrift *next = pcow_thrift_set_structs(arena, described, FILE_SCHEMA, total);
     PCOW_TRY_MEMORY(next, error);
-    pcow_thrift_set_int(arena, next++, ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32, (int64_t)count);
+    pcow_thrift_set_i32(arena, next++, ELEMENT_NUM_CHILDREN, (int64_t)count);
     for (size_t i = 0; i < count; next += columns[i++]->element_count) {
         for (size_t k = 0; k < columns[i]->element_count; k++)
             next[k] = pcow_thrift_clone(arena, &given[columns[i]->first_element + k]);
         if (columns[i]->repetition == PCOW_REQUIRED)
-            pcow_thrift_set_int(arena, next, ELEMENT_REPETITION, PCOW_THRIFT_I32, PCOW_OPTIONAL);
+            pcow_thrift_set_i32(arena, next, ELEMENT_REPETITION, PCOW_OPTIONAL);
     }
     return PCOW_OK;
 }

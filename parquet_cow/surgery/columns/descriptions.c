@@ -43,7 +43,7 @@ pcow_status pcow_describe_given(pcow_column_plan *plan, const struct ArrowSchema
 /* Arrow's readers take the entries from a stored schema, so a first one repeats the footer's. */
 static const pcow_thrift *entries_to_repeat(pcow_column_plan *plan, const pcow_thrift *metadata) {
     pcow_thrift copy = pcow_thrift_new_struct();
-    const pcow_thrift *entries = pcow_thrift_list(metadata, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *entries = pcow_thrift_structs(metadata, FILE_KEY_VALUES);
     if (entries)
         pcow_thrift_set(&plan->arena, &copy, FILE_KEY_VALUES,
                         pcow_thrift_clone(&plan->arena, entries));
@@ -51,7 +51,7 @@ static const pcow_thrift *entries_to_repeat(pcow_column_plan *plan, const pcow_t
         return NULL;
     pcow_key_value_remove(&copy, PCOW_STORED_SCHEMA_KEY);
     pcow_key_value_remove(&copy, PCOW_STAMP_KEY);
-    return pcow_thrift_list(&copy, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
+    return pcow_thrift_structs(&copy, FILE_KEY_VALUES);
 }
 
 /* Completes `wanted` with a model for each column. */

@@ -21,8 +21,8 @@ static void carry_id(const carrier *self, const pcow_node *from, const pcow_node
         self->is_new[to->first_element] = false;
     if (is_same || !from->has_field_id || (to->has_field_id && !self->is_asked))
         return;
-    pcow_thrift_set_int(&self->plan->arena, &self->elements[to->first_element], ELEMENT_FIELD_ID,
-                        PCOW_THRIFT_I32, from->field_id);
+    pcow_thrift_set_i32(&self->plan->arena, &self->elements[to->first_element], ELEMENT_FIELD_ID,
+                        from->field_id);
     self->is_new[to->first_element] = self->is_asked;
     self->plan->changes_ids = true;
 }
@@ -42,10 +42,9 @@ static pcow_status refuse_kind(const pcow_shape *from, const pcow_shape *to, pco
                                         [PCOW_SHAPE_STRUCT] = "a struct",
                                         [PCOW_SHAPE_LIST] = "a list",
                                         [PCOW_SHAPE_MAP] = "a map"};
-    return pcow_in_column(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                                    "it is %s, but the schema of ids has %s", kinds[to->kind],
-                                    kinds[from->kind]),
-                          error, to->node->path);
+    return PCOW_FAIL_IN_COLUMN(error, to->node->path, PCOW_INVALID_ARGUMENT,
+                               "it is %s, but the schema of ids has %s", kinds[to->kind],
+                               kinds[from->kind]);
 }
 
 static pcow_status carry_below(const carrier *self, const pcow_shape *from, const pcow_shape *to,
@@ -56,18 +55,16 @@ static pcow_status carry_below(const carrier *self, const pcow_shape *from, cons
         const pcow_shape given = pcow_shape_child(from, i);
         const size_t match = match_child(from, i, to);
         if (match == SIZE_MAX && self->is_asked)
-            return pcow_in_column(
-                PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "it has no field \"%s\"", given.node->name),
-                error, to->node->path);
+            return PCOW_FAIL_IN_COLUMN(error, to->node->path, PCOW_INVALID_ARGUMENT,
+                                       "it has no field \"%s\"", given.node->name);
         if (match == SIZE_MAX)
             continue;
         const pcow_shape child = pcow_shape_child(to, match);
         /* A bare repeated field is both a list and its element, and its one id is the list's. */
         if (child.node == to->node && given.node->has_field_id && self->is_asked)
-            return pcow_in_column(PCOW_FAIL(error, PCOW_UNSUPPORTED,
-                                            "a bare repeated field has no place for the id of its "
-                                            "element: replace the column"),
-                                  error, to->node->path);
+            return PCOW_FAIL_IN_COLUMN(error, to->node->path, PCOW_UNSUPPORTED,
+                                       "a bare repeated field has no place for the id of its "
+                                       "element: replace the column");
         if (child.node != to->node && given.node != from->node)
             carry_id(self, given.node, child.node);
         PCOW_TRY(carry_below(self, &given, &child, error));

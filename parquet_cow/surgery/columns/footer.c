@@ -53,12 +53,11 @@ static pcow_status build_schema(builder *self, pcow_error *error) {
     for (size_t i = 0; i < plan->count; i++)
         count += node_of(&plan->columns[i])->element_count;
     pcow_thrift *elements =
-        pcow_thrift_set_list(self->arena, &self->metadata, FILE_SCHEMA, PCOW_THRIFT_STRUCT, count);
+        pcow_thrift_set_structs(self->arena, &self->metadata, FILE_SCHEMA, count);
     PCOW_TRY_MEMORY(elements, error);
     elements[0] =
         pcow_thrift_clone(self->arena, pcow_element_of(&plan->old->thrift, plan->old->schema.root));
-    pcow_thrift_set_int(self->arena, elements, ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32,
-                        (int64_t)plan->count);
+    pcow_thrift_set_i32(self->arena, elements, ELEMENT_NUM_CHILDREN, (int64_t)plan->count);
     pcow_thrift *next = elements + 1;
     for (const pcow_planned_column *at = plan->columns; at < plan->columns + plan->count; at++) {
         const pcow_node *node = node_of(at);
@@ -101,14 +100,13 @@ static pcow_status trace_leaves(builder *self, pcow_error *error) {
 /* A file that has none gets none: they would vouch for the bounds of the copied chunks. */
 static void build_column_orders(builder *self) {
     const pcow_footer *old = self->plan->old;
-    const pcow_thrift *stored =
-        pcow_thrift_list(&old->thrift, FILE_COLUMN_ORDERS, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *stored = pcow_thrift_structs(&old->thrift, FILE_COLUMN_ORDERS);
     if (!stored || stored->count < old->schema.leaf_count) {
         pcow_thrift_remove(&self->metadata, FILE_COLUMN_ORDERS);
         return;
     }
-    pcow_thrift *orders = pcow_thrift_set_list(self->arena, &self->metadata, FILE_COLUMN_ORDERS,
-                                               PCOW_THRIFT_STRUCT, self->schema.leaf_count);
+    pcow_thrift *orders = pcow_thrift_set_structs(self->arena, &self->metadata, FILE_COLUMN_ORDERS,
+                                                  self->schema.leaf_count);
     for (size_t i = 0; orders && i < self->schema.leaf_count; i++) {
         if (self->leaves[i].is_kept)
             orders[i] = stored->items[self->leaves[i].number];
@@ -119,13 +117,13 @@ static void build_column_orders(builder *self) {
 
 /* Rows stay sorted by the columns before the first that is gone. */
 static void renumber_sorting(const builder *self, pcow_thrift *group) {
-    pcow_thrift *list = pcow_thrift_list(group, GROUP_SORTING_COLUMNS, PCOW_THRIFT_STRUCT);
+    pcow_thrift *list = pcow_thrift_structs(group, GROUP_SORTING_COLUMNS);
     uint32_t kept = 0;
     for (; list && kept < list->count; kept++) {
         const size_t leaf = (size_t)pcow_thrift_int(&list->items[kept], SORTING_COLUMN, -1);
         if (leaf >= self->plan->old->schema.leaf_count || self->new_leaves[leaf] == PCOW_NEW_LEAF)
             break;
-        pcow_thrift_set_int(self->arena, &list->items[kept], SORTING_COLUMN, PCOW_THRIFT_I32,
+        pcow_thrift_set_i32(self->arena, &list->items[kept], SORTING_COLUMN,
                             (int64_t)self->new_leaves[leaf]);
     }
     if (list)
@@ -136,9 +134,9 @@ static void renumber_sorting(const builder *self, pcow_thrift *group) {
 static void build_group(const builder *self, size_t number, pcow_thrift *group) {
     const pcow_column_plan *plan = self->plan;
     const size_t fresh_leaves = plan->fresh ? plan->fresh->footer.schema.leaf_count : 0;
-    const pcow_thrift *stored = pcow_thrift_list(group, GROUP_COLUMNS, PCOW_THRIFT_STRUCT)->items;
-    pcow_thrift *chunks = pcow_thrift_set_list(self->arena, group, GROUP_COLUMNS,
-                                               PCOW_THRIFT_STRUCT, self->schema.leaf_count);
+    const pcow_thrift *stored = pcow_thrift_structs(group, GROUP_COLUMNS)->items;
+    pcow_thrift *chunks =
+        pcow_thrift_set_structs(self->arena, group, GROUP_COLUMNS, self->schema.leaf_count);
     for (size_t i = 0; chunks && i < self->schema.leaf_count; i++) {
         const leaf_source from = self->leaves[i];
         chunks[i] = from.is_kept ? stored[from.number]
@@ -169,8 +167,7 @@ static pcow_status renumber_stamp(builder *self, pcow_error *error) {
 static pcow_status build_rest(builder *self, pcow_error *error) {
     PCOW_TRY(trace_leaves(self, error));
     build_column_orders(self);
-    const pcow_thrift *groups =
-        pcow_thrift_list(&self->metadata, FILE_ROW_GROUPS, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *groups = pcow_thrift_structs(&self->metadata, FILE_ROW_GROUPS);
     for (size_t i = 0; i < groups->count; i++)
         build_group(self, i, &groups->items[i]);
     PCOW_TRY(renumber_stamp(self, error));
@@ -187,7 +184,7 @@ static pcow_status refresh_entry(builder *self, pcow_error *error) {
 
 /* Tells whether there was one. */
 static bool drop_entry(pcow_thrift *metadata, const char *key) {
-    const pcow_thrift *entries = pcow_thrift_list(metadata, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *entries = pcow_thrift_structs(metadata, FILE_KEY_VALUES);
     const uint32_t count = entries ? entries->count : 0;
     pcow_key_value_remove(metadata, key);
     return entries && entries->count < count;

@@ -25,10 +25,10 @@ static pcow_status describe(pcow_column_plan *plan, const pcow_node *column, con
     const size_t own = place->first_element - column->first_element;
     const size_t end = own + place->element_count, before = place->is_leaf ? own : end;
     const size_t after = column->element_count - end;
-    pcow_thrift *root = pcow_thrift_set_list(arena, described, FILE_SCHEMA, PCOW_THRIFT_STRUCT,
-                                             1 + before + field->element_count + after);
+    pcow_thrift *root = pcow_thrift_set_structs(arena, described, FILE_SCHEMA,
+                                                1 + before + field->element_count + after);
     PCOW_TRY_MEMORY(root, error);
-    pcow_thrift_set_int(arena, root, ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32, 1);
+    pcow_thrift_set_i32(arena, root, ELEMENT_NUM_CHILDREN, 1);
     const pcow_thrift *old = pcow_element_of(&plan->old->thrift, column);
     pcow_thrift *graft = copy_elements(arena, old, before, root + 1);
     copy_elements(arena, old + end, after,
@@ -36,11 +36,11 @@ static pcow_status describe(pcow_column_plan *plan, const pcow_node *column, con
                                 field->element_count, graft));
     PCOW_TRY(pcow_arena_status(arena, error));
     if (field->repetition == PCOW_REQUIRED)
-        pcow_thrift_set_int(arena, graft, ELEMENT_REPETITION, PCOW_THRIFT_I32, PCOW_OPTIONAL);
+        pcow_thrift_set_i32(arena, graft, ELEMENT_REPETITION, PCOW_OPTIONAL);
     if (place->is_leaf)
         pcow_thrift_set_binary(arena, graft, ELEMENT_NAME, pcow_bytes_of_text(place->name));
     else
-        pcow_thrift_set_int(arena, &root[1 + own], ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32,
+        pcow_thrift_set_i32(arena, &root[1 + own], ELEMENT_NUM_CHILDREN,
                             (int64_t)place->child_count + 1);
     return PCOW_OK;
 }

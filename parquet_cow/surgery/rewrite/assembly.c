@@ -20,8 +20,8 @@ pcow_status pcow_assembly_begin(pcow_assembly *assembly, const pcow_edit *edit, 
     assembly->edit = edit;
     assembly->output = output;
     assembly->metadata = copy_fields(arena, &footer->thrift);
-    assembly->groups = pcow_thrift_set_list(arena, &assembly->metadata, FILE_ROW_GROUPS,
-                                            PCOW_THRIFT_STRUCT, group_count);
+    assembly->groups =
+        pcow_thrift_set_structs(arena, &assembly->metadata, FILE_ROW_GROUPS, group_count);
     assembly->changed_leaves = PCOW_NEW(arena, bool, leaves);
     assembly->changed_chunks = PCOW_NEW(arena, bool, leaves);
     assembly->blooms = PCOW_NEW(arena, pcow_piece, leaves);
@@ -31,7 +31,7 @@ pcow_status pcow_assembly_begin(pcow_assembly *assembly, const pcow_edit *edit, 
 
 /* Rows stay sorted by the columns before the first that changed. */
 static void keep_sorting(pcow_assembly *assembly, const pcow_group_plan *plan, pcow_thrift *group) {
-    pcow_thrift *list = pcow_thrift_list(group, GROUP_SORTING_COLUMNS, PCOW_THRIFT_STRUCT);
+    pcow_thrift *list = pcow_thrift_structs(group, GROUP_SORTING_COLUMNS);
     uint32_t kept = 0;
     for (; list && kept < list->count && plan->appended == 0; kept++) {
         const size_t leaf = (size_t)pcow_thrift_int(&list->items[kept], SORTING_COLUMN, -1);
@@ -67,9 +67,8 @@ static void describe_group(pcow_assembly *assembly, const pcow_group_plan *plan,
             uncompressed_size = INT64_MAX;
         start = PCOW_MIN(start, dictionary > 0 ? dictionary : data);
     }
-    pcow_thrift_set_int(&assembly->arena, group, GROUP_NUM_ROWS, PCOW_THRIFT_I64, plan->rows);
-    pcow_thrift_set_int(&assembly->arena, group, GROUP_TOTAL_BYTE_SIZE, PCOW_THRIFT_I64,
-                        uncompressed_size);
+    pcow_thrift_set_i64(&assembly->arena, group, GROUP_NUM_ROWS, plan->rows);
+    pcow_thrift_set_i64(&assembly->arena, group, GROUP_TOTAL_BYTE_SIZE, uncompressed_size);
     set_optional(assembly, group, GROUP_FILE_OFFSET, PCOW_THRIFT_I64, start);
     set_optional(assembly, group, GROUP_COMPRESSED_SIZE, PCOW_THRIFT_I64, size);
     set_optional(assembly, group, GROUP_ORDINAL, PCOW_THRIFT_I16, (int64_t)assembly->group_count);
@@ -88,11 +87,10 @@ static pcow_status write_blooms(pcow_assembly *assembly, pcow_error *error) {
         if (bloom.bytes)
             bloom.bytes = assembly->bloom_bytes.data + bloom.offset;
         pcow_output_align(assembly->output, &bloom, 1);
-        pcow_thrift_set_int(&assembly->arena, meta, META_BLOOM_OFFSET, PCOW_THRIFT_I64,
+        pcow_thrift_set_i64(&assembly->arena, meta, META_BLOOM_OFFSET,
                             (int64_t)assembly->output->size);
         if (bloom.size <= INT32_MAX)
-            pcow_thrift_set_int(&assembly->arena, meta, META_BLOOM_LENGTH, PCOW_THRIFT_I32,
-                                (int64_t)bloom.size);
+            pcow_thrift_set_i32(&assembly->arena, meta, META_BLOOM_LENGTH, (int64_t)bloom.size);
         PCOW_TRY(pcow_output_add(assembly->output, &bloom, 1, error));
     }
     pcow_buffer_clear(&assembly->bloom_bytes);
@@ -104,9 +102,8 @@ static void place_index(pcow_assembly *assembly, pcow_thrift *chunk, int offset_
                         const pcow_buffer *indexes, size_t start) {
     if (indexes->size == start)
         return;
-    pcow_thrift_set_int(&assembly->arena, chunk, offset_id, PCOW_THRIFT_I64, (int64_t)start);
-    pcow_thrift_set_int(&assembly->arena, chunk, length_id, PCOW_THRIFT_I32,
-                        (int64_t)(indexes->size - start));
+    pcow_thrift_set_i64(&assembly->arena, chunk, offset_id, (int64_t)start);
+    pcow_thrift_set_i32(&assembly->arena, chunk, length_id, (int64_t)(indexes->size - start));
 }
 
 static pcow_status keep_indexes(pcow_assembly *assembly, const pcow_new_chunk *chunk,
@@ -143,8 +140,7 @@ pcow_status pcow_assembly_add(pcow_assembly *assembly, const pcow_new_chunk *chu
     if (leaf == 0) {
         if (plan->source)
             *group = copy_fields(arena, plan->source->thrift);
-        assembly->chunks =
-            pcow_thrift_set_list(arena, group, GROUP_COLUMNS, PCOW_THRIFT_STRUCT, leaves);
+        assembly->chunks = pcow_thrift_set_structs(arena, group, GROUP_COLUMNS, leaves);
     }
     PCOW_TRY(pcow_arena_status(arena, error));
     const pcow_piece *pieces = PCOW_ITEMS(const pcow_piece, chunk->pieces);
@@ -171,8 +167,7 @@ pcow_status pcow_assembly_add(pcow_assembly *assembly, const pcow_new_chunk *chu
 static pcow_status write_indexes(pcow_assembly *assembly, int offset_id, const pcow_buffer *indexes,
                                  pcow_error *error) {
     for (size_t i = 0; i < assembly->group_count; i++) {
-        const pcow_thrift *chunks =
-            pcow_thrift_list(&assembly->groups[i], GROUP_COLUMNS, PCOW_THRIFT_STRUCT);
+        const pcow_thrift *chunks = pcow_thrift_structs(&assembly->groups[i], GROUP_COLUMNS);
         for (size_t k = 0; chunks && k < chunks->count; k++) {
             pcow_thrift *offset = pcow_thrift_field(&chunks->items[k], offset_id, PCOW_THRIFT_I64);
             if (offset)
@@ -187,7 +182,7 @@ static pcow_status write_key_values(pcow_assembly *assembly, const pcow_stamp *s
     const pcow_edit *edit = assembly->edit;
     pcow_arena *arena = &assembly->arena;
     pcow_thrift *metadata = &assembly->metadata;
-    const pcow_thrift *stored = pcow_thrift_list(metadata, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *stored = pcow_thrift_structs(metadata, FILE_KEY_VALUES);
     if (stored)
         pcow_thrift_set(arena, metadata, FILE_KEY_VALUES, pcow_thrift_clone(arena, stored));
     PCOW_TRY(pcow_arena_status(arena, error));
@@ -208,8 +203,7 @@ pcow_status pcow_assembly_end(pcow_assembly *assembly, const pcow_stamp *stamp, 
     int64_t rows = 0;
     for (size_t i = 0; i < assembly->group_count; i++)
         rows += pcow_thrift_int(&assembly->groups[i], GROUP_NUM_ROWS, 0);
-    pcow_thrift_set_int(&assembly->arena, &assembly->metadata, FILE_NUM_ROWS, PCOW_THRIFT_I64,
-                        rows);
+    pcow_thrift_set_i64(&assembly->arena, &assembly->metadata, FILE_NUM_ROWS, rows);
     PCOW_TRY(write_key_values(assembly, stamp, error));
     PCOW_TRY(write_indexes(assembly, CHUNK_COLUMN_INDEX_OFFSET, &assembly->column_indexes, error));
     PCOW_TRY(write_indexes(assembly, CHUNK_OFFSET_INDEX_OFFSET, &assembly->offset_indexes, error));

@@ -5,20 +5,12 @@
 /* Encodings are only ever listed by a number below this. */
 enum { ENCODING_LIMIT = 64 };
 
-static void set_i64(pcow_arena *arena, pcow_thrift *parent, int id, int64_t value) {
-    pcow_thrift_set_int(arena, parent, id, PCOW_THRIFT_I64, value);
-}
-
-static void set_i32(pcow_arena *arena, pcow_thrift *parent, int id, int64_t value) {
-    pcow_thrift_set_int(arena, parent, id, PCOW_THRIFT_I32, value);
-}
-
 static pcow_thrift new_column_chunk(const pcow_patch *patch, pcow_arena *arena) {
     pcow_thrift chunk = pcow_thrift_new_struct();
-    set_i64(arena, &chunk, CHUNK_FILE_OFFSET, 0);
+    pcow_thrift_set_i64(arena, &chunk, CHUNK_FILE_OFFSET, 0);
     pcow_thrift *meta = pcow_thrift_set_struct(arena, &chunk, CHUNK_META);
-    set_i32(arena, meta, META_TYPE, patch->leaf->type.physical);
-    set_i32(arena, meta, META_CODEC, patch->style.pages.codec);
+    pcow_thrift_set_i32(arena, meta, META_TYPE, patch->leaf->type.physical);
+    pcow_thrift_set_i32(arena, meta, META_CODEC, patch->style.pages.codec);
     pcow_chunk_set_path(&patch->edit->file->footer.thrift, patch->leaf->node, arena, meta);
     return chunk;
 }
@@ -53,17 +45,18 @@ static void count_page(const pcow_page_header *header, pcow_arena *arena, pcow_t
         list->items = memcpy(more, list->items, list->count * sizeof *more);
         item = &list->items[list->count++];
         *item = pcow_thrift_new_struct();
-        set_i32(arena, item, ENCODING_STATS_PAGE_TYPE, header->type);
-        set_i32(arena, item, ENCODING_STATS_ENCODING, header->encoding);
+        pcow_thrift_set_i32(arena, item, ENCODING_STATS_PAGE_TYPE, header->type);
+        pcow_thrift_set_i32(arena, item, ENCODING_STATS_ENCODING, header->encoding);
     }
-    set_i32(arena, item, ENCODING_STATS_COUNT, pcow_thrift_int(item, ENCODING_STATS_COUNT, 0) + 1);
+    pcow_thrift_set_i32(arena, item, ENCODING_STATS_COUNT,
+                        pcow_thrift_int(item, ENCODING_STATS_COUNT, 0) + 1);
 }
 
 static void write_encoding_statistics(const pcow_patch *patch, pcow_arena *arena,
                                       pcow_thrift *meta) {
-    if (!pcow_thrift_set_list(arena, meta, META_ENCODING_STATS, PCOW_THRIFT_STRUCT, 0))
+    if (!pcow_thrift_set_structs(arena, meta, META_ENCODING_STATS, 0))
         return;
-    pcow_thrift *list = pcow_thrift_list(meta, META_ENCODING_STATS, PCOW_THRIFT_STRUCT);
+    pcow_thrift *list = pcow_thrift_structs(meta, META_ENCODING_STATS);
     if (patch->has_dictionary)
         count_page(&patch->dictionary_page.page.header, arena, list);
     for (size_t i = 0; i < patch->page_count; i++)
@@ -88,7 +81,7 @@ static void write_size_statistics(const pcow_patch *patch, pcow_arena *arena, pc
         source ? pcow_thrift_struct(source->meta, META_SIZE_STATISTICS) : NULL;
     pcow_thrift *sizes = pcow_thrift_set_struct(arena, meta, META_SIZE_STATISTICS);
     if (patch->leaf->type.width == 0 && summary->unencoded_bytes >= 0)
-        set_i64(arena, sizes, SIZES_UNENCODED_BYTES, summary->unencoded_bytes);
+        pcow_thrift_set_i64(arena, sizes, SIZES_UNENCODED_BYTES, summary->unencoded_bytes);
     write_histogram(stored, SIZES_REPETITION_HISTOGRAM, summary->repetition_histogram,
                     patch->leaf->max_repetition, arena, sizes);
     write_histogram(stored, SIZES_DEFINITION_HISTOGRAM, summary->definition_histogram,
@@ -100,7 +93,7 @@ static void write_contents(const pcow_patch *patch, pcow_arena *arena, pcow_thri
     int64_t slots = 0;
     for (size_t i = 0; i < patch->page_count; i++)
         slots += (int64_t)patch->pages[i].page.header.num_values;
-    set_i64(arena, meta, META_NUM_VALUES, slots);
+    pcow_thrift_set_i64(arena, meta, META_NUM_VALUES, slots);
     write_encodings(patch, arena, meta);
     if (style->has_encoding_statistics)
         write_encoding_statistics(patch, arena, meta);
@@ -126,15 +119,15 @@ static void write_place(const pcow_new_chunk *chunk, int64_t offset, pcow_arena 
             const uint64_t within =
                 (uint64_t)pcow_thrift_int(meta, offsets[i], 0) - chunk->offsets_origin;
             if (within < chunk->size)
-                set_i64(arena, meta, offsets[i], offset + (int64_t)within);
+                pcow_thrift_set_i64(arena, meta, offsets[i], offset + (int64_t)within);
         }
         return;
     }
-    set_i64(arena, meta, META_COMPRESSED_SIZE, (int64_t)chunk->size);
-    set_i64(arena, meta, META_UNCOMPRESSED_SIZE, chunk->uncompressed_size);
-    set_i64(arena, meta, META_DATA_PAGE_OFFSET, offset + chunk->data_offset);
+    pcow_thrift_set_i64(arena, meta, META_COMPRESSED_SIZE, (int64_t)chunk->size);
+    pcow_thrift_set_i64(arena, meta, META_UNCOMPRESSED_SIZE, chunk->uncompressed_size);
+    pcow_thrift_set_i64(arena, meta, META_DATA_PAGE_OFFSET, offset + chunk->data_offset);
     if (chunk->data_offset > 0)
-        set_i64(arena, meta, META_DICTIONARY_PAGE_OFFSET, offset);
+        pcow_thrift_set_i64(arena, meta, META_DICTIONARY_PAGE_OFFSET, offset);
     else
         pcow_thrift_remove(meta, META_DICTIONARY_PAGE_OFFSET);
 }
@@ -146,7 +139,7 @@ pcow_thrift pcow_new_chunk_metadata(const pcow_new_chunk *chunk, uint64_t offset
     pcow_thrift outer = source ? pcow_thrift_clone(arena, source->chunks[patch->leaf_number].chunk)
                                : new_column_chunk(patch, arena);
     if (pcow_thrift_int(&outer, CHUNK_FILE_OFFSET, 0) != 0)
-        set_i64(arena, &outer, CHUNK_FILE_OFFSET, (int64_t)offset);
+        pcow_thrift_set_i64(arena, &outer, CHUNK_FILE_OFFSET, (int64_t)offset);
     for (int id = CHUNK_OFFSET_INDEX_OFFSET; id <= CHUNK_COLUMN_INDEX_LENGTH; id++)
         pcow_thrift_remove(&outer, id);
     pcow_thrift *meta = pcow_thrift_struct(&outer, CHUNK_META);

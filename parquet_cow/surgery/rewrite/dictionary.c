@@ -70,8 +70,7 @@ static pcow_status enter_fresh(settler *self, pcow_stretch *stretch, bool *fits,
     const pcow_values *entries = self->entries;
     pcow_buffer *found = &self->patch->workspace->scratch;
     pcow_buffer_clear(found);
-    if (!pcow_buffer_extend(found, stretch->fresh.count * sizeof(uint32_t)))
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(pcow_buffer_extend(found, stretch->fresh.count * sizeof(uint32_t)), error);
     uint32_t *entry_of = PCOW_ITEMS(uint32_t, *found);
     PCOW_TRY(pcow_dictionary_add(&self->table, &stretch->fresh, entry_of, error));
     *fits = self->categories || entries->count == self->count ||

@@ -79,7 +79,7 @@ static int64_t count_vouched_pages(const pcow_new_chunk *chunk, const pcow_chunk
     if (leaf != PCOW_NEW_LEAF &&
         !is_boundary(&patch->edit->origin->footer, patch->group->number, leaf, end))
         return 0;
-    const pcow_thrift *list = pcow_thrift_list(meta->meta, META_ENCODING_STATS, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *list = pcow_thrift_structs(meta->meta, META_ENCODING_STATS);
     int64_t pages = 0;
     for (size_t i = 0; list && i < list->count; i++)
         pages += (uint32_t)pcow_thrift_int(&list->items[i], ENCODING_STATS_COUNT, 0);

@@ -94,7 +94,7 @@ static void print_page_rows(const pcow_stamp *stamp, pcow_buffer *text) {
 
 pcow_status pcow_stamp_write(const pcow_stamp *stamp, pcow_arena *arena, pcow_thrift *metadata,
                              pcow_error *error) {
-    const pcow_thrift *groups = pcow_thrift_list(metadata, FILE_ROW_GROUPS, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *groups = pcow_thrift_structs(metadata, FILE_ROW_GROUPS);
     pcow_buffer text = {0};
     pcow_buffer_printf(&text, "{\"format\":%d,\"version\":\"%s\",\"row_group_rows\":%" PRId64,
                        FORMAT, pcow_version(), stamp->group_rows);

@@ -57,14 +57,6 @@ static pcow_status describe_copied(pcow_patch *patch, pcow_new_page *page, pcow_
     return lacks_entry || lacks_size || is_doubtful ? measure(patch, page, error) : PCOW_OK;
 }
 
-static int64_t *read_histogram(const pcow_thrift *sizes, int id, uint8_t max, pcow_arena *arena) {
-    const pcow_thrift *list = pcow_thrift_list(sizes, id, PCOW_THRIFT_I64);
-    int64_t *counts = list && list->count == max + 1U ? PCOW_NEW(arena, int64_t, max + 1U) : NULL;
-    for (size_t i = 0; counts && i <= max; i++)
-        counts[i] = list->items[i].integer;
-    return counts;
-}
-
 static pcow_summary stored_summary(pcow_patch *patch) {
     const pcow_leaf *leaf = patch->leaf;
     const pcow_thrift *meta = patch->stored.pages.meta->meta;
@@ -72,8 +64,10 @@ static pcow_summary stored_summary(pcow_patch *patch) {
     return (pcow_summary){
         pcow_chunk_statistics(patch->stored.pages.footer, patch->stored.pages.meta, leaf),
         pcow_thrift_int(sizes, SIZES_UNENCODED_BYTES, -1),
-        read_histogram(sizes, SIZES_REPETITION_HISTOGRAM, leaf->max_repetition, &patch->arena),
-        read_histogram(sizes, SIZES_DEFINITION_HISTOGRAM, leaf->max_definition, &patch->arena)};
+        pcow_thrift_integers(sizes, SIZES_REPETITION_HISTOGRAM, leaf->max_repetition + 1U,
+                             &patch->arena),
+        pcow_thrift_integers(sizes, SIZES_DEFINITION_HISTOGRAM, leaf->max_definition + 1U,
+                             &patch->arena)};
 }
 
 static void take_if_beyond(const pcow_patch *patch, pcow_side side, pcow_bound *best,

@@ -45,8 +45,7 @@ static void follow_footer(const pcow_chunk *chunk, pcow_style *style) {
         pcow_statistics_form_add(&style->statistics, statistics);
     }
     allow_bounds(&style->statistics);
-    style->has_encoding_statistics =
-        pcow_thrift_list(meta, META_ENCODING_STATS, PCOW_THRIFT_STRUCT) != NULL;
+    style->has_encoding_statistics = pcow_thrift_structs(meta, META_ENCODING_STATS) != NULL;
     style->has_size_statistics = pcow_thrift_struct(meta, META_SIZE_STATISTICS) != NULL;
     style->has_geometry_statistics = pcow_thrift_struct(meta, META_GEOSPATIAL_STATISTICS) != NULL;
 }

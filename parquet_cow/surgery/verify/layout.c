@@ -56,7 +56,7 @@ static void verify_encodings(const pcow_chunk *chunk, pcow_faults *faults) {
         if (real.data[encoding] > 0 && !lists(encodings, encoding))
             pcow_faults_add(faults, "the footer does not list %s among the chunk's encodings",
                             pcow_encoding_name((pcow_encoding)encoding));
-    const pcow_thrift *stats = pcow_thrift_list(meta, META_ENCODING_STATS, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *stats = pcow_thrift_structs(meta, META_ENCODING_STATS);
     if (stats && stats->count > 0)
         verify_encoding_stats(stats, &real, faults);
 }

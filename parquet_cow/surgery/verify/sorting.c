@@ -94,7 +94,7 @@ static pcow_status verify_column(sorting *self, const pcow_source *source,
 pcow_status pcow_verify_sorting(const pcow_source *source, const pcow_footer *footer, size_t group,
                                 pcow_workspace *workspace, pcow_faults *faults, pcow_error *error) {
     const pcow_thrift *columns =
-        pcow_thrift_list(footer->groups[group].thrift, GROUP_SORTING_COLUMNS, PCOW_THRIFT_STRUCT);
+        pcow_thrift_structs(footer->groups[group].thrift, GROUP_SORTING_COLUMNS);
     sorting self = {.workspace = workspace, .faults = faults};
     pcow_status status = PCOW_OK;
     for (size_t i = 0; columns && i < columns->count && status == PCOW_OK && !self.is_over; i++)
