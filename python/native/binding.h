@@ -1,5 +1,5 @@
 /* What the parts of the extension share. The extension converts arguments and results and nothing
- * more: python/parquet_cow/ is the interface, and _native.pyi there gives each function's types. */
+ * more: python/parquet_cow/ is the interface. */
 #ifndef PCOW_PYTHON_BINDING_H
 #define PCOW_PYTHON_BINDING_H
 
@@ -8,25 +8,18 @@
 
 #include <parquet_cow/parquet_cow.h>
 
-#define WITHOUT_GIL(statement)                       \
-    do {                                             \
-        PyThreadState *thread = PyEval_SaveThread(); \
-        statement;                                   \
-        PyEval_RestoreThread(thread);                \
-    } while (0)
+extern PyMethodDef dataset_methods[], edit_methods[], erasure_methods[], file_methods[],
+    history_methods[], index_methods[], storage_methods[], stream_methods[], table_methods[];
 
-/* Declares a function of the module, and its line in a table of methods. */
-#define FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args)
-#define METHOD(name) \
-    { #name, name, METH_VARARGS, NULL }
+/* One of the package's modules, borrowed. A look at sys.modules is quicker than an import. */
+static inline PyObject *module_of(const char *name) {
+    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), name);
+    return module ? module : PyErr_Format(PyExc_ImportError, "%s is not loaded", name);
+}
 
-extern PyMethodDef dataset_methods[];
-extern PyMethodDef edit_methods[];
-extern PyMethodDef erasure_methods[];
-extern PyMethodDef file_methods[];
-extern PyMethodDef index_methods[];
-extern PyMethodDef part_methods[];
-extern PyMethodDef storage_methods[];
-extern PyMethodDef stream_methods[];
+static inline PyObject *class_of(const char *module_name, const char *name) {
+    PyObject *module = module_of(module_name);
+    return module ? PyObject_GetAttrString(module, name) : NULL;
+}
 
 #endif

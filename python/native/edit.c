@@ -1,132 +1,80 @@
 /* The calls of edit.h. */
-#include "arguments.h"
-#include "parquet_cow/table.h"
 #include "records.h"
 #include "stream.h"
 
 #include <stdlib.h>
 
 FUNCTION(edit_new) {
-    handle *file;
-    if (!PyArg_ParseTuple(args, "O&", as_file, &file))
-        return NULL;
-    handle *self = handle_new(HANDLE_EDIT, args);
-    if (!self)
-        return NULL;
-    pcow_error error;
-    return handle_opened(self, pcow_edit_new(file->file, &self->edit, &error), &error);
+    pcow_file *file = get_handle(self, "file", "File")->file;
+    RUN(self, pcow_edit_new, file, &self->edit);
 }
 
 FUNCTION(edit_update) {
-    handle *self;
-    position_list rows;
-    struct ArrowArrayStream *batch;
-    if (!PyArg_ParseTuple(args, "O&O&O&", as_edit, &self, as_position_list, &rows, as_stream,
-                          &batch))
-        return NULL;
-    RETURN_NONE_AFTER(self, pcow_edit_update(self->edit, rows.items, rows.count, batch, &error));
+    size_t count;
+    const int64_t *rows = get_integers(required(in), "rows", &count);
+    struct ArrowArrayStream *values = get_stream(in, "values");
+    RUN(self, pcow_edit_update, self->on->edit, rows, count, values);
 }
 
 FUNCTION(edit_take_after) {
-    handle *self;
-    const char *like;
-    if (!PyArg_ParseTuple(args, "O&O&", as_edit, &self, as_text, &like))
-        return NULL;
-    RETURN_NONE_AFTER(self, pcow_edit_take_after(self->edit, like, &error));
+    const char *like = get_path(in, "like");
+    RUN(self, pcow_edit_take_after, self->on->edit, like);
 }
 
 FUNCTION(edit_delete) {
-    handle *self;
-    position_list rows;
-    if (!PyArg_ParseTuple(args, "O&O&", as_edit, &self, as_position_list, &rows))
-        return NULL;
-    RETURN_NONE_AFTER(self, pcow_edit_delete(self->edit, rows.items, rows.count, &error));
-}
-
-typedef pcow_status batch_call(pcow_edit *, struct ArrowArrayStream *, pcow_error *);
-
-static PyObject *with_batch(batch_call *call, PyObject *args) {
-    handle *self;
-    struct ArrowArrayStream *batch;
-    if (!PyArg_ParseTuple(args, "O&O&", as_edit, &self, as_stream, &batch))
-        return NULL;
-    RETURN_NONE_AFTER(self, call(self->edit, batch, &error));
+    size_t count;
+    const int64_t *rows = get_integers(required(in), "rows", &count);
+    RUN(self, pcow_edit_delete, self->on->edit, rows, count);
 }
 
 FUNCTION(edit_append) {
-    return with_batch(pcow_edit_append, args);
+    struct ArrowArrayStream *rows = get_stream(in, "rows");
+    RUN(self, pcow_edit_append, self->on->edit, rows);
 }
 
-FUNCTION(edit_add_columns) {
-    return with_batch(pcow_edit_add_columns, args);
-}
-
-FUNCTION(edit_replace_columns) {
-    return with_batch(pcow_edit_replace_columns, args);
+FUNCTION(edit_put_columns) {
+    const bool replaces = get_flag(in, "replace");
+    struct ArrowArrayStream *values = get_stream(in, "values");
+    RUN(self, replaces ? pcow_edit_replace_columns : pcow_edit_add_columns, self->on->edit, values);
 }
 
 FUNCTION(edit_drop_columns) {
-    handle *self;
-    TEXT_LIST(names);
-    if (!PyArg_ParseTuple(args, "O&O&", as_edit, &self, as_text_list, &names))
-        return NULL;
-    RETURN_NONE_AFTER(self, pcow_edit_drop_columns(self->edit, names.items, names.count, &error));
+    size_t count;
+    const char **names = get_names(required(in), "columns", &count);
+    RUN(self, pcow_edit_drop_columns, self->on->edit, names, count);
 }
 
 FUNCTION(edit_rename_columns) {
-    handle *self;
-    TEXT_LIST(names);
-    TEXT_LIST(new_names);
-    if (!PyArg_ParseTuple(args, "O&O&O&", as_edit, &self, as_text_list, &names, as_text_list,
-                          &new_names))
-        return NULL;
-    const size_t count = Py_MIN(names.count, new_names.count);
-    RETURN_NONE_AFTER(
-        self, pcow_edit_rename_columns(self->edit, names.items, new_names.items, count, &error));
+    size_t count;
+    const char **names = get_names(in, "old_names", &count);
+    const char **new_names = get_other_names(in, "new_names", count);
+    RUN(self, pcow_edit_rename_columns, self->on->edit, names, new_names, count);
 }
 
 FUNCTION(edit_set_field_ids) {
-    handle *self;
-    struct ArrowSchema *schema;
-    if (!PyArg_ParseTuple(args, "O&O&", as_edit, &self, as_schema, &schema))
-        return NULL;
-    RETURN_NONE_AFTER(self, pcow_edit_set_field_ids(self->edit, schema, &error));
+    const struct ArrowSchema *schema = get_schema(in, "schema");
+    RUN(self, pcow_edit_set_field_ids, self->on->edit, schema);
 }
 
 FUNCTION(edit_conform) {
-    handle *self;
-    struct ArrowSchema *schema;
-    if (!PyArg_ParseTuple(args, "O&O&", as_edit, &self, as_schema, &schema))
-        return NULL;
-    RETURN_NONE_AFTER(self, pcow_edit_conform(self->edit, schema, &error));
+    const struct ArrowSchema *schema = get_schema(in, "schema");
+    RUN(self, pcow_edit_conform, self->on->edit, schema);
 }
 
 FUNCTION(edit_drop_metadata) {
-    handle *self;
-    const char *key;
-    if (!PyArg_ParseTuple(args, "O&s", as_edit, &self, &key))
-        return NULL;
-    RETURN_NONE_AFTER(self, pcow_edit_drop_metadata(self->edit, key, &error));
+    const char *key = get_text(required(in), "key");
+    RUN(self, pcow_edit_drop_metadata, self->on->edit, key);
 }
 
 /* With no path, it only plans. */
 FUNCTION(edit_save) {
-    handle *self;
-    const char *path;
-    listener call = {0};
-    if (!PyArg_ParseTuple(args, "O&O&O&", as_edit, &self, as_text, &path, as_listener, &call) ||
-        !handle_claim(self))
-        return NULL;
+    const char *path = get_path(required(in), "path");
+    const pcow_run_options *run = get_run_options(self);
     pcow_edit_report *report = NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = path ? pcow_edit_save(self->edit, path, &call.run, &report, &error)
-                              : pcow_edit_plan(self->edit, &call.run, &report, &error));
-    self->is_busy = false;
-    PyObject *result =
-        listener_succeeded(&call, status, &error) ? record_of(&edit_report_type, report) : NULL;
+    if (path ? RUN(self, pcow_edit_save, self->on->edit, path, run, &report)
+             : RUN(self, pcow_edit_plan, self->on->edit, run, &report))
+        self->result = record_of(&edit_report_type, report);
     pcow_edit_report_free(report);
-    return result;
 }
 
 static pcow_status write_memory(void *context, const void *data, size_t size,
@@ -134,48 +82,24 @@ static pcow_status write_memory(void *context, const void *data, size_t size,
     return fwrite(data, 1, size, context) == size ? PCOW_OK : PCOW_NO_MEMORY;
 }
 
-static bool write_to(FILE *memory, handle *self, listener *call) {
-    if (!handle_claim(self))
-        return false;
-    const pcow_sink sink = {.struct_size = sizeof sink, .context = memory, .write = write_memory};
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_edit_write(self->edit, &sink, &call->run, NULL, &error));
-    self->is_busy = false;
-    return listener_succeeded(call, status, &error);
-}
-
 FUNCTION(edit_to_bytes) {
-    handle *self;
-    listener call = {0};
-    if (!PyArg_ParseTuple(args, "O&O&", as_edit, &self, as_listener, &call))
-        return NULL;
+    const pcow_run_options *run = get_run_options(self);
     char *data = NULL;
     size_t size = 0;
     FILE *memory = open_memstream(&data, &size);
-    if (!memory)
-        return PyErr_NoMemory();
-    const bool is_written = write_to(memory, self, &call);
-    const bool is_whole = fclose(memory) == 0 && data;
-    PyObject *result = NULL;
-    if (is_written)
-        result = is_whole ? PyBytes_FromStringAndSize(data, (Py_ssize_t)size) : PyErr_NoMemory();
+    const pcow_sink sink = {.struct_size = sizeof sink, .context = memory, .write = write_memory};
+    const bool has_failed = memory && !RUN(self, pcow_edit_write, self->on->edit, &sink, run, NULL);
+    const bool is_whole = memory && fclose(memory) == 0 && data;
+    if (!has_failed)
+        self->result =
+            is_whole ? PyBytes_FromStringAndSize(data, (Py_ssize_t)size) : PyErr_NoMemory();
     free(data);
-    return result;
 }
 
-PyMethodDef edit_methods[] = {METHOD(edit_new),
-                              METHOD(edit_update),
-                              METHOD(edit_delete),
-                              METHOD(edit_take_after),
-                              METHOD(edit_append),
-                              METHOD(edit_add_columns),
-                              METHOD(edit_replace_columns),
-                              METHOD(edit_drop_columns),
-                              METHOD(edit_rename_columns),
-                              METHOD(edit_set_field_ids),
-                              METHOD(edit_conform),
-                              METHOD(edit_drop_metadata),
-                              METHOD(edit_save),
-                              METHOD(edit_to_bytes),
-                              {0}};
+PyMethodDef edit_methods[] = {METHOD(edit_new),           METHOD(edit_update),
+                              METHOD(edit_delete),        METHOD(edit_take_after),
+                              METHOD(edit_append),        METHOD(edit_put_columns),
+                              METHOD(edit_drop_columns),  METHOD(edit_rename_columns),
+                              METHOD(edit_set_field_ids), METHOD(edit_conform),
+                              METHOD(edit_drop_metadata), METHOD(edit_save),
+                              METHOD(edit_to_bytes),      {0}};

@@ -1,21 +1,16 @@
 #include "errors.h"
 
 PyObject *exception_of(const pcow_error *error) {
-    PyObject *module = PyImport_ImportModule("parquet_cow.errors");
-    if (!module)
-        return NULL;
     char line[sizeof *error + 256];
-    PyObject *exception = PyObject_CallMethod(
-        module, "_from_native", "iyyyiyLL", (int)error->status,
-        pcow_error_format(error, line, sizeof line), error->message, error->file,
-        (int)error->row_group, error->column, (long long)error->page, (long long)error->batch_row);
-    Py_DECREF(module);
-    return exception;
+    return PyObject_CallMethod(module_of("parquet_cow.errors"), "_from_native", "iyyyiyLL",
+                               (int)error->status, pcow_error_format(error, line, sizeof line),
+                               error->message, error->file, (int)error->row_group, error->column,
+                               (long long)error->page, (long long)error->batch_row);
 }
 
 bool error_of(PyObject *exception, pcow_error *error) {
-    PyObject *module = PyImport_ImportModule("parquet_cow.errors");
-    PyObject *parts = module ? PyObject_CallMethod(module, "_to_native", "O", exception) : NULL;
+    PyObject *parts =
+        PyObject_CallMethod(module_of("parquet_cow.errors"), "_to_native", "O", exception);
     int status, row_group;
     long long page, batch_row;
     const char *message, *file, *column;
@@ -29,20 +24,12 @@ bool error_of(PyObject *exception, pcow_error *error) {
         snprintf(error->column, sizeof error->column, "%s", column);
     }
     Py_XDECREF(parts);
-    Py_XDECREF(module);
     return is_ours;
 }
 
-bool succeeded(pcow_status status, const pcow_error *error) {
-    if (status == PCOW_OK)
-        return true;
+void raise_error(const pcow_error *error) {
     PyObject *exception = exception_of(error);
     if (exception)
         PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
     Py_XDECREF(exception);
-    return false;
-}
-
-PyObject *none_or_raise(pcow_status status, const pcow_error *error) {
-    return succeeded(status, error) ? Py_NewRef(Py_None) : NULL;
 }

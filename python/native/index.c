@@ -1,100 +1,50 @@
 /* The calls of index.h. */
-#include "arguments.h"
 #include "records.h"
 #include "stream.h"
 
-#include <stdlib.h>
-
 FUNCTION(index_open) {
-    handle *self = handle_new(HANDLE_INDEX, args);
-    if (!self)
-        return NULL;
-    const char *directory;
-    TEXT_LIST(key);
+    const char *directory = get_path(required(in), "directory");
     pcow_index_options options = PCOW_INIT(pcow_index_options);
-    pcow_limits limits;
-    if (!PyArg_ParseTuple(args, "yO&O&O&O&", &directory, as_text_list, &key, as_bool,
-                          &options.rebuild, as_listener, &self->listener, as_limits, &limits)) {
-        Py_DECREF(self->capsule);
-        return NULL;
-    }
-    options.key = key.items;
-    options.key_count = key.count;
-    pcow_run_options run = self->listener.run;
-    run.limits = &limits;
-    options.run = &run;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_index_open(directory, &options, &self->index, &error));
-    return handle_opened(self, status, &error);
+    options.key = get_names(in, "key", &options.key_count);
+    options.rebuild = get_flag(in, "rebuild");
+    options.run = get_run_options(self);
+    RUN(self, pcow_index_open, directory, &options, &self->index);
 }
 
+/* With an edit, it replaces the file on which that was made. */
 FUNCTION(index_add) {
-    handle *self, *file;
-    TEXT_LIST(key);
+    const char *old_name = get_path(required(in), "old_name");
     pcow_index_file entry = PCOW_INIT(pcow_index_file);
-    if (!PyArg_ParseTuple(args, "O&(yzO&)O&", as_index, &self, &entry.name, &entry.version,
-                          as_text_list, &key, as_file, &file))
-        return NULL;
-    entry.key = key.items;
-    RETURN_NONE_AFTER(self, pcow_index_add(self->index, &entry, file->file, &error));
-}
-
-static PyObject *replace(handle *self, const char *old_name, const pcow_edit *edit,
-                         const pcow_index_file *entry, const pcow_file *file) {
-    RETURN_NONE_AFTER(self, pcow_index_replace(self->index, old_name, edit, entry, file, &error));
-}
-
-FUNCTION(index_replace) {
-    handle *self, *edit, *file;
-    const char *old_name;
-    TEXT_LIST(key);
-    pcow_index_file entry = PCOW_INIT(pcow_index_file);
-    if (!PyArg_ParseTuple(args, "O&yO&(yzO&)O&", as_index, &self, &old_name, as_edit, &edit,
-                          &entry.name, &entry.version, as_text_list, &key, as_file, &file) ||
-        !handle_claim(edit))
-        return NULL;
-    entry.key = key.items;
-    PyObject *result = replace(self, old_name, edit->edit, &entry, file->file);
-    edit->is_busy = false;
-    return result;
+    entry.name = get_path(required(in), "name");
+    entry.version = get_text(in, "version");
+    entry.key = get_other_names(in, "key", get_count(in, "key_width"));
+    const pcow_edit *edit = get_handle(self, "edit", "Edit")->edit;
+    const pcow_file *file = get_handle(self, "file", "File")->file;
+    if (edit)
+        RUN(self, pcow_index_replace, self->on->index, old_name, edit, &entry, file);
+    else
+        RUN(self, pcow_index_add, self->on->index, &entry, file);
 }
 
 FUNCTION(index_remove) {
-    handle *self;
-    const char *name;
-    if (!PyArg_ParseTuple(args, "O&y", as_index, &self, &name))
-        return NULL;
-    RETURN_NONE_AFTER(self, pcow_index_remove(self->index, name, &error));
+    const char *name = get_path(required(in), "name");
+    RUN(self, pcow_index_remove, self->on->index, name);
 }
 
 FUNCTION(index_commit) {
-    handle *self;
-    pcow_index_commit_options options = PCOW_INIT(pcow_index_commit_options);
-    if (!PyArg_ParseTuple(args, "O&O&", as_index, &self, as_bool, &options.erase))
-        return NULL;
-    RETURN_NONE_AFTER(self, pcow_index_commit(self->index, &options, &error));
+    const pcow_index_commit_options options = {sizeof options, .erase = get_flag(in, "erase")};
+    RUN(self, pcow_index_commit, self->on->index, &options);
 }
 
 FUNCTION(index_verify) {
-    handle *self;
-    if (!PyArg_ParseTuple(args, "O&", as_index, &self))
-        return NULL;
-    RETURN_NONE_AFTER(self, pcow_index_verify(self->index, &error));
+    RUN(self, pcow_index_verify, self->on->index);
 }
 
 FUNCTION(index_describe) {
-    handle *self;
-    if (!PyArg_ParseTuple(args, "O&", as_index, &self) || !handle_claim(self))
-        return NULL;
     pcow_index_info *info = NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_index_describe(self->index, &info, &error));
-    PyObject *result =
-        handle_succeeded(self, status, &error) ? record_of(&index_info_type, info) : NULL;
+    if (RUN(self, pcow_index_describe, self->on->index, &info))
+        self->result = record_of(&index_info_type, info);
     pcow_index_info_free(info);
-    return result;
 }
 
 /* Candidates wait here, so that the GIL is taken once for many: two rows, then a name. */
@@ -152,33 +102,22 @@ static pcow_status on_candidate(void *context, const pcow_candidate *candidate,
     return PCOW_OK;
 }
 
-static bool look_up(handle *self, struct ArrowArrayStream *batch, candidates *found) {
-    if (!handle_claim(self))
-        return false;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_index_lookup(self->index, batch, NULL, on_candidate, found, &error));
-    hand_over(found, NULL, NULL);
-    return handle_succeeded(self, status, &error);
+static pcow_status look_up(pcow_index *index, struct ArrowArrayStream *keys, candidates *found,
+                           pcow_error *error) {
+    const pcow_status status = pcow_index_lookup(index, keys, NULL, on_candidate, found, error);
+    return status == PCOW_OK ? hand_over(found, NULL, NULL) : status;
 }
 
 FUNCTION(index_lookup) {
-    handle *self;
-    struct ArrowArrayStream *batch;
-    if (!PyArg_ParseTuple(args, "O&O&", as_index, &self, as_stream, &batch))
-        return NULL;
-    candidates *found = malloc(sizeof *found);
+    struct ArrowArrayStream *keys = get_stream(in, "keys");
+    candidates *found = keep_zeros(in, 1, sizeof *found);
     if (!found)
-        return PyErr_NoMemory();
-    found->listener = &self->listener;
-    found->size = 0;
-    PyObject *by_file = found->by_file = PyDict_New();
-    if (by_file && !look_up(self, batch, found))
-        Py_CLEAR(by_file);
-    free(found);
-    return by_file;
+        return;
+    found->listener = self->listener;
+    found->by_file = self->result = PyDict_New();
+    RUN(self, look_up, self->on->index, keys, found);
 }
 
-PyMethodDef index_methods[] = {METHOD(index_open),     METHOD(index_add),    METHOD(index_replace),
-                               METHOD(index_remove),   METHOD(index_commit), METHOD(index_verify),
-                               METHOD(index_describe), METHOD(index_lookup), {0}};
+PyMethodDef index_methods[] = {
+    METHOD(index_open),   METHOD(index_add),      METHOD(index_remove), METHOD(index_commit),
+    METHOD(index_verify), METHOD(index_describe), METHOD(index_lookup), {0}};

@@ -22,22 +22,22 @@ static pcow_status on_progress(void *context, const char *stage, uint64_t done, 
     listener *self = context;
     if (self->type)
         return PCOW_CANCELLED;
-    if (self->progress == Py_None && !is_time_to_look(self))
+    if (!self->progress && !is_time_to_look(self))
         return PCOW_OK;
     const PyGILState_STATE state = PyGILState_Ensure();
-    if (PyErr_CheckSignals() == 0 && self->progress != Py_None)
+    if (PyErr_CheckSignals() == 0 && self->progress)
         Py_DecRef(PyObject_CallFunction(self->progress, "sKK", stage, (unsigned long long)done,
                                         (unsigned long long)total));
     return listener_leave(self, state);
 }
 
-void listener_init(listener *self, size_t threads, PyObject *progress, pcow_storage *storage) {
+void listener_init(listener *self, PyObject *progress) {
     self->progress = progress;
+    self->limits.struct_size = sizeof self->limits;
     self->run = (pcow_run_options){.struct_size = sizeof self->run,
                                    .progress = on_progress,
                                    .progress_context = self,
-                                   .threads = threads,
-                                   .storage = storage};
+                                   .limits = &self->limits};
 }
 
 pcow_status listener_leave(listener *self, PyGILState_STATE state) {
@@ -68,28 +68,20 @@ pcow_status listener_answer(listener *self, PyGILState_STATE state, pcow_error *
     return error->status;
 }
 
-void listener_note(void *context, const char *note) {
-    listener *self = context;
-    const PyGILState_STATE state = PyGILState_Ensure();
-    Py_DecRef(PyObject_CallFunction(self->note, "y", note));
-    listener_leave(self, state);
-}
-
 bool listener_succeeded(listener *self, pcow_status status, const pcow_error *error) {
-    if (!self->type && status != PCOW_OK && self->refusal &&
-        memcmp(error, &self->refused, sizeof *error) == 0) {
+    if (self->type)
+        PyErr_Restore(self->type, self->value, self->traceback);
+    else if (status == PCOW_OK)
+        return true;
+    else if (self->refusal && memcmp(error, &self->refused, sizeof *error) == 0)
         PyErr_SetObject((PyObject *)Py_TYPE(self->refusal), self->refusal);
-        return false;
-    }
-    if (!self->type)
-        return succeeded(status, error);
-    PyErr_Restore(self->type, self->value, self->traceback);
+    else
+        raise_error(error);
     self->type = self->value = self->traceback = NULL;
     return false;
 }
 
 void listener_clear(listener *self) {
-    Py_CLEAR(self->table);
     Py_CLEAR(self->refusal);
     Py_CLEAR(self->type);
     Py_CLEAR(self->value);

@@ -7,17 +7,16 @@
 
 typedef struct listener {
     pcow_run_options run; /* points to this listener */
-    PyObject *progress;   /* borrowed; may be None */
-    PyObject *note;       /* borrowed */
-    int64_t next_look;    /* when to look for signals again, in milliseconds */
+    pcow_limits limits;
+    PyObject *progress; /* borrowed; may be NULL */
+    int64_t next_look;  /* when to look for signals again, in milliseconds */
     PyObject *type, *value, *traceback;
-    PyObject *table;    /* owns a table format, if there is one */
-    PyObject *refusal;  /* the last parquet_cow.Error that it raised */
+    PyObject *refusal;  /* the last parquet_cow.Error that a callback raised */
     pcow_error refused; /* what the library was told of that */
 } listener;
 
 /* Sets a zeroed listener up where it is to stay. */
-void listener_init(listener *self, size_t threads, PyObject *progress, pcow_storage *storage);
+void listener_init(listener *self, PyObject *progress);
 
 /* Ends a callback that began with PyGILState_Ensure. Keeps the first exception that was set, and
  * returns what the callback should. */
@@ -25,8 +24,6 @@ pcow_status listener_leave(listener *self, PyGILState_STATE state);
 
 /* The same, but a parquet_cow.Error goes to the library, which may deal with it. */
 pcow_status listener_answer(listener *self, PyGILState_STATE state, pcow_error *error);
-
-void listener_note(void *self, const char *note);
 
 /* After the call: raises what a callback raised, or else any error. */
 bool listener_succeeded(listener *self, pcow_status status, const pcow_error *error);

@@ -15,7 +15,7 @@ bool append_new(PyObject *list, PyObject *item) {
     return appended;
 }
 
-static PyObject *fields_of(const record_type *type, const void *record) {
+static PyObject *values_of(const record_type *type, const void *record) {
     PyObject *fields = PyDict_New();
     for (const record_field *field = type->fields; fields && field->name; field++) {
         PyObject *value = field->read(field, record);
@@ -26,19 +26,11 @@ static PyObject *fields_of(const record_type *type, const void *record) {
     return fields;
 }
 
-static PyObject *class_of(const record_type *type) {
-    /* The package imports these modules, and a look at sys.modules is quicker than an import. */
-    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), type->module);
-    if (!module)
-        return PyErr_Format(PyExc_ImportError, "%s is not loaded", type->module);
-    return PyObject_GetAttrString(module, type->name);
-}
-
 PyObject *record_of(const record_type *type, const void *record) {
     if (!record)
         Py_RETURN_NONE;
-    PyObject *fields = fields_of(type, record);
-    PyObject *class = fields ? class_of(type) : NULL;
+    PyObject *fields = values_of(type, record);
+    PyObject *class = fields ? class_of(type->module, type->name) : NULL;
     PyObject *nothing = class ? PyTuple_New(0) : NULL;
     PyObject *result = nothing ? PyObject_Call(class, nothing, fields) : NULL;
     Py_XDECREF(nothing);

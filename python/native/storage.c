@@ -1,21 +1,19 @@
 /* The calls of storage.h. */
-#include "arguments.h"
-#include "errors.h"
-#include "handle.h"
+#include "call.h"
 #include "records.h"
 
-/* The first argument of storage_new gives either four credentials, or why it has none. */
+/* The keyword "credentials" gives either four of them, or why it has none. */
 static pcow_status on_credentials(void *context, pcow_credentials *credentials, pcow_error *error) {
-    handle *self = context;
+    call *self = context;
     const PyGILState_STATE state = PyGILState_Ensure();
-    Py_CLEAR(self->lent);
-    self->lent = PyObject_CallNoArgs(PyTuple_GetItem(self->arguments, 0));
+    PyObject *given = PyObject_CallNoArgs(get_object(self->in, "credentials"));
+    given = fields_of(given, get_object(self->in, "lent")).object;
     const char *refusal = "the credentials callback gave no credentials";
-    if (self->lent && PyBytes_Check(self->lent))
-        refusal = PyBytes_AsString(self->lent);
-    else if (self->lent && PyArg_ParseTuple(self->lent, "sszL", &credentials->access_key_id,
-                                            &credentials->secret_access_key,
-                                            &credentials->session_token, &credentials->expires))
+    if (given && PyBytes_Check(given))
+        refusal = PyBytes_AsString(given);
+    else if (given && PyArg_ParseTuple(given, "sszL", &credentials->access_key_id,
+                                       &credentials->secret_access_key, &credentials->session_token,
+                                       &credentials->expires))
         refusal = NULL;
     if (refusal)
         (void)snprintf(error->message, sizeof error->message, "%s", refusal);
@@ -26,194 +24,114 @@ static pcow_status on_credentials(void *context, pcow_credentials *credentials, 
     return refusal ? PCOW_IO_ERROR : PCOW_OK;
 }
 
+/* "lent" is a list, to hold the latest credentials. */
 FUNCTION(storage_new) {
-    PyObject *credentials;
-    int addressing;
-    pcow_storage_options options = PCOW_INIT(pcow_storage_options);
-    if (!PyArg_ParseTuple(args, "OzzzzzzO&O&O&iO&zzz", &credentials, &options.endpoint,
-                          &options.region, &options.profile, &options.access_key_id,
-                          &options.secret_access_key, &options.session_token, as_text,
-                          &options.ca_file, as_size, &options.attempts, as_size,
-                          &options.connections, &addressing, as_bool, &options.anonymous,
-                          &options.encryption, &options.kms_key_id, &options.kms_bucket_key))
-        return NULL;
-    handle *self = handle_new(HANDLE_STORAGE, args);
-    if (!self)
-        return NULL;
-    options.addressing = (pcow_addressing)addressing;
-    options.credentials = credentials == Py_None ? NULL : on_credentials;
-    options.credentials_context = self;
-    pcow_error error;
-    return handle_opened(self, pcow_storage_new(&options, &self->storage, &error), &error);
+    const pcow_storage_options options = {
+        .struct_size = sizeof options,
+        .endpoint = get_text(in, "endpoint"),
+        .region = get_text(in, "region"),
+        .profile = get_text(in, "profile"),
+        .access_key_id = get_text(in, "access_key_id"),
+        .secret_access_key = get_text(in, "secret_access_key"),
+        .session_token = get_text(in, "session_token"),
+        .credentials = get_object(in, "credentials") ? on_credentials : NULL,
+        .credentials_context = self,
+        .ca_file = get_path(in, "ca_file"),
+        .attempts = get_count(in, "attempts"),
+        .connections = get_count(in, "connections"),
+        .addressing = (pcow_addressing)get_integer(in, "addressing"),
+        .anonymous = get_flag(in, "anonymous"),
+        .encryption = get_text(in, "encryption"),
+        .kms_key_id = get_text(in, "kms_key_id"),
+        .kms_bucket_key = get_text(in, "kms_bucket_key")};
+    RUN(self, pcow_storage_new, &options, &self->storage);
 }
 
 FUNCTION(storage_create) {
-    pcow_storage *storage;
-    const char *path, *data, *like;
-    Py_ssize_t size;
-    if (!PyArg_ParseTuple(args, "O&yy#O&", as_storage, &storage, &path, &data, &size, as_text,
-                          &like))
-        return NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_storage_create_like(storage, path, like, data, (size_t)size, &error));
-    return none_or_raise(status, &error);
-}
-
-static PyObject *with_model(pcow_status (*call)(const char *, const char *, pcow_error *),
-                            PyObject *args) {
-    const char *path, *like;
-    if (!PyArg_ParseTuple(args, "yO&", &path, as_text, &like))
-        return NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = call(path, like, &error));
-    return none_or_raise(status, &error);
+    size_t size;
+    const char *path = get_path(required(in), "path"), *like = get_path(in, "like");
+    const void *data = get_bytes(required(in), "data", &size);
+    RUN(self, pcow_storage_create_like, self->on->storage, path, like, data, size);
 }
 
 FUNCTION(storage_make_directory) {
-    return with_model(pcow_storage_make_directory, args);
+    const char *path = get_path(required(in), "path"), *like = get_path(in, "like");
+    RUN(self, pcow_storage_make_directory, path, like);
 }
 
 FUNCTION(storage_take_after) {
-    return with_model(pcow_storage_take_after, args);
-}
-
-typedef pcow_status path_call(pcow_storage *, const char *, pcow_error *);
-
-static PyObject *with_path(path_call *call, PyObject *args) {
-    pcow_storage *storage;
-    const char *path;
-    if (!PyArg_ParseTuple(args, "O&y", as_storage, &storage, &path))
-        return NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = call(storage, path, &error));
-    return none_or_raise(status, &error);
+    const char *path = get_path(required(in), "path"), *like = get_path(in, "like");
+    RUN(self, pcow_storage_take_after, path, like);
 }
 
 FUNCTION(storage_remove_directory) {
-    pcow_storage *storage;
-    const char *path;
-    if (!PyArg_ParseTuple(args, "O&y", as_storage, &storage, &path))
-        return NULL;
-    pcow_error error;
-    pcow_status status;
-    bool is_gone;
-    WITHOUT_GIL(status = pcow_storage_remove_directory(storage, path, &is_gone, &error));
-    return status == PCOW_OK ? PyBool_FromLong(is_gone) : none_or_raise(status, &error);
+    const char *path = get_path(required(in), "path");
+    bool is_gone = false;
+    if (RUN(self, pcow_storage_remove_directory, self->on->storage, path, &is_gone))
+        self->result = PyBool_FromLong(is_gone);
 }
 
 FUNCTION(storage_remove) {
-    return with_path(pcow_storage_remove, args);
+    const char *path = get_path(required(in), "path");
+    RUN(self, pcow_storage_remove, self->on->storage, path);
+}
+
+FUNCTION(storage_purge) {
+    const char *path = get_path(required(in), "path");
+    RUN(self, pcow_storage_purge, self->on->storage, path);
 }
 
 FUNCTION(storage_move) {
-    pcow_storage *storage;
-    const char *from, *to;
-    if (!PyArg_ParseTuple(args, "O&yy", as_storage, &storage, &from, &to))
-        return NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_storage_move(storage, from, to, &error));
-    return none_or_raise(status, &error);
-}
-
-static PyObject *start_of(const pcow_source *source, size_t most) {
-    const size_t size = source->size < most ? source->size : most;
-    PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size);
-    if (!bytes || size == 0)
-        return bytes;
-    char *out = PyBytes_AsString(bytes);
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = source->read(source->context, 0, size, out, &error));
-    if (status == PCOW_OK)
-        return bytes;
-    Py_DECREF(bytes);
-    return none_or_raise(status, &error);
+    const char *source = get_path(required(in), "source"), *path = get_path(required(in), "path");
+    RUN(self, pcow_storage_move, self->on->storage, source, path);
 }
 
 FUNCTION(storage_read) {
-    pcow_storage *storage;
-    const char *path;
-    size_t most;
-    if (!PyArg_ParseTuple(args, "O&yO&", as_storage, &storage, &path, as_size, &most))
-        return NULL;
+    const char *path = get_path(required(in), "path");
+    const size_t most = get_count(in, "most");
     pcow_source source = PCOW_INIT(pcow_source);
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_storage_open(storage, path, &source, &error));
-    if (status != PCOW_OK)
-        return none_or_raise(status, &error);
-    PyObject *bytes = start_of(&source, most);
+    if (!RUN(self, pcow_storage_open, self->on->storage, path, &source))
+        return;
+    const size_t size = Py_MIN(source.size, most);
+    self->result = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size);
+    char *out = self->result ? PyBytes_AsString(self->result) : NULL;
+    if (size > 0)
+        RUN(self, source.read, source.context, 0, size, out);
     source.close(source.context);
-    return bytes;
 }
 
-typedef struct listing {
-    listener listener;
-    PyObject *found;
-} listing;
-
-static pcow_status on_object(void *context, const pcow_object *object, pcow_error *error) {
-    (void)error;
-    listing *self = context;
+static pcow_status on_object(void *self, const pcow_object *object, pcow_error *Py_UNUSED(error)) {
     const PyGILState_STATE state = PyGILState_Ensure();
-    append_new(self->found, Py_BuildValue("NKNN", text_of(object->path), object->size,
-                                          text_of(object->etag), text_of(object->version_id)));
-    return listener_leave(&self->listener, state);
-}
-
-static PyObject *listed(listing *self, pcow_status status, const pcow_error *error) {
-    if (!listener_succeeded(&self->listener, status, error))
-        Py_CLEAR(self->found);
-    return self->found;
+    return call_collect(self, state,
+                        Py_BuildValue("NKNN", text_of(object->path), object->size,
+                                      text_of(object->etag), text_of(object->version_id)));
 }
 
 FUNCTION(storage_list) {
-    pcow_storage *storage;
-    const char *prefix;
-    bool is_shallow;
-    listing self = {0};
-    if (!PyArg_ParseTuple(args, "O&yO&", as_storage, &storage, &prefix, as_bool, &is_shallow) ||
-        !(self.found = PyList_New(0)))
-        return NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = pcow_storage_list(storage, prefix, is_shallow, on_object, &self, &error));
-    return listed(&self, status, &error);
+    const char *path = get_path(required(in), "path");
+    const bool is_shallow = get_flag(in, "is_shallow");
+    self->result = PyList_New(0);
+    RUN(self, pcow_storage_list, self->on->storage, path, is_shallow, on_object, self);
 }
 
 typedef pcow_status lister(pcow_storage *, const char *, pcow_object_fn, void *, pcow_error *);
 
-static PyObject *list_with(lister *call, PyObject *args) {
-    pcow_storage *storage;
-    const char *path;
-    listing self = {0};
-    if (!PyArg_ParseTuple(args, "O&y", as_storage, &storage, &path) ||
-        !(self.found = PyList_New(0)))
-        return NULL;
-    pcow_error error;
-    pcow_status status;
-    WITHOUT_GIL(status = call(storage, path, on_object, &self, &error));
-    return listed(&self, status, &error);
+static void list_with(call *self, lister *function) {
+    const char *path = get_path(required(self->in), "path");
+    self->result = PyList_New(0);
+    RUN(self, function, self->on->storage, path, on_object, self);
 }
 
 FUNCTION(storage_stat) {
-    return list_with(pcow_storage_stat, args);
+    list_with(self, pcow_storage_stat);
 }
 
 FUNCTION(storage_old_versions) {
-    return list_with(pcow_storage_old_versions, args);
+    list_with(self, pcow_storage_old_versions);
 }
 
 FUNCTION(storage_uploads) {
-    return list_with(pcow_storage_uploads, args);
-}
-
-FUNCTION(storage_purge) {
-    return with_path(pcow_storage_purge, args);
+    list_with(self, pcow_storage_uploads);
 }
 
 PyMethodDef storage_methods[] = {METHOD(storage_new),

@@ -5,22 +5,24 @@
 static const char stream_name[] = "arrow_array_stream";
 static const char schema_name[] = "arrow_schema";
 
-static int is_unread(bool has_release) {
-    if (!has_release)
-        PyErr_SetString(PyExc_ValueError, "these rows have been read already");
-    return has_release;
+static void *unread(void *exported, bool has_release) {
+    return has_release ? exported
+                       : PyErr_Format(PyExc_ValueError, "these rows have been read already");
 }
 
-int as_stream(PyObject *capsule, void *out) {
-    struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, stream_name);
-    *(struct ArrowArrayStream **)out = stream;
-    return stream && is_unread(stream->release);
+static struct ArrowArrayStream *stream_in(PyObject *capsule) {
+    struct ArrowArrayStream *stream = capsule ? PyCapsule_GetPointer(capsule, stream_name) : NULL;
+    return stream ? unread(stream, stream->release) : NULL;
 }
 
-int as_schema(PyObject *capsule, void *out) {
-    struct ArrowSchema *schema = PyCapsule_GetPointer(capsule, schema_name);
-    *(struct ArrowSchema **)out = schema;
-    return schema && is_unread(schema->release);
+struct ArrowArrayStream *get_stream(fields from, const char *name) {
+    return stream_in(get_converted(required(from), name, "export"));
+}
+
+struct ArrowSchema *get_schema(fields from, const char *name) {
+    PyObject *capsule = get_converted(required(from), name, "export_schema");
+    struct ArrowSchema *schema = capsule ? PyCapsule_GetPointer(capsule, schema_name) : NULL;
+    return schema ? unread(schema, schema->release) : NULL;
 }
 
 static void destroy_schema(PyObject *capsule) {
@@ -97,7 +99,7 @@ static void tied_release(struct ArrowArrayStream *stream) {
     stream->release = NULL;
 }
 
-PyObject *stream_capsule(struct ArrowArrayStream *stream, const handle *parent) {
+PyObject *stream_capsule(struct ArrowArrayStream *stream, const call *parent) {
     tied_stream *self = malloc(sizeof *self);
     if (!self) {
         stream->release(stream);
@@ -110,16 +112,16 @@ PyObject *stream_capsule(struct ArrowArrayStream *stream, const handle *parent) 
 }
 
 FUNCTION(stream_schema) {
-    struct ArrowArrayStream *stream;
-    if (!PyArg_ParseTuple(args, "O&", as_stream, &stream))
-        return NULL;
+    struct ArrowArrayStream *stream = stream_in(get_object(in, "stream"));
     struct ArrowSchema schema;
-    return stream->get_schema(stream, &schema) == 0 ? schema_capsule(&schema) : PyErr_NoMemory();
+    if (stream)
+        self->result =
+            stream->get_schema(stream, &schema) == 0 ? schema_capsule(&schema) : PyErr_NoMemory();
 }
 
 FUNCTION(stream_take) {
-    struct ArrowArrayStream *stream;
-    return PyArg_ParseTuple(args, "O&", as_stream, &stream) ? stream_move(stream) : NULL;
+    struct ArrowArrayStream *stream = stream_in(get_object(in, "stream"));
+    self->result = stream ? stream_move(stream) : NULL;
 }
 
 PyMethodDef stream_methods[] = {METHOD(stream_schema), METHOD(stream_take), {0}};

@@ -2,14 +2,14 @@
 #ifndef PCOW_PYTHON_STREAM_H
 #define PCOW_PYTHON_STREAM_H
 
-#include "handle.h"
+#include "call.h"
 
-/* Converters for "O&". What they give stays in its capsule, and has not been released. */
-int as_stream(PyObject *capsule, void *out);
-int as_schema(PyObject *capsule, void *out);
+/* What they give stays in its capsule, and has not been released. */
+struct ArrowArrayStream *get_stream(fields from, const char *name);
+struct ArrowSchema *get_schema(fields from, const char *name);
 
 /* These take what they are given, on failure too. The first keeps `parent` open. */
-PyObject *stream_capsule(struct ArrowArrayStream *stream, const handle *parent);
+PyObject *stream_capsule(struct ArrowArrayStream *stream, const call *parent);
 PyObject *stream_move(struct ArrowArrayStream *stream);
 PyObject *schema_capsule(struct ArrowSchema *schema);
 

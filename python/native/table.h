@@ -2,32 +2,35 @@
 #ifndef PCOW_PYTHON_TABLE_H
 #define PCOW_PYTHON_TABLE_H
 
-#include "arguments.h"
-#include "listener.h"
-
-enum { ANSWER_LISTS = 7 };
-
-/* What the library was lent by the latest call on the history. */
-typedef struct history_answer {
-    PyObject *result;
-    text_list lists[ANSWER_LISTS];
-    pcow_trace *traces;
-} history_answer;
+#include "call.h"
 
 typedef struct bound_format {
     pcow_table_format format;
     listener *listener;
-    PyObject *calls;
-    PyObject *listed, *placed; /* hold the text that the library was lent */
+    PyObject *object;
+    PyObject *listed, *answered; /* lists that own what the library was lent */
     pcow_table table;
-    void *arrays; /* of `table` */
-    history_answer answer;
 } bound_format;
 
-extern const pcow_table_history history_calls;
-void history_answer_free(history_answer *kept);
+/* The value named "table". The call keeps it, and what its methods raise. */
+const pcow_table_format *get_table(call *owner, fields from);
 
-/* `owner` keeps it until it is cleared, and keeps what its calls raise. NULL with an exception. */
-const pcow_table_format *table_format_of(PyObject *format, listener *owner);
+/* Lets the format call back into `running` through a capsule, until `end_loan`. */
+PyObject *lend(const bound_format *self, const void *running);
+void end_loan(PyObject *capsule);
+
+/* The other side: the keyword "running". */
+const void *get_running(call *self);
+
+extern const pcow_table_history history_calls;
+
+typedef struct question {
+    pcow_question kind;
+    pcow_texts items;
+    uint32_t *places;
+} question;
+
+question get_question(fields in);
+PyObject *answer_to(question asked);
 
 #endif

@@ -1,17 +1,24 @@
-"""Checks callers' arguments, and puts them in the forms that the extension takes."""
+"""The types of callers' arguments, and the checks of them that the extension leaves to Python.
+
+It calls these by name, with a value and what the caller knows that by.
+"""
 
 from __future__ import annotations
 
+import math
 import operator
 import os
+import sys
 from array import array
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta
+from typing import Any, TypeVar
 
-from parquet_cow.errors import InvalidArgumentError
+from parquet_cow.errors import BadBatchError, Error, InvalidArgumentError
 
 Path = str | os.PathLike[str]
 Columns = str | Iterable[str]
+Redact = Columns | Mapping[str, str | None] | None
 Progress = Callable[[str, int, int], object]
 """Hears the stage, and how much of its total is done. It cancels the call by raising."""
 
@@ -29,8 +36,14 @@ def instance(value: object, kind: type[_T], argument: str) -> _T:
     return value
 
 
-def optional_text(value: str | None, argument: str) -> str | None:
-    return None if value is None else instance(value, str, argument)
+def callback(value: object, argument: str) -> object:
+    if not callable(value):
+        raise wrong_type(argument, "callable", value)
+    return value
+
+
+def is_path(value: object, argument: str) -> bool:
+    return isinstance(value, str | os.PathLike)
 
 
 def count(value: int, argument: str) -> int:
@@ -41,48 +54,39 @@ def count(value: int, argument: str) -> int:
     return operator.index(value)
 
 
-def names(columns: Columns, argument: str = "key") -> tuple[bytes, ...]:
+def seconds(value: timedelta | float, argument: str) -> int:
+    """With -1 for no time, since the library takes 0 for its default."""
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise wrong_type(argument, "a timedelta or seconds", value)
+    if not value >= 0:
+        raise InvalidArgumentError(f"{argument} cannot be {value}")
+    return math.ceil(min(value, 2**62)) or -1
+
+
+def listed(items: Iterable[_T], argument: str, wanted: str = "a list") -> tuple[_T, ...]:
+    if isinstance(items, str | bytes) or not hasattr(items, "__iter__"):
+        raise wrong_type(argument, wanted, items)
+    return tuple(items)
+
+
+def names(columns: Columns, argument: str = "key") -> tuple[str, ...]:
     """One name stands for a list of one, and not for its letters."""
-    if isinstance(columns, bytes) or not isinstance(columns, Iterable):
-        raise wrong_type(argument, "a column's name or a list of them", columns)
-    listed = [columns] if isinstance(columns, str) else columns
-    return tuple(instance(name, str, f"each name in {argument}").encode() for name in listed)
+    given = [columns] if isinstance(columns, str) else columns
+    return listed(given, argument, "a column's name or a list of them")
 
 
-def optional_names(columns: Columns | None, argument: str) -> tuple[bytes, ...] | None:
-    return None if columns is None else names(columns, argument)
+def redaction(redact: Columns, argument: str) -> dict[str, tuple[str | None, ...]]:
+    if not (columns := names(redact, argument)):
+        raise InvalidArgumentError("redact names no column; leave it out to delete the rows")
+    values = tuple(redact.values()) if isinstance(redact, Mapping) else (None,) * len(columns)
+    return {"redact": columns, "redact's values": values}
 
 
-def other_names(columns: Columns | None, width: int, argument: str) -> tuple[bytes, ...] | None:
-    """Other names for a key of `width` columns. The library takes their count on trust."""
-    given = optional_names(columns, argument)
-    if given is not None and len(given) != width:
-        raise InvalidArgumentError(f"{len(given)} names were given for a key of {width}")
-    return given
-
-
-def path_bytes(path: Path, argument: str) -> bytes:
-    if not isinstance(path, str | bytes | os.PathLike):
-        raise wrong_type(argument, "a path", path)
-    return os.fsencode(path)
-
-
-def optional_path(path: Path | None, argument: str = "path") -> bytes | None:
-    return None if path is None else path_bytes(path, argument)
-
-
-def run_options(
-    threads: int, progress: Progress | None, storage: object = None
-) -> tuple[int, Progress | None, object]:
-    """`storage` is a capsule."""
-    if progress is not None and not callable(progress):
-        raise wrong_type("progress", "callable", progress)
-    return count(threads, "threads"), progress, storage
-
-
-def positions(rows: Iterable[int]) -> bytes:
+def integers(rows: Iterable[int], argument: str) -> bytes:
     """As int64 in the machine's order. NumPy's and pyarrow's arrays need no object for each row."""
-    refusal = "rows must be a list of integers, with no nulls"
+    refusal = f"{argument} must be a list of integers, with no nulls"
     if hasattr(rows, "__array__"):
         values = rows.__array__()
         if values.ndim != 1 or (values.size and values.dtype.kind not in "iu"):
@@ -92,3 +96,35 @@ def positions(rows: Iterable[int]) -> bytes:
         return array("q", iter(rows)).tobytes()
     except TypeError as error:
         raise TypeError(refusal) from error
+
+
+def _without_row_labels(batch: Any) -> Any:
+    """pandas exports an index with no name as a column, once the frame is filtered or sorted."""
+    pandas = sys.modules.get("pandas")
+    is_frame = pandas and isinstance(batch, pandas.DataFrame)
+    if not pandas or not is_frame or any(name is not None for name in batch.index.names):
+        return batch
+    frame = batch.copy(deep=False)
+    frame.index = pandas.RangeIndex(len(frame))
+    return frame
+
+
+def export(batch: object, argument: str) -> object:
+    """The capsule of a batch's stream. Its buffers are not copied."""
+    if not hasattr(batch, "__arrow_c_stream__"):
+        makers = "pyarrow, polars, DuckDB and pandas"
+        raise wrong_type(
+            argument, f"a table with __arrow_c_stream__, as those of {makers} are", batch
+        )
+    try:
+        return _without_row_labels(batch).__arrow_c_stream__()
+    except (Error, MemoryError):
+        raise
+    except Exception as error:
+        raise BadBatchError(f"cannot read {argument}: {error}") from error
+
+
+def export_schema(schema: object, argument: str) -> object:
+    if not hasattr(schema, "__arrow_c_schema__"):
+        raise wrong_type(argument, "a schema with __arrow_c_schema__, as pyarrow's is", schema)
+    return schema.__arrow_c_schema__()

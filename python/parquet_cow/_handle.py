@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-from parquet_cow._arguments import instance
 from parquet_cow.errors import InvalidArgumentError
 
 _Self = TypeVar("_Self", bound="Handle")
@@ -32,7 +31,3 @@ class Handle:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def _capsule_of(value: Handle, kind: type[Handle], argument: str) -> object:
-    return instance(value, kind, argument)._handle

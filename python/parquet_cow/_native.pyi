@@ -1,177 +1,87 @@
+"""Each function takes a handle, if it works on one, and keywords whose types it checks itself."""
+
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Literal
 
-from parquet_cow._arguments import Progress
-from parquet_cow.errors import Error
-from parquet_cow.info import FileInfo
-from parquet_cow.reports import (
-    AuditReport,
-    ChangeReport,
-    EditReport,
-    ForgetReport,
-    IndexInfo,
-    IndexState,
-    Location,
-    Positions,
-    Routes,
-    _Snapshot,
-)
-
-_Names: TypeAlias = tuple[bytes, ...]
-_Limits: TypeAlias = tuple[int, ...]
-_Run: TypeAlias = tuple[int, Progress | None, object]
-_Entry: TypeAlias = tuple[bytes, str | None, _Names | None]
-_Match: TypeAlias = tuple[_Names, _Names | None, str | None, str | None]
-_Destination: TypeAlias = tuple[bytes | None, bytes | None, bool]
+from parquet_cow import errors, info, reports
 
 version: str
 
-def storage_new(
-    credentials: Callable[[], tuple[str, str, str | None, int] | bytes] | None,
-    endpoint: str | None,
-    region: str | None,
-    profile: str | None,
-    access_key_id: str | None,
-    secret_access_key: str | None,
-    session_token: str | None,
-    ca_file: bytes | None,
-    attempts: int,
-    connections: int,
-    addressing: int,
-    anonymous: bool,
-    encryption: str | None,
-    kms_key_id: str | None,
-    kms_bucket_key: str | None,
-    /,
-) -> object: ...
-def storage_create(storage: object, path: bytes, data: bytes, like: bytes | None, /) -> None: ...
-def storage_make_directory(path: bytes, like: bytes | None, /) -> None: ...
-def storage_take_after(path: bytes, like: bytes | None, /) -> None: ...
-def storage_remove(storage: object, path: bytes, /) -> None: ...
-def storage_remove_directory(storage: object, path: bytes, /) -> bool: ...
-def storage_move(storage: object, path: bytes, to: bytes, /) -> None: ...
-def storage_read(storage: object, path: bytes, most: int, /) -> bytes: ...
+_Objects = Callable[..., list[tuple[str, int, str, str | None]]]
+_Handle = Callable[..., object]
+_Action = Callable[..., None]
+_Change = Callable[..., reports.ChangeReport]
+_States = Callable[..., tuple[reports.IndexState, ...]]
 
-_Object = tuple[str, int, str, str | None]
+storage_new: _Handle
+storage_create: _Action
+storage_make_directory: _Action
+storage_take_after: _Action
+storage_remove: _Action
+storage_remove_directory: Callable[..., bool]
+storage_move: _Action
+storage_read: Callable[..., bytes]
+storage_list: _Objects
+storage_stat: _Objects
+storage_uploads: _Objects
+storage_old_versions: _Objects
+storage_purge: _Action
 
-def storage_list(storage: object, prefix: bytes, is_shallow: bool, /) -> list[_Object]: ...
-def storage_stat(storage: object, path: bytes, /) -> list[_Object]: ...
-def storage_uploads(storage: object, path: bytes, /) -> list[_Object]: ...
-def storage_old_versions(storage: object, path: bytes, /) -> list[_Object]: ...
-def storage_purge(storage: object, path: bytes, /) -> None: ...
-def stream_schema(stream: object, /) -> object: ...
-def stream_take(stream: object, /) -> object: ...
-def file_open(path: bytes, storage: object, limits: _Limits, /) -> object: ...
-def file_from_bytes(data: bytes, name: bytes, limits: _Limits, /) -> object: ...
-def file_create(schema: object, codec: str, row_group_rows: int, page_rows: int, /) -> object: ...
-def file_schema(file: object, /) -> object: ...
-def file_describe(file: object, pages: bool, /) -> FileInfo: ...
-def file_read(
-    file: object, columns: _Names | None, rows: bytes | None, threads: int, fit_int96: bool, /
-) -> object: ...
-def file_check_calendar(file: object, columns: _Names | None, rows: bytes | None, /) -> None: ...
-def file_verify(file: object, run: _Run, /) -> list[Error]: ...
-def edit_new(file: object, /) -> object: ...
-def edit_update(edit: object, rows: bytes, batch: object, /) -> None: ...
-def edit_take_after(edit: object, like: bytes | None, /) -> None: ...
-def edit_delete(edit: object, rows: bytes, /) -> None: ...
-def edit_append(edit: object, batch: object, /) -> None: ...
-def edit_add_columns(edit: object, batch: object, /) -> None: ...
-def edit_replace_columns(edit: object, batch: object, /) -> None: ...
-def edit_drop_columns(edit: object, names: tuple[bytes, ...], /) -> None: ...
-def edit_rename_columns(
-    edit: object, names: tuple[bytes, ...], new_names: tuple[bytes, ...], /
-) -> None: ...
-def edit_drop_metadata(edit: object, key: str, /) -> None: ...
-def edit_set_field_ids(edit: object, schema: object, /) -> None: ...
-def edit_conform(edit: object, schema: object, /) -> None: ...
-def edit_save(edit: object, path: bytes | None, run: _Run, /) -> EditReport: ...
-def edit_to_bytes(edit: object, run: _Run, /) -> bytes: ...
-def index_open(
-    directory: bytes, key: _Names | None, rebuild: bool, run: _Run, limits: _Limits, /
-) -> object: ...
-def index_add(index: object, entry: _Entry, file: object, /) -> None: ...
-def index_replace(
-    index: object, old_name: bytes, edit: object, entry: _Entry, file: object, /
-) -> None: ...
-def index_remove(index: object, name: bytes, /) -> None: ...
-def index_commit(index: object, erase: bool, /) -> None: ...
-def index_lookup(
-    index: object, batch: object, /
-) -> dict[str, tuple[list[int], list[int | None]]]: ...
-def index_describe(index: object, /) -> IndexInfo: ...
-def index_verify(index: object, /) -> None: ...
-def dataset_open(
-    path: bytes | None,
-    files: _Names | None,
-    index_directory: bytes | None,
-    no_wait: bool,
-    note: Callable[[bytes], object],
-    run: _Run,
-    limits: _Limits,
-    table: object,
-    versions: _Names | None,
-    other_count: int,
-    /,
-) -> object: ...
-def dataset_list(dataset: object, /) -> list[str]: ...
-def dataset_update(
-    dataset: object,
-    batch: object,
-    match: _Match,
-    destination: _Destination,
-    remember_deletes: int,
-    is_shared: bool = False,
-    outcomes: bytes | None = None,
-    /,
-) -> ChangeReport: ...
+stream_schema: _Handle
+stream_take: _Handle
 
-dataset_upsert = dataset_update
-dataset_delete = dataset_update
+file_open: _Handle
+file_from_bytes: _Handle
+file_create: _Handle
+file_schema: _Handle
+file_describe: Callable[..., info.FileInfo]
+file_read: _Handle
+file_check_calendar: _Action
+file_verify: Callable[..., list[errors.Error]]
 
-def dataset_forget(dataset: object, subjects: object, request: object, /) -> ForgetReport: ...
-def dataset_ask(
-    dataset: object,
-    subjects: object,
-    request: object,
-    question: int,
-    items: _Names,
-    places: bytearray,
-    /,
-) -> None: ...
-def dataset_forget_finish(
-    dataset: object,
-    request: object,
-    receipts: _Names,
-    replaced: _Names,
-    subjects: int,
-    unmatched: int,
-    commit: object,
-    ask: object,
-    /,
-) -> ForgetReport: ...
-def mask_subjects(subjects: object, key: _Names, text: bytes, /) -> str: ...
-def dataset_apply(dataset: object, edit: object, /) -> ChangeReport: ...
-def dataset_audit(dataset: object, subjects: object, key: _Names, /) -> AuditReport: ...
-def dataset_get(dataset: object, batch: object, key: _Names, /) -> object: ...
-def dataset_locate(dataset: object, batch: object, key: _Names, /) -> list[Positions]: ...
-def dataset_recover(dataset: object, /) -> Literal["none", "undone", "finished"]: ...
-def dataset_index_build(dataset: object, key: _Names, /) -> tuple[IndexState, ...]: ...
-def dataset_index_status(dataset: object, key: _Names | None, /) -> tuple[IndexState, ...]: ...
-def dataset_index_lookup(dataset: object, batch: object, key: _Names, /) -> list[Location]: ...
-def dataset_snapshot(dataset: object, dry_run: bool, /) -> _Snapshot: ...
-def dataset_shard(
-    dataset: object, key: _Names, shard: int, count: int, work: int, /
-) -> tuple[IndexState, ...]: ...
-def dataset_route(
-    dataset: object, batch: object, key: _Names, key_in_batch: _Names | None, shards: int, /
-) -> Routes: ...
-def dataset_commit(
-    dataset: object,
-    versions: tuple[str, str | None],
-    names: _Names,
-    staged: tuple[bytes | None, ...],
-    deletes: bytes,
-    erase: bool,
-    /,
-) -> None: ...
+edit_new: _Handle
+edit_update: _Action
+edit_take_after: _Action
+edit_delete: _Action
+edit_append: _Action
+edit_put_columns: _Action
+edit_drop_columns: _Action
+edit_rename_columns: _Action
+edit_drop_metadata: _Action
+edit_set_field_ids: _Action
+edit_conform: _Action
+edit_save: Callable[..., reports.EditReport]
+edit_to_bytes: Callable[..., bytes]
+
+index_open: _Handle
+index_add: _Action
+index_remove: _Action
+index_commit: _Action
+index_lookup: Callable[..., dict[str, tuple[list[int], list[int | None]]]]
+index_describe: Callable[..., reports.IndexInfo]
+index_verify: _Action
+
+dataset_open: _Handle
+dataset_list: Callable[..., list[str]]
+dataset_update: _Change
+dataset_upsert: _Change
+dataset_delete: _Change
+dataset_apply: _Change
+dataset_get: _Handle
+dataset_locate: Callable[..., list[reports.Positions]]
+dataset_recover: Callable[..., Literal["none", "undone", "finished"]]
+dataset_index_build: _States
+dataset_index_status: _States
+dataset_index_lookup: Callable[..., list[reports.Location]]
+dataset_snapshot: Callable[..., reports._Snapshot]
+dataset_shard: _States
+dataset_route: Callable[..., reports.Routes]
+dataset_commit: _Action
+commit_holds_keys: Callable[..., bool]
+
+dataset_audit: Callable[..., reports.AuditReport]
+dataset_forget: Callable[..., reports.ForgetReport]
+dataset_forget_finish: Callable[..., reports.ForgetReport]
+dataset_ask: Callable[..., list[int]]
+taint_ask: Callable[..., list[int]]
+mask_subjects: Callable[..., str]

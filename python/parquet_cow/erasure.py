@@ -6,15 +6,14 @@ Each part calls `parquet_cow.forget` on its own files, and the driver then calls
 from __future__ import annotations
 
 import logging
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from parquet_cow import _native
-from parquet_cow._arguments import Columns, Path, names
-from parquet_cow.arrow import Batch, export
-from parquet_cow.dataset import Redact, Target, _erasure, _open
+from parquet_cow._arguments import Columns, Path, Redact, names
+from parquet_cow.arrow import Batch
+from parquet_cow.dataset import Target, _open
 from parquet_cow.errors import Error
 from parquet_cow.reports import ForgetReport
 
@@ -47,16 +46,7 @@ def finish(
 
     The report's `change` is empty, and only its receipt repeats the traces of the parts.
     """
-    return _native.dataset_forget_finish(
-        _open(target),
-        _erasure(key, redact, receipt, purge, dry_run=dry_run),
-        tuple(text.encode() for text in receipts),
-        tuple(map(os.fsencode, replaced)),
-        subjects,
-        subjects_unmatched,
-        commit,
-        ask,
-    )
+    return _native.dataset_forget_finish(_open(target), **locals())
 
 
 def ask(
@@ -69,12 +59,7 @@ def ask(
     redact: Redact = None,
 ) -> list[int]:
     """Answers a question of `finish`. A file is read as the table's if `target` lists it."""
-    places, texts = bytearray(4 * len(items)), tuple(map(os.fsencode, items))
-    request = _erasure(key, redact)
-    _native.dataset_ask(
-        _open(target), export(subjects, "subjects"), request, question, texts, places
-    )
-    return list(memoryview(places).cast("I"))
+    return _native.dataset_ask(_open(target), **locals())
 
 
 @contextmanager
@@ -91,9 +76,8 @@ def masked(
     def mask(text: str) -> str:
         data = text.replace("\0", " ").encode(errors="backslashreplace")
         with suppress(Error):
-            batch = None if subjects is None else export(subjects, "subjects")
-            return _native.mask_subjects(batch, columns, data)
-        return _native.mask_subjects(None, columns, data)
+            return _native.mask_subjects(subjects=subjects, key=columns, text=data)
+        return _native.mask_subjects(key=columns, text=data)
 
     def mask_record(record: logging.LogRecord) -> bool:
         if record.thread == thread:

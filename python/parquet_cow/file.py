@@ -6,26 +6,14 @@ from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from parquet_cow import _native
-from parquet_cow._arguments import (
-    Columns,
-    Path,
-    Progress,
-    count,
-    instance,
-    names,
-    optional_names,
-    path_bytes,
-    positions,
-    run_options,
-    wrong_type,
-)
-from parquet_cow._handle import Handle, _capsule_of
-from parquet_cow.arrow import ArrowSchema, Batch, Rows, Schema, export, export_schema
+from parquet_cow._arguments import Columns, Path, Progress, instance, wrong_type
+from parquet_cow._handle import Handle
+from parquet_cow.arrow import ArrowSchema, Batch, Rows, Schema
 from parquet_cow.errors import Error
 from parquet_cow.info import FileInfo
-from parquet_cow.limits import Limits, _numbers_of
+from parquet_cow.limits import Limits
 from parquet_cow.reports import EditReport
-from parquet_cow.storage import Storage, _handle_of
+from parquet_cow.storage import Storage
 
 Codec = Literal["snappy", "zstd", "lz4_raw", "gzip", "brotli", "none"]
 
@@ -40,10 +28,8 @@ class File(Handle):
     def __init__(
         self, path: Path, *, storage: Storage | None = None, limits: Limits | None = None
     ) -> None:
-        self._storage = _handle_of(storage)
-        super().__init__(
-            _native.file_open(path_bytes(path, "path"), self._storage, _numbers_of(limits))
-        )
+        super().__init__(_native.file_open(path=path, storage=storage, limits=limits))
+        self._storage = storage
 
     @classmethod
     def create(
@@ -56,14 +42,8 @@ class File(Handle):
         storage: Storage | None = None,
     ) -> File:
         """A file with no rows, in memory. To write a new table, append to it and save."""
-        columns = export_schema(schema)
-        handle = _native.file_create(
-            columns,
-            instance(codec, str, "codec"),
-            count(row_group_rows or 0, "row_group_rows"),
-            count(page_rows or 0, "page_rows"),
-        )
-        return cls._of(handle, storage)
+        sizes = {"row_group_rows": row_group_rows or 0, "page_rows": page_rows or 0}
+        return cls._of(_native.file_create(schema=schema, codec=codec, **sizes), storage)
 
     @classmethod
     def from_bytes(
@@ -75,18 +55,13 @@ class File(Handle):
         limits: Limits | None = None,
     ) -> File:
         """A file in memory. Errors call it `name`."""
-        return cls._of(
-            _native.file_from_bytes(
-                instance(data, bytes, "data"), path_bytes(name, "name"), _numbers_of(limits)
-            ),
-            storage,
-        )
+        return cls._of(_native.file_from_bytes(data=data, name=name, limits=limits), storage)
 
     @classmethod
     def _of(cls, handle: object, storage: Storage | None) -> File:
         file = cls.__new__(cls)
         Handle.__init__(file, handle)
-        file._storage = _handle_of(storage)
+        file._storage = None if storage is None else instance(storage, Storage, "storage")
         return file
 
     @property
@@ -96,7 +71,7 @@ class File(Handle):
 
     def describe(self, *, pages: bool = False) -> FileInfo:
         """What the footer says and, with `pages`, every page header."""
-        return _native.file_describe(self._handle, pages)
+        return _native.file_describe(self._handle, pages=pages)
 
     def read(
         self,
@@ -110,11 +85,7 @@ class File(Handle):
 
         With `fit_int96`, an INT96 column that nanoseconds cannot hold reads in microseconds.
         """
-        at = None if rows is None else positions(rows)
-        chosen = optional_names(columns, "columns")
-        return Rows(
-            _native.file_read(self._handle, chosen, at, count(threads, "threads"), fit_int96)
-        )
+        return Rows(_native.file_read(self._handle, **locals()))
 
     def check_calendar(
         self, columns: Columns | None = None, *, rows: Iterable[int] | None = None
@@ -123,12 +94,11 @@ class File(Handle):
 
         Such are early days in Spark's or Hive's legacy calendar. Other columns are not read.
         """
-        at = None if rows is None else positions(rows)
-        _native.file_check_calendar(self._handle, optional_names(columns, "columns"), at)
+        _native.file_check_calendar(self._handle, columns=columns, rows=rows, threads=1)
 
     def verify(self, *, threads: int = 0, progress: Progress | None = None) -> list[Error]:
         """Decodes every page, and lists where the metadata and the pages disagree."""
-        return _native.file_verify(self._handle, run_options(threads, progress))
+        return _native.file_verify(self._handle, threads=threads, progress=progress)
 
     def edit(self) -> Edit:
         """A new edit of this file, with no changes yet."""
@@ -144,61 +114,59 @@ class Edit(Handle):
     """
 
     def __init__(self, file: File) -> None:
-        super().__init__(_native.edit_new(_capsule_of(file, File, "file")))
+        super().__init__(_native.edit_new(file=file))
         self._storage = file._storage
 
     def update(self, rows: Iterable[int], values: Batch) -> None:
         """Sets the columns of `values` at each position. A single row goes to every position."""
-        _native.edit_update(self._handle, positions(rows), export(values, "values"))
+        _native.edit_update(self._handle, rows=rows, values=values)
 
     def delete(self, rows: Iterable[int]) -> None:
         """Removes rows, given in any order."""
-        _native.edit_delete(self._handle, positions(rows))
+        _native.edit_delete(self._handle, rows=rows)
 
     def append(self, rows: Batch) -> None:
         """Adds rows after the last. Columns that they lack are null."""
-        _native.edit_append(self._handle, export(rows, "rows"))
+        _native.edit_append(self._handle, rows=rows)
 
     def add_columns(self, values: Batch) -> None:
         """Adds columns after the last: a row for each row of the source, or one for all."""
-        _native.edit_add_columns(self._handle, export(values, "values"))
+        _native.edit_put_columns(self._handle, values=values)
 
     def replace_columns(self, values: Batch) -> None:
         """The same, each in the place of the column of its name, whose type may differ."""
-        _native.edit_replace_columns(self._handle, export(values, "values"))
+        _native.edit_put_columns(self._handle, values=values, replace=True)
 
     def drop_columns(self, columns: Columns) -> None:
         """Removes top-level columns."""
-        _native.edit_drop_columns(self._handle, names(columns, "columns"))
+        _native.edit_drop_columns(self._handle, columns=columns)
 
     def rename_columns(self, new_names: Mapping[str, str]) -> None:
         """Renames top-level columns all at once, so that they can swap their names."""
         if not isinstance(new_names, Mapping):
             raise wrong_type("new_names", "a mapping from old names to new", new_names)
-        old, new = names(new_names, "new_names"), names(new_names.values(), "new_names")
-        _native.edit_rename_columns(self._handle, old, new)
+        _native.edit_rename_columns(self._handle, old_names=new_names, new_names=new_names.values())
 
     def set_field_ids(self, schema: ArrowSchema) -> None:
         """Gives fields, at any depth, the `PARQUET:field_id` that they have in `schema`."""
-        _native.edit_set_field_ids(self._handle, export_schema(schema))
+        _native.edit_set_field_ids(self._handle, schema=schema)
 
     def conform(self, schema: ArrowSchema) -> None:
         """Makes the file one of a table with `schema`, which may have the keys of `table`."""
-        _native.edit_conform(self._handle, export_schema(schema))
+        _native.edit_conform(self._handle, schema=schema)
 
     def drop_metadata(self, key: str) -> None:
         """Removes an entry of the key-value metadata, if it is there."""
-        _native.edit_drop_metadata(self._handle, instance(key, str, "key"))
+        _native.edit_drop_metadata(self._handle, key=key)
 
     def plan(self, *, threads: int = 0, progress: Progress | None = None) -> EditReport:
         """Works out the new file and writes nothing."""
-        return _native.edit_save(self._handle, None, run_options(threads, progress))
+        return _native.edit_save(self._handle, threads=threads, progress=progress)
 
     def to_bytes(self, *, threads: int = 0, progress: Progress | None = None) -> bytes:
         """The new file, in memory."""
-        return _native.edit_to_bytes(self._handle, run_options(threads, progress))
+        return _native.edit_to_bytes(self._handle, threads=threads, progress=progress)
 
     def save(self, path: Path, *, threads: int = 0, progress: Progress | None = None) -> EditReport:
         """Writes the new file, all or nothing. `path` may be the source's own."""
-        run = run_options(threads, progress, self._storage)
-        return _native.edit_save(self._handle, path_bytes(path, "path"), run)
+        return _native.edit_save(self._handle, **locals(), storage=self._storage)

@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 from parquet_cow import _native
-from parquet_cow._arguments import (
-    Columns,
-    Path,
-    Progress,
-    optional_names,
-    optional_text,
-    other_names,
-    path_bytes,
-    run_options,
-)
-from parquet_cow._handle import Handle, _capsule_of
-from parquet_cow.arrow import Batch, export
+from parquet_cow._arguments import Columns, Path, Progress, names
+from parquet_cow._handle import Handle
+from parquet_cow.arrow import Batch
 from parquet_cow.errors import CorruptError, Error
 from parquet_cow.file import Edit, File
-from parquet_cow.limits import Limits, _numbers_of
+from parquet_cow.limits import Limits
 from parquet_cow.reports import Candidates, IndexInfo
-from parquet_cow.storage import Storage, _handle_of
+from parquet_cow.storage import Storage
 
 
 class Index(Handle):
@@ -41,20 +32,12 @@ class Index(Handle):
         storage: Storage | None = None,
         limits: Limits | None = None,
     ) -> None:
-        place = path_bytes(directory, "directory")
-        columns = optional_names(key, "key")
-        run = run_options(threads, progress, _handle_of(storage))
-        super().__init__(_native.index_open(place, columns, rebuild, run, _numbers_of(limits)))
-        self._key_width = len(self.describe().key if columns is None else columns)
-
-    def _entry(
-        self, name: Path, version: str | None, key: Columns | None
-    ) -> tuple[bytes, str | None, tuple[bytes, ...] | None]:
-        return (
-            path_bytes(name, "name"),
-            optional_text(version, "version"),
-            other_names(key, self._key_width, "key"),
+        columns = None if key is None else names(key)
+        settings = {"threads": threads, "progress": progress, "storage": storage, "limits": limits}
+        super().__init__(
+            _native.index_open(directory=directory, key=columns, rebuild=rebuild, **settings)
         )
+        self._key_width = len(self.describe().key if columns is None else columns)
 
     def add(
         self, name: Path, file: File, *, version: str | None = None, key: Columns | None = None
@@ -64,8 +47,7 @@ class Index(Handle):
         `version` is any text by which you will know that the file changed, and `key` is what this
         file calls the key's columns.
         """
-        entry = self._entry(name, version, key)
-        _native.index_add(self._handle, entry, _capsule_of(file, File, "file"))
+        _native.index_add(self._handle, **locals(), key_width=self._key_width)
 
     def replace(
         self,
@@ -81,27 +63,19 @@ class Index(Handle):
 
         This reads only the keys that are new.
         """
-        old = path_bytes(old_name, "old_name")
-        entry = self._entry(name, version, key)
-        _native.index_replace(
-            self._handle,
-            old,
-            _capsule_of(edit, Edit, "edit"),
-            entry,
-            _capsule_of(file, File, "file"),
-        )
+        _native.index_add(self._handle, **locals(), key_width=self._key_width)
 
     def remove(self, name: Path) -> None:
         """Takes a file out."""
-        _native.index_remove(self._handle, path_bytes(name, "name"))
+        _native.index_remove(self._handle, name=name)
 
     def commit(self, *, erase: bool = False) -> None:
         """Publishes the changes. With `erase`, no fingerprint of a row that is gone remains."""
-        _native.index_commit(self._handle, erase)
+        _native.index_commit(self._handle, erase=erase)
 
     def lookup(self, keys: Batch) -> dict[str, Candidates]:
         """By file, the rows that may hold the keys, in no particular order."""
-        found = _native.index_lookup(self._handle, export(keys, "keys"))
+        found = _native.index_lookup(self._handle, keys=keys)
         return {
             name: Candidates(batch_rows=batch_rows, rows=rows)
             for name, (batch_rows, rows) in found.items()

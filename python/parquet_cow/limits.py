@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
-
-from parquet_cow._arguments import count, instance
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,8 +17,3 @@ class Limits:
     """Leaf columns; the default is 500,000."""
     depth: int = 0
     """Of the schema; the default is 100, and the most 200."""
-
-
-def _numbers_of(limits: Limits | None) -> tuple[int, ...]:
-    given = Limits() if limits is None else instance(limits, Limits, "limits")
-    return tuple(count(number, name) for name, number in asdict(given).items())

@@ -19,7 +19,7 @@ from datetime import timedelta
 from typing import Any, Literal, get_args
 
 from parquet_cow import _native, dataset, erasure
-from parquet_cow._arguments import Columns, Path, names, optional_path
+from parquet_cow._arguments import Columns, Path, Redact, names, seconds
 from parquet_cow._tables import adapter
 from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.reports import (
@@ -29,8 +29,8 @@ from parquet_cow._tables.reports import (
     table_forget_report,
 )
 from parquet_cow._tables.store import path_of
-from parquet_cow.arrow import Batch, export
-from parquet_cow.dataset import Dataset, Redact
+from parquet_cow.arrow import Batch
+from parquet_cow.dataset import Dataset
 from parquet_cow.errors import InvalidArgumentError
 from parquet_cow.reports import ChangeReport, ForgetReport, IndexState, Routes, Trace, _Snapshot
 from parquet_cow.storage import Storage
@@ -106,7 +106,7 @@ class Request:
         for name in ("key", "key_in_batch", "redact"):
             given = getattr(self, name)
             if name == "key" or not isinstance(given, Mapping | None):
-                object.__setattr__(self, name, tuple(n.decode() for n in names(given, name)))
+                object.__setattr__(self, name, names(given, name))
 
 
 @dataclass
@@ -154,14 +154,15 @@ class Parts:
 
     def route(self, batch: Batch, shard_count: int) -> Routes:
         """Which files may hold the keys, by the index that has so many shards, or by none."""
-        request, handle = self.request, dataset._open(self.whole)
-        key, in_batch, _, op = dataset._match(request.key, request.key_in_batch, None, request.op)
-        return _native.dataset_route(handle, export(batch), key, in_batch, op, shard_count)
+        handle, options = dataset._open(self.whole), vars(self.request)
+        return _native.dataset_route(handle, changes=batch, shard_count=shard_count, **options)
 
     def shard(self, number: int, count: int, work: ShardWork) -> IndexState | None:
         """Holds a shard of the index against its files. None if the key needs no index."""
         handle, task = dataset._open(self.whole), get_args(ShardWork).index(work)
-        states = _native.dataset_shard(handle, names(self.request.key), number, count, task)
+        states = _native.dataset_shard(
+            handle, key=self.request.key, shard=number, shard_count=count, work=task
+        )
         return next(iter(states), None)
 
     def change(self, paths: Collection[str], batch: Batch) -> tuple[Staged, bytes]:
@@ -211,12 +212,13 @@ class Parts:
         )
 
     def _forget(self, part: Dataset, subjects: Batch, only: bool, values: bytes) -> ForgetReport:
-        request, stage = self.request, self.stage_directory
-        receipt = bool(request.receipt)
-        asked = dataset._erasure(
-            request.key, request.redact, receipt, False, None, stage, request.dry_run
-        )
-        return _native.dataset_forget(dataset._open(part), export(subjects), asked, only, values)
+        options = self._options | {"receipt": bool(self.request.receipt), "purge": False}
+        options |= {"only_row_values": only, "row_values": values}
+        return _native.dataset_forget(dataset._open(part), subjects=subjects, **options)
+
+    @property
+    def _options(self) -> dict[str, object]:
+        return vars(self.request) | {"stage_directory": self.stage_directory, "is_shared": True}
 
     def _part(self, paths: Collection[str]) -> Dataset:
         whole, own = self.whole, set(paths)
@@ -233,17 +235,8 @@ class Parts:
         )
 
     def _change(self, part: Dataset, batch: Batch, outcomes: bytes | None) -> ChangeReport:
-        request = self.request
-        call: Callable[..., ChangeReport] = getattr(_native, f"dataset_{request.operation}")
-        return call(
-            dataset._open(part),
-            export(batch),
-            dataset._match(request.key, request.key_in_batch, request.order_by, request.op),
-            dataset._destination(None, self.stage_directory, request.dry_run),
-            dataset._seconds(request.remember_deletes),
-            True,
-            outcomes,
-        )
+        call: Callable[..., ChangeReport] = getattr(_native, f"dataset_{self.request.operation}")
+        return call(dataset._open(part), changes=batch, outcomes=outcomes, **self._options)
 
 
 def _staged(part: Dataset, report: ChangeReport) -> Staged:
@@ -273,9 +266,9 @@ class Snapshot:
             raise InvalidArgumentError("parts are of a whole directory, and not a list of files")
         self._target, self._storage = target, target.storage or Storage()
         self._live: Collection[str | None] = ()
-        self._heeds = request.operation == "forget" or (
-            bool(request.order_by) and dataset._seconds(request.remember_deletes) >= 0
-        )
+        period = request.remember_deletes
+        remembers = period is None or seconds(period, "remember_deletes") > 0
+        self._heeds = request.operation == "forget" or (bool(request.order_by) and remembers)
         self.request, self._table, self._listed = request, None, target
         if isinstance(table := target.table, adapter.Adapter):
             table.list("redact" if request.redact is not None else request.operation)
@@ -287,7 +280,9 @@ class Snapshot:
         elif table:
             raise InvalidArgumentError("of tables, only Delta's and Iceberg's have parts")
         if self._heeds or not table:
-            self._seen = _native.dataset_snapshot(dataset._open(self._listed), request.dry_run)
+            self._seen = _native.dataset_snapshot(
+                dataset._open(self._listed), dry_run=request.dry_run
+            )
         self.parts = self._parts_of(self._table or self._seen)
 
     def _parts_of(self, seen: adapter.Part | _Snapshot) -> Parts:
@@ -363,11 +358,12 @@ class Snapshot:
         if files or deletes or erase or self._table:
             _native.dataset_commit(
                 dataset._open(self._listed),
-                (seen.version, seen.deletes_version if self._heeds else None),
-                tuple(os.fsencode(path.removeprefix(f"{seen.root}/")) for path in files),
-                tuple(map(optional_path, files.values())),
-                b"".join(deletes),
-                erase,
+                version=seen.version,
+                deletes_version=seen.deletes_version if self._heeds else None,
+                names=[path.removeprefix(f"{seen.root}/") for path in files],
+                staged_paths=files.values(),
+                deletes=b"".join(deletes),
+                erase=erase,
             )
 
     def finish_forget(
@@ -388,7 +384,7 @@ class Snapshot:
             return change.snapshot
 
         def ask(question: int, items: Sequence[str]) -> list[int]:
-            now = table or _native.dataset_snapshot(dataset._open(self._target), True)
+            now = table or _native.dataset_snapshot(dataset._open(self._target), dry_run=True)
             return answer(self._parts_of(now), question, items)
 
         rest = erasure.finish(

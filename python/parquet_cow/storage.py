@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from typing import Literal
 
 from parquet_cow import _native
-from parquet_cow._arguments import Path, instance, optional_path, path_bytes
+from parquet_cow._arguments import Path
 from parquet_cow.errors import InvalidArgumentError, StorageError
 
 _ADDRESSING = {"auto": 0, "path": 1, "host": 2}
@@ -71,29 +71,30 @@ class Storage:
 
     def stat(self, path: Path) -> StoredFile | None:
         """None unless a file is there."""
-        name = path_bytes(path, "path")
-        found = [] if name.endswith(b"/") else _native.storage_stat(self._handle, name)
+        found = (
+            [] if os.fsdecode(path).endswith("/") else _native.storage_stat(self._handle, path=path)
+        )
         return StoredFile(*found[0][:3]) if found else None
 
     def is_directory(self, path: Path) -> bool:
-        return bool(_native.storage_stat(self._handle, _folder(path)))
+        return bool(_native.storage_stat(self._handle, path=_folder(path)))
 
     def files(self, directory: Path) -> list[StoredFile]:
         """Those at any depth, by path. A directory that is missing has none."""
-        listed = _native.storage_list(self._handle, _folder(directory), False)
+        listed = _native.storage_list(self._handle, path=_folder(directory))
         return [StoredFile(*one[:3]) for one in listed if not one[0].endswith("/")]
 
     def directories(self, directory: Path) -> list[str]:
         """Those directly in it, in order."""
         folder = _folder(directory)
-        paths = {one[0] for one in _native.storage_list(self._handle, folder, True)}
-        return sorted(path[:-1] for path in paths - {os.fsdecode(folder)} if path.endswith("/"))
+        paths = {one[0] for one in _native.storage_list(self._handle, path=folder, is_shallow=True)}
+        return sorted(path[:-1] for path in paths - {folder} if path.endswith("/"))
 
     def read(self, path: Path, most: int | None = None) -> bytes:
         """A file, or its first bytes. Raises `FileNotFoundError` if it is missing."""
         size = sys.maxsize if most is None else most
         try:
-            return _native.storage_read(self._handle, path_bytes(path, "path"), size)
+            return _native.storage_read(self._handle, path=path, most=size)
         except StorageError as cause:
             if self.stat(path) is None:
                 raise FileNotFoundError(str(cause)) from cause
@@ -104,40 +105,39 @@ class Storage:
 
         Raises `ConflictError` if it exists. After a `CommitUnknownError` it may be there.
         """
-        model = optional_path(like, "like")
-        _native.storage_create(self._handle, path_bytes(path, "path"), data, model)
+        _native.storage_create(self._handle, path=path, data=data, like=like)
 
     def make_directory(self, path: Path, *, like: Path | None = None) -> None:
         """With its missing parents, where the storage has directories."""
-        _native.storage_make_directory(path_bytes(path, "path"), optional_path(like, "like"))
+        _native.storage_make_directory(path=path, like=like)
 
     def take_after(self, path: Path, like: Path | None) -> None:
         """Opens a local file, which another library has just written, to the readers of `like`."""
-        _native.storage_take_after(path_bytes(path, "path"), optional_path(like, "like"))
+        _native.storage_take_after(path=path, like=like)
 
     def move(self, source: Path, path: Path) -> None:
         """In place of any file at `path`. After a `CommitUnknownError` it may have moved."""
-        _native.storage_move(self._handle, path_bytes(source, "source"), path_bytes(path, "path"))
+        _native.storage_move(self._handle, source=source, path=path)
 
     def remove_directory(self, path: Path) -> bool:
         """Only if it is empty. Returns whether it is gone."""
-        return _native.storage_remove_directory(self._handle, path_bytes(path, "path"))
+        return _native.storage_remove_directory(self._handle, path=path)
 
     def remove(self, path: Path) -> None:
         """Removes a file, if it exists."""
-        _native.storage_remove(self._handle, path_bytes(path, "path"))
+        _native.storage_remove(self._handle, path=path)
 
     def old_versions(self, path: Path) -> list[OldVersion]:
         """Those that a bucket keeps at or below `path`. A local path has none."""
-        return _versions(_native.storage_old_versions(self._handle, path_bytes(path, "path")))
+        return _versions(_native.storage_old_versions(self._handle, path=path))
 
     def uploads(self, path: Path) -> list[OldVersion]:
         """The unfinished writes to `path`, or below it if it ends with a slash."""
-        return _versions(_native.storage_uploads(self._handle, path_bytes(path, "path")))
+        return _versions(_native.storage_uploads(self._handle, path=path))
 
     def purge(self, path: Path) -> None:
         """Removes for good all old versions and markers of deletes, at or below `path`."""
-        _native.storage_purge(self._handle, path_bytes(path, "path"))
+        _native.storage_purge(self._handle, path=path)
 
     @cached_property
     def _handle(self) -> object:
@@ -146,30 +146,19 @@ class Storage:
     def _open(self, new: Callable[..., object]) -> object:
         if self.addressing not in _ADDRESSING:
             raise InvalidArgumentError(f"addressing must be one of {', '.join(_ADDRESSING)}")
-        return new(
-            None if self.credentials is None else partial(_ask, self.credentials),
-            self.endpoint,
-            self.region,
-            self.profile,
-            self.access_key_id,
-            self.secret_access_key,
-            self.session_token,
-            optional_path(self.ca_file, "ca_file"),
-            self.attempts,
-            self.connections,
-            _ADDRESSING[self.addressing],
-            self.anonymous,
-            self.encryption,
-            self.kms_key_id,
-            None if self.kms_bucket_key is None else str(self.kms_bucket_key).lower(),
-        )
+        settings = self.__getstate__() | {"addressing": _ADDRESSING[self.addressing]}
+        if self.credentials is not None:
+            settings["credentials"] = partial(_ask, self.credentials)
+        if self.kms_bucket_key is not None:
+            settings["kms_bucket_key"] = str(self.kms_bucket_key).lower()
+        return new(**settings, lent=[])
 
     def __getstate__(self) -> dict[str, object]:
         return {setting.name: getattr(self, setting.name) for setting in fields(self)}
 
 
-def _folder(path: Path) -> bytes:
-    return path_bytes(path, "path").removesuffix(b"/") + b"/"
+def _folder(path: Path) -> str:
+    return os.fsdecode(path).removesuffix("/") + "/"
 
 
 def _versions(found: list[tuple[str, int, str, str | None]]) -> list[OldVersion]:
@@ -187,7 +176,3 @@ def _ask(callback: Callable[[], Credentials]) -> tuple[str, str, str | None, int
     except Exception as error:
         reason = f"the credentials callback raised {type(error).__name__}: {error}"
         return reason.encode(errors="replace")
-
-
-def _handle_of(storage: Storage | None) -> object:
-    return None if storage is None else instance(storage, Storage, "storage")._handle

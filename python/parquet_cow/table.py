@@ -9,10 +9,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
-from parquet_cow._arguments import Path, instance, path_bytes
-from parquet_cow.arrow import ArrowSchema, Batch, Rows, export, export_schema
+from parquet_cow import _native
+from parquet_cow._arguments import Path, instance
+from parquet_cow.arrow import ArrowSchema, Batch, Rows
 from parquet_cow.errors import InvalidArgumentError, UnsupportedError
 from parquet_cow.file import Codec
 from parquet_cow.reports import ChangeReport
@@ -59,7 +60,7 @@ class TableFile:
     """Only in a listing for "history", which the formats of this package are asked for."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Table:
     """A table at one moment."""
 
@@ -93,6 +94,7 @@ class TableFormat(ABC):
 
     is_part = False
     """It lists only some of the files, so no index is used and only data files are written."""
+    _history: Any = None
 
     @abstractmethod
     def list(self, operation: Operation) -> Table:
@@ -123,68 +125,26 @@ class TableFormat(ABC):
         """
 
 
-def _bytes(text: str | None) -> bytes | None:
-    return None if text is None else instance(text, str, "a text").encode(errors="surrogateescape")
+def _list(source: TableFormat, operation: int) -> dict[str, object]:
+    """The extension makes this call and the next through here."""
+    table = instance(source.list(get_args(Operation)[operation]), Table, "a listing")
+    if table.matching not in get_args(Matching):
+        raise InvalidArgumentError(f"matching must be one of {', '.join(get_args(Matching))}")
+    width = len(table.partition_fields)
+    for file in table.files:
+        if len(file.partition) != width:
+            raise InvalidArgumentError(f"{file.path}: its partition must have {width} values")
+    return vars(table) | {"matching": get_args(Matching).index(table.matching)}
 
 
-def _file(file: TableFile, width: int) -> tuple[object, ...]:
-    if len(file.partition) != width:
-        raise InvalidArgumentError(f"{file.path}: its partition must have {width} values")
-    path, partition = path_bytes(file.path, "a file's path"), tuple(map(_bytes, file.partition))
-    return (
-        path,
-        _bytes(file.version),
-        file.size,
-        partition,
-        file.has_deleted_rows,
-        file.is_superseded,
-    )
-
-
-class _Calls:
-    """A format's calls, in the forms that the extension gives and takes."""
-
-    def __init__(self, table: TableFormat) -> None:
-        if not isinstance(table, TableFormat):
-            raise TypeError(f"table must be a TableFormat, not {type(table).__name__}")
-        self._table, self.is_part = table, bool(table.is_part)
-
-    def list(self, operation: int) -> tuple[object, ...]:
-        table = instance(self._table.list(get_args(Operation)[operation]), Table, "a listing")
-        if table.matching not in get_args(Matching):
-            raise InvalidArgumentError(f"matching must be one of {', '.join(get_args(Matching))}")
-        return (
-            export_schema(table.schema),
-            table.shape,
-            table.codec,
-            tuple((_bytes(f.source), f.is_identity, f.is_current) for f in table.partition_fields),
-            tuple(_file(file, len(table.partition_fields)) for file in table.files),
-            get_args(Matching).index(table.matching),
-        )
-
-    def bounds(self, column: str) -> object:
-        bounds = self._table.bounds(column)
-        return None if bounds is None else export(bounds, "bounds")
-
-    def deleted_rows(self, file: int) -> object:
-        return export(self._table.deleted_rows(file), "deleted rows")
-
-    def partition(self, field: int, values: object) -> object:
-        return export(self._table.partition(field, Rows(values)), "a partition's texts")
-
-    def place(self, file: int, partition: tuple[str | None, ...]) -> bytes:
-        return path_bytes(self._table.place(None if file < 0 else file, partition), "a place")
-
-    def history(self, *arguments: object) -> object:
-        return self._table._history(*arguments)  # type: ignore[attr-defined]
-
-    def commit(
-        self, change: ChangeReport, matched: tuple[str, ...], holds: Callable[[TableFormat], bool]
-    ) -> tuple[bool, int, int, BaseException | None]:
-        """The library needs the numbers with a failure too, so the extension raises that."""
-        commit, failure = Commit(change, matched, holds), None
-        try:
-            self._table.commit(commit)
-        except BaseException as raised:
-            failure = raised
-        return commit.snapshot is not None, commit.snapshot or 0, commit.races_lost, failure
+def _commit(
+    source: TableFormat, change: ChangeReport, matched: tuple[str, ...], running: object
+) -> object:
+    """The library needs the numbers with a failure too, so the extension raises that."""
+    commit = Commit(change, matched, lambda t: _native.commit_holds_keys(running=running, table=t))
+    failure = None
+    try:
+        source.commit(commit)
+    except BaseException as raised:
+        failure = raised
+    return commit.snapshot is not None, commit.snapshot or 0, commit.races_lost, failure

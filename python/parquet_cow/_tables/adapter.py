@@ -208,21 +208,21 @@ class Adapter(Part):
             commit.snapshot, commit.races_lost = self.plan.committed, self.plan.races_lost
 
     @own_errors(())
-    def _history(self, step: str, flag: int, *taint: Any) -> object:
+    def _history(self, step: str, flag: int, *taint: Any) -> Answer:
         """The calls of history.h, as the extension makes them."""
         plan, past = self.plan, self._past
         if step == "prepare" or not past:
             if flag:
                 plan.check_purge()
-            return Answer(operation_id=plan.operation_id).encoded()
+            return Answer(operation_id=plan.operation_id)
         if step == "describe":
-            return Answer(metadata=past.metadata, directories=plan.other_directories).encoded()
-        key, held, gone, strays, doomed, ask = taint
-        found = past.taint(key, set(held), set(gone), set(strays), ask)
+            return Answer(metadata=past.metadata, directories=plan.other_directories)
+        key, held, gone, strays, doomed, running = taint
+        found = past.taint(key, set(held), set(gone), set(strays), running)
         if step == "judge":
-            return past.judge(found, doomed if flag else None).encoded()
+            return past.judge(found, doomed if flag else None)
         plan.operation = "forget"
-        return past.give_up(found).encoded()
+        return past.give_up(found)
 
     def part(self, numbers: Iterable[int]) -> Part:
         """Some files of the latest listing."""

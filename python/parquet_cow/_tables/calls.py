@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import pyarrow as pa
 
 from parquet_cow import dataset
-from parquet_cow._arguments import Columns, Path, Progress
+from parquet_cow._arguments import Columns, Path, Progress, Redact, export
 from parquet_cow._tables.adapter import Adapter
 from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.plan import Plan, Request
@@ -19,8 +19,8 @@ from parquet_cow._tables.reports import (
     table_forget_report,
     table_report,
 )
-from parquet_cow.arrow import Batch, Rows, export
-from parquet_cow.dataset import Dataset, Redact
+from parquet_cow.arrow import Batch, Rows
+from parquet_cow.dataset import Dataset
 from parquet_cow.erasure import masked
 from parquet_cow.limits import Limits
 from parquet_cow.reports import ChangeReport, IndexState

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from abc import ABC, abstractmethod
-from array import array
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from parquet_cow import _native
 from parquet_cow._tables.fields import Route, name_of
 from parquet_cow._tables.layout import DataFile
 from parquet_cow._tables.reports import TableTrace
@@ -16,14 +15,8 @@ from parquet_cow._tables.reports import TableTrace
 if TYPE_CHECKING:
     from parquet_cow._tables.plan import Plan
 
-# As pcow_question and pcow_trace_place number them.
+# As pcow_question numbers them.
 STATEMENT, REMARK, PARTITION = range(3)
-_PLACES = {"unchecked": 10} | {
-    name: number
-    for number, name in enumerate(
-        ("manifest", "snapshot", "metadata", "log", "checkpoint", "earlier_rows"), 16
-    )
-}
 
 
 @dataclass(frozen=True)
@@ -57,17 +50,6 @@ class Answer:
     to_rewrite: Iterable[str] = ()
     has_moved: bool = False
 
-    def encoded(self) -> tuple[object, ...]:
-        lists = (self.metadata, self.directories, self.unneeded, self.doubtful, self.to_rewrite)
-        paths, details = (t.path for t in self.traces), (t.detail for t in self.traces)
-        return (
-            tuple(tuple(t and os.fsencode(t) for t in some) for some in (*lists, paths, details)),
-            array("q", (_PLACES[trace.place] for trace in self.traces)).tobytes(),
-            array("q", self.snapshots).tobytes(),
-            self.operation_id and self.operation_id.encode(),
-            self.has_moved,
-        )
-
 
 class History(ABC):
     _plan: Plan
@@ -100,7 +82,7 @@ class History(ABC):
         held: Set[str],
         gone: Set[str],
         strays: Set[str],
-        ask: Callable[[int, tuple[bytes, ...], bytearray], None],
+        running: object,
     ) -> Taint:
         layout, known = self._plan.layout, dict[tuple[int, str], int]()
         routes = {name_of(route): route for route in layout.root.leaves()}
@@ -112,8 +94,8 @@ class History(ABC):
             asked = {(question, text) for text in texts if text}
             if new := [*asked - known.keys()]:
                 items = (text.replace("\0", " ").encode(errors="replace") for _, text in new)
-                ask(question, tuple(items), places := bytearray(4 * len(new)))
-                known.update(zip(new, memoryview(places).cast("I"), strict=True))
+                places = _native.taint_ask(running=running, question=question, items=items)
+                known.update(zip(new, places, strict=True))
             return {item[1] for item in asked if known[item]}
 
         def tells_by_partition(file: DataFile) -> bool:

@@ -11,7 +11,6 @@ from itertools import chain
 from typing import TypeVar
 
 from parquet_cow import _native
-from parquet_cow._arguments import optional_path
 from parquet_cow.errors import CommitUnknownError, ConflictError, StorageError, UnsupportedError
 from parquet_cow.file import Edit, File
 from parquet_cow.limits import Limits
@@ -80,7 +79,7 @@ class Store:
 
     def save(self, edit: Edit, path: str) -> EditReport:
         self.make_directory(os.path.dirname(path))
-        _native.edit_take_after(edit._handle, optional_path(self._model(path)))
+        _native.edit_take_after(edit._handle, like=self._model(path))
         return edit.save(path, threads=self.threads)
 
     def make_directory(self, path: str) -> None:

@@ -52,14 +52,15 @@ def _delta_table(path: str, options: Sequence[str]) -> Any:
         raise type(cause)(f"cannot open the Delta Lake table: {plain}") from cause
 
 
-def _open(name: str, catalog: str | None, options: Sequence[str]) -> tuple[bytes, object, object]:
+def _open(name: str, catalog: str | None, options: Sequence[str]) -> dict[str, object]:
     with own_errors(()):
         if catalog:
             table = _catalog(catalog, options).load_table(name)
             dataset = _load("parquet_cow.iceberg", "iceberg").dataset(table)
         else:
             dataset = _load("parquet_cow.delta", "delta").dataset(_delta_table(name, options))
-    return os.fsencode(dataset.path), dataset.storage._open(_command.storage_new), dataset.table
+    storage = dataset.storage._open(_command.storage_new)
+    return {"path": dataset.path, "storage": storage, "table": dataset.table}
 
 
 def _migrate(
@@ -112,7 +113,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        return _command.run(tuple(map(os.fsencode, words)), _open, _migrate)
+        return _command.run(words=words, open=_open, migrate=_migrate)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     finally:

@@ -21,13 +21,13 @@ def folder(tmp_path):
 
 
 def commit(folder, version, steps):
-    names = tuple(name.encode() for name, _ in steps)
-    staged = tuple(new and os.fsencode(folder.parent / new) for _, new in steps)
-    _native.dataset_commit(_open(folder), (version, None), names, staged, b"", False)
+    names = [name for name, _ in steps]
+    staged = [new and str(folder.parent / new) for _, new in steps]
+    _native.dataset_commit(_open(folder), version=version, names=names, staged_paths=staged)
 
 
 def version_of(folder):
-    return _native.dataset_snapshot(_open(folder), False).version
+    return _native.dataset_snapshot(_open(folder)).version
 
 
 def test_files_are_added_replaced_and_removed_together(folder):

@@ -7,7 +7,7 @@ import pytest
 from support import proxy
 
 import parquet_cow
-from parquet_cow import Credentials, Dataset, File, Storage, _native
+from parquet_cow import Credentials, Dataset, File, Storage
 
 
 @pytest.fixture
@@ -98,7 +98,7 @@ def write_by(call, bucket, storage):
     if call == "create":
         storage.create(path, b"text")
     elif call == "move":
-        _native.storage_move(storage._handle, source.encode(), path.encode())
+        storage.move(source, path)
     else:
         with parquet_cow.Index(bucket.url("new"), "id", storage=storage) as index:
             index.add(source, File(source, storage=storage))

@@ -112,5 +112,5 @@ def test_a_wrong_listing_is_refused(table):
     table.live = dict.fromkeys(table.live, ())
     with pytest.raises(parquet_cow.InvalidArgumentError, match="must have 1 values"):
         table.upsert(id=[1], v=[2])
-    with pytest.raises(TypeError, match="must be a TableFormat"):
+    with pytest.raises(TypeError, match="must be of type TableFormat"):
         parquet_cow.list_files(Dataset(table.folder, table="delta"))
