@@ -17,7 +17,7 @@ static pcow_forget_options get_forget_options(fields in) {
     options.key = get_names(required(in), "key", &options.key_count);
     const fields values = {get_converted(in, "redact", "redaction"), in.kept, false};
     options.redact = get_names(values, "redact", &options.redact_count);
-    options.redact_values = get_texts(values, "redact's values", &options.redact_count);
+    options.redact_values = get_texts(values, "the values in redact", &options.redact_count);
     options.receipt = get_flag(in, "receipt");
     if (get_converted(in, "receipt", "is_path") == Py_True)
         options.receipt_path = get_path(in, "receipt");

@@ -81,7 +81,7 @@ def redaction(redact: Columns, argument: str) -> dict[str, tuple[str | None, ...
     if not (columns := names(redact, argument)):
         raise InvalidArgumentError("redact names no column; leave it out to delete the rows")
     values = tuple(redact.values()) if isinstance(redact, Mapping) else (None,) * len(columns)
-    return {"redact": columns, "redact's values": values}
+    return {"redact": columns, "the values in redact": values}
 
 
 def integers(rows: Iterable[int], argument: str) -> bytes:
