@@ -1,8 +1,9 @@
-/* A command of pcow. main.c lists them all. */
+/* A command of pcow. program.c lists them all. */
 #ifndef PCOW_CLI_COMMAND_H
 #define PCOW_CLI_COMMAND_H
 
-#include "request.h"
+#include "session.h"
+#include "usage.h"
 
 typedef struct command {
     const char *name;    /* one word, or two */
@@ -13,7 +14,7 @@ typedef struct command {
     bool writes; /* success means that something may have changed on disk */
     /* Optional. Fails when the options do not go together, which is wrong usage. */
     pcow_status (*check)(const request *asked, pcow_error *error);
-    pcow_status (*run)(const request *asked, pcow_error *error);
+    pcow_status (*run)(session *s, pcow_error *error);
 } command;
 
 extern const command update_command;
@@ -28,5 +29,10 @@ extern const command index_status_command;
 extern const command index_lookup_command;
 extern const command recover_command;
 extern const command migrate_command;
+
+/* With a host, opens the table. With none, runs pcow-table with these arguments in place of this
+ * process if the request is for a table, and else does nothing. */
+pcow_status tables_prepare(const command *chosen, request *asked, char **arguments,
+                           pcow_error *error);
 
 #endif

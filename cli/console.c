@@ -13,7 +13,6 @@ enum { FIRST_PROGRESS_MICROSECONDS = 300000, NEXT_PROGRESS_MICROSECONDS = 100000
 
 static atomic_int caught_signal;
 static int output_errno;
-static bool is_incomplete;
 static atomic_bool may_have_committed;
 static struct {
     bool is_wanted;
@@ -47,7 +46,7 @@ static void on_fatal_message(const char *domain, GLogLevelFlags level, const cha
 
 void console_open(void) {
     caught_signal = output_errno = 0;
-    may_have_committed = is_incomplete = false;
+    may_have_committed = false;
 
     /* A data file that took the number of a closed stream would receive what is printed. */
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
@@ -68,22 +67,14 @@ void console_open(void) {
     progress.next_time = g_get_monotonic_time() + FIRST_PROGRESS_MICROSECONDS;
 }
 
-void console_mark_incomplete(void) {
-    is_incomplete = true;
-}
-
-bool console_is_incomplete(void) {
-    return is_incomplete;
-}
-
 static void clear_progress(void) {
     if (progress.is_shown)
         (void)fputs("\r\033[K", stderr);
     progress.is_shown = false;
 }
 
-static pcow_status show_progress(void *context, const char *stage, uint64_t done, uint64_t total,
-                                 pcow_error *error) {
+pcow_status console_progress(void *context, const char *stage, uint64_t done, uint64_t total,
+                             pcow_error *error) {
     (void)context, (void)error;
     if (g_str_equal(stage, "committing"))
         may_have_committed = true;
@@ -97,13 +88,6 @@ static pcow_status show_progress(void *context, const char *stage, uint64_t done
         progress.next_time = g_get_monotonic_time() + NEXT_PROGRESS_MICROSECONDS;
     }
     return caught_signal == 0 ? PCOW_OK : PCOW_CANCELLED;
-}
-
-pcow_run_options console_run_options(size_t threads) {
-    pcow_run_options options = PCOW_INIT(pcow_run_options);
-    options.progress = show_progress;
-    options.threads = threads;
-    return options;
 }
 
 static void remember_signal(int number) {
@@ -145,9 +129,10 @@ void print(const char *format, ...) {
     va_end(args);
 }
 
-void print_bytes(const char *bytes, size_t size) {
+bool print_bytes(const char *bytes, size_t size) {
     clear_progress();
     record_output(fwrite(bytes, 1, size, stdout) == size);
+    return output_errno == 0;
 }
 
 static char *printable(const char *text) {
@@ -162,10 +147,6 @@ void print_name(const char *text, size_t width) {
     g_autofree char *name = printable(text);
     const size_t length = (size_t)g_utf8_strlen(name, -1);
     print("%s%*s", name, length < width ? (int)(width - length) : 0, "");
-}
-
-int console_failure(void) {
-    return output_errno;
 }
 
 int console_flush(void) {

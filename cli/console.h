@@ -18,8 +18,9 @@ enum {
 /* Call this before any file is opened. */
 void console_open(void);
 
-/* Options that show progress on a terminal, and cancel once a caught signal has come. */
-pcow_run_options console_run_options(size_t threads);
+/* A pcow_progress_fn that draws on a terminal, and cancels once a caught signal has come. */
+pcow_status console_progress(void *context, const char *stage, uint64_t done, uint64_t total,
+                             pcow_error *error);
 
 /* From here on, a signal to stop cancels the work instead of ending the process. */
 void console_catch_signals(void);
@@ -29,21 +30,14 @@ bool console_is_interrupted(void);
 /* Ends the process by the signal that was caught, if any, so that a calling script stops too. */
 void console_resend_signal(void);
 
-/* For work that succeeded only in part, which the exit status must tell. */
-void console_mark_incomplete(void);
-bool console_is_incomplete(void);
-
-/* Write to standard output. A failure shows in console_flush. */
+/* Write to standard output. A failure shows in console_flush, and makes print_bytes false. */
 __attribute__((format(printf, 1, 2))) void print(const char *format, ...);
-void print_bytes(const char *bytes, size_t size);
+bool print_bytes(const char *bytes, size_t size);
 
 /* Prints text from a file, with control characters made harmless, padded to `width`. */
 void print_name(const char *text, size_t width);
 
-/* 0 while all output has been accepted, and otherwise the errno of the first failure. */
-int console_failure(void);
-
-/* Flushes standard output, and returns console_failure(). */
+/* Gives 0 if all output has been accepted, and otherwise the errno of the first failure. */
 int console_flush(void);
 
 /* Write one line to standard error. */

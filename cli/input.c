@@ -1,7 +1,5 @@
-#include "input.h"
-
-#include "fail.h"
-#include "literal.h"
+/* Reads the batch of --from: tells Parquet from text, and finds the types of the latter. */
+#include "session.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,34 +31,33 @@ static pcow_status read_all(int descriptor, const char *name, GString *bytes, pc
     }
 }
 
-static pcow_status load_object(const char *path, input *batch, pcow_error *error) {
+static pcow_status load_object(session *s, const char *path, pcow_error *error) {
     pcow_source source = PCOW_INIT(pcow_source);
-    TRY(pcow_storage_open(batch->asked->storage, path, &source, error));
+    TRY(pcow_storage_open(s->run.storage, path, &source, error));
     char head[MAGIC_SIZE + 1];
     const size_t size = MIN(sizeof head, source.size);
     pcow_status status = source.read(source.context, 0, size, head, error);
     if (status == PCOW_OK && starts_like_parquet(head, size))
-        return request_open_source(batch->asked, &source, &batch->file, error);
+        return pcow_file_open_source(&source, &s->run, &s->batch.file, error);
     if (status == PCOW_OK)
         status = source.read(source.context, 0, source.size,
-                             g_string_set_size(batch->bytes, source.size)->str, error);
+                             g_string_set_size(s->batch.bytes, source.size)->str, error);
     source.close(source.context);
     return status;
 }
 
 /* A Parquet file is read where it lies. Anything else, a pipe too, is read into memory. */
-static pcow_status load_path(const char *path, input *batch, pcow_error *error) {
+static pcow_status load_path(session *s, const char *path, pcow_error *error) {
     if (is_url(path))
-        return load_object(path, batch, error);
+        return load_object(s, path, error);
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return FAIL(error, PCOW_IO_ERROR, path, "cannot open the batch: %s", g_strerror(errno));
     char head[MAGIC_SIZE + 1];
     const bool is_parquet = pread(descriptor, head, sizeof head, 0) == sizeof head &&
                             starts_like_parquet(head, sizeof head);
-    const pcow_status status = is_parquet
-                                   ? request_open_file(batch->asked, path, &batch->file, error)
-                                   : read_all(descriptor, path, batch->bytes, error);
+    const pcow_status status = is_parquet ? pcow_file_open(path, &s->run, &s->batch.file, error)
+                                          : read_all(descriptor, path, s->batch.bytes, error);
     close(descriptor);
     return status;
 }
@@ -72,15 +69,6 @@ static pcow_status read_memory(void *context, uint64_t offset, size_t size, void
         return FAIL(error, PCOW_CORRUPT, NULL, "the batch ends too early");
     memcpy(out, bytes->str + offset, size);
     return PCOW_OK;
-}
-
-static pcow_status open_memory(const char *name, input *batch, pcow_error *error) {
-    pcow_source source = PCOW_INIT(pcow_source);
-    source.context = batch->bytes;
-    source.name = name;
-    source.size = batch->bytes->len;
-    source.read = read_memory;
-    return request_open_source(batch->asked, &source, &batch->file, error);
 }
 
 static bool has_columns(const struct ArrowSchema *schema, const GPtrArray *names) {
@@ -96,15 +84,15 @@ static bool has_columns(const struct ArrowSchema *schema, const GPtrArray *names
 }
 
 /* Where a needed column is nested or missing, all are read, and the library finds or names it. */
-static pcow_status read_parquet(const input_needs *needs, input *batch, pcow_error *error) {
+static pcow_status read_parquet(input *batch, const GPtrArray *columns, pcow_error *error) {
     pcow_read_options options = PCOW_INIT(pcow_read_options);
     options.fit_int96 = true;
-    if (needs->columns) {
+    if (columns) {
         struct ArrowSchema schema;
         TRY(pcow_file_schema(batch->file, &schema, error));
-        if (has_columns(&schema, needs->columns)) {
-            options.columns = (const char *const *)needs->columns->pdata;
-            options.column_count = needs->columns->len;
+        if (has_columns(&schema, columns)) {
+            options.columns = STRINGS(columns);
+            options.column_count = columns->len;
         }
         schema.release(&schema);
     }
@@ -123,140 +111,101 @@ static pcow_status keep_first_path(void *context, const char *path, pcow_error *
 /* The dataset's schema costs a footer for each file. For keys alone the first file's will do,
  * but a listing finishes an interrupted change, which a dry run must not, and a table's files may
  * have other names and types than it has. */
-static pcow_status read_types(const input_needs *needs, struct ArrowSchema *schema,
+static pcow_status read_types(session *s, const GPtrArray *columns, struct ArrowSchema *schema,
                               pcow_error *error) {
     g_autofree char *first = NULL;
-    if (needs->columns && !needs->asked->table && !request_has(needs->asked, OPTION_DRY_RUN))
-        TRY(pcow_dataset_list(needs->table, keep_first_path, &first, error));
-    pcow_file *file = NULL;
-    if (first && request_open_file(needs->asked, first, &file, error) == PCOW_OK) {
-        const pcow_status status = pcow_file_schema(file, schema, error);
-        pcow_file_close(file);
-        if (status != PCOW_OK || has_columns(schema, needs->columns))
-            return status;
+    if (columns && !s->asked->table && !request_has(s->asked, OPTION_DRY_RUN))
+        TRY(pcow_dataset_list(s->dataset, keep_first_path, &first, error));
+    g_autoptr(pcow_file) file = NULL;
+    if (first && pcow_file_open(first, &s->run, &file, error) == PCOW_OK) {
+        TRY(pcow_file_schema(file, schema, error));
+        if (has_columns(schema, columns))
+            return PCOW_OK;
         schema->release(schema);
     }
-    return pcow_dataset_schema(needs->table, schema, error);
+    return pcow_dataset_schema(s->dataset, schema, error);
 }
 
-static pcow_status read_text(const char *name, const input_needs *needs, input *batch,
+static pcow_status read_text(session *s, const GPtrArray *columns, bool is_private,
                              pcow_error *error) {
+    const request *asked = s->asked;
+    input *batch = &s->batch;
     struct ArrowSchema table;
-    TRY(read_types(needs, &table, error));
-    const request *asked = needs->asked;
-    const text_options options = {
-        .table = &table,
-        .columns = needs->columns ? (const char *const *)needs->columns->pdata : NULL,
-        .column_count = needs->columns ? needs->columns->len : 0,
-        .order_by = asked->order_by,
-        .op = asked->op,
-        .encoding = asked->encoding,
-        .date_order = asked->date_order,
-        .decimal_mark = asked->decimal_mark,
-        .is_private = needs->is_private};
-    batch->name = name;
+    TRY(read_types(s, columns, &table, error));
+    const text_options options = {&table,    columns,        asked->order_by,
+                                  asked->op, asked->dialect, is_private};
     const pcow_status status = text_batch_read(g_steal_pointer(&batch->bytes), &options,
-                                               &batch->stream, &batch->lines, error);
+                                               &batch->stream, batch->lines, error);
     table.release(&table);
     if (status != PCOW_OK)
-        g_strlcpy(error->file, name, sizeof error->file);
+        g_strlcpy(error->file, batch->name, sizeof error->file);
     return status;
+}
+
+static GPtrArray *key_columns(const request *asked) {
+    GPtrArray *columns = g_ptr_array_new();
+    g_ptr_array_extend(columns, asked->key, NULL, NULL);
+    if (asked->order_by && !names_include(columns, asked->order_by))
+        g_ptr_array_add(columns, (char *)asked->order_by);
+    return columns;
+}
+
+static pcow_status open_from(session *s, batch_use use, pcow_error *error) {
+    const bool is_piped = g_str_equal(s->asked->from, "-");
+    const char *name = s->batch.name = is_piped ? "standard input" : s->asked->from;
+    GString *bytes = s->batch.bytes;
+    TRY(is_piped ? read_all(STDIN_FILENO, name, bytes, error) : load_path(s, name, error));
+    const pcow_source memory = {sizeof memory, .context = bytes, .name = name, .size = bytes->len,
+                                .read = read_memory};
+    if (starts_like_parquet(bytes->str, bytes->len))
+        TRY(pcow_file_open_source(&memory, &s->run, &s->batch.file, error));
+    g_autoptr(GPtrArray) columns = use == BATCH_ROWS ? NULL : key_columns(s->asked);
+    return s->batch.file ? read_parquet(&s->batch, columns, error)
+                         : read_text(s, columns, use == BATCH_SUBJECTS, error);
+}
+
+/* The readers of text batches put all that they repeat in quotation marks, which a value may hold
+ * too. So everything from the first mark to the last goes, but for the name of a key's column. */
+static void hide_quotations(const request *asked, pcow_error *error) {
+    char *rest = error->message;
+    for (guint i = 0; i < asked->key->len; i++) {
+        g_autofree char *place = g_strdup_printf("column \"%s\": ", (char *)asked->key->pdata[i]);
+        char *found = strstr(error->message, place);
+        if (found && strchr(found, '"') == strchr(error->message, '"'))
+            rest = found + strlen(place);
+    }
+    char *first = strpbrk(rest, "\"'");
+    if (error->status != PCOW_BAD_BATCH || !first)
+        return;
+    const char *last = first;
+    for (const char *mark = first; mark; mark = strpbrk(mark + 1, "\"'"))
+        last = mark;
+    g_autofree char *hidden = g_strconcat("\"***\"", last == first ? "" : last + 1, NULL);
+    g_strlcpy(first, hidden, sizeof error->message - (size_t)(first - error->message));
+}
+
+pcow_status session_open_batch(session *s, batch_use use, pcow_error *error) {
+    const request *asked = s->asked;
+    const GPtrArray *key = asked->from ? asked->key : asked->where.columns;
+    s->batch.key = (pcow_key_options){sizeof s->batch.key, STRINGS(key), key->len};
+    TRY(session_open_dataset(s, error));
+    const pcow_status status =
+        asked->from ? open_from(s, use, error) : session_open_literal(s, error);
+    if (status != PCOW_OK && use == BATCH_SUBJECTS)
+        hide_quotations(asked, error);
+    return status;
+}
+
+size_t line_of(const input *batch, int64_t batch_row) {
+    const size_t row = (size_t)batch_row;
+    return row < batch->lines->len ? g_array_index(batch->lines, size_t, row) : row + 1;
 }
 
 void input_add_line(const input *batch, pcow_error *error) {
-    if (error->batch_row < 0 || (size_t)error->batch_row >= batch->lines.count)
+    if (error->batch_row < 0 || (size_t)error->batch_row >= batch->lines->len)
         return;
     g_autofree char *cause = g_strdup_printf("%s (line %zu of %s)", error->message,
-                                             batch->lines.numbers[error->batch_row], batch->name);
+                                             line_of(batch, error->batch_row), batch->name);
     if (g_strlcpy(error->message, cause, sizeof error->message) >= sizeof error->message)
         *g_utf8_find_prev_char(error->message, error->message + sizeof error->message - 1) = '\0';
-}
-
-static pcow_status open_from(const input_needs *needs, input *batch, pcow_error *error) {
-    const bool is_piped = g_str_equal(needs->asked->from, "-");
-    const char *name = is_piped ? "standard input" : needs->asked->from;
-    GString *bytes = batch->bytes = g_string_new(NULL);
-    TRY(is_piped ? read_all(STDIN_FILENO, name, bytes, error) : load_path(name, batch, error));
-    if (starts_like_parquet(bytes->str, bytes->len))
-        TRY(open_memory(name, batch, error));
-    if (batch->file)
-        return read_parquet(needs, batch, error);
-    return read_text(name, needs, batch, error);
-}
-
-/* The row holds the --where values first. One whose column is also set gets another name. */
-static pcow_status open_literal(const input_needs *needs, input *batch, pcow_error *error) {
-    const request *asked = needs->asked;
-    const assignments *where = &asked->where;
-    assignments *row = &batch->row;
-    *row = (assignments){g_ptr_array_new_with_free_func(g_free), g_ptr_array_new()};
-    bool is_renamed = false;
-    for (guint i = 0; i < where->columns->len; i++) {
-        const char *name = where->columns->pdata[i];
-        const bool is_set = names_include(asked->set.columns, name);
-        g_ptr_array_add(row->columns, g_strconcat(is_set ? "--where " : "", name, NULL));
-        is_renamed |= is_set;
-    }
-    for (guint i = 0; i < asked->set.columns->len; i++)
-        g_ptr_array_add(row->columns, g_strdup(asked->set.columns->pdata[i]));
-    g_ptr_array_extend(row->values, where->values, NULL, NULL);
-    g_ptr_array_extend(row->values, asked->set.values, NULL, NULL);
-
-    if (is_renamed)
-        batch->key_in_batch = (const char *const *)row->columns->pdata;
-    if (!literal_may_nest(&asked->set))
-        return literal_stream(row, NULL, &batch->stream, error);
-    struct ArrowSchema table;
-    TRY(pcow_dataset_schema(needs->table, &table, error));
-    const pcow_status status = literal_stream(row, &table, &batch->stream, error);
-    table.release(&table);
-    return status;
-}
-
-pcow_status input_open(const input_needs *needs, input *batch, pcow_error *error) {
-    const request *asked = needs->asked;
-    const GPtrArray *key = asked->from ? asked->key : asked->where.columns;
-    *batch = (input){.asked = asked, .key = (const char *const *)key->pdata, .key_count = key->len};
-    return asked->from ? open_from(needs, batch, error) : open_literal(needs, batch, error);
-}
-
-void input_close(input *batch) {
-    if (batch->stream.release)
-        batch->stream.release(&batch->stream);
-    pcow_file_close(batch->file);
-    g_free(batch->lines.numbers);
-    if (batch->bytes)
-        g_string_free(batch->bytes, TRUE);
-    g_clear_pointer(&batch->row.columns, g_ptr_array_unref);
-    g_clear_pointer(&batch->row.values, g_ptr_array_unref);
-}
-
-pcow_status input_check_selection(const request *asked, pcow_error *error) {
-    if (request_has(asked, OPTION_REMEMBER_DELETES) && !asked->order_by)
-        return WRONG(error, "--remember-deletes needs --order-by, to tell which events are late");
-    if (!request_has(asked, OPTION_FROM))
-        TRY(request_refuse(asked, OPTIONS_OF_TEXT, OPTION_WHERE | OPTION_ROWS, error));
-    if (request_has(asked, OPTION_ROWS))
-        return request_refuse(asked, OPTION_ROWS,
-                              OPTION_KEY | OPTION_WHERE | OPTION_ORDER_BY | OPTION_OP, error);
-    if (request_has(asked, OPTION_WHERE)) {
-        for (guint i = 0; i < asked->key->len; i++)
-            if (!names_include(asked->where.columns, asked->key->pdata[i]))
-                return WRONG(error, "no --where gives a value for the key column \"%s\"",
-                             (const char *)asked->key->pdata[i]);
-        return request_refuse(asked, OPTION_WHERE, OPTION_FROM | OPTION_ORDER_BY | OPTION_OP,
-                              error);
-    }
-    if (!request_has(asked, OPTION_KEY | OPTION_FROM))
-        return WRONG(error, "say which rows: --where COL=VALUE, or --key COL --from BATCH");
-    if (!request_has(asked, OPTION_KEY))
-        return WRONG(error, "--from needs --key, to name the columns that identify a row");
-    if (!request_has(asked, OPTION_FROM))
-        return WRONG(error, "--key needs --from, to name the batch that holds the keys");
-    return PCOW_OK;
-}
-
-pcow_status input_check_keys(const request *asked, pcow_error *error) {
-    TRY(request_refuse(asked, OPTION_ROWS, OPTION_FROM, error));
-    return input_check_selection(asked, error);
 }

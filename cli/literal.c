@@ -1,20 +1,11 @@
-#include "literal.h"
-
-#include "batch/export.h"
-#include "batch/json_lines.h"
-#include "batch/normalize.h"
-#include "fail.h"
+/* A batch of one row, as --where and --set give it. A value stays text for the library to parse,
+ * but that of a list, map or struct is JSON, as in a field of CSV. */
+#include "batch/sheet.h"
+#include "session.h"
 
 static bool looks_nested(const char *value) {
     const char first = span_peek(span_trim(span_of(value ? value : "")));
     return first == '[' || first == '{';
-}
-
-bool literal_may_nest(const assignments *row) {
-    for (guint i = 0; i < row->values->len; i++)
-        if (looks_nested(row->values->pdata[i]))
-            return true;
-    return false;
 }
 
 /* The field of a struct that a name, or a path through structs, means. */
@@ -44,23 +35,37 @@ static pcow_status add_value(sheet *rows, const char *name, const char *value, p
     return PCOW_OK;
 }
 
-static pcow_status read_row(const assignments *row, sheet *rows, pcow_error *error) {
+/* The row holds the --where values first. One whose column is also set gets another name. */
+static pcow_status read_row(const request *asked, sheet *rows, input *batch, pcow_error *error) {
+    const assignments *where = &asked->where, *set = &asked->set;
+    bool is_renamed = false;
     rows->is_json = true;
     sheet_start_row(rows, NO_LINE);
-    for (guint i = 0; i < row->columns->len; i++)
-        TRY(add_value(rows, row->columns->pdata[i], row->values->pdata[i], error));
+    for (guint i = 0; i < where->columns->len; i++) {
+        const char *name = where->columns->pdata[i];
+        const bool is_set = names_include(set->columns, name);
+        g_ptr_array_add(batch->names, g_strconcat(is_set ? "--where " : "", name, NULL));
+        TRY(add_value(rows, batch->names->pdata[i], where->values->pdata[i], error));
+        is_renamed |= is_set;
+    }
+    for (guint i = 0; i < set->columns->len; i++)
+        TRY(add_value(rows, set->columns->pdata[i], set->values->pdata[i], error));
     column_end_cell(rows->root, CELL_GIVEN);
-    return normalize(rows, error);
+    batch->key_in_batch = is_renamed ? STRINGS(batch->names) : NULL;
+    return sheet_export(rows, &batch->stream, error);
 }
 
-pcow_status literal_stream(const assignments *row, const struct ArrowSchema *table,
-                           struct ArrowArrayStream *stream, pcow_error *error) {
-    static const struct ArrowSchema no_columns = {.format = "+s", .name = ""};
-    const text_options options = {.table = table ? table : &no_columns};
-    sheet rows = sheet_new(&options);
-    const pcow_status status = read_row(row, &rows, error);
-    if (status == PCOW_OK)
-        export_stream(rows.root, stream);
-    sheet_free(&rows);
+/* The table's types are read only if a value looks like JSON. */
+pcow_status session_open_literal(session *s, pcow_error *error) {
+    struct ArrowSchema table = {.format = "+s", .name = ""};
+    const GPtrArray *values = s->asked->set.values;
+    for (guint i = 0; i < values->len && !table.release; i++)
+        if (looks_nested(values->pdata[i]))
+            TRY(pcow_dataset_schema(s->dataset, &table, error));
+    const text_options options = {.table = &table};
+    g_auto(sheet) rows = sheet_new(&options);
+    const pcow_status status = read_row(s->asked, &rows, &s->batch, error);
+    if (table.release)
+        table.release(&table);
     return status;
 }

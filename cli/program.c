@@ -2,9 +2,6 @@
 #include "program.h"
 
 #include "command.h"
-#include "console.h"
-#include "fail.h"
-#include "places.h"
 #include "spelling.h"
 
 #include <errno.h>
@@ -68,17 +65,21 @@ static int carry_out(const command *chosen, request *asked, char **arguments) {
         print_help(chosen);
         return finish_output(false);
     }
-    pcow_error error;
+    pcow_error error = {0};
     pcow_status status = pcow_storage_new(NULL, &asked->storage, &error);
     pcow_storage *storage = asked->storage;
     if (status == PCOW_OK)
         status = tables_prepare(chosen, asked, arguments, &error);
+    session s = session_new(asked);
     if (status == PCOW_OK)
-        status = chosen->run(asked, &error);
+        status = chosen->run(&s, &error);
+    if (status != PCOW_OK)
+        input_add_line(&s.batch, &error);
+    session_close(&s);
     pcow_storage_free(storage);
     if (status == PCOW_OK) {
         const int done = finish_output(chosen->writes && !request_has(asked, OPTION_DRY_RUN));
-        return done == EXIT_DONE && console_is_incomplete() ? EXIT_INCOMPLETE : done;
+        return done == EXIT_DONE && s.is_incomplete ? EXIT_INCOMPLETE : done;
     }
     if (status == PCOW_CANCELLED && console_is_interrupted())
         note("interrupted; nothing was changed");
@@ -93,7 +94,7 @@ static int carry_out(const command *chosen, request *asked, char **arguments) {
 static pcow_status check(const command *chosen, const request *asked, pcow_error *error) {
     if (chosen->check)
         TRY(chosen->check(asked, error));
-    return places_check(asked, error);
+    return usage_check_places(asked, error);
 }
 
 /* `words` are those of the arguments that follow the command's name. */

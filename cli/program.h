@@ -2,7 +2,17 @@
 #ifndef PCOW_CLI_PROGRAM_H
 #define PCOW_CLI_PROGRAM_H
 
-#include "tables.h"
+#include "request.h"
+
+/* The formats of Delta Lake and Iceberg, which are in Python. */
+struct table_host {
+    void *context;
+    /* Sets the request's path, storage and table to those of the table that it names. */
+    pcow_status (*open)(void *context, request *asked, pcow_error *error);
+    /* Gives the text of its report, which stays the host's. */
+    pcow_status (*migrate)(void *context, const request *asked, const char **report,
+                           pcow_error *error);
+};
 
 /* `arguments` are as main has them. `host` may be NULL. Gives the exit status. */
 int program_run(char **arguments, const table_host *host);

@@ -1,7 +1,5 @@
 #include "report.h"
 
-#include "console.h"
-
 static const char *column_of(const pcow_edit_report *edit, const pcow_chunk_report *chunk) {
     return edit->file->columns[chunk->column]->path;
 }
@@ -43,8 +41,9 @@ static void put_file(json_out *out, const pcow_file_change *file, bool with_chun
     yajl_gen_map_close(out);
 }
 
-void put_report(json_out *out, const request *asked, const pcow_change_report *report) {
-    const bool is_plan = request_has(asked, OPTION_DRY_RUN);
+void put_report(const session *s, const pcow_change_report *report) {
+    json_out *out = s->json;
+    const bool is_plan = request_has(s->asked, OPTION_DRY_RUN);
     JSON_FIELD(out, report, rows_updated);
     JSON_FIELD(out, report, rows_inserted);
     JSON_FIELD(out, report, rows_deleted);
@@ -120,14 +119,13 @@ static void print_files(const pcow_change_report *report) {
               (long long)report->pages_rewritten);
 }
 
-void report_print(const request *asked, const pcow_change_report *report) {
-    if (request_has(asked, OPTION_JSON)) {
-        g_autoptr(json_out) out = json_start();
-        put_report(out, asked, report);
-        json_finish(out);
+void report_print(const session *s, const pcow_change_report *report) {
+    if (s->json) {
+        put_report(s, report);
+        json_finish(s->json);
         return;
     }
-    if (request_has(asked, OPTION_DRY_RUN)) {
+    if (request_has(s->asked, OPTION_DRY_RUN)) {
         for (size_t i = 0; i < report->file_count; i++)
             print_plan(report->files[i]);
         print("Dry run: nothing was written. The result would be:\n");

@@ -1,22 +1,36 @@
 #include "request.h"
 
-#include "batch/text.h"
 #include "console.h"
 #include "fail.h"
-#include "positions.h"
 #include "spelling.h"
 
 enum { MOST_THREADS = 1024, MOST_HASH_BITS = 36 };
+
+/* An option's value, which is not empty, and the field of the request that it goes to. */
+typedef struct argument {
+    const char *flag;
+    const char *value;
+    void *field;
+} argument;
 
 typedef struct option {
     unsigned bit;
     const char *name;
     const char *value; /* what help calls it; NULL when the option takes none */
     const char *help;
-    /* An option that has a reader may be repeated. Any other value is stored at `text`. */
-    pcow_status (*read)(const char *value, request *asked, pcow_error *error);
-    size_t text;
+    pcow_status (*read)(argument given, pcow_error *error);
+    size_t field;
 } option;
+
+#define FIELD(name) offsetof(request, name)
+
+static pcow_status read_text(argument given, pcow_error *error) {
+    const char **text = given.field;
+    if (*text)
+        return WRONG(error, "%s is given twice", given.flag);
+    *text = given.value;
+    return PCOW_OK;
+}
 
 /* Takes a column's name, up to `stop` or the end. A backslash before `stop` makes it a letter. */
 static char *take_name(const char **text, char stop) {
@@ -41,200 +55,197 @@ static pcow_status add_name(GPtrArray *names, const char *name, const char *flag
     return PCOW_OK;
 }
 
-static pcow_status read_key(const char *value, request *asked, pcow_error *error) {
+static pcow_status read_names(argument given, pcow_error *error) {
     do {
-        g_autofree char *name = take_name(&value, ',');
-        TRY(add_name(asked->key, name, "--key", error));
-    } while (*value++);
+        g_autofree char *name = take_name(&given.value, ',');
+        TRY(add_name(*(GPtrArray **)given.field, name, given.flag, error));
+    } while (*given.value++);
     return PCOW_OK;
 }
 
-static pcow_status read_assignment(const char *text, const char *flag, assignments *list,
-                                   pcow_error *error) {
-    const char *rest = text;
-    g_autofree char *name = take_name(&rest, '=');
-    if (!*rest)
-        return WRONG(error, "%s takes COL=VALUE, and this has no \"=\"", flag);
-    TRY(add_name(list->columns, name, flag, error));
-    g_ptr_array_add(list->values, g_strdup(rest + 1));
-    return PCOW_OK;
+static pcow_status assign(argument given, const char *name, const char *value, pcow_error *error) {
+    assignments *list = given.field;
+    g_ptr_array_add(list->values, g_strdup(value));
+    return add_name(list->columns, name, given.flag, error);
 }
 
-static pcow_status read_where(const char *value, request *asked, pcow_error *error) {
-    return read_assignment(value, "--where", &asked->where, error);
+static pcow_status read_assignment(argument given, pcow_error *error) {
+    g_autofree char *name = take_name(&given.value, '=');
+    if (!*given.value)
+        return WRONG(error, "%s takes COL=VALUE, and this has no \"=\"", given.flag);
+    return assign(given, name, given.value + 1, error);
 }
 
-static pcow_status read_set(const char *value, request *asked, pcow_error *error) {
-    return read_assignment(value, "--set", &asked->set, error);
-}
-
-static pcow_status read_set_null(const char *value, request *asked, pcow_error *error) {
-    TRY(add_name(asked->set.columns, value, "--set-null", error));
-    g_ptr_array_add(asked->set.values, NULL);
-    return PCOW_OK;
+static pcow_status read_null(argument given, pcow_error *error) {
+    return assign(given, given.value, NULL, error);
 }
 
 /* A backslash makes a comma, or an equals sign in a name, a letter. */
-static pcow_status read_redact(const char *value, request *asked, pcow_error *error) {
+static pcow_status read_redactions(argument given, pcow_error *error) {
     do {
-        g_autofree char *item = take_name(&value, ',');
+        g_autofree char *item = take_name(&given.value, ',');
         const char *rest = item;
         g_autofree char *name = take_name(&rest, '=');
-        TRY(add_name(asked->redact.columns, name, "--redact", error));
-        g_ptr_array_add(asked->redact.values, *rest ? g_strdup(rest + 1) : NULL);
-    } while (*value++);
+        TRY(assign(given, name, *rest ? rest + 1 : NULL, error));
+    } while (*given.value++);
     return PCOW_OK;
-}
-
-static pcow_status read_partition_type(const char *value, request *asked, pcow_error *error) {
-    return read_assignment(value, "--partition-type", &asked->partition_types, error);
 }
 
 /* It may be a secret, so no error repeats it. */
-static pcow_status read_property(const char *value, request *asked, pcow_error *error) {
-    if (value[0] == '=' || !strchr(value, '='))
+static pcow_status read_property(argument given, pcow_error *error) {
+    if (given.value[0] == '=' || !strchr(given.value, '='))
         return WRONG(error, "--option takes NAME=VALUE");
-    g_ptr_array_add(asked->properties, g_strdup(value));
+    g_ptr_array_add(*(GPtrArray **)given.field, g_strdup(given.value));
     return PCOW_OK;
 }
 
-static pcow_status read_rows(const char *value, request *asked, pcow_error *error) {
-    return positions_parse(value, asked->rows, error);
+static bool parse_position(char *text, int64_t *position) {
+    return g_ascii_string_to_signed(g_strstrip(text), 10, 0, INT64_MAX, position, NULL);
 }
 
-static pcow_status read_number(const char *value, const char *flag, size_t most, size_t *number,
-                               pcow_error *error) {
-    guint64 parsed = 0;
-    if (!g_ascii_string_to_unsigned(value, 10, 1, most, &parsed, NULL))
-        return WRONG(error, "%s takes a number from 1 to %zu, not \"%s\"", flag, most, value);
-    *number = parsed;
+static bool parse_range(const char *text, row_range *range) {
+    g_auto(GStrv) ends = g_strsplit(text, "-", 2);
+    return ends[0] && parse_position(ends[0], &range->first) &&
+           parse_position(ends[1] ? ends[1] : ends[0], &range->last) && range->first <= range->last;
+}
+
+static pcow_status read_ranges(argument given, pcow_error *error) {
+    g_auto(GStrv) parts = g_strsplit(given.value, ",", 0);
+    for (char **part = parts; *part; part++) {
+        row_range range;
+        if (!parse_range(*part, &range))
+            return WRONG(error,
+                         "--rows takes positions and ascending ranges, such as 0,5-9, not \"%s\"",
+                         *part);
+        g_array_append_val(*(GArray **)given.field, range);
+    }
     return PCOW_OK;
 }
 
-static pcow_status read_threads(const char *value, request *asked, pcow_error *error) {
-    return read_number(value, "--threads", MOST_THREADS, &asked->threads, error);
+static pcow_status read_number(argument given, size_t most, pcow_error *error) {
+    if (g_ascii_string_to_unsigned(given.value, 10, 1, most, given.field, NULL))
+        return PCOW_OK;
+    return WRONG(error, "%s takes a number from 1 to %zu, not \"%s\"", given.flag, most,
+                 given.value);
 }
 
-static pcow_status read_limit(const char *value, request *asked, pcow_error *error) {
-    const struct {
-        const char *prefix;
-        size_t *limit;
-    } names[] = {{"footer_size=", &asked->limits.footer_size},
-                 {"page_size=", &asked->limits.page_size},
-                 {"columns=", &asked->limits.columns},
-                 {"depth=", &asked->limits.depth}};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (g_str_has_prefix(value, names[i].prefix))
-            return read_number(value + strlen(names[i].prefix), "--limit", SIZE_MAX, names[i].limit,
-                               error);
+static pcow_status read_threads(argument given, pcow_error *error) {
+    return read_number(given, MOST_THREADS, error);
+}
+
+static pcow_status read_hash_bits(argument given, pcow_error *error) {
+    return read_number(given, MOST_HASH_BITS, error);
+}
+
+static pcow_status read_limit(argument given, pcow_error *error) {
+    static const char *const NAMES[] = {"footer_size=", "page_size=", "columns=", "depth="};
+    pcow_limits *all = given.field;
+    size_t *limits[] = {&all->footer_size, &all->page_size, &all->columns, &all->depth};
+    for (size_t i = 0; i < G_N_ELEMENTS(NAMES); i++)
+        if (g_str_has_prefix(given.value, NAMES[i]))
+            return read_number((argument){given.flag, given.value + strlen(NAMES[i]), limits[i]},
+                               SIZE_MAX, error);
     return WRONG(error,
                  "--limit takes footer_size, page_size, columns or depth, then =N, not \"%s\"",
-                 value);
+                 given.value);
 }
 
-static pcow_status read_hash_bits(const char *value, request *asked, pcow_error *error) {
-    return read_number(value, "--hash-bits", MOST_HASH_BITS, &asked->hash_bits, error);
-}
-
-static pcow_status read_date_order(const char *value, request *asked, pcow_error *error) {
-    if (!g_str_equal(value, "dmy") && !g_str_equal(value, "mdy"))
-        return WRONG(error, "--date-order takes dmy or mdy, not \"%s\"", value);
-    asked->date_order = g_str_equal(value, "dmy") ? DAY_FIRST : MONTH_FIRST;
+/* The two stand for 1 and 2. */
+static pcow_status read_either(argument given, const char *first, const char *second,
+                               pcow_error *error) {
+    if (!g_str_equal(given.value, first) && !g_str_equal(given.value, second))
+        return WRONG(error, "%s takes %s or %s, not \"%s\"", given.flag, first, second,
+                     given.value);
+    *(unsigned *)given.field = g_str_equal(given.value, first) ? 1 : 2;
     return PCOW_OK;
 }
 
-static pcow_status read_decimal_mark(const char *value, request *asked, pcow_error *error) {
-    if (!g_str_equal(value, "point") && !g_str_equal(value, "comma"))
-        return WRONG(error, "--decimal-mark takes point or comma, not \"%s\"", value);
-    asked->decimal_mark = g_str_equal(value, "point") ? DECIMAL_POINT : DECIMAL_COMMA;
-    return PCOW_OK;
+static pcow_status read_date_order(argument given, pcow_error *error) {
+    return read_either(given, "dmy", "mdy", error);
 }
 
-static pcow_status read_remember_deletes(const char *value, request *asked, pcow_error *error) {
+static pcow_status read_decimal_mark(argument given, pcow_error *error) {
+    return read_either(given, "point", "comma", error);
+}
+
+static pcow_status read_duration(argument given, pcow_error *error) {
     static const char UNITS[] = "smhd";
     static const int64_t SECONDS[] = {1, 60, 3600, 86400};
-    const size_t digits = strlen(value) - 1;
-    const char *unit = strchr(UNITS, value[digits]);
-    g_autofree char *number = g_strndup(value, digits);
+    const size_t digits = strlen(given.value) - 1;
+    const char *unit = strchr(UNITS, given.value[digits]);
+    g_autofree char *number = g_strndup(given.value, digits);
     guint64 count = 0;
-    if (!g_str_equal(value, "0") &&
+    if (!g_str_equal(given.value, "0") &&
         !(unit && g_ascii_string_to_unsigned(number, 10, 0, UINT32_MAX, &count, NULL)))
         return WRONG(error,
                      "--remember-deletes takes a time such as 90m, 12h or 30d, or 0, not \"%s\"",
-                     value);
-    asked->remember_deletes =
+                     given.value);
+    *(int64_t *)given.field =
         count ? (int64_t)count * SECONDS[unit - UNITS] : PCOW_REMEMBER_NO_DELETES;
     return PCOW_OK;
 }
 
 static const option all_options[] = {
-    {OPTION_KEY, "--key", "COL[,COL]", "the columns that identify a row", .read = read_key},
+    {OPTION_KEY, "--key", "COL[,COL]", "the columns that identify a row", read_names, FIELD(key)},
     {OPTION_FROM, "--from", "BATCH", "a Parquet, CSV or JSON Lines file, or - for standard input",
-     .text = offsetof(request, from)},
+     read_text, FIELD(from)},
     {OPTION_DATE_ORDER, "--date-order", "ORDER", "dmy or mdy: how the batch means 03/04/2024",
-     .read = read_date_order},
+     read_date_order, FIELD(dialect.date_order)},
     {OPTION_DECIMAL_MARK, "--decimal-mark", "MARK", "point or comma: how the batch means 1,234",
-     .read = read_decimal_mark},
+     read_decimal_mark, FIELD(dialect.decimal_mark)},
     {OPTION_ENCODING, "--encoding", "NAME", "of a batch that is not UTF-8, such as windows-1252",
-     .text = offsetof(request, encoding)},
+     read_text, FIELD(dialect.encoding)},
     {OPTION_WHERE, "--where", "COL=VALUE", "match rows with this value; if repeated, all must hold",
-     .read = read_where},
-    {OPTION_SET, "--set", "COL=VALUE", "give a column this value; may be repeated",
-     .read = read_set},
-    {OPTION_SET_NULL, "--set-null", "COL", "make a column null; may be repeated",
-     .read = read_set_null},
+     read_assignment, FIELD(where)},
+    {OPTION_SET, "--set", "COL=VALUE", "give a column this value; may be repeated", read_assignment,
+     FIELD(set)},
+    {OPTION_SET_NULL, "--set-null", "COL", "make a column null; may be repeated", read_null,
+     FIELD(set)},
     {OPTION_ROWS, "--rows", "LIST", "rows of one file by position from 0, such as 0,5-9",
-     .read = read_rows},
+     read_ranges, FIELD(rows)},
     {OPTION_ORDER_BY, "--order-by", "COL", "apply a key's events in the order of this column",
-     .text = offsetof(request, order_by)},
+     read_text, FIELD(order_by)},
     {OPTION_OP, "--op", "COL", "the batch's column that marks a delete, as d or true does",
-     .text = offsetof(request, op)},
+     read_text, FIELD(op)},
     {OPTION_REMEMBER_DELETES, "--remember-deletes", "TIME",
-     "how long a delete keeps older events out (default: 7d)", .read = read_remember_deletes},
+     "how long a delete keeps older events out (default: 7d)", read_duration,
+     FIELD(remember_deletes)},
     {OPTION_REDACT, "--redact", "COL[=VALUE]",
-     "keep the rows; null or replace these, parted by commas", .read = read_redact},
-    {OPTION_PURGE, "--purge", NULL,
+     "keep the rows; null or replace these, parted by commas", read_redactions, FIELD(redact)},
+    {OPTION_PURGE, "--purge",
      .help = "remove a bucket's old versions or a table's history for good"},
-    {OPTION_RECEIPT, "--receipt", "FILE", "write what was done and checked, as JSON",
-     .text = offsetof(request, receipt)},
+    {OPTION_RECEIPT, "--receipt", "FILE", "write what was done and checked, as JSON", read_text,
+     FIELD(receipt)},
     {OPTION_ABSENT, "--absent", .help = "check instead that no trace of these keys is left"},
     {OPTION_OUTPUT, "--output", "FILE", "write the result here, and leave the source file alone",
-     .text = offsetof(request, output)},
+     read_text, FIELD(output)},
     {OPTION_DRY_RUN, "--dry-run", .help = "print the plan, and change nothing"},
     {OPTION_INDEX, "--index", "DIR", "where the index and journal live (default: PATH.pcow)",
-     .text = offsetof(request, index)},
+     read_text, FIELD(index)},
     {OPTION_CATALOG, "--catalog", "NAME", "the Iceberg catalog, as pyiceberg is configured for it",
-     .text = offsetof(request, catalog)},
+     read_text, FIELD(catalog)},
     {OPTION_PROPERTY, "--option", "NAME=VALUE",
-     "a catalog's property, or a Delta table's storage option", .read = read_property},
+     "a catalog's property, or a Delta table's storage option", read_property, FIELD(properties)},
     {OPTION_LOCATION, "--location", "URL", "where to put it, if not where the catalog would",
-     .text = offsetof(request, location)},
+     read_text, FIELD(location)},
     {OPTION_PARTITION_TYPE, "--partition-type", "COL=TYPE",
-     "such as string or int32, for a Hive directory", .read = read_partition_type},
+     "such as string or int32, for a Hive directory", read_assignment, FIELD(partition_types)},
     {OPTION_HASH_BITS, "--hash-bits", "N",
-     "bits of a key's fingerprint; fewer is smaller and slower", .read = read_hash_bits},
+     "bits of a key's fingerprint; fewer is smaller and slower", read_hash_bits, FIELD(hash_bits)},
     {OPTION_THREADS, "--threads", "N", "how many threads work (default: one for each core)",
-     .read = read_threads},
+     read_threads, FIELD(threads)},
     {OPTION_LIMIT, "--limit", "NAME=N", "a file's largest footer_size, page_size, columns or depth",
-     .read = read_limit},
+     read_limit, FIELD(limits)},
     {OPTION_JSON, "--json", .help = "print one JSON object"},
     {OPTION_HELP, "--help", .help = "print this help"},
 };
 static const option *const options_end = all_options + G_N_ELEMENTS(all_options);
 
-static const char *first_name(unsigned options) {
+const char *option_name(unsigned options) {
     for (const option *each = all_options; each < options_end; each++)
         if (each->bit & options)
             return each->name;
     return "";
-}
-
-pcow_status request_refuse(const request *asked, unsigned these, unsigned those,
-                           pcow_error *error) {
-    if (!request_has(asked, these) || !request_has(asked, those))
-        return PCOW_OK;
-    return WRONG(error, "%s does not go with %s", first_name(asked->given & these),
-                 first_name(asked->given & those));
 }
 
 void options_print_help(unsigned options) {
@@ -267,22 +278,6 @@ static pcow_status refuse_unknown(const char *name, unsigned options, pcow_error
     return WRONG(error, "unknown option %s", name);
 }
 
-static pcow_status store(const option *found, const char *value, request *asked,
-                         pcow_error *error) {
-    const bool is_repeated = request_has(asked, found->bit);
-    asked->given |= found->bit;
-    if (!found->value)
-        return value ? WRONG(error, "%s takes no value", found->name) : PCOW_OK;
-    if (!value || !value[0])
-        return WRONG(error, "%s needs a value: %s %s", found->name, found->name, found->value);
-    if (found->read)
-        return found->read(value, asked, error);
-    if (is_repeated)
-        return WRONG(error, "%s is given twice", found->name);
-    memcpy((char *)asked + found->text, &value, sizeof value);
-    return PCOW_OK;
-}
-
 /* Reads "--name", "--name=value" or "--name value", and leaves `at` on the last word used. */
 static pcow_status read_option(const char *command, unsigned options, char ***at, request *asked,
                                pcow_error *error) {
@@ -299,7 +294,12 @@ static pcow_status read_option(const char *command, unsigned options, char ***at
     const char *next = (*at)[1];
     if (!value && found->value && next && !g_str_has_prefix(next, "--"))
         value = *++*at;
-    return store(found, value, asked, error);
+    asked->given |= found->bit;
+    if (!found->value)
+        return value ? WRONG(error, "%s takes no value", found->name) : PCOW_OK;
+    if (!value || !value[0])
+        return WRONG(error, "%s needs a value: %s %s", found->name, found->name, found->value);
+    return found->read((argument){found->name, value, (char *)asked + found->field}, error);
 }
 
 static GPtrArray *new_texts(void) {
@@ -333,25 +333,6 @@ pcow_status request_parse(const char *command, unsigned options, char **argument
     if (!request_has(asked, OPTION_HELP) && !(asked->path && asked->path[0]))
         return WRONG(error, "%s needs a path", command);
     return PCOW_OK;
-}
-
-pcow_run_options request_run_options(const request *asked) {
-    pcow_run_options options = console_run_options(asked->threads);
-    options.limits = &asked->limits;
-    options.storage = asked->storage;
-    return options;
-}
-
-pcow_status request_open_file(const request *asked, const char *path, pcow_file **file,
-                              pcow_error *error) {
-    const pcow_run_options options = request_run_options(asked);
-    return pcow_file_open(path, &options, file, error);
-}
-
-pcow_status request_open_source(const request *asked, const pcow_source *source, pcow_file **file,
-                                pcow_error *error) {
-    const pcow_run_options options = request_run_options(asked);
-    return pcow_file_open_source(source, &options, file, error);
 }
 
 void request_clear(request *asked) {

@@ -2,7 +2,8 @@
 #ifndef PCOW_CLI_REQUEST_H
 #define PCOW_CLI_REQUEST_H
 
-#include <glib.h>
+#include "batch/text.h"
+
 #include <parquet_cow/dataset.h>
 
 /* Each option is a bit, so that a command can list those that it takes. */
@@ -42,11 +43,19 @@ enum {
     OPTIONS_OF_TEXT = OPTION_DATE_ORDER | OPTION_DECIMAL_MARK | OPTION_ENCODING
 };
 
+/* An array of strings as the library takes it. */
+#define STRINGS(array) ((const char *const *)(array)->pdata)
+
 /* Columns, each with a value as text, or NULL for null. */
 typedef struct assignments {
     GPtrArray *columns;
     GPtrArray *values;
 } assignments;
+
+typedef struct row_range {
+    int64_t first;
+    int64_t last;
+} row_range;
 
 typedef struct table_host table_host;
 
@@ -57,9 +66,7 @@ typedef struct request {
     const char *name; /* the path as it was given, which for a table becomes its directory */
     GPtrArray *key;
     const char *from;
-    const char *encoding;
-    unsigned date_order; /* these two as batch/text.h has them */
-    unsigned decimal_mark;
+    text_dialect dialect;
     assignments where;
     assignments set;
     assignments redact;
@@ -92,15 +99,6 @@ pcow_status request_parse(const char *command, unsigned options, char **argument
 
 void request_clear(request *asked);
 
-/* The threads and limits that were asked for, with progress going to the console. */
-pcow_run_options request_run_options(const request *asked);
-
-/* These two open a file under those limits. */
-pcow_status request_open_file(const request *asked, const char *path, pcow_file **file,
-                              pcow_error *error);
-pcow_status request_open_source(const request *asked, const pcow_source *source, pcow_file **file,
-                                pcow_error *error);
-
 /* The library opens or refuses such a path. */
 static inline bool is_url(const char *path) {
     const char *colon = strchr(path, ':');
@@ -113,8 +111,8 @@ static inline bool request_has(const request *asked, unsigned options) {
     return (asked->given & options) != 0;
 }
 
-/* Fails when one of `these` options was given together with one of `those`. */
-pcow_status request_refuse(const request *asked, unsigned these, unsigned those, pcow_error *error);
+/* The flag of the first of these options. */
+const char *option_name(unsigned options);
 
 /* Prints a line of help for each of these options. */
 void options_print_help(unsigned options);

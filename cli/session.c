@@ -1,75 +1,65 @@
 #include "session.h"
 
-#include "console.h"
-#include "fail.h"
+session session_new(const request *asked) {
+    return (session){.asked = asked,
+                     .run = {sizeof(pcow_run_options), console_progress, .threads = asked->threads,
+                             .storage = asked->storage, .limits = &asked->limits},
+                     .json = request_has(asked, OPTION_JSON) ? json_start() : NULL,
+                     .batch = {.lines = g_array_new(FALSE, FALSE, sizeof(size_t)),
+                               .bytes = g_string_new(NULL),
+                               .names = g_ptr_array_new_with_free_func(g_free)}};
+}
+
+void session_close(session *s) {
+    input *batch = &s->batch;
+    if (batch->stream.release)
+        batch->stream.release(&batch->stream);
+    pcow_file_close(batch->file);
+    if (batch->bytes)
+        g_string_free(batch->bytes, TRUE);
+    g_array_unref(batch->lines);
+    g_ptr_array_unref(batch->names);
+    g_free(s->rows);
+    pcow_file_close(s->file);
+    pcow_dataset_close(s->dataset);
+    g_clear_pointer(&s->json, yajl_gen_free);
+}
 
 static void pass_note(void *context, const char *text) {
     (void)context;
     note("%s", text);
 }
 
-pcow_status dataset_open(const request *asked, pcow_dataset **dataset, pcow_error *error) {
-    const pcow_run_options run = request_run_options(asked);
-    pcow_dataset_options options = PCOW_INIT(pcow_dataset_options);
-    options.run = &run;
-    options.index_directory = asked->index;
-    options.table = asked->table;
-    options.note = pass_note;
-    return pcow_dataset_open(asked->path, &options, dataset, error);
+pcow_status session_open_dataset(session *s, pcow_error *error) {
+    const pcow_dataset_options options = {sizeof options, .run = &s->run,
+                                          .index_directory = s->asked->index,
+                                          .table = s->asked->table, .note = pass_note};
+    return pcow_dataset_open(s->asked->path, &options, &s->dataset, error);
 }
 
-pcow_status dataset_list(const request *asked, pcow_path_fn on_file, void *context,
-                         pcow_error *error) {
-    pcow_dataset *dataset = NULL;
-    TRY(dataset_open(asked, &dataset, error));
-    const pcow_status status = pcow_dataset_list(dataset, on_file, context, error);
-    pcow_dataset_close(dataset);
-    return status;
-}
+pcow_status session_open_rows(session *s, pcow_error *error) {
+    const char *path = s->asked->path;
+    const row_range *ranges = (void *)s->asked->rows->data, *end = ranges + s->asked->rows->len;
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return FAIL(error, PCOW_INVALID_ARGUMENT, path,
+                    "--rows takes one file, and this is a directory");
+    TRY(pcow_file_open(path, &s->run, &s->file, error));
+    g_autoptr(pcow_file_info) info = NULL;
+    TRY(pcow_file_describe(s->file, PCOW_DESCRIBE_FOOTER, &info, error));
 
-static GPtrArray *key_columns(const request *asked) {
-    GPtrArray *columns = g_ptr_array_new();
-    g_ptr_array_extend(columns, asked->key, NULL, NULL);
-    if (asked->order_by && !names_include(columns, asked->order_by))
-        g_ptr_array_add(columns, (char *)asked->order_by);
-    return columns;
-}
-
-/* The readers of text batches put all that they repeat in quotation marks, which a value may hold
- * too. So everything from the first mark to the last goes, but for the name of a key's column. */
-static void hide_quotations(const request *asked, pcow_error *error) {
-    char *rest = error->message;
-    for (guint i = 0; i < asked->key->len; i++) {
-        g_autofree char *place = g_strdup_printf("column \"%s\": ", (char *)asked->key->pdata[i]);
-        char *found = strstr(error->message, place);
-        if (found && strchr(found, '"') == strchr(error->message, '"'))
-            rest = found + strlen(place);
+    size_t total = 0;
+    for (const row_range *range = ranges; range < end; range++) {
+        if (range->last >= info->rows)
+            return FAIL(error, PCOW_INVALID_ARGUMENT, path,
+                        "there is no row %lld: the file has %lld row%s, counted from 0",
+                        (long long)range->last, COUNTED(info->rows));
+        if (!g_size_checked_add(&total, total, (size_t)(range->last - range->first) + 1))
+            total = SIZE_MAX;
     }
-    char *first = strpbrk(rest, "\"'");
-    if (error->status != PCOW_BAD_BATCH || !first)
-        return;
-    const char *last = first;
-    for (const char *mark = first; mark; mark = strpbrk(mark + 1, "\"'"))
-        last = mark;
-    g_autofree char *hidden = g_strconcat("\"***\"", last == first ? "" : last + 1, NULL);
-    g_strlcpy(first, hidden, sizeof error->message - (size_t)(first - error->message));
-}
-
-pcow_status session_run(const request *asked, batch_use use, session_fn *work, pcow_error *error) {
-    pcow_dataset *dataset = NULL;
-    TRY(dataset_open(asked, &dataset, error));
-    g_autoptr(GPtrArray) columns = use == BATCH_ROWS ? NULL : key_columns(asked);
-    const input_needs needs = {
-        .asked = asked, .table = dataset, .columns = columns, .is_private = use == BATCH_SUBJECTS};
-    input batch;
-    pcow_status status = input_open(&needs, &batch, error);
-    if (status != PCOW_OK && use == BATCH_SUBJECTS)
-        hide_quotations(asked, error);
-    if (status == PCOW_OK)
-        status = work(asked, dataset, &batch, error);
-    if (status != PCOW_OK)
-        input_add_line(&batch, error);
-    input_close(&batch);
-    pcow_dataset_close(dataset);
-    return status;
+    if (!(s->rows = g_try_new(int64_t, total)))
+        return FAIL(error, PCOW_NO_MEMORY, path, "no memory for the positions of --rows");
+    for (const row_range *range = ranges; range < end; range++)
+        for (int64_t row = range->first; row <= range->last; row++)
+            s->rows[s->row_count++] = row;
+    return PCOW_OK;
 }

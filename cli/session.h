@@ -1,23 +1,63 @@
-/* An open dataset and the batch for it: where every command that works by key starts. */
+/* One run of a command: what was asked, and all that has been opened for it. The program closes it,
+ * so a command may return at any failure. */
 #ifndef PCOW_CLI_SESSION_H
 #define PCOW_CLI_SESSION_H
 
-#include "input.h"
+#include "console.h"
+#include "fail.h"
+#include "request.h"
+#include "json/object.h"
 
-/* Opens the request's path, with progress and notes going to the console. */
-pcow_status dataset_open(const request *asked, pcow_dataset **dataset, pcow_error *error);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcow_file, pcow_file_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcow_file_info, pcow_file_info_free)
 
-/* Opens it, names its files, and closes it. */
-pcow_status dataset_list(const request *asked, pcow_path_fn on_file, void *context,
-                         pcow_error *error);
+/* The batch that a command works from: a file, standard input, or --where and --set. */
+typedef struct input {
+    struct ArrowArrayStream stream;
+    pcow_key_options key;
+    const char *const *key_in_batch; /* NULL when the batch calls the key by its own names */
+    const char *name;                /* of a text batch */
+    GArray *lines;                   /* size_t: where each of its rows starts */
+
+    /* What the above borrow. */
+    pcow_file *file;
+    GString *bytes;
+    GPtrArray *names;
+} input;
+
+typedef struct session {
+    const request *asked;
+    pcow_run_options run; /* with progress going to the console */
+    json_out *json;       /* NULL without --json; the outermost object is open */
+    bool is_incomplete;   /* the work succeeded only in part, which the exit status must tell */
+    pcow_dataset *dataset;
+    input batch;
+    pcow_file *file; /* that of --rows */
+    int64_t *rows;
+    size_t row_count;
+} session;
 
 /* Subjects are keys that no error may quote. */
 typedef enum batch_use { BATCH_KEYS, BATCH_SUBJECTS, BATCH_ROWS } batch_use;
 
-typedef pcow_status session_fn(const request *asked, pcow_dataset *dataset, input *batch,
-                               pcow_error *error);
+session session_new(const request *asked);
+void session_close(session *s);
 
-/* Opens the dataset and the batch, calls `work`, and closes them. */
-pcow_status session_run(const request *asked, batch_use use, session_fn *work, pcow_error *error);
+pcow_status session_open_dataset(session *s, pcow_error *error);
+
+/* Opens the dataset too, whose schema gives a text batch its types. */
+pcow_status session_open_batch(session *s, batch_use use, pcow_error *error);
+
+/* Makes the batch one row of the values of --where and --set. */
+pcow_status session_open_literal(session *s, pcow_error *error);
+
+/* Opens the file, and lists every position of --rows in the order given. */
+pcow_status session_open_rows(session *s, pcow_error *error);
+
+/* A Parquet batch has no lines, so its rows are counted from 1. */
+size_t line_of(const input *batch, int64_t batch_row);
+
+/* Adds the line to an error about a row of a text batch. */
+void input_add_line(const input *batch, pcow_error *error);
 
 #endif

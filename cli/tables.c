@@ -1,6 +1,6 @@
-#include "tables.h"
-
-#include "fail.h"
+/* pcow hands work on a table over to pcow-table, which runs the same program with a host. */
+#include "command.h"
+#include "program.h"
 
 #include <errno.h>
 #include <parquet_cow/storage.h>

@@ -1,15 +1,9 @@
-#include "traces.h"
-
-#include "console.h"
+/* Prints where subjects' values stand. A subject is named by its line in the request. */
+#include "report.h"
 
 enum { MOST_LINES_SHOWN = 10 };
 
-size_t line_of(const input *batch, int64_t batch_row) {
-    const size_t row = (size_t)batch_row;
-    return row < batch->lines.count ? batch->lines.numbers[row] : row + 1;
-}
-
-static void print_trace(const pcow_trace *trace, const input *batch) {
+static void print_trace(const char *verb, const pcow_trace *trace, const input *batch) {
     g_autoptr(GString) line = g_string_new(trace->path);
     g_autofree char *place = g_strdelimit(g_strdup(pcow_trace_place_name(trace->place)), "_", ' ');
     if (trace->column)
@@ -24,16 +18,15 @@ static void print_trace(const pcow_trace *trace, const input *batch) {
     }
     if (trace->subject_count > MOST_LINES_SHOWN)
         g_string_append_printf(line, " and %zu more", trace->subject_count - MOST_LINES_SHOWN);
+    print("%s ", verb);
     print_name(line->str, 0);
+    print("\n");
 }
 
 void traces_print(const char *verb, const pcow_trace *const *traces, size_t count,
                   const input *batch) {
-    for (size_t i = 0; i < count; i++) {
-        print("%s ", verb);
-        print_trace(traces[i], batch);
-        print("\n");
-    }
+    for (size_t i = 0; i < count; i++)
+        print_trace(verb, traces[i], batch);
 }
 
 void put_traces(json_out *out, const char *key, const pcow_trace *const *traces, size_t count,
@@ -54,4 +47,9 @@ void put_traces(json_out *out, const char *key, const pcow_trace *const *traces,
         yajl_gen_map_close(out);
     }
     yajl_gen_array_close(out);
+}
+
+void print_absent(const pcow_audit_report *audit) {
+    print("absent: no trace of %lld subject%s in %lld file%s\n", COUNTED(audit->subjects),
+          COUNTED(audit->files_checked));
 }

@@ -1,7 +1,5 @@
-#include "batch/csv.h"
-
-#include "batch/json_lines.h"
-#include "fail.h"
+/* Reads CSV: finds the header and the separator, and splits the records. */
+#include "batch/sheet.h"
 
 #include <strings.h>
 

@@ -1,4 +1,6 @@
-#include "batch/export.h"
+/* Hands the columns of a text batch to the library, as Arrow. A column with absent cells becomes a
+ * sparse union of its values and a null named "unchanged". */
+#include "batch/sheet.h"
 
 #include <parquet_cow/dataset.h>
 
@@ -11,83 +13,58 @@ static const struct __attribute__((packed)) {
     int32_t value_size;
 } UNTYPED = {1, sizeof UNTYPED.key, PCOW_UNTYPED_KEY, 0};
 
-static void *zeroed(size_t count, size_t size) {
-    return g_malloc0_n(count + 1, size);
-}
-
-static void release_schema(struct ArrowSchema *schema) {
-    for (int64_t i = 0; i < schema->n_children; i++) {
-        if (schema->children[i]->release)
-            schema->children[i]->release(schema->children[i]);
-        g_free(schema->children[i]);
-    }
-    g_free(schema->children);
-    g_free(schema->private_data);
-    schema->release = NULL;
-}
-
-/* `format` must be a constant. */
-static void start_schema(struct ArrowSchema *schema, const char *format, const char *name,
-                         int64_t flags, size_t children) {
-    char *own_name = g_strdup(name);
-    *schema = (struct ArrowSchema){.format = format,
-                                   .name = own_name,
-                                   .flags = flags,
-                                   .n_children = (int64_t)children,
-                                   .children = zeroed(children, sizeof(void *)),
-                                   .release = release_schema,
-                                   .private_data = own_name};
-    for (size_t i = 0; i < children; i++)
-        schema->children[i] = zeroed(0, sizeof *schema);
-}
-
-static void copy_schema(const struct ArrowSchema *from, struct ArrowSchema *to) {
-    start_schema(to, from->format, from->name, from->flags, (size_t)from->n_children);
-    to->metadata = from->metadata;
-    for (int64_t i = 0; i < from->n_children; i++)
-        copy_schema(from->children[i], to->children[i]);
-}
-
-static void release_array(struct ArrowArray *array) {
-    for (int64_t i = 0; i < array->n_children; i++) {
-        if (array->children[i]->release)
-            array->children[i]->release(array->children[i]);
-        g_free(array->children[i]);
-    }
-    for (int64_t i = 0; i < array->n_buffers; i++)
-        g_free((void *)array->buffers[i]);
-    g_free(array->children);
-    g_free(array->buffers);
-    array->release = NULL;
-}
-
-/* The two halves of one exported column. */
+/* The two halves of one exported column. Each root's private data is a list of all the memory of
+ * its half, so a child lasts only as long as its root. The library moves none out. */
 typedef struct pair {
     struct ArrowSchema *schema;
     struct ArrowArray *array;
+    GPtrArray *schema_memory;
+    GPtrArray *array_memory;
 } pair;
 
-static pair child_of(pair parent, size_t index) {
-    return (pair){parent.schema->children[index], parent.array->children[index]};
+static void release_schema(struct ArrowSchema *schema) {
+    g_clear_pointer(&schema->private_data, g_ptr_array_unref);
+    schema->release = NULL;
 }
 
+static void release_array(struct ArrowArray *array) {
+    g_clear_pointer(&array->private_data, g_ptr_array_unref);
+    array->release = NULL;
+}
+
+static void *keep(GPtrArray *memory, void *block) {
+    g_ptr_array_add(memory, block);
+    return block;
+}
+
+static pair add_child(pair parent) {
+    pair child = parent;
+    child.schema = keep(parent.schema_memory, g_new(struct ArrowSchema, 1));
+    child.array = keep(parent.array_memory, g_new(struct ArrowArray, 1));
+    parent.schema->children[parent.schema->n_children++] = child.schema;
+    parent.array->children[parent.array->n_children++] = child.array;
+    return child;
+}
+
+/* Leaves room for the children. `format` must be a constant. */
 static void start(pair out, const char *format, const char *name, size_t length, size_t children) {
-    start_schema(out.schema, format, name, ARROW_FLAG_NULLABLE, children);
+    *out.schema = (struct ArrowSchema){.format = format,
+                                       .name = keep(out.schema_memory, g_strdup(name)),
+                                       .flags = ARROW_FLAG_NULLABLE,
+                                       .children = keep(out.schema_memory, g_new(void *, children)),
+                                       .release = release_schema};
     *out.array = (struct ArrowArray){.length = (int64_t)length,
-                                     .n_children = (int64_t)children,
-                                     .buffers = zeroed(MOST_BUFFERS, sizeof(void *)),
-                                     .children = zeroed(children, sizeof(void *)),
+                                     .buffers = keep(out.array_memory, g_new(void *, MOST_BUFFERS)),
+                                     .children = keep(out.array_memory, g_new(void *, children)),
                                      .release = release_array};
-    for (size_t i = 0; i < children; i++)
-        out.array->children[i] = zeroed(0, sizeof *out.array);
 }
 
-static void give(pair out, void *memory) {
-    out.array->buffers[out.array->n_buffers++] = memory;
+static void give(pair out, void *buffer) {
+    out.array->buffers[out.array->n_buffers++] = keep(out.array_memory, buffer);
 }
 
 static void give_validity(pair out, const column *cells) {
-    uint8_t *bits = zeroed(column_size(cells) / 8, 1);
+    uint8_t *bits = g_malloc0(column_size(cells) / 8 + 1);
     for (size_t i = 0; i < column_size(cells); i++) {
         const bool is_given = cells->states->str[i] == CELL_GIVEN;
         bits[i / 8] |= (uint8_t)(is_given << i % 8);
@@ -96,34 +73,25 @@ static void give_validity(pair out, const column *cells) {
     give(out, bits);
 }
 
-static void give_narrow_offsets(pair out, const column *cells) {
-    int32_t *offsets = zeroed(column_size(cells), sizeof *offsets);
-    for (size_t i = 0; i <= column_size(cells); i++)
-        offsets[i] = (int32_t)column_offset(cells, i);
-    give(out, offsets);
-}
-
 static void export_column(column *cells, pair out);
 
+/* The library takes a list of pairs for a map. */
 static void export_values(column *cells, pair out) {
-    static const char *const NESTED[] = {
-        [KIND_STRUCT] = "+s", [KIND_LIST] = "+l", [KIND_MAP] = "+m"};
     /* A struct that is only ever null or {} still needs a field to say so. */
     if (cells->kind == KIND_STRUCT && cells->parent && column_child_count(cells) == 0 &&
         cells->type->n_children > 0)
         column_add_field(cells, cells->type->children[0]->name, cells->type->children[0]);
 
-    const char *format = column_is_leaf(cells) ? cells->format : NESTED[cells->kind];
-    start(out, format, cells->name, column_size(cells), column_child_count(cells));
+    const char *nested = cells->kind == KIND_STRUCT ? "+s" : "+L";
+    start(out, column_is_leaf(cells) ? cells->format : nested, cells->name, column_size(cells),
+          column_child_count(cells));
     give_validity(out, cells);
-    if (column_is_leaf(cells)) {
+    if (cells->kind != KIND_STRUCT)
         give(out, g_array_steal(cells->offsets, NULL));
+    if (column_is_leaf(cells))
         give(out, g_string_free(g_steal_pointer(&cells->text), FALSE));
-    } else if (cells->kind != KIND_STRUCT) {
-        give_narrow_offsets(out, cells);
-    }
     for (size_t i = 0; i < column_child_count(cells); i++)
-        export_column(column_child(cells, i), child_of(out, i));
+        export_column(column_child(cells, i), add_child(out));
 }
 
 static void export_column(column *cells, pair out) {
@@ -132,14 +100,14 @@ static void export_column(column *cells, pair out) {
         export_values(cells, out);
         return;
     }
-    int8_t *choices = zeroed(length, 1);
+    int8_t *choices = g_malloc(length);
     for (size_t i = 0; i < length; i++)
         choices[i] = (int8_t)(cells->states->str[i] == CELL_ABSENT);
     start(out, "+us:0,1", cells->name, length, 2);
     give(out, choices);
-    export_values(cells, child_of(out, 0));
-    start(child_of(out, 1), "n", "unchanged", length, 0);
-    child_of(out, 1).array->null_count = (int64_t)length;
+    export_values(cells, add_child(out));
+    start(add_child(out), "n", "unchanged", length, 0);
+    out.array->children[1]->null_count = (int64_t)length;
 }
 
 typedef struct stream_state {
@@ -148,7 +116,8 @@ typedef struct stream_state {
 } stream_state;
 
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
-    copy_schema(&((stream_state *)stream->private_data)->schema, out);
+    *out = ((stream_state *)stream->private_data)->schema;
+    g_ptr_array_ref(out->private_data);
     return 0;
 }
 
@@ -173,11 +142,17 @@ static void release_stream(struct ArrowArrayStream *stream) {
     stream->release = NULL;
 }
 
-void export_stream(column *root, struct ArrowArrayStream *stream) {
-    stream_state *state = zeroed(0, sizeof *state);
-    export_values(root, (pair){&state->schema, &state->array});
+pcow_status sheet_export(sheet *rows, struct ArrowArrayStream *stream, pcow_error *error) {
+    TRY(normalize(rows, error));
+    stream_state *state = g_new(stream_state, 1);
+    const pair root = {&state->schema, &state->array, g_ptr_array_new_with_free_func(g_free),
+                       g_ptr_array_new_with_free_func(g_free)};
+    export_values(rows->root, root);
+    state->schema.private_data = root.schema_memory;
+    state->array.private_data = root.array_memory;
     for (int64_t i = 0; i < state->schema.n_children; i++)
         state->schema.children[i]->metadata = (const char *)&UNTYPED;
     *stream =
         (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, state};
+    return PCOW_OK;
 }

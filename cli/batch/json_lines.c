@@ -1,7 +1,6 @@
-#include "batch/json_lines.h"
-
+/* Reads JSON Lines, and JSON values, into columns. */
 #include "batch/json_value.h"
-#include "fail.h"
+#include "batch/sheet.h"
 
 /* One value on its way into the columns. */
 typedef struct record {
@@ -126,8 +125,6 @@ static pcow_status add_items(const record *r, column *cells, const json_node *va
         return refuse(r, cells, is_map ? "an object or an array of pairs" : "an array", value);
     for (const json_node *item = value + 1; item < json_next(value); item = json_next(item))
         TRY((is_map ? add_entry : add_value)(r, items, item));
-    if (column_size(items) > INT32_MAX)
-        return FAIL_AT(r->error, r->line, cells, "the batch has too many items; split it");
     return PCOW_OK;
 }
 

@@ -1,8 +1,11 @@
-#include "batch/normalize.h"
-
+/* Respells the numbers, dates and booleans of a batch in the forms that the library parses.
+ *
+ * A value with two readings, such as 03/04/2024 or 1,234, is settled by the options, or else by
+ * the other values of its column, or else by those of the file; failing that it is an error. What
+ * has no reading stays as it is, for the library to refuse. */
 #include "batch/moment.h"
 #include "batch/number.h"
-#include "fail.h"
+#include "batch/sheet.h"
 
 enum { BOTH = 3 };
 
@@ -64,8 +67,8 @@ static unsigned settle_mark(speller *s, span text) {
     const bool has_point = memchr(text.at, '.', span_size(text));
     if (s->rows->is_json && has_point)
         return DECIMAL_POINT;
-    if (s->rows->options->decimal_mark)
-        return s->rows->options->decimal_mark;
+    if (s->rows->options->dialect.decimal_mark)
+        return s->rows->options->dialect.decimal_mark;
     const unsigned marks = s->rows->is_json ? 0 : habits_of(s).decimal_marks;
     if (marks)
         return marks == BOTH ? 0 : marks;
@@ -107,7 +110,7 @@ static pcow_status spell_number(speller *s, span text) {
 
 /* No country that writes dates with dots puts the month first. */
 static pcow_status settle_order(speller *s, span text, moment *date) {
-    unsigned order = s->rows->options->date_order;
+    unsigned order = s->rows->options->dialect.date_order;
     if (!order)
         order = date->day == date->month ? DAY_FIRST : moment_orders(date);
     if (order == BOTH)
@@ -164,14 +167,10 @@ static pcow_status spell_moment(speller *s, span text) {
     return PCOW_OK;
 }
 
+/* As a column of floats has them. The library knows the other spellings. */
 static pcow_status spell_boolean(speller *s, span text) {
-    static const char *const PAIRS[][2] = {{"false", "true"}, {"0", "1"}, {"f", "t"},
-                                           {"no", "yes"},     {"n", "y"}, {"0.0", "1.0"}};
-    for (size_t i = 0; i < 2 * G_N_ELEMENTS(PAIRS); i++)
-        if (span_is(text, PAIRS[i / 2][i % 2])) {
-            text = span_of(PAIRS[0][i % 2]);
-            break;
-        }
+    if (span_is(text, "0.0") || span_is(text, "1.0"))
+        text.end = text.at + 1;
     span_append(s->out, text);
     return PCOW_OK;
 }

@@ -1,6 +1,6 @@
 #include "batch/sheet.h"
 
-#include "fail.h"
+enum { MOST_NAMES_SHOWN = 12 };
 
 void sheet_error(pcow_error *error, size_t line, const column *cells, const char *format, ...) {
     char cause[sizeof error->message];
@@ -24,6 +24,7 @@ sheet sheet_new(const text_options *options) {
     return (sheet){.options = options,
                    .root = column_new(NULL, "", options->table),
                    .lines = g_array_new(FALSE, FALSE, sizeof(size_t)),
+                   .names = g_ptr_array_new_with_free_func(g_free),
                    .top = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                    .meanings =
                        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref)};
@@ -34,8 +35,7 @@ void sheet_free(sheet *rows) {
     g_array_unref(rows->lines);
     g_hash_table_unref(rows->meanings);
     g_hash_table_unref(rows->top);
-    for (size_t i = 0; i < rows->name_count; i++)
-        g_free(rows->names[i]);
+    g_ptr_array_unref(rows->names);
 }
 
 void sheet_start_row(sheet *rows, size_t line) {
@@ -139,20 +139,19 @@ static bool serves(const char *name, const char *wanted) {
 }
 
 static bool is_wanted(const text_options *options, const char *name) {
-    for (size_t i = 0; i < options->column_count; i++)
-        if (serves(name, options->columns[i]))
+    for (size_t i = 0; options->columns && i < options->columns->len; i++)
+        if (serves(name, options->columns->pdata[i]))
             return true;
     return !options->columns;
 }
 
 static void note_name(sheet *rows, const char *name, bool is_known) {
-    for (size_t i = 0; i < rows->name_count; i++)
-        if (strcmp(rows->names[i], name) == 0)
-            return;
-    if (rows->name_count == MOST_NAMES_SHOWN || (rows->options->is_private && !is_known))
+    if (g_ptr_array_find_with_equal_func(rows->names, name, g_str_equal, NULL))
+        return;
+    if (rows->names->len == MOST_NAMES_SHOWN || (rows->options->is_private && !is_known))
         rows->has_more_names = true;
     else
-        rows->names[rows->name_count++] = g_strdup(name);
+        g_ptr_array_add(rows->names, g_strdup(name));
 }
 
 pcow_status sheet_field(sheet *rows, column *parent, const char *written, size_t line,
@@ -190,8 +189,9 @@ static bool has_column(const sheet *rows, const char *wanted) {
 
 static pcow_status refuse_missing(const sheet *rows, const char *wanted, pcow_error *error) {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < rows->name_count; i++)
-        g_string_append_printf(names, "%s\"%.*s\"", i ? ", " : "", QUOTED(span_of(rows->names[i])));
+    for (size_t i = 0; i < rows->names->len; i++)
+        g_string_append_printf(names, "%s\"%.*s\"", i ? ", " : "",
+                               QUOTED(span_of(rows->names->pdata[i])));
     if (rows->has_more_names)
         g_string_append(names, names->len ? " and more" : "no column of the table");
     const char *order_by = rows->options->order_by;
@@ -204,10 +204,11 @@ static pcow_status refuse_missing(const sheet *rows, const char *wanted, pcow_er
 }
 
 pcow_status sheet_check_columns(const sheet *rows, pcow_error *error) {
-    if (rows->name_count == 0 && !rows->has_more_names)
+    const GPtrArray *wanted = rows->options->columns;
+    if (rows->names->len == 0 && !rows->has_more_names)
         return PCOW_OK;
-    for (size_t i = 0; i < rows->options->column_count; i++)
-        if (!has_column(rows, rows->options->columns[i]))
-            return refuse_missing(rows, rows->options->columns[i], error);
+    for (size_t i = 0; wanted && i < wanted->len; i++)
+        if (!has_column(rows, wanted->pdata[i]))
+            return refuse_missing(rows, wanted->pdata[i], error);
     return PCOW_OK;
 }

@@ -4,8 +4,7 @@
 
 #include "batch/column.h"
 #include "batch/text.h"
-
-enum { MOST_NAMES_SHOWN = 12 };
+#include "fail.h"
 
 typedef struct sheet {
     const text_options *options;
@@ -15,8 +14,7 @@ typedef struct sheet {
     GHashTable *top; /* the column, or NULL, that each name at the top has been found to mean */
     char separator;  /* of CSV */
     bool is_json;
-    char *names[MOST_NAMES_SHOWN]; /* of the batch's first columns, whether or not they are read */
-    size_t name_count;
+    GPtrArray *names; /* of the batch's first columns, whether or not they are read */
     bool has_more_names;
 } sheet;
 
@@ -32,6 +30,7 @@ sheet_error(pcow_error *error, size_t line, const column *cells, const char *for
 
 sheet sheet_new(const text_options *options);
 void sheet_free(sheet *rows);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sheet, sheet_free)
 
 void sheet_start_row(sheet *rows, size_t line);
 
@@ -47,5 +46,24 @@ pcow_status sheet_field(sheet *rows, column *parent, const char *written, size_t
 /* Fails when a batch that has columns lacks one of those to read. The library could not say what
  * the batch has in its place, because it never sees the others. */
 pcow_status sheet_check_columns(const sheet *rows, pcow_error *error);
+
+/* The steps of text.h follow. */
+
+/* A byte-order mark overrules `encoding`, and is left out. You free the start of `text`, also after
+ * a failure. */
+pcow_status unicode_decode(span bytes, const char *encoding, span *text, pcow_error *error);
+
+pcow_status csv_read(span text, sheet *rows, pcow_error *error);
+
+/* Each object is a row. They may span lines, and stand in one array. */
+pcow_status json_lines_read(span text, sheet *rows, pcow_error *error);
+
+/* Adds a cell to a nested column from the JSON in a field of CSV. */
+pcow_status json_cell_read(span text, size_t line, sheet *rows, column *cells, pcow_error *error);
+
+pcow_status normalize(sheet *rows, pcow_error *error);
+
+/* Normalizes the columns, and moves their cells to a stream of one array. */
+pcow_status sheet_export(sheet *rows, struct ArrowArrayStream *stream, pcow_error *error);
 
 #endif

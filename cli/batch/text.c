@@ -1,13 +1,6 @@
-#include "batch/text.h"
-
-#include "batch/csv.h"
-#include "batch/export.h"
-#include "batch/json_lines.h"
 #include "batch/moment.h"
-#include "batch/normalize.h"
 #include "batch/number.h"
-#include "batch/unicode.h"
-#include "fail.h"
+#include "batch/sheet.h"
 
 /* Text copied from Markdown comes between two lines of backticks. The first line's end stays, so
  * that lines keep their numbers. */
@@ -51,7 +44,8 @@ static column_kind guess_kind(const column *cells) {
     return are_numbers ? KIND_FRACTION : are_dates ? KIND_TIMESTAMP : KIND_TEXT;
 }
 
-static pcow_status read_rows(span text, sheet *rows, pcow_error *error) {
+static pcow_status read_rows(span text, sheet *rows, struct ArrowArrayStream *stream,
+                             pcow_error *error) {
     if (span_is_empty(span_trim(text)))
         return FAIL(error, PCOW_BAD_BATCH, NULL, "the batch is empty");
     TRY(is_json(text) ? json_lines_read(text, rows, error) : csv_read(text, rows, error));
@@ -61,22 +55,19 @@ static pcow_status read_rows(span text, sheet *rows, pcow_error *error) {
     column *order = order_by ? column_find(rows->root, order_by) : NULL;
     if (order && !order->type)
         order->kind = guess_kind(order);
-    return normalize(rows, error);
+    return sheet_export(rows, stream, error);
 }
 
 pcow_status text_batch_read(GString *bytes, const text_options *options,
-                            struct ArrowArrayStream *stream, text_lines *lines, pcow_error *error) {
+                            struct ArrowArrayStream *stream, GArray *lines, pcow_error *error) {
     span text = {0};
-    sheet rows = sheet_new(options);
-    pcow_status status = unicode_decode(span_of_string(bytes), options->encoding, &text, error);
+    g_auto(sheet) rows = sheet_new(options);
+    pcow_status status =
+        unicode_decode(span_of_string(bytes), options->dialect.encoding, &text, error);
     g_string_free(bytes, TRUE);
     if (status == PCOW_OK)
-        status = read_rows(without_fence(text), &rows, error);
-    if (status == PCOW_OK) {
-        export_stream(rows.root, stream);
-        lines->numbers = g_array_steal(rows.lines, &lines->count);
-    }
-    sheet_free(&rows);
+        status = read_rows(without_fence(text), &rows, stream, error);
     g_free((char *)text.at);
+    g_array_append_vals(lines, rows.lines->data, rows.lines->len);
     return status;
 }

@@ -16,27 +16,25 @@
 enum { DAY_FIRST = 1, MONTH_FIRST = 2 };
 enum { DECIMAL_POINT = 1, DECIMAL_COMMA = 2 };
 
-typedef struct text_options {
-    const struct ArrowSchema *table;
-    const char *const *columns; /* those to read; NULL means all */
-    size_t column_count;
-    const char *order_by; /* these two may name columns that the table lacks, or be NULL */
-    const char *op;
+typedef struct text_dialect {
     const char *encoding; /* NULL for UTF-8, or what a byte-order mark names */
     unsigned date_order;
     unsigned decimal_mark;
+} text_dialect;
+
+typedef struct text_options {
+    const struct ArrowSchema *table;
+    const GPtrArray *columns; /* those to read; NULL means all */
+    const char *order_by;     /* these two may name columns that the table lacks, or be NULL */
+    const char *op;
+    text_dialect dialect;
     bool is_private; /* any text may be a subject, so none is passed over, or shown in an error */
 } text_options;
 
-/* The line on which each row starts. The caller frees `numbers` with g_free. */
-typedef struct text_lines {
-    size_t *numbers;
-    size_t count;
-} text_lines;
-
-/* Frees the bytes as soon as they are text. The stream borrows nothing. An error names the line,
- * and leaves the file's name to the caller. */
+/* Frees the bytes as soon as they are text. The stream borrows nothing. `lines` gets the line on
+ * which each row starts, as a size_t. An error names the line, and leaves the file to the caller.
+ */
 pcow_status text_batch_read(GString *bytes, const text_options *options,
-                            struct ArrowArrayStream *stream, text_lines *lines, pcow_error *error);
+                            struct ArrowArrayStream *stream, GArray *lines, pcow_error *error);
 
 #endif

@@ -1,6 +1,5 @@
-#include "batch/unicode.h"
-
-#include "fail.h"
+/* Turns the bytes of a text file into UTF-8. */
+#include "batch/sheet.h"
 
 typedef struct signature {
     const char *bytes;

@@ -1,11 +1,10 @@
 /* pcow update, upsert and delete. */
 #include "command.h"
-#include "console.h"
-#include "fail.h"
-#include "places.h"
-#include "positions.h"
 #include "report.h"
-#include "session.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcow_change_report, pcow_change_report_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcow_edit, pcow_edit_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcow_edit_report, pcow_edit_report_free)
 
 enum {
     SETTING = OPTION_SET | OPTION_SET_NULL,
@@ -18,29 +17,27 @@ typedef pcow_status change_fn(pcow_dataset *dataset, struct ArrowArrayStream *ba
                               const pcow_change_options *options, pcow_change_report **report,
                               pcow_error *error);
 
-static pcow_status change_by_key(change_fn *change, const request *asked, pcow_dataset *dataset,
-                                 input *batch, pcow_error *error) {
-    pcow_change_options options = PCOW_INIT(pcow_change_options);
-    options.key = batch->key;
-    options.key_count = batch->key_count;
-    options.key_in_batch = batch->key_in_batch;
-    options.order_by = asked->order_by;
-    options.op = asked->op;
-    options.remember_deletes = asked->remember_deletes;
-    options.output = asked->output;
-    options.dry_run = request_has(asked, OPTION_DRY_RUN);
-
+static pcow_status change_by_key(session *s, change_fn *change, pcow_error *error) {
+    const request *asked = s->asked;
+    const pcow_change_options options = {sizeof options,
+                                         .key = s->batch.key.key,
+                                         .key_count = s->batch.key.key_count,
+                                         .key_in_batch = s->batch.key_in_batch,
+                                         .order_by = asked->order_by,
+                                         .op = asked->op,
+                                         .remember_deletes = asked->remember_deletes,
+                                         .output = asked->output,
+                                         .dry_run = request_has(asked, OPTION_DRY_RUN)};
     console_catch_signals();
-    pcow_change_report *report = NULL;
-    TRY(change(dataset, &batch->stream, &options, &report, error));
-    report_print(asked, report);
-    pcow_change_report_free(report);
+    g_autoptr(pcow_change_report) report = NULL;
+    TRY(change(s->dataset, &s->batch.stream, &options, &report, error));
+    report_print(s, report);
     return PCOW_OK;
 }
 
-static void report_edit(const request *asked, const pcow_edit_report *edit) {
+static void report_edit(const session *s, const pcow_edit_report *edit) {
     const pcow_file_change file = {.struct_size = sizeof file,
-                                   .path = asked->path,
+                                   .path = s->asked->path,
                                    .edit = edit,
                                    .fate =
                                        edit->changed ? PCOW_FILE_REWRITTEN : PCOW_FILE_UNCHANGED};
@@ -52,7 +49,7 @@ static void report_edit(const request *asked, const pcow_edit_report *edit) {
                                        .pages_rewritten = edit->pages_rewritten,
                                        .files = (const pcow_file_change *[]){&file},
                                        .file_count = 1};
-    report_print(asked, &report);
+    report_print(s, &report);
 }
 
 static bool is_in_place(const request *asked) {
@@ -60,82 +57,57 @@ static bool is_in_place(const request *asked) {
            (!asked->output || is_same_place(asked->output, asked->path));
 }
 
-static pcow_status finish_edit(const request *asked, pcow_dataset *dataset, const pcow_edit *edit,
-                               pcow_error *error) {
+static pcow_status finish_edit(session *s, const pcow_edit *edit, pcow_error *error) {
     console_catch_signals();
-    if (is_in_place(asked)) {
-        pcow_change_report *change = NULL;
-        TRY(pcow_dataset_apply(dataset, edit, NULL, &change, error));
-        report_print(asked, change);
-        pcow_change_report_free(change);
+    if (is_in_place(s->asked)) {
+        g_autoptr(pcow_change_report) change = NULL;
+        TRY(pcow_dataset_apply(s->dataset, edit, NULL, &change, error));
+        report_print(s, change);
         return PCOW_OK;
     }
-    const pcow_run_options run = request_run_options(asked);
-    pcow_edit_report *report = NULL;
-    TRY(request_has(asked, OPTION_DRY_RUN)
-            ? pcow_edit_plan(edit, &run, &report, error)
-            : pcow_edit_save(edit, asked->output, &run, &report, error));
-    report_edit(asked, report);
-    pcow_edit_report_free(report);
+    g_autoptr(pcow_edit_report) report = NULL;
+    TRY(request_has(s->asked, OPTION_DRY_RUN)
+            ? pcow_edit_plan(edit, &s->run, &report, error)
+            : pcow_edit_save(edit, s->asked->output, &s->run, &report, error));
+    report_edit(s, report);
     return PCOW_OK;
 }
 
-/* With no batch, the rows are deleted. */
-static pcow_status change_by_position(const request *asked, pcow_dataset *dataset,
-                                      struct ArrowArrayStream *batch, pcow_error *error) {
+static pcow_status change_by_position(session *s, bool deletes, pcow_error *error) {
     /* The positions refer to the result of an interrupted change. In an object store it would cost
      * a second lease to wait for that, so there it is a conflict. */
-    if (is_in_place(asked) && !is_url(asked->path))
-        TRY(pcow_dataset_recover(dataset, NULL, error));
-    chosen_rows chosen;
-    pcow_edit *edit = NULL;
-    pcow_status status = chosen_rows_open(asked, &chosen, error);
-    if (status == PCOW_OK)
-        status = pcow_edit_new(chosen.file, &edit, error);
-    if (status == PCOW_OK)
-        status = batch ? pcow_edit_update(edit, chosen.rows, chosen.count, batch, error)
-                       : pcow_edit_delete(edit, chosen.rows, chosen.count, error);
-    if (status == PCOW_OK)
-        status = finish_edit(asked, dataset, edit, error);
-    pcow_edit_free(edit);
-    chosen_rows_close(&chosen);
-    return status;
+    if (is_in_place(s->asked) && !is_url(s->asked->path))
+        TRY(pcow_dataset_recover(s->dataset, NULL, error));
+    TRY(session_open_rows(s, error));
+    g_autoptr(pcow_edit) edit = NULL;
+    TRY(pcow_edit_new(s->file, &edit, error));
+    TRY(deletes ? pcow_edit_delete(edit, s->rows, s->row_count, error)
+                : pcow_edit_update(edit, s->rows, s->row_count, &s->batch.stream, error));
+    return finish_edit(s, edit, error);
 }
 
-static pcow_status update_rows(const request *asked, pcow_dataset *dataset, input *batch,
-                               pcow_error *error) {
-    if (!request_has(asked, OPTION_ROWS))
-        return change_by_key(pcow_dataset_update, asked, dataset, batch, error);
-    return change_by_position(asked, dataset, &batch->stream, error);
+static pcow_status run_change(session *s, change_fn *change, pcow_error *error) {
+    const bool deletes = change == pcow_dataset_delete;
+    TRY(session_open_batch(s, deletes ? BATCH_KEYS : BATCH_ROWS, error));
+    return request_has(s->asked, OPTION_ROWS) ? change_by_position(s, deletes, error)
+                                              : change_by_key(s, change, error);
 }
 
-static pcow_status upsert_rows(const request *asked, pcow_dataset *dataset, input *batch,
-                               pcow_error *error) {
-    return change_by_key(pcow_dataset_upsert, asked, dataset, batch, error);
+static pcow_status run_update(session *s, pcow_error *error) {
+    return run_change(s, pcow_dataset_update, error);
 }
 
-static pcow_status delete_rows(const request *asked, pcow_dataset *dataset, input *batch,
-                               pcow_error *error) {
-    if (request_has(asked, OPTION_ROWS))
-        return change_by_position(asked, dataset, NULL, error);
-    return change_by_key(pcow_dataset_delete, asked, dataset, batch, error);
+static pcow_status run_upsert(session *s, pcow_error *error) {
+    return run_change(s, pcow_dataset_upsert, error);
 }
 
-static pcow_status run_update(const request *asked, pcow_error *error) {
-    return session_run(asked, BATCH_ROWS, update_rows, error);
-}
-
-static pcow_status run_upsert(const request *asked, pcow_error *error) {
-    return session_run(asked, BATCH_ROWS, upsert_rows, error);
-}
-
-static pcow_status run_delete(const request *asked, pcow_error *error) {
-    return session_run(asked, BATCH_KEYS, delete_rows, error);
+static pcow_status run_delete(session *s, pcow_error *error) {
+    return run_change(s, pcow_dataset_delete, error);
 }
 
 static pcow_status check_values(const request *asked, pcow_error *error) {
-    TRY(input_check_selection(asked, error));
-    TRY(request_refuse(asked, SETTING, OPTION_FROM, error));
+    TRY(usage_check_selection(asked, error));
+    TRY(usage_refuse(asked, SETTING, OPTION_FROM, error));
     if (!request_has(asked, SETTING | OPTION_FROM))
         return WRONG(error, "say what to change: --set COL=VALUE, or --set-null COL");
     return PCOW_OK;
@@ -177,6 +149,6 @@ const command delete_command = {
     .details = "Removes every row that matches. The batch's other columns are ignored.",
     .options = EVERY_CHANGE | OPTION_ROWS,
     .writes = true,
-    .check = input_check_keys,
+    .check = usage_check_keys,
     .run = run_delete,
 };

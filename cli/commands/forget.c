@@ -1,27 +1,22 @@
 /* pcow forget. */
 #include "command.h"
-#include "console.h"
-#include "fail.h"
 #include "report.h"
-#include "session.h"
-#include "traces.h"
-#include "json/object.h"
 
 #include <stdio.h>
 
-static void print_as_json(const request *asked, const pcow_change_report *change,
-                          const pcow_forget_report *report, const input *batch) {
+static void print_as_json(const session *s, const pcow_change_report *change,
+                          const pcow_forget_report *report) {
     const pcow_audit_report *audit = report->audit;
-    g_autoptr(json_out) out = json_start();
-    put_report(out, asked, change);
+    json_out *out = s->json;
+    put_report(s, change);
     JSON_FIELD(out, audit, subjects);
     json_array(out, "unmatched_lines");
     for (size_t i = 0; i < change->unmatched_row_count; i++)
-        json_number(out, NULL, (int64_t)line_of(batch, change->unmatched_rows[i]), true);
+        json_number(out, NULL, (int64_t)line_of(&s->batch, change->unmatched_rows[i]), true);
     yajl_gen_array_close(out);
     json_flag(out, "complete", audit->trace_count == 0);
-    put_traces(out, "cleaned", report->cleaned, report->cleaned_count, batch);
-    put_traces(out, "remaining", audit->traces, audit->trace_count, batch);
+    put_traces(out, "cleaned", report->cleaned, report->cleaned_count, &s->batch);
+    put_traces(out, "remaining", audit->traces, audit->trace_count, &s->batch);
     json_array(out, "snapshots_given_up");
     for (size_t i = 0; i < report->snapshot_count; i++)
         json_number(out, NULL, report->snapshots_given_up[i], true);
@@ -56,13 +51,13 @@ static void print_advice(const request *asked, const pcow_audit_report *audit) {
               "for good\n");
 }
 
-static void print_as_text(const request *asked, const pcow_change_report *change,
-                          const pcow_forget_report *report, const input *batch) {
+static void print_as_text(const session *s, const pcow_change_report *change,
+                          const pcow_forget_report *report) {
     const pcow_audit_report *audit = report->audit;
-    const bool is_plan = request_has(asked, OPTION_DRY_RUN);
+    const bool is_plan = request_has(s->asked, OPTION_DRY_RUN);
     if (is_plan)
-        traces_print("to clean:", report->cleaned, report->cleaned_count, batch);
-    report_print(asked, change);
+        traces_print("to clean:", report->cleaned, report->cleaned_count, &s->batch);
+    report_print(s, change);
     if (!is_plan && report->cleaned_count > 0)
         print("cleaned %lld place%s besides the rows\n", COUNTED(report->cleaned_count));
     for (size_t i = 0; i < report->snapshot_count; i++)
@@ -70,17 +65,16 @@ static void print_as_text(const request *asked, const pcow_change_report *change
               (long long)report->snapshots_given_up[i]);
     if (!is_plan && report->files_purged > 0)
         print("purged %lld file%s\n", COUNTED(report->files_purged));
-    traces_print(is_plan ? "would remain:" : "remains:", audit->traces, audit->trace_count, batch);
+    traces_print(is_plan ? "would remain:" : "remains:", audit->traces, audit->trace_count,
+                 &s->batch);
     if (audit->trace_count > 0)
         print("incomplete: %lld trace%s cannot be removed\n", COUNTED(audit->trace_count));
     else if (!is_plan)
-        print("absent: no trace of %lld subject%s in %lld file%s\n", COUNTED(audit->subjects),
-              COUNTED(audit->files_checked));
-    print_advice(asked, audit);
+        print_absent(audit);
+    print_advice(s->asked, audit);
 }
 
-static void print_masked(const request *asked, const pcow_forget_report *report,
-                         const input *batch) {
+static void print_masked(const session *s, const pcow_forget_report *report) {
     pcow_change_report change = *report->change;
     g_autofree pcow_file_change *files = g_new(pcow_file_change, change.file_count);
     g_autofree const pcow_file_change **list = g_new(const pcow_file_change *, change.file_count);
@@ -90,47 +84,41 @@ static void print_masked(const request *asked, const pcow_forget_report *report,
         list[i] = &files[i];
     }
     change.files = list;
-    (request_has(asked, OPTION_JSON) ? print_as_json : print_as_text)(asked, &change, report,
-                                                                      batch);
+    (s->json ? print_as_json : print_as_text)(s, &change, report);
 }
 
-static pcow_status forget(const request *asked, pcow_dataset *dataset, input *batch,
-                          pcow_error *error) {
-    pcow_forget_options options = PCOW_INIT(pcow_forget_options);
-    options.key = batch->key;
-    options.key_count = batch->key_count;
-    options.redact = (const char *const *)asked->redact.columns->pdata;
-    options.redact_values = (const char *const *)asked->redact.values->pdata;
-    options.redact_count = asked->redact.columns->len;
-    options.output = asked->output;
-    options.dry_run = request_has(asked, OPTION_DRY_RUN);
-    options.purge = request_has(asked, OPTION_PURGE);
-    options.receipt_path = asked->receipt;
-    options.table_name = asked->name;
-    options.lines = batch->lines.numbers;
-    options.line_count = batch->lines.count;
-
+static pcow_status run_forget(session *s, pcow_error *error) {
+    const request *asked = s->asked;
+    TRY(session_open_batch(s, BATCH_SUBJECTS, error));
+    const pcow_forget_options options = {sizeof options,
+                                         .key = s->batch.key.key,
+                                         .key_count = s->batch.key.key_count,
+                                         .redact = STRINGS(asked->redact.columns),
+                                         .redact_values = STRINGS(asked->redact.values),
+                                         .redact_count = asked->redact.columns->len,
+                                         .output = asked->output,
+                                         .dry_run = request_has(asked, OPTION_DRY_RUN),
+                                         .purge = request_has(asked, OPTION_PURGE),
+                                         .receipt_path = asked->receipt,
+                                         .table_name = asked->name,
+                                         .lines = (void *)s->batch.lines->data,
+                                         .line_count = s->batch.lines->len};
     console_catch_signals();
     pcow_forget_report *report = NULL;
-    TRY(pcow_dataset_forget(dataset, &batch->stream, &options, &report, error));
+    TRY(pcow_dataset_forget(s->dataset, &s->batch.stream, &options, &report, error));
     const bool is_saved = !asked->receipt || report->receipt_path;
     if (!is_saved)
         (void)fputs(report->receipt, stderr);
-    print_masked(asked, report, batch);
-    if (!is_saved || report->audit->trace_count > 0)
-        console_mark_incomplete();
+    print_masked(s, report);
+    s->is_incomplete = !is_saved || report->audit->trace_count > 0;
     pcow_forget_report_free(report);
     return PCOW_OK;
 }
 
-static pcow_status run_forget(const request *asked, pcow_error *error) {
-    return session_run(asked, BATCH_SUBJECTS, forget, error);
-}
-
 static pcow_status check_forget(const request *asked, pcow_error *error) {
-    TRY(request_refuse(asked, OPTION_RECEIPT, OPTION_DRY_RUN, error));
-    TRY(request_refuse(asked, OPTION_PURGE, OPTION_OUTPUT, error));
-    return input_check_keys(asked, error);
+    TRY(usage_refuse(asked, OPTION_RECEIPT, OPTION_DRY_RUN, error));
+    TRY(usage_refuse(asked, OPTION_PURGE, OPTION_OUTPUT, error));
+    return usage_check_keys(asked, error);
 }
 
 const command forget_command = {

@@ -1,101 +1,58 @@
 /* pcow get. */
 #include "command.h"
-#include "console.h"
-#include "fail.h"
-#include "positions.h"
-#include "session.h"
-#include "json/rows.h"
 
 typedef struct listing {
-    const request *asked;
-    struct ArrowArrayStream *rows;
-    json_writer *writer;
+    bool is_one_object;
     int64_t count;
 } listing;
 
-static pcow_status check_stream(const listing *list, int code, pcow_error *error) {
-    if (code == 0)
-        return PCOW_OK;
-    const char *cause = list->rows->get_last_error(list->rows);
-    return FAIL(error, PCOW_IO_ERROR, NULL, "%s", cause ? cause : g_strerror(code));
+static pcow_status print_row(void *context, const char *row, pcow_error *error) {
+    (void)error;
+    listing *list = context;
+    if (list->count++ > 0 && list->is_one_object)
+        print(",");
+    const bool is_printed = print_bytes(row, strlen(row));
+    if (!list->is_one_object)
+        print("\n");
+    return is_printed ? PCOW_OK : PCOW_CANCELLED;
 }
 
-static void print_array(listing *list, const struct ArrowArray *array) {
-    const bool is_one_object = request_has(list->asked, OPTION_JSON);
-    g_autoptr(GString) line = g_string_new(NULL);
-    for (int64_t row = 0; row < array->length; row++, list->count++) {
-        g_string_assign(line, is_one_object && list->count > 0 ? "," : "");
-        json_write(list->writer, array, row, line);
-        if (!is_one_object)
-            g_string_append_c(line, '\n');
-        print_bytes(line->str, line->len);
+static int compare_positions(const void *left, const void *right) {
+    const int64_t a = *(const int64_t *)left;
+    const int64_t b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* In the order of the file, and each once. */
+static pcow_status read_positions(session *s, struct ArrowArrayStream *rows, pcow_error *error) {
+    TRY(session_open_rows(s, error));
+    qsort(s->rows, s->row_count, sizeof *s->rows, compare_positions);
+    pcow_read_options options = {sizeof options, .rows = s->rows, .fit_int96 = true};
+    for (size_t i = 0; i < s->row_count; i++)
+        if (i == 0 || s->rows[i] != s->rows[options.row_count - 1])
+            s->rows[options.row_count++] = s->rows[i];
+    return pcow_file_read(s->file, &options, rows, error);
+}
+
+static pcow_status run_get(session *s, pcow_error *error) {
+    struct ArrowArrayStream rows;
+    if (request_has(s->asked, OPTION_ROWS)) {
+        TRY(read_positions(s, &rows, error));
+    } else {
+        TRY(session_open_batch(s, BATCH_KEYS, error));
+        TRY(pcow_dataset_get(s->dataset, &s->batch.stream, &s->batch.key, &rows, error));
     }
-}
-
-static pcow_status print_arrays(listing *list, pcow_error *error) {
-    const bool is_one_object = request_has(list->asked, OPTION_JSON);
-    if (is_one_object)
+    listing list = {.is_one_object = s->json};
+    if (s->json)
         print("{\"rows\":[");
-    while (console_failure() == 0) {
-        struct ArrowArray array;
-        TRY(check_stream(list, list->rows->get_next(list->rows, &array), error));
-        if (!array.release)
-            break;
-        print_array(list, &array);
-        array.release(&array);
-    }
-    if (is_one_object)
-        print("],\"rows_matched\":%lld}\n", (long long)list->count);
-    else if (list->count == 0)
+    const pcow_status status = pcow_rows_as_json(&rows, print_row, &list, error);
+    if (status != PCOW_CANCELLED) /* output has failed, which the program tells */
+        TRY(status);
+    if (s->json)
+        print("],\"rows_matched\":%lld}\n", (long long)list.count);
+    else if (list.count == 0)
         note("no row matched");
     return PCOW_OK;
-}
-
-/* Releases the stream. */
-static pcow_status print_rows(const request *asked, struct ArrowArrayStream *rows,
-                              pcow_error *error) {
-    listing list = {.asked = asked, .rows = rows};
-    struct ArrowSchema schema;
-    pcow_status status = check_stream(&list, rows->get_schema(rows, &schema), error);
-    if (status == PCOW_OK) {
-        status = json_writer_new(&schema, &list.writer, error);
-        if (status == PCOW_OK)
-            status = print_arrays(&list, error);
-        json_writer_free(list.writer);
-        schema.release(&schema);
-    }
-    rows->release(rows);
-    return status;
-}
-
-static pcow_status get_by_key(const request *asked, pcow_dataset *dataset, input *batch,
-                              pcow_error *error) {
-    const pcow_key_options key = input_key(batch);
-    struct ArrowArrayStream rows;
-    TRY(pcow_dataset_get(dataset, &batch->stream, &key, &rows, error));
-    return print_rows(asked, &rows, error);
-}
-
-static pcow_status get_chosen(const request *asked, chosen_rows *chosen, pcow_error *error) {
-    chosen_rows_sort(chosen);
-    pcow_read_options options = PCOW_INIT(pcow_read_options);
-    options.fit_int96 = true;
-    options.rows = chosen->rows;
-    options.row_count = chosen->count;
-    struct ArrowArrayStream rows;
-    TRY(pcow_file_read(chosen->file, &options, &rows, error));
-    return print_rows(asked, &rows, error);
-}
-
-static pcow_status run_get(const request *asked, pcow_error *error) {
-    if (!request_has(asked, OPTION_ROWS))
-        return session_run(asked, BATCH_KEYS, get_by_key, error);
-    chosen_rows chosen;
-    pcow_status status = chosen_rows_open(asked, &chosen, error);
-    if (status == PCOW_OK)
-        status = get_chosen(asked, &chosen, error);
-    chosen_rows_close(&chosen);
-    return status;
 }
 
 const command get_command = {
@@ -107,6 +64,6 @@ const command get_command = {
     .details = "Prints each row that matches as a line of JSON, in the order of the data.",
     .options = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_ROWS |
                OPTION_INDEX | OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON,
-    .check = input_check_keys,
+    .check = usage_check_keys,
     .run = run_get,
 };

@@ -1,9 +1,5 @@
 /* pcow index build, status and lookup. */
 #include "command.h"
-#include "console.h"
-#include "fail.h"
-#include "session.h"
-#include "json/object.h"
 
 #include <parquet_cow/dataset_index.h>
 
@@ -55,9 +51,8 @@ static void print_state(const pcow_index_state *state) {
               (long long)state->files_removed);
 }
 
-static void print_report(const request *asked, bool is_built, const pcow_index_report *report) {
-    if (request_has(asked, OPTION_JSON)) {
-        g_autoptr(json_out) out = json_start();
+static void print_report(json_out *out, bool is_built, const pcow_index_report *report) {
+    if (out) {
         if (is_built && report->index_count > 0)
             put_state(out, report->indexes[0]);
         json_array(out, "indexes");
@@ -76,22 +71,18 @@ static void print_report(const request *asked, bool is_built, const pcow_index_r
         print_state(report->indexes[i]);
 }
 
-static pcow_status report_on_indexes(const request *asked, bool builds, pcow_error *error) {
-    const char *const *columns = asked->key->len ? (const char *const *)asked->key->pdata : NULL;
-    const pcow_key_options key = {sizeof key, columns, asked->key->len};
-    const pcow_index_build_options options = {sizeof options, columns, asked->key->len,
-                                              asked->hash_bits};
-
-    pcow_dataset *dataset = NULL;
-    TRY(dataset_open(asked, &dataset, error));
+static pcow_status report_on_indexes(session *s, bool builds, pcow_error *error) {
+    const GPtrArray *columns = s->asked->key;
+    const pcow_key_options key = {sizeof key, columns->len ? STRINGS(columns) : NULL, columns->len};
+    const pcow_index_build_options options = {sizeof options, key.key, key.key_count,
+                                              s->asked->hash_bits};
+    TRY(session_open_dataset(s, error));
     pcow_index_report *report = NULL;
-    const pcow_status status = builds ? pcow_dataset_index_build(dataset, &options, &report, error)
-                                      : pcow_dataset_index_status(dataset, &key, &report, error);
-    if (status == PCOW_OK)
-        print_report(asked, builds, report);
+    TRY(builds ? pcow_dataset_index_build(s->dataset, &options, &report, error)
+               : pcow_dataset_index_status(s->dataset, &key, &report, error));
+    print_report(s->json, builds, report);
     pcow_index_report_free(report);
-    pcow_dataset_close(dataset);
-    return status;
+    return PCOW_OK;
 }
 
 static pcow_status check_build(const request *asked, pcow_error *error) {
@@ -100,13 +91,13 @@ static pcow_status check_build(const request *asked, pcow_error *error) {
     return PCOW_OK;
 }
 
-static pcow_status run_build(const request *asked, pcow_error *error) {
+static pcow_status run_build(session *s, pcow_error *error) {
     console_catch_signals();
-    return report_on_indexes(asked, true, error);
+    return report_on_indexes(s, true, error);
 }
 
-static pcow_status run_status(const request *asked, pcow_error *error) {
-    return report_on_indexes(asked, false, error);
+static pcow_status run_status(session *s, pcow_error *error) {
+    return report_on_indexes(s, false, error);
 }
 
 /* The object of --json is printed in pieces, since a batch may match millions of rows. */
@@ -143,26 +134,23 @@ static pcow_status print_location(void *context, const pcow_location *location, 
     return PCOW_OK;
 }
 
-static pcow_status look_up(const request *asked, pcow_dataset *dataset, input *batch,
-                           pcow_error *error) {
-    const pcow_key_options key = input_key(batch);
-    if (request_has(asked, OPTION_JSON)) {
-        g_autoptr(json_out) out = json_start();
-        json_array(out, "rows");
-        TRY(pcow_dataset_index_lookup(dataset, &batch->stream, &key, put_location, out, error));
-        yajl_gen_array_close(out);
-        json_finish(out);
+static pcow_status run_lookup(session *s, pcow_error *error) {
+    input *batch = &s->batch;
+    TRY(session_open_batch(s, BATCH_KEYS, error));
+    if (s->json) {
+        json_array(s->json, "rows");
+        TRY(pcow_dataset_index_lookup(s->dataset, &batch->stream, &batch->key, put_location,
+                                      s->json, error));
+        yajl_gen_array_close(s->json);
+        json_finish(s->json);
         return PCOW_OK;
     }
     int64_t count = 0;
-    TRY(pcow_dataset_index_lookup(dataset, &batch->stream, &key, print_location, &count, error));
+    TRY(pcow_dataset_index_lookup(s->dataset, &batch->stream, &batch->key, print_location, &count,
+                                  error));
     if (count == 0)
         note("no row matched");
     return PCOW_OK;
-}
-
-static pcow_status run_lookup(const request *asked, pcow_error *error) {
-    return session_run(asked, BATCH_KEYS, look_up, error);
 }
 
 const command index_build_command = {
@@ -193,6 +181,6 @@ const command index_lookup_command = {
              "PATH --where COL=VALUE...",
     .details = "Prints where each row that matches lies, with its page in every column.",
     .options = EVERY_INDEX_COMMAND | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE,
-    .check = input_check_keys,
+    .check = usage_check_keys,
     .run = run_lookup,
 };

@@ -1,10 +1,5 @@
 /* pcow inspect. */
 #include "command.h"
-#include "console.h"
-#include "fail.h"
-#include "session.h"
-#include "json/description.h"
-#include "json/object.h"
 
 /* A longer run of like pages is drawn as a count. */
 enum { LONGEST_DRAWN_RUN = 60, WIDEST_NAME = 40 };
@@ -117,53 +112,133 @@ static void print_description(const char *path, const pcow_file_info *info) {
               legend);
 }
 
+static void put_page(json_out *out, const pcow_page_info *page) {
+    json_object(out, NULL);
+    json_text(out, "type", page->type);
+    json_text(out, "encoding", page->encoding);
+    JSON_FIELD(out, page, offset);
+    JSON_FIELD(out, page, size);
+    JSON_FIELD(out, page, uncompressed_size);
+    JSON_FIELD(out, page, values);
+    JSON_FIELD(out, page, first_row);
+    JSON_FIELD(out, page, rows);
+    json_flag(out, "has_checksum", page->has_checksum);
+    yajl_gen_map_close(out);
+}
+
+static void put_chunk(json_out *out, const pcow_chunk_info *chunk, const pcow_column_info *column) {
+    json_object(out, NULL);
+    json_text(out, "column", column->path);
+    json_text(out, "codec", chunk->codec);
+    JSON_FIELD(out, chunk, offset);
+    JSON_FIELD(out, chunk, size);
+    JSON_FIELD(out, chunk, uncompressed_size);
+    JSON_FIELD(out, chunk->statistics, values);
+    JSON_FIELD(out, chunk->statistics, nulls);
+    json_flag(out, "has_offset_index", chunk->offset_index_offset);
+    json_flag(out, "has_column_index", chunk->column_index_offset);
+    json_flag(out, "has_bloom_filter", chunk->bloom_filter_offset);
+    json_array(out, "pages");
+    for (size_t i = 0; i < chunk->page_count; i++)
+        put_page(out, chunk->pages[i]);
+    yajl_gen_array_close(out);
+    yajl_gen_map_close(out);
+}
+
+static void put_group(json_out *out, const pcow_row_group_info *group, const pcow_file_info *info) {
+    json_object(out, NULL);
+    JSON_FIELD(out, group, first_row);
+    JSON_FIELD(out, group, rows);
+    JSON_FIELD(out, group, offset);
+    JSON_FIELD(out, group, size);
+    json_array(out, "chunks");
+    for (size_t i = 0; i < info->column_count; i++)
+        put_chunk(out, group->chunks[i], info->columns[i]);
+    yajl_gen_array_close(out);
+    yajl_gen_map_close(out);
+}
+
+static void put_column(json_out *out, const pcow_column_info *column) {
+    json_object(out, NULL);
+    json_text(out, "path", column->path);
+    json_text(out, "physical_type", column->physical_type);
+    json_text(out, "logical_type", column->logical_type[0] ? column->logical_type : NULL);
+    JSON_FIELD(out, column, max_definition_level);
+    JSON_FIELD(out, column, max_repetition_level);
+    json_number(out, "field_id", column->field_id, column->has_field_id);
+    JSON_FIELD(out, column, size);
+    JSON_FIELD(out, column->statistics, values);
+    JSON_FIELD(out, column->statistics, nulls);
+    yajl_gen_map_close(out);
+}
+
+static void put_description(json_out *out, const char *path, const pcow_file_info *info) {
+    json_text(out, "path", path);
+    JSON_FIELD(out, info, size);
+    JSON_FIELD(out, info, rows);
+    json_text(out, "created_by", info->created_by);
+    json_array(out, "metadata_keys");
+    for (size_t i = 0; i < info->key_value_count; i++)
+        json_text(out, NULL, info->key_values[i]->key);
+    yajl_gen_array_close(out);
+    json_array(out, "columns");
+    for (size_t i = 0; i < info->column_count; i++)
+        put_column(out, info->columns[i]);
+    yajl_gen_array_close(out);
+    json_array(out, "row_groups");
+    for (size_t i = 0; i < info->row_group_count; i++)
+        put_group(out, info->row_groups[i], info);
+    yajl_gen_array_close(out);
+}
+
 typedef struct inspection {
-    const request *asked;
-    json_out *out;
+    session *s;
     size_t count;
 } inspection;
 
 static pcow_status inspect_file(void *context, const char *path, pcow_error *error) {
     inspection *so_far = context;
-    pcow_file *file = NULL;
-    TRY(request_open_file(so_far->asked, path, &file, error));
-    pcow_file_info *info = NULL;
-    const pcow_status status = pcow_file_describe(file, PCOW_DESCRIBE_PAGES, &info, error);
-    pcow_file_close(file);
-    TRY(status);
-
-    if (!request_has(so_far->asked, OPTION_JSON)) {
+    json_out *out = so_far->s->json;
+    g_autoptr(pcow_file) file = NULL;
+    TRY(pcow_file_open(path, &so_far->s->run, &file, error));
+    g_autoptr(pcow_file_info) info = NULL;
+    TRY(pcow_file_describe(file, PCOW_DESCRIBE_PAGES, &info, error));
+    if (!out) {
         print("%s", so_far->count++ == 0 ? "" : "\n");
         print_description(path, info);
-    } else if (so_far->asked->table) {
-        json_object(so_far->out, NULL);
-        put_description(so_far->out, path, info);
-        yajl_gen_map_close(so_far->out);
-        json_flush(so_far->out);
+    } else if (so_far->s->asked->table) {
+        json_object(out, NULL);
+        put_description(out, path, info);
+        yajl_gen_map_close(out);
+        json_flush(out);
     } else {
-        put_description(so_far->out, path, info);
+        put_description(out, path, info);
     }
-    pcow_file_info_free(info);
     return PCOW_OK;
 }
 
-static pcow_status run_inspect(const request *asked, pcow_error *error) {
+static pcow_status inspect_table(inspection *all, pcow_error *error) {
+    session *s = all->s;
+    TRY(session_open_dataset(s, error));
+    if (s->json)
+        json_array(s->json, "files");
+    TRY(pcow_dataset_list(s->dataset, inspect_file, all, error));
+    if (s->json)
+        yajl_gen_array_close(s->json);
+    else if (all->count == 0)
+        note("the table has no files");
+    return PCOW_OK;
+}
+
+static pcow_status run_inspect(session *s, pcow_error *error) {
+    const request *asked = s->asked;
     if (!asked->table && g_file_test(asked->path, G_FILE_TEST_IS_DIR))
         return FAIL(error, PCOW_INVALID_ARGUMENT, asked->path,
                     "inspect takes one file or a table, and this is a directory");
-    g_autoptr(json_out) out = json_start();
-    inspection all = {.asked = asked, .out = out};
-    if (asked->table) {
-        json_array(out, "files");
-        TRY(dataset_list(asked, inspect_file, &all, error));
-        yajl_gen_array_close(out);
-    } else {
-        TRY(inspect_file(&all, asked->path, error));
-    }
-    if (request_has(asked, OPTION_JSON))
-        json_finish(out);
-    else if (all.count == 0)
-        note("the table has no files");
+    inspection all = {.s = s};
+    TRY(asked->table ? inspect_table(&all, error) : inspect_file(&all, asked->path, error));
+    if (s->json)
+        json_finish(s->json);
     return PCOW_OK;
 }
 

@@ -1,8 +1,6 @@
 /* pcow migrate. */
 #include "command.h"
-#include "console.h"
-#include "fail.h"
-#include "tables.h"
+#include "program.h"
 
 static pcow_status check_migrate(const request *asked, pcow_error *error) {
     if (!asked->new_table || !asked->catalog)
@@ -10,9 +8,9 @@ static pcow_status check_migrate(const request *asked, pcow_error *error) {
     return PCOW_OK;
 }
 
-static pcow_status run_migrate(const request *asked, pcow_error *error) {
+static pcow_status run_migrate(session *s, pcow_error *error) {
     const char *report = NULL;
-    TRY(asked->host->migrate(asked->host->context, asked, &report, error));
+    TRY(s->asked->host->migrate(s->asked->host->context, s->asked, &report, error));
     print("%s\n", report);
     return PCOW_OK;
 }

@@ -1,9 +1,5 @@
 /* pcow recover. */
 #include "command.h"
-#include "console.h"
-#include "fail.h"
-#include "session.h"
-#include "json/object.h"
 
 static const struct {
     const char *name;
@@ -14,19 +10,13 @@ static const struct {
     [PCOW_RECOVERY_FINISHED] = {"finished", "an interrupted change was finished"},
 };
 
-static pcow_status run_recover(const request *asked, pcow_error *error) {
-    pcow_dataset *dataset = NULL;
-    TRY(dataset_open(asked, &dataset, error));
+static pcow_status run_recover(session *s, pcow_error *error) {
+    TRY(session_open_dataset(s, error));
     console_catch_signals();
     pcow_recovery recovery = PCOW_RECOVERY_NONE;
-    const pcow_status status = pcow_dataset_recover(dataset, &recovery, error);
-    pcow_dataset_close(dataset);
-    TRY(status);
-
-    g_autoptr(json_out) out = json_start();
-    json_text(out, "recovery", outcomes[recovery].name);
-    if (request_has(asked, OPTION_JSON))
-        json_finish(out);
+    TRY(pcow_dataset_recover(s->dataset, &recovery, error));
+    if (s->json)
+        print("{\"recovery\":\"%s\"}\n", outcomes[recovery].name);
     else
         print("%s\n", outcomes[recovery].words);
     return PCOW_OK;

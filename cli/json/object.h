@@ -12,7 +12,6 @@
 #include <yajl/yajl_gen.h>
 
 typedef struct yajl_gen_t json_out;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_out, yajl_gen_free)
 
 /* Opens the outermost object. */
 json_out *json_start(void);

@@ -48,7 +48,7 @@ static const char *const encodings[] = {"PLAIN",
 
 typedef struct comparison {
     CursorTransport *transport;
-    difference_fn *on_fault;
+    pcow_fault_fn on_fault;
     void *context;
     int32_t row_group; /* these three say where the comparison has come to */
     const char *column;
@@ -66,7 +66,7 @@ __attribute__((format(printf, 2, 3))) static void report(const comparison *at, c
     fault.row_group = at->row_group;
     fault.page = at->page;
     g_strlcpy(fault.column, at->column, sizeof fault.column);
-    at->on_fault(at->context, &fault);
+    (void)at->on_fault(at->context, &fault, &(pcow_error){0});
 }
 
 static bool same_number(const comparison *at, const char *what, int64_t theirs, int64_t ours) {
@@ -284,7 +284,7 @@ static void compare_footer(comparison at, const tree *footer, const pcow_file_in
 }
 
 void compare_with_thrift(const pcow_source *source, const pcow_file_info *info,
-                         difference_fn *on_fault, void *context) {
+                         pcow_fault_fn on_fault, void *context) {
     const comparison at = {cursor_transport_new(source), on_fault, context, -1, "", -1};
     g_autoptr(tree) footer = read_footer(&at);
     if (footer)

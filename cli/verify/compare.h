@@ -5,11 +5,9 @@
 
 #include <parquet_cow/describe.h>
 
-typedef void difference_fn(void *context, const pcow_error *fault);
-
 /* Reports each place where footer, page headers, page indexes or Bloom filter headers cannot be
- * read, or differ from `info`, which describes the pages too. */
+ * read, or differ from `info`, which describes the pages too. `on_fault` cannot stop it. */
 void compare_with_thrift(const pcow_source *source, const pcow_file_info *info,
-                         difference_fn *on_fault, void *context);
+                         pcow_fault_fn on_fault, void *context);
 
 #endif

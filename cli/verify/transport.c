@@ -1,4 +1,4 @@
-#include "verify/transport.h"
+#include "verify/tree.h"
 
 static gboolean check_available(ThriftTransport *transport, glong size, GError **error) {
     const CursorTransport *self = (CursorTransport *)transport;

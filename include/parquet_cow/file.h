@@ -61,6 +61,13 @@ PCOW_API pcow_status pcow_file_read(const pcow_file *file, const pcow_read_optio
 PCOW_API pcow_status pcow_file_check_calendar(const pcow_file *file,
                                               const pcow_read_options *options, pcow_error *error);
 
+typedef pcow_status (*pcow_json_fn)(void *context, const char *json, pcow_error *error);
+
+/* Shows each row of a stream as a JSON object on one line, as `pcow get` prints it. Nothing is
+ * lost: a decimal is a string, and bytes that are not UTF-8 are {"base64": "..."}. */
+PCOW_API pcow_status pcow_rows_as_json(struct ArrowArrayStream *rows, pcow_json_fn on_row,
+                                       void *context, pcow_error *error);
+
 typedef pcow_status (*pcow_fault_fn)(void *context, const pcow_error *fault, pcow_error *error);
 
 /* Decodes every page, and checks all metadata against what the pages hold. Each fault goes to

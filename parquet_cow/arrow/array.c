@@ -86,8 +86,7 @@ static pcow_status open_parts(size_t depth, const struct ArrowSchema *schema,
         return MALFORMED(error, array, "its dictionary indices are not integers");
     const size_t count = schema->dictionary ? 1 : (size_t)schema->n_children;
     pcow_array *parts = PCOW_NEW(arena, pcow_array, count);
-    if (!parts)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(parts, error);
     if (schema->dictionary) {
         array->dictionary = parts;
         return open_at(depth, schema->dictionary, from ? from->dictionary : NULL, arena, parts,

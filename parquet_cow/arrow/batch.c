@@ -42,8 +42,7 @@ static pcow_status open_parts(importer *work, const pcow_input *input, pcow_erro
     if (input->rows >= UINT32_MAX)
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "the batch has over 4 billion rows: split it");
     pcow_array *arrays = PCOW_NEW(&work->arena, pcow_array, input->array_count);
-    if (!arrays)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(arrays, error);
     work->parts = (pcow_parts){.arrays = arrays, .count = input->array_count, .rows = input->rows};
     for (size_t i = 0; i < input->array_count; i++)
         PCOW_TRY(
@@ -160,8 +159,7 @@ static pcow_status import_all(importer *work, const pcow_input *input, const pco
     const pcow_schema *schema = work->batch->schema;
     work->batch->leaves = calloc(schema->leaf_count + 1, sizeof(pcow_cells));
     work->binding_of = PCOW_NEW(&work->arena, const pcow_binding *, schema->leaf_count);
-    if (!work->batch->leaves || !work->binding_of)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(work->batch->leaves && work->binding_of, error);
     for (size_t leaf = 0; leaf < schema->leaf_count; leaf++)
         pcow_records_reset(&work->batch->leaves[leaf].records, &schema->leaves[leaf], false);
     PCOW_TRY(open_parts(work, input, error));

@@ -1,5 +1,6 @@
-#include "arrow/bulk.h"
-
+/* Imports a run of a flat column at once, where its values need a check at most. The records are
+ * the same as from casting each value. */
+#include "arrow/cast.h"
 #include "arrow/moment.h"
 #include "arrow/text.h"
 

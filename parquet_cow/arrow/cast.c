@@ -254,9 +254,8 @@ pcow_status pcow_cast(const pcow_target *target, const pcow_array *array, size_t
                       pcow_values *out, pcow_error *error) {
     char name[PCOW_TYPE_NAME_SIZE];
     const pcow_fit fit = cast(target, array, index, out);
-    if (fit != PCOW_FITS)
-        PCOW_TRY(pcow_buffer_status(&out->storage, error));
-    return fit == PCOW_FITS
-               ? PCOW_OK
-               : pcow_refuse(array, index, fit, pcow_type_name(target->type, name), error);
+    if (fit == PCOW_FITS)
+        return PCOW_OK;
+    PCOW_TRY(pcow_buffer_status(&out->storage, error));
+    return pcow_refuse(array, index, fit, pcow_type_name(target->type, name), error);
 }

@@ -4,7 +4,7 @@
 
 #include "arrow/array.h"
 #include "arrow/number.h"
-#include "format/type.h"
+#include "page/records.h"
 
 /* What the values of a type mean. */
 typedef enum pcow_domain {
@@ -35,6 +35,11 @@ pcow_target pcow_target_of(const pcow_type *type);
 /* Appends a value of `array`, which is not null and has no dictionary, to `out`. */
 pcow_status pcow_cast(const pcow_target *target, const pcow_array *array, size_t index,
                       pcow_values *out, pcow_error *error);
+
+/* Appends `count` rows at once to the records of a leaf that is not repeated, a null as one level
+ * less than a value. False, with nothing appended, if any needs pcow_cast or would be refused. */
+bool pcow_bulk_import(const pcow_target *target, const pcow_array *array, size_t first,
+                      size_t count, pcow_records *out);
 
 /* Fails with the value and `wanted`, the name of a type that it is not of. */
 pcow_status pcow_refuse(const pcow_array *array, size_t index, pcow_fit fit, const char *wanted,

@@ -19,7 +19,8 @@ typedef struct fixed_list {
     const struct fixed_list *next;
 } fixed_list;
 
-typedef struct leaf_rules {
+/* The conventions of a file are an array of these, by leaf. */
+typedef struct pcow_conventions {
     size_t categories;
     bool orders_categories;
     bool is_no_dictionary;     /* by the stored schema */
@@ -30,10 +31,6 @@ typedef struct leaf_rules {
     int64_t first_day;
     const pcow_node *variant; /* above the leaf, if it may not become null; else NULL */
 } leaf_rules;
-
-struct pcow_conventions {
-    leaf_rules *leaves;
-};
 
 /* Walks the stored Arrow schema, whose leaves are the file's in the same order. */
 typedef struct walk {
@@ -197,30 +194,27 @@ static void read_variant(const pcow_footer *footer, size_t number, leaf_rules *r
 
 pcow_status pcow_conventions_read(const pcow_footer *footer, pcow_arena *arena,
                                   const pcow_conventions **conventions, pcow_error *error) {
-    pcow_conventions *result = PCOW_NEW(arena, pcow_conventions, 1);
     leaf_rules *leaves = PCOW_NEW(arena, leaf_rules, footer->schema.leaf_count);
-    if (!result || !leaves)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(leaves, error);
     PCOW_TRY(read_stored_schema(footer, arena, leaves, error));
     for (size_t i = 0; i < footer->schema.leaf_count; i++) {
         read_calendar(footer, &footer->schema.leaves[i].type, &leaves[i]);
         read_variant(footer, i, &leaves[i]);
     }
-    result->leaves = leaves;
-    *conventions = result;
+    *conventions = leaves;
     return pcow_arena_status(arena, error);
 }
 
 size_t pcow_conventions_categories(const pcow_conventions *conventions, size_t leaf) {
-    return conventions->leaves[leaf].categories;
+    return conventions[leaf].categories;
 }
 
 bool pcow_conventions_orders_categories(const pcow_conventions *conventions, size_t leaf) {
-    return conventions->leaves[leaf].orders_categories;
+    return conventions[leaf].orders_categories;
 }
 
 bool pcow_conventions_restrict(const pcow_conventions *conventions, size_t leaf) {
-    const leaf_rules *rules = &conventions->leaves[leaf];
+    const leaf_rules *rules = &conventions[leaf];
     return rules->members || rules->fixed_lists || rules->legacy_writer || rules->variant;
 }
 
@@ -288,7 +282,7 @@ static pcow_status check_sizes(const fixed_list *list, const pcow_records *recor
 
 pcow_status pcow_conventions_check_level(const pcow_conventions *conventions, size_t leaf,
                                          uint8_t definition, pcow_error *error) {
-    const pcow_node *variant = conventions->leaves[leaf].variant;
+    const pcow_node *variant = conventions[leaf].variant;
     if (!variant || definition >= variant->definition_level)
         return PCOW_OK;
     for (const pcow_node *node = variant; node->definition_level > definition; node = node->parent)
@@ -303,7 +297,7 @@ pcow_status pcow_conventions_check_level(const pcow_conventions *conventions, si
 
 pcow_status pcow_conventions_check(const pcow_conventions *conventions, size_t leaf,
                                    const pcow_records *records, pcow_span rows, pcow_error *error) {
-    const leaf_rules *rules = &conventions->leaves[leaf];
+    const leaf_rules *rules = &conventions[leaf];
     for (const fixed_list *list = rules->fixed_lists; list; list = list->next)
         PCOW_TRY(check_sizes(list, records, rows, error));
     for (size_t i = 0; rules->variant && i < rows.slots; i++)

@@ -56,13 +56,12 @@ static pcow_status cast_all(const char *format, const struct ArrowArray *values,
                             const pcow_type *type, pcow_values *to, pcow_error *error) {
     const struct ArrowSchema schema = {.format = format, .name = ""};
     const pcow_target target = pcow_target_of(type);
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     pcow_array array;
-    pcow_status status = pcow_array_open(&schema, values, &arena, &array, error);
-    for (size_t i = 0; status == PCOW_OK && i < array.length; i++)
-        status = pcow_cast(&target, &array, i, to, error);
-    pcow_arena_free(&arena);
-    return status == PCOW_OK ? pcow_values_status(to, error) : status;
+    PCOW_TRY(pcow_array_open(&schema, values, &arena, &array, error));
+    for (size_t i = 0; i < array.length; i++)
+        PCOW_TRY(pcow_cast(&target, &array, i, to, error));
+    return pcow_values_status(to, error);
 }
 
 pcow_status pcow_blame_data(pcow_status status, pcow_error *error) {

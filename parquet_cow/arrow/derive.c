@@ -11,7 +11,7 @@
 
 typedef struct deriver {
     pcow_arena *arena;
-    pcow_buffer elements; /* pcow_thrift, depth first */
+    pcow_buffer *elements; /* pcow_thrift, depth first */
     size_t leaf_count;
     pcow_error *error;
 } deriver;
@@ -40,21 +40,17 @@ pcow_bytes pcow_field_metadata(const struct ArrowSchema *field, const char *want
     return pcow_bytes_of(NULL, 0);
 }
 
-static bool is_extension(const struct ArrowSchema *field, const char *name) {
+bool pcow_field_is_extension(const struct ArrowSchema *field, const char *name) {
     return pcow_bytes_equal(pcow_field_metadata(field, "ARROW:extension:name"),
                             pcow_bytes_of_text(name));
 }
 
-static bool derive_decimal(const pcow_datatype *given, pcow_type *type) {
-    const int32_t digits = given->precision;
-    *type =
-        (pcow_type){digits <= 9    ? PCOW_INT32
-                    : digits <= 18 ? PCOW_INT64
-                                   : PCOW_FIXED_LEN_BYTE_ARRAY,
-                    .width = (size_t)ceil((digits * log2(10) + 1) / 8),
-                    .logical = PCOW_LOGICAL_DECIMAL, .precision = digits, .scale = given->scale};
-    return digits >= 1 && digits <= PCOW_NUMBER_DIGITS && given->scale >= 0 &&
-           given->scale <= digits;
+static pcow_type derive_decimal(int32_t digits, int32_t scale) {
+    return (pcow_type){digits <= 9    ? PCOW_INT32
+                       : digits <= 18 ? PCOW_INT64
+                                      : PCOW_FIXED_LEN_BYTE_ARRAY,
+                       .width = (size_t)ceil((digits * log2(10) + 1) / 8),
+                       .logical = PCOW_LOGICAL_DECIMAL, .precision = digits, .scale = scale};
 }
 
 /* Parquet has no unit of seconds. */
@@ -64,49 +60,44 @@ static pcow_time_unit unit_of(const pcow_datatype *given) {
                                           : PCOW_NANOS;
 }
 
-static bool derive_primitive(const char *format, pcow_type *type) {
-    const pcow_datatype given = pcow_datatype_parse(format);
-    const pcow_physical whole = given.width == 8 ? PCOW_INT64 : PCOW_INT32;
-    switch (given.kind) {
+static bool has_parquet_type(const pcow_datatype *given) {
+    if (given->kind == PCOW_ARROW_DECIMAL)
+        return given->precision >= 1 && given->precision <= PCOW_NUMBER_DIGITS &&
+               given->scale >= 0 && given->scale <= given->precision;
+    return given->kind > PCOW_ARROW_OTHER && given->kind < PCOW_ARROW_STRUCT &&
+           (given->kind != PCOW_ARROW_FIXED_BYTES || given->width > 0);
+}
+
+static pcow_type derive_primitive(const pcow_datatype *given, const char *format) {
+    const pcow_physical whole = given->width == 8 ? PCOW_INT64 : PCOW_INT32;
+    switch (given->kind) {
     case PCOW_ARROW_NULL:
-        *type = (pcow_type){PCOW_INT32, .logical = PCOW_LOGICAL_NULL};
-        return true;
+        return (pcow_type){PCOW_INT32, .logical = PCOW_LOGICAL_NULL};
     case PCOW_ARROW_BOOLEAN:
-        *type = (pcow_type){.physical = PCOW_BOOLEAN};
-        return true;
+        return (pcow_type){.physical = PCOW_BOOLEAN};
     case PCOW_ARROW_INTEGER:
-        *type = (pcow_type){.physical = whole};
-        if (given.width < 4 || given.is_unsigned)
-            *type =
-                (pcow_type){whole, .logical = PCOW_LOGICAL_INTEGER,
-                            .bits = (uint8_t)(8 * given.width), .is_unsigned = given.is_unsigned};
-        return true;
+        if (given->width >= 4 && !given->is_unsigned)
+            return (pcow_type){.physical = whole};
+        return (pcow_type){whole, .logical = PCOW_LOGICAL_INTEGER,
+                           .bits = (uint8_t)(8 * given->width), .is_unsigned = given->is_unsigned};
     case PCOW_ARROW_FLOAT:
-        *type = (pcow_type){.physical = given.width == 4 ? PCOW_FLOAT : PCOW_DOUBLE};
-        if (given.width == 2)
-            *type =
-                (pcow_type){PCOW_FIXED_LEN_BYTE_ARRAY, .width = 2, .logical = PCOW_LOGICAL_FLOAT16};
-        return true;
-    case PCOW_ARROW_BYTES:
-    case PCOW_ARROW_BYTES_VIEW:
-        *type = (pcow_type){PCOW_BYTE_ARRAY,
-                            .logical = given.is_text ? PCOW_LOGICAL_STRING : PCOW_LOGICAL_NONE};
-        return true;
-    case PCOW_ARROW_FIXED_BYTES:
-        *type = (pcow_type){PCOW_FIXED_LEN_BYTE_ARRAY, .width = given.width};
-        return given.width > 0;
+        if (given->width > 2)
+            return (pcow_type){.physical = given->width == 4 ? PCOW_FLOAT : PCOW_DOUBLE};
+        return (pcow_type){PCOW_FIXED_LEN_BYTE_ARRAY, .width = 2, .logical = PCOW_LOGICAL_FLOAT16};
+    case PCOW_ARROW_DECIMAL:
+        return derive_decimal(given->precision, given->scale);
     case PCOW_ARROW_DATE:
-        *type = (pcow_type){PCOW_INT32, .logical = PCOW_LOGICAL_DATE};
-        return true;
+        return (pcow_type){PCOW_INT32, .logical = PCOW_LOGICAL_DATE};
     case PCOW_ARROW_TIME:
-        *type = (pcow_type){whole, .logical = PCOW_LOGICAL_TIME, .unit = unit_of(&given)};
-        return true;
+        return (pcow_type){whole, .logical = PCOW_LOGICAL_TIME, .unit = unit_of(given)};
     case PCOW_ARROW_TIMESTAMP:
-        *type = (pcow_type){whole, .logical = PCOW_LOGICAL_TIMESTAMP, .unit = unit_of(&given),
-                            .is_utc = format[strlen("ts?:")] != '\0'};
-        return true;
+        return (pcow_type){whole, .logical = PCOW_LOGICAL_TIMESTAMP, .unit = unit_of(given),
+                           .is_utc = format[strlen("ts?:")] != '\0'};
+    case PCOW_ARROW_FIXED_BYTES:
+        return (pcow_type){PCOW_FIXED_LEN_BYTE_ARRAY, .width = given->width};
     default:
-        return given.kind == PCOW_ARROW_DECIMAL && derive_decimal(&given, type);
+        return (pcow_type){PCOW_BYTE_ARRAY,
+                           .logical = given->is_text ? PCOW_LOGICAL_STRING : PCOW_LOGICAL_NONE};
     }
 }
 
@@ -120,22 +111,23 @@ static pcow_thrift new_element(pcow_arena *arena, const char *name, pcow_repetit
 static void add_group(deriver *d, pcow_thrift element, pcow_logical logical, int64_t children) {
     pcow_thrift_set_int(d->arena, &element, ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32, children);
     pcow_type_write(&(pcow_type){.logical = logical}, true, d->arena, &element);
-    pcow_buffer_append(&d->elements, &element, sizeof element);
+    pcow_buffer_append(d->elements, &element, sizeof element);
 }
 
 static pcow_status add_leaf(deriver *d, pcow_thrift element, const struct ArrowSchema *field) {
-    pcow_type type;
-    if (!derive_primitive(field->format, &type))
+    const pcow_datatype given = pcow_datatype_parse(field->format);
+    if (!has_parquet_type(&given))
         return PCOW_FAIL(d->error, PCOW_UNSUPPORTED, "Parquet has no type for Arrow's \"%s\"",
                          field->format);
+    pcow_type type = derive_primitive(&given, field->format);
     const bool is_fixed = type.physical == PCOW_FIXED_LEN_BYTE_ARRAY;
-    if (type.logical == PCOW_LOGICAL_STRING && is_extension(field, "arrow.json"))
+    if (type.logical == PCOW_LOGICAL_STRING && pcow_field_is_extension(field, "arrow.json"))
         type.logical = PCOW_LOGICAL_JSON;
-    if (is_fixed && type.width == PCOW_UUID_SIZE && is_extension(field, "arrow.uuid"))
+    if (is_fixed && type.width == PCOW_UUID_SIZE && pcow_field_is_extension(field, "arrow.uuid"))
         type.logical = PCOW_LOGICAL_UUID;
 
     pcow_type_write(&type, false, d->arena, &element);
-    pcow_buffer_append(&d->elements, &element, sizeof element);
+    pcow_buffer_append(d->elements, &element, sizeof element);
     d->leaf_count++;
     return PCOW_OK;
 }
@@ -226,29 +218,22 @@ static pcow_status add_field(deriver *d, const struct ArrowSchema *field, const 
     return add_typed(d, element, field, depth);
 }
 
-static pcow_status store(const deriver *d, pcow_thrift *metadata) {
-    PCOW_TRY(pcow_buffer_status(&d->elements, d->error));
-    pcow_thrift *elements =
-        pcow_thrift_set_list(d->arena, metadata, FILE_SCHEMA, PCOW_THRIFT_STRUCT,
-                             PCOW_ITEM_COUNT(pcow_thrift, d->elements));
-    if (elements)
-        memcpy(elements, d->elements.data, d->elements.size);
-    pcow_thrift *orders = pcow_thrift_set_list(d->arena, metadata, FILE_COLUMN_ORDERS,
-                                               PCOW_THRIFT_STRUCT, d->leaf_count);
-    for (size_t i = 0; orders && i < d->leaf_count; i++)
-        pcow_thrift_set_struct(d->arena, &orders[i], COLUMN_ORDER_TYPE);
-    return pcow_arena_status(d->arena, d->error);
-}
-
 pcow_status pcow_derive_schema(const struct ArrowSchema *schema, pcow_arena *arena,
                                pcow_thrift *metadata, pcow_error *error) {
     if (!is_whole(schema) || strcmp(schema->format, "+s") != 0 || schema->n_children <= 0)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "the schema must be a struct of one or more columns");
-    deriver d = {.arena = arena, .error = error};
-    pcow_status status = add_struct(&d, new_element(arena, "schema", PCOW_REQUIRED), schema, 0);
-    if (status == PCOW_OK)
-        status = store(&d, metadata);
-    pcow_buffer_free(&d.elements);
-    return status;
+    PCOW_AUTO(pcow_buffer) elements = {0};
+    deriver d = {.arena = arena, .elements = &elements, .error = error};
+    PCOW_TRY(add_struct(&d, new_element(arena, "schema", PCOW_REQUIRED), schema, 0));
+    PCOW_TRY(pcow_buffer_status(&elements, error));
+    pcow_thrift *list = pcow_thrift_set_list(arena, metadata, FILE_SCHEMA, PCOW_THRIFT_STRUCT,
+                                             PCOW_ITEM_COUNT(pcow_thrift, elements));
+    if (list)
+        memcpy(list, elements.data, elements.size);
+    pcow_thrift *orders =
+        pcow_thrift_set_list(arena, metadata, FILE_COLUMN_ORDERS, PCOW_THRIFT_STRUCT, d.leaf_count);
+    for (size_t i = 0; orders && i < d.leaf_count; i++)
+        pcow_thrift_set_struct(arena, &orders[i], COLUMN_ORDER_TYPE);
+    return pcow_arena_status(arena, error);
 }

@@ -30,6 +30,8 @@ pcow_field_pairs pcow_field_pairs_of(const struct ArrowSchema *field);
 /* Sets the key and the value; false after the last. */
 bool pcow_field_pairs_next(pcow_field_pairs *pairs);
 
+bool pcow_field_is_extension(const struct ArrowSchema *field, const char *name);
+
 /* `data` is NULL when the key is absent. */
 pcow_bytes pcow_field_metadata(const struct ArrowSchema *field, const char *wanted);
 

@@ -52,8 +52,7 @@ static size_t mark_flat(const source *from, uint8_t present, uint8_t *bits, size
 static pcow_status mark_entries(const source *from, uint8_t present, struct ArrowArray *array,
                                 pcow_error *error) {
     uint8_t *bits = pcow_owned_buffer(array, from->slots / 8 + 1, 1);
-    if (!bits)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(bits, error);
     memset(bits, 0, from->slots / 8 + 1);
     size_t nulls = 0;
     size_t length =
@@ -76,8 +75,7 @@ static pcow_status add_offsets(const source *from, const pcow_node *repeated,
     if (from->slots > INT32_MAX)
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "over 2^31 elements do not fit an Arrow list");
     int32_t *offsets = pcow_owned_buffer(array, (size_t)array->length + 1, sizeof *offsets);
-    if (!offsets)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(offsets, error);
     int32_t elements = 0;
     for (size_t slot = 0; slot < from->slots; slot++) {
         if (starts_entry(from->records, slot, from->repeated))

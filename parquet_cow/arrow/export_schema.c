@@ -49,16 +49,14 @@ static pcow_status describe(const pcow_export *what, const pcow_shape *shape, bo
     const pcow_type type = pcow_exported_type(what, node);
     if (shape->kind == PCOW_SHAPE_PRIMITIVE)
         PCOW_TRY(pcow_export_format(&type, format, error));
-    pcow_buffer metadata = {0};
+    PCOW_AUTO(pcow_buffer) metadata = {0};
     write_metadata(shape, has_id, &metadata);
-    pcow_status status = pcow_buffer_status(&metadata, error);
-    if (status == PCOW_OK)
-        status = pcow_owned_schema(
-            field, shape->kind == PCOW_SHAPE_PRIMITIVE ? format : nested_formats[shape->kind],
-            node->name, pcow_buffer_bytes(&metadata), pcow_shape_child_count(shape), error);
-    pcow_buffer_free(&metadata);
+    PCOW_TRY(pcow_buffer_status(&metadata, error));
+    PCOW_TRY(pcow_owned_schema(
+        field, shape->kind == PCOW_SHAPE_PRIMITIVE ? format : nested_formats[shape->kind],
+        node->name, pcow_buffer_bytes(&metadata), pcow_shape_child_count(shape), error));
     field->flags = shape->is_nullable ? ARROW_FLAG_NULLABLE : 0;
-    return status;
+    return PCOW_OK;
 }
 
 /* A repeated node that is both a list and its element gives its field id to the list. */

@@ -142,8 +142,7 @@ static pcow_status export_fixed(const pcow_type *type, const pcow_values *values
     const size_t size = (length - (size_t)array->null_count) * width;
     const convert_fn convert = converter_of(type);
     uint8_t *out = pcow_owned_buffer(array, length, width);
-    if (!out)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(out, error);
     if (convert || size == 0) {
         memset(out, 0, length * width);
         for (size_t i = 0, value = 0; convert && i < length; i++)
@@ -167,8 +166,7 @@ static pcow_status export_booleans(const pcow_values *values, struct ArrowArray 
     const size_t length = (size_t)array->length;
     const uint8_t *filled = array->buffers[0], *from = pcow_values_bytes(values).data;
     uint8_t *bits = pcow_owned_buffer(array, length / 8 + 1, 1);
-    if (!bits)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(bits, error);
     memset(bits, 0, length / 8 + 1);
     for (size_t i = 0; i < length; i++)
         if (pcow_bit(filled, i))
@@ -184,8 +182,7 @@ static pcow_status export_byte_arrays(const pcow_values *values, struct ArrowArr
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "over 2 GiB of bytes do not fit an Arrow array");
     int32_t *offsets = pcow_owned_buffer(array, length + 1, sizeof *offsets);
     uint8_t *bytes = pcow_owned_buffer(array, size, 1);
-    if (!offsets || !bytes)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(offsets && bytes, error);
     const uint8_t *filled = array->buffers[0];
     const pcow_values from = *values;
     size_t used = 0;
@@ -219,8 +216,7 @@ pcow_status pcow_export_all_values(const pcow_type *type, const pcow_values *val
     PCOW_TRY(pcow_owned_array(array, 0, error));
     array->length = (int64_t)values->count;
     uint8_t *filled = pcow_owned_buffer(array, values->count / 8 + 1, 1);
-    if (!filled)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(filled, error);
     memset(filled, UINT8_MAX, values->count / 8 + 1);
     return pcow_export_values(type, values, array, error);
 }

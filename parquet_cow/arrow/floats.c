@@ -54,6 +54,13 @@ bool pcow_float_store(double value, uint8_t *out, size_t width) {
     return isnan(value) || pcow_float_load(out, width) == value;
 }
 
+/* `text` has the locale's decimal mark, if any. */
+static double nearest(const char *text, size_t width) {
+    if (width == 4)
+        return strtof(text, NULL);
+    return width == 2 ? from_half(nearest_half(strtod(text, NULL))) : strtod(text, NULL);
+}
+
 /* Up to this power, ten is exact in a double. */
 enum { EXACT_POWERS = 22 };
 
@@ -69,10 +76,7 @@ static double nearest_magnitude(pcow_numeral *written, size_t width) {
     /* With no decimal point in it, the text means the same in every locale. */
     (void)snprintf(written->digits + written->count, sizeof written->digits - written->count,
                    "0e%d", (int)written->exponent - 1);
-    if (width == 4)
-        return strtof(written->digits, NULL);
-    const double value = strtod(written->digits, NULL);
-    return width == 2 ? from_half(nearest_half(value)) : value;
+    return nearest(written->digits, width);
 }
 
 pcow_fit pcow_float_parse(pcow_bytes text, size_t width, double *value) {
@@ -92,37 +96,29 @@ pcow_fit pcow_float_parse(pcow_bytes text, size_t width, double *value) {
     return PCOW_FITS;
 }
 
-/* Writes `count` significant digits, with a full stop in place of the locale's decimal point. */
-static pcow_bytes print_digits(double value, int count, char text[PCOW_NUMBER_TEXT_SIZE]) {
-    char printed[PCOW_NUMBER_TEXT_SIZE / 2];
-    (void)snprintf(printed, sizeof printed, "%.*e", count - 1, fabs(value));
-    (void)snprintf(text, PCOW_NUMBER_TEXT_SIZE, "%s%c.%s", value < 0 ? "-" : "", printed[0],
-                   printed + 1 + strcspn(printed + 1, "0123456789e"));
-    return pcow_bytes_of_text(text);
+const char *pcow_float_format(double value, size_t width, char text[PCOW_NUMBER_TEXT_SIZE]) {
+    /* Any number of this many digits survives the trip, so a shorter one shows as itself. */
+    int digits = width == 8 ? DBL_DIG : width == 4 ? FLT_DIG : 3;
+    do
+        (void)snprintf(text, PCOW_NUMBER_TEXT_SIZE, "%.*g", digits++, value);
+    while (digits <= DBL_DECIMAL_DIG && nearest(text, width) != value);
+    char *mark = text + strspn(text, "-0123456789");
+    const size_t size = strcspn(mark, "0123456789e");
+    if (size > 0) {
+        *mark = '.';
+        memmove(mark + 1, mark + size, strlen(mark + size) + 1);
+    }
+    return text;
 }
 
 bool pcow_number_from_float(double value, size_t width, pcow_number *number) {
+    char text[PCOW_NUMBER_TEXT_SIZE];
     if (!isfinite(value))
         return false;
     if (value == trunc(value))
         return pcow_number_from_whole(value, number);
-    /* Any number of this many digits survives the trip, so a shorter one shows as zeros. */
-    const int safe_digits = width == 8 ? DBL_DIG : width == 4 ? FLT_DIG : 3;
-    for (int count = safe_digits; count <= DBL_DECIMAL_DIG; count++) {
-        char buffer[PCOW_NUMBER_TEXT_SIZE];
-        const pcow_bytes text = print_digits(value, count, buffer);
-        double back;
-        if (pcow_float_parse(text, width, &back) == PCOW_FITS && back == value)
-            return pcow_number_parse(text, number) == PCOW_FITS;
-    }
-    return false;
-}
-
-const char *pcow_float_format(double value, char text[PCOW_NUMBER_TEXT_SIZE]) {
-    pcow_number number;
-    if (fabs(value) < 1e15 && pcow_number_from_float(value, sizeof value, &number))
-        return pcow_number_format(&number, text);
-    return (const char *)print_digits(value, DBL_DECIMAL_DIG, text).data;
+    return pcow_number_parse(pcow_bytes_of_text(pcow_float_format(value, width, text)), number) ==
+           PCOW_FITS;
 }
 
 bool pcow_number_to_float(const pcow_number *number, size_t width, double *value) {

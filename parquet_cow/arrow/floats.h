@@ -12,8 +12,8 @@ bool pcow_float_store(double value, uint8_t *out, size_t width);
 /* The nearest float. Also takes "nan" and "inf". */
 pcow_fit pcow_float_parse(pcow_bytes text, size_t width, double *value);
 
-/* Text that parses as the finite `value`. */
-const char *pcow_float_format(double value, char text[PCOW_NUMBER_TEXT_SIZE]);
+/* The shortest text that parses as the finite `value`, the same in every locale. */
+const char *pcow_float_format(double value, size_t width, char text[PCOW_NUMBER_TEXT_SIZE]);
 
 /* A float with a fraction stands for the shortest number that rounds to it: 0.1 is one tenth. */
 bool pcow_number_from_float(double value, size_t width, pcow_number *number);

@@ -6,57 +6,49 @@
 #include "arrow/array.h"
 #include "base/buffer.h"
 
-static pcow_status stream_failure(struct ArrowArrayStream *stream, int code, pcow_error *error) {
+pcow_status pcow_stream_status(struct ArrowArrayStream *stream, int code, const char *preface,
+                               pcow_error *error) {
+    if (code == 0)
+        return PCOW_OK;
     const char *message = stream->get_last_error ? stream->get_last_error(stream) : NULL;
     const pcow_status status = code == ENOMEM ? PCOW_NO_MEMORY
                                : code == EIO  ? PCOW_IO_ERROR
                                               : PCOW_BAD_BATCH;
     if (message)
-        return PCOW_FAIL(error, status, "cannot read the batch: %s", message);
-    return PCOW_FAIL(error, status, "cannot read the batch: its stream failed with error %d", code);
-}
-
-static pcow_status check_rows(const pcow_array *rows, size_t first_row, pcow_error *error) {
-    if (rows->type.kind != PCOW_ARROW_STRUCT)
-        return PCOW_FAIL(error, PCOW_BAD_BATCH,
-                         "a batch must be a struct of columns, not of Arrow format \"%s\"",
-                         rows->format);
-    for (size_t i = 0; rows->validity && i < rows->length; i++)
-        if (!pcow_array_is_valid(rows, i))
-            return pcow_in_batch_row(PCOW_FAIL(error, PCOW_BAD_BATCH, "the whole row is null"),
-                                     error, first_row + i);
-    return pcow_array_validate(rows, error);
+        return PCOW_FAIL(error, status, "%s%s", preface, message);
+    return PCOW_FAIL(error, status, "%sits stream failed with error %d", preface, code);
 }
 
 /* Checks the table's next array, or its schema alone when `array` is NULL. */
 static pcow_status check_array(const pcow_input *input, const struct ArrowArray *array,
                                pcow_error *error) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     pcow_array rows;
-    pcow_status status = pcow_array_open(&input->schema, array, &arena, &rows, error);
-    if (status == PCOW_OK)
-        status = check_rows(&rows, input->rows, error);
-    pcow_arena_free(&arena);
-    return status;
+    PCOW_TRY(pcow_array_open(&input->schema, array, &arena, &rows, error));
+    if (rows.type.kind != PCOW_ARROW_STRUCT)
+        return PCOW_FAIL(error, PCOW_BAD_BATCH,
+                         "a batch must be a struct of columns, not of Arrow format \"%s\"",
+                         rows.format);
+    for (size_t i = 0; rows.validity && i < rows.length; i++)
+        if (!pcow_array_is_valid(&rows, i))
+            return pcow_in_batch_row(PCOW_FAIL(error, PCOW_BAD_BATCH, "the whole row is null"),
+                                     error, input->rows + i);
+    return pcow_array_validate(&rows, error);
 }
 
 static pcow_status read_stream(struct ArrowArrayStream *stream, pcow_input *input,
                                pcow_error *error) {
+    static const char PREFACE[] = "cannot read the batch: ";
     struct ArrowSchema schema = {0};
-    int code = stream->get_schema(stream, &schema);
-    if (code != 0)
-        return stream_failure(stream, code, error);
+    PCOW_TRY(pcow_stream_status(stream, stream->get_schema(stream, &schema), PREFACE, error));
     input->schema = schema;
     PCOW_TRY(check_array(input, NULL, error));
     for (pcow_buffer arrays = {0};;) {
         struct ArrowArray *next = (void *)pcow_buffer_extend(&arrays, sizeof *next);
         input->arrays = PCOW_ITEMS(struct ArrowArray, arrays);
-        if (!next)
-            return PCOW_OUT_OF_MEMORY(error);
+        PCOW_TRY_MEMORY(next, error);
         *next = (struct ArrowArray){0};
-        code = stream->get_next(stream, next);
-        if (code != 0)
-            return stream_failure(stream, code, error);
+        PCOW_TRY(pcow_stream_status(stream, stream->get_next(stream, next), PREFACE, error));
         if (!next->release)
             return PCOW_OK;
         input->array_count++;

@@ -16,6 +16,10 @@ typedef struct pcow_input {
 pcow_status pcow_input_collect(struct ArrowArrayStream *stream, pcow_input *input,
                                pcow_error *error);
 
+/* What a callback of the stream means by `code`. The words of a failure follow `preface`. */
+pcow_status pcow_stream_status(struct ArrowArrayStream *stream, int code, const char *preface,
+                               pcow_error *error);
+
 /* Leaves the schema and the count of rows. */
 void pcow_input_release_arrays(pcow_input *input);
 

@@ -5,7 +5,6 @@
 
 #include "arrow/floats.h"
 #include "arrow/text.h"
-#include "base/buffer.h"
 
 pcow_json *pcow_json_get(const pcow_json *object, const char *key) {
     const pcow_bytes wanted = pcow_bytes_of_text(key);
@@ -108,22 +107,15 @@ pcow_json *pcow_json_add_copy(pcow_json *parent, const char *key, const pcow_jso
 void pcow_json_set_text(pcow_json *value, const char *text) {
     if (!value || !text)
         return;
-    pcow_buffer valid = {0};
-    for (pcow_bytes rest = pcow_bytes_of_text(text); rest.size > 0;) {
-        const size_t size = pcow_utf8_character(rest), taken = size ? size : 1;
-        pcow_buffer_append(&valid, size ? (const char *)rest.data : "\xEF\xBF\xBD",
-                           size ? size : 3);
-        rest = pcow_bytes_of(rest.data + taken, rest.size - taken);
-    }
+    PCOW_AUTO(pcow_buffer) mended = {0};
     value->kind = PCOW_JSON_STRING;
-    value->text = pcow_arena_copy(value->arena, pcow_buffer_bytes(&valid));
-    value->arena->failed |= valid.failed;
-    pcow_buffer_free(&valid);
+    value->text = pcow_arena_copy(value->arena, pcow_utf8_mend(pcow_bytes_of_text(text), &mended));
+    value->arena->failed |= mended.failed;
 }
 
 void pcow_json_set_real(pcow_json *value, double real) {
     char text[PCOW_NUMBER_TEXT_SIZE];
-    set_scalar(value, PCOW_JSON_NUMBER, pcow_float_format(real, text));
+    set_scalar(value, PCOW_JSON_NUMBER, pcow_float_format(real, sizeof real, text));
 }
 
 void pcow_json_remove(pcow_json *object, const char *key) {

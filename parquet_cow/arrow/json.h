@@ -6,6 +6,7 @@
 #define PCOW_ARROW_JSON_H
 
 #include "base/arena.h"
+#include "base/buffer.h"
 
 typedef enum pcow_json_kind {
     PCOW_JSON_NULL,
@@ -35,6 +36,9 @@ pcow_json *pcow_json_read(pcow_arena *arena, pcow_bytes text);
 
 /* With an `indent` of 0, on one line. A zero follows the text. */
 pcow_bytes pcow_json_print(const pcow_json *value, size_t indent);
+
+/* Appends a string, in which bytes that are not UTF-8 become U+FFFD. */
+void pcow_json_quote(pcow_buffer *out, pcow_bytes text);
 
 static inline bool pcow_json_is(const pcow_json *value, pcow_json_kind kind) {
     return value && value->kind == kind;

@@ -5,7 +5,6 @@
 
 #include "arrow/json.h"
 #include "arrow/text.h"
-#include "base/buffer.h"
 
 enum { DEEPEST = 2048, FIRST_WORDS = 640 };
 
@@ -150,69 +149,56 @@ pcow_json *pcow_json_read(pcow_arena *arena, pcow_bytes text) {
     return is_json && values->items[0]->kind == PCOW_JSON_OBJECT ? values->items[0] : NULL;
 }
 
-typedef struct printer {
-    memory scratch;
-    yajl_gen strings;
-    size_t indent;
-    pcow_buffer out;
-} printer;
-
 static void collect(void *out, const char *text, size_t size) {
     pcow_buffer_append(out, text, size);
 }
 
-static void print_string(printer *self, pcow_bytes text) {
-    yajl_gen_string(self->strings, text.data, text.size);
-    yajl_gen_reset(self->strings, NULL);
+/* A generator that prints through a callback is so small that it never leaves the stack. */
+void pcow_json_quote(pcow_buffer *out, pcow_bytes text) {
+    PCOW_AUTO(pcow_buffer) mended = {0};
+    size_t first[FIRST_WORDS];
+    memory scratch = {.first = first, .left = FIRST_WORDS};
+    yajl_gen quoter = yajl_gen_alloc(&(yajl_alloc_funcs){allocate, reallocate, release, &scratch});
+    yajl_gen_config(quoter, yajl_gen_print_callback, collect, out);
+    text = pcow_utf8_mend(text, &mended);
+    yajl_gen_string(quoter, text.data, text.size);
+    out->failed |= mended.failed;
 }
 
-static void start_line(printer *self, size_t depth) {
-    pcow_buffer_fill(&self->out, '\n', self->indent > 0);
-    pcow_buffer_fill(&self->out, ' ', depth * self->indent);
+static void start_line(pcow_buffer *out, size_t indent, size_t depth) {
+    pcow_buffer_fill(out, '\n', indent > 0);
+    pcow_buffer_fill(out, ' ', depth * indent);
 }
 
 /* The brackets are not left to yajl, which stops at a depth of 128. */
-static void print_value(printer *self, const pcow_json *value, size_t depth) {
+static void print_value(pcow_buffer *out, const pcow_json *value, size_t indent, size_t depth) {
     const bool is_object = value->kind == PCOW_JSON_OBJECT;
     if (value->kind == PCOW_JSON_STRING) {
-        print_string(self, value->text);
+        pcow_json_quote(out, value->text);
     } else if (!is_object && value->kind != PCOW_JSON_ARRAY) {
-        pcow_buffer_printf(&self->out, "%s",
-                           value->text.data ? (const char *)value->text.data : "null");
+        pcow_buffer_printf(out, "%s", value->text.data ? (const char *)value->text.data : "null");
     } else {
-        pcow_buffer_append_u8(&self->out, is_object ? '{' : '[');
+        pcow_buffer_append_u8(out, is_object ? '{' : '[');
         for (size_t i = 0; i < value->count; i++) {
-            pcow_buffer_printf(&self->out, "%s", i == 0 ? "" : self->indent ? "," : ", ");
-            start_line(self, depth + 1);
+            pcow_buffer_printf(out, "%s", i == 0 ? "" : indent ? "," : ", ");
+            start_line(out, indent, depth + 1);
             if (is_object) {
-                print_string(self, value->items[i]->key);
-                pcow_buffer_printf(&self->out, ": ");
+                pcow_json_quote(out, value->items[i]->key);
+                pcow_buffer_printf(out, ": ");
             }
-            print_value(self, value->items[i], depth + 1);
+            print_value(out, value->items[i], indent, depth + 1);
         }
         if (value->count > 0)
-            start_line(self, depth);
-        pcow_buffer_append_u8(&self->out, is_object ? '}' : ']');
+            start_line(out, indent, depth);
+        pcow_buffer_append_u8(out, is_object ? '}' : ']');
     }
-}
-
-static void print(printer *self, const pcow_json *value) {
-    if (setjmp(self->scratch.on_failure))
-        return;
-    self->strings =
-        yajl_gen_alloc(&(yajl_alloc_funcs){allocate, reallocate, release, &self->scratch});
-    yajl_gen_config(self->strings, yajl_gen_print_callback, collect, &self->out);
-    print_value(self, value, 0);
 }
 
 pcow_bytes pcow_json_print(const pcow_json *value, size_t indent) {
     if (!value || value->arena->failed)
         return (pcow_bytes){0};
-    printer self = {.indent = indent};
-    print(&self, value);
-    value->arena->failed = self.scratch.arena.failed || self.out.failed;
-    const pcow_bytes text = pcow_arena_copy(value->arena, pcow_buffer_bytes(&self.out));
-    pcow_buffer_free(&self.out);
-    pcow_arena_free(&self.scratch.arena);
-    return text;
+    PCOW_AUTO(pcow_buffer) out = {0};
+    print_value(&out, value, indent, 0);
+    value->arena->failed = out.failed;
+    return pcow_arena_copy(value->arena, pcow_buffer_bytes(&out));
 }

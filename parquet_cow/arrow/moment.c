@@ -161,18 +161,24 @@ const char *pcow_time_of_day_format(pcow_moment moment, char text[PCOW_MOMENT_TE
     return text;
 }
 
-const char *pcow_moment_format(pcow_moment moment, char text[PCOW_MOMENT_TEXT_SIZE]) {
+pcow_date pcow_date_of(pcow_moment moment) {
     const int64_t days = floor_divide(moment.seconds, PCOW_SECONDS_A_DAY);
     int64_t year = 1971 + floor_divide(days * 400, DAYS_IN_400_YEARS), month = 12;
     while (first_of_month(year, 1) > days)
         year--;
     while (month > 1 && first_of_month(year, month) > days)
         month--;
+    return (pcow_date){year, (int)month, (int)(days - first_of_month(year, month) + 1),
+                       (uint32_t)floor_rest(moment.seconds, PCOW_SECONDS_A_DAY)};
+}
+
+const char *pcow_moment_format(pcow_moment moment, char text[PCOW_MOMENT_TEXT_SIZE]) {
+    const pcow_date date = pcow_date_of(moment);
     char time[PCOW_MOMENT_TEXT_SIZE] = "";
-    moment.seconds = floor_rest(moment.seconds, PCOW_SECONDS_A_DAY);
+    moment.seconds = date.second;
     if (moment.seconds || moment.nanos)
         pcow_time_of_day_format(moment, time);
-    (void)snprintf(text, PCOW_MOMENT_TEXT_SIZE, "%04" PRId64 "-%02d-%02d%s%.32s", year, (int)month,
-                   (int)(days - first_of_month(year, month) + 1), time[0] ? "T" : "", time);
+    (void)snprintf(text, PCOW_MOMENT_TEXT_SIZE, "%04" PRId64 "-%02d-%02d%s%.32s", date.year,
+                   date.month, date.day, time[0] ? "T" : "", time);
     return text;
 }

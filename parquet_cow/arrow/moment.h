@@ -40,6 +40,14 @@ pcow_fit pcow_moment_parse(pcow_bytes text, pcow_moment *moment);
 /* Takes "14:30", "14:30:05" or "14:30:05.25", perhaps with "Z", "UTC" or such as "+02:00". */
 pcow_fit pcow_time_of_day_parse(pcow_bytes text, pcow_moment *moment);
 
+typedef struct pcow_date {
+    int64_t year;
+    int month, day;
+    uint32_t second; /* of that day */
+} pcow_date;
+
+pcow_date pcow_date_of(pcow_moment moment);
+
 const char *pcow_moment_format(pcow_moment moment, char text[PCOW_MOMENT_TEXT_SIZE]);
 const char *pcow_time_of_day_format(pcow_moment moment, char text[PCOW_MOMENT_TEXT_SIZE]);
 

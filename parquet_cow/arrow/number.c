@@ -102,11 +102,11 @@ const char *pcow_number_format(const pcow_number *number, char text[PCOW_NUMBER_
             *--first = '.';
         *--first = (char)('0' + take_digit(&rest));
     }
-    const char *sign = number->is_negative ? "-" : "";
+    if (number->is_negative)
+        *--first = '-';
+    char *end = stpcpy(text, first);
     if (needs_exponent)
-        (void)snprintf(text, PCOW_NUMBER_TEXT_SIZE, "%s%se%d", sign, first, -number->scale);
-    else
-        (void)snprintf(text, PCOW_NUMBER_TEXT_SIZE, "%s%s", sign, first);
+        (void)snprintf(end, sizeof "e-2147483648", "e%d", -number->scale);
     return text;
 }
 

@@ -23,8 +23,7 @@ static void release_schema(struct ArrowSchema *schema) {
 pcow_status pcow_owned_schema(struct ArrowSchema *schema, const char *format, const char *name,
                               pcow_bytes metadata, size_t children, pcow_error *error) {
     pcow_arena *arena = calloc(1, sizeof *arena);
-    if (!arena)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(arena, error);
     *schema = (struct ArrowSchema){.release = release_schema, .private_data = arena};
     schema->format = pcow_arena_string(arena, format);
     schema->name = pcow_arena_string(arena, name);
@@ -52,8 +51,7 @@ static void release_array(struct ArrowArray *array) {
 
 pcow_status pcow_owned_array(struct ArrowArray *array, size_t children, pcow_error *error) {
     array_parts *parts = calloc(1, sizeof *parts + children * sizeof *parts->pointers);
-    if (!parts)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(parts, error);
     *array = (struct ArrowArray){.buffers = parts->shown,
                                  .children = parts->pointers,
                                  .release = release_array,

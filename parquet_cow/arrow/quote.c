@@ -35,8 +35,7 @@ static const char *quote_float(double value, size_t width, char text[PCOW_QUOTE_
         return isnan(value) ? "NaN" : value < 0 ? "-infinity" : "infinity";
     if (fabs(value) < 1e21 && pcow_number_from_float(value, width, &number))
         return pcow_number_format(&number, text);
-    (void)snprintf(text, PCOW_QUOTE_SIZE, "%.15g", value);
-    return text;
+    return pcow_float_format(value, width, text);
 }
 
 const char *pcow_quote(const pcow_array *array, size_t index, char text[PCOW_QUOTE_SIZE]) {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "arrow/bulk.h"
+#include "arrow/cast.h"
 #include "arrow/shape.h"
 #include "base/names.h"
 

@@ -3,12 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "arrow/datatype.h"
 #include "arrow/derive.h"
 #include "arrow/export_values.h"
-#include "arrow/flatbuffer.h"
-#include "arrow/ipc_slots.h"
-#include "arrow/shape.h"
-#include "arrow/stored_type.h"
+#include "arrow/ipc.h"
 #include "format/fields.h"
 
 enum { MESSAGE_ALIGNMENT = 8, METADATA_V5 = 4 };
@@ -30,12 +28,12 @@ typedef struct writer {
     bool has_failed;
 } writer;
 
-/* A field to write, and the table that it follows in `from`, or 0. */
+/* A field to write, and the one that it follows in `from`, which may be absent. */
 typedef struct field {
     pcow_shape shape;
     bool has_id;
-    const pcow_buffer *from;
-    size_t model;
+    const pcow_stored_schema *from;
+    pcow_stored_field model;
     const struct ArrowSchema *given; /* or NULL */
 } field;
 
@@ -52,27 +50,22 @@ static field child_of(const field *parent, size_t index) {
     child.has_id = child.shape.node->has_field_id && child.shape.node != parent->shape.node;
     if (parent->given)
         child.given = values_of(parent->given)->children[index];
-    if (!parent->model)
-        return child;
-    const size_t children = pcow_flat_member(parent->from, parent->model, FIELD_CHILDREN);
-    if (index < pcow_flat_count(parent->from, children))
-        child.model = pcow_flat_follow(parent->from, pcow_flat_item(children, index));
-    if (pcow_flat_scalar(child.from, child.model, FIELD_KIND, 1) == KIND_NULL)
-        child.model = child.shape.node->type.logical == PCOW_LOGICAL_NULL ? child.model : 0;
+    if (index < parent->model.child_count)
+        child.model = pcow_stored_child(parent->from, &parent->model, index);
+    if (child.model.kind == KIND_NULL && child.shape.node->type.logical != PCOW_LOGICAL_NULL)
+        child.model = (pcow_stored_field){0};
     return child;
 }
 
 static bool fits_model(const field *self) {
-    const uint32_t kind = pcow_flat_scalar(self->from, self->model, FIELD_KIND, 1);
-    const size_t known =
-        pcow_flat_count(self->from, pcow_flat_member(self->from, self->model, FIELD_CHILDREN));
-    const size_t count = pcow_shape_child_count(&self->shape);
+    const uint8_t kind = self->model.kind;
+    const size_t known = self->model.child_count, count = pcow_shape_child_count(&self->shape);
     const bool is_struct = kind == KIND_STRUCT && self->shape.kind == PCOW_SHAPE_STRUCT;
     bool fits = kind > 0 && kind < KIND_COUNT && kind != KIND_UNION &&
                 (is_struct ? known <= count : known == count);
     for (size_t i = 0; fits && i < known; i++) {
         const field child = child_of(self, i);
-        fits = !child.model || fits_model(&child);
+        fits = !child.model.table || fits_model(&child);
     }
     return fits;
 }
@@ -90,11 +83,8 @@ static pcow_stored_type parquet_type_of(const pcow_shape *shape, char format[PCO
 }
 
 static pcow_stored_type type_of(writer *out, const field *self, char format[PCOW_FORMAT_SIZE]) {
-    const pcow_buffer *from = self->from;
-    if (self->model)
-        return pcow_stored_type_read(from,
-                                     (uint8_t)pcow_flat_scalar(from, self->model, FIELD_KIND, 1),
-                                     pcow_flat_member(from, self->model, FIELD_TYPE));
+    if (self->model.table)
+        return pcow_stored_type_read(&self->from->flat, self->model.kind, self->model.table);
     pcow_stored_type type = parquet_type_of(&self->shape, format);
     if (!self->given)
         return type;
@@ -124,35 +114,25 @@ static size_t write_type(writer *out, pcow_stored_type type) {
     return table;
 }
 
-typedef struct dictionary {
-    bool is_present;
-    bool is_ordered;
-    pcow_stored_type index;
-} dictionary;
-
 /* Only strings come back as categories. */
-static dictionary dictionary_of(const field *self) {
+static pcow_stored_field dictionary_of(const field *self) {
     const pcow_node *node = self->shape.node;
-    if (self->given && self->given->dictionary && node->type.physical == PCOW_BYTE_ARRAY)
-        return (dictionary){true, pcow_orders_categories(self->given, node),
-                            pcow_stored_type_of(self->given->format)};
-    const pcow_buffer *from = self->from;
-    const size_t table = self->model ? pcow_flat_member(from, self->model, FIELD_DICTIONARY) : 0;
-    if (!table)
-        return (dictionary){0};
-    const size_t index = pcow_flat_member(from, table, DICTIONARY_INDEX_TYPE);
-    return (dictionary){true, pcow_flat_scalar(from, table, DICTIONARY_IS_ORDERED, 1) != 0,
-                        index ? pcow_stored_type_read(from, KIND_INT, index)
-                              : (pcow_stored_type){0}};
+    if (!self->given || !self->given->dictionary || node->type.physical != PCOW_BYTE_ARRAY)
+        return self->model;
+    const pcow_datatype index = pcow_datatype_parse(self->given->format);
+    return (pcow_stored_field){.index_bits = (uint32_t)(8 * index.width),
+                               .index_is_signed = !index.is_unsigned,
+                               .is_ordered = pcow_orders_categories(self->given, node)};
 }
 
-static size_t write_dictionary(writer *out, const dictionary *encoding) {
-    pcow_flat_table slots = {.has[DICTIONARY_INDEX_TYPE] = encoding->index.kind != 0};
+static size_t write_dictionary(writer *out, const pcow_stored_field *encoding) {
+    pcow_flat_table slots = {.has[DICTIONARY_INDEX_TYPE] = true}, index = {0};
     pcow_flat_set(&slots, DICTIONARY_ID, out->dictionary_count++);
     pcow_flat_set(&slots, DICTIONARY_IS_ORDERED, encoding->is_ordered);
+    pcow_flat_set(&index, INT_BITS, encoding->index_bits);
+    pcow_flat_set(&index, INT_IS_SIGNED, encoding->index_is_signed);
     const size_t table = pcow_flat_append_table(out->flat, &slots);
-    if (encoding->index.kind)
-        set_member(out, table, DICTIONARY_INDEX_TYPE, write_type(out, encoding->index));
+    set_member(out, table, DICTIONARY_INDEX_TYPE, pcow_flat_append_table(out->flat, &index));
     out->says_more = true;
     return table;
 }
@@ -168,12 +148,10 @@ static void keep_pair(writer *out, pair found) {
         pcow_buffer_append(&out->pairs, &found, sizeof found);
 }
 
-static void add_stored_pairs(writer *out, const pcow_buffer *from, size_t vector) {
-    for (size_t i = 0, count = pcow_flat_count(from, vector); i < count; i++) {
-        const size_t table = pcow_flat_follow(from, pcow_flat_item(vector, i));
-        keep_pair(out, (pair){pcow_flat_string(from, pcow_flat_member(from, table, PAIR_KEY)),
-                              pcow_flat_string(from, pcow_flat_member(from, table, PAIR_VALUE))});
-    }
+static void add_stored_pairs(writer *out, const pcow_stored_schema *from, pcow_stored_field model) {
+    pair found;
+    for (size_t i = 0; pcow_stored_pair(from, &model, i, &found.key, &found.value); i++)
+        keep_pair(out, found);
 }
 
 static void write_pairs(writer *out, size_t table, size_t slot) {
@@ -194,9 +172,8 @@ static void write_pairs(writer *out, size_t table, size_t slot) {
 /* The pairs may point into `id`. */
 static void list_pairs(writer *out, const field *self, char id[PCOW_FORMAT_SIZE]) {
     const char *extension = pcow_export_extension(&self->shape);
-    if (self->model) {
-        add_stored_pairs(out, self->from,
-                         pcow_flat_member(self->from, self->model, FIELD_METADATA));
+    if (self->model.table) {
+        add_stored_pairs(out, self->from, self->model);
     } else if (self->given) {
         for (pcow_field_pairs at = pcow_field_pairs_of(self->given); pcow_field_pairs_next(&at);) {
             keep_pair(out, (pair){at.key, at.value});
@@ -215,27 +192,27 @@ static void list_pairs(writer *out, const field *self, char id[PCOW_FORMAT_SIZE]
 
 /* A column's name, and whether it may be null, can have changed. What is inside it has not. */
 static size_t write_field(writer *out, const field *self, bool is_column) {
-    const pcow_buffer *from = self->from;
-    const bool is_kept = self->model && !is_column;
+    const size_t kept = is_column ? 0 : self->model.table;
+    const pcow_buffer *from = kept ? &self->from->flat : NULL;
     char format[PCOW_FORMAT_SIZE], id[PCOW_FORMAT_SIZE];
     const pcow_stored_type type = type_of(out, self, format);
-    const dictionary encoding = dictionary_of(self);
+    const pcow_stored_field encoding = dictionary_of(self);
     list_pairs(out, self, id);
     pcow_flat_table slots = {.has = {[FIELD_NAME] = true,
                                      [FIELD_TYPE] = true,
-                                     [FIELD_DICTIONARY] = encoding.is_present,
+                                     [FIELD_DICTIONARY] = encoding.index_bits > 0,
                                      [FIELD_CHILDREN] = true,
                                      [FIELD_METADATA] = out->pairs.size > 0}};
     pcow_flat_set(&slots, FIELD_KIND, type.kind);
     pcow_flat_set(&slots, FIELD_IS_NULLABLE,
-                  is_kept ? pcow_flat_scalar(from, self->model, FIELD_IS_NULLABLE, 1)
-                          : self->shape.is_nullable);
+                  kept ? pcow_flat_scalar(from, kept, FIELD_IS_NULLABLE, 1)
+                       : self->shape.is_nullable);
     const size_t table = pcow_flat_append_table(out->flat, &slots);
     set_string(out, table, FIELD_NAME,
-               is_kept ? pcow_flat_string(from, pcow_flat_member(from, self->model, FIELD_NAME))
-                       : pcow_bytes_of_text(self->shape.node->name));
+               kept ? pcow_flat_string(from, pcow_flat_member(from, kept, FIELD_NAME))
+                    : pcow_bytes_of_text(self->shape.node->name));
     set_member(out, table, FIELD_TYPE, write_type(out, type));
-    if (encoding.is_present)
+    if (encoding.index_bits > 0)
         set_member(out, table, FIELD_DICTIONARY, write_dictionary(out, &encoding));
     write_pairs(out, table, FIELD_METADATA);
 
@@ -253,11 +230,11 @@ static size_t write_column(writer *out, const pcow_node *node, pcow_stored_colum
     field column = {
         .shape = pcow_shape_of(node), .has_id = node->has_field_id, .given = model.given};
     if (model.schema) {
-        const size_t columns = pcow_stored_root(model.schema).children;
-        column.from = &model.schema->flat;
-        column.model = pcow_flat_follow(column.from, pcow_flat_item(columns, model.index));
+        const pcow_stored_field root = pcow_stored_root(model.schema);
+        column.from = model.schema;
+        column.model = pcow_stored_child(model.schema, &root, model.index);
         if (!fits_model(&column))
-            column.model = 0;
+            column.model = (pcow_stored_field){0};
     }
     return write_field(out, &column, true);
 }
@@ -265,7 +242,7 @@ static size_t write_column(writer *out, const pcow_node *node, pcow_stored_colum
 static size_t write_schema(writer *out, const pcow_stored_plan *plan) {
     const pcow_node *root = plan->root;
     if (plan->old)
-        add_stored_pairs(out, &plan->old->flat, pcow_stored_root(plan->old).metadata);
+        add_stored_pairs(out, plan->old, pcow_stored_root(plan->old));
     for (size_t i = 0; !plan->old && plan->entries && i < plan->entries->count; i++)
         keep_pair(out, (pair){pcow_thrift_binary(&plan->entries->items[i], KEY_VALUE_KEY),
                               pcow_thrift_binary(&plan->entries->items[i], KEY_VALUE_VALUE)});

@@ -1,7 +1,6 @@
 #include "arrow/stored_schema.h"
 
-#include "arrow/flatbuffer.h"
-#include "arrow/ipc_slots.h"
+#include "arrow/ipc.h"
 #include "base/base64.h"
 #include "base/cursor.h"
 
@@ -21,7 +20,7 @@ static size_t find_pair(const pcow_buffer *flat, size_t pairs, const char *key) 
 
 pcow_stored_schema pcow_stored_schema_decode(pcow_bytes text) {
     pcow_stored_schema schema = {0};
-    pcow_buffer message = {0};
+    PCOW_AUTO(pcow_buffer) message = {0};
     if (pcow_base64_decode(text, &message)) {
         pcow_cursor in = pcow_cursor_of(pcow_buffer_bytes(&message));
         schema.has_marker = pcow_cursor_u32(&in) == MARKER;
@@ -29,19 +28,17 @@ pcow_stored_schema pcow_stored_schema_decode(pcow_bytes text) {
         pcow_buffer_append(&schema.flat, in.at, in.left);
     }
     schema.flat.failed |= message.failed;
-    pcow_buffer_free(&message);
     return schema;
 }
 
 void pcow_stored_schema_encode(const pcow_stored_schema *schema, pcow_buffer *text) {
-    pcow_buffer message = {0};
+    PCOW_AUTO(pcow_buffer) message = {0};
     if (schema->has_marker)
         pcow_buffer_append_u32(&message, MARKER);
     pcow_buffer_append_u32(&message, (uint32_t)schema->flat.size);
     pcow_buffer_append(&message, schema->flat.data, schema->flat.size);
     pcow_base64_encode(pcow_buffer_bytes(&message), text);
     text->failed |= message.failed || schema->flat.failed;
-    pcow_buffer_free(&message);
 }
 
 pcow_stored_field pcow_stored_root(const pcow_stored_schema *schema) {
@@ -60,8 +57,10 @@ pcow_stored_field pcow_stored_child(const pcow_stored_schema *schema,
                                     const pcow_stored_field *parent, size_t index) {
     const pcow_buffer *flat = &schema->flat;
     const size_t table = pcow_flat_follow(flat, pcow_flat_item(parent->children, index));
-    const uint32_t kind = pcow_flat_scalar(flat, table, FIELD_KIND, 1);
+    const uint8_t kind = (uint8_t)pcow_flat_scalar(flat, table, FIELD_KIND, 1);
     pcow_stored_field field = {
+        .table = table,
+        .kind = kind,
         .children = pcow_flat_member(flat, table, FIELD_CHILDREN),
         .metadata = pcow_flat_member(flat, table, FIELD_METADATA),
         .is_list = kind == KIND_LIST || kind == KIND_FIXED_LIST || kind == KIND_MAP ||

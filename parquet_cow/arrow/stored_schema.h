@@ -17,6 +17,8 @@ typedef struct pcow_stored_schema {
 } pcow_stored_schema;
 
 typedef struct pcow_stored_field {
+    size_t table; /* 0 for the root, and for a field that is absent */
+    uint8_t kind; /* of its type */
     size_t child_count;
     size_t children; /* for pcow_stored_child */
     size_t metadata; /* for pcow_stored_value */

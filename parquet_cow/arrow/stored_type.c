@@ -1,8 +1,7 @@
-#include "arrow/stored_type.h"
-
+/* The types of a stored Arrow schema. */
 #include <stdlib.h>
 
-#include "arrow/ipc_slots.h"
+#include "arrow/ipc.h"
 
 enum { MOST_PARAMETERS = 3 };
 
@@ -55,7 +54,8 @@ static const struct {
     {"+w:", KIND_FIXED_LIST, {0}},
 };
 
-pcow_stored_type pcow_stored_type_read(const pcow_buffer *from, uint8_t kind, size_t table) {
+pcow_stored_type pcow_stored_type_read(const pcow_buffer *from, uint8_t kind, size_t field) {
+    const size_t table = pcow_flat_member(from, field, FIELD_TYPE);
     pcow_stored_type type = {.kind = kind};
     for (size_t i = 0; i < MOST_PARAMETERS && PARAMETER_SIZES[kind][i]; i++)
         if (pcow_flat_slot(from, table, i))

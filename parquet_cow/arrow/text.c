@@ -31,6 +31,17 @@ bool pcow_is_utf8(pcow_bytes text) {
     return true;
 }
 
+pcow_bytes pcow_utf8_mend(pcow_bytes text, pcow_buffer *room) {
+    if (pcow_is_utf8(text))
+        return text;
+    while (text.size > 0) {
+        const size_t size = pcow_utf8_character(text), taken = size ? size : 1;
+        pcow_buffer_append(room, size ? (const char *)text.data : "\xEF\xBF\xBD", size ? size : 3);
+        text = pcow_bytes_of(text.data + taken, text.size - taken);
+    }
+    return pcow_buffer_bytes(room);
+}
+
 pcow_bytes pcow_text_trim(pcow_bytes text) {
     while (pcow_text_take(&text, ' ') || pcow_text_take(&text, '\t'))
         continue;
@@ -74,7 +85,7 @@ bool pcow_uuid_parse(pcow_bytes text, uint8_t uuid[PCOW_UUID_SIZE]) {
     const bool has_hyphens = text.size > 2 * (size_t)PCOW_UUID_SIZE;
     for (size_t i = 0; i < PCOW_UUID_SIZE; i++) {
         unsigned high, low;
-        if (has_hyphens && i >= 4 && i <= 10 && i % 2 == 0 && !pcow_text_take(&text, '-'))
+        if (has_hyphens && pcow_uuid_has_hyphen(i) && !pcow_text_take(&text, '-'))
             return false;
         if (!take_hex_digit(&text, &high) || !take_hex_digit(&text, &low))
             return false;

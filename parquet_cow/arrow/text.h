@@ -2,7 +2,7 @@
 #ifndef PCOW_ARROW_TEXT_H
 #define PCOW_ARROW_TEXT_H
 
-#include "base/bytes.h"
+#include "base/buffer.h"
 
 enum { PCOW_UUID_SIZE = 16 };
 
@@ -12,6 +12,9 @@ bool pcow_is_ascii(pcow_bytes text);
 size_t pcow_utf8_character(pcow_bytes text);
 
 bool pcow_is_utf8(pcow_bytes text);
+
+/* The text if it is UTF-8, or else a copy in `room` with U+FFFD for each byte that is not. */
+pcow_bytes pcow_utf8_mend(pcow_bytes text, pcow_buffer *room);
 
 /* These two move past the first character, if it is the one asked for. */
 
@@ -38,6 +41,10 @@ bool pcow_text_is(pcow_bytes text, const char *word);
 
 /* Takes true, t, yes, y and 1, and their opposites. */
 bool pcow_boolean_parse(pcow_bytes text, bool *value);
+
+static inline bool pcow_uuid_has_hyphen(size_t before_byte) {
+    return before_byte >= 4 && before_byte <= 10 && before_byte % 2 == 0;
+}
 
 /* Takes 32 hexadecimal digits, with the four usual hyphens or with none. */
 bool pcow_uuid_parse(pcow_bytes text, uint8_t uuid[PCOW_UUID_SIZE]);

@@ -70,9 +70,10 @@ void pcow_buffer_append_zigzag(pcow_buffer *buffer, int64_t value) {
 }
 
 void pcow_buffer_printf(pcow_buffer *buffer, const char *format, ...) {
+    char brief[128];
     va_list args;
     va_start(args, format);
-    const int size = vsnprintf(NULL, 0, format, args);
+    const int size = vsnprintf(brief, sizeof brief, format, args);
     va_end(args);
     char *at = size < 0 ? NULL : (char *)pcow_buffer_extend(buffer, (size_t)size + 1);
     if (!at) {
@@ -80,7 +81,10 @@ void pcow_buffer_printf(pcow_buffer *buffer, const char *format, ...) {
         return;
     }
     va_start(args, format);
-    (void)vsnprintf(at, (size_t)size + 1, format, args);
+    if ((size_t)size < sizeof brief)
+        memcpy(at, brief, (size_t)size + 1);
+    else
+        (void)vsnprintf(at, (size_t)size + 1, format, args);
     va_end(args);
     buffer->size--;
 }

@@ -45,14 +45,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     check_json(data, size);
     const text_options options = {.table = table, .order_by = "seq", .op = "op"};
     struct ArrowArrayStream batch;
-    text_lines lines = {0};
+    g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(size_t));
     GString *bytes = g_string_new_len((const char *)data, (gssize)size);
-    if (text_batch_read(bytes, &options, &batch, &lines, &error) == PCOW_OK) {
+    if (text_batch_read(bytes, &options, &batch, lines, &error) == PCOW_OK) {
         pcow_edit *edit = NULL;
         REQUIRE_OK(pcow_edit_new(file, &edit, &error));
         (void)pcow_edit_append(edit, &batch, &error);
         pcow_edit_free(edit);
     }
-    g_free(lines.numbers);
     return 0;
 }

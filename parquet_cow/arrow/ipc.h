@@ -1,6 +1,8 @@
 /* The slots of the tables in Arrow's Message.fbs and Schema.fbs, and the members of its unions. */
-#ifndef PCOW_ARROW_IPC_SLOTS_H
-#define PCOW_ARROW_IPC_SLOTS_H
+#ifndef PCOW_ARROW_IPC_H
+#define PCOW_ARROW_IPC_H
+
+#include "arrow/flatbuffer.h"
 
 enum { MESSAGE_VERSION = 0, MESSAGE_HEADER_KIND = 1, MESSAGE_HEADER = 2, HEADER_IS_SCHEMA = 1 };
 enum { SCHEMA_FIELDS = 1, SCHEMA_METADATA = 2 };
@@ -46,5 +48,22 @@ enum {
     KIND_LARGE_LIST_VIEW = 26,
     KIND_COUNT
 };
+
+/* The type of a field: a member of the union Type, and its table. */
+typedef struct pcow_stored_type {
+    uint8_t kind; /* 0 when it is not known */
+    pcow_flat_table parameters;
+    pcow_bytes zone; /* borrowed from what it was read from */
+} pcow_stored_type;
+
+/* `kind` is below KIND_COUNT. */
+pcow_stored_type pcow_stored_type_read(const pcow_buffer *from, uint8_t kind, size_t field);
+
+/* Of a format string of the C data interface. */
+pcow_stored_type pcow_stored_type_of(const char *format);
+
+/* `type` is what a Parquet schema says of a field that was given in `format`. Adds what Parquet has
+ * no word for. */
+pcow_stored_type pcow_stored_type_refine(pcow_stored_type type, const char *format);
 
 #endif

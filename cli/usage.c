@@ -1,0 +1,73 @@
+#include "usage.h"
+
+#include "fail.h"
+
+pcow_status usage_refuse(const request *asked, unsigned these, unsigned those, pcow_error *error) {
+    if (!request_has(asked, these) || !request_has(asked, those))
+        return PCOW_OK;
+    return WRONG(error, "%s does not go with %s", option_name(asked->given & these),
+                 option_name(asked->given & those));
+}
+
+pcow_status usage_check_selection(const request *asked, pcow_error *error) {
+    if (request_has(asked, OPTION_REMEMBER_DELETES) && !asked->order_by)
+        return WRONG(error, "--remember-deletes needs --order-by, to tell which events are late");
+    if (!request_has(asked, OPTION_FROM))
+        TRY(usage_refuse(asked, OPTIONS_OF_TEXT, OPTION_WHERE | OPTION_ROWS, error));
+    if (request_has(asked, OPTION_ROWS))
+        return usage_refuse(asked, OPTION_ROWS,
+                            OPTION_KEY | OPTION_WHERE | OPTION_ORDER_BY | OPTION_OP, error);
+    if (request_has(asked, OPTION_WHERE)) {
+        for (guint i = 0; i < asked->key->len; i++)
+            if (!names_include(asked->where.columns, asked->key->pdata[i]))
+                return WRONG(error, "no --where gives a value for the key column \"%s\"",
+                             (const char *)asked->key->pdata[i]);
+        return usage_refuse(asked, OPTION_WHERE, OPTION_FROM | OPTION_ORDER_BY | OPTION_OP, error);
+    }
+    if (!request_has(asked, OPTION_KEY | OPTION_FROM))
+        return WRONG(error, "say which rows: --where COL=VALUE, or --key COL --from BATCH");
+    if (!request_has(asked, OPTION_KEY))
+        return WRONG(error, "--from needs --key, to name the columns that identify a row");
+    if (!request_has(asked, OPTION_FROM))
+        return WRONG(error, "--key needs --from, to name the batch that holds the keys");
+    return PCOW_OK;
+}
+
+pcow_status usage_check_keys(const request *asked, pcow_error *error) {
+    TRY(usage_refuse(asked, OPTION_ROWS, OPTION_FROM, error));
+    return usage_check_selection(asked, error);
+}
+
+/* A file that is yet to be made is known by its directory. */
+static char *resolve(const char *path) {
+    if (is_url(path))
+        return g_strdup(path);
+    char *real = realpath(path, NULL);
+    if (real)
+        return real;
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *real_directory = realpath(directory, NULL);
+    return real_directory ? g_build_filename(real_directory, name, NULL) : g_strdup(path);
+}
+
+bool is_same_place(const char *a, const char *b) {
+    g_autofree char *real_a = resolve(a);
+    g_autofree char *real_b = resolve(b);
+    return g_str_equal(real_a, real_b);
+}
+
+static pcow_status keep_apart(const char *flag, const char *path, const char *other_flag,
+                              const char *other, pcow_error *error) {
+    if (!path || !other || !is_same_place(path, other))
+        return PCOW_OK;
+    return FAIL(error, PCOW_INVALID_ARGUMENT, path,
+                "%s and %s name the same file: give %s another name", flag, other_flag, flag);
+}
+
+pcow_status usage_check_places(const request *asked, pcow_error *error) {
+    const char *batch = g_strcmp0(asked->from, "-") == 0 ? "/dev/stdin" : asked->from;
+    TRY(keep_apart("--output", asked->output, "--from", batch, error));
+    TRY(keep_apart("--receipt", asked->receipt, "--from", batch, error));
+    return keep_apart("--receipt", asked->receipt, "--output", asked->output, error);
+}

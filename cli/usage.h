@@ -1,0 +1,22 @@
+/* Which options go together. Every failure here is wrong usage. */
+#ifndef PCOW_CLI_USAGE_H
+#define PCOW_CLI_USAGE_H
+
+#include "request.h"
+
+/* Fails when one of `these` options was given together with one of `those`. */
+pcow_status usage_refuse(const request *asked, unsigned these, unsigned those, pcow_error *error);
+
+/* The options must choose rows in exactly one way. */
+pcow_status usage_check_selection(const request *asked, pcow_error *error);
+
+/* The same for a command that takes no values. */
+pcow_status usage_check_keys(const request *asked, pcow_error *error);
+
+/* Fails when the output or the receipt would replace the batch, or each other. */
+pcow_status usage_check_places(const request *asked, pcow_error *error);
+
+/* Neither has to exist. */
+bool is_same_place(const char *a, const char *b);
+
+#endif
