@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include "index/merge.h"
-
 pcow_status pcow_pointers_insert(pcow_buffer *list, size_t at, void *pointer, pcow_error *error) {
     const size_t after = pcow_pointer_count(list) - at;
     PCOW_TRY_MEMORY(pcow_buffer_extend(list, sizeof pointer), error);
@@ -73,8 +71,8 @@ pcow_status pcow_member_add(pcow_index *index, const char *name, const char *ver
 }
 
 void pcow_member_remove(pcow_index *index, pcow_member *member) {
-    for (size_t i = 0; i < pcow_segment_count(member); i++)
-        pcow_segment_free(&pcow_segments(member)[i]);
+    PCOW_EACH (pcow_segment, segment, member->segments)
+        pcow_segment_free(segment);
     pcow_buffer_free(&member->segments);
     if (member->lane)
         pcow_pointers_remove(&member->lane->members, member);
@@ -157,25 +155,19 @@ pcow_status pcow_member_cut(pcow_index *index, pcow_member *member, const int64_
     if (count == 0)
         return PCOW_OK;
     index->is_changed = true;
-    for (size_t i = 0; i < pcow_segment_count(member); i++) {
-        PCOW_TRY(pcow_segment_load(&pcow_segments(member)[i], member->rows, error));
-        PCOW_TRY(pcow_segment_cut(&pcow_segments(member)[i], rows, count, close_up, error));
+    PCOW_EACH (pcow_segment, segment, member->segments) {
+        PCOW_TRY(pcow_segment_load(segment, member->rows, error));
+        PCOW_TRY(pcow_segment_cut(segment, rows, count, close_up, error));
     }
     pcow_member_tidy(member);
     return PCOW_OK;
 }
 
 pcow_status pcow_index_new_run(pcow_index *index, pcow_run **run, pcow_error *error) {
-    *run = calloc(1, sizeof **run);
-    pcow_run **place = *run ? (pcow_run **)pcow_buffer_extend(&index->runs, sizeof(void *)) : NULL;
-    if (!place) {
-        free(*run);
-        *run = NULL;
-        return PCOW_OUT_OF_MEMORY(error);
-    }
+    *run = PCOW_NEW(&index->arena, pcow_run, 1);
+    PCOW_TRY_MEMORY(*run, error);
     (*run)->folder = &index->folder;
-    *place = *run;
-    return PCOW_OK;
+    return pcow_pointers_insert(&index->runs, pcow_pointer_count(&index->runs), *run, error);
 }
 
 pcow_status pcow_index_new_row_map(pcow_index *index, pcow_row_map **map, pcow_error *error) {

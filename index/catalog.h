@@ -139,4 +139,13 @@ void pcow_index_drop_row_map(pcow_index *index, pcow_row_map *map);
 /* Drops every member, run and row map. */
 void pcow_index_clear(pcow_index *index);
 
+/* These two merge runs, and `pool` may be NULL. */
+
+/* Writes the entries that are in memory, if any, as a run. */
+pcow_status pcow_index_spill(pcow_index *index, pcow_pool *pool, pcow_error *error);
+
+/* Makes one run of all that is new since the last commit, and merges older runs where it is due.
+ * With `erase`, no run is left with an entry for a row that is gone. */
+pcow_status pcow_index_settle(pcow_index *index, bool erase, pcow_pool *pool, pcow_error *error);
+
 #endif

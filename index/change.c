@@ -47,12 +47,9 @@ pcow_status pcow_index_add(pcow_index *index, const pcow_index_file *entry, cons
 static pcow_status follow_edit(pcow_index *index, pcow_member *member, const pcow_edit *edit,
                                const pcow_arrival *arrival, pcow_pool *pool, pcow_error *error) {
     const char *const *key = arrival->entry.key ? arrival->entry.key : index->key;
-    pcow_row_changes changes;
-    pcow_status status = pcow_row_changes_of(edit, key, index->key_count, &changes, error);
-    if (status == PCOW_OK)
-        status = pcow_index_follow(index, member, &changes, arrival, pool, error);
-    pcow_row_changes_free(&changes);
-    return status;
+    PCOW_AUTO(pcow_row_changes) changes = {0};
+    PCOW_TRY(pcow_row_changes_of(edit, key, index->key_count, &changes, error));
+    return pcow_index_follow(index, member, &changes, arrival, pool, error);
 }
 
 pcow_status pcow_index_replace(pcow_index *index, const char *old_name, const pcow_edit *edit,

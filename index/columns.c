@@ -3,11 +3,6 @@
 
 #include "format/fields.h"
 
-static const pcow_thrift *element_of(const pcow_footer *footer, size_t leaf) {
-    const pcow_thrift *list = pcow_thrift_structs(&footer->thrift, FILE_SCHEMA);
-    return &list->items[footer->schema.leaves[leaf].node->first_element];
-}
-
 /* Of two types of one family, the higher rank takes more of the other's values. */
 static int64_t rank_of(const pcow_type *type) {
     const int64_t bits = type->bits ? type->bits : (int64_t)type->width * 8;
@@ -22,13 +17,10 @@ static int64_t rank_of(const pcow_type *type) {
 
 static pcow_status keep_element(pcow_index *index, size_t column, const pcow_thrift *element,
                                 pcow_error *error) {
-    pcow_buffer bytes = {0};
+    PCOW_AUTO(pcow_buffer) bytes = {0};
     pcow_thrift_write(element, &bytes);
     pcow_cursor copy = pcow_cursor_of(pcow_arena_copy(&index->arena, pcow_buffer_bytes(&bytes)));
-    const bool failed = bytes.failed || index->arena.failed;
-    pcow_buffer_free(&bytes);
-    if (failed)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(!bytes.failed && !index->arena.failed, error);
     return pcow_thrift_read(&copy, "key column", &index->arena, &index->elements[column], error);
 }
 
@@ -38,8 +30,8 @@ bool pcow_index_type(const pcow_index *index, size_t column, pcow_type *type) {
 }
 
 static pcow_status note_type(pcow_index *index, size_t column, const pcow_footer *footer,
-                             size_t leaf, pcow_error *error) {
-    const pcow_type *type = &footer->schema.leaves[leaf].type;
+                             const pcow_node *node, pcow_error *error) {
+    const pcow_type *type = &node->type;
     pcow_type known;
     if (pcow_index_type(index, column, &known)) {
         char names[2][PCOW_TYPE_NAME_SIZE];
@@ -50,7 +42,7 @@ static pcow_status note_type(pcow_index *index, size_t column, const pcow_footer
         if (rank_of(type) <= rank_of(&known))
             return PCOW_OK;
     }
-    return keep_element(index, column, element_of(footer, leaf), error);
+    return keep_element(index, column, pcow_element_of(&footer->thrift, node), error);
 }
 
 static pcow_status find_leaves(pcow_index *index, const char *const *names, pcow_key_source *source,
@@ -66,8 +58,9 @@ static pcow_status find_leaves(pcow_index *index, const char *const *names, pcow
         source->leaves[i] = node->first_leaf;
     }
     for (size_t i = 0; i < index->key_count; i++)
-        PCOW_TRY(
-            pcow_in_column(note_type(index, i, footer, source->leaves[i], error), error, names[i]));
+        PCOW_TRY(pcow_in_column(
+            note_type(index, i, footer, footer->schema.leaves[source->leaves[i]].node, error),
+            error, names[i]));
     source->count = index->key_count;
     return PCOW_OK;
 }

@@ -4,102 +4,78 @@
 #include <xxhash.h>
 
 #include "index/manifest.h"
-#include "index/merge.h"
 
-/* Calls `visit` for the segments that need a place in a row map. */
-static void for_listed_segments(pcow_index *index, void (*visit)(pcow_segment *, void *),
-                                void *context) {
-    for (size_t i = 0; i < pcow_pointer_count(&index->members); i++) {
-        const pcow_member *member = pcow_member_at(&index->members, i);
-        for (size_t j = 0; j < pcow_segment_count(member); j++) {
-            pcow_segment *segment = &pcow_segments(member)[j];
-            if (segment->map || pcow_extent_count(segment) > 1)
-                visit(segment, context);
-        }
+/* Gives a place in `map` to the segments that need one, and counts what is live in the others. */
+static void list_changed(const pcow_member *member, pcow_row_map *map, pcow_buffer *bytes) {
+    PCOW_EACH (pcow_segment, segment, member->segments) {
+        if (segment->map)
+            segment->map->live_size += segment->size;
+        if (segment->map || pcow_extent_count(segment) <= 1)
+            continue;
+        segment->map = map;
+        segment->offset = bytes->size;
+        pcow_segment_encode(segment, bytes);
+        segment->size = bytes->size - segment->offset;
+        if (!bytes->failed)
+            segment->checksum = XXH3_64bits(bytes->data + segment->offset, segment->size);
     }
-}
-
-typedef struct map_writer {
-    pcow_row_map *map;
-    pcow_buffer bytes;
-    const pcow_row_map *absorbed;
-} map_writer;
-
-static void list_if_changed(pcow_segment *segment, void *context) {
-    map_writer *w = context;
-    if (segment->map) {
-        segment->map->live_size += segment->size;
-        return;
-    }
-    segment->map = w->map;
-    segment->offset = w->bytes.size;
-    pcow_segment_encode(segment, &w->bytes);
-    segment->size = w->bytes.size - segment->offset;
-    if (!w->bytes.failed)
-        segment->checksum = XXH3_64bits(w->bytes.data + segment->offset, segment->size);
 }
 
 /* A list keeps its checksum, so damage to it is not hidden by the move. */
-static void move_if_absorbed(pcow_segment *segment, void *context) {
-    map_writer *w = context;
-    if (segment->map != w->absorbed)
-        return;
-    const uint8_t *list = segment->map->file.data + segment->offset;
-    segment->map = w->map;
-    segment->offset = w->bytes.size;
-    pcow_buffer_append(&w->bytes, list, segment->size);
+static void move_lists(const pcow_member *member, const pcow_row_map *from, pcow_row_map *to,
+                       pcow_buffer *bytes) {
+    PCOW_EACH (pcow_segment, segment, member->segments) {
+        if (segment->map != from)
+            continue;
+        const uint8_t *list = from->file.data + segment->offset;
+        segment->map = to;
+        segment->offset = bytes->size;
+        pcow_buffer_append(bytes, list, segment->size);
+    }
 }
 
 /* The new map takes in those that are half dead or not much larger, which keeps them few. */
-static void fill_row_map(pcow_index *index, map_writer *w) {
+static void fill_row_map(pcow_index *index, pcow_row_map *map, pcow_buffer *bytes) {
     const size_t older = pcow_pointer_count(&index->row_maps) - 1;
     for (size_t i = 0; i < older; i++)
         pcow_row_map_at(index, i)->live_size = 0;
-    for_listed_segments(index, list_if_changed, w);
+    PCOW_EACH (pcow_member *, member, index->members)
+        list_changed(*member, map, bytes);
     for (size_t left = older; left > 0; left--) {
-        pcow_row_map *map = pcow_row_map_at(index, left - 1);
-        if (map->live_size > 2 * w->bytes.size && map->live_size > map->size / 2)
+        pcow_row_map *old = pcow_row_map_at(index, left - 1);
+        if (old->live_size > 2 * bytes->size && old->live_size > old->size / 2)
             continue;
-        w->absorbed = map;
-        for_listed_segments(index, move_if_absorbed, w);
-        pcow_index_drop_row_map(index, map);
+        PCOW_EACH (pcow_member *, member, index->members)
+            move_lists(*member, old, map, bytes);
+        pcow_index_drop_row_map(index, old);
     }
-}
-
-static pcow_status store_row_map(pcow_index *index, map_writer *w, pcow_error *error) {
-    PCOW_TRY(pcow_buffer_status(&w->bytes, error));
-    if (w->bytes.size == 0) {
-        pcow_index_drop_row_map(index, w->map);
-        return PCOW_OK;
-    }
-    w->map->id = index->next_id++;
-    w->map->size = w->bytes.size;
-    const pcow_part_name name = pcow_rows_name(w->map->id);
-    PCOW_TRY(pcow_folder_put(&index->folder, name.text, pcow_buffer_bytes(&w->bytes), error));
-    return pcow_folder_map(&index->folder, name.text, &w->map->file, NULL, NULL, error);
 }
 
 static pcow_status write_row_map(pcow_index *index, pcow_error *error) {
-    map_writer w = {0};
-    PCOW_TRY(pcow_index_new_row_map(index, &w.map, error));
-    fill_row_map(index, &w);
-    const pcow_status status = store_row_map(index, &w, error);
-    pcow_buffer_free(&w.bytes);
-    return status;
+    pcow_row_map *map;
+    PCOW_TRY(pcow_index_new_row_map(index, &map, error));
+    PCOW_AUTO(pcow_buffer) bytes = {0};
+    fill_row_map(index, map, &bytes);
+    PCOW_TRY(pcow_buffer_status(&bytes, error));
+    if (bytes.size == 0) {
+        pcow_index_drop_row_map(index, map);
+        return PCOW_OK;
+    }
+    map->id = index->next_id++;
+    map->size = bytes.size;
+    const pcow_part_name name = pcow_rows_name(map->id);
+    PCOW_TRY(pcow_folder_put(&index->folder, name.text, pcow_buffer_bytes(&bytes), error));
+    return pcow_folder_map(&index->folder, name.text, &map->file, NULL, NULL, error);
 }
 
 static pcow_status stage_manifest(pcow_index *index, pcow_error *error) {
-    pcow_buffer bytes = {0};
+    PCOW_AUTO(pcow_buffer) bytes = {0};
     pcow_manifest_write(index, &bytes);
     index->is_prepared = true;
-    pcow_status status = pcow_buffer_status(&bytes, error);
-    if (status == PCOW_OK)
-        status =
-            pcow_folder_put(&index->folder, PCOW_STAGED_MANIFEST, pcow_buffer_bytes(&bytes), error);
     index->manifest_checksum = pcow_manifest_checksum(pcow_buffer_bytes(&bytes));
     index->manifest_size = bytes.size;
-    pcow_buffer_free(&bytes);
-    return status;
+    PCOW_TRY(pcow_buffer_status(&bytes, error));
+    return pcow_folder_put(&index->folder, PCOW_STAGED_MANIFEST, pcow_buffer_bytes(&bytes), error);
 }
 
 pcow_status pcow_index_prepare(pcow_index *index, bool erase, pcow_pool *pool, pcow_error *error) {
@@ -141,20 +117,16 @@ static bool is_named(const pcow_index *index, uint64_t id) {
 }
 
 static pcow_status remove_unnamed(const pcow_index *index, pcow_error *error) {
-    pcow_buffer ids = {0};
-    pcow_status status = pcow_folder_list(&index->folder, &ids, error);
+    PCOW_AUTO(pcow_buffer) ids = {0};
+    PCOW_TRY(pcow_folder_list(&index->folder, &ids, error));
     bool removed = false;
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(uint64_t, ids); i++) {
-        const uint64_t id = PCOW_ITEMS(const uint64_t, ids)[i];
-        if (is_named(index, id))
+    PCOW_EACH (const uint64_t, id, ids) {
+        if (is_named(index, *id))
             continue;
         removed = true;
-        status = pcow_folder_remove(&index->folder, pcow_run_name(id).text, error);
-        if (status == PCOW_OK)
-            status = pcow_folder_remove(&index->folder, pcow_rows_name(id).text, error);
+        PCOW_TRY(pcow_folder_remove(&index->folder, pcow_run_name(*id).text, error));
+        PCOW_TRY(pcow_folder_remove(&index->folder, pcow_rows_name(*id).text, error));
     }
-    pcow_buffer_free(&ids);
-    PCOW_TRY(status);
     PCOW_TRY(pcow_folder_remove(&index->folder, PCOW_STAGED_MANIFEST, error));
     return removed ? pcow_folder_flush(&index->folder, ".", error) : PCOW_OK;
 }

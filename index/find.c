@@ -1,10 +1,7 @@
 /* Leads from the slots that a run gives to members and rows. */
 #include "index/find.h"
 
-#include <stdlib.h>
-
 #include "base/sort.h"
-#include "index/merge.h"
 
 typedef struct owner {
     uint32_t first_slot;
@@ -13,9 +10,10 @@ typedef struct owner {
 } owner;
 
 typedef struct finder {
-    pcow_buffer owners; /* of one run's slots, in their order */
-    uint64_t *hashes;   /* in about the order that runs have them */
-    size_t *keys;       /* whose each is */
+    const owner *owners; /* of one run's slots, in their order */
+    size_t owner_count;
+    uint64_t *hashes; /* in about the order that runs have them */
+    size_t *keys;     /* whose each is */
     size_t count;
     size_t passed; /* keys before the portion at hand */
     pcow_hit_fn on_hit;
@@ -26,8 +24,8 @@ PCOW_ORDER_BY(by_first_slot, owner, first_slot)
 
 static pcow_status on_slot(void *context, size_t number, uint32_t slot, pcow_error *error) {
     const finder *f = context;
-    const owner *at = PCOW_ITEMS(const owner, f->owners);
-    for (size_t left = PCOW_ITEM_COUNT(owner, f->owners); left > 1; left -= left / 2)
+    const owner *at = f->owners;
+    for (size_t left = f->owner_count; left > 1; left -= left / 2)
         at += at[left / 2].first_slot <= slot ? left / 2 : 0;
     PCOW_TRY(pcow_segment_load(at->segment, at->member->rows, error));
     const int64_t row = pcow_segment_row_of(at->segment, slot);
@@ -36,16 +34,14 @@ static pcow_status on_slot(void *context, size_t number, uint32_t slot, pcow_err
 }
 
 /* Sorts by the first bits, so that a large batch passes through a run once, from front to back. */
-static pcow_status order_hashes(finder *f, const uint64_t *hashes, pcow_error *error) {
+static pcow_status order_hashes(finder *f, const uint64_t *hashes, pcow_arena *arena,
+                                pcow_error *error) {
     enum { MOST_BITS = 12 };
     const unsigned bits = PCOW_MIN(pcow_bit_width(f->count), (unsigned)MOST_BITS);
-    size_t *starts = calloc(((size_t)1 << bits) + 1, sizeof *starts);
-    f->hashes = calloc(f->count + 1, sizeof *f->hashes);
-    f->keys = calloc(f->count + 1, sizeof *f->keys);
-    if (!starts || !f->hashes || !f->keys) {
-        free(starts);
-        return PCOW_OUT_OF_MEMORY(error);
-    }
+    size_t *starts = PCOW_NEW(arena, size_t, ((size_t)1 << bits) + 1);
+    f->hashes = PCOW_NEW(arena, uint64_t, f->count);
+    f->keys = PCOW_NEW(arena, size_t, f->count);
+    PCOW_TRY_MEMORY(starts && f->hashes && f->keys, error);
     for (size_t key = 0; key < f->count; key++)
         starts[pcow_top_bits(hashes[key], bits) + 1]++;
     for (size_t i = 1; i < (size_t)1 << bits; i++)
@@ -55,7 +51,6 @@ static pcow_status order_hashes(finder *f, const uint64_t *hashes, pcow_error *e
         f->hashes[at] = hashes[key];
         f->keys[at] = key;
     }
-    free(starts);
     return PCOW_OK;
 }
 
@@ -75,20 +70,17 @@ static pcow_status pass_through(pcow_run *run, finder *f, pcow_error *error) {
 
 static pcow_status find_in_run(const pcow_index *index, pcow_run *run, finder *f,
                                pcow_error *error) {
-    pcow_buffer_clear(&f->owners);
-    for (size_t i = 0; i < pcow_pointer_count(&index->members); i++) {
-        const pcow_member *member = pcow_member_at(&index->members, i);
-        for (size_t j = 0; j < pcow_segment_count(member); j++) {
-            pcow_segment *segment = &pcow_segments(member)[j];
-            const owner found = {segment->first_slot, segment, member};
+    PCOW_AUTO(pcow_buffer) owners = {0};
+    PCOW_EACH (pcow_member *, member, index->members)
+        PCOW_EACH (pcow_segment, segment, (*member)->segments)
             if (segment->run == run)
-                pcow_buffer_append(&f->owners, &found, sizeof found);
-        }
-    }
-    PCOW_TRY(pcow_buffer_status(&f->owners, error));
-    if (f->owners.size == 0)
-        return PCOW_OK;
-    qsort(f->owners.data, PCOW_ITEM_COUNT(owner, f->owners), sizeof(owner), by_first_slot);
+                pcow_buffer_append(&owners, &(owner){segment->first_slot, segment, *member},
+                                   sizeof(owner));
+    if (owners.failed || owners.size == 0)
+        return pcow_buffer_status(&owners, error);
+    f->owners = PCOW_ITEMS(const owner, owners);
+    f->owner_count = PCOW_ITEM_COUNT(owner, owners);
+    qsort(owners.data, f->owner_count, sizeof(owner), by_first_slot);
     return pass_through(run, f, error);
 }
 
@@ -96,13 +88,11 @@ pcow_status pcow_index_find(pcow_index *index, const uint64_t *hashes, size_t co
                             pcow_hit_fn on_hit, void *context, pcow_error *error) {
     finder f = {.count = count, .on_hit = on_hit, .context = context};
     PCOW_TRY(pcow_index_spill(index, NULL, error));
-    pcow_status status = order_hashes(&f, hashes, error);
-    for (size_t i = 0; status == PCOW_OK && i < pcow_pointer_count(&index->runs); i++)
-        status = find_in_run(index, pcow_run_at(index, i), &f, error);
-    free(f.hashes);
-    free(f.keys);
-    pcow_buffer_free(&f.owners);
-    return status;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_TRY(order_hashes(&f, hashes, &arena, error));
+    PCOW_EACH (pcow_run *, run, index->runs)
+        PCOW_TRY(find_in_run(index, *run, &f, error));
+    return PCOW_OK;
 }
 
 typedef struct checker {
@@ -122,8 +112,7 @@ static pcow_status check_slot(void *context, size_t key, uint32_t slot, pcow_err
 pcow_status pcow_member_holds(pcow_member *member, const int64_t *rows, const uint64_t *hashes,
                               size_t count, bool *holds, pcow_error *error) {
     memset(holds, 0, count);
-    for (size_t i = 0; i < pcow_segment_count(member); i++) {
-        pcow_segment *segment = &pcow_segments(member)[i];
+    PCOW_EACH (pcow_segment, segment, member->segments) {
         if (segment->run->bins)
             continue;
         checker c = {segment, rows, holds};

@@ -5,7 +5,6 @@
 
 #include "index/lanes.h"
 #include "index/read_keys.h"
-#include "index/sorted.h"
 #include "io/local.h"
 
 /* Hashes that may wait to be entered, in bytes. */
@@ -23,8 +22,7 @@ typedef struct ingestion {
 
 static pcow_status begin(ingestion *work, pcow_index *index, const pcow_arrival *arrivals,
                          size_t files, pcow_pool *pool, pcow_error *error) {
-    *work = (ingestion){.index = index, .pool = pool};
-    pcow_workspaces_init(&work->workspaces);
+    *work = (ingestion){.index = index, .pool = pool, .workspaces = PCOW_NO_WORKSPACES};
     work->sources = PCOW_NEW(&work->arena, pcow_key_source, files);
     work->sorted_columns = PCOW_NEW(&work->arena, size_t, files);
     PCOW_TRY_MEMORY(work->sources && work->sorted_columns, error);
@@ -39,7 +37,7 @@ static pcow_status begin(ingestion *work, pcow_index *index, const pcow_arrival 
     return PCOW_OK;
 }
 
-static void end(ingestion *work) {
+static void ingestion_free(ingestion *work) {
     pcow_buffer_free(&work->pieces);
     pcow_workspaces_free(&work->workspaces);
     pcow_arena_free(&work->arena);
@@ -129,13 +127,12 @@ static pcow_status ingest(ingestion *work, const pcow_arrival *arrivals, size_t 
 
 pcow_status pcow_index_ingest(pcow_index *index, const pcow_arrival *arrivals, size_t count,
                               pcow_pool *pool, pcow_error *error) {
-    ingestion work;
+    PCOW_AUTO(ingestion) work = {0};
     pcow_status status = begin(&work, index, arrivals, count, pool, error);
     if (status == PCOW_OK)
         status = ingest(&work, arrivals, count, error);
     if (status != PCOW_OK)
         remove_namesakes(index, arrivals, count);
-    end(&work);
     return status;
 }
 
@@ -208,11 +205,10 @@ static pcow_status follow(ingestion *work, pcow_member *member, const pcow_row_c
 pcow_status pcow_index_follow(pcow_index *index, pcow_member *member,
                               const pcow_row_changes *changes, const pcow_arrival *arrival,
                               pcow_pool *pool, pcow_error *error) {
-    ingestion work;
+    PCOW_AUTO(ingestion) work = {0};
     pcow_status status = begin(&work, index, arrival, 1, pool, error);
     if (status == PCOW_OK)
         status = follow(&work, member, changes, arrival, error);
     index->has_failed |= status != PCOW_OK;
-    end(&work);
     return status;
 }

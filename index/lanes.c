@@ -2,8 +2,6 @@
  * of the second. */
 #include "index/lanes.h"
 
-#include "index/sorted.h"
-
 static pcow_status load_range(pcow_index *index, pcow_member *member, pcow_error *error) {
     if (member->range.min.data)
         return PCOW_OK;

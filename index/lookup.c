@@ -1,8 +1,6 @@
 /* From a caller's batch to candidates. */
 #include "index/lookup.h"
 
-#include <stdlib.h>
-
 #include "arrow/batch.h"
 #include "base/arguments.h"
 #include "base/options.h"
@@ -14,23 +12,18 @@ pcow_status pcow_index_propose(pcow_index *index, const pcow_records *cells, pco
     const size_t count = cells->rows;
     if (index->runs.size == 0 || count == 0)
         return PCOW_OK;
-    uint64_t *hashes = malloc(count * sizeof *hashes);
+    PCOW_AUTO(pcow_arena) arena = {0};
+    uint64_t *hashes = PCOW_NEW(&arena, uint64_t, count);
     PCOW_TRY_MEMORY(hashes, error);
     pcow_key_hash_start(hashes, count);
     for (size_t i = 0; i < index->key_count; i++)
         pcow_key_hash_column(&cells[i], NULL, 0, count, hashes);
-    const pcow_status status = pcow_index_find(index, hashes, count, on_hit, context, error);
-    free(hashes);
-    return status;
+    return pcow_index_find(index, hashes, count, on_hit, context, error);
 }
 
 typedef struct lookup {
     pcow_candidate_fn on_candidate;
     void *context;
-    pcow_input input;
-    pcow_schema schema;
-    pcow_batch batch;
-    pcow_arena arena;
 } lookup;
 
 static pcow_status tell_caller(void *context, size_t key, const pcow_member *member, int64_t row,
@@ -65,43 +58,35 @@ static pcow_status refuse_nulls(const pcow_cells *cells, pcow_error *error) {
     return PCOW_OK;
 }
 
-static pcow_status look_up(pcow_index *index, const pcow_key_options *given, lookup *l,
-                           pcow_error *error) {
-    pcow_key_options options;
-    PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
-    PCOW_TRY(pcow_index_check_usable(index, error));
-    if (options.key && options.key_count != index->key_count)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "%zu names were given for a key of %zu",
-                         options.key_count, index->key_count);
-    PCOW_TRY(pcow_index_schema(index, &l->arena, &l->schema, error));
-    const size_t count = l->schema.leaf_count;
-    if (count == 0)
-        return PCOW_OK;
-    pcow_binding bindings[PCOW_MAX_KEY_COLUMNS];
-    pcow_records cells[PCOW_MAX_KEY_COLUMNS];
-    for (size_t i = 0; i < count; i++) {
-        const pcow_leaf *leaf = &l->schema.leaves[i];
-        const char *column = options.key && options.key[i] ? options.key[i] : leaf->path;
-        PCOW_TRY(bind_column(&l->input, column, leaf, &bindings[i], error));
-    }
-    PCOW_TRY(pcow_batch_import(&l->input, bindings, count, &l->schema, NULL, &l->batch, error));
-    for (size_t i = 0; i < count; i++) {
-        PCOW_TRY(refuse_nulls(&l->batch.leaves[i], error));
-        cells[i] = l->batch.leaves[i].records;
-    }
-    return pcow_index_propose(index, cells, tell_caller, l, error);
-}
-
 pcow_status pcow_index_lookup(pcow_index *index, struct ArrowArrayStream *batch,
                               const pcow_key_options *options, pcow_candidate_fn on_candidate,
                               void *context, pcow_error *error) {
     PCOW_REQUIRE_OR_RELEASE(index, batch, error);
     PCOW_REQUIRE_OR_RELEASE(on_candidate, batch, error);
-    lookup l = {.on_candidate = on_candidate, .context = context};
-    PCOW_TRY(pcow_input_collect(batch, &l.input, error));
-    const pcow_status status = look_up(index, options, &l, error);
-    pcow_batch_free(&l.batch);
-    pcow_input_free(&l.input);
-    pcow_arena_free(&l.arena);
-    return status;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_input) input = {0};
+    PCOW_TRY(pcow_input_collect(batch, &input, error));
+    pcow_key_options ours;
+    PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
+    PCOW_TRY(pcow_index_check_usable(index, error));
+    if (ours.key && ours.key_count != index->key_count)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "%zu names were given for a key of %zu",
+                         ours.key_count, index->key_count);
+    pcow_schema schema;
+    PCOW_TRY(pcow_index_schema(index, &arena, &schema, error));
+    if (schema.leaf_count == 0)
+        return PCOW_OK;
+    pcow_binding bindings[PCOW_MAX_KEY_COLUMNS];
+    for (size_t i = 0; i < schema.leaf_count; i++) {
+        const char *column = ours.key && ours.key[i] ? ours.key[i] : schema.leaves[i].path;
+        PCOW_TRY(bind_column(&input, column, &schema.leaves[i], &bindings[i], error));
+    }
+    PCOW_AUTO(pcow_batch) keys = {0};
+    PCOW_TRY(pcow_batch_import(&input, bindings, schema.leaf_count, &schema, NULL, &keys, error));
+    pcow_records cells[PCOW_MAX_KEY_COLUMNS];
+    for (size_t i = 0; i < schema.leaf_count; i++) {
+        PCOW_TRY(refuse_nulls(&keys.leaves[i], error));
+        cells[i] = keys.leaves[i].records;
+    }
+    return pcow_index_propose(index, cells, tell_caller, &(lookup){on_candidate, context}, error);
 }

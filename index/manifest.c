@@ -102,7 +102,7 @@ static pcow_status read_runs(pcow_index *index, pcow_cursor *in, pcow_error *err
         run->slots = (uint32_t)read_number(in, 1, PCOW_SLOT_MASK + 1);
         run->checksum = pcow_cursor_u64(in);
         if (!in->failed)
-            PCOW_TRY(pcow_run_map(run, &index->folder, index->hash_bits, error));
+            PCOW_TRY(pcow_run_map(run, index->hash_bits, error));
     }
     return PCOW_OK;
 }
@@ -182,8 +182,8 @@ static void write_members(const pcow_index *index, pcow_buffer *out) {
         write_text(out, member->version);
         pcow_buffer_append_varint(out, (uint64_t)member->rows);
         pcow_buffer_append_varint(out, pcow_segment_count(member));
-        for (size_t j = 0; j < pcow_segment_count(member); j++)
-            write_segment(&pcow_segments(member)[j], out);
+        PCOW_EACH (const pcow_segment, segment, member->segments)
+            write_segment(segment, out);
     }
 }
 

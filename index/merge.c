@@ -1,8 +1,8 @@
 /* A merge numbers the live rows of its runs afresh, file by file, and copies their entries. */
-#include "index/merge.h"
-#include "base/sort.h"
-
 #include <stdlib.h>
+
+#include "base/sort.h"
+#include "index/catalog.h"
 
 enum {
     RUNS_WORTH_A_MERGE = 4,
@@ -19,8 +19,7 @@ typedef struct move {
 typedef struct source {
     pcow_run *run;
     pcow_buffer moves;
-    uint32_t
-        *first_move; /* for each stretch of 2^shift slots: the first that ends after its start */
+    uint32_t *first_move; /* by stretch of 2^shift slots: the first that ends after its start */
     unsigned shift;
 } source;
 
@@ -43,15 +42,12 @@ PCOW_ORDER_BY(by_origin, move, from)
 /* Empties the member's segments in the chosen runs into `m->pieces`. */
 static pcow_status take_pieces(merger *m, pcow_member *member, pcow_error *error) {
     pcow_buffer_clear(&m->pieces);
-    for (size_t i = 0; i < pcow_segment_count(member); i++) {
-        pcow_segment *segment = &pcow_segments(member)[i];
+    PCOW_EACH (pcow_segment, segment, member->segments) {
         if (!segment->run->is_chosen)
             continue;
         PCOW_TRY(pcow_segment_load(segment, member->rows, error));
-        for (size_t j = 0; j < pcow_extent_count(segment); j++) {
-            const piece taken = {pcow_extents(segment)[j], segment->run->number};
-            pcow_buffer_append(&m->pieces, &taken, sizeof taken);
-        }
+        PCOW_EACH (const pcow_extent, extent, segment->extents)
+            pcow_buffer_append(&m->pieces, &(piece){*extent, segment->run->number}, sizeof(piece));
         pcow_segment_free(segment);
     }
     pcow_member_tidy(member);
@@ -141,7 +137,7 @@ static pcow_status write_target(pcow_index *index, merger *m, pcow_pool *pool, p
     for (size_t i = 0; i < m->count; i++)
         PCOW_TRY(map_moves(&m->sources[i], error));
     m->target->id = index->next_id++;
-    PCOW_TRY(pcow_run_write(m->target, &index->folder, index->hash_bits, gather, m, pool, error));
+    PCOW_TRY(pcow_run_write(m->target, index->hash_bits, gather, m, pool, error));
     for (size_t i = 0; i < m->count; i++)
         pcow_index_drop_run(index, m->sources[i].run);
     return PCOW_OK;
@@ -186,7 +182,7 @@ static int by_age_and_size(const void *a, const void *b) {
         return left->is_published ? 1 : -1;
     if (left->live_slots != right->live_slots)
         return left->live_slots < right->live_slots ? -1 : 1;
-    return (left->id > right->id) - (left->id < right->id);
+    return PCOW_COMPARE(left->id, right->id);
 }
 
 /* How many of the sorted runs, from the first, are due to become one. An old run is taken only

@@ -14,10 +14,9 @@ enum { PENDING_LIMIT = 1 << 21 };
 enum { OPEN_ATTEMPTS = 16 };
 
 static pcow_status stored_checksum(const pcow_index *index, uint64_t *checksum, pcow_error *error) {
-    pcow_bytes manifest;
+    PCOW_CLEANUP(pcow_unmap) pcow_bytes manifest = {0};
     PCOW_TRY(pcow_folder_map(&index->folder, PCOW_MANIFEST, &manifest, NULL, NULL, error));
     *checksum = pcow_manifest_checksum(manifest);
-    pcow_unmap(&manifest);
     return PCOW_OK;
 }
 
@@ -148,18 +147,16 @@ static pcow_status start_writing(pcow_index *index, pcow_error *error) {
     if (!index->ignores_stored && stored != index->manifest_checksum)
         return PCOW_FAIL_IN_FILE(error, index->folder.path, PCOW_CONFLICT,
                                  "another writer has changed the index: open it again");
-    pcow_buffer ids = {0};
-    const pcow_status status = pcow_folder_list(&index->folder, &ids, error);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(uint64_t, ids); i++)
-        index->next_id = PCOW_MAX(index->next_id, PCOW_ITEMS(const uint64_t, ids)[i] + 1);
-    pcow_buffer_free(&ids);
+    PCOW_AUTO(pcow_buffer) ids = {0};
+    PCOW_TRY(pcow_folder_list(&index->folder, &ids, error));
+    PCOW_EACH (const uint64_t, id, ids)
+        index->next_id = PCOW_MAX(index->next_id, *id + 1);
     /* A part by a writer that lost its lease may still arrive. It must not replace ours. */
     uint32_t leap = 0;
-    if (status == PCOW_OK && !pcow_is_local(index->folder.base) &&
-        getentropy(&leap, sizeof leap) != 0)
+    if (!pcow_is_local(index->folder.base) && getentropy(&leap, sizeof leap) != 0)
         return PCOW_FAIL_ERRNO(error, "cannot draw names for the index");
     index->next_id += leap >> 4;
-    return status;
+    return PCOW_OK;
 }
 
 pcow_status pcow_index_lock(pcow_index *index, pcow_error *error) {
@@ -242,10 +239,8 @@ pcow_status pcow_index_verify(pcow_index *index, pcow_error *error) {
     for (size_t i = 0; i < pcow_pointer_count(&index->runs); i++)
         if (pcow_run_at(index, i)->is_published)
             PCOW_TRY(pcow_run_verify(pcow_run_at(index, i), error));
-    for (size_t i = 0; i < pcow_pointer_count(&index->members); i++) {
-        const pcow_member *member = pcow_member_at(&index->members, i);
-        for (size_t j = 0; j < pcow_segment_count(member); j++)
-            PCOW_TRY(pcow_segment_load(&pcow_segments(member)[j], member->rows, error));
-    }
+    PCOW_EACH (pcow_member *, member, index->members)
+        PCOW_EACH (pcow_segment, segment, (*member)->segments)
+            PCOW_TRY(pcow_segment_load(segment, (*member)->rows, error));
     return PCOW_OK;
 }

@@ -1,8 +1,6 @@
 /* Decodes the pages of key columns that hold some rows, and no others. */
 #include "index/read_keys.h"
 
-#include <stdlib.h>
-
 #include "page/chunk.h"
 
 enum { PIECE_ROWS = 1 << 20 };
@@ -44,45 +42,40 @@ static pcow_status hash_neighbours(const pcow_key_piece *piece, pcow_chunk *chun
 
 static pcow_status hash_chosen(const pcow_key_piece *piece, pcow_chunk *chunk, int64_t group_start,
                                pcow_workspace *workspace, pcow_error *error) {
-    int64_t *rows = malloc(piece->count * sizeof *rows);
+    PCOW_AUTO(pcow_arena) arena = {0};
+    int64_t *rows = PCOW_NEW(&arena, int64_t, piece->count);
     PCOW_TRY_MEMORY(rows, error);
     for (size_t i = 0; i < piece->count; i++)
         rows[i] = piece->rows[i] - group_start;
-    pcow_records taken = {0};
+    PCOW_AUTO(pcow_records) taken = {0};
     pcow_records_reset(&taken, chunk->leaf, false);
-    const pcow_status status = pcow_chunk_take(chunk, rows, piece->count, workspace, &taken, error);
-    if (status == PCOW_OK)
-        pcow_key_hash_column(&taken, NULL, 0, piece->count, piece->hashes);
-    pcow_records_free(&taken);
-    free(rows);
-    return status;
+    PCOW_TRY(pcow_chunk_take(chunk, rows, piece->count, workspace, &taken, error));
+    pcow_key_hash_column(&taken, NULL, 0, piece->count, piece->hashes);
+    return PCOW_OK;
 }
 
-static pcow_status hash_column(const pcow_key_piece *piece, size_t leaf, pcow_chunk *chunk,
-                               pcow_workspace *workspace, pcow_error *error) {
+static pcow_status hash_column(const pcow_key_piece *piece, size_t leaf, pcow_workspace *workspace,
+                               pcow_error *error) {
     const pcow_file *file = piece->source->file;
     const size_t group = pcow_footer_group_of(&file->footer, piece->first_row);
     const int64_t start = file->footer.groups[group].first_row;
     if (!piece->rows && (int64_t)piece->count > file->footer.groups[group].rows / 8)
         pcow_chunk_expect(&file->source, &file->footer.groups[group].chunks[leaf]);
-    PCOW_TRY(pcow_chunk_open(chunk, &file->source, &file->footer, group, leaf, error));
-    PCOW_TRY(pcow_chunk_load_dictionary(chunk, workspace, error));
+    PCOW_SCOPED_CHUNK chunk = {0};
+    PCOW_TRY(pcow_chunk_open(&chunk, &file->source, &file->footer, group, leaf, error));
+    PCOW_TRY(pcow_chunk_load_dictionary(&chunk, workspace, error));
     const pcow_status status =
-        piece->rows ? hash_chosen(piece, chunk, start, workspace, error)
-                    : hash_neighbours(piece, chunk, piece->first_row - start, workspace, error);
-    return pcow_in_chunk(status, error, chunk);
+        piece->rows ? hash_chosen(piece, &chunk, start, workspace, error)
+                    : hash_neighbours(piece, &chunk, piece->first_row - start, workspace, error);
+    return pcow_in_chunk(status, error, &chunk);
 }
 
 pcow_status pcow_key_piece_hash(const pcow_key_piece *piece, pcow_workspaces *workspaces,
                                 pcow_error *error) {
-    pcow_workspace *workspace = pcow_workspace_take(workspaces);
-    pcow_status status = workspace ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
+    PCOW_BORROWED_WORKSPACE workspace = pcow_workspace_take(workspaces);
+    PCOW_TRY_MEMORY(workspace, error);
     pcow_key_hash_start(piece->hashes, piece->count);
-    for (size_t i = 0; status == PCOW_OK && i < piece->source->count; i++) {
-        pcow_chunk chunk = {0};
-        status = hash_column(piece, piece->source->leaves[i], &chunk, workspace, error);
-        pcow_chunk_close(&chunk);
-    }
-    pcow_workspace_return(workspaces, workspace);
-    return status;
+    for (size_t i = 0; i < piece->source->count; i++)
+        PCOW_TRY(hash_column(piece, piece->source->leaves[i], workspace, error));
+    return PCOW_OK;
 }

@@ -1,5 +1,5 @@
-#include "index/row_changes.h"
-#include "base/sort.h"
+/* Works out what an edit did to the keys of a file. */
+#include "index/ingest.h"
 
 /* A column that is only beside the given ones counts, since the struct around it may become null.
  */
@@ -51,8 +51,7 @@ pcow_status pcow_row_changes_of(const pcow_edit *edit, const char *const *column
         return PCOW_OK;
     changes->appended = edit->appended_rows;
     pcow_buffer_append(&changes->deleted, edit->deletes.data, edit->deletes.size);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_update, edit->updates); i++) {
-        const pcow_update *update = &PCOW_ITEMS(const pcow_update, edit->updates)[i];
+    PCOW_EACH (const pcow_update, update, edit->updates) {
         const size_t rows = sets_any(update, columns, count) ? update->count : 0;
         for (size_t j = 0; j < rows; j++)
             pcow_buffer_append(&changes->rekeyed, &update->matches[j].row, sizeof(int64_t));

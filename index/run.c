@@ -39,12 +39,10 @@ static pcow_status fill(const pcow_run *run, uint64_t offset, uint64_t size, pco
     return pcow_mirror_fill(run->mirror, &(pcow_byte_span){offset, size}, 1, error);
 }
 
-pcow_status pcow_run_map(pcow_run *run, const pcow_folder *folder, unsigned hash_bits,
-                         pcow_error *error) {
-    run->folder = folder;
+pcow_status pcow_run_map(pcow_run *run, unsigned hash_bits, pcow_error *error) {
     run->shape = pcow_run_shape_of(hash_bits, run->slots);
-    PCOW_TRY(pcow_folder_map(folder, pcow_run_name(run->id).text, &run->file, &run->mirror, NULL,
-                             error));
+    PCOW_TRY(pcow_folder_map(run->folder, pcow_run_name(run->id).text, &run->file, &run->mirror,
+                             NULL, error));
     if (!run->file.data)
         return damaged(run, "the file is missing", error);
     const size_t tail = block_count(run) * PCOW_BLOCK_RECORD_SIZE + sizeof run->checksum;
@@ -61,15 +59,12 @@ pcow_status pcow_run_map(pcow_run *run, const pcow_folder *folder, unsigned hash
 }
 
 void pcow_run_free(pcow_run *run) {
-    if (!run)
-        return;
     for (size_t i = 0; run->bins && i < (size_t)1 << PCOW_BIN_BITS; i++)
         pcow_buffer_free(&run->bins[i]);
     free(run->bins);
     pcow_mirror_free(run->mirror);
     pcow_unmap(&run->file);
     free(run->is_checked);
-    free(run);
 }
 
 /* `counts` is NULL when the directory places the block outside the file. */
@@ -90,7 +85,8 @@ static pcow_status fill_blocks(const pcow_run *run, const uint64_t *hashes, size
                                pcow_error *error) {
     if (!run->mirror || count == 0)
         return PCOW_OK;
-    pcow_byte_span *spans = calloc(count, sizeof *spans);
+    PCOW_AUTO(pcow_arena) arena = {0};
+    pcow_byte_span *spans = PCOW_NEW(&arena, pcow_byte_span, count);
     PCOW_TRY_MEMORY(spans, error);
     const uint64_t directory = (uint64_t)(run->directory - run->file.data);
     for (size_t i = 0; i < count; i++) {
@@ -98,15 +94,12 @@ static pcow_status fill_blocks(const pcow_run *run, const uint64_t *hashes, size
         spans[i] =
             (pcow_byte_span){directory + number * PCOW_BLOCK_RECORD_SIZE, PCOW_BLOCK_RECORD_SIZE};
     }
-    pcow_status status = pcow_mirror_fill(run->mirror, spans, count, error);
-    for (size_t i = 0; status == PCOW_OK && i < count; i++) {
+    PCOW_TRY(pcow_mirror_fill(run->mirror, spans, count, error));
+    for (size_t i = 0; i < count; i++) {
         const block found = block_at(run, (spans[i].offset - directory) / PCOW_BLOCK_RECORD_SIZE);
         spans[i] = (pcow_byte_span){found.offset, found.counts ? found.size + sizeof(uint64_t) : 0};
     }
-    if (status == PCOW_OK)
-        status = pcow_mirror_fill(run->mirror, spans, count, error);
-    free(spans);
-    return status;
+    return pcow_mirror_fill(run->mirror, spans, count, error);
 }
 
 /* Up to 57 bits. */

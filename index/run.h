@@ -69,11 +69,8 @@ typedef struct pcow_run {
     uint8_t *is_checked; /* for each block */
 } pcow_run;
 
-/* Maps the file of a run whose id, size, checksum and slots are set. */
-pcow_status pcow_run_map(pcow_run *run, const pcow_folder *folder, unsigned hash_bits,
-                         pcow_error *error);
-
-/* Frees the run itself too. NULL is allowed. */
+/* Maps the file of a run whose id, size, checksum, slots and folder are set. */
+pcow_status pcow_run_map(pcow_run *run, unsigned hash_bits, pcow_error *error);
 void pcow_run_free(pcow_run *run);
 
 typedef pcow_status (*pcow_slot_fn)(void *context, size_t key, uint32_t slot, pcow_error *error);
@@ -94,10 +91,9 @@ uint32_t pcow_block_checksum(pcow_bytes block, size_t number, uint32_t entries);
 typedef pcow_status (*pcow_entries_fn)(void *context, uint64_t prefix, unsigned bits,
                                        pcow_buffer *entries, pcow_error *error);
 
-/* Writes and maps the file of a run whose id and slots are set. It is not flushed. `pool` may be
- * NULL. */
-pcow_status pcow_run_write(pcow_run *run, const pcow_folder *folder, unsigned hash_bits,
-                           pcow_entries_fn gather, void *context, pcow_pool *pool,
-                           pcow_error *error);
+/* Writes and maps the file of a run whose id, slots and folder are set. It is not flushed. `pool`
+ * may be NULL. */
+pcow_status pcow_run_write(pcow_run *run, unsigned hash_bits, pcow_entries_fn gather, void *context,
+                           pcow_pool *pool, pcow_error *error);
 
 #endif

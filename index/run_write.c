@@ -9,7 +9,6 @@
 enum { SLICE_BLOCK_BITS = 4, SLICES_AHEAD = 8 };
 
 typedef struct writer {
-    pcow_part_name name;
     pcow_new_part part;
     pcow_run_shape shape;
     unsigned slice_bits;
@@ -76,11 +75,13 @@ static void encode_block(const writer *w, size_t number, const uint64_t *entries
                    pcow_block_checksum(pcow_bytes_of(counts, size), number, (uint32_t)count));
 }
 
-static pcow_status encode_entries(writer *w, size_t slice, const pcow_buffer *entries,
-                                  pcow_error *error) {
-    const size_t count = PCOW_ITEM_COUNT(uint64_t, *entries);
+static pcow_status encode_slice(void *context, size_t slice, pcow_error *error) {
+    writer *w = context;
+    PCOW_AUTO(pcow_buffer) entries = {0};
+    PCOW_TRY(w->gather(w->context, slice, w->slice_bits, &entries, error));
+    const size_t count = PCOW_ITEM_COUNT(uint64_t, entries);
     uint64_t *sorted = calloc(count + 1, sizeof *sorted);
-    if (!sorted || !sort_by_bucket(w, entries, sorted)) {
+    if (!sorted || !sort_by_bucket(w, &entries, sorted)) {
         free(sorted);
         return PCOW_OUT_OF_MEMORY(error);
     }
@@ -94,16 +95,6 @@ static pcow_status encode_entries(writer *w, size_t slice, const pcow_buffer *en
     }
     free(sorted);
     return pcow_buffer_status(&w->slices[slice], error);
-}
-
-static pcow_status encode_slice(void *context, size_t slice, pcow_error *error) {
-    writer *w = context;
-    pcow_buffer entries = {0};
-    pcow_status status = w->gather(w->context, slice, w->slice_bits, &entries, error);
-    if (status == PCOW_OK)
-        status = encode_entries(w, slice, &entries, error);
-    pcow_buffer_free(&entries);
-    return status;
 }
 
 static pcow_status append(writer *w, pcow_bytes bytes, pcow_error *error) {
@@ -148,23 +139,21 @@ static pcow_status write_file(writer *w, pcow_run *run, pcow_error *error) {
     return PCOW_OK;
 }
 
-pcow_status pcow_run_write(pcow_run *run, const pcow_folder *folder, unsigned hash_bits,
-                           pcow_entries_fn gather, void *context, pcow_pool *pool,
-                           pcow_error *error) {
-    writer w = {.name = pcow_run_name(run->id),
-                .shape = pcow_run_shape_of(hash_bits, run->slots),
+pcow_status pcow_run_write(pcow_run *run, unsigned hash_bits, pcow_entries_fn gather, void *context,
+                           pcow_pool *pool, pcow_error *error) {
+    writer w = {.shape = pcow_run_shape_of(hash_bits, run->slots),
                 .gather = gather,
                 .context = context,
                 .pool = pool};
     if (w.shape.block_bits > SLICE_BLOCK_BITS)
         w.slice_bits = PCOW_MIN(w.shape.block_bits - SLICE_BLOCK_BITS, (unsigned)PCOW_BIN_BITS);
     w.slice_blocks = (size_t)1 << (w.shape.block_bits - w.slice_bits);
-    PCOW_TRY(pcow_folder_create(folder, w.name.text, &w.part, error));
+    PCOW_TRY(pcow_folder_create(run->folder, pcow_run_name(run->id).text, &w.part, error));
     w.directory = malloc((size_t)PCOW_BLOCK_RECORD_SIZE << w.shape.block_bits);
     pcow_status status = w.directory ? write_file(&w, run, error) : PCOW_OUT_OF_MEMORY(error);
     status = pcow_part_end(&w.part, status, error);
     free(w.directory);
     for (size_t i = 0; i < PCOW_COUNT_OF(w.slices); i++)
         pcow_buffer_free(&w.slices[i]);
-    return status == PCOW_OK ? pcow_run_map(run, folder, hash_bits, error) : status;
+    return status == PCOW_OK ? pcow_run_map(run, hash_bits, error) : status;
 }

@@ -41,12 +41,11 @@ pcow_status pcow_segment_load(pcow_segment *segment, int64_t file_rows, pcow_err
 
 void pcow_segment_encode(const pcow_segment *segment, pcow_buffer *out) {
     pcow_extent last = {.slot = segment->first_slot};
-    for (size_t i = 0; i < pcow_extent_count(segment); i++) {
-        const pcow_extent extent = pcow_extents(segment)[i];
-        pcow_buffer_append_varint(out, extent.slot - last.slot - last.count);
-        pcow_buffer_append_varint(out, (uint64_t)(extent.row - last.row - last.count));
-        pcow_buffer_append_varint(out, extent.count);
-        last = extent;
+    PCOW_EACH (const pcow_extent, extent, segment->extents) {
+        pcow_buffer_append_varint(out, extent->slot - last.slot - last.count);
+        pcow_buffer_append_varint(out, (uint64_t)(extent->row - last.row - last.count));
+        pcow_buffer_append_varint(out, extent->count);
+        last = *extent;
     }
 }
 
@@ -74,7 +73,7 @@ int64_t pcow_segment_row_of(const pcow_segment *segment, uint32_t slot) {
 
 pcow_status pcow_segment_cut(pcow_segment *segment, const int64_t *rows, size_t count,
                              bool close_up, pcow_error *error) {
-    pcow_segment kept = {.run = segment->run};
+    PCOW_AUTO(pcow_segment) kept = {.run = segment->run};
     size_t passed = 0;
     for (size_t i = 0; i < pcow_extent_count(segment); i++) {
         const pcow_extent extent = pcow_extents(segment)[i];
@@ -90,14 +89,12 @@ pcow_status pcow_segment_cut(pcow_segment *segment, const int64_t *rows, size_t 
             row = stop + 1;
         }
     }
-    const pcow_status status = pcow_buffer_status(&kept.extents, error);
-    const bool is_same = kept.rows == segment->rows && !(close_up && passed > 0);
-    if (status != PCOW_OK || is_same) {
-        pcow_segment_free(&kept);
-        return status;
-    }
-    pcow_segment_free(segment);
+    PCOW_TRY(pcow_buffer_status(&kept.extents, error));
+    if (kept.rows == segment->rows && !(close_up && passed > 0))
+        return PCOW_OK;
+    const pcow_segment old = *segment;
     *segment = kept;
+    kept = old;
     return PCOW_OK;
 }
 

@@ -1,8 +1,7 @@
 /* Walks the bounds of a column, to see that they ascend. */
-#include "index/sorted.h"
-
 #include "format/fields.h"
 #include "format/page_index.h"
+#include "index/lanes.h"
 #include "page/chunk.h"
 
 /* Fingerprints for fewer rows cost little, and small files would crowd the lanes. */
@@ -103,16 +102,12 @@ static pcow_status walk_column(walk *w, const pcow_file *file, size_t leaf,
     w->steps = 0;
     for (size_t group = 0; w->ascends && group < footer->group_count; group++) {
         const pcow_statistics whole = chunk_statistics(footer, group, leaf);
-        pcow_chunk chunk = {0};
-        pcow_status status = pcow_chunk_open(&chunk, &file->source, footer, group, leaf, error);
-        if (status == PCOW_OK)
-            status = pcow_in_chunk(walk_pages(w, &chunk, &whole, workspace, error), error, &chunk);
-        if (status == PCOW_OK && w->ascends && w->leaf->order->is_bytewise &&
-            pcow_has_bounds(&whole) && chunk.rows > 0 &&
-            footer->groups[group].first_row + chunk.rows == footer->rows)
-            status = check_maximum(w, &chunk, whole.max.value, workspace, error);
-        pcow_chunk_close(&chunk);
-        PCOW_TRY(status);
+        PCOW_SCOPED_CHUNK chunk = {0};
+        PCOW_TRY(pcow_chunk_open(&chunk, &file->source, footer, group, leaf, error));
+        PCOW_TRY(pcow_in_chunk(walk_pages(w, &chunk, &whole, workspace, error), error, &chunk));
+        if (w->ascends && w->leaf->order->is_bytewise && pcow_has_bounds(&whole) &&
+            chunk.rows > 0 && footer->groups[group].first_row + chunk.rows == footer->rows)
+            PCOW_TRY(check_maximum(w, &chunk, whole.max.value, workspace, error));
     }
     return pcow_buffer_status(&w->last, error);
 }
@@ -122,8 +117,9 @@ pcow_status pcow_sorted_column(const pcow_key_source *source, pcow_workspaces *w
     *column = PCOW_UNSORTED;
     if (source->file->footer.rows < LEAST_SORTED_ROWS)
         return PCOW_OK;
-    pcow_workspace *workspace = pcow_workspace_take(workspaces);
-    pcow_status status = workspace ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
+    PCOW_BORROWED_WORKSPACE workspace = pcow_workspace_take(workspaces);
+    PCOW_TRY_MEMORY(workspace, error);
+    pcow_status status = PCOW_OK;
     for (size_t i = 0; status == PCOW_OK && *column == PCOW_UNSORTED && i < source->count; i++) {
         const pcow_leaf *leaf = &source->file->footer.schema.leaves[source->leaves[i]];
         walk w = {
@@ -133,7 +129,6 @@ pcow_status pcow_sorted_column(const pcow_key_source *source, pcow_workspaces *w
             *column = i;
         pcow_buffer_free(&w.last);
     }
-    pcow_workspace_return(workspaces, workspace);
     return status;
 }
 
