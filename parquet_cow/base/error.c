@@ -19,40 +19,29 @@ void pcow_error_copy_text(char *field, size_t capacity, const char *text) {
 }
 
 /* The arguments may point into `error` itself, so the message is made aside first. */
-__attribute__((format(printf, 4, 0))) static void
-set(pcow_error *error, pcow_status status, const char *reason, const char *format, va_list args) {
-    char message[2 * sizeof error->message];
-    (void)vsnprintf(message, sizeof message, format, args);
-    const size_t used = strlen(message);
-    if (reason)
-        (void)snprintf(message + used, sizeof message - used, ": %s", reason);
-
-    error->status = status;
-    error->row_group = -1;
-    error->page = error->batch_row = -1;
-    error->file[0] = error->column[0] = '\0';
-    pcow_error_copy_text(error->message, sizeof error->message, message);
-    memset(error->reserved, 0, sizeof error->reserved);
-}
-
 void pcow_error_set(pcow_error *error, pcow_status status, const char *format, ...) {
     if (!error)
         return;
+    char message[2 * sizeof error->message];
     va_list args;
     va_start(args, format);
-    set(error, status, NULL, format, args);
+    (void)vsnprintf(message, sizeof message, format, args);
     va_end(args);
+    pcow_callback_prepare(error)->status = status;
+    pcow_error_copy_text(error->message, sizeof error->message, message);
+    memset(error->reserved, 0, sizeof error->reserved);
 }
 
 void pcow_error_set_errno(pcow_error *error, const char *format, ...) {
     if (!error)
         return;
-    char words[128];
+    char words[128], cause[2 * sizeof error->message];
     const char *reason = strerror_r(errno, words, sizeof words);
     va_list args;
     va_start(args, format);
-    set(error, PCOW_IO_ERROR, reason, format, args);
+    (void)vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
+    pcow_error_set(error, PCOW_IO_ERROR, "%s: %s", cause, reason);
 }
 
 pcow_status pcow_callback_status(pcow_status status, const pcow_error *heard, pcow_error *error) {

@@ -150,11 +150,7 @@ static pcow_status end_job(pcow_pool *pool, job *work, pcow_error *error) {
         link = &(*link)->older;
     *link = work->older;
     pthread_mutex_unlock(&pool->lock);
-    if (work->failed_at == SIZE_MAX)
-        return PCOW_OK;
-    if (error)
-        *error = work->error;
-    return work->error.status;
+    return work->failed_at == SIZE_MAX ? PCOW_OK : pcow_error_pass(&work->error, error);
 }
 
 pcow_status pcow_pool_for(pcow_pool *pool, size_t count, pcow_task_fn task, void *context,

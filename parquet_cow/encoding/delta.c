@@ -211,18 +211,14 @@ static pcow_status build_arrays(const array_parts *parts, pcow_values *out, pcow
 static pcow_status decode_arrays(pcow_bytes encoded, bool has_prefixes, size_t count,
                                  pcow_values *out, pcow_error *error) {
     pcow_cursor cursor = pcow_cursor_of(encoded);
-    pcow_values lengths = {.width = sizeof(uint32_t)};
-    pcow_status status = read_numbers(&cursor, count, &lengths, error);
-    if (status == PCOW_OK && has_prefixes)
-        status = read_numbers(&cursor, count, &lengths, error);
-    if (status == PCOW_OK) {
-        const uint32_t *numbers = PCOW_ITEMS(const uint32_t, lengths.storage);
-        const array_parts parts = {has_prefixes ? numbers : NULL, numbers + lengths.count - count,
-                                   count, pcow_cursor_rest(&cursor)};
-        status = build_arrays(&parts, out, error);
-    }
-    pcow_values_free(&lengths);
-    return status;
+    PCOW_AUTO(pcow_values) lengths = {.width = sizeof(uint32_t)};
+    PCOW_TRY(read_numbers(&cursor, count, &lengths, error));
+    if (has_prefixes)
+        PCOW_TRY(read_numbers(&cursor, count, &lengths, error));
+    const uint32_t *numbers = PCOW_ITEMS(const uint32_t, lengths.storage);
+    const array_parts parts = {has_prefixes ? numbers : NULL, numbers + lengths.count - count,
+                               count, pcow_cursor_rest(&cursor)};
+    return build_arrays(&parts, out, error);
 }
 
 static size_t common_prefix(pcow_bytes a, pcow_bytes b) {

@@ -13,24 +13,6 @@ static const int unions[] = {BLOOM_ALGORITHM, BLOOM_HASH, BLOOM_COMPRESSION};
 static const uint32_t salts[WORDS] = {0x47b6137bU, 0x44974d91U, 0x8824ad5bU, 0xa2b7289dU,
                                       0x705495c7U, 0x2df1424bU, 0x9efc4947U, 0x5c6bfb31U};
 
-static pcow_status read_header(pcow_bytes bytes, uint64_t offset, uint64_t limit, pcow_arena *arena,
-                               pcow_bloom_place *place, pcow_error *error) {
-    pcow_cursor in = pcow_cursor_of(bytes);
-    pcow_thrift header;
-    PCOW_TRY(pcow_thrift_read(&in, "Bloom filter's header", arena, &header, error));
-    const uint64_t start = offset + bytes.size - in.left;
-    const uint64_t size = (uint64_t)pcow_thrift_int(&header, BLOOM_NUM_BYTES, -1);
-    if (size > limit - start)
-        return PCOW_FAIL(error, PCOW_CORRUPT, "the Bloom filter is damaged: it leaves the file");
-    *place = (pcow_bloom_place){{offset, start + size - offset},
-                                {start, size},
-                                size > 0 && size % PCOW_BLOOM_BLOCK_SIZE == 0};
-    for (size_t i = 0; i < PCOW_COUNT_OF(unions); i++)
-        if (!pcow_thrift_struct(pcow_thrift_struct(&header, unions[i]), FIRST_MEMBER))
-            place->is_known = false;
-    return PCOW_OK;
-}
-
 pcow_status pcow_bloom_locate(const pcow_source *source, const pcow_footer *footer,
                               const pcow_chunk_meta *chunk, pcow_bloom_place *place,
                               pcow_error *error) {
@@ -41,11 +23,21 @@ pcow_status pcow_bloom_locate(const pcow_source *source, const pcow_footer *foot
     uint8_t bytes[LONGEST_HEADER];
     const size_t size = PCOW_MIN(sizeof bytes, footer->offset - offset);
     PCOW_TRY(pcow_source_read(source, offset, size, bytes, error));
-    pcow_arena arena = {0};
-    const pcow_status status =
-        read_header(pcow_bytes_of(bytes, size), offset, footer->offset, &arena, place, error);
-    pcow_arena_free(&arena);
-    return status;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    pcow_cursor in = pcow_cursor_of(pcow_bytes_of(bytes, size));
+    pcow_thrift header;
+    PCOW_TRY(pcow_thrift_read(&in, "Bloom filter's header", &arena, &header, error));
+    const uint64_t start = offset + size - in.left;
+    const uint64_t bits = (uint64_t)pcow_thrift_int(&header, BLOOM_NUM_BYTES, -1);
+    if (bits > footer->offset - start)
+        return PCOW_FAIL(error, PCOW_CORRUPT, "the Bloom filter is damaged: it leaves the file");
+    *place = (pcow_bloom_place){{offset, start + bits - offset},
+                                {start, bits},
+                                bits > 0 && bits % PCOW_BLOOM_BLOCK_SIZE == 0};
+    for (size_t i = 0; i < PCOW_COUNT_OF(unions); i++)
+        if (!pcow_thrift_struct(pcow_thrift_struct(&header, unions[i]), FIRST_MEMBER))
+            place->is_known = false;
+    return PCOW_OK;
 }
 
 uint64_t pcow_bloom_hash(pcow_bytes value) {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/sort.h"
 #include "encoding/encoding.h"
 #include "format/fields.h"
 #include "io/remote.h"
@@ -125,8 +126,7 @@ static pcow_status read_schema(pcow_footer *footer, pcow_error *error) {
 static bool lists_dictionary(const pcow_chunk_meta *chunk) {
     const pcow_thrift *listed = pcow_thrift_list(chunk->meta, META_ENCODINGS, PCOW_THRIFT_I32);
     for (size_t i = 0; listed && i < listed->count; i++)
-        if (listed->items[i].integer == PCOW_PLAIN_DICTIONARY ||
-            listed->items[i].integer == PCOW_RLE_DICTIONARY)
+        if (pcow_uses_dictionary((pcow_encoding)listed->items[i].integer))
             return true;
     return false;
 }
@@ -255,15 +255,10 @@ void pcow_footer_free(pcow_footer *footer) {
 }
 
 size_t pcow_footer_group_of(const pcow_footer *footer, int64_t row) {
-    size_t low = 0, high = footer->group_count;
-    while (high - low > 1) {
-        const size_t middle = low + (high - low) / 2;
-        if (footer->groups[middle].first_row <= row)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    if (footer->group_count == 0)
+        return 0;
+    return pcow_count_before(&footer->groups[1].first_row, sizeof(pcow_row_group),
+                             footer->group_count - 1, row + 1);
 }
 
 /* With no column order the format leaves bounds undefined. Writers agree on signed numbers. */
@@ -321,6 +316,12 @@ void pcow_key_value_set(pcow_arena *arena, pcow_thrift *metadata, const char *ke
         pcow_thrift_set_binary(arena, pair, KEY_VALUE_KEY, pcow_bytes_of_text(key));
     }
     pcow_thrift_set_binary(arena, pair, KEY_VALUE_VALUE, value);
+}
+
+void pcow_key_values_copy(pcow_arena *arena, const pcow_thrift *from, pcow_thrift *to) {
+    const pcow_thrift *pairs = pcow_thrift_structs(from, FILE_KEY_VALUES);
+    if (pairs)
+        pcow_thrift_set(arena, to, FILE_KEY_VALUES, pcow_thrift_clone(arena, pairs));
 }
 
 void pcow_key_value_remove(pcow_thrift *metadata, const char *key) {

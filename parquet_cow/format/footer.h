@@ -83,4 +83,7 @@ void pcow_key_value_set(pcow_arena *arena, pcow_thrift *metadata, const char *ke
                         pcow_bytes value);
 void pcow_key_value_remove(pcow_thrift *metadata, const char *key);
 
+/* Gives `to`, which may be `from`, entries that it can change without touching the original. */
+void pcow_key_values_copy(pcow_arena *arena, const pcow_thrift *from, pcow_thrift *to);
+
 #endif

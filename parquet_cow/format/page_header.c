@@ -84,14 +84,12 @@ pcow_status pcow_page_header_read(pcow_cursor *in, pcow_arena *arena, pcow_page_
                                   pcow_error *error) {
     *header = (pcow_page_header){
         .repetition_encoding = PCOW_RLE, .definition_encoding = PCOW_RLE, .is_compressed = true};
-    pcow_arena scratch = {0};
+    PCOW_AUTO(pcow_arena) scratch = {0};
     pcow_thrift root;
-    pcow_status status = pcow_thrift_read(in, "page header", &scratch, &root, error);
-    if (status == PCOW_OK)
-        status = read_fields(&root, header, error);
+    PCOW_TRY(pcow_thrift_read(in, "page header", &scratch, &root, error));
+    const pcow_status status = read_fields(&root, header, error);
     if (header->statistics)
         header->statistics = keep_statistics(header->statistics, arena);
-    pcow_arena_free(&scratch);
     return status == PCOW_OK ? pcow_arena_status(arena, error) : status;
 }
 

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/sort.h"
 #include "format/page_index.h"
 #include "io/remote.h"
 #include "io/source.h"
@@ -86,18 +87,21 @@ static pcow_status walk_headers(pcow_chunk *chunk, window *ahead, pcow_error *er
     return PCOW_OK;
 }
 
-static pcow_status prefetch_headers(const pcow_chunk *chunk, pcow_arena *arena, bool *is_prepared,
-                                    pcow_error *error) {
+/* Where each read is a request, the walk must not wait for one header after another. An offset
+ * index tells where they all are. */
+static pcow_status prepare_walk(const pcow_chunk *chunk, window *ahead, pcow_error *error) {
+    PCOW_AUTO(pcow_arena) arena = {0};
     pcow_offset_index index;
-    if (pcow_offset_index_read(chunk->source, chunk->meta, arena, &index, NULL) != PCOW_OK ||
+    if (!pcow_source_is_remote(chunk->source) ||
+        pcow_offset_index_read(chunk->source, chunk->meta, &arena, &index, NULL) != PCOW_OK ||
         index.page_count == 0)
         return PCOW_OK;
-    *is_prepared = true;
+    ahead->is_prepared = true;
     if (chunk->meta->pages.size <= SMALL_CHUNK) {
         pcow_chunk_expect(chunk->source, chunk->meta);
         return PCOW_OK;
     }
-    pcow_byte_span *headers = PCOW_NEW(arena, pcow_byte_span, index.page_count + 1);
+    pcow_byte_span *headers = PCOW_NEW(&arena, pcow_byte_span, index.page_count + 1);
     PCOW_TRY_MEMORY(headers, error);
     headers[0] = (pcow_byte_span){chunk->range.offset, HEADER_WINDOW};
     for (size_t i = 0; i < index.page_count; i++)
@@ -107,17 +111,6 @@ static pcow_status prefetch_headers(const pcow_chunk *chunk, pcow_arena *arena, 
 
 void pcow_chunk_expect(const pcow_source *source, const pcow_chunk_meta *meta) {
     pcow_source_expect(source, meta->pages.offset, meta->pages.size + HEADER_WINDOW);
-}
-
-/* Where each read is a request, the walk must not wait for one header after another. An offset
- * index tells where they all are. */
-static pcow_status prepare_walk(const pcow_chunk *chunk, window *ahead, pcow_error *error) {
-    if (!pcow_source_is_remote(chunk->source))
-        return PCOW_OK;
-    pcow_arena arena = {0};
-    const pcow_status status = prefetch_headers(chunk, &arena, &ahead->is_prepared, error);
-    pcow_arena_free(&arena);
-    return status;
 }
 
 /* Takes the headers' word for the rows, which is certain unless the column is repeated. */
@@ -165,17 +158,13 @@ void pcow_chunk_close(pcow_chunk *chunk) {
 }
 
 size_t pcow_chunk_run_of(const pcow_chunk *chunk, int64_t row) {
-    size_t low = 0, high = chunk->page_count;
-    while (high - low > 1) {
-        const size_t middle = low + (high - low) / 2;
-        if (chunk->pages[middle].first_row <= row)
-            low = middle;
-        else
-            high = middle;
-    }
-    while (low > 0 && chunk->pages[low].joined)
-        low--;
-    return low;
+    if (chunk->page_count == 0)
+        return 0;
+    size_t page = pcow_count_before(&chunk->pages[1].first_row, sizeof(pcow_page),
+                                    chunk->page_count - 1, row + 1);
+    while (page > 0 && chunk->pages[page].joined)
+        page--;
+    return page;
 }
 
 size_t pcow_chunk_run_end(const pcow_chunk *chunk, size_t first) {

@@ -101,6 +101,10 @@ pcow_status pcow_chunk_read_slots(pcow_chunk *chunk, size_t first, pcow_workspac
 pcow_status pcow_chunk_read_page(pcow_chunk *chunk, size_t page, pcow_workspace *workspace,
                                  pcow_error *error);
 
+/* Reads the repetition levels of a data page into `workspace->scratch`. */
+pcow_status pcow_chunk_read_repetition(pcow_chunk *chunk, size_t page, pcow_workspace *workspace,
+                                       pcow_error *error);
+
 /* Appends `rows`, as for pcow_chunk_find_rows, to `out`, which is not indexed. A row may repeat. */
 pcow_status pcow_chunk_take(pcow_chunk *chunk, const int64_t *rows, size_t count,
                             pcow_workspace *workspace, pcow_records *out, pcow_error *error);

@@ -1,8 +1,7 @@
 /* Reads the body of a page, checks it, and decodes its levels and values. */
-#include "page/decode.h"
-
 #include "codec/snappy_search.h"
 #include "io/source.h"
+#include "page/chunk.h"
 
 typedef struct page_sections {
     pcow_bytes repetition;

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "format/page_index.h"
-#include "page/decode.h"
+#include "page/chunk.h"
 
 static bool starts_row(const pcow_buffer *repetition) {
     return repetition->size > 0 && repetition->data[0] == 0;

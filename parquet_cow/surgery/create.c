@@ -57,14 +57,9 @@ pcow_status pcow_file_create(const struct ArrowSchema *schema, const pcow_create
     PCOW_REQUIRE(file, error);
     pcow_create_options chosen;
     PCOW_TRY(PCOW_READ_OPTIONS(&chosen, options, error));
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     pcow_buffer bytes = {0};
-    const pcow_status status = write_empty_file(schema, chosen, &arena, &bytes, error);
-    pcow_arena_free(&arena);
-    if (status != PCOW_OK) {
-        pcow_buffer_free(&bytes);
-        return status;
-    }
+    PCOW_TRY(write_empty_file(schema, chosen, &arena, &bytes, error));
     pcow_source source;
     PCOW_TRY(pcow_source_from_memory(&bytes, "", &source, error));
     return pcow_file_open_source(&source, NULL, file, error);

@@ -118,27 +118,20 @@ static const pcow_page_info *describe_page(pcow_arena *arena, const pcow_page *p
     return keep(arena, &info, sizeof info);
 }
 
-static void list_pages(pcow_arena *arena, const pcow_chunk *chunk, pcow_chunk_info *info) {
-    const pcow_page_info **pages = PCOW_NEW(arena, const pcow_page_info *, chunk->page_count + 1);
-    if (!pages)
-        return;
-    if (chunk->has_dictionary)
-        pages[info->page_count++] = describe_page(arena, &chunk->dictionary_page);
-    for (size_t page = 0; page < chunk->page_count; page++)
-        pages[info->page_count++] = describe_page(arena, &chunk->pages[page]);
-    info->pages = pages;
-}
-
 static pcow_status describe_pages(describer *self, size_t group, size_t column,
                                   pcow_chunk_info *info, pcow_error *error) {
-    pcow_chunk chunk = {0};
-    pcow_status status = pcow_chunk_open(&chunk, self->source, self->footer, group, column, error);
-    if (status == PCOW_OK)
-        status = pcow_chunk_find_rows(&chunk, NULL, 0, &self->workspace, error);
-    if (status == PCOW_OK)
-        list_pages(self->arena, &chunk, info);
-    pcow_chunk_close(&chunk);
-    return status;
+    PCOW_SCOPED_CHUNK chunk = {0};
+    PCOW_TRY(pcow_chunk_open(&chunk, self->source, self->footer, group, column, error));
+    PCOW_TRY(pcow_chunk_find_rows(&chunk, NULL, 0, &self->workspace, error));
+    const pcow_page_info **pages =
+        PCOW_NEW(self->arena, const pcow_page_info *, chunk.page_count + 1);
+    PCOW_TRY_MEMORY(pages, error);
+    if (chunk.has_dictionary)
+        pages[info->page_count++] = describe_page(self->arena, &chunk.dictionary_page);
+    for (size_t page = 0; page < chunk.page_count; page++)
+        pages[info->page_count++] = describe_page(self->arena, &chunk.pages[page]);
+    info->pages = pages;
+    return PCOW_OK;
 }
 
 static pcow_chunk_info describe_chunk(const describer *self, const pcow_chunk_meta *chunk,

@@ -33,7 +33,8 @@ void pcow_edit_free(pcow_edit *edit) {
     if (!edit)
         return;
     pcow_edit_free_batches(edit);
-    pcow_view_free(&edit->view);
+    pcow_file_close(edit->view.file);
+    pcow_buffer_free(&edit->view.extension.bytes);
     pcow_buffer_free(&edit->updates);
     pcow_buffer_free(&edit->appends);
     pcow_buffer_free(&edit->deletes);
@@ -83,6 +84,19 @@ pcow_status pcow_edit_set_key_value(pcow_edit *edit, const char *key, pcow_bytes
     return PCOW_OK;
 }
 
+bool pcow_edit_changes(const pcow_edit *edit, const bool *changed_leaves, const pcow_node *node) {
+    bool changes = edit->starts_empty || edit->appended_rows > 0 || edit->deletes.size > 0;
+    for (size_t i = 0; i < node->leaf_count; i++)
+        changes |= changed_leaves[node->first_leaf + i];
+    return changes;
+}
+
+pcow_status pcow_edit_take_after(pcow_edit *edit, const char *like, pcow_error *error) {
+    PCOW_REQUIRE(edit, error);
+    edit->like = like ? pcow_arena_string(&edit->arena, like) : NULL;
+    return like && !edit->like ? PCOW_OUT_OF_MEMORY(error) : PCOW_OK;
+}
+
 static pcow_status check_rows(const pcow_edit *edit, const int64_t *rows, size_t count,
                               pcow_error *error) {
     const int64_t limit = edit->file->footer.rows;
@@ -103,33 +117,24 @@ pcow_status pcow_edit_new_batch(pcow_edit *edit, pcow_batch **batch, pcow_error 
                   : PCOW_OUT_OF_MEMORY(error);
 }
 
-static pcow_status import_table(pcow_edit *edit, const pcow_input *input, pcow_batch **batch,
-                                pcow_error *error) {
-    const pcow_schema *schema = &edit->file->footer.schema;
-    const size_t columns = (size_t)input->schema.n_children;
-    pcow_binding *bindings = PCOW_NEW(&edit->arena, pcow_binding, columns);
-    PCOW_TRY_MEMORY(bindings, error);
-    PCOW_TRY(pcow_edit_new_batch(edit, batch, error));
-    size_t bound;
-    PCOW_TRY(pcow_bind_by_name(input, schema, bindings, &bound, error));
-    return pcow_batch_import(input, bindings, bound, schema, NULL, *batch, error);
-}
-
 /* Releases the stream. The edit owns the batch. */
 static pcow_status import(pcow_edit *edit, struct ArrowArrayStream *stream, pcow_batch **batch,
                           pcow_error *error) {
-    pcow_input input = {0};
+    PCOW_AUTO(pcow_input) input = {0};
     PCOW_TRY(pcow_input_collect(stream, &input, error));
-    const pcow_status status = import_table(edit, &input, batch, error);
-    pcow_input_free(&input);
-    return status;
+    const pcow_schema *schema = &edit->file->footer.schema;
+    pcow_binding *bindings = PCOW_NEW(&edit->arena, pcow_binding, (size_t)input.schema.n_children);
+    PCOW_TRY_MEMORY(bindings, error);
+    PCOW_TRY(pcow_edit_new_batch(edit, batch, error));
+    size_t bound;
+    PCOW_TRY(pcow_bind_by_name(&input, schema, bindings, &bound, error));
+    return pcow_batch_import(&input, bindings, bound, schema, NULL, *batch, error);
 }
 
 static int compare_matches(const void *left, const void *right) {
     const pcow_match *a = left, *b = right;
-    if (a->row != b->row)
-        return a->row < b->row ? -1 : 1;
-    return (a->batch_row > b->batch_row) - (a->batch_row < b->batch_row);
+    return a->row != b->row ? PCOW_COMPARE(a->row, b->row)
+                            : PCOW_COMPARE(a->batch_row, b->batch_row);
 }
 
 static pcow_status update(pcow_edit *edit, const int64_t *rows, size_t count,

@@ -5,8 +5,22 @@
 #include "arrow/batch.h"
 #include "arrow/conventions.h"
 #include "base/sort.h"
+#include "io/extended.h"
 #include "parquet_cow/edit.h"
-#include "surgery/columns/view.h"
+#include "surgery/file.h"
+
+/* A leaf that the origin does not have. */
+#define PCOW_NEW_LEAF SIZE_MAX
+
+/* A file as it is with its columns changed, before anything is written.
+ *
+ * The view has a footer of its own. Its source is the origin's bytes, and after them, in memory,
+ * the chunks of the new columns. So rows are edited in a view as in any other file. */
+typedef struct pcow_view {
+    pcow_file *file; /* NULL until a column changes */
+    pcow_extension extension;
+    const size_t *origin_leaves; /* by leaf of `file`, in its arena */
+} pcow_view;
 
 /* A row of the file, and the row of a batch that it takes. */
 typedef struct pcow_match {
@@ -72,6 +86,10 @@ pcow_status pcow_edit_set_key_value(pcow_edit *edit, const char *key, pcow_bytes
 static inline size_t pcow_edit_origin_leaf(const pcow_edit *edit, size_t leaf) {
     return edit->view.file ? edit->view.origin_leaves[leaf] : leaf;
 }
+
+/* Whether the edit changes any value at or below `node`, or adds or removes a row.
+ * `changed_leaves` tells for each leaf whether any of its pages changed. */
+bool pcow_edit_changes(const pcow_edit *edit, const bool *changed_leaves, const pcow_node *node);
 
 /* A zeroed batch that the edit owns. */
 pcow_status pcow_edit_new_batch(pcow_edit *edit, pcow_batch **batch, pcow_error *error);

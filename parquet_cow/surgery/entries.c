@@ -7,8 +7,15 @@ static pcow_bytes get_entry(const pcow_thrift *metadata, const pcow_stored_schem
     return value.data ? value : pcow_stored_value(stored, &root, key);
 }
 
-/* Removes the entry when `value.data` is NULL. */
-static void replace_entry(pcow_entries *all, const char *key, pcow_bytes value) {
+static void store_edited(pcow_entries *all) {
+    const pcow_json *document = all->document;
+    const pcow_bytes after = pcow_json_print(document, 0);
+    all->document = NULL;
+    if (document && !all->arena->failed && !pcow_bytes_equal(all->before, after))
+        pcow_entries_replace(all, all->key, document->count ? after : (pcow_bytes){0});
+}
+
+void pcow_entries_replace(pcow_entries *all, const char *key, pcow_bytes value) {
     if (!value.data)
         pcow_key_value_remove(all->metadata, key);
     else if (pcow_key_value_get(all->metadata, key).data)
@@ -16,30 +23,12 @@ static void replace_entry(pcow_entries *all, const char *key, pcow_bytes value) 
     all->stored_has_changed |= pcow_stored_schema_replace(&all->stored, key, value);
 }
 
-static pcow_status store_schema(const pcow_entries *all, pcow_error *error) {
-    if (!all->stored_has_changed)
-        return pcow_buffer_status(&all->stored.flat, error);
-    pcow_buffer text = {0};
-    pcow_stored_schema_encode(&all->stored, &text);
-    const pcow_status status = pcow_buffer_status(&text, error);
-    pcow_key_value_set(all->arena, all->metadata, PCOW_STORED_SCHEMA_KEY, pcow_buffer_bytes(&text));
-    pcow_buffer_free(&text);
-    return status;
-}
-
-pcow_status pcow_entries_refresh(pcow_entries *all, const char *key, pcow_refresh_fn refresh,
-                                 const void *context, pcow_error *error) {
-    pcow_arena arena = {0};
-    pcow_json *document = pcow_json_read(&arena, get_entry(all->metadata, &all->stored, key));
-    const pcow_bytes before = pcow_json_print(document, 0);
-    pcow_status status = document ? refresh(context, document, error) : PCOW_OK;
-    const pcow_bytes after = pcow_json_print(document, 0);
-    if (arena.failed)
-        status = PCOW_OUT_OF_MEMORY(error);
-    if (status == PCOW_OK && document && !pcow_bytes_equal(before, after))
-        replace_entry(all, key, document->count ? after : (pcow_bytes){0});
-    pcow_arena_free(&arena);
-    return status;
+pcow_json *pcow_entries_edit(pcow_entries *all, const char *key) {
+    store_edited(all);
+    all->key = key;
+    all->document = pcow_json_read(all->arena, get_entry(all->metadata, &all->stored, key));
+    all->before = pcow_json_print(all->document, 0);
+    return all->document;
 }
 
 pcow_json *pcow_entry_read(const pcow_thrift *metadata, const char *key, pcow_arena *arena) {
@@ -51,26 +40,39 @@ pcow_json *pcow_entry_read(const pcow_thrift *metadata, const char *key, pcow_ar
     return document;
 }
 
-void pcow_entries_remove(pcow_entries *all, const char *key) {
-    replace_entry(all, key, pcow_bytes_of(NULL, 0));
+void pcow_entries_remove(pcow_entries *all, const char *const *keys) {
+    store_edited(all);
+    for (; *keys; keys++)
+        pcow_entries_replace(all, *keys, (pcow_bytes){0});
 }
 
 void pcow_entries_remove_hudi_summary(pcow_entries *all) {
-    static const char *const keys[] = {"org.apache.hudi.bloomfilter", "com.uber.hoodie.bloomfilter",
-                                       "hoodie_bloom_filter_type_code", "hoodie_min_record_key",
-                                       "hoodie_max_record_key"};
-    for (size_t i = 0; i < PCOW_COUNT_OF(keys); i++)
-        pcow_entries_remove(all, keys[i]);
+    static const char *const keys[] = {
+        "org.apache.hudi.bloomfilter",   "com.uber.hoodie.bloomfilter",
+        "hoodie_bloom_filter_type_code", "hoodie_min_record_key",
+        "hoodie_max_record_key",         NULL};
+    pcow_entries_remove(all, keys);
 }
 
 pcow_entries pcow_entries_open(pcow_arena *arena, pcow_thrift *metadata) {
     const pcow_bytes stored = pcow_key_value_get(metadata, PCOW_STORED_SCHEMA_KEY);
-    return (pcow_entries){arena, metadata, pcow_stored_schema_decode(stored), false};
+    return (pcow_entries){arena, metadata, .stored = pcow_stored_schema_decode(stored)};
+}
+
+static pcow_status store(pcow_entries *all, pcow_error *error) {
+    store_edited(all);
+    PCOW_TRY(pcow_arena_status(all->arena, error));
+    if (!all->stored_has_changed)
+        return pcow_buffer_status(&all->stored.flat, error);
+    PCOW_AUTO(pcow_buffer) text = {0};
+    pcow_stored_schema_encode(&all->stored, &text);
+    pcow_key_value_set(all->arena, all->metadata, PCOW_STORED_SCHEMA_KEY, pcow_buffer_bytes(&text));
+    return text.failed ? PCOW_OUT_OF_MEMORY(error) : pcow_arena_status(all->arena, error);
 }
 
 pcow_status pcow_entries_close(pcow_entries *all, pcow_status status, pcow_error *error) {
     if (status == PCOW_OK)
-        status = store_schema(all, error);
+        status = store(all, error);
     pcow_buffer_free(&all->stored.flat);
-    return status == PCOW_OK ? pcow_arena_status(all->arena, error) : status;
+    return status;
 }

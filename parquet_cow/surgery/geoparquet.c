@@ -1,12 +1,9 @@
 #include "surgery/geoparquet.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 
-#include "base/sort.h"
 #include "format/geometry.h"
-#include "surgery/key_values.h"
+#include "surgery/leaf_reader.h"
 
 static const char *const SHAPES[] = {
     NULL,         "Point",           "LineString",   "Polygon",
@@ -22,7 +19,9 @@ typedef struct survey {
     const pcow_node *node;
     pcow_type type;
     pcow_geometry_extent added;
+    pcow_geometry_extent stored; /* of the source's values that were scanned */
     pcow_buffer displaced; /* int64_t, ascending: the rows whose values are deleted or replaced */
+    int64_t row;           /* the next of a scan of all the others; -1 in a scan of those */
 } survey;
 
 static bool has_row(const pcow_buffer *rows, int64_t row) {
@@ -69,62 +68,32 @@ static pcow_status survey_changes(survey *s, pcow_error *error) {
             qsort(s->displaced.data, PCOW_ITEM_COUNT(int64_t, s->displaced), sizeof(int64_t),
                   pcow_compare_int64);
     }
-    for (size_t a = 0; a < PCOW_ITEM_COUNT(pcow_append, edit->appends); a++) {
-        const pcow_append *append = &PCOW_ITEMS(const pcow_append, edit->appends)[a];
+    PCOW_EACH (const pcow_append, append, edit->appends)
         for (size_t i = 0; i < append->count; i++)
             if (is_given(append->batch, s->node, appended_row(append, i)))
                 add_cell(s, append->batch, appended_row(append, i));
-    }
     return pcow_buffer_status(&s->displaced, error);
 }
 
-static void add_array(const survey *s, const struct ArrowArray *array, bool is_large,
-                      const int64_t *first_row, pcow_geometry_extent *extent) {
-    const uint8_t *validity = array->buffers[0];
-    const int32_t *small = array->buffers[1];
-    const int64_t *large = array->buffers[1];
-    for (int64_t i = array->offset; i < array->offset + array->length; i++) {
-        if ((validity && !(validity[i / 8] >> i % 8 & 1)) ||
-            (first_row && has_row(&s->displaced, *first_row + i - array->offset)))
-            continue;
-        const int64_t start = is_large ? large[i] : small[i];
-        const int64_t end = is_large ? large[i + 1] : small[i + 1];
-        pcow_geometry_extent_add(
-            extent, &s->type,
-            pcow_bytes_of((const uint8_t *)array->buffers[2] + start, (size_t)(end - start)));
+static pcow_status add_stored(void *context, const pcow_records *records, pcow_error *error) {
+    (void)error;
+    survey *s = context;
+    for (size_t slot = 0, value = 0; slot < records->slots; slot++) {
+        const bool is_passed = s->row >= 0 && has_row(&s->displaced, s->row++);
+        const bool has_value = pcow_records_definition(records, slot) == s->node->definition_level;
+        if (has_value && !is_passed)
+            pcow_geometry_extent_add(&s->stored, &s->type,
+                                     pcow_values_get(&records->values, value));
+        value += has_value;
     }
+    return PCOW_OK;
 }
 
-/* The extent of the source's values in the displaced rows, or in all the others. */
-static pcow_status scan(const survey *s, bool of_displaced, pcow_geometry_extent *extent,
-                        pcow_error *error) {
-    *extent = (pcow_geometry_extent){0};
-    pcow_read_options options = PCOW_INIT(pcow_read_options);
-    options.columns = &s->node->name;
-    options.column_count = 1;
-    if (of_displaced) {
-        options.rows = PCOW_ITEMS(const int64_t, s->displaced);
-        options.row_count = PCOW_ITEM_COUNT(int64_t, s->displaced);
-    }
-    struct ArrowArrayStream stream;
-    PCOW_TRY(pcow_file_read(s->edit->file, &options, &stream, error));
-    struct ArrowSchema schema;
-    int code = stream.get_schema(&stream, &schema);
-    const bool is_large = code == 0 && strchr("ZU", schema.children[0]->format[0]);
-    if (code == 0)
-        schema.release(&schema);
-    struct ArrowArray rows;
-    for (int64_t row = 0;
-         code == 0 && (code = stream.get_next(&stream, &rows)) == 0 && rows.release;
-         rows.release(&rows)) {
-        add_array(s, rows.children[0], is_large, of_displaced ? NULL : &row, extent);
-        row += rows.length;
-    }
-    const pcow_status failure = code == ENOMEM ? PCOW_NO_MEMORY : PCOW_CORRUPT;
-    const pcow_status status =
-        code ? PCOW_FAIL(error, failure, "%s", stream.get_last_error(&stream)) : PCOW_OK;
-    stream.release(&stream);
-    return status;
+/* Finds the extent of the source's values in some displaced `rows`, or with NULL in all others. */
+static pcow_status scan(survey *s, const int64_t *rows, size_t count, pcow_error *error) {
+    s->stored = (pcow_geometry_extent){0};
+    s->row = rows ? -1 : 0;
+    return pcow_leaf_scan(s->edit->file, s->node->first_leaf, rows, count, add_stored, s, error);
 }
 
 /* A bbox is the minimum of each axis and then the maximum of each. */
@@ -191,17 +160,16 @@ static void add_types(pcow_json *column, const pcow_geometry_extent *added) {
  */
 static pcow_status refresh_extent(survey *s, pcow_json *column, pcow_error *error) {
     PCOW_TRY(survey_changes(s, error));
-    pcow_geometry_extent extent = {0};
     if (!s->edit->starts_empty && axis_count(column) > 0) {
-        if (s->displaced.size > 0)
-            PCOW_TRY(scan(s, true, &extent, error));
-        if (touches_box(column, &extent))
-            PCOW_TRY(scan(s, false, &extent, error));
+        PCOW_TRY(scan(s, PCOW_ITEMS(int64_t, s->displaced), PCOW_ITEM_COUNT(int64_t, s->displaced),
+                      error));
+        if (touches_box(column, &s->stored))
+            PCOW_TRY(scan(s, NULL, (size_t)s->edit->file->footer.rows, error));
         else
-            extent = stated_extent(column);
+            s->stored = stated_extent(column);
     }
-    pcow_geometry_extent_merge(&extent, &s->added);
-    state_box(column, &extent);
+    pcow_geometry_extent_merge(&s->stored, &s->added);
+    state_box(column, &s->stored);
     add_types(column, &s->added);
     return PCOW_OK;
 }
@@ -212,20 +180,18 @@ static bool keeps_covering(const pcow_edit *edit, const pcow_node *node, const p
     const pcow_json *box = pcow_json_get(pcow_json_get(column, "covering"), "bbox");
     const char *name = pcow_json_text(pcow_json_at(pcow_json_get(box, "xmin"), 0));
     const pcow_node *boxes = name ? pcow_schema_lookup(&edit->file->footer.schema, name) : NULL;
-    for (size_t u = 0; boxes && u < PCOW_ITEM_COUNT(pcow_update, edit->updates); u++) {
-        const pcow_update *update = &PCOW_ITEMS(const pcow_update, edit->updates)[u];
+    if (!boxes)
+        return true;
+    PCOW_EACH (const pcow_update, update, edit->updates)
         for (const pcow_match *m = update->matches; m < update->matches + update->count; m++)
             if (is_given(update->batch, node, m->batch_row) &&
                 !is_given(update->batch, boxes, m->batch_row))
                 return false;
-    }
-    for (size_t a = 0; boxes && a < PCOW_ITEM_COUNT(pcow_append, edit->appends); a++) {
-        const pcow_append *append = &PCOW_ITEMS(const pcow_append, edit->appends)[a];
+    PCOW_EACH (const pcow_append, append, edit->appends)
         for (size_t i = 0; i < append->count; i++)
             if (is_given(append->batch, node, appended_row(append, i)) &&
                 !is_given(append->batch, boxes, appended_row(append, i)))
                 return false;
-    }
     return true;
 }
 

@@ -113,47 +113,55 @@ void pcow_leaf_reader_free(pcow_leaf_reader *reader) {
     pcow_workspace_free(&reader->workspace);
 }
 
-static pcow_status convert_group(pcow_leaf_reader *reader, const pcow_file *file,
-                                 const pcow_conversion *conversion, pcow_wanted wanted, bool leave,
-                                 pcow_records *out, pcow_error *error) {
+pcow_status pcow_leaf_scan(const pcow_file *file, size_t leaf, const int64_t *rows, size_t count,
+                           pcow_records_fn look, void *context, pcow_error *error) {
     enum { ROWS_AT_ONCE = 1 << 16, BYTES_AT_ONCE = 16 << 20 };
-    const size_t leaf = conversion->from->node->first_leaf;
-    PCOW_TRY(pcow_leaf_reader_start(reader, file, leaf, wanted, error));
-    while (reader->taken < wanted.count) {
-        PCOW_TRY(pcow_leaf_reader_fill(reader, ROWS_AT_ONCE, BYTES_AT_ONCE, error));
-        if (leave && !conversion->is_lacking)
-            PCOW_TRY(pcow_calendar_check(&file->footer, leaf, &reader->ready.values, error));
-        PCOW_TRY(pcow_blame_data(pcow_convert(conversion, &reader->ready, 0, out, error), error));
-        PCOW_TRY(pcow_leaf_reader_drop(reader, reader->ready.rows, error));
+    PCOW_AUTO(pcow_leaf_reader) reader = {0};
+    PCOW_AUTO(pcow_buffer) in_group = {0};
+    for (size_t done = 0, end; done < count; done = end) {
+        const size_t number =
+            pcow_footer_group_of(&file->footer, rows ? rows[done] : (int64_t)done);
+        const pcow_row_group *group = &file->footer.groups[number];
+        end = rows ? done : PCOW_MIN(count, done + (size_t)group->rows);
+        in_group.size = 0;
+        for (; rows && end < count && rows[end] - group->first_row < group->rows; end++)
+            pcow_buffer_append(&in_group, &(int64_t){rows[end] - group->first_row}, sizeof *rows);
+        PCOW_TRY(pcow_buffer_status(&in_group, error));
+        const pcow_wanted wanted = {number, PCOW_ITEMS(int64_t, in_group), end - done};
+        PCOW_TRY(pcow_leaf_reader_start(&reader, file, leaf, wanted, error));
+        while (reader.taken < wanted.count) {
+            PCOW_TRY(pcow_leaf_reader_fill(&reader, ROWS_AT_ONCE, BYTES_AT_ONCE, error));
+            PCOW_TRY(look(context, &reader.ready, error));
+            PCOW_TRY(pcow_leaf_reader_drop(&reader, reader.ready.rows, error));
+        }
     }
     return PCOW_OK;
+}
+
+typedef struct converter {
+    const pcow_conversion *conversion;
+    const pcow_footer *left; /* NULL unless the values leave this file's chunks */
+    pcow_records *out;
+} converter;
+
+static pcow_status convert(void *context, const pcow_records *some, pcow_error *error) {
+    const converter *self = context;
+    if (self->left && !self->conversion->is_lacking)
+        PCOW_TRY(
+            pcow_calendar_check(self->left, some->leaf->node->first_leaf, &some->values, error));
+    return pcow_blame_data(pcow_convert(self->conversion, some, 0, self->out, error), error);
 }
 
 pcow_status pcow_leaf_read(const pcow_file *file, const pcow_conversion *conversion,
                            const int64_t *rows, size_t count, bool leave, pcow_records *out,
                            pcow_error *error) {
     pcow_records_reset(out, conversion->to, false);
-    pcow_leaf_reader reader = {0};
-    pcow_buffer in_group = {0};
-    pcow_status status = PCOW_OK;
-    if (!conversion->from)
-        status = pcow_blame_data(pcow_convert(conversion, NULL, count, out, error), error);
-    for (size_t done = 0; status == PCOW_OK && conversion->from && done < count;) {
-        const size_t number =
-            pcow_footer_group_of(&file->footer, rows ? rows[done] : (int64_t)done);
-        const pcow_row_group *group = &file->footer.groups[number];
-        size_t end = rows ? done : PCOW_MIN(count, done + (size_t)group->rows);
-        in_group.size = 0;
-        for (; rows && end < count && rows[end] - group->first_row < group->rows; end++)
-            pcow_buffer_append(&in_group, &(int64_t){rows[end] - group->first_row}, sizeof *rows);
-        const pcow_wanted wanted = {number, PCOW_ITEMS(int64_t, in_group), end - done};
-        status = pcow_buffer_status(&in_group, error);
-        if (status == PCOW_OK)
-            status = convert_group(&reader, file, conversion, wanted, leave, out, error);
-        done = end;
-    }
-    pcow_buffer_free(&in_group);
-    pcow_leaf_reader_free(&reader);
+    converter self = {conversion, leave ? &file->footer : NULL, out};
+    const pcow_status status =
+        conversion->from
+            ? pcow_leaf_scan(file, conversion->from->node->first_leaf, rows, count, convert, &self,
+                             error)
+            : pcow_blame_data(pcow_convert(conversion, NULL, count, out, error), error);
     PCOW_TRY(pcow_in_column(status, error, conversion->to->path));
     return pcow_records_map_rows(out, error);
 }

@@ -41,8 +41,14 @@ pcow_status pcow_leaf_reader_drop(pcow_leaf_reader *reader, size_t rows, pcow_er
 
 void pcow_leaf_reader_free(pcow_leaf_reader *reader);
 
-/* Reads ascending rows of the file, or the first `count` if `rows` is NULL, into `out`, and maps
- * them. Values that `leave` their chunk must mean the same in any other. */
+typedef pcow_status (*pcow_records_fn)(void *context, const pcow_records *some, pcow_error *error);
+
+/* Shows `look` ascending rows of the file, or the first `count` if `rows` is NULL, in batches. */
+pcow_status pcow_leaf_scan(const pcow_file *file, size_t leaf, const int64_t *rows, size_t count,
+                           pcow_records_fn look, void *context, pcow_error *error);
+
+/* Reads such rows into `out`, and maps them. Values that `leave` their chunk must mean the same in
+ * any other. */
 pcow_status pcow_leaf_read(const pcow_file *file, const pcow_conversion *conversion,
                            const int64_t *rows, size_t count, bool leave, pcow_records *out,
                            pcow_error *error);

@@ -55,29 +55,21 @@ pcow_status pcow_refresh_pandas(const pcow_edit *edit, int64_t rows, pcow_json *
     return PCOW_OK;
 }
 
-/* A level of the index that is to be a range no longer. */
-typedef struct level {
-    size_t number;
-    const char *column; /* NULL if its labels are dropped */
-} level;
-
-static pcow_status describe_level(const void *context, pcow_json *document, pcow_error *error) {
-    (void)error;
-    const level *freed = context;
+/* Makes a level of the index a range no longer. With no `name` of a column, it is dropped. */
+static void describe_level(pcow_json *document, size_t number, const char *name) {
     pcow_json *levels = pcow_json_get(document, "index_columns");
-    if (!freed->column) {
-        pcow_json_remove_at(levels, freed->number);
-        return PCOW_OK;
+    if (!name) {
+        pcow_json_remove_at(levels, number);
+        return;
     }
-    pcow_json *entry = pcow_json_at(levels, freed->number);
+    pcow_json *entry = pcow_json_at(levels, number);
     pcow_json *column = pcow_json_add(pcow_json_get(document, "columns"), NULL, PCOW_JSON_OBJECT);
     pcow_json_add_copy(column, "name", pcow_json_get(entry, "name"));
-    pcow_json_add_text(column, "field_name", freed->column);
+    pcow_json_add_text(column, "field_name", name);
     pcow_json_add_text(column, "pandas_type", "int64");
     pcow_json_add_text(column, "numpy_type", "int64");
     pcow_json_add(column, "metadata", PCOW_JSON_NULL);
-    pcow_json_set_text(entry, freed->column);
-    return PCOW_OK;
+    pcow_json_set_text(entry, name);
 }
 
 /* pandas names the column after the index, unless another has that name. */
@@ -92,25 +84,28 @@ static const char *name_column(pcow_edit *edit, const range *labels) {
 
 static pcow_status free_level(pcow_edit *edit, const range *labels, size_t number,
                               pcow_label_fate fate, pcow_error *error) {
-    const level freed = {number, fate == PCOW_LABELS_STORED ? name_column(edit, labels) : NULL};
+    const char *name = fate == PCOW_LABELS_STORED ? name_column(edit, labels) : NULL;
     PCOW_TRY(pcow_arena_status(&edit->arena, error));
-    if (freed.column)
-        PCOW_TRY(
-            pcow_edit_add_range_column(edit, freed.column, labels->start, labels->step, error));
-    return pcow_edit_refresh_entry(edit, PCOW_PANDAS_KEY, describe_level, &freed, error);
+    if (name)
+        PCOW_TRY(pcow_edit_add_range_column(edit, name, labels->start, labels->step, error));
+    PCOW_AUTO(pcow_arena) arena = {0};
+    pcow_json *document = pcow_entry_read(&edit->file->footer.thrift, PCOW_PANDAS_KEY, &arena);
+    describe_level(document, number, name);
+    const pcow_bytes text = pcow_json_print(document, 0);
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    return pcow_edit_replace_entry(edit, PCOW_PANDAS_KEY, text, error);
 }
 
 pcow_status pcow_edit_free_labels(pcow_edit *edit, pcow_label_fate fate, pcow_error *error) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     const pcow_json *document =
         pcow_entry_read(&edit->file->footer.thrift, PCOW_PANDAS_KEY, &arena);
     const pcow_json *levels = pcow_json_get(document, "index_columns");
-    pcow_status status = pcow_arena_status(&arena, error);
-    for (size_t i = pcow_json_count(levels); status == PCOW_OK && i-- > 0;) {
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    for (size_t i = pcow_json_count(levels); i-- > 0;) {
         const range labels = read_range(pcow_json_at(levels, i), edit->file->footer.rows);
         if (would_shift(&labels, edit))
-            status = free_level(edit, &labels, i, fate, error);
+            PCOW_TRY(free_level(edit, &labels, i, fate, error));
     }
-    pcow_arena_free(&arena);
-    return status;
+    return PCOW_OK;
 }

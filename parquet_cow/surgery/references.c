@@ -58,13 +58,12 @@ static pcow_status check_file_column(const pcow_file *file, const pcow_node *nod
     return pcow_in_column(status, error, node->path);
 }
 
-static pcow_status check_columns(const pcow_file *file, const pcow_thrift *elements,
-                                 const pcow_node *node, pcow_error *error) {
-    if (pcow_thrift_struct(pcow_thrift_struct(&elements[node->first_element], ELEMENT_LOGICAL_TYPE),
-                           LOGICAL_FILE))
+static pcow_status check_columns(const pcow_file *file, const pcow_node *node, pcow_error *error) {
+    const pcow_thrift *element = pcow_element_of(&file->footer.thrift, node);
+    if (pcow_thrift_struct(pcow_thrift_struct(element, ELEMENT_LOGICAL_TYPE), LOGICAL_FILE))
         return check_file_column(file, node, error);
     for (size_t i = 0; i < node->child_count; i++)
-        PCOW_TRY(check_columns(file, elements, &node->children[i], error));
+        PCOW_TRY(check_columns(file, &node->children[i], error));
     return PCOW_OK;
 }
 
@@ -90,14 +89,15 @@ static bool starts_gap(const pcow_footer *footer, uint64_t offset) {
 
 /* An index of a writer's own is put after the pages, and found by an entry such as
  * "my_index_offset". */
-static pcow_status check_entries(const pcow_edit *edit, pcow_arena *arena, pcow_error *error) {
+static pcow_status check_entries(const pcow_edit *edit, pcow_error *error) {
+    PCOW_AUTO(pcow_arena) arena = {0};
     const pcow_thrift *pairs = pcow_thrift_structs(&edit->file->footer.thrift, FILE_KEY_VALUES);
     for (size_t i = 0; pairs && i < pairs->count; i++) {
         const char *key =
-            pcow_arena_text(arena, pcow_thrift_binary(&pairs->items[i], KEY_VALUE_KEY));
+            pcow_arena_text(&arena, pcow_thrift_binary(&pairs->items[i], KEY_VALUE_KEY));
         const char *value =
             key && strcasestr(key, "offset")
-                ? pcow_arena_text(arena, pcow_thrift_binary(&pairs->items[i], KEY_VALUE_VALUE))
+                ? pcow_arena_text(&arena, pcow_thrift_binary(&pairs->items[i], KEY_VALUE_VALUE))
                 : NULL;
         if (value && *value && !value[strspn(value, "0123456789")] &&
             starts_gap(&edit->origin->footer, strtoull(value, NULL, 10)))
@@ -106,15 +106,10 @@ static pcow_status check_entries(const pcow_edit *edit, pcow_arena *arena, pcow_
                              "would lose: drop the entry first",
                              key);
     }
-    return pcow_arena_status(arena, error);
+    return pcow_arena_status(&arena, error);
 }
 
 pcow_status pcow_refuse_references(const pcow_edit *edit, pcow_error *error) {
-    const pcow_footer *footer = &edit->file->footer;
-    pcow_arena arena = {0};
-    const pcow_status status = check_entries(edit, &arena, error);
-    pcow_arena_free(&arena);
-    PCOW_TRY(status);
-    const pcow_thrift *elements = pcow_thrift_structs(&footer->thrift, FILE_SCHEMA);
-    return check_columns(edit->file, elements->items, footer->schema.root, error);
+    PCOW_TRY(check_entries(edit, error));
+    return check_columns(edit->file, edit->file->footer.schema.root, error);
 }

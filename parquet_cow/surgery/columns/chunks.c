@@ -100,40 +100,18 @@ static pcow_status choose_styles(pcow_column_plan *plan, pcow_rewrite_context *c
     return PCOW_OK;
 }
 
-static uint64_t end_of(const pcow_extension *extension) {
-    return extension->base->size + extension->bytes.size;
-}
-
-/* Notes what the extension holds from `start` on, if anything. The id of its length comes next. */
-static void note_range(pcow_column_plan *plan, pcow_thrift *parent, int offset_id, uint64_t start) {
-    const uint64_t size = end_of(&plan->edit->view.extension) - start;
-    if (size == 0)
-        return;
-    pcow_thrift_set_i64(&plan->arena, parent, offset_id, (int64_t)start);
-    pcow_thrift_set_i32(&plan->arena, parent, offset_id + 1, (int64_t)size);
-}
-
 static pcow_status store(pcow_column_plan *plan, const pcow_new_chunk *chunk, pcow_thrift *thrift,
                          pcow_error *error) {
-    pcow_extension *extension = &plan->edit->view.extension;
-    pcow_buffer *out = &extension->bytes;
-    const uint64_t offset = end_of(extension);
+    pcow_buffer *out = &plan->edit->view.extension.bytes;
+    const uint64_t base = plan->edit->view.extension.base->size, offset = base + out->size;
     *thrift = pcow_new_chunk_metadata(chunk, offset, &plan->arena);
-    const pcow_piece *pieces = PCOW_ITEMS(const pcow_piece, chunk->pieces);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_piece, chunk->pieces); i++)
-        pcow_buffer_append(out, pieces[i].bytes, pieces[i].size);
+    PCOW_EACH (const pcow_piece, piece, chunk->pieces)
+        pcow_buffer_append(out, piece->bytes, piece->size);
 
-    uint64_t start = end_of(extension);
+    pcow_note_range(&plan->arena, pcow_thrift_struct(thrift, CHUNK_META), META_BLOOM_OFFSET,
+                    base + out->size, chunk->bloom.size);
     pcow_buffer_append(out, chunk->bloom.bytes, chunk->bloom.size);
-    note_range(plan, pcow_thrift_struct(thrift, CHUNK_META), META_BLOOM_OFFSET, start);
-    start = end_of(extension);
-    pcow_buffer_append(out, chunk->column_index.data, chunk->column_index.size);
-    note_range(plan, thrift, CHUNK_COLUMN_INDEX_OFFSET, start);
-    start = end_of(extension);
-    if (chunk->offsets.page_count > 0)
-        PCOW_TRY(pcow_offset_index_write(&chunk->offsets, (int64_t)offset, out, error));
-    note_range(plan, thrift, CHUNK_OFFSET_INDEX_OFFSET, start);
-    return pcow_buffer_status(out, error);
+    return pcow_new_chunk_add_indexes(chunk, offset, base, out, out, &plan->arena, thrift, error);
 }
 
 /* A row group with no rows is never written, so its chunks need only be well formed. */
@@ -154,12 +132,9 @@ static pcow_status encode_chunk(pcow_column_plan *plan, const pcow_rewrite_conte
                               &plan->arena);
         return PCOW_OK;
     }
-    pcow_new_chunk chunk = {0};
-    pcow_status status = pcow_new_chunk_make(&chunk, context, group, leaf, error);
-    if (status == PCOW_OK)
-        status = store(plan, &chunk, thrift, error);
-    pcow_new_chunk_free(&chunk);
-    return status;
+    PCOW_AUTO(pcow_new_chunk) chunk = {0};
+    PCOW_TRY(pcow_new_chunk_make(&chunk, context, group, leaf, error));
+    return store(plan, &chunk, thrift, error);
 }
 
 static pcow_status encode_groups(pcow_column_plan *plan, const pcow_rewrite_context *context,
@@ -228,13 +203,11 @@ pcow_status pcow_plan_convert(pcow_column_plan *plan, const pcow_conversion *con
 pcow_status pcow_encode_fresh_columns(pcow_column_plan *plan, pcow_error *error) {
     pcow_edit *filling;
     PCOW_TRY(pcow_edit_new(plan->fresh, &filling, error));
-    pcow_workspaces workspaces;
-    pcow_workspaces_init(&workspaces);
+    PCOW_AUTO(pcow_workspaces) workspaces = PCOW_NO_WORKSPACES;
     pcow_rewrite_context context = {
         .edit = filling, .workspaces = &workspaces, .first_entries = plan->categories};
     const pcow_status status = encode(plan, filling, &context, error);
     pcow_pool_free(context.pool);
-    pcow_workspaces_free(&workspaces);
     pcow_edit_free(filling);
     return status;
 }

@@ -82,10 +82,7 @@ static pcow_status check_name(const pcow_column_plan *plan, const pcow_planned_c
 pcow_status pcow_plan_open_fresh(pcow_column_plan *plan, pcow_thrift *described,
                                  const struct ArrowSchema *given, pcow_error *error) {
     pcow_arena *arena = &plan->arena;
-    const pcow_thrift *old = &plan->old->thrift;
-    const pcow_thrift *entries = pcow_thrift_structs(old, FILE_KEY_VALUES);
-    if (entries)
-        pcow_thrift_set(arena, described, FILE_KEY_VALUES, pcow_thrift_clone(arena, entries));
+    pcow_key_values_copy(arena, &plan->old->thrift, described);
     pcow_key_value_remove(described, PCOW_STORED_SCHEMA_KEY);
     if (given)
         PCOW_TRY(pcow_describe_given(plan, given, described, error));
@@ -93,8 +90,7 @@ pcow_status pcow_plan_open_fresh(pcow_column_plan *plan, pcow_thrift *described,
                            pcow_bytes_of_text(plan->old->created_by));
     pcow_thrift_set_structs(arena, described, FILE_ROW_GROUPS, 0);
     PCOW_TRY(pcow_arena_status(arena, error));
-    return pcow_view_open_file(&plan->edit->view, plan->edit->origin, described, &plan->fresh,
-                               error);
+    return pcow_view_open_file(plan->edit, described, &plan->fresh, error);
 }
 
 static pcow_status add_fresh(pcow_column_plan *plan, pcow_error *error) {
@@ -205,7 +201,6 @@ pcow_status pcow_edit_replace_columns(pcow_edit *edit, struct ArrowArrayStream *
 static pcow_status describe_optional(pcow_column_plan *plan, const pcow_node *const *columns,
                                      size_t count, pcow_thrift *described, pcow_error *error) {
     pcow_arena *arena = &plan->arena;
-    const pcow_thrift *given = pcow_thrift_structs(&plan->donor->thrift, FILE_SCHEMA)->items;
     size_t total = 1;
     for (size_t i = 0; i < count; i++)
         total += columns[i]->element_count;
@@ -213,8 +208,8 @@ static pcow_status describe_optional(pcow_column_plan *plan, const pcow_node *co
     PCOW_TRY_MEMORY(next, error);
     pcow_thrift_set_i32(arena, next++, ELEMENT_NUM_CHILDREN, (int64_t)count);
     for (size_t i = 0; i < count; next += columns[i++]->element_count) {
-        for (size_t k = 0; k < columns[i]->element_count; k++)
-            next[k] = pcow_thrift_clone(arena, &given[columns[i]->first_element + k]);
+        pcow_thrift_clone_all(arena, pcow_element_of(&plan->donor->thrift, columns[i]),
+                              columns[i]->element_count, next);
         if (columns[i]->repetition == PCOW_REQUIRED)
             pcow_thrift_set_i32(arena, next, ELEMENT_REPETITION, PCOW_OPTIONAL);
     }
@@ -248,13 +243,14 @@ pcow_status pcow_edit_add_null_columns(pcow_edit *edit, const pcow_footer *other
     return pcow_plan_end(&plan, status, error);
 }
 
-static pcow_status plan_range(pcow_column_plan *plan, const char *name, uint64_t start,
-                              uint64_t step, pcow_error *error) {
+static pcow_status plan_range(pcow_column_plan *plan, pcow_edit *edit, const char *name,
+                              int64_t start, int64_t step, pcow_error *error) {
+    PCOW_TRY(pcow_plan_begin(plan, edit, 1, error));
     const size_t rows = (size_t)plan->old->rows;
     uint64_t *values = PCOW_NEW(&plan->arena, uint64_t, rows);
     PCOW_TRY_MEMORY(values, error);
     for (size_t row = 0; row < rows; row++)
-        values[row] = start + row * step;
+        values[row] = (uint64_t)start + row * (uint64_t)step;
     struct ArrowSchema field = {.format = "l", .name = name, .flags = ARROW_FLAG_NULLABLE};
     struct ArrowArray column = {
         .length = plan->old->rows, .n_buffers = 2, .buffers = (const void *[]){NULL, values}};
@@ -274,14 +270,12 @@ static pcow_status plan_range(pcow_column_plan *plan, const char *name, uint64_t
 pcow_status pcow_edit_add_range_column(pcow_edit *edit, const char *name, int64_t start,
                                        int64_t step, pcow_error *error) {
     pcow_column_plan plan;
-    pcow_status status = pcow_plan_begin(&plan, edit, 1, error);
-    if (status == PCOW_OK)
-        status = plan_range(&plan, name, (uint64_t)start, (uint64_t)step, error);
-    return pcow_plan_end(&plan, status, error);
+    return pcow_plan_end(&plan, plan_range(&plan, edit, name, start, step, error), error);
 }
 
-static pcow_status plan_drops(pcow_column_plan *plan, const char *const *names, size_t count,
-                              pcow_error *error) {
+static pcow_status plan_drops(pcow_column_plan *plan, pcow_edit *edit, const char *const *names,
+                              size_t count, pcow_error *error) {
+    PCOW_TRY(pcow_plan_begin(plan, edit, 0, error));
     for (size_t i = 0; i < count; i++) {
         pcow_planned_column *column;
         PCOW_TRY(find(plan, names ? names[i] : NULL, &column, error));
@@ -299,14 +293,12 @@ pcow_status pcow_edit_drop_columns(pcow_edit *edit, const char *const *names, si
                                    pcow_error *error) {
     PCOW_REQUIRE(edit, error);
     pcow_column_plan plan;
-    pcow_status status = pcow_plan_begin(&plan, edit, 0, error);
-    if (status == PCOW_OK)
-        status = plan_drops(&plan, names, count, error);
-    return pcow_plan_end(&plan, status, error);
+    return pcow_plan_end(&plan, plan_drops(&plan, edit, names, count, error), error);
 }
 
-static pcow_status plan_names(pcow_column_plan *plan, const char *const *names,
+static pcow_status plan_names(pcow_column_plan *plan, pcow_edit *edit, const char *const *names,
                               const char *const *new_names, size_t count, pcow_error *error) {
+    PCOW_TRY(pcow_plan_begin(plan, edit, 0, error));
     for (size_t i = 0; i < count; i++) {
         pcow_planned_column *column;
         PCOW_TRY(find(plan, names ? names[i] : NULL, &column, error));
@@ -327,14 +319,12 @@ pcow_status pcow_edit_rename_columns(pcow_edit *edit, const char *const *names,
                                      pcow_error *error) {
     PCOW_REQUIRE(edit, error);
     pcow_column_plan plan;
-    pcow_status status = pcow_plan_begin(&plan, edit, 0, error);
-    if (status == PCOW_OK)
-        status = plan_names(&plan, names, new_names, count, error);
-    return pcow_plan_end(&plan, status, error);
+    return pcow_plan_end(&plan, plan_names(&plan, edit, names, new_names, count, error), error);
 }
 
-static pcow_status plan_ids(pcow_column_plan *plan, const struct ArrowSchema *schema,
-                            pcow_error *error) {
+static pcow_status plan_ids(pcow_column_plan *plan, pcow_edit *edit,
+                            const struct ArrowSchema *schema, pcow_error *error) {
+    PCOW_TRY(pcow_plan_begin(plan, edit, 0, error));
     pcow_thrift described = pcow_thrift_new_struct();
     pcow_schema given;
     if (schema->n_children == 0 && schema->format && strcmp(schema->format, "+s") == 0)
@@ -354,25 +344,19 @@ pcow_status pcow_edit_set_field_ids(pcow_edit *edit, const struct ArrowSchema *s
     PCOW_REQUIRE(edit, error);
     PCOW_REQUIRE(schema, error);
     pcow_column_plan plan;
-    pcow_status status = pcow_plan_begin(&plan, edit, 0, error);
-    if (status == PCOW_OK)
-        status = plan_ids(&plan, schema, error);
-    return pcow_plan_end(&plan, status, error);
+    return pcow_plan_end(&plan, plan_ids(&plan, edit, schema, error), error);
 }
 
 pcow_status pcow_edit_drop_metadata(pcow_edit *edit, const char *key, pcow_error *error) {
     PCOW_REQUIRE(edit, error);
     PCOW_REQUIRE(key, error);
-    pcow_column_plan plan;
-    pcow_status status = pcow_plan_begin(&plan, edit, 0, error);
-    plan.entry.key = key;
-    return pcow_plan_end(&plan, status, error);
+    return pcow_edit_replace_entry(edit, key, (pcow_bytes){0}, error);
 }
 
-pcow_status pcow_edit_refresh_entry(pcow_edit *edit, const char *key, pcow_refresh_fn refresh,
-                                    const void *context, pcow_error *error) {
+pcow_status pcow_edit_replace_entry(pcow_edit *edit, const char *key, pcow_bytes value,
+                                    pcow_error *error) {
     pcow_column_plan plan;
     const pcow_status status = pcow_plan_begin(&plan, edit, 0, error);
-    plan.entry = (pcow_planned_entry){key, refresh, context};
+    plan.entry = (pcow_key_value_change){key, value};
     return pcow_plan_end(&plan, status, error);
 }

@@ -3,7 +3,6 @@
 #define PCOW_SURGERY_COLUMNS_COLUMNS_H
 
 #include "surgery/edit.h"
-#include "surgery/entries.h"
 
 /* Adds top-level columns of another file after the last, null in every row: one that is required
  * there is optional here. Batches are then for the schema of `edit->file`, which has changed. */
@@ -21,8 +20,9 @@ pcow_status pcow_edit_graft(pcow_edit *edit, const pcow_node *place, const pcow_
 pcow_status pcow_edit_add_range_column(pcow_edit *edit, const char *name, int64_t start,
                                        int64_t step, pcow_error *error);
 
-/* pcow_entries_refresh, on the file that the edit starts from. */
-pcow_status pcow_edit_refresh_entry(pcow_edit *edit, const char *key, pcow_refresh_fn refresh,
-                                    const void *context, pcow_error *error);
+/* pcow_entries_replace, on the file that the edit starts from. With no `value.data`, the entry
+ * leaves only the footer. */
+pcow_status pcow_edit_replace_entry(pcow_edit *edit, const char *key, pcow_bytes value,
+                                    pcow_error *error);
 
 #endif

@@ -1,17 +1,16 @@
 /* Keeps true, or else removes, the key-value entries that describe a file's schema. */
-#include "surgery/columns/descriptions.h"
-
 #include "arrow/stored_rebuild.h"
 #include "format/fields.h"
+#include "surgery/columns/plan.h"
 #include "surgery/rewrite/stamp.h"
 
 /* These give the schema in a language of their own. Readers that miss them take Parquet's. */
-static const char *const SCHEMAS[] = {"parquet.avro.schema", "avro.schema",
-                                      "parquet.proto.descriptor", "thrift.descriptor",
-                                      "pig.schema"};
+static const char *const SCHEMAS[] = {
+    "parquet.avro.schema", "avro.schema", "parquet.proto.descriptor",
+    "thrift.descriptor",   "pig.schema",  NULL};
 
 /* The same, and they have field ids. */
-static const char *const SCHEMAS_WITH_IDS[] = {"iceberg.schema", "delta.schema"};
+static const char *const SCHEMAS_WITH_IDS[] = {"iceberg.schema", "delta.schema", NULL};
 
 static const char SPARK_SCHEMA[] = "org.apache.spark.sql.parquet.row.metadata";
 
@@ -43,10 +42,7 @@ pcow_status pcow_describe_given(pcow_column_plan *plan, const struct ArrowSchema
 /* Arrow's readers take the entries from a stored schema, so a first one repeats the footer's. */
 static const pcow_thrift *entries_to_repeat(pcow_column_plan *plan, const pcow_thrift *metadata) {
     pcow_thrift copy = pcow_thrift_new_struct();
-    const pcow_thrift *entries = pcow_thrift_structs(metadata, FILE_KEY_VALUES);
-    if (entries)
-        pcow_thrift_set(&plan->arena, &copy, FILE_KEY_VALUES,
-                        pcow_thrift_clone(&plan->arena, entries));
+    pcow_key_values_copy(&plan->arena, metadata, &copy);
     if (plan->arena.failed)
         return NULL;
     pcow_key_value_remove(&copy, PCOW_STORED_SCHEMA_KEY);
@@ -115,22 +111,21 @@ static bool keeps_hudi_keys(const pcow_column_plan *plan) {
 
 static pcow_status refresh(pcow_column_plan *plan, const pcow_node *root, pcow_entries *all,
                            pcow_error *error) {
-    const pcow_new_schema schema = {plan, root};
     PCOW_TRY(refresh_stored(plan, root, all, error));
-    PCOW_TRY(pcow_entries_refresh(all, SPARK_SCHEMA, pcow_reshape_spark, &schema, error));
-    for (size_t i = 0; i < PCOW_COUNT_OF(SCHEMAS_WITH_IDS); i++)
-        pcow_entries_remove(all, SCHEMAS_WITH_IDS[i]);
+    pcow_reshape_spark(plan, root, pcow_entries_edit(all, SPARK_SCHEMA));
+    pcow_entries_remove(all, SCHEMAS_WITH_IDS);
     if (!pcow_plan_reshapes(plan))
         return PCOW_OK;
-    for (size_t i = 0; i < PCOW_COUNT_OF(SCHEMAS); i++)
-        pcow_entries_remove(all, SCHEMAS[i]);
+    pcow_entries_remove(all, SCHEMAS);
+    /* This has attributes by the column's name, in R's own form. */
     if (!only_adds(plan))
-        pcow_entries_remove(all, "r"); /* attributes by the column's name, in R's own form */
+        pcow_entries_replace(all, "r", (pcow_bytes){0});
     if (!keeps_hudi_keys(plan))
         pcow_entries_remove_hudi_summary(all);
-    PCOW_TRY(pcow_entries_refresh(all, "pandas", pcow_reshape_pandas, &schema, error));
-    PCOW_TRY(pcow_entries_refresh(all, "huggingface", pcow_reshape_huggingface, &schema, error));
-    return pcow_entries_refresh(all, "geo", pcow_reshape_geoparquet, &schema, error);
+    pcow_reshape_pandas(plan, pcow_entries_edit(all, "pandas"));
+    pcow_reshape_huggingface(plan, pcow_entries_edit(all, "huggingface"));
+    pcow_reshape_geoparquet(plan, pcow_entries_edit(all, "geo"));
+    return PCOW_OK;
 }
 
 pcow_status pcow_refresh_descriptions(pcow_column_plan *plan, const pcow_node *root,

@@ -60,14 +60,12 @@ static pcow_status build_schema(builder *self, pcow_error *error) {
     pcow_thrift_set_i32(self->arena, elements, ELEMENT_NUM_CHILDREN, (int64_t)plan->count);
     pcow_thrift *next = elements + 1;
     for (const pcow_planned_column *at = plan->columns; at < plan->columns + plan->count; at++) {
-        const pcow_node *node = node_of(at);
-        const pcow_thrift *from =
-            pcow_element_of(at->fresh ? &plan->fresh->footer.thrift : &plan->old->thrift, node);
-        for (size_t i = 0; i < node->element_count; i++)
-            next[i] = pcow_thrift_clone(self->arena, &from[i]);
+        const pcow_thrift *from = pcow_element_of(
+            at->fresh ? &plan->fresh->footer.thrift : &plan->old->thrift, node_of(at));
+        pcow_thrift *own = next;
+        next = pcow_thrift_clone_all(self->arena, from, node_of(at)->element_count, own);
         if (is_renamed(at))
-            pcow_thrift_set_binary(self->arena, next, ELEMENT_NAME, pcow_bytes_of_text(at->name));
-        next += node->element_count;
+            pcow_thrift_set_binary(self->arena, own, ELEMENT_NAME, pcow_bytes_of_text(at->name));
     }
     PCOW_TRY(pcow_arena_status(self->arena, error));
     PCOW_TRY(pcow_schema_read(&self->metadata, self->arena, &self->schema, error));
@@ -165,7 +163,6 @@ static pcow_status renumber_stamp(builder *self, pcow_error *error) {
 }
 
 static pcow_status build_rest(builder *self, pcow_error *error) {
-    PCOW_TRY(trace_leaves(self, error));
     build_column_orders(self);
     const pcow_thrift *groups = pcow_thrift_structs(&self->metadata, FILE_ROW_GROUPS);
     for (size_t i = 0; i < groups->count; i++)
@@ -174,12 +171,10 @@ static pcow_status build_rest(builder *self, pcow_error *error) {
     return pcow_refresh_descriptions(self->plan, self->schema.root, &self->metadata, error);
 }
 
-static pcow_status refresh_entry(builder *self, pcow_error *error) {
-    const pcow_planned_entry entry = self->plan->entry;
-    PCOW_TRY(trace_leaves(self, error));
+static pcow_status replace_entry(builder *self, pcow_error *error) {
     pcow_entries all = pcow_entries_open(self->arena, &self->metadata);
-    return pcow_entries_close(
-        &all, pcow_entries_refresh(&all, entry.key, entry.refresh, entry.context, error), error);
+    pcow_entries_replace(&all, self->plan->entry.key, self->plan->entry.value);
+    return pcow_entries_close(&all, PCOW_OK, error);
 }
 
 /* Tells whether there was one. */
@@ -188,6 +183,34 @@ static bool drop_entry(pcow_thrift *metadata, const char *key) {
     const uint32_t count = entries ? entries->count : 0;
     pcow_key_value_remove(metadata, key);
     return entries && entries->count < count;
+}
+
+static pcow_status parse(const pcow_thrift *metadata, uint64_t offset, pcow_footer *footer,
+                         pcow_error *error) {
+    PCOW_AUTO(pcow_buffer) bytes = {0};
+    pcow_thrift_write(metadata, &bytes);
+    PCOW_TRY(pcow_buffer_status(&bytes, error));
+    PCOW_TRY(pcow_footer_parse(pcow_buffer_bytes(&bytes), offset, footer, error));
+    return pcow_conventions_lift_doubts(footer, error);
+}
+
+pcow_status pcow_view_open_file(pcow_edit *edit, const pcow_thrift *metadata, pcow_file **file,
+                                pcow_error *error) {
+    const pcow_file *origin = edit->origin;
+    const size_t name_size = strlen(origin->name) + 1;
+    pcow_file *made = calloc(1, sizeof *made + name_size);
+    PCOW_TRY_MEMORY(made, error);
+    memcpy(made->name, origin->name, name_size);
+    made->source = pcow_extended_source(&edit->view.extension);
+    const uint64_t end =
+        edit->view.extension.bytes.size ? made->source.size : origin->footer.offset;
+    const pcow_status status = parse(metadata, end, &made->footer, error);
+    made->footer.limits = origin->footer.limits;
+    if (status == PCOW_OK)
+        *file = made;
+    else
+        pcow_file_close(made);
+    return status;
 }
 
 /* The edit takes the file, unless this fails. The plan's old columns are then gone. */
@@ -217,17 +240,15 @@ pcow_status pcow_apply_column_plan(pcow_column_plan *plan, pcow_error *error) {
                     .metadata = pcow_thrift_clone(&plan->arena, &plan->old->thrift)};
     PCOW_TRY(pcow_arena_status(self.arena, error));
     PCOW_TRY(build_schema(&self, error));
+    PCOW_TRY(trace_leaves(&self, error));
     if (plan->changes_ids || pcow_plan_reshapes(plan))
         PCOW_TRY(build_rest(&self, error));
-    else if (plan->entry.refresh)
-        PCOW_TRY(refresh_entry(&self, error));
-    else if (plan->entry.key && drop_entry(&self.metadata, plan->entry.key))
-        PCOW_TRY(trace_leaves(&self, error));
-    else
+    else if (plan->entry.value.data)
+        PCOW_TRY(replace_entry(&self, error));
+    else if (!plan->entry.key || !drop_entry(&self.metadata, plan->entry.key))
         return PCOW_OK;
     pcow_file *file;
-    PCOW_TRY(
-        pcow_view_open_file(&plan->edit->view, plan->edit->origin, &self.metadata, &file, error));
+    PCOW_TRY(pcow_view_open_file(plan->edit, &self.metadata, &file, error));
     const pcow_status status = adopt(&self, file, error);
     if (status != PCOW_OK)
         pcow_file_close(file);

@@ -1,6 +1,6 @@
 /* GeoParquet's `geo` entry, which names the geometry columns and the columns of their boxes.
  * Nothing that it says of a replaced column need still hold, so that is a geometry no longer. */
-#include "surgery/columns/descriptions.h"
+#include "surgery/columns/plan.h"
 
 /* What a column is now called, or NULL when its values are gone. */
 static const char *new_name(const pcow_column_plan *plan, const char *name) {
@@ -20,10 +20,9 @@ static void reshape_covering(const pcow_column_plan *plan, pcow_json *column) {
     }
 }
 
-pcow_status pcow_reshape_geoparquet(const void *context, pcow_json *document, pcow_error *error) {
-    const pcow_column_plan *plan = ((const pcow_new_schema *)context)->plan;
+void pcow_reshape_geoparquet(const pcow_column_plan *plan, pcow_json *document) {
     if (!pcow_json_is(pcow_json_get(document, "columns"), PCOW_JSON_OBJECT))
-        return PCOW_OK;
+        return;
     const pcow_json stored = *pcow_json_get(document, "columns");
     pcow_json *kept = pcow_json_add(document, "columns", PCOW_JSON_OBJECT);
     const char *primary = new_name(plan, pcow_json_text(pcow_json_get(document, "primary_column")));
@@ -36,5 +35,4 @@ pcow_status pcow_reshape_geoparquet(const void *context, pcow_json *document, pc
     pcow_json_add_text(document, "primary_column", primary);
     if (kept->count == 0)
         pcow_json_clear(document);
-    return pcow_arena_status(document->arena, error);
 }

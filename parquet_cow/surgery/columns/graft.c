@@ -11,13 +11,6 @@ static const pcow_node *find_again(const pcow_node *root, const pcow_node *node)
                         : root;
 }
 
-static pcow_thrift *copy_elements(pcow_arena *arena, const pcow_thrift *from, size_t count,
-                                  pcow_thrift *to) {
-    for (size_t i = 0; i < count; i++)
-        to[i] = pcow_thrift_clone(arena, &from[i]);
-    return to + count;
-}
-
 /* A schema of the one column, with the graft. */
 static pcow_status describe(pcow_column_plan *plan, const pcow_node *column, const pcow_node *place,
                             const pcow_node *field, pcow_thrift *described, pcow_error *error) {
@@ -30,10 +23,10 @@ static pcow_status describe(pcow_column_plan *plan, const pcow_node *column, con
     PCOW_TRY_MEMORY(root, error);
     pcow_thrift_set_i32(arena, root, ELEMENT_NUM_CHILDREN, 1);
     const pcow_thrift *old = pcow_element_of(&plan->old->thrift, column);
-    pcow_thrift *graft = copy_elements(arena, old, before, root + 1);
-    copy_elements(arena, old + end, after,
-                  copy_elements(arena, pcow_element_of(&plan->donor->thrift, field),
-                                field->element_count, graft));
+    pcow_thrift *graft = pcow_thrift_clone_all(arena, old, before, root + 1);
+    pcow_thrift_clone_all(arena, old + end, after,
+                          pcow_thrift_clone_all(arena, pcow_element_of(&plan->donor->thrift, field),
+                                                field->element_count, graft));
     PCOW_TRY(pcow_arena_status(arena, error));
     if (field->repetition == PCOW_REQUIRED)
         pcow_thrift_set_i32(arena, graft, ELEMENT_REPETITION, PCOW_OPTIONAL);
@@ -53,8 +46,11 @@ static size_t depth_of(const pcow_node *node, const pcow_leaf *leaf) {
     return depth;
 }
 
-static pcow_status plan_graft(pcow_column_plan *plan, const pcow_node *place,
-                              const pcow_node *field, pcow_error *error) {
+static pcow_status plan_graft(pcow_column_plan *plan, pcow_edit *edit, const pcow_node *place,
+                              const pcow_footer *other, const pcow_node *field, pcow_error *error) {
+    PCOW_TRY(pcow_plan_begin(plan, edit, 0, error));
+    plan->donor = other;
+    place = find_again(plan->old->schema.root, place);
     const pcow_node *top = pcow_top_of(place);
     pcow_thrift described = pcow_thrift_new_struct();
     PCOW_TRY(describe(plan, top, place, field, &described, error));
@@ -84,9 +80,5 @@ static pcow_status plan_graft(pcow_column_plan *plan, const pcow_node *place,
 pcow_status pcow_edit_graft(pcow_edit *edit, const pcow_node *place, const pcow_footer *other,
                             const pcow_node *field, pcow_error *error) {
     pcow_column_plan plan;
-    pcow_status status = pcow_plan_begin(&plan, edit, 0, error);
-    plan.donor = other;
-    if (status == PCOW_OK)
-        status = plan_graft(&plan, find_again(plan.old->schema.root, place), field, error);
-    return pcow_plan_end(&plan, status, error);
+    return pcow_plan_end(&plan, plan_graft(&plan, edit, place, other, field, error), error);
 }

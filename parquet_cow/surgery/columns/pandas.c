@@ -1,6 +1,6 @@
 /* The `pandas` entry: a dtype for each column, which of them are the index, and what type the
  * columns' labels have. A column that it does not list converts by its Arrow type. */
-#include "surgery/columns/descriptions.h"
+#include "surgery/columns/plan.h"
 
 /* Old writers give no `field_name`. */
 static const char *field_name_of(const pcow_json *entry) {
@@ -54,11 +54,9 @@ static void reshape_labels(const pcow_column_plan *plan, pcow_json *levels) {
             pcow_json_clear(levels);
 }
 
-pcow_status pcow_reshape_pandas(const void *context, pcow_json *document, pcow_error *error) {
-    const pcow_column_plan *plan = ((const pcow_new_schema *)context)->plan;
+void pcow_reshape_pandas(const pcow_column_plan *plan, pcow_json *document) {
     pcow_json *indexes = pcow_json_get(document, "index_columns");
     reshape_labels(plan, pcow_json_get(document, "column_indexes"));
     reshape_entries(plan, pcow_json_get(document, "columns"), indexes);
     reshape_indexes(plan, indexes);
-    return pcow_arena_status(document->arena, error);
 }

@@ -22,13 +22,6 @@ typedef struct pcow_planned_column {
     const size_t *leaves;
 } pcow_planned_column;
 
-/* A key-value entry to change, in a plan that changes no column. */
-typedef struct pcow_planned_entry {
-    const char *key;         /* NULL if there is none */
-    pcow_refresh_fn refresh; /* NULL to remove it */
-    const void *context;
-} pcow_planned_entry;
-
 typedef struct pcow_column_plan {
     pcow_edit *edit;
     const pcow_footer *old; /* of the edit's file */
@@ -39,7 +32,7 @@ typedef struct pcow_column_plan {
     pcow_values *categories;   /* NULL; or by leaf of those, the ordered ones */
     pcow_thrift *fresh_chunks; /* a ColumnChunk for each of their leaves, row group by row group */
     const pcow_footer *donor;
-    pcow_planned_entry entry;
+    pcow_key_value_change entry; /* in a plan that changes no column; else its `key` is NULL */
     bool changes_ids;
     bool needs_stored_schema; /* the fresh file's says more than its Parquet schema */
     pcow_arena arena;
@@ -85,6 +78,10 @@ pcow_status pcow_plan_convert(pcow_column_plan *plan, const pcow_conversion *con
 /* Fills `fresh_chunks`. */
 pcow_status pcow_encode_fresh_columns(pcow_column_plan *plan, pcow_error *error);
 
+/* Makes a file of a FileMetaData whose offsets are those of the origin and its extension. */
+pcow_status pcow_view_open_file(pcow_edit *edit, const pcow_thrift *metadata, pcow_file **file,
+                                pcow_error *error);
+
 /* Gives the edit its new view, unless nothing changes. */
 pcow_status pcow_apply_column_plan(pcow_column_plan *plan, pcow_error *error);
 
@@ -95,5 +92,11 @@ pcow_status pcow_assign_field_ids(pcow_column_plan *plan, const pcow_node *root,
 /* `metadata` is the new FileMetaData, in the plan's arena, and `root` is its schema. */
 pcow_status pcow_refresh_descriptions(pcow_column_plan *plan, const pcow_node *root,
                                       pcow_thrift *metadata, pcow_error *error);
+
+/* Each of these brings a JSON document that describes the schema, or NULL, in line with a plan. */
+void pcow_reshape_pandas(const pcow_column_plan *plan, pcow_json *document);
+void pcow_reshape_geoparquet(const pcow_column_plan *plan, pcow_json *document);
+void pcow_reshape_huggingface(const pcow_column_plan *plan, pcow_json *document);
+void pcow_reshape_spark(const pcow_column_plan *plan, const pcow_node *root, pcow_json *document);
 
 #endif

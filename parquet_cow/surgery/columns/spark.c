@@ -2,7 +2,7 @@
  * strings and comments, so it is kept for as long as every column can be named in it. */
 #include "arrow/shape.h"
 #include "arrow/text.h"
-#include "surgery/columns/descriptions.h"
+#include "surgery/columns/plan.h"
 
 enum { MOST_DIGITS = 38 };
 
@@ -101,14 +101,12 @@ static bool describes(const pcow_json *fields, const pcow_node *root) {
     return is_right;
 }
 
-pcow_status pcow_reshape_spark(const void *context, pcow_json *document, pcow_error *error) {
-    const pcow_new_schema *schema = context;
-    const pcow_column_plan *plan = schema->plan;
+void pcow_reshape_spark(const pcow_column_plan *plan, const pcow_node *root, pcow_json *document) {
     const pcow_json *stored = pcow_json_get(document, "fields");
     bool is_known = describes(stored, plan->old->schema.root);
-    pcow_json *fields = pcow_json_new(document->arena, PCOW_JSON_ARRAY);
+    pcow_json *fields = is_known ? pcow_json_new(document->arena, PCOW_JSON_ARRAY) : NULL;
     for (size_t i = 0; is_known && i < plan->count; i++) {
-        const pcow_shape shape = pcow_shape_of(&schema->root->children[i]);
+        const pcow_shape shape = pcow_shape_of(&root->children[i]);
         if (pcow_column_is_kept(&plan->columns[i]))
             keep_field(fields, &plan->columns[i], stored);
         else
@@ -118,5 +116,4 @@ pcow_status pcow_reshape_spark(const void *context, pcow_json *document, pcow_er
         pcow_json_add_copy(document, "fields", fields);
     else
         pcow_json_clear(document);
-    return pcow_arena_status(document->arena, error);
 }

@@ -1,7 +1,9 @@
 #include "surgery/rewrite/assembly.h"
 
 #include "format/fields.h"
-#include "surgery/key_values.h"
+#include "surgery/entries.h"
+#include "surgery/geoparquet.h"
+#include "surgery/pandas.h"
 
 /* A copy of a struct whose own fields can be set without touching `from`. */
 static pcow_thrift copy_fields(pcow_arena *arena, const pcow_thrift *from) {
@@ -87,40 +89,12 @@ static pcow_status write_blooms(pcow_assembly *assembly, pcow_error *error) {
         if (bloom.bytes)
             bloom.bytes = assembly->bloom_bytes.data + bloom.offset;
         pcow_output_align(assembly->output, &bloom, 1);
-        pcow_thrift_set_i64(&assembly->arena, meta, META_BLOOM_OFFSET,
-                            (int64_t)assembly->output->size);
-        if (bloom.size <= INT32_MAX)
-            pcow_thrift_set_i32(&assembly->arena, meta, META_BLOOM_LENGTH, (int64_t)bloom.size);
+        pcow_note_range(&assembly->arena, meta, META_BLOOM_OFFSET, assembly->output->size,
+                        bloom.size);
         PCOW_TRY(pcow_output_add(assembly->output, &bloom, 1, error));
     }
     pcow_buffer_clear(&assembly->bloom_bytes);
     return PCOW_OK;
-}
-
-/* Notes an index that starts at `start` in `indexes` and runs to their end, if there is one. */
-static void place_index(pcow_assembly *assembly, pcow_thrift *chunk, int offset_id, int length_id,
-                        const pcow_buffer *indexes, size_t start) {
-    if (indexes->size == start)
-        return;
-    pcow_thrift_set_i64(&assembly->arena, chunk, offset_id, (int64_t)start);
-    pcow_thrift_set_i32(&assembly->arena, chunk, length_id, (int64_t)(indexes->size - start));
-}
-
-static pcow_status keep_indexes(pcow_assembly *assembly, const pcow_new_chunk *chunk,
-                                uint64_t offset, pcow_thrift *thrift, pcow_error *error) {
-    const size_t offsets_start = assembly->offset_indexes.size;
-    const size_t bounds_start = assembly->column_indexes.size;
-    if (chunk->offsets.page_count > 0)
-        PCOW_TRY(pcow_offset_index_write(&chunk->offsets,
-                                         (int64_t)offset - (int64_t)chunk->offsets_origin,
-                                         &assembly->offset_indexes, error));
-    pcow_buffer_append(&assembly->column_indexes, chunk->column_index.data,
-                       chunk->column_index.size);
-    place_index(assembly, thrift, CHUNK_OFFSET_INDEX_OFFSET, CHUNK_OFFSET_INDEX_LENGTH,
-                &assembly->offset_indexes, offsets_start);
-    place_index(assembly, thrift, CHUNK_COLUMN_INDEX_OFFSET, CHUNK_COLUMN_INDEX_LENGTH,
-                &assembly->column_indexes, bounds_start);
-    return pcow_buffer_status(&assembly->column_indexes, error);
 }
 
 /* Deleting rows cannot put the others out of order. */
@@ -148,7 +122,9 @@ pcow_status pcow_assembly_add(pcow_assembly *assembly, const pcow_new_chunk *chu
     pcow_output_align(assembly->output, pieces, piece_count);
     const uint64_t offset = assembly->output->size;
     assembly->chunks[leaf] = pcow_new_chunk_metadata(chunk, offset, arena);
-    PCOW_TRY(keep_indexes(assembly, chunk, offset, &assembly->chunks[leaf], error));
+    PCOW_TRY(pcow_new_chunk_add_indexes(chunk, offset, 0, &assembly->column_indexes,
+                                        &assembly->offset_indexes, arena, &assembly->chunks[leaf],
+                                        error));
     PCOW_TRY(pcow_output_add(assembly->output, pieces, piece_count, error));
     assembly->changed_leaves[leaf] |= chunk->patch.is_changed;
     assembly->changed_chunks[leaf] = may_reorder(&chunk->patch);
@@ -177,24 +153,35 @@ static pcow_status write_indexes(pcow_assembly *assembly, int offset_id, const p
     return pcow_output_write(assembly->output, pcow_buffer_bytes(indexes), error);
 }
 
-static pcow_status write_key_values(pcow_assembly *assembly, const pcow_stamp *stamp,
-                                    pcow_error *error) {
+/* Keeps true the entries that describe rows, or refuses an edit after which one would give them a
+ * wrong meaning. */
+static pcow_status refresh_entries(const pcow_assembly *assembly, int64_t rows, pcow_entries *all,
+                                   pcow_error *error) {
     const pcow_edit *edit = assembly->edit;
+    const pcow_schema *schema = &edit->file->footer.schema;
+    /* Where Hudi's keys have no column of their own, any column may be a part of them. */
+    const pcow_node *keys = pcow_schema_lookup(schema, PCOW_HUDI_KEY_COLUMN);
+    if (pcow_edit_changes(edit, assembly->changed_leaves, keys ? keys : schema->root))
+        pcow_entries_remove_hudi_summary(all);
+    PCOW_TRY(pcow_refresh_pandas(edit, rows, pcow_entries_edit(all, PCOW_PANDAS_KEY), error));
+    return pcow_refresh_geoparquet(edit, assembly->changed_leaves, pcow_entries_edit(all, "geo"),
+                                   error);
+}
+
+static pcow_status write_key_values(pcow_assembly *assembly, int64_t rows, const pcow_stamp *stamp,
+                                    pcow_error *error) {
     pcow_arena *arena = &assembly->arena;
     pcow_thrift *metadata = &assembly->metadata;
-    const pcow_thrift *stored = pcow_thrift_structs(metadata, FILE_KEY_VALUES);
-    if (stored)
-        pcow_thrift_set(arena, metadata, FILE_KEY_VALUES, pcow_thrift_clone(arena, stored));
+    pcow_key_values_copy(arena, metadata, metadata);
     PCOW_TRY(pcow_arena_status(arena, error));
-    const pcow_key_value_change *changes =
-        PCOW_ITEMS(const pcow_key_value_change, edit->key_values);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_key_value_change, edit->key_values); i++) {
-        if (changes[i].value.data)
-            pcow_key_value_set(arena, metadata, changes[i].key, changes[i].value);
+    PCOW_EACH (const pcow_key_value_change, change, assembly->edit->key_values) {
+        if (change->value.data)
+            pcow_key_value_set(arena, metadata, change->key, change->value);
         else
-            pcow_key_value_remove(metadata, changes[i].key);
+            pcow_key_value_remove(metadata, change->key);
     }
-    PCOW_TRY(pcow_refresh_key_values(edit, assembly->changed_leaves, arena, metadata, error));
+    pcow_entries all = pcow_entries_open(arena, metadata);
+    PCOW_TRY(pcow_entries_close(&all, refresh_entries(assembly, rows, &all, error), error));
     return stamp ? pcow_stamp_write(stamp, arena, metadata, error) : PCOW_OK;
 }
 
@@ -204,7 +191,7 @@ pcow_status pcow_assembly_end(pcow_assembly *assembly, const pcow_stamp *stamp, 
     for (size_t i = 0; i < assembly->group_count; i++)
         rows += pcow_thrift_int(&assembly->groups[i], GROUP_NUM_ROWS, 0);
     pcow_thrift_set_i64(&assembly->arena, &assembly->metadata, FILE_NUM_ROWS, rows);
-    PCOW_TRY(write_key_values(assembly, stamp, error));
+    PCOW_TRY(write_key_values(assembly, rows, stamp, error));
     PCOW_TRY(write_indexes(assembly, CHUNK_COLUMN_INDEX_OFFSET, &assembly->column_indexes, error));
     PCOW_TRY(write_indexes(assembly, CHUNK_OFFSET_INDEX_OFFSET, &assembly->offset_indexes, error));
     PCOW_TRY(pcow_arena_status(&assembly->arena, error));

@@ -18,8 +18,8 @@ typedef struct filter {
 } filter;
 
 static void insert(pcow_buffer *bits, const pcow_buffer *hashes) {
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(uint64_t, *hashes); i++)
-        pcow_bloom_insert(bits, PCOW_ITEMS(const uint64_t, *hashes)[i]);
+    PCOW_EACH (const uint64_t, hash, *hashes)
+        pcow_bloom_insert(bits, *hash);
 }
 
 /* Returns the share of the bits that are then set. */

@@ -78,10 +78,9 @@ size_t pcow_count_changes(const pcow_group_plan *group, size_t leaf, int64_t fir
 static int compare_changes(const void *left, const void *right) {
     const pcow_change *a = left, *b = right;
     if (a->row != b->row)
-        return a->row < b->row ? -1 : 1;
-    if (a->turn != b->turn)
-        return a->turn < b->turn ? -1 : 1;
-    return (a->batch_row > b->batch_row) - (a->batch_row < b->batch_row);
+        return PCOW_COMPARE(a->row, b->row);
+    return a->turn != b->turn ? PCOW_COMPARE(a->turn, b->turn)
+                              : PCOW_COMPARE(a->batch_row, b->batch_row);
 }
 
 pcow_status pcow_list_changes(const pcow_group_plan *group, size_t leaf, int64_t first,

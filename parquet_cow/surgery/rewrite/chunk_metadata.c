@@ -152,3 +152,25 @@ pcow_thrift pcow_new_chunk_metadata(const pcow_new_chunk *chunk, uint64_t offset
     pcow_thrift_remove(meta, META_BLOOM_LENGTH);
     return outer;
 }
+
+void pcow_note_range(pcow_arena *arena, pcow_thrift *parent, int id, uint64_t offset,
+                     uint64_t size) {
+    if (size > 0)
+        pcow_thrift_set_i64(arena, parent, id, (int64_t)offset);
+    if (size > 0 && size <= INT32_MAX)
+        pcow_thrift_set_i32(arena, parent, id + 1, (int64_t)size);
+}
+
+pcow_status pcow_new_chunk_add_indexes(const pcow_new_chunk *chunk, uint64_t offset, uint64_t base,
+                                       pcow_buffer *bounds, pcow_buffer *offsets, pcow_arena *arena,
+                                       pcow_thrift *thrift, pcow_error *error) {
+    pcow_note_range(arena, thrift, CHUNK_COLUMN_INDEX_OFFSET, base + bounds->size,
+                    chunk->column_index.size);
+    pcow_buffer_append(bounds, chunk->column_index.data, chunk->column_index.size);
+    const size_t start = offsets->size;
+    if (chunk->offsets.page_count > 0)
+        PCOW_TRY(pcow_offset_index_write(
+            &chunk->offsets, (int64_t)offset - (int64_t)chunk->offsets_origin, offsets, error));
+    pcow_note_range(arena, thrift, CHUNK_OFFSET_INDEX_OFFSET, base + start, offsets->size - start);
+    return pcow_buffer_status(bounds, error);
+}

@@ -90,13 +90,9 @@ static pcow_status keep_order_of_categories(search *self, pcow_error *error) {
         !pcow_conventions_orders_categories(patch->edit->conventions, patch->leaf_number))
         return PCOW_OK;
     for (size_t i = 1; i < context->group_count && is_searching(self); i++) {
-        pcow_dictionary listed;
-        const pcow_status status =
-            pcow_patch_foresee_entries(patch, &context->groups[i], &listed, error);
-        if (status == PCOW_OK)
-            pcow_dictionary_mark(&listed, self->entries, self->count, self->states, LIVE);
-        pcow_dictionary_close(&listed);
-        PCOW_TRY(status);
+        PCOW_CLEANUP(pcow_dictionary_close) pcow_dictionary listed = {0};
+        PCOW_TRY(pcow_patch_foresee_entries(patch, &context->groups[i], &listed, error));
+        pcow_dictionary_mark(&listed, self->entries, self->count, self->states, LIVE);
     }
     return PCOW_OK;
 }

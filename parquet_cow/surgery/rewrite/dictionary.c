@@ -156,13 +156,11 @@ static void refill(settler *self, const pcow_values *placeholders) {
 static pcow_status replace_dead(settler *self, size_t unfilled, pcow_error *error) {
     self->patch->is_placeholder = PCOW_NEW(&self->patch->arena, bool, self->count);
     PCOW_TRY_MEMORY(self->patch->is_placeholder, error);
-    pcow_values placeholders = {0};
-    const pcow_status status = pcow_make_placeholders(&self->patch->leaf->type, self->entries,
-                                                      unfilled, &placeholders, error);
-    if (status == PCOW_OK)
-        refill(self, &placeholders);
-    pcow_values_free(&placeholders);
-    return status;
+    PCOW_AUTO(pcow_values) placeholders = {0};
+    PCOW_TRY(pcow_make_placeholders(&self->patch->leaf->type, self->entries, unfilled,
+                                    &placeholders, error));
+    refill(self, &placeholders);
+    return PCOW_OK;
 }
 
 static bool is_one_cell(const pcow_patch *patch) {
@@ -244,8 +242,9 @@ static void spell_out(const settler *self, const pcow_stretch *stretch, pcow_rec
     }
 }
 
-static pcow_status encode_held(const settler *self, pcow_stretch *stretch,
-                               pcow_workspace *workspace, pcow_error *error) {
+static pcow_status encode_held(const settler *self, pcow_stretch *stretch, pcow_error *error) {
+    PCOW_BORROWED_WORKSPACE workspace = pcow_workspace_take(self->patch->context->workspaces);
+    PCOW_TRY_MEMORY(workspace, error);
     if (!stretch->is_indexed) {
         spell_out(self, stretch, &workspace->patched);
         PCOW_TRY(pcow_records_status(&workspace->patched, error));
@@ -264,10 +263,7 @@ static pcow_status encode_task(void *context, size_t index, pcow_error *error) {
     pcow_stretch *stretch = &self->patch->stretches[index];
     if (!stretch->is_held)
         return PCOW_OK;
-    pcow_workspace *workspace = pcow_workspace_take(self->patch->context->workspaces);
-    const pcow_status status =
-        workspace ? encode_held(self, stretch, workspace, error) : PCOW_OUT_OF_MEMORY(error);
-    pcow_workspace_return(self->patch->context->workspaces, workspace);
+    const pcow_status status = encode_held(self, stretch, error);
     pcow_records_free(&stretch->held);
     pcow_values_free(&stretch->fresh);
     return status;

@@ -129,10 +129,9 @@ static size_t count_changes(const pcow_group_plan *group, size_t leaf) {
 /* What a new column keeps of its stored chunk lies in memory, and so is written, not copied. */
 static void take_from_memory(pcow_new_chunk *chunk) {
     const pcow_source *source = &chunk->patch.edit->file->source;
-    pcow_piece *pieces = PCOW_ITEMS(pcow_piece, chunk->pieces);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_piece, chunk->pieces); i++)
-        if (!pieces[i].bytes)
-            pieces[i].bytes = pcow_extension_at(source, pieces[i].offset);
+    PCOW_EACH (pcow_piece, piece, chunk->pieces)
+        if (!piece->bytes)
+            piece->bytes = pcow_extension_at(source, piece->offset);
     if (!chunk->bloom.bytes)
         chunk->bloom.bytes = pcow_extension_at(source, chunk->bloom.offset);
     chunk->pages_rewritten += chunk->pages_copied;

@@ -34,6 +34,16 @@ size_t pcow_new_chunk_memory(const pcow_new_chunk *chunk);
 pcow_thrift pcow_new_chunk_metadata(const pcow_new_chunk *chunk, uint64_t offset,
                                     pcow_arena *arena);
 
+/* Appends its page index to two buffers, which may be one and start at `base`, and notes the places
+ * in its ColumnChunk. */
+pcow_status pcow_new_chunk_add_indexes(const pcow_new_chunk *chunk, uint64_t offset, uint64_t base,
+                                       pcow_buffer *bounds, pcow_buffer *offsets, pcow_arena *arena,
+                                       pcow_thrift *thrift, pcow_error *error);
+
+/* Sets the field `id` to the offset of some bytes, if there are any, and the next to their size. */
+void pcow_note_range(pcow_arena *arena, pcow_thrift *parent, int id, uint64_t offset,
+                     uint64_t size);
+
 void pcow_new_chunk_free(pcow_new_chunk *chunk);
 
 #endif

@@ -55,12 +55,10 @@ static pcow_status find_page_rows(pcow_patch *patch, const pcow_chunk *chunk, pc
     if (patch->page_rows == 0)
         patch->page_rows = pcow_usual_page_rows(chunk);
     if (patch->page_rows == 0 && model != chunk->group) {
-        pcow_chunk other;
-        const pcow_status status =
-            pcow_chunk_open(&other, &file->source, &file->footer, model, patch->leaf_number, error);
-        patch->page_rows = status == PCOW_OK ? pcow_usual_page_rows(&other) : 0;
-        pcow_chunk_close(&other);
-        PCOW_TRY(status);
+        PCOW_SCOPED_CHUNK other = {0};
+        PCOW_TRY(pcow_chunk_open(&other, &file->source, &file->footer, model, patch->leaf_number,
+                                 error));
+        patch->page_rows = pcow_usual_page_rows(&other);
     }
     if (patch->page_rows == 0)
         patch->page_rows = PCOW_MAX(file->footer.groups[model].rows, PCOW_DEFAULT_PAGE_ROWS);
@@ -165,9 +163,9 @@ static void free_values(pcow_patch *patch) {
 }
 
 pcow_status pcow_patch_run(pcow_patch *patch, pcow_error *error) {
-    patch->workspace = pcow_workspace_take(patch->context->workspaces);
-    const pcow_status status = patch->workspace ? run(patch, error) : PCOW_OUT_OF_MEMORY(error);
-    pcow_workspace_return(patch->context->workspaces, patch->workspace);
+    PCOW_BORROWED_WORKSPACE workspace = pcow_workspace_take(patch->context->workspaces);
+    patch->workspace = workspace;
+    const pcow_status status = workspace ? run(patch, error) : PCOW_OUT_OF_MEMORY(error);
     patch->workspace = NULL;
     free_values(patch);
     return status;
@@ -175,24 +173,20 @@ pcow_status pcow_patch_run(pcow_patch *patch, pcow_error *error) {
 
 pcow_status pcow_patch_foresee_entries(const pcow_patch *patch, const pcow_group_plan *group,
                                        pcow_dictionary *entries, pcow_error *error) {
-    pcow_patch other = {.context = patch->context,
-                        .edit = patch->edit,
-                        .group = group,
-                        .leaf_number = patch->leaf_number,
-                        .leaf = patch->leaf,
-                        .workspace = patch->workspace};
-    *entries = (pcow_dictionary){0};
-    pcow_status status = run(&other, error);
-    if (status == PCOW_OK)
-        status = pcow_chunk_load_dictionary(&other.stored.pages, other.workspace, error);
-    if (status == PCOW_OK)
-        status = pcow_dictionary_open(entries, pcow_patch_entries(&other), error);
-    free_values(&other);
-    pcow_patch_free(&other);
-    return status;
+    PCOW_AUTO(pcow_patch)
+    other = {.context = patch->context,
+             .edit = patch->edit,
+             .group = group,
+             .leaf_number = patch->leaf_number,
+             .leaf = patch->leaf,
+             .workspace = patch->workspace};
+    PCOW_TRY(run(&other, error));
+    PCOW_TRY(pcow_chunk_load_dictionary(&other.stored.pages, other.workspace, error));
+    return pcow_dictionary_open(entries, pcow_patch_entries(&other), error);
 }
 
 void pcow_patch_free(pcow_patch *patch) {
+    free_values(patch);
     for (size_t i = 0; i < patch->stretch_count; i++) {
         pcow_stretch *stretch = &patch->stretches[i];
         pcow_buffer_free(&stretch->bytes);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/sort.h"
 #include "surgery/describe.h"
 
 /* The caller holds the first member. */
@@ -38,16 +37,14 @@ static pcow_status count_updated(const pcow_edit *edit, int64_t *count, pcow_err
         *count = count_survivors(edit, updates->matches, sizeof(pcow_match), updates->count);
         return PCOW_OK;
     }
-    pcow_buffer list = {0};
+    PCOW_AUTO(pcow_buffer) list = {0};
     for (size_t i = 0; i < update_count; i++)
         for (size_t k = 0; k < updates[i].count; k++)
             pcow_buffer_append(&list, &updates[i].matches[k].row, sizeof(int64_t));
     int64_t *rows = PCOW_ITEMS(int64_t, list);
     *count = count_survivors(edit, rows, sizeof *rows,
                              pcow_sort_unique(rows, PCOW_ITEM_COUNT(int64_t, list)));
-    const pcow_status status = pcow_buffer_status(&list, error);
-    pcow_buffer_free(&list);
-    return status;
+    return pcow_buffer_status(&list, error);
 }
 
 pcow_status pcow_edit_report_new(const pcow_edit *edit, pcow_edit_report **report,

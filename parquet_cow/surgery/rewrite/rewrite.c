@@ -1,10 +1,10 @@
-/* Chunks are made on all threads, no further ahead than a budget of memory allows, and reach the
- * sink in order on the calling one. */
-#include "surgery/rewrite/rewrite.h"
-
-#include <stdlib.h>
-
+/* Sends an edit's new file nowhere, to a caller's sink, or to a path. Chunks are made on all
+ * threads, no further ahead than a budget of memory allows, and reach the sink in order on the
+ * calling one. */
+#include "base/arguments.h"
+#include "base/options.h"
 #include "io/local.h"
+#include "io/writing.h"
 #include "surgery/references.h"
 #include "surgery/rewrite/assembly.h"
 #include "surgery/rewrite/report.h"
@@ -101,19 +101,15 @@ static pcow_status finish(rewrite *self, pcow_error *error) {
     self->output.is_held = false;
     PCOW_TRY(pcow_assembly_end(&self->assembly, self->report->changed ? &self->stamp : NULL,
                                &self->footer, error));
-    pcow_footer written;
-    pcow_status status =
-        pcow_footer_parse(pcow_bytes_of(self->footer.data, self->footer.size - PCOW_TAIL_SIZE),
-                          self->output.size - self->footer.size, &written, error);
-    if (status == PCOW_OK)
-        status = pcow_conventions_lift_doubts(&written, error);
-    if (status == PCOW_OK)
-        status = pcow_edit_report_end(self->report, &written, self->output.copied, error);
-    pcow_footer_free(&written);
-    return status;
+    PCOW_AUTO(pcow_footer) written = {0};
+    PCOW_TRY(pcow_footer_parse(pcow_bytes_of(self->footer.data, self->footer.size - PCOW_TAIL_SIZE),
+                               self->output.size - self->footer.size, &written, error));
+    PCOW_TRY(pcow_conventions_lift_doubts(&written, error));
+    return pcow_edit_report_end(self->report, &written, self->output.copied, error);
 }
 
 static pcow_status run(rewrite *self, pcow_error *error) {
+    PCOW_TRY(pcow_edit_report_new(self->context.edit, &self->report, error));
     PCOW_TRY(pcow_refuse_references(self->context.edit, error));
     PCOW_TRY(plan(self, error));
     const pcow_pipeline pipeline = {.count = self->chunk_count,
@@ -127,25 +123,73 @@ static pcow_status run(rewrite *self, pcow_error *error) {
     return pcow_check_unchanged(self->output.source, error);
 }
 
-pcow_status pcow_rewrite(const pcow_edit *edit, pcow_rewrite_target destination, pcow_pool *pool,
-                         pcow_edit_report **report, pcow_error *error) {
-    PCOW_TRY(pcow_edit_report_new(edit, report, error));
-    pcow_workspaces workspaces;
-    pcow_workspaces_init(&workspaces);
+/* `writing`, which may be NULL, is published. An output that is held gets nothing unless the file
+ * changes, and the report then describes the source. */
+static pcow_status deliver(const pcow_edit *edit, pcow_output output, pcow_writing *writing,
+                           pcow_pool *pool, pcow_edit_report **report, pcow_error *error) {
+    PCOW_AUTO(pcow_workspaces) workspaces = PCOW_NO_WORKSPACES;
+    output.source = &edit->origin->source;
     rewrite self = {.context = {.edit = edit, .pool = pool, .workspaces = &workspaces},
                     .leaf_count = edit->file->footer.schema.leaf_count,
-                    .output = {.source = &edit->origin->source,
-                               .sink = destination.sink,
-                               .shared_block = destination.shared_block,
-                               .is_held = destination.only_if_changed},
-                    .report = *report};
-    const pcow_status status = run(&self, error);
+                    .output = output};
+    pcow_status status = pcow_in_file(run(&self, error), error, edit->file->name);
     for (size_t i = 0; i < self.chunk_count; i++)
         free_chunk(&self, i);
     pcow_assembly_free(&self.assembly);
     pcow_output_free(&self.output);
     pcow_buffer_free(&self.footer);
     pcow_arena_free(&self.arena);
-    pcow_workspaces_free(&workspaces);
-    return pcow_in_file(status, error, edit->file->name);
+    if (status == PCOW_OK && writing && (self.report->changed || !output.is_held))
+        status = pcow_writing_publish(writing, error);
+    if (status == PCOW_OK && report)
+        *report = self.report;
+    else
+        pcow_edit_report_free(self.report);
+    return status;
+}
+
+pcow_status pcow_edit_save_on(const pcow_edit *edit, const char *path, bool is_staged,
+                              pcow_pool *pool, pcow_edit_report **report, pcow_error *error) {
+    if (!path)
+        return deliver(edit, (pcow_output){0}, NULL, pool, report, error);
+    PCOW_CLEANUP(pcow_writing_end)
+    pcow_writing writing = {{.path = path, .like = edit->like},
+                            &edit->origin->source,
+                            .pool = pool,
+                            .is_staged = is_staged};
+    PCOW_TRY(pcow_writing_begin(pcow_pool_storage(pool), &writing, error));
+    const pcow_output output = {.sink = &writing.sink,
+                                .shared_block = writing.shared_block,
+                                .is_held = writing.replaces_source || edit->only_if_changed};
+    return deliver(edit, output, &writing, pool, report, error);
+}
+
+/* `sink` may be NULL. */
+static pcow_status send(const pcow_edit *edit, const pcow_sink *sink,
+                        const pcow_run_options *options, pcow_edit_report **report,
+                        pcow_error *error) {
+    pcow_pool *pool;
+    PCOW_TRY(pcow_pool_new(options, &pool, error));
+    const pcow_status status =
+        deliver(edit, (pcow_output){.sink = sink}, NULL, pool, report, error);
+    pcow_pool_free(pool);
+    return status;
+}
+
+pcow_status pcow_edit_plan(const pcow_edit *edit, const pcow_run_options *options,
+                           pcow_edit_report **report, pcow_error *error) {
+    PCOW_REQUIRE(edit, error);
+    return send(edit, NULL, options, report, error);
+}
+
+pcow_status pcow_edit_write(const pcow_edit *edit, const pcow_sink *sink,
+                            const pcow_run_options *options, pcow_edit_report **report,
+                            pcow_error *error) {
+    PCOW_REQUIRE(edit, error);
+    PCOW_REQUIRE(sink, error);
+    pcow_sink given;
+    PCOW_TRY(PCOW_READ_OPTIONS(&given, sink, error));
+    if (!given.write)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the sink cannot write");
+    return send(edit, &given, options, report, error);
 }

@@ -227,7 +227,7 @@ static pcow_status splice_task(void *context, size_t index, pcow_error *error) {
     pcow_stretch *stretch = &patch->stretches[index];
     if (!is_due(stretch))
         return PCOW_OK;
-    pcow_workspace *workspace = pcow_workspace_take(patch->context->workspaces);
+    PCOW_BORROWED_WORKSPACE workspace = pcow_workspace_take(patch->context->workspaces);
     PCOW_TRY_MEMORY(workspace, error);
     const pcow_splicer self = {
         .patch = patch,
@@ -240,7 +240,6 @@ static pcow_status splice_task(void *context, size_t index, pcow_error *error) {
     const pcow_status status = splice(&self, error);
     /* Its changes are in it now, or made no difference. */
     stretch->is_touched = false;
-    pcow_workspace_return(patch->context->workspaces, workspace);
     return status;
 }
 

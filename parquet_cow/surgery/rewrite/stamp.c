@@ -95,7 +95,7 @@ static void print_page_rows(const pcow_stamp *stamp, pcow_buffer *text) {
 pcow_status pcow_stamp_write(const pcow_stamp *stamp, pcow_arena *arena, pcow_thrift *metadata,
                              pcow_error *error) {
     const pcow_thrift *groups = pcow_thrift_structs(metadata, FILE_ROW_GROUPS);
-    pcow_buffer text = {0};
+    PCOW_AUTO(pcow_buffer) text = {0};
     pcow_buffer_printf(&text, "{\"format\":%d,\"version\":\"%s\",\"row_group_rows\":%" PRId64,
                        FORMAT, pcow_version(), stamp->group_rows);
     print_page_rows(stamp, &text);
@@ -103,7 +103,6 @@ pcow_status pcow_stamp_write(const pcow_stamp *stamp, pcow_arena *arena, pcow_th
         pcow_buffer_printf(&text, ",\"codec\":%d", (int)stamp->codec);
     pcow_buffer_printf(&text, "}");
     pcow_key_value_set(arena, metadata, PCOW_STAMP_KEY, pcow_buffer_bytes(&text));
-    const pcow_status status = pcow_buffer_status(&text, error);
-    pcow_buffer_free(&text);
-    return status == PCOW_OK ? pcow_arena_status(arena, error) : status;
+    PCOW_TRY(pcow_buffer_status(&text, error));
+    return pcow_arena_status(arena, error);
 }

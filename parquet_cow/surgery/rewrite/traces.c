@@ -12,10 +12,6 @@ static pcow_bytes stem_of(pcow_side side, pcow_bytes bound) {
     return pcow_bytes_of(bound.data, bound.size - rounded);
 }
 
-static bool has_stem(pcow_bytes value, pcow_bytes stem) {
-    return value.size >= stem.size && pcow_bytes_equal(pcow_bytes_of(value.data, stem.size), stem);
-}
-
 /* Whether `bound` is what a writer may state when `value` is the least or the greatest. */
 static bool stands_for(const pcow_order *order, pcow_side side, pcow_bytes bound,
                        pcow_bytes value) {
@@ -23,7 +19,7 @@ static bool stands_for(const pcow_order *order, pcow_side side, pcow_bytes bound
         return true;
     if (!order->is_bytewise || value.size <= bound.size)
         return order->compare(bound, value) == 0;
-    return has_stem(value, stem_of(side, bound));
+    return pcow_bytes_start_with(value, stem_of(side, bound));
 }
 
 static bool is_trace(const pcow_order *order, pcow_side side, pcow_bound bound, pcow_bytes value) {
@@ -81,7 +77,7 @@ static bool is_among_removed(const tracer *self, pcow_bound bound) {
     }
     /* The value before may be the other zero. */
     for (size_t i = first - (first > 0);
-         i < count && (i <= first || (may_be_cut && has_stem(values[i], stem))); i++)
+         i < count && (i <= first || (may_be_cut && pcow_bytes_start_with(values[i], stem))); i++)
         if (is_trace(order, self->side, bound, values[i]))
             return true;
     return false;
@@ -147,15 +143,16 @@ static pcow_status check_nulls(pcow_patch *patch, pcow_stretch *stretch, pcow_er
     return PCOW_OK;
 }
 
-static pcow_status check_bounds(pcow_patch *patch, pcow_buffer *removed, pcow_error *error) {
-    tracer sides[] = {{.patch = patch, .side = PCOW_LEAST, .removed = removed},
-                      {.patch = patch, .side = PCOW_GREATEST, .removed = removed}};
+static pcow_status check_bounds(pcow_patch *patch, pcow_error *error) {
+    PCOW_AUTO(pcow_buffer) removed = {0};
+    tracer sides[] = {{.patch = patch, .side = PCOW_LEAST, .removed = &removed},
+                      {.patch = patch, .side = PCOW_GREATEST, .removed = &removed}};
     bool is_sorted = false;
     for (size_t i = 0; i < patch->stretch_count; i++) {
         if (patch->stretches[i].is_rewritten)
             continue;
         if (!is_sorted)
-            PCOW_TRY(sort_removed(patch, removed, error));
+            PCOW_TRY(sort_removed(patch, &removed, error));
         is_sorted = true;
         for (size_t k = 0; k < PCOW_COUNT_OF(sides); k++)
             PCOW_TRY(check_stretch(&sides[k], &patch->stretches[i], error));
@@ -168,10 +165,7 @@ pcow_status pcow_rewrite_misstated(pcow_patch *patch, pcow_error *error) {
     for (size_t i = 0; misstates_nulls && i < patch->stretch_count; i++)
         if (!patch->stretches[i].is_rewritten)
             PCOW_TRY(check_nulls(patch, &patch->stretches[i], error));
-    pcow_buffer removed = {0};
-    const pcow_status status =
-        patch->erases && patch->leaf->order ? check_bounds(patch, &removed, error) : PCOW_OK;
-    pcow_buffer_free(&removed);
-    PCOW_TRY(status);
+    if (patch->erases && patch->leaf->order)
+        PCOW_TRY(check_bounds(patch, error));
     return pcow_splice_stretches(patch, error);
 }

@@ -6,20 +6,19 @@
 static pcow_status verify_distinct(const pcow_chunk *chunk, pcow_faults *faults,
                                    pcow_error *error) {
     const pcow_order *order = chunk->leaf->order;
-    pcow_value_set set;
-    const pcow_status status = pcow_value_set_build(&set, &chunk->dictionary, error);
+    PCOW_AUTO(pcow_value_set) set = {0};
+    PCOW_TRY(pcow_value_set_build(&set, &chunk->dictionary, error));
     size_t repeats = 0;
     /* To a writer that compares floats as numbers, no NaN equals another. */
-    for (size_t i = 0; status == PCOW_OK && i < chunk->dictionary.count; i++)
+    for (size_t i = 0; i < chunk->dictionary.count; i++)
         repeats += set.ids[i] != i && !(order && order->is_nan &&
                                         order->is_nan(pcow_values_get(&chunk->dictionary, i)));
-    pcow_value_set_free(&set);
     if (repeats > 0)
         pcow_faults_add(faults,
                         "the dictionary holds a value twice (%zu of its entries are repeats), "
                         "which pyarrow misreads",
                         repeats);
-    return status;
+    return PCOW_OK;
 }
 
 static void verify_text(const pcow_values *entries, pcow_faults *faults) {

@@ -55,16 +55,6 @@ static pcow_status verify_run(sorting *self, const pcow_values *dictionary, pcow
     return pcow_verify_hold(&self->kept, &self->before, error);
 }
 
-static pcow_status verify_runs(sorting *self, pcow_chunk *chunk, pcow_error *error) {
-    PCOW_TRY(pcow_chunk_load_dictionary(chunk, self->workspace, error));
-    for (size_t page = 0; page < chunk->page_count && !self->is_over;
-         page = pcow_chunk_run_end(chunk, page)) {
-        PCOW_TRY(pcow_chunk_read(chunk, page, self->workspace, error));
-        PCOW_TRY(verify_run(self, &chunk->dictionary, error));
-    }
-    return PCOW_OK;
-}
-
 static pcow_status verify_column(sorting *self, const pcow_source *source,
                                  const pcow_footer *footer, size_t group, const pcow_thrift *column,
                                  pcow_error *error) {
@@ -83,12 +73,15 @@ static pcow_status verify_column(sorting *self, const pcow_source *source,
     self->is_over = !self->leaf->order || self->leaf->max_repetition > 0;
     if (self->is_over)
         return PCOW_OK;
-    pcow_chunk chunk = {0};
-    pcow_status status = pcow_chunk_open(&chunk, source, footer, group, (size_t)leaf, error);
-    if (status == PCOW_OK)
-        status = verify_runs(self, &chunk, error);
-    pcow_chunk_close(&chunk);
-    return status;
+    PCOW_SCOPED_CHUNK chunk = {0};
+    PCOW_TRY(pcow_chunk_open(&chunk, source, footer, group, (size_t)leaf, error));
+    PCOW_TRY(pcow_chunk_load_dictionary(&chunk, self->workspace, error));
+    for (size_t page = 0; page < chunk.page_count && !self->is_over;
+         page = pcow_chunk_run_end(&chunk, page)) {
+        PCOW_TRY(pcow_chunk_read(&chunk, page, self->workspace, error));
+        PCOW_TRY(verify_run(self, &chunk.dictionary, error));
+    }
+    return PCOW_OK;
 }
 
 pcow_status pcow_verify_sorting(const pcow_source *source, const pcow_footer *footer, size_t group,

@@ -23,15 +23,11 @@ typedef struct verifier {
 static pcow_status verify_chunk(const pcow_file *file, size_t group, size_t leaf,
                                 pcow_workspace *workspace, pcow_faults *faults, pcow_error *error) {
     faults->column = file->footer.schema.leaves[leaf].path;
-    pcow_chunk chunk = {0};
+    PCOW_SCOPED_CHUNK chunk = {0};
     pcow_chunk_expect(&file->source, &file->footer.groups[group].chunks[leaf]);
-    pcow_status status = pcow_chunk_open(&chunk, &file->source, &file->footer, group, leaf, error);
-    if (status == PCOW_OK) {
-        pcow_verify_chunk_layout(&chunk, faults);
-        status = pcow_verify_pages(&chunk, workspace, faults, error);
-    }
-    pcow_chunk_close(&chunk);
-    return pcow_faults_absorb(faults, status, error);
+    PCOW_TRY(pcow_chunk_open(&chunk, &file->source, &file->footer, group, leaf, error));
+    pcow_verify_chunk_layout(&chunk, faults);
+    return pcow_verify_pages(&chunk, workspace, faults, error);
 }
 
 static pcow_status run_task(void *context, size_t task, pcow_error *error) {
@@ -41,25 +37,20 @@ static pcow_status run_task(void *context, size_t task, pcow_error *error) {
     const size_t leaf = task % self->tasks_per_group;
     pcow_faults *faults = &self->faults[task];
     faults->page = PCOW_NO_PAGE;
-    pcow_workspace *workspace = pcow_workspace_take(&self->workspaces);
+    PCOW_BORROWED_WORKSPACE workspace = pcow_workspace_take(&self->workspaces);
     PCOW_TRY_MEMORY(workspace, error);
-    pcow_status status = PCOW_OK;
-    if (leaf < footer->schema.leaf_count) {
-        status = verify_chunk(self->file, group, leaf, workspace, faults, error);
-    } else {
-        pcow_verify_group_layout(footer, group, faults);
-        status = pcow_verify_sorting(&self->file->source, footer, group, workspace, faults, error);
-    }
-    pcow_workspace_return(&self->workspaces, workspace);
-    return status;
+    if (leaf < footer->schema.leaf_count)
+        return pcow_faults_absorb(
+            faults, verify_chunk(self->file, group, leaf, workspace, faults, error), error);
+    pcow_verify_group_layout(footer, group, faults);
+    return pcow_verify_sorting(&self->file->source, footer, group, workspace, faults, error);
 }
 
 static pcow_status report(verifier *self, const pcow_faults *faults, int32_t group,
                           pcow_error *error) {
     PCOW_TRY(pcow_buffer_status(&faults->list, error));
     PCOW_TRY(pcow_buffer_status(&faults->messages, error));
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_fault, faults->list); i++) {
-        const pcow_fault *fault = &PCOW_ITEMS(const pcow_fault, faults->list)[i];
+    PCOW_EACH (const pcow_fault, fault, faults->list) {
         pcow_error told;
         pcow_error_set(&told, fault->status, "%s",
                        (const char *)faults->messages.data + fault->message);
@@ -85,24 +76,16 @@ static pcow_status report_task(void *context, size_t task, pcow_error *error) {
     return pcow_pool_progress(self->pool, "verify", task + 1, self->task_count, error);
 }
 
-static pcow_status verify_row_count(verifier *self, pcow_error *error) {
+static pcow_status verify_file(verifier *self, pcow_error *error) {
     const pcow_footer *footer = &self->file->footer;
-    pcow_faults faults = {.page = PCOW_NO_PAGE};
+    PCOW_AUTO(pcow_faults) faults = {.page = PCOW_NO_PAGE};
     pcow_faults_compare(&faults, "the footer", "the file's num_rows",
                         pcow_thrift_int(&footer->thrift, FILE_NUM_ROWS, -1), footer->rows);
-    const pcow_status status = report(self, &faults, -1, error);
-    pcow_faults_free(&faults);
-    return status;
-}
-
-static pcow_status verify_file(verifier *self, pcow_error *error) {
-    PCOW_TRY(verify_row_count(self, error));
+    PCOW_TRY(report(self, &faults, -1, error));
     const pcow_pipeline pipeline = {
         .count = self->task_count, .context = self, .produce = run_task, .consume = report_task};
     PCOW_TRY(pcow_pool_pipeline(self->pool, &pipeline, error));
-    if (self->verdict.status != PCOW_OK && error)
-        *error = self->verdict;
-    return self->verdict.status;
+    return self->verdict.status == PCOW_OK ? PCOW_OK : pcow_error_pass(&self->verdict, error);
 }
 
 pcow_status pcow_file_verify(const pcow_file *file, const pcow_run_options *options,
@@ -113,7 +96,7 @@ pcow_status pcow_file_verify(const pcow_file *file, const pcow_run_options *opti
     self.task_count = file->footer.group_count * self.tasks_per_group;
     self.faults = calloc(PCOW_MAX(self.task_count, 1), sizeof *self.faults);
     PCOW_TRY_MEMORY(self.faults, error);
-    pcow_workspaces_init(&self.workspaces);
+    self.workspaces = PCOW_NO_WORKSPACES;
     pcow_status status = pcow_pool_new(options, &self.pool, error);
     if (status == PCOW_OK)
         status = verify_file(&self, error);
