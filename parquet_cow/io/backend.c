@@ -39,9 +39,8 @@ static pcow_status set_up(pcow_storage *storage, const pcow_storage_options *giv
     PCOW_TRY(pcow_arena_status(&storage->arena, error));
     for (size_t i = 0; i < options.own_count; i++)
         PCOW_TRY(add_own(storage, options.own ? options.own[i] : NULL, error));
-    storage->backends[storage->backend_count] = pcow_s3_backend;
-    storage->backends[storage->backend_count++].calls.context = storage;
-    return pcow_s3_session_new(&options, &storage->session, error);
+    return pcow_s3_session_new(&options, storage, &storage->backends[storage->backend_count++],
+                               error);
 }
 
 static void destroy(pcow_storage *storage) {
@@ -143,11 +142,8 @@ pcow_status pcow_check_scheme(pcow_storage *storage, const char *path, pcow_erro
 
 pcow_status pcow_for_requests(pcow_storage *storage, const char *path, size_t count,
                               pcow_task_fn task, void *context, pcow_error *error) {
-    const pcow_backend *backend = pcow_backend_of(storage, path);
-    pcow_run_options options = {sizeof options, .threads = backend->calls.requests_at_once};
-    if (count > 1 && backend->requests_at_once)
-        PCOW_TRY(backend->requests_at_once(storage, &options.threads, error));
-    options.threads = PCOW_MIN(count, options.threads);
+    const size_t most = pcow_backend_of(storage, path)->calls.requests_at_once;
+    const pcow_run_options options = {sizeof options, .threads = PCOW_MIN(count, most)};
     if (options.threads <= 1) {
         for (size_t i = 0; i < count; i++)
             PCOW_TRY(task(context, i, error));

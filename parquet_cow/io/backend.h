@@ -10,7 +10,6 @@ typedef struct pcow_backend {
     /* Optional: where our own storages do more than their calls add up to. Each stands in for the
      * function of the like name. */
     pcow_status (*check_name)(const char *path, pcow_error *error);
-    pcow_status (*requests_at_once)(pcow_storage *storage, size_t *count, pcow_error *error);
     pcow_status (*create_like)(pcow_storage *storage, const char *path, const char *like,
                                pcow_bytes data, pcow_error *error);
     pcow_status (*move_file)(pcow_storage *storage, pcow_relocation move, pcow_error *error);
@@ -72,5 +71,12 @@ pcow_identity pcow_identity_of(const char *path, uint64_t size, const char *vers
 /* `now` is NULL where nothing is. */
 pcow_status pcow_condition_judge(pcow_condition condition, const char *path,
                                  const pcow_identity *now, pcow_error *error);
+
+/* Removes a file that still has `version`, and where we may, the old version `id` that this makes
+ * of it. `id` may be NULL. */
+pcow_status pcow_remove_version(pcow_storage *storage, const char *path, const char *version,
+                                const char *id, pcow_error *error);
+
+#define PCOW_NAMES_BUCKET "this names a bucket: name an object in it"
 
 #endif

@@ -154,9 +154,8 @@ pcow_status pcow_check_target(pcow_storage *storage, const char *path, pcow_erro
         return PCOW_OK;
     const char *slash = strchr(strstr(path, "://") + 3, '/');
     if (!slash || !slash[1])
-        return pcow_in_file(
-            PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "this names a bucket: name an object in it"),
-            error, path);
+        return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, PCOW_NAMES_BUCKET), error,
+                            path);
     bool is_prefix = pcow_ends_with(path, "/");
     if (!is_prefix)
         PCOW_TRY(pcow_is_prefix(storage, path, &is_prefix, error));

@@ -58,17 +58,14 @@ static pcow_status read_metadata(const pcow_s3_reader *object, pcow_buffer *text
     for (const pcow_header *one = object->headers; one; one = one->next)
         add_label(one->name, "x-amz-meta-", pcow_bytes_of_text(one->value), text);
     /* Amazon hides even the count of the tags from those who may not read them. */
-    pcow_arena arena = {0};
-    pcow_s3_guards guards = {.arena = &arena};
-    const pcow_status status = pcow_s3_read_tags(object->storage, object->path, &guards, error);
-    const char *tags = pcow_header_get(guards.headers, "x-amz-tagging");
-    char *plain = pcow_arena_string(&arena, tags ? tags : "");
-    if (plain)
-        pcow_s3_decode(plain);
-    pcow_buffer_printf(text, "%s", plain ? plain : "");
-    text->failed |= arena.failed;
-    pcow_arena_free(&arena);
-    return status;
+    pcow_s3_client client = {.storage = object->client.storage};
+    pcow_s3_guards guards = {.client = &client};
+    const pcow_status status = pcow_s3_read_tags(&guards, object->path, error);
+    char *tags = (char *)pcow_header_get(guards.headers, "x-amz-tagging");
+    if (tags)
+        pcow_s3_decode(tags);
+    pcow_buffer_printf(text, "%s", tags ? tags : "");
+    return pcow_s3_done(&client, status);
 }
 
 pcow_status pcow_read_labels(const pcow_source *source, pcow_buffer *text, pcow_error *error) {

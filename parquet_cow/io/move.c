@@ -28,24 +28,28 @@ pcow_status pcow_check_original(pcow_storage *storage, const char *path, pcow_id
                           error);
 }
 
+pcow_status pcow_remove_version(pcow_storage *storage, const char *path, const char *version,
+                                const char *id, pcow_error *error) {
+    pcow_error heard;
+    /* The name goes first, or the version below would become current. */
+    PCOW_TRY(PCOW_ASK(pcow_backend_of(storage, path), remove, path, path, version));
+    if (id && *id)
+        (void)pcow_purge(storage, PCOW_LIST_OLD_VERSIONS, &(pcow_entry){path, .id = id}, 1, NULL);
+    return PCOW_OK;
+}
+
 pcow_status pcow_remove_if(pcow_storage *storage, const char *path, pcow_condition condition,
                            pcow_error *error) {
-    const pcow_backend *backend = pcow_backend_of(storage, path);
-    pcow_error heard;
     /* A disk's lock is never lost, and its holder has looked. */
     if (pcow_is_local(path))
-        return PCOW_ASK(backend, remove, path, path, NULL);
+        return pcow_remove_version(NULL, path, NULL, NULL, error);
     pcow_found now;
     PCOW_TRY(pcow_stat(storage, path, &now, error));
     if (!now.exists)
         return pcow_lease_confirm(condition.lease, error);
     PCOW_TRY(pcow_condition_judge(condition, path, &now.identity, error));
-    /* The name goes first, or the version below would become current. */
-    PCOW_TRY(PCOW_ASK(backend, remove, path, path, now.version));
-    if (!condition.original && now.id[0])
-        (void)pcow_purge(storage, PCOW_LIST_OLD_VERSIONS, &(pcow_entry){path, .id = now.id}, 1,
-                         NULL);
-    return PCOW_OK;
+    return pcow_remove_version(storage, path, now.version, condition.original ? NULL : now.id,
+                               error);
 }
 
 static pcow_status fill(pcow_writing *copy, pcow_buffer *bytes, pcow_error *error) {

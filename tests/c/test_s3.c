@@ -3,7 +3,7 @@
 
 #include "io/cache.h"
 #include "io/s3/sign.h"
-#include "io/s3/writer.h"
+#include "io/s3/upload.h"
 #include "support/check.h"
 
 #define MIB ((uint64_t)1 << 20)

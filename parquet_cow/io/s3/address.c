@@ -25,15 +25,6 @@ pcow_status pcow_s3_split(const char *path, pcow_s3_name *name, pcow_error *erro
     return PCOW_OK;
 }
 
-pcow_status pcow_s3_check_key(const char *path, pcow_error *error) {
-    pcow_s3_name name;
-    pcow_status status = pcow_s3_split(path, &name, error);
-    if (status == PCOW_OK && !*name.key)
-        status =
-            PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "this names a bucket: name an object in it");
-    return pcow_in_file(status, error, path);
-}
-
 const char *pcow_s3_encode(pcow_arena *arena, const char *text, const char *kept) {
     static const char DIGITS[] = "0123456789ABCDEF";
     char *encoded = PCOW_NEW(arena, char, 3 * strlen(text) + 1);

@@ -2,7 +2,7 @@
 #ifndef PCOW_IO_S3_ADDRESS_H
 #define PCOW_IO_S3_ADDRESS_H
 
-#include "io/s3/settings.h"
+#include "io/s3/session.h"
 
 #define PCOW_S3_SCHEME "s3://"
 
@@ -13,9 +13,6 @@ typedef struct pcow_s3_name {
 } pcow_s3_name;
 
 pcow_status pcow_s3_split(const char *path, pcow_s3_name *name, pcow_error *error);
-
-/* Fails unless `path` names an object: a request on a bare bucket would act on the bucket. */
-pcow_status pcow_s3_check_key(const char *path, pcow_error *error);
 
 /* Percent-encodes all but what RFC 3986 leaves unreserved, and the characters in `kept`. Gives ""
  * when memory has run out, which the arena remembers. */

@@ -14,10 +14,11 @@ pcow_status pcow_s3_find_uploads(pcow_storage *storage, const char *folder, pcow
 
 /* The new object takes the properties of its source, or else of the object `like`, if that is in
  * the same bucket. `file` is that of a pcow_writing. */
-pcow_status pcow_s3_staged_new(void *storage, const pcow_new_file *file, pcow_sink *sink,
-                               pcow_error *error);
-pcow_status pcow_s3_staged_publish(void *writing, pcow_error *error);
-void pcow_s3_staged_free(void *writing);
+pcow_status pcow_s3_create(void *storage, const pcow_new_file *file, pcow_sink *sink,
+                           pcow_error *error);
+pcow_status pcow_s3_announce(void *writing, pcow_error *error);
+pcow_status pcow_s3_complete(void *writing, pcow_error *error);
+void pcow_s3_close(void *writing);
 
 /* In the place of an `original`, the copy takes its storage class and its lock. */
 pcow_status pcow_s3_move(pcow_storage *storage, pcow_relocation order, pcow_error *error);
@@ -28,8 +29,6 @@ pcow_status pcow_s3_settle_move(pcow_storage *storage, const char *from, const c
                                 pcow_error *error);
 
 pcow_status pcow_s3_lease_try(void *storage, const char *path, void **lease, pcow_error *error);
-
-/* Asks the server. */
 pcow_status pcow_s3_lease_confirm(void *held, pcow_error *error);
 void pcow_s3_lease_release(void *held);
 

@@ -18,67 +18,58 @@ static const question HOLD = {
 static const question RETENTION = {
     "retention=", NULL, "read its retention, which an edit must keep (s3:GetObjectRetention)"};
 
-static bool means_none(const pcow_s3_reply *reply) {
+static bool means_none(const pcow_s3_request *request) {
     static const char *const CODES[] = {"NotImplemented",
                                         "InvalidRequest",
                                         "NoSuchTagSet",
                                         "NoSuchObjectLockConfiguration",
                                         "AccessControlListNotSupported",
                                         "ObjectLockConfigurationNotFoundError",
-                                        "InvalidArgument"};
-    for (size_t i = 0; i < PCOW_COUNT_OF(CODES); i++)
-        if (strcmp(reply->code, CODES[i]) == 0)
-            return true;
-    return reply->http.status == 501 || reply->http.status == 405;
+                                        "InvalidArgument",
+                                        NULL};
+    return pcow_s3_has_code(request, CODES) || request->reply.status == 501 ||
+           request->reply.status == 405;
 }
 
-/* Begins an upload with `header` and aborts it, so that no object appears. */
-static bool refuses_upload(pcow_storage *storage, const char *path, pcow_header header,
-                           pcow_s3_reply *reply) {
-    pcow_s3_upload trial = {.storage = storage, .target = {.path = path, .properties = &header}};
-    const pcow_status status = pcow_s3_upload_begin(&trial, reply, NULL);
+/* Begins an upload with a header and aborts it, so that no object appears. */
+static bool refuses_upload(pcow_s3_client *client, const char *name, const char *value,
+                           pcow_s3_request *request) {
+    pcow_s3_upload trial = {
+        client, .target = {request->path, .properties = &(pcow_header){name, value, NULL}}};
+    const pcow_status status = pcow_s3_upload_begin(&trial, request, NULL);
     pcow_s3_upload_end(&trial);
     return status == PCOW_IO_ERROR;
 }
 
 /* For those who may not ask: a bucket that has no ACLs or no locks says so when it is sent one.
  * MinIO has no grants at all, and unlike Amazon counts an object's tags for every reader. */
-static bool shows_none(pcow_storage *storage, const char *path, const question *q,
-                       pcow_s3_reply *reply) {
-    const char *server = pcow_header_get(reply->http.headers, "server");
+static bool shows_none(pcow_s3_client *client, const question *q, pcow_s3_request *request) {
+    const char *server = pcow_header_get(request->reply.headers, "server");
     const bool is_minio = server && pcow_starts_with(server, "MinIO");
     pcow_s3_object object;
     if (q == &TAGS)
-        return is_minio &&
-               pcow_s3_head_reply(storage, path, NULL, &object, reply, NULL) == PCOW_OK &&
-               object.exists && !pcow_header_get(reply->http.headers, "x-amz-tagging-count");
+        return is_minio && pcow_s3_head(client, request->path, NULL, &object, NULL) == PCOW_OK &&
+               object.exists && !pcow_header_get(object.headers, "x-amz-tagging-count");
     if (q == &GRANTS)
-        return is_minio ||
-               (refuses_upload(storage, path, (pcow_header){"x-amz-acl", "bucket-owner-read", NULL},
-                               reply) &&
-                strcmp(reply->code, "AccessControlListNotSupported") == 0);
-    if (!refuses_upload(storage, path, (pcow_header){"x-amz-object-lock-legal-hold", "ON", NULL},
-                        reply))
+        return is_minio || (refuses_upload(client, "x-amz-acl", "bucket-owner-read", request) &&
+                            strcmp(request->code, "AccessControlListNotSupported") == 0);
+    if (!refuses_upload(client, "x-amz-object-lock-legal-hold", "ON", request))
         return false;
-    const char *message = pcow_xml_text(reply->xml, "Message");
+    const char *message = pcow_xml_text(request->xml, "Message");
     return message && pcow_starts_with(message, "Bucket is missing Object");
 }
 
-/* `reply->xml` is NULL where there is nothing of the kind. Free the reply after a failure too. */
-static pcow_status ask(pcow_storage *storage, const char *path, const question *q,
-                       pcow_s3_reply *reply, pcow_error *error) {
-    const pcow_s3_request request = {.purpose = q->purpose,
-                                     .method = "GET",
-                                     .path = path,
-                                     .query = q->query,
-                                     .result = q->result};
-    const pcow_status status = pcow_s3_send(storage, &request, reply, error);
+/* `request->xml` is NULL where there is nothing of the kind. */
+static pcow_status ask(pcow_s3_client *client, const char *path, const question *q,
+                       pcow_s3_request *request, pcow_error *error) {
+    *request = (pcow_s3_request){q->purpose, "GET", path, q->query, .result = q->result};
+    const pcow_status status = pcow_s3_send(client, request, error);
     if (status != PCOW_IO_ERROR)
         return status;
-    const bool is_missing = pcow_s3_is_missing(reply);
+    const bool is_missing = pcow_s3_is_missing(request);
     const bool has_none =
-        reply->http.status == 403 ? shows_none(storage, path, q, reply) : means_none(reply);
-    reply->xml = NULL;
+        request->reply.status == 403 ? shows_none(client, q, request) : means_none(request);
+    request->xml = NULL;
     if (has_none)
         return PCOW_OK;
     return is_missing ? pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, PCOW_S3_CHANGED), error, path)
@@ -97,16 +88,17 @@ static void extend(pcow_s3_guards *guards, const char *name, const char *separat
                    const char *item) {
     const char *old = pcow_header_get(guards->headers, name);
     if (item)
-        pcow_header_set(guards->arena, &guards->headers, name,
-                        old ? pcow_arena_printf(guards->arena, "%s%s%s", old, separator, item)
-                            : item);
+        pcow_header_set(
+            &guards->client->arena, &guards->headers, name,
+            old ? pcow_arena_printf(&guards->client->arena, "%s%s%s", old, separator, item) : item);
 }
 
-static pcow_status add_tags(const pcow_xml *tagging, const char *path, pcow_s3_guards *guards,
-                            pcow_error *error) {
-    pcow_arena *arena = guards->arena;
+pcow_status pcow_s3_read_tags(pcow_s3_guards *guards, const char *path, pcow_error *error) {
+    pcow_s3_request request;
+    PCOW_TRY(ask(guards->client, path, &TAGS, &request, error));
+    pcow_arena *arena = &guards->client->arena;
     size_t count = 0;
-    for (const pcow_xml *tag = first_in(tagging, "TagSet"); tag; tag = tag->next) {
+    for (const pcow_xml *tag = first_in(request.xml, "TagSet"); tag; tag = tag->next) {
         const char *key = pcow_xml_text(tag, "Key"), *value = pcow_xml_text(tag, "Value");
         if (!key || ++count > MOST_ITEMS)
             return pcow_s3_bad_reply(path, "tags that an object can have", error);
@@ -116,16 +108,6 @@ static pcow_status add_tags(const pcow_xml *tagging, const char *path, pcow_s3_g
         guards->has_tags = true;
     }
     return pcow_arena_status(arena, error);
-}
-
-pcow_status pcow_s3_read_tags(pcow_storage *storage, const char *path, pcow_s3_guards *guards,
-                              pcow_error *error) {
-    pcow_s3_reply reply = {0};
-    pcow_status status = ask(storage, path, &TAGS, &reply, error);
-    if (status == PCOW_OK)
-        status = add_tags(reply.xml, path, guards, error);
-    pcow_s3_reply_free(&reply);
-    return status;
 }
 
 /* False for one that no header can spell. */
@@ -143,7 +125,7 @@ static bool add_grant(const pcow_xml *grant, pcow_s3_guards *guards) {
                 strpbrk(name, "\",\r\n"))
                 continue;
             extend(guards, RIGHTS[i][1], ", ",
-                   pcow_arena_printf(guards->arena, "%s=\"%s\"", GRANTEES[j][1], name));
+                   pcow_arena_printf(&guards->client->arena, "%s=\"%s\"", GRANTEES[j][1], name));
             return guards->has_grants = true;
         }
     return pcow_xml_says(grant, "Permission", "WRITE"); /* which means nothing on an object */
@@ -163,12 +145,13 @@ static bool is_private(const pcow_xml *policy) {
                       !(group && *group) && strcmp(id ? id : "", owner_in(policy)) == 0);
 }
 
-static pcow_status add_grants(const pcow_xml *policy, const char *path, pcow_s3_guards *guards,
-                              pcow_error *error) {
+pcow_status pcow_s3_read_grants(pcow_s3_guards *guards, const char *path, pcow_error *error) {
+    pcow_s3_request request;
+    PCOW_TRY(ask(guards->client, path, &GRANTS, &request, error));
+    const pcow_xml *policy = request.xml;
     if (is_private(policy)) {
-        if (*owner_in(policy))
-            guards->sole_owner = pcow_arena_string(guards->arena, owner_in(policy));
-        return pcow_arena_status(guards->arena, error);
+        guards->sole_owner = *owner_in(policy) ? owner_in(policy) : NULL;
+        return PCOW_OK;
     }
     size_t count = 0;
     for (const pcow_xml *grant = first_in(policy, "AccessControlList"); grant; grant = grant->next)
@@ -176,17 +159,7 @@ static pcow_status add_grants(const pcow_xml *policy, const char *path, pcow_s3_
             return pcow_in_file(
                 PCOW_FAIL(error, PCOW_UNSUPPORTED, "its ACL has a grant that cannot be kept"),
                 error, path);
-    return pcow_arena_status(guards->arena, error);
-}
-
-pcow_status pcow_s3_read_grants(pcow_storage *storage, const char *path, pcow_s3_guards *guards,
-                                pcow_error *error) {
-    pcow_s3_reply reply = {0};
-    pcow_status status = ask(storage, path, &GRANTS, &reply, error);
-    if (status == PCOW_OK)
-        status = add_grants(reply.xml, path, guards, error);
-    pcow_s3_reply_free(&reply);
-    return status;
+    return pcow_arena_status(&guards->client->arena, error);
 }
 
 void pcow_s3_mark_guards(pcow_s3_guards *guards) {
@@ -196,61 +169,46 @@ void pcow_s3_mark_guards(pcow_s3_guards *guards) {
         extend(guards, PCOW_S3_CARRIES, " ", "grants");
 }
 
-pcow_status pcow_s3_keep_owner(pcow_storage *storage, const char *path,
-                               const pcow_s3_guards *guards, pcow_error *error) {
+pcow_status pcow_s3_keep_owner(const pcow_s3_guards *guards, const char *path, pcow_error *error) {
     if (!guards->sole_owner)
         return PCOW_OK;
-    pcow_s3_guards now = {.arena = guards->arena};
-    PCOW_TRY(pcow_s3_read_grants(storage, path, &now, error));
+    pcow_s3_guards now = {.client = guards->client};
+    PCOW_TRY(pcow_s3_read_grants(&now, path, error));
     if (!now.sole_owner || strcmp(now.sole_owner, guards->sole_owner) == 0)
         return PCOW_OK;
-    const pcow_header both = {"x-amz-grant-full-control",
-                              pcow_arena_printf(guards->arena, "id=\"%s\", id=\"%s\"",
-                                                guards->sole_owner, now.sole_owner),
-                              NULL};
-    PCOW_TRY(pcow_arena_status(guards->arena, error));
-    const pcow_s3_request request = {.purpose = "let its owner's account read it (s3:PutObjectAcl)",
-                                     .method = "PUT",
-                                     .path = path,
-                                     .query = GRANTS.query,
-                                     .headers = &both};
-    pcow_s3_reply reply = {0};
-    const pcow_status status = pcow_s3_send(storage, &request, &reply, error);
-    pcow_s3_reply_free(&reply);
-    return status;
+    pcow_header both = {.name = "x-amz-grant-full-control"};
+    both.value = pcow_arena_printf(&guards->client->arena, "id=\"%s\", id=\"%s\"",
+                                   guards->sole_owner, now.sole_owner);
+    pcow_s3_request request = {"let its owner's account read it (s3:PutObjectAcl)", "PUT", path,
+                               GRANTS.query, .headers = &both};
+    return pcow_s3_send(guards->client, &request, error);
 }
 
 /* Only a version can be locked. */
-pcow_status pcow_s3_check_lock_is_seen(pcow_storage *storage, const char *path,
+pcow_status pcow_s3_check_lock_is_seen(pcow_s3_client *client, const char *path,
                                        const pcow_header *reply, pcow_error *error) {
     if (!pcow_header_get(reply, "x-amz-version-id"))
         return PCOW_OK;
-    pcow_s3_reply answer = {.code = ""};
-    pcow_status status = PCOW_OK;
+    pcow_s3_request request = {.code = ""};
     if (!pcow_header_get(reply, "x-amz-object-lock-legal-hold"))
-        status = ask(storage, path, &HOLD, &answer, error);
-    const bool bucket_has_no_locks = strcmp(answer.code, "InvalidRequest") == 0;
-    if (status == PCOW_OK && !bucket_has_no_locks &&
-        !pcow_header_get(reply, "x-amz-object-lock-mode"))
-        status = ask(storage, path, &RETENTION, &answer, error);
-    pcow_s3_reply_free(&answer);
-    return status;
+        PCOW_TRY(ask(client, path, &HOLD, &request, error));
+    const bool bucket_has_no_locks = strcmp(request.code, "InvalidRequest") == 0;
+    if (bucket_has_no_locks || pcow_header_get(reply, "x-amz-object-lock-mode"))
+        return PCOW_OK;
+    return ask(client, path, &RETENTION, &request, error);
 }
 
 /* An upload that is begun and aborted tries the permissions, and locks nothing. */
-pcow_status pcow_s3_check_lock_is_kept(pcow_storage *storage, const char *path,
+pcow_status pcow_s3_check_lock_is_kept(pcow_s3_client *client, const char *path,
                                        const pcow_header *reply, pcow_error *error) {
-    PCOW_TRY(pcow_s3_check_lock_is_seen(storage, path, reply, error));
-    pcow_s3_upload trial = {.storage = storage, .target = {.path = path}};
+    PCOW_TRY(pcow_s3_check_lock_is_seen(client, path, reply, error));
     pcow_header *lock = NULL;
-    pcow_s3_keep_properties(reply, PCOW_KEEP_LOCK, &trial.arena, &lock);
-    const bool is_locked = lock;
-    pcow_s3_keep_properties(reply, PCOW_KEEP_ENCRYPTION, &trial.arena, &lock);
-    trial.target.properties = lock;
-    pcow_status status = pcow_arena_status(&trial.arena, error);
-    if (status == PCOW_OK && is_locked)
-        status = pcow_error_append(pcow_s3_upload_send(&trial, error), error,
-                                   "; an edit must keep its retention and legal hold");
+    pcow_s3_keep_properties(reply, PCOW_KEEP_LOCK, &client->arena, &lock);
+    if (!lock)
+        return pcow_arena_status(&client->arena, error);
+    pcow_s3_keep_properties(reply, PCOW_KEEP_ENCRYPTION, &client->arena, &lock);
+    pcow_s3_upload trial = {client, .target = {path, .properties = lock}};
+    const pcow_status status = pcow_s3_upload_send(&trial, error);
     pcow_s3_upload_end(&trial);
-    return status;
+    return pcow_error_append(status, error, "; an edit must keep its retention and legal hold");
 }

@@ -5,8 +5,8 @@ void pcow_header_set(pcow_arena *arena, pcow_header **headers, const char *name,
     if (!value)
         return;
     pcow_header *added = PCOW_NEW(arena, pcow_header, 1);
-    char *lower = pcow_arena_text(arena, pcow_bytes_of_text(name));
-    value = pcow_arena_text(arena, pcow_bytes_of_text(value));
+    char *lower = pcow_arena_string(arena, name);
+    value = pcow_arena_string(arena, value);
     if (!added || !lower || !value)
         return;
     for (char *at = lower; *at; at++)
@@ -29,4 +29,9 @@ const char *pcow_header_get(const pcow_header *headers, const char *name) {
         if (strcmp(headers->name, name) == 0)
             return headers->value;
     return NULL;
+}
+
+bool pcow_header_says(const pcow_header *headers, const char *name, const char *value) {
+    const char *found = pcow_header_get(headers, name);
+    return found && strcmp(found, value) == 0;
 }

@@ -19,5 +19,6 @@ void pcow_header_set_all(pcow_arena *arena, pcow_header **headers, const pcow_he
 
 /* NULL when there is none. */
 const char *pcow_header_get(const pcow_header *headers, const char *name);
+bool pcow_header_says(const pcow_header *headers, const char *name, const char *value);
 
 #endif

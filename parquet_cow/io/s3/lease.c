@@ -5,6 +5,7 @@
 #include "io/s3/calls.h"
 
 #include <inttypes.h>
+#include <locale.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -42,11 +43,12 @@ static pcow_status begin_term(pcow_s3_lease *lease, pcow_error *error) {
     PCOW_TRY(pcow_token_new(&content, error));
     pcow_header version = {VERSION_HEADER, VERSION_TEXT, NULL};
     const pcow_header term = {TERM_HEADER, TERM_TEXT, &version};
-    const pcow_s3_target target = {
-        .path = lease->path, .expected = &lease->etag, .properties = &term};
+    pcow_s3_target target = {lease->path, lease->etag.text, .properties = &term};
+    pcow_s3_client client = {.storage = lease->storage};
     const time_t began = now();
-    PCOW_TRY(pcow_s3_put(lease->storage, &target, pcow_bytes_of_text(content.text), &lease->etag,
-                         error));
+    PCOW_TRY(pcow_s3_done(&client,
+                          pcow_s3_put(&client, &target, pcow_bytes_of_text(content.text), error)));
+    lease->etag = target.written;
     lease->term_began = began;
     return PCOW_OK;
 }
@@ -59,9 +61,10 @@ static bool is_held(pcow_s3_lease *lease) {
 /* The conditions on our writes do not suffice: some servers ignore them once the object is gone. */
 static pcow_status confirm(pcow_s3_lease *lease, pcow_error *error) {
     if (is_held(lease)) {
+        pcow_s3_client client = {.storage = lease->storage};
         pcow_s3_object found;
-        PCOW_TRY(pcow_s3_head(lease->storage, lease->path, &found, error));
-        lease->is_lost = !pcow_etag_equal(&found.etag, &lease->etag);
+        PCOW_TRY(pcow_s3_done(&client, pcow_s3_head(&client, lease->path, NULL, &found, error)));
+        lease->is_lost = strcmp(found.etag.text, lease->etag.text) != 0;
     }
     if (is_held(lease))
         return PCOW_OK;
@@ -108,31 +111,41 @@ static bool start_keeper(pcow_s3_lease *lease) {
 
 static void give_up(pcow_s3_lease *lease) {
     if (is_held(lease))
-        (void)pcow_s3_remove(lease->storage, lease->path, &lease->etag, NULL);
+        (void)pcow_s3_remove(lease->storage, lease->path, lease->etag.text, NULL);
     pthread_cond_destroy(&lease->released);
     pthread_mutex_destroy(&lease->lock);
     free(lease);
 }
 
-/* PCOW_CONFLICT while it is another's. */
-static pcow_status acquire(pcow_s3_lease *lease, pcow_error *error) {
-    pcow_s3_reply reply = {0};
+static bool read_date(const char *text, time_t *moment) {
+    const locale_t english = text ? newlocale(LC_ALL_MASK, "C", (locale_t)0) : (locale_t)0;
+    if (!english)
+        return false;
+    struct tm fields = {0};
+    const bool is_date = strptime_l(text, "%a, %d %b %Y %H:%M:%S", &fields, english) != NULL;
+    freelocale(english);
+    *moment = timegm(&fields);
+    return is_date;
+}
+
+/* PCOW_CONFLICT while it is another's, or the server does not tell its age. */
+static pcow_status acquire(pcow_s3_lease *lease, pcow_s3_client *client, pcow_error *error) {
     pcow_s3_object found;
     uint64_t term, version;
-    const pcow_status status =
-        pcow_s3_head_reply(lease->storage, lease->path, NULL, &found, &reply, error);
-    if (!pcow_s3_number(pcow_header_get(reply.http.headers, TERM_HEADER), &term))
+    PCOW_TRY(pcow_s3_head(client, lease->path, NULL, &found, error));
+    if (!pcow_s3_number(pcow_header_get(found.headers, TERM_HEADER), &term))
         term = TERM_SECONDS;
-    if (!pcow_s3_number(pcow_header_get(reply.http.headers, VERSION_HEADER), &version))
-        version = VERSION;
-    pcow_s3_reply_free(&reply);
-    PCOW_TRY(status);
-    if (version > VERSION)
+    if (pcow_s3_number(pcow_header_get(found.headers, VERSION_HEADER), &version) &&
+        version > VERSION)
         return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED,
                                       "the lock has version %" PRIu64 ": use a newer parquet_cow",
                                       version),
                             error, lease->path);
-    if (found.exists && (found.age < 0 || (uint64_t)found.age <= term))
+    time_t date, written;
+    const bool has_run_out = read_date(pcow_header_get(found.headers, "date"), &date) &&
+                             read_date(pcow_header_get(found.headers, "last-modified"), &written) &&
+                             date > written && (uint64_t)(date - written) > term;
+    if (found.exists && !has_run_out)
         return PCOW_CONFLICT;
     lease->etag = found.etag;
     return begin_term(lease, error);
@@ -144,7 +157,8 @@ pcow_status pcow_s3_lease_try(void *storage, const char *path, void **lease, pco
         return PCOW_OUT_OF_MEMORY(error);
     made->storage = storage;
     memcpy(made->path, path, strlen(path) + 1);
-    const pcow_status status = acquire(made, error);
+    pcow_s3_client client = {.storage = storage};
+    const pcow_status status = pcow_s3_done(&client, acquire(made, &client, error));
     if (status != PCOW_OK) {
         free(made);
         return status == PCOW_CONFLICT ? PCOW_OK : status;

@@ -37,15 +37,15 @@ typedef struct lister {
     const kind *kind;
     const char *bucket; /* s3://bucket/ */
     const char *prefix; /* of the keys */
-    pcow_arena *arena;
     pcow_object_fn on_object;
     void *listener;
     size_t count;
+    pcow_arena arena; /* outlasts the pages */
 } lister;
 
 /* `previous` is the page before, or NULL. */
-static const char *query_after(const lister *l, const pcow_xml *previous) {
-    pcow_arena *arena = l->arena;
+static const char *query_after(lister *l, const pcow_xml *previous) {
+    pcow_arena *arena = &l->arena;
     pcow_header *sorted = NULL;
     pcow_header_set(arena, &sorted, l->kind->selector,
                     l->query->what == PCOW_LIST_FILES ? "2" : "");
@@ -82,9 +82,9 @@ static pcow_status add_entry(lister *l, const pcow_xml *item, bool is_encoded, p
         return pcow_s3_bad_reply(place, "a key below the prefix", error);
 
     pcow_etag etag = {""};
-    pcow_object object = {sizeof object, pcow_arena_printf(l->arena, "%s%s", l->bucket, key),
+    pcow_object object = {sizeof object, pcow_arena_printf(&l->arena, "%s%s", l->bucket, key),
                           .etag = etag.text, .is_latest = pcow_xml_says(item, "IsLatest", "true")};
-    PCOW_TRY(pcow_arena_status(l->arena, error));
+    PCOW_TRY(pcow_arena_status(&l->arena, error));
     if (*l->kind->id && !is_folder) {
         object.version_id = pcow_xml_text(item, l->kind->id);
         if (!object.version_id || !*object.version_id)
@@ -101,48 +101,48 @@ static pcow_status add_entry(lister *l, const pcow_xml *item, bool is_encoded, p
     return object.is_latest && !is_marker ? PCOW_OK : l->on_object(l->listener, &object, error);
 }
 
-static pcow_status read_pages(pcow_storage *storage, lister *l, pcow_s3_reply *reply,
-                              pcow_error *error) {
-    pcow_s3_request request = {.purpose = "list",
-                               .method = "GET",
-                               .path = l->bucket,
-                               .query = "",
-                               .result = l->kind->result};
-    for (;;) {
-        const char *query = query_after(l, reply->xml);
-        PCOW_TRY(pcow_arena_status(l->arena, error));
-        if (strcmp(query, request.query) == 0)
-            return pcow_s3_bad_reply(l->query->prefix, "the place of the next page", error);
-        request.query = query;
-        PCOW_TRY(pcow_s3_send(storage, &request, reply, error));
-        const bool is_encoded = pcow_xml_says(reply->xml, "EncodingType", "url");
-        for (const pcow_xml *item = reply->xml->first_child; item; item = item->next)
-            PCOW_TRY(add_entry(l, item, is_encoded, error));
-        if (!pcow_xml_says(reply->xml, "IsTruncated", "true") ||
-            (l->query->enough && l->count >= l->query->enough))
-            return PCOW_OK;
-        if (!pcow_xml_text(reply->xml, l->kind->next[0]) &&
-            !pcow_xml_text(reply->xml, l->kind->next[1]))
-            return pcow_s3_bad_reply(l->query->prefix, "the place of the next page", error);
+/* Sets `query` to that of the next page, or to NULL. */
+static pcow_status read_page(lister *l, pcow_s3_client *client, const char **query,
+                             pcow_error *error) {
+    pcow_s3_request request = {
+        "list", "GET", l->bucket, *query, .result = l->kind->result, .is_listing = true};
+    *query = NULL;
+    const pcow_status status = pcow_s3_send(client, &request, error);
+    if (l->query->is_denied && strcmp(request.code, "AccessDenied") == 0) {
+        *l->query->is_denied = true;
+        return PCOW_OK;
     }
+    PCOW_TRY(status);
+    const pcow_xml *page = request.xml;
+    const bool is_encoded = pcow_xml_says(page, "EncodingType", "url");
+    for (const pcow_xml *item = page->first_child; item; item = item->next)
+        PCOW_TRY(add_entry(l, item, is_encoded, error));
+    if (!pcow_xml_says(page, "IsTruncated", "true") ||
+        (l->query->enough && l->count >= l->query->enough))
+        return PCOW_OK;
+    *query = query_after(l, page);
+    PCOW_TRY(pcow_arena_status(&l->arena, error));
+    const bool has_marker =
+        pcow_xml_text(page, l->kind->next[0]) || pcow_xml_text(page, l->kind->next[1]);
+    if (!has_marker || strcmp(*query, request.query) == 0)
+        return pcow_s3_bad_reply(l->query->prefix, "the place of the next page", error);
+    return PCOW_OK;
 }
 
 pcow_status pcow_s3_list(void *storage, const pcow_query *query, pcow_object_fn on_object,
                          void *listener, pcow_error *error) {
     pcow_s3_name name;
     PCOW_TRY(pcow_s3_split(query->prefix, &name, error));
-    pcow_arena arena = {0};
-    const char *bucket = pcow_arena_printf(&arena, PCOW_S3_SCHEME "%.*s/", (int)name.bucket.size,
-                                           (const char *)name.bucket.data);
-    lister l = {query, &KINDS[query->what], bucket, name.key, &arena, on_object, listener, 0};
-    pcow_s3_reply reply = {.code = ""};
-    pcow_status status = read_pages(storage, &l, &reply, error);
-    if (query->is_denied && strcmp(reply.code, "AccessDenied") == 0) {
-        status = PCOW_OK;
-        *query->is_denied = true;
+    lister l = {query, &KINDS[query->what], NULL, name.key, on_object, .listener = listener};
+    l.bucket = pcow_arena_printf(&l.arena, PCOW_S3_SCHEME "%.*s/", (int)name.bucket.size,
+                                 (const char *)name.bucket.data);
+    const char *next = query_after(&l, NULL);
+    pcow_status status = pcow_arena_status(&l.arena, error);
+    while (status == PCOW_OK && next) {
+        pcow_s3_client client = {.storage = storage};
+        status = pcow_s3_done(&client, read_page(&l, &client, &next, error));
     }
-    pcow_s3_reply_free(&reply);
-    pcow_arena_free(&arena);
+    pcow_arena_free(&l.arena);
     return status;
 }
 

@@ -33,11 +33,6 @@ static const char *kept_metadata(const pcow_header *header, unsigned kept, pcow_
     return pcow_label_describes_bytes(name) ? NULL : header->value;
 }
 
-static bool says(const pcow_header *headers, const char *name, const char *value) {
-    const char *found = pcow_header_get(headers, name);
-    return found && strcmp(found, value) == 0;
-}
-
 /* 0 if the reply states none. */
 static int event_hold_for(const pcow_header *reply, const char *name) {
     uint64_t count;
@@ -48,8 +43,8 @@ static int event_hold_for(const pcow_header *reply, const char *name) {
  * off would need a permission. */
 static bool is_in_force(const pcow_header *reply, const char *name) {
     if (strcmp(name, LOCK "legal-hold") == 0)
-        return says(reply, name, "ON");
-    const bool awaits_event = says(reply, LOCK "event-hold", "ON");
+        return pcow_header_says(reply, name, "ON");
+    const bool awaits_event = pcow_header_says(reply, LOCK "event-hold", "ON");
     if (pcow_starts_with(name, LOCK "event-hold"))
         return awaits_event;
     const char *until = pcow_header_get(reply, LOCK "retain-until-date");

@@ -14,6 +14,7 @@
 #include "io/s3/headers.h"
 
 #define PCOW_S3_ENCRYPTION "x-amz-server-side-encryption" /* and how its companions start */
+#define PCOW_S3_KMS_KEY PCOW_S3_ENCRYPTION "-aws-kms-key-id"
 
 /* On a copy that may yet be moved: which of "tags" and "grants" the move has to ask for. */
 #define PCOW_S3_CARRIES "x-amz-meta-pcow-carries"

@@ -21,15 +21,14 @@ typedef struct fetching {
 
 /* The ETag and the range are checked here too, for servers that ignore what was asked. */
 static pcow_status check_piece(const pcow_s3_reader *reader, pcow_byte_span span, const char *range,
-                               const pcow_http_reply *reply, pcow_error *error) {
-    pcow_etag etag;
-    PCOW_TRY(pcow_etag_read(pcow_header_get(reply->headers, "etag"), reader->path, &etag, error));
-    if (!pcow_etag_equal(&etag, &reader->etag))
+                               const pcow_etag *etag, const pcow_http_reply *reply,
+                               pcow_error *error) {
+    if (strcmp(etag->text, reader->etag.text) != 0)
         return PCOW_FAIL(error, PCOW_CONFLICT, PCOW_S3_CHANGED);
     char expected[96];
     (void)snprintf(expected, sizeof expected, "bytes %s/%" PRIu64, range, reader->size);
     const char *given = pcow_header_get(reply->headers, "content-range");
-    if (reply->received != span.size ||
+    if (reply->body.size != span.size ||
         (given ? strcmp(given, expected) != 0 : span.size != reader->size))
         return pcow_s3_bad_reply(reader->path, "the range that was asked for", error);
     return PCOW_OK;
@@ -47,22 +46,19 @@ static pcow_status fetch_piece(void *context, size_t index, pcow_error *error) {
     (void)snprintf(range, sizeof range, "bytes=%" PRIu64 "-%" PRIu64, p->span.offset,
                    p->span.offset + p->span.size - 1);
     pcow_header ranged = {"range", range, NULL};
-    const pcow_header pinned = {"if-match", f->reader->etag.text, &ranged};
-    const pcow_s3_request request = {.purpose = "read",
-                                     .method = "GET",
-                                     .path = f->reader->path,
-                                     .headers = &pinned,
-                                     .into = p->into,
-                                     .room = p->span.size};
-    pcow_s3_reply reply = {0};
-    pcow_status status = pcow_s3_send(f->reader->storage, &request, &reply, error);
+    pcow_header pinned = {"if-match", f->reader->etag.text, &ranged};
+    pcow_s3_client client = {.storage = f->reader->client.storage};
+    pcow_s3_request request = {
+        "read", "GET", f->reader->path, .headers = &pinned, .into = p->into, .room = p->span.size};
+    pcow_etag etag;
+    pcow_status status = pcow_s3_send_for_etag(&client, &request, &etag, error);
     /* A range beyond the end: the object has been replaced by a shorter one. */
-    if (reply.http.status == 416)
+    if (request.reply.status == 416)
         status = PCOW_FAIL(error, PCOW_CONFLICT, "the object shrank while it was being read");
     if (status == PCOW_OK)
-        status = check_piece(f->reader, p->span, range + strlen("bytes="), &reply.http, error);
-    pcow_s3_reply_free(&reply);
-    return pcow_in_file(status, error, f->reader->path);
+        status =
+            check_piece(f->reader, p->span, range + strlen("bytes="), &etag, &request.reply, error);
+    return pcow_s3_done(&client, pcow_in_file(status, error, f->reader->path));
 }
 
 static pcow_status fetch(void *context, const pcow_byte_span *spans, uint8_t *const *into,
@@ -76,7 +72,7 @@ static pcow_status fetch(void *context, const pcow_byte_span *spans, uint8_t *co
         }
     pcow_status status = pcow_buffer_status(&f.pieces, error);
     if (status == PCOW_OK)
-        status = pcow_for_requests(f.reader->storage, f.reader->path,
+        status = pcow_for_requests(f.reader->client.storage, f.reader->path,
                                    PCOW_ITEM_COUNT(piece, f.pieces), fetch_piece, &f, error);
     pcow_buffer_free(&f.pieces);
     return status;
@@ -87,10 +83,8 @@ static pcow_status read_object(void *context, uint64_t offset, size_t size, void
     return fetch(context, &(pcow_byte_span){offset, size}, &(uint8_t *){out}, 1, error);
 }
 
-static void close_object(void *context) {
-    pcow_s3_reader *reader = context;
-    pcow_buffer_free(&reader->tail);
-    pcow_arena_free(&reader->arena);
+static void close_object(void *reader) {
+    pcow_arena_free(&((pcow_s3_reader *)reader)->client.arena);
     free(reader);
 }
 
@@ -109,46 +103,36 @@ static bool is_tail(const pcow_http_reply *reply, uint64_t *size) {
     return *size == 0 || strcmp(range, expected) == 0;
 }
 
-static pcow_status read_tail(pcow_s3_reader *reader, pcow_s3_reply *reply, pcow_error *error) {
-    const pcow_header range = {"range", TAIL_RANGE, NULL};
-    const pcow_s3_request request = {
-        .purpose = "open", .method = "GET", .path = reader->path, .headers = &range};
-    pcow_status status = pcow_s3_send(reader->storage, &request, reply, error);
-    if (reply->http.status == 416) { /* an empty object has no range */
-        pcow_s3_request whole = request;
-        whole.headers = NULL;
-        status = pcow_s3_send(reader->storage, &whole, reply, error);
+static pcow_status read_tail(pcow_s3_reader *reader, bool *is_missing, pcow_error *error) {
+    pcow_s3_request request = {"open", "GET", reader->path,
+                               .headers = &(pcow_header){"range", TAIL_RANGE, NULL}};
+    pcow_status status = pcow_s3_send_for_etag(&reader->client, &request, &reader->etag, error);
+    if (request.reply.status == 416) { /* an empty object has no range */
+        request.headers = NULL;
+        status = pcow_s3_send_for_etag(&reader->client, &request, &reader->etag, error);
     }
-    PCOW_TRY(status);
-    const pcow_http_reply *http = &reply->http;
-    if (!is_tail(http, &reader->size))
+    *is_missing = pcow_s3_is_missing(&request);
+    reader->headers = request.reply.headers;
+    reader->tail = request.reply.body;
+    if (status == PCOW_OK && !is_tail(&request.reply, &reader->size))
         return pcow_s3_bad_reply(reader->path, "the range that was asked for", error);
-    PCOW_TRY(
-        pcow_etag_read(pcow_header_get(http->headers, "etag"), reader->path, &reader->etag, error));
-    pcow_header_set_all(&reader->arena, &reader->headers, http->headers);
-    reader->tail = http->body;
-    reply->http.body = (pcow_buffer){0};
-    return pcow_arena_status(&reader->arena, error);
+    return status;
 }
 
 pcow_status pcow_s3_open(void *storage, const char *path, uint64_t size, pcow_source *source,
                          bool *is_missing, pcow_error *error) {
     (void)size;
-    PCOW_TRY(pcow_s3_check_key(path, error));
     pcow_s3_reader *reader = malloc(sizeof *reader);
     if (!reader)
         return PCOW_OUT_OF_MEMORY(error);
-    *reader = (pcow_s3_reader){.storage = storage, .path = path};
-    pcow_s3_reply reply = {0};
-    const pcow_status status = read_tail(reader, &reply, error);
+    *reader = (pcow_s3_reader){.client.storage = storage, .path = path};
+    const pcow_status status = read_tail(reader, is_missing, error);
     if (status == PCOW_OK)
         *source = (pcow_source){sizeof *source,       reader,      path,
                                 reader->size,         read_object, close_object,
                                 source->request_cost, fetch,       reader->etag.text};
     else
         close_object(reader);
-    *is_missing = pcow_s3_is_missing(&reply);
-    pcow_s3_reply_free(&reply);
     return status;
 }
 

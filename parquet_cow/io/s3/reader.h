@@ -6,13 +6,12 @@
 #include "io/s3/object.h"
 
 typedef struct pcow_s3_reader {
-    pcow_storage *storage;
+    pcow_s3_client client; /* which opened it */
     const char *path;
     uint64_t size;
     pcow_etag etag;
-    pcow_header *headers; /* of the reply that opened it */
-    pcow_buffer tail;     /* which that brought */
-    pcow_arena arena;
+    const pcow_header *headers; /* of that reply */
+    pcow_bytes tail;            /* which it brought */
 } pcow_s3_reader;
 
 /* Takes one request, which brings the end of the object too. It borrows `storage` and `path`. */
@@ -21,5 +20,13 @@ pcow_status pcow_s3_open(void *storage, const char *path, uint64_t size, pcow_so
 
 /* NULL for a source of another kind. */
 const pcow_s3_reader *pcow_s3_reader_of(const pcow_source *source);
+
+/* Whether `object`, which may be NULL, is in the bucket of `path`. Another bucket has its own keys
+ * for encryption, and its own defaults. */
+static inline bool pcow_s3_is_akin(const pcow_storage *storage, const char *path,
+                                   const pcow_s3_reader *object) {
+    return object && pcow_s3_is_same_bucket(path, object->path) &&
+           pcow_storage_is_same_server(storage, object->client.storage);
+}
 
 #endif

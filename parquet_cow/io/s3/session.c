@@ -5,10 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "io/s3/http.h"
-#include "io/s3/libraries.h"
-
-enum { MOST_IDLE = 64, RENEWAL_MARGIN_SECONDS = 120 };
+enum { DEFAULT_CONNECTIONS = 8, MOST_CONNECTIONS = 64, RENEWAL_MARGIN_SECONDS = 120 };
 
 struct pcow_s3_session {
     pthread_mutex_t lock; /* for all below */
@@ -17,18 +14,23 @@ struct pcow_s3_session {
     pcow_arena arena;
     pcow_credentials credentials; /* none while `access_key_id` is NULL */
     pcow_arena credentials_arena;
-    void *idle[MOST_IDLE];
+    void *idle[MOST_CONNECTIONS];
     size_t idle_count;
     pid_t process; /* whose connections those are */
 };
 
 static const char *keep(pcow_arena *arena, const char *text) {
-    return text && *text ? pcow_arena_text(arena, pcow_bytes_of_text(text)) : NULL;
+    return text && *text ? pcow_arena_string(arena, text) : NULL;
 }
 
-pcow_status pcow_s3_session_new(const pcow_storage_options *options, pcow_s3_session **made,
-                                pcow_error *error) {
-    pcow_s3_session *session = *made = calloc(1, sizeof *session);
+pcow_status pcow_s3_session_new(const pcow_storage_options *options, pcow_storage *storage,
+                                pcow_backend *backend, pcow_error *error) {
+    *backend = pcow_s3_backend;
+    backend->calls.context = storage;
+    backend->calls.requests_at_once =
+        PCOW_MIN(options->connections ? options->connections : DEFAULT_CONNECTIONS,
+                 (size_t)MOST_CONNECTIONS);
+    pcow_s3_session *session = storage->session = calloc(1, sizeof *session);
     if (!session)
         return PCOW_OUT_OF_MEMORY(error);
     pthread_mutex_init(&session->lock, NULL);
@@ -66,13 +68,13 @@ void pcow_s3_session_free(pcow_s3_session *session) {
 
 static pcow_status settle(pcow_s3_session *session, pcow_error *error) {
     pcow_s3_settings settled = session->settings;
-    PCOW_TRY(pcow_s3_load_libraries(error));
+    PCOW_TRY(pcow_http_start(error));
     PCOW_TRY(pcow_s3_settle(&settled, &session->arena, error));
     session->settings = settled;
     if (!settled.credentials)
         session->credentials =
-            (pcow_credentials){sizeof(pcow_credentials), settled.access_key_id,
-                               settled.secret_access_key, settled.session_token, 0};
+            (pcow_credentials){0, settled.access_key_id, settled.secret_access_key,
+                               .session_token = settled.session_token};
     session->is_settled = true;
     return PCOW_OK;
 }
@@ -122,9 +124,9 @@ static pcow_status renew_credentials(pcow_s3_session *session, pcow_error *error
         return PCOW_OK;
     pcow_credentials given = PCOW_INIT(pcow_credentials);
     pcow_error heard;
-    pcow_callback_prepare(&heard);
     PCOW_TRY(pcow_callback_status(
-        settings->credentials(settings->credentials_context, &given, &heard), &heard, error));
+        settings->credentials(settings->credentials_context, &given, pcow_callback_prepare(&heard)),
+        &heard, error));
     session->credentials.access_key_id = NULL;
     pcow_arena_free(&session->credentials_arena);
     return copy_credentials(&given, &session->credentials_arena, &session->credentials, error);
@@ -151,22 +153,20 @@ bool pcow_storage_expire_credentials(pcow_storage *storage) {
     return true;
 }
 
-void *pcow_storage_take_connection(pcow_storage *storage) {
+pcow_status pcow_storage_exchange(pcow_storage *storage, const pcow_http_request *request,
+                                  pcow_arena *arena, pcow_http_reply *reply, pcow_error *error) {
     pcow_s3_session *session = storage->session;
     pthread_mutex_lock(&session->lock);
     disown_inherited(session);
     void *connection = session->idle_count ? session->idle[--session->idle_count] : NULL;
     pthread_mutex_unlock(&session->lock);
-    return connection;
-}
-
-void pcow_storage_return_connection(pcow_storage *storage, void *connection) {
-    pcow_s3_session *session = storage->session;
+    const pcow_status status = pcow_http_exchange(&connection, request, arena, reply, error);
     pthread_mutex_lock(&session->lock);
-    const bool is_kept = connection && session->idle_count < MOST_IDLE;
+    const bool is_kept = connection && session->idle_count < MOST_CONNECTIONS;
     if (is_kept)
         session->idle[session->idle_count++] = connection;
     pthread_mutex_unlock(&session->lock);
     if (!is_kept)
         pcow_http_disconnect(connection);
+    return status;
 }

@@ -1,21 +1,80 @@
-#include "io/s3/settings.h"
+/* Settles each setting: the caller's, else the AWS_* variables', else the shared files'. */
+#include "io/s3/session.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "io/s3/profile.h"
+enum { DEFAULT_ATTEMPTS = 8 };
 
-enum { DEFAULT_ATTEMPTS = 8, DEFAULT_CONNECTIONS = 8, MOST_CONNECTIONS = 64 };
-
+#define BLANKS " \t\r\n"
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 
 typedef struct finder {
     pcow_arena *arena;
-    pcow_s3_profile profile;
+    bool has_profile;
+    pcow_header *profile; /* its settings, of which the one read last counts */
 } finder;
+
+static char *trim(char *text) {
+    text += strspn(text, BLANKS);
+    for (size_t size = strlen(text); size > 0 && strchr(BLANKS, text[size - 1]); size--)
+        text[size - 1] = 0;
+    return text;
+}
+
+/* `line` is "[name]" or "[profile name]". */
+static bool opens_profile(char *line, const char *name) {
+    line[strcspn(line, "]")] = 0;
+    char *title = trim(line + 1);
+    if (strncmp(title, "profile ", 8) == 0)
+        title = trim(title + 8);
+    return strcmp(title, name) == 0;
+}
+
+static void read_lines(finder *f, FILE *file, const char *name) {
+    char *raw = NULL;
+    size_t capacity = 0, outer_indent = SIZE_MAX;
+    for (bool is_ours = false; getline(&raw, &capacity, file) >= 0;) {
+        char *line = trim(raw);
+        const size_t indent = (size_t)(line - raw);
+        if (*line == '[') {
+            is_ours = opens_profile(line, name);
+            f->has_profile |= is_ours;
+            outer_indent = SIZE_MAX;
+        } else if (is_ours && !strchr("#;", *line) && indent <= outer_indent) {
+            /* What is indented further belongs to the setting above it. */
+            outer_indent = indent;
+            const char *key = trim(strsep(&line, "="));
+            pcow_header_set(f->arena, &f->profile, key, line ? trim(line) : NULL);
+        }
+    }
+    free(raw);
+}
+
+/* A path that is NULL, or names no file that we may read, adds nothing. */
+static pcow_status read_shared_file(finder *f, const char *path, const char *name,
+                                    pcow_error *error) {
+    FILE *file = path ? fopen(path, "re") : NULL;
+    if (!file && (!path || errno == ENOENT || errno == ENOTDIR || errno == EACCES))
+        return PCOW_OK;
+    if (file)
+        read_lines(f, file, name);
+    const pcow_status status = file && feof(file) ? pcow_arena_status(f->arena, error)
+                                                  : PCOW_FAIL_ERRNO(error, "cannot read %s", path);
+    if (file)
+        (void)fclose(file);
+    return status;
+}
+
+static const char *setting(const finder *f, const char *key) {
+    const char *value = pcow_header_get(f->profile, key);
+    return value && *value ? value : NULL;
+}
 
 static const char *variable(pcow_arena *arena, const char *name) {
     const char *value = getenv(name);
-    return value && *value ? pcow_arena_text(arena, pcow_bytes_of_text(value)) : NULL;
+    return value && *value ? pcow_arena_string(arena, value) : NULL;
 }
 
 /* `second` may be NULL. */
@@ -24,7 +83,7 @@ static const char *find(finder *f, const char *given, const char *first, const c
     const char *value = given ? given : variable(f->arena, first);
     if (!value && second)
         value = variable(f->arena, second);
-    return value ? value : pcow_s3_profile_get(&f->profile, in_profile);
+    return value ? value : setting(f, in_profile);
 }
 
 static const char *shared_file(pcow_arena *arena, const char *override, const char *name) {
@@ -38,9 +97,9 @@ static pcow_status read_profile(finder *f, const char *given, pcow_error *error)
     const char *name = given ? given : variable(f->arena, "AWS_PROFILE");
     const char *config = shared_file(f->arena, "AWS_CONFIG_FILE", "config");
     const char *keys = shared_file(f->arena, "AWS_SHARED_CREDENTIALS_FILE", "credentials");
-    PCOW_TRY(pcow_s3_profile_read(config, name ? name : "default", f->arena, &f->profile, error));
-    PCOW_TRY(pcow_s3_profile_read(keys, name ? name : "default", f->arena, &f->profile, error));
-    if (name && !f->profile.exists && strcmp(name, "default") != 0)
+    PCOW_TRY(read_shared_file(f, config, name ? name : "default", error));
+    PCOW_TRY(read_shared_file(f, keys, name ? name : "default", error));
+    if (name && !f->has_profile && strcmp(name, "default") != 0)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "the shared AWS files have no profile \"%s\"", name);
     return PCOW_OK;
@@ -56,13 +115,13 @@ static pcow_status find_keys(finder *f, pcow_s3_settings *s, pcow_error *error) 
         s->session_token = variable(f->arena, "AWS_SESSION_TOKEN");
     }
     if (!s->access_key_id && !s->secret_access_key) {
-        if (pcow_s3_profile_get(&f->profile, "role_arn"))
+        if (setting(f, "role_arn"))
             return PCOW_FAIL(error, PCOW_UNSUPPORTED,
                              "the AWS profile assumes a role, which is not supported: export the "
                              "role's credentials, or give a callback");
-        s->access_key_id = pcow_s3_profile_get(&f->profile, "aws_access_key_id");
-        s->secret_access_key = pcow_s3_profile_get(&f->profile, "aws_secret_access_key");
-        s->session_token = pcow_s3_profile_get(&f->profile, "aws_session_token");
+        s->access_key_id = setting(f, "aws_access_key_id");
+        s->secret_access_key = setting(f, "aws_secret_access_key");
+        s->session_token = setting(f, "aws_session_token");
     }
     PCOW_TRY(pcow_arena_status(f->arena, error));
     if (!s->access_key_id || !s->secret_access_key)
@@ -131,7 +190,7 @@ pcow_status pcow_s3_settle(pcow_s3_settings *s, pcow_arena *arena, pcow_error *e
     s->endpoint = find(&f, s->endpoint, "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "endpoint_url");
     if (s->endpoint)
         PCOW_TRY(tidy_endpoint(s, arena, error));
-    else if (pcow_s3_profile_get(&f.profile, "services"))
+    else if (setting(&f, "services"))
         return PCOW_FAIL(error, PCOW_UNSUPPORTED,
                          "the AWS profile's \"services\" section is not supported: set "
                          "AWS_ENDPOINT_URL_S3");
@@ -141,8 +200,6 @@ pcow_status pcow_s3_settle(pcow_s3_settings *s, pcow_arena *arena, pcow_error *e
     if (s->region[strspn(s->region, WORD_CHARACTERS)])
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "\"%s\" is no S3 region", s->region);
     s->ca_file = find(&f, s->ca_file, "AWS_CA_BUNDLE", NULL, "ca_bundle");
-    s->connections =
-        PCOW_MIN(s->connections ? s->connections : DEFAULT_CONNECTIONS, (size_t)MOST_CONNECTIONS);
     PCOW_TRY(find_attempts(&f, s, error));
     PCOW_TRY(find_encryption(arena, s, error));
     PCOW_TRY(find_keys(&f, s, error));

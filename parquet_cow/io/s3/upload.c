@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 enum { MOST_WAITING_BYTES = 64 << 20, MOST_WAITING_PARTS = 64 };
+enum { COPIED_PART = 64 << 20 }; /* the server copies several at once */
 
 typedef struct part {
     pcow_buffer data;
@@ -10,26 +11,28 @@ typedef struct part {
     pcow_etag etag;
 } part;
 
+uint64_t pcow_s3_least_part(size_t count) {
+    return PCOW_S3_LEAST_PART << PCOW_MIN(count / 1000, (size_t)9);
+}
+
+uint64_t pcow_s3_copied_part(size_t count, uint64_t left) {
+    const uint64_t size = PCOW_MAX((uint64_t)COPIED_PART, pcow_s3_least_part(count));
+    return left < size + pcow_s3_least_part(count + 1) ? left : size;
+}
+
 size_t pcow_s3_upload_count(const pcow_s3_upload *upload) {
     return PCOW_ITEM_COUNT(part, upload->parts);
 }
 
-pcow_status pcow_s3_upload_begin(pcow_s3_upload *upload, pcow_s3_reply *reply, pcow_error *error) {
-    pcow_header *headers = NULL;
-    PCOW_TRY(pcow_s3_describe(upload->storage, &upload->target, &upload->token, &upload->arena,
-                              &headers, error));
-    const pcow_s3_request request = {.purpose = "write",
-                                     .method = "POST",
-                                     .path = upload->target.path,
-                                     .query = "uploads=",
-                                     .headers = headers,
-                                     .result = "InitiateMultipartUploadResult"};
-    PCOW_TRY(pcow_s3_send(upload->storage, &request, reply, error));
-    const char *id = pcow_xml_text(reply->xml, "UploadId");
-    if (!id || !*id)
-        return pcow_s3_bad_reply(request.path, "the upload's id", error);
-    upload->id = pcow_arena_text(&upload->arena, pcow_bytes_of_text(id));
-    return pcow_arena_status(&upload->arena, error);
+pcow_status pcow_s3_upload_begin(pcow_s3_upload *upload, pcow_s3_request *request,
+                                 pcow_error *error) {
+    *request = (pcow_s3_request){"write", "POST", upload->target.path,
+                                 "uploads=", .result = "InitiateMultipartUploadResult"};
+    PCOW_TRY(pcow_s3_describe(upload->client, &upload->target, request, error));
+    PCOW_TRY(pcow_s3_send(upload->client, request, error));
+    const char *id = pcow_xml_text(request->xml, "UploadId");
+    upload->id = id && *id ? id : NULL;
+    return upload->id ? PCOW_OK : pcow_s3_bad_reply(request->path, "the upload's id", error);
 }
 
 static pcow_header *copy_headers(const pcow_s3_upload *upload, pcow_byte_span span,
@@ -38,7 +41,7 @@ static pcow_header *copy_headers(const pcow_s3_upload *upload, pcow_byte_span sp
     pcow_header *headers = NULL;
     pcow_header_set(arena, &headers, "x-amz-copy-source",
                     pcow_arena_printf(arena, "/%s", pcow_s3_encode(arena, origin, "/")));
-    pcow_header_set(arena, &headers, "x-amz-copy-source-if-match", upload->origin.etag->text);
+    pcow_header_set(arena, &headers, "x-amz-copy-source-if-match", upload->origin.etag);
     /* S3 takes a range only of an object above the least size of a part. */
     if (span.size < upload->origin.size)
         pcow_header_set(arena, &headers, "x-amz-copy-source-range",
@@ -51,42 +54,27 @@ static pcow_status send_part(void *context, size_t index, pcow_error *error) {
     const pcow_s3_upload *upload = context;
     const size_t number = upload->sent + index + 1;
     part *p = &PCOW_ITEMS(part, upload->parts)[number - 1];
-    pcow_arena arena = {0};
-    pcow_s3_request request = {.purpose = "write",
-                               .method = "PUT",
-                               .path = upload->target.path,
+    pcow_s3_client client = {.storage = upload->client->storage};
+    pcow_s3_request request = {"write", "PUT", upload->target.path,
                                .body = pcow_buffer_bytes(&p->data)};
-    request.query = pcow_arena_printf(&arena, "partNumber=%zu&uploadId=%s", number,
-                                      pcow_s3_encode(&arena, upload->id, ""));
+    request.query = pcow_arena_printf(&client.arena, "partNumber=%zu&uploadId=%s", number,
+                                      pcow_s3_encode(&client.arena, upload->id, ""));
     if (p->copied.size > 0) {
-        request.headers = copy_headers(upload, p->copied, &arena);
+        request.headers = copy_headers(upload, p->copied, &client.arena);
         request.result = "CopyPartResult";
     }
-    pcow_s3_reply reply = {0};
-    pcow_status status = pcow_arena_status(&arena, error);
-    if (status == PCOW_OK)
-        status = pcow_s3_send(upload->storage, &request, &reply, error);
-    if (status == PCOW_OK)
-        status = pcow_etag_read(request.result ? pcow_xml_text(reply.xml, "ETag")
-                                               : pcow_header_get(reply.http.headers, "etag"),
-                                request.path, &p->etag, error);
-    if (status == PCOW_CONFLICT && request.result)
+    const pcow_status status = pcow_s3_send_for_etag(&client, &request, &p->etag, error);
+    if (status == PCOW_CONFLICT && request.result && error)
         pcow_error_copy_text(error->file, sizeof error->file, upload->origin.path);
-    pcow_s3_reply_free(&reply);
-    pcow_arena_free(&arena);
     pcow_buffer_free(&p->data);
-    return status;
+    return pcow_s3_done(&client, status);
 }
 
 pcow_status pcow_s3_upload_send(pcow_s3_upload *upload, pcow_error *error) {
-    if (!upload->id) {
-        pcow_s3_reply reply = {0};
-        const pcow_status status = pcow_s3_upload_begin(upload, &reply, error);
-        pcow_s3_reply_free(&reply);
-        PCOW_TRY(status);
-    }
+    if (!upload->id)
+        PCOW_TRY(pcow_s3_upload_begin(upload, &(pcow_s3_request){0}, error));
     const size_t count = pcow_s3_upload_count(upload);
-    PCOW_TRY(pcow_for_requests(upload->storage, upload->target.path, count - upload->sent,
+    PCOW_TRY(pcow_for_requests(upload->client->storage, upload->target.path, count - upload->sent,
                                send_part, upload, error));
     upload->sent = count;
     upload->waiting_bytes = 0;
@@ -120,10 +108,6 @@ pcow_status pcow_s3_upload_add_copy(pcow_s3_upload *upload, pcow_byte_span span,
     return add_part(upload, (part){.copied = span}, error);
 }
 
-static const char *query_of(pcow_arena *arena, const char *id) {
-    return pcow_arena_printf(arena, "uploadId=%s", pcow_s3_encode(arena, id, ""));
-}
-
 pcow_status pcow_s3_upload_complete(pcow_s3_upload *upload, pcow_error *error) {
     PCOW_TRY(pcow_s3_upload_send(upload, error));
     pcow_buffer list = {0};
@@ -132,46 +116,27 @@ pcow_status pcow_s3_upload_complete(pcow_s3_upload *upload, pcow_error *error) {
         pcow_buffer_printf(&list, "<Part><PartNumber>%zu</PartNumber><ETag>%s</ETag></Part>", i + 1,
                            PCOW_ITEMS(part, upload->parts)[i].etag.text);
     pcow_buffer_printf(&list, "</CompleteMultipartUpload>");
-    const pcow_s3_request request = {.purpose = "write",
-                                     .method = "POST",
-                                     .path = upload->target.path,
-                                     .query = query_of(&upload->arena, upload->id),
-                                     .body = pcow_buffer_bytes(&list),
-                                     .result = "CompleteMultipartUploadResult"};
-    const pcow_status status = list.failed || upload->arena.failed
-                                   ? PCOW_OUT_OF_MEMORY(error)
-                                   : pcow_s3_publish(upload->storage, &upload->target,
-                                                     &upload->token, &request, NULL, error);
+    pcow_arena *arena = &upload->client->arena;
+    pcow_s3_request request = {"write", "POST", upload->target.path,
+                               .body = pcow_buffer_bytes(&list),
+                               .result = "CompleteMultipartUploadResult"};
+    request.query = pcow_arena_printf(arena, "uploadId=%s", pcow_s3_encode(arena, upload->id, ""));
+    const pcow_status status =
+        list.failed || arena->failed
+            ? PCOW_OUT_OF_MEMORY(error)
+            : pcow_s3_publish(upload->client, &upload->target, &request, error);
     pcow_buffer_free(&list);
     if (status == PCOW_OK)
         upload->id = NULL;
     return status;
 }
 
-pcow_status pcow_s3_abort(pcow_storage *storage, const char *path, const char *id,
-                          pcow_error *error) {
-    pcow_arena arena = {0};
-    const pcow_s3_request request = {.purpose = "abort an upload",
-                                     .method = "DELETE",
-                                     .path = path,
-                                     .query = query_of(&arena, id)};
-    pcow_s3_reply reply = {0};
-    /* Without its query, the request would delete the object. */
-    pcow_status status = pcow_arena_status(&arena, error);
-    if (status == PCOW_OK && (status = pcow_s3_send(storage, &request, &reply, error)) != PCOW_OK &&
-        pcow_s3_is_missing(&reply))
-        status = PCOW_OK;
-    pcow_s3_reply_free(&reply);
-    pcow_arena_free(&arena);
-    return status;
-}
-
 void pcow_s3_upload_end(pcow_s3_upload *upload) {
     if (upload->id)
-        (void)pcow_s3_abort(upload->storage, upload->target.path, upload->id, NULL);
+        (void)pcow_s3_purge(upload->client->storage, PCOW_LIST_UPLOADS, upload->target.path,
+                            upload->id, NULL);
     upload->id = NULL;
     for (size_t i = 0; i < pcow_s3_upload_count(upload); i++)
         pcow_buffer_free(&PCOW_ITEMS(part, upload->parts)[i].data);
     pcow_buffer_free(&upload->parts);
-    pcow_arena_free(&upload->arena);
 }

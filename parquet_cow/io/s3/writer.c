@@ -1,22 +1,31 @@
-#include "io/s3/writer.h"
+/* Objects as sinks. One appears only when it is whole. What is copied from another object stays
+ * inside the server, where S3's limits allow: a part is either sent or copied, and all but the last
+ * have at least 5 MiB. */
+#include "io/s3/calls.h"
 
+#include <stdlib.h>
+
+#include "io/s3/guards.h"
+#include "io/s3/properties.h"
 #include "io/s3/reader.h"
+#include "io/s3/upload.h"
 #include "io/source.h"
 
 enum {
     SENT_PART = 8 << 20,
-    COPIED_PART = 64 << 20, /* the server copies several at once */
-    LARGEST_PUT = 1 << 20,  /* a larger object has parts, so that it can be moved by a copy */
+    LARGEST_PUT = 1 << 20, /* a larger object has parts, so that it can be moved by a copy */
 };
 
-uint64_t pcow_s3_least_part(size_t count) {
-    return PCOW_S3_LEAST_PART << PCOW_MIN(count / 1000, (size_t)9);
-}
-
-uint64_t pcow_s3_copied_part(size_t count, uint64_t left) {
-    const uint64_t size = PCOW_MAX((uint64_t)COPIED_PART, pcow_s3_least_part(count));
-    return left < size + pcow_s3_least_part(count + 1) ? left : size;
-}
+/* The object so far is the upload's parts, then `gathered`, then `run`. */
+typedef struct pcow_s3_writer {
+    pcow_s3_client client;
+    pcow_s3_upload upload;
+    pcow_buffer gathered;
+    const pcow_source *origin; /* NULL unless the server can copy from it */
+    pcow_byte_span run;        /* of the origin; it waits to see how long it grows */
+    pcow_s3_guards guards;
+    bool replaces_source;
+} pcow_s3_writer;
 
 static uint64_t least_part(const pcow_s3_writer *writer) {
     return pcow_s3_least_part(pcow_s3_upload_count(&writer->upload));
@@ -95,28 +104,65 @@ static pcow_status copy_range(void *context, const pcow_source *source, uint64_t
     return PCOW_OK;
 }
 
-pcow_status pcow_s3_writer_begin(pcow_s3_writer *writer, pcow_storage *storage,
-                                 const pcow_s3_target *target, const pcow_source *origin,
-                                 pcow_error *error) {
-    *writer = (pcow_s3_writer){.upload = {.storage = storage, .target = *target}};
-    PCOW_TRY(pcow_s3_check_key(target->path, error));
-    const pcow_s3_settings *settings;
-    PCOW_TRY(pcow_in_file(pcow_storage_settings(storage, &settings, error), error, target->path));
-    const pcow_s3_reader *reader = pcow_s3_reader_of(origin);
-    if (reader && pcow_storage_is_alike(storage, reader->storage)) {
-        writer->origin = origin;
-        writer->upload.origin.path = reader->path;
-        writer->upload.origin.etag = &reader->etag;
-        writer->upload.origin.size = reader->size;
+/* `headers` came with `model`; with NULL they are asked for. */
+static pcow_status take_after(pcow_s3_writer *writer, const char *model, const pcow_header *headers,
+                              unsigned kept, pcow_error *error) {
+    pcow_s3_guards *guards = &writer->guards;
+    if (!headers) {
+        pcow_s3_object object;
+        PCOW_TRY(pcow_s3_head(&writer->client, model, NULL, &object, error));
+        if (!object.exists)
+            return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, PCOW_S3_CHANGED), error, model);
+        headers = object.headers;
+        if (kept & PCOW_KEEP_LOCK)
+            PCOW_TRY(pcow_s3_check_lock_is_seen(&writer->client, model, headers, error));
     }
-    return PCOW_OK;
+    PCOW_TRY(pcow_s3_read_tags(guards, model, error));
+    PCOW_TRY(pcow_s3_read_grants(guards, model, error));
+    if (!writer->replaces_source || pcow_header_get(headers, PCOW_S3_CARRIES))
+        pcow_s3_mark_guards(guards);
+    pcow_s3_keep_properties(headers, kept | PCOW_KEEP_ENCRYPTION, &writer->client.arena,
+                            &guards->headers);
+    writer->upload.target.properties = guards->headers;
+    return pcow_arena_status(&writer->client.arena, error);
 }
 
-pcow_sink pcow_s3_writer_sink(pcow_s3_writer *writer) {
-    return (pcow_sink){sizeof(pcow_sink), writer, write_bytes, .copy = copy_range};
+pcow_status pcow_s3_create(void *storage, const pcow_new_file *file, pcow_sink *sink,
+                           pcow_error *error) {
+    pcow_writing *order = (pcow_writing *)file;
+    pcow_s3_writer *writer = malloc(sizeof *writer);
+    if (!writer)
+        return PCOW_OUT_OF_MEMORY(error);
+    *writer = (pcow_s3_writer){.client.storage = storage,
+                               .upload.client = &writer->client,
+                               .guards.client = &writer->client};
+    *sink = (pcow_sink){sizeof *sink, writer, write_bytes, .copy = copy_range};
+    PCOW_TRY(pcow_storage_settings(storage, &(const pcow_s3_settings *){NULL}, error));
+    const pcow_s3_reader *object = pcow_s3_reader_of(order->source);
+    if (object && pcow_storage_is_alike(storage, object->client.storage)) {
+        writer->origin = order->source;
+        writer->upload.origin = (pcow_s3_origin){object->path, object->etag.text, object->size};
+    }
+    const bool is_akin = pcow_s3_is_akin(storage, file->path, object);
+    writer->upload.target = (pcow_s3_target){
+        file->path, is_akin || !order->replaces_source ? file->expected : NULL,
+        order->audience ? order->audience->encryption : NULL, .is_staged = order->is_staged};
+    writer->replaces_source = order->replaces_source &= is_akin;
+    if (!is_akin)
+        return pcow_s3_is_same_bucket(file->path, file->like)
+                   ? take_after(writer, file->like, NULL, 0, error)
+                   : PCOW_OK;
+    const unsigned kept = order->is_staged          ? 0
+                          : writer->replaces_source ? PCOW_KEEP_PLACE
+                                                    : PCOW_KEEP_CLASS;
+    /* A version may have been locked since it was opened, and keeps its ETag. */
+    const bool may_be_stale =
+        (kept & PCOW_KEEP_LOCK) && pcow_header_get(object->headers, "x-amz-version-id");
+    return take_after(writer, object->path, may_be_stale ? NULL : object->headers,
+                      kept | PCOW_KEEP_LABELS, error);
 }
 
-pcow_status pcow_s3_writer_announce(void *writing, pcow_error *error) {
+pcow_status pcow_s3_announce(void *writing, pcow_error *error) {
     pcow_s3_writer *writer = writing;
     PCOW_TRY(end_run(writer, error));
     if (writer->gathered.size > 0)
@@ -124,18 +170,27 @@ pcow_status pcow_s3_writer_announce(void *writing, pcow_error *error) {
     return pcow_s3_upload_send(&writer->upload, error);
 }
 
-pcow_status pcow_s3_writer_publish(pcow_s3_writer *writer, pcow_error *error) {
-    pcow_s3_upload *upload = &writer->upload;
+pcow_status pcow_s3_complete(void *writing, pcow_error *error) {
+    pcow_s3_writer *writer = writing;
+    pcow_s3_target *target = &writer->upload.target;
     PCOW_TRY(end_run(writer, error));
-    if (!upload->target.is_staged && pcow_s3_upload_count(upload) == 0 &&
-        writer->gathered.size <= LARGEST_PUT)
-        return pcow_s3_put(upload->storage, &upload->target, pcow_buffer_bytes(&writer->gathered),
-                           NULL, error);
-    PCOW_TRY(pcow_s3_writer_announce(writer, error));
-    return pcow_s3_upload_complete(upload, error);
+    if (!target->is_staged && pcow_s3_upload_count(&writer->upload) == 0 &&
+        writer->gathered.size <= LARGEST_PUT) {
+        PCOW_TRY(pcow_s3_put(&writer->client, target, pcow_buffer_bytes(&writer->gathered), error));
+    } else {
+        PCOW_TRY(pcow_s3_announce(writer, error));
+        PCOW_TRY(pcow_s3_upload_complete(&writer->upload, error));
+    }
+    const pcow_status kept = pcow_s3_keep_owner(&writer->guards, target->path, error);
+    return writer->replaces_source && !target->is_staged
+               ? pcow_error_append(pcow_past_commit(kept, error), error, "; the change is made")
+               : kept;
 }
 
-void pcow_s3_writer_end(pcow_s3_writer *writer) {
+void pcow_s3_close(void *writing) {
+    pcow_s3_writer *writer = writing;
     pcow_s3_upload_end(&writer->upload);
     pcow_buffer_free(&writer->gathered);
+    pcow_arena_free(&writer->client.arena);
+    free(writer);
 }
