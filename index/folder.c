@@ -64,8 +64,7 @@ pcow_status pcow_folder_lock(pcow_folder *folder, pcow_error *error) {
         pcow_lease_try(folder->storage, join(folder->base, "lock").text, &folder->lease, error));
     if (folder->lease)
         return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "another writer is changing the index"),
-                        error, folder->path);
+    return PCOW_FAIL_AT(folder->path, error, PCOW_CONFLICT, "another writer is changing the index");
 }
 
 void pcow_folder_unlock(pcow_folder *folder) {
@@ -109,7 +108,7 @@ pcow_status pcow_folder_create(const pcow_folder *folder, const char *name, pcow
 pcow_status pcow_part_end(pcow_new_part *part, pcow_status status, pcow_error *error) {
     if (status == PCOW_OK)
         status = pcow_writing_publish(&part->writing, error);
-    pcow_writing_end(&part->writing);
+    pcow_writing_free(&part->writing);
     return status;
 }
 
@@ -141,18 +140,14 @@ pcow_status pcow_folder_remove(const pcow_folder *folder, const char *name, pcow
 }
 
 pcow_status pcow_folder_list(const pcow_folder *folder, pcow_buffer *ids, pcow_error *error) {
-    pcow_arena arena = {0};
-    pcow_buffer names = {0};
-    const pcow_status status =
-        pcow_read_directory(folder->storage, folder->base, &arena, &names, error);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, names); i++) {
-        const char *name = PCOW_ITEMS(const char *, names)[i];
-        const uint64_t id = strtoull(name, NULL, 10);
-        if (id < INT64_MAX && (strcmp(name, pcow_run_name(id).text) == 0 ||
-                               strcmp(name, pcow_rows_name(id).text) == 0))
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_buffer) names = {0};
+    PCOW_TRY(pcow_read_directory(folder->storage, folder->base, &arena, &names, error));
+    PCOW_EACH (const char *, name, names) {
+        const uint64_t id = strtoull(*name, NULL, 10);
+        if (id < INT64_MAX && (strcmp(*name, pcow_run_name(id).text) == 0 ||
+                               strcmp(*name, pcow_rows_name(id).text) == 0))
             pcow_buffer_append(ids, &id, sizeof id);
     }
-    pcow_buffer_free(&names);
-    pcow_arena_free(&arena);
-    return status == PCOW_OK ? pcow_buffer_status(ids, error) : status;
+    return pcow_buffer_status(ids, error);
 }

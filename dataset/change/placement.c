@@ -124,7 +124,7 @@ static pcow_status name_file(placing *p, partition *place, const pcow_data_file 
                              const char **name, pcow_error *error) {
     const pcow_dataset *dataset = p->call->dataset;
     pcow_arena *arena = &p->call->arena;
-    /* Under a lease no name is used twice: see fence.h. A part does not know what others take. */
+    /* Under a lease no name is used twice: see commit.h. A part does not know what others take. */
     pcow_token tag = {""};
     if (!pcow_is_local(dataset->path) || pcow_is_part(dataset))
         PCOW_TRY(pcow_token_new(&tag, error));

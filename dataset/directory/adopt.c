@@ -107,8 +107,7 @@ static pcow_status take_snapshot(const pcow_dataset *dataset, pcow_purpose purpo
     PCOW_REQUIRE(dataset, error);
     PCOW_REQUIRE(snapshot, error);
     owned_snapshot *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made, error);
     pcow_call call = {dataset, purpose, .operation = PCOW_TABLE_UPDATE};
     pcow_status status = begin_call(&call, error);
     if (status == PCOW_OK)
@@ -143,7 +142,6 @@ typedef struct adoption {
     pcow_index_set *indexes; /* only for an erasure */
     pcow_redo redo;          /* the caller does again what a conflict has spoilt */
     pcow_delivery delivery;
-    pcow_commit *commit; /* a directory's */
     pcow_delete_record record;
     pcow_buffer tombstones;
 } adoption;
@@ -171,8 +169,7 @@ static pcow_status check_names(adoption *a, pcow_error *error) {
 
 static pcow_status check_version(adoption *a, pcow_error *error) {
     const char *version = version_of_all(&a->call.listing, &a->call.arena);
-    if (!version)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(version, error);
     const char *heeded = a->options.deletes_version, *deletes = NULL;
     if (heeded)
         PCOW_TRY(version_of_deletes(&a->call, &a->call.arena, &deletes, error));
@@ -183,46 +180,32 @@ static pcow_status check_version(adoption *a, pcow_error *error) {
 
 static pcow_status take_in(void *context, size_t number, pcow_error *error) {
     const adoption *a = context;
+    const pcow_commit *commit = a->delivery.commit;
     const char *staged = a->options.staged_paths[number];
     if (!staged)
         return PCOW_OK;
-    pcow_arena arena = {0};
-    const char *place = pcow_staged_path(&arena, a->commit->staging, number);
-    pcow_status status = pcow_arena_status(&arena, error);
-    if (status == PCOW_OK)
-        status = pcow_move_file(a->call.dataset->run.storage,
-                                (pcow_relocation){staged, place, .is_staged = true}, error);
-    pcow_arena_free(&arena);
-    return status;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    const char *place = pcow_staged_path(&arena, commit->staging, number);
+    PCOW_TRY_MEMORY(place, error);
+    return pcow_move_file(a->call.dataset->run.storage,
+                          (pcow_relocation){staged, place, .is_staged = true}, error);
 }
 
-/* The journal names only files of its own staging directory. */
+/* The journal names only files of its own staging directory. In an erasure the indexes only drop
+ * the old files, and take the new ones when they are next used. */
 static pcow_status take_in_all(adoption *a, pcow_error *error) {
-    PCOW_TRY(pcow_for_requests(a->call.dataset->run.storage, a->commit->staging, a->options.count,
-                               take_in, a, error));
-    return pcow_flush_parent(pcow_join(&a->call.arena, a->commit->staging, "0"), error);
-}
-
-/* New files come first, so that an outside reader sees a moved row twice rather than not at all. */
-static void note_steps(adoption *a) {
     const pcow_commit_options *options = &a->options;
-    for (size_t i = 0; i < options->count; i++)
-        if (!listed_as(a, i))
-            pcow_commit_add(a->commit, i, options->names[i]);
-    for (size_t i = 0; i < options->count; i++)
-        if (listed_as(a, i) && options->staged_paths[i])
-            pcow_commit_replace(a->commit, i, listed_as(a, i));
-    for (size_t i = 0; i < options->count; i++)
-        if (!options->staged_paths[i])
-            pcow_commit_remove(a->commit, listed_as(a, i));
-}
-
-/* The indexes only drop the old files. They take the new ones when they are next used. */
-static pcow_status note_erasure(adoption *a, pcow_error *error) {
-    for (size_t i = 0; a->indexes && i < a->options.count; i++) {
-        const pcow_index_change removal = {.name = a->options.names[i]};
-        if (listed_as(a, i))
-            PCOW_TRY(pcow_index_set_note(a->indexes, &removal, error));
+    pcow_commit *commit = a->delivery.commit;
+    PCOW_TRY(pcow_for_requests(a->call.dataset->run.storage, commit->staging, options->count,
+                               take_in, a, error));
+    PCOW_TRY(pcow_flush_parent(pcow_join(&a->call.arena, commit->staging, "0"), error));
+    for (size_t i = 0; i < options->count; i++) {
+        const pcow_data_file *old = listed_as(a, i);
+        pcow_commit_file(commit, options->staged_paths[i] ? i : PCOW_NOT_STAGED, old,
+                         options->names[i]);
+        if (old && a->indexes)
+            PCOW_TRY(
+                pcow_index_set_note(a->indexes, &(pcow_index_change){.name = old->name}, error));
     }
     return PCOW_OK;
 }
@@ -253,12 +236,8 @@ static pcow_status adopt(adoption *a, pcow_error *error) {
         PCOW_TRY(pcow_call_open_indexes(&a->call, &a->indexes, error));
     PCOW_TRY(pcow_delivery_begin(&a->delivery, &a->call, (pcow_destination){.redo = &a->redo},
                                  a->indexes, 0, error));
-    if (a->options.count > 0) {
-        a->commit = a->delivery.commit;
+    if (a->options.count > 0)
         PCOW_TRY(take_in_all(a, error));
-        note_steps(a);
-        PCOW_TRY(note_erasure(a, error));
-    }
     const pcow_erased erased = {.found = {a->options.deletes, a->options.deletes_size}};
     PCOW_TRY(a->options.erase ? pcow_erase_tombstones(&a->delivery, erased, error)
                               : remember_deletes(a, error));

@@ -2,12 +2,12 @@
 
 #include <sys/random.h>
 
-#include "dataset/directory/fence.h"
 #include "dataset/directory/moves.h"
 #include "dataset/directory/signpost.h"
 #include "dataset/directory/workplace.h"
 #include "dataset/table/paths.h"
 #include "io/local.h"
+#include "io/writing.h"
 
 /* Since our recovery, the writer of another path may have come to the same index directory. */
 static pcow_status begin_locally(pcow_commit *commit, pcow_error *error) {
@@ -21,7 +21,7 @@ static pcow_status begin_locally(pcow_commit *commit, pcow_error *error) {
     if (status == PCOW_OK && has_journal)
         status = pcow_refuse_foreign_journal(commit, error);
     if (status != PCOW_OK)
-        pcow_workplace_leave(commit);
+        pcow_commit_free(commit);
     return status;
 }
 
@@ -45,18 +45,13 @@ static void note_step(pcow_commit *commit, pcow_step step) {
     pcow_buffer_append(&commit->journal.steps, &step, sizeof step);
 }
 
-void pcow_commit_add(pcow_commit *commit, size_t staged, const char *name) {
-    const char *from = pcow_arena_printf(&commit->arena, "%zu", staged);
-    note_step(commit, (pcow_step){.kind = PCOW_STEP_ADD, .name = name, .from = from});
-}
-
-void pcow_commit_replace(pcow_commit *commit, size_t staged, const pcow_data_file *file) {
-    const char *from = pcow_arena_printf(&commit->arena, "%zu", staged);
-    note_step(commit, (pcow_step){PCOW_STEP_REPLACE, file->name, from, file->identity});
-}
-
-void pcow_commit_remove(pcow_commit *commit, const pcow_data_file *file) {
-    note_step(commit, (pcow_step){PCOW_STEP_REMOVE, file->name, NULL, file->identity});
+void pcow_commit_file(pcow_commit *commit, size_t staged, const pcow_data_file *old,
+                      const char *name) {
+    const char *from =
+        staged == PCOW_NOT_STAGED ? NULL : pcow_arena_printf(&commit->arena, "%zu", staged);
+    const pcow_step_kind kind = staged != PCOW_NOT_STAGED ? PCOW_STEP_REPLACE : PCOW_STEP_REMOVE;
+    note_step(commit, old ? (pcow_step){kind, old->name, from, old->identity}
+                          : (pcow_step){PCOW_STEP_ADD, name, .from = from});
 }
 
 void pcow_commit_discard(pcow_commit *commit, const char *name) {
@@ -74,36 +69,42 @@ void pcow_commit_rename_state(pcow_commit *commit, const char *from, const char 
                                   .from = within_state(commit, from)});
 }
 
-pcow_status pcow_commit_stage_receipt(pcow_commit *commit, const char *path, const char *like,
-                                      const char *text, pcow_error *error) {
-    return pcow_receipt_stage(commit->dataset, commit->staging, path, like, text, &commit->arena,
-                              &commit->receipt, error);
+static pcow_status order_steps(pcow_buffer *steps, pcow_error *error) {
+    PCOW_TRY(pcow_buffer_status(steps, error));
+    PCOW_AUTO(pcow_buffer) noted = *steps;
+    *steps = (pcow_buffer){0};
+    for (unsigned kind = 0; kind <= PCOW_STEP_STATE; kind++)
+        PCOW_EACH (pcow_step, step, noted)
+            if (step->kind == kind)
+                pcow_buffer_append(steps, step, sizeof *step);
+    return pcow_buffer_status(steps, error);
 }
 
-pcow_status pcow_commit_save_receipt(pcow_commit *commit, const char *text, pcow_arena *arena,
-                                     const char **saved_as, pcow_error *error) {
-    pcow_status status = pcow_receipt_save_or_keep(commit->dataset, commit->workplace,
-                                                   commit->receipt, text, arena, saved_as, error);
-    if (status == PCOW_OK)
-        status = pcow_retire_journal(commit, error);
-    return pcow_error_append(pcow_past_commit(status, error), error,
-                             "; the change is made: recover %s to be sure of its receipt",
-                             commit->dataset->path);
+static pcow_status decide_by_upload(pcow_commit *commit, const char *path, pcow_bytes text,
+                                    pcow_error *error) {
+    PCOW_AUTO(pcow_writing) upload = {{.path = path, .expected = ""}, .is_staged = true};
+    PCOW_TRY(pcow_writing_begin(commit->dataset->run.storage, &upload, error));
+    PCOW_TRY(pcow_writing_append(&upload, text, error));
+    PCOW_TRY(pcow_writing_announce(&upload, error));
+    PCOW_TRY(pcow_lock_confirm(commit->lock, error));
+    /* Unless it was refused, a write that failed may have happened: what is staged must stay. */
+    const pcow_status status = pcow_writing_publish(&upload, error);
+    commit->is_decided = status != PCOW_CONFLICT;
+    return status;
 }
 
+/* Writes the journal. Sets `is_decided` unless that has surely not happened. */
 static pcow_status decide(pcow_commit *commit, pcow_error *error) {
-    PCOW_TRY(pcow_staging_inode(commit, &commit->journal.staging_id, error));
+    if (!pcow_is_fenced(commit))
+        PCOW_TRY(pcow_staging_inode(commit, &commit->journal.staging_id, error));
     const char *draft = pcow_join(&commit->arena, commit->staging, PCOW_JOURNAL);
     const char *path = pcow_journal_path(commit);
-    PCOW_TRY(pcow_arena_status(&commit->arena, error));
-
-    pcow_buffer text = {0};
+    PCOW_AUTO(pcow_buffer) text = {0};
     pcow_journal_write(&commit->journal, &text);
-    pcow_status status = pcow_buffer_status(&text, error);
-    if (status == PCOW_OK)
-        status = pcow_write_file(draft, pcow_buffer_bytes(&text), error);
-    pcow_buffer_free(&text);
-    PCOW_TRY(status);
+    PCOW_TRY_MEMORY(!commit->arena.failed && !text.failed, error);
+    if (pcow_is_fenced(commit))
+        return decide_by_upload(commit, path, pcow_buffer_bytes(&text), error);
+    PCOW_TRY(pcow_write_file(draft, pcow_buffer_bytes(&text), error));
     PCOW_TRY(pcow_signpost_put(commit, error));
     PCOW_TRY(pcow_rename(draft, path, error));
     commit->is_decided = true;
@@ -111,7 +112,7 @@ static pcow_status decide(pcow_commit *commit, pcow_error *error) {
 }
 
 static pcow_status run_with_journal(pcow_commit *commit, pcow_moves all, pcow_error *error) {
-    PCOW_TRY(pcow_is_fenced(commit) ? pcow_fenced_decide(commit, error) : decide(commit, error));
+    PCOW_TRY(decide(commit, error));
     const pcow_status status = pcow_moves_take(commit, all, error);
     if (status == PCOW_CONFLICT && !commit->has_moved && pcow_is_fenced(commit) &&
         pcow_retire_journal(commit, NULL) == PCOW_OK)
@@ -121,6 +122,7 @@ static pcow_status run_with_journal(pcow_commit *commit, pcow_moves all, pcow_er
 
 pcow_status pcow_commit_run(pcow_commit *commit, pcow_error *error) {
     pcow_moves all;
+    PCOW_TRY(order_steps(&commit->journal.steps, error));
     PCOW_TRY(pcow_moves_resolve(commit, &all, error));
     PCOW_TRY(pcow_moves_check(commit, all, error));
     const bool is_prefix = pcow_is_fenced(commit) && !commit->dataset->is_one_file;
@@ -143,11 +145,10 @@ pcow_status pcow_commit_run(pcow_commit *commit, pcow_error *error) {
         return pcow_error_append(status, error,
                                  "; the change is made, but may not outlast a loss of power");
     if (pcow_lock_confirm(commit->lock, NULL) == PCOW_CONFLICT)
-        return pcow_in_file(
-            PCOW_FAIL(error, PCOW_COMMIT_UNKNOWN,
-                      "the lock was lost during the commit, which the next writer either finishes "
-                      "or undoes; the change may be made"),
-            error, commit->dataset->path);
+        return PCOW_FAIL_AT(
+            commit->dataset->path, error, PCOW_COMMIT_UNKNOWN,
+            "the lock was lost during the commit, which the next writer either finishes "
+            "or undoes; the change may be made");
     return pcow_error_append(status, error, "; the change is decided but not complete: recover %s",
                              commit->dataset->path);
 }
@@ -158,5 +159,5 @@ void pcow_commit_end(pcow_commit *commit) {
         (void)pcow_workplace_clear(commit, NULL);
     if (!commit->is_decided)
         pcow_receipt_release(commit->receipt);
-    pcow_workplace_leave(commit);
+    pcow_commit_free(commit);
 }

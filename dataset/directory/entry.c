@@ -1,4 +1,6 @@
-#include "dataset/directory/entry.h"
+/* How a call on a directory begins: it takes the lock if it needs one, deals with the writers and
+ * interrupted commits of its own path and of all that overlap it, and lists the files. */
+#include "dataset/directory/target.h"
 
 #include "dataset/directory/neighbours.h"
 #include "dataset/directory/readers.h"
@@ -44,8 +46,8 @@ static bool outranks(const pcow_neighbour *neighbour, const pcow_dataset *datase
 }
 
 static bool was_cleared(const entry *e, const char *state) {
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, e->cleared); i++)
-        if (strcmp(PCOW_ITEMS(const char *, e->cleared)[i], state) == 0)
+    PCOW_EACH (const char *, cleared, e->cleared)
+        if (strcmp(*cleared, state) == 0)
             return true;
     return false;
 }
@@ -66,14 +68,14 @@ static unsigned obstacles_of(const entry *e, const pcow_neighbour *neighbour) {
 /* Sets `blocking` to the first neighbour with an obstacle, if there is one. */
 static pcow_status find_blocking(const entry *e, const pcow_neighbour **blocking,
                                  pcow_error *error) {
-    const pcow_neighbours *all = &e->call->neighbours;
-    for (size_t i = 0; !*blocking && i < pcow_neighbour_count(all); i++) {
-        pcow_neighbour *one = pcow_neighbour_at(all, i);
-        bool leads_to_journal = false;
+    PCOW_EACH (pcow_neighbour, one, e->call->neighbours.list) {
+        const char *home = NULL;
         if (one->holds & PCOW_HOLDS_SIGNPOST)
-            PCOW_TRY(pcow_signpost_follow(one->state, &leads_to_journal, error));
-        one->holds |= leads_to_journal ? PCOW_HOLDS_JOURNAL : 0;
+            PCOW_TRY(pcow_signpost_follow(one->state, &e->call->arena, &home, error));
+        one->holds |= home ? PCOW_HOLDS_JOURNAL : 0;
         *blocking = obstacles_of(e, one) ? one : NULL;
+        if (*blocking)
+            break;
     }
     return PCOW_OK;
 }
@@ -168,9 +170,8 @@ static pcow_status decide_on_lock(entry *e, pcow_error *error) {
     PCOW_TRY(pcow_commit_is_pending(dataset, &e->locks, error));
     if (!e->locks || !only_plans(call))
         return PCOW_OK;
-    return pcow_in_file(
-        PCOW_FAIL(error, PCOW_CONFLICT, "a change is half done: recover the dataset first"), error,
-        dataset->path);
+    return PCOW_FAIL_AT(dataset->path, error, PCOW_CONFLICT,
+                        "a change is half done: recover the dataset first");
 }
 
 static pcow_status enter(entry *e, pcow_error *error) {
@@ -184,11 +185,10 @@ static pcow_status enter(entry *e, pcow_error *error) {
         if (!blocking)
             return PCOW_OK;
         if (only_plans(call))
-            return pcow_in_file(
-                PCOW_FAIL(error, PCOW_CONFLICT,
-                          "a change to %s is half done: wait for its writer, or recover that first",
-                          blocking->owner),
-                error, call->dataset->path);
+            return PCOW_FAIL_AT(
+                call->dataset->path, error, PCOW_CONFLICT,
+                "a change to %s is half done: wait for its writer, or recover that first",
+                blocking->owner);
         if (e->locks)
             PCOW_TRY(recover_neighbours(e, blocking, error));
     }
@@ -209,8 +209,7 @@ pcow_status pcow_directory_enter(pcow_call *call, pcow_error *error) {
     const pcow_dataset *dataset = call->dataset;
     const pcow_purpose purpose = call->purpose;
     call->locks = PCOW_NEW(&call->arena, pcow_locks, 1);
-    if (!call->locks)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(call->locks, error);
     call->locks->own = PCOW_NOT_HELD;
     const bool is_listed_here = !dataset->is_one_file && !dataset->options.files;
     if (dataset->path && (is_listed_here || purpose > PCOW_TO_INDEX || purpose == PCOW_TO_PLAN))

@@ -13,18 +13,16 @@ typedef struct erasure {
     pcow_call *call;
     const pcow_step_kind *const *fates; /* by listed file; NULL if it stays as it is */
     pcow_dataset other;
-    pcow_arena arena;
+    pcow_arena *arena;
 } erasure;
 
 static pcow_status open_member(void *context, const char *name, pcow_file **file,
                                pcow_error *error) {
     const pcow_dataset *other = context;
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     const char *path = pcow_join(&arena, other->root, name);
-    const pcow_status status =
-        arena.failed ? PCOW_OUT_OF_MEMORY(error) : pcow_file_open(path, &other->run, file, error);
-    pcow_arena_free(&arena);
-    return status;
+    return arena.failed ? PCOW_OUT_OF_MEMORY(error)
+                        : pcow_file_open(path, &other->run, file, error);
 }
 
 /* A new manifest vouches for the ctime of all its members, also of those that are not ours. */
@@ -32,8 +30,8 @@ static pcow_status judge_member(erasure *e, const pcow_index *index, const pcow_
                                 bool *stays, pcow_error *error) {
     const pcow_dataset *dataset = e->call->dataset;
     const pcow_listing *listing = &e->call->listing;
-    const char *path = pcow_join(&e->arena, e->other.root, member->name);
-    PCOW_TRY(pcow_arena_status(&e->arena, error));
+    const char *path = pcow_join(e->arena, e->other.root, member->name);
+    PCOW_TRY(pcow_arena_status(e->arena, error));
     const bool is_ours = pcow_name_below(dataset->real_path, path);
     const pcow_data_file *listed =
         is_ours ? pcow_listing_find(listing, pcow_name_below(pcow_real_root(dataset), path)) : NULL;
@@ -116,15 +114,13 @@ static pcow_status erase_from_place(erasure *e, const pcow_index_place *place, b
 
 static pcow_status remove_records(erasure *e, const char *state, pcow_error *error) {
     pcow_storage *storage = e->other.run.storage;
-    const char *folder = pcow_join(&e->arena, state, PCOW_DELETES);
-    pcow_buffer names = {0};
-    pcow_status status = pcow_delete_records_list(storage, state, &e->arena, &names, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++)
-        status = pcow_remove_directory(
-            storage, pcow_join(&e->arena, folder, PCOW_ITEMS(const char *, names)[i]), error);
-    pcow_buffer_free(&names);
+    const char *folder = pcow_join(e->arena, state, PCOW_DELETES);
+    PCOW_AUTO(pcow_buffer) names = {0};
+    PCOW_TRY(pcow_delete_records_list(storage, state, e->arena, &names, error));
+    PCOW_EACH (const char *, name, names)
+        PCOW_TRY(pcow_remove_directory(storage, pcow_join(e->arena, folder, *name), error));
     (void)pcow_remove_empty_directory(folder);
-    return status;
+    return PCOW_OK;
 }
 
 static pcow_status erase_from_indexes(erasure *e, const char *state, pcow_error *error) {
@@ -132,12 +128,11 @@ static pcow_status erase_from_indexes(erasure *e, const char *state, pcow_error 
     const bool removes = will_be_gone(e);
     if (removes)
         PCOW_TRY(remove_records(e, state, error));
-    pcow_buffer places = {0};
-    pcow_status status = pcow_index_places(e->other.run.storage, state, &e->arena, &places, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_index_place, places); i++)
-        status = erase_from_place(e, &PCOW_ITEMS(pcow_index_place, places)[i], removes, error);
-    pcow_buffer_free(&places);
-    return status;
+    PCOW_AUTO(pcow_buffer) places = {0};
+    PCOW_TRY(pcow_index_places(e->other.run.storage, state, e->arena, &places, error));
+    PCOW_EACH (pcow_index_place, place, places)
+        PCOW_TRY(erase_from_place(e, place, removes, error));
+    return PCOW_OK;
 }
 
 static pcow_status erase_from(erasure *e, const pcow_neighbour *neighbour, pcow_error *error) {
@@ -147,19 +142,18 @@ static pcow_status erase_from(erasure *e, const pcow_neighbour *neighbour, pcow_
         return PCOW_OK;
     /* Off the disk a refusal does not tell that anything is there. */
     if ((neighbour->holds & PCOW_HOLDS_UNKNOWN) && pcow_is_local(state))
-        return pcow_in_file(PCOW_FAIL(error, PCOW_IO_ERROR,
-                                      "cannot read it, and it may hold an index of these files"),
-                            error, state);
-    PCOW_TRY(pcow_neighbour_dataset(dataset, neighbour, &e->arena, &e->other, error));
+        return PCOW_FAIL_AT(state, error, PCOW_IO_ERROR,
+                            "cannot read it, and it may hold an index of these files");
+    PCOW_TRY(pcow_neighbour_dataset(dataset, neighbour, e->arena, &e->other, error));
     if (neighbour->holds & PCOW_HOLDS_LASTING)
         PCOW_TRY(erase_from_indexes(e, state, error));
     if (strcmp(state, dataset->beside) == 0)
         return PCOW_OK;
     if (neighbour->holds & PCOW_HOLDS_STAGING)
         PCOW_TRY(pcow_remove_directory(dataset->run.storage,
-                                       pcow_join(&e->arena, state, PCOW_STAGING), error));
+                                       pcow_join(e->arena, state, PCOW_STAGING), error));
     pcow_state_vacate(state);
-    return pcow_arena_status(&e->arena, error);
+    return pcow_arena_status(e->arena, error);
 }
 
 pcow_status pcow_erase_from_neighbours(pcow_call *call, const pcow_journal *journal,
@@ -169,16 +163,12 @@ pcow_status pcow_erase_from_neighbours(pcow_call *call, const pcow_journal *jour
         PCOW_NEW(&call->arena, const pcow_step_kind *, listing->file_count);
     PCOW_TRY(pcow_arena_status(&call->arena, error));
     PCOW_TRY(pcow_buffer_status(&journal->steps, error));
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_step, journal->steps); i++) {
-        const pcow_step *step = &PCOW_ITEMS(pcow_step, journal->steps)[i];
+    PCOW_EACH (const pcow_step, step, journal->steps)
         if (step->kind == PCOW_STEP_REPLACE || step->kind == PCOW_STEP_REMOVE)
             fates[pcow_listing_find(listing, step->name) - listing->files] = &step->kind;
-    }
-    for (size_t i = 0; i < pcow_neighbour_count(&call->neighbours); i++) {
-        erasure e = {.call = call, .fates = fates};
-        const pcow_status status = erase_from(&e, pcow_neighbour_at(&call->neighbours, i), error);
-        pcow_arena_free(&e.arena);
-        PCOW_TRY(status);
+    PCOW_EACH (pcow_neighbour, neighbour, call->neighbours.list) {
+        PCOW_AUTO(pcow_arena) arena = {0};
+        PCOW_TRY(erase_from(&(erasure){call, fates, .arena = &arena}, neighbour, error));
     }
     return PCOW_OK;
 }

@@ -29,8 +29,7 @@ static void write_name(pcow_buffer *text, const char *name) {
 
 void pcow_journal_write(const pcow_journal *journal, pcow_buffer *text) {
     pcow_buffer_printf(text, SIGNATURE "%d\nstaging %" PRIu64 "\n", VERSION, journal->staging_id);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_step, journal->steps); i++) {
-        const pcow_step *step = &PCOW_ITEMS(pcow_step, journal->steps)[i];
+    PCOW_EACH (const pcow_step, step, journal->steps) {
         pcow_buffer_printf(text, "%s", FORMS[step->kind].word);
         if (FORMS[step->kind].has_from)
             write_name(text, step->from);

@@ -4,12 +4,14 @@
 
 #include "dataset/table/listing.h"
 
+/* A commit takes them in this order, so that an outside reader sees a moved row twice rather than
+ * not at all. */
 typedef enum pcow_step_kind {
+    PCOW_STEP_DISCARD, /* of a file that holds no rows, whatever has become of it */
     PCOW_STEP_ADD,
     PCOW_STEP_REPLACE,
     PCOW_STEP_REMOVE,
-    PCOW_STEP_DISCARD, /* of a file that holds no rows, whatever has become of it */
-    PCOW_STEP_STATE    /* a rename among the indexes */
+    PCOW_STEP_STATE /* a rename among the indexes */
 } pcow_step_kind;
 
 typedef struct pcow_step {

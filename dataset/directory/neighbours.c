@@ -36,24 +36,20 @@ static pcow_status look_at(const search *s, pcow_neighbour *one, pcow_error *err
 static pcow_status walk_folder(const search *s, pcow_tree *tree, const char *owner,
                                const pcow_entry *folder, pcow_error *error) {
     const bool is_state = folder && pcow_ends_with(owner, PCOW_STATE_SUFFIX);
-    pcow_buffer list = {0};
+    PCOW_AUTO(pcow_buffer) list = {0};
     *tree->is_denied = false;
-    pcow_status status = pcow_tree_read(tree, folder, &list, error);
+    PCOW_TRY(pcow_tree_read(tree, folder, &list, error));
     pcow_neighbour one = {is_state ? without_suffix(s, owner) : owner,
                           folder ? folder->path : tree->root,
                           .holds = *tree->is_denied ? PCOW_HOLDS_UNKNOWN : 0};
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_entry, list); i++) {
-        const pcow_entry *entry = &PCOW_ITEMS(pcow_entry, list)[i];
+    PCOW_EACH (pcow_entry, entry, list) {
         const char *name = pcow_base_name(entry->name);
         if (is_state)
             one.holds |= pcow_state_bit(name);
         else
-            status = walk_folder(s, tree, pcow_join(s->arena, owner, name), entry, error);
+            PCOW_TRY(walk_folder(s, tree, pcow_join(s->arena, owner, name), entry, error));
     }
-    if (status == PCOW_OK && (is_state || list.size == 0))
-        status = add(s, one, error);
-    pcow_buffer_free(&list);
-    return status;
+    return is_state || list.size == 0 ? add(s, one, error) : PCOW_OK;
 }
 
 static pcow_status walk(const search *s, const char *owner, const char *folder, pcow_error *error) {
@@ -105,8 +101,8 @@ pcow_status pcow_neighbours_outside(const pcow_dataset *dataset, pcow_neighbours
 pcow_status pcow_neighbours_inside(const pcow_dataset *dataset, const pcow_listing *listing,
                                    pcow_neighbours *found, pcow_error *error) {
     const search s = {dataset, found, &found->arena};
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, listing->states); i++) {
-        const char *name = PCOW_ITEMS(const char *, listing->states)[i] + strlen(dataset->root);
+    PCOW_EACH (const char *, path, listing->states) {
+        const char *name = *path + strlen(dataset->root);
         const char *state = pcow_join(s.arena, dataset->real_path, name + strspn(name, "/"));
         PCOW_TRY(pcow_arena_status(s.arena, error));
         const char *owner = strcmp(pcow_base_name(state), PCOW_STATE_SUFFIX) == 0

@@ -17,7 +17,7 @@ typedef struct attempt {
     pcow_call *call;
     size_t most_held; /* directories past so many are treated as files are */
     bool is_blocked;
-    pcow_arena arena;
+    pcow_arena *arena;
 } attempt;
 
 static bool is_held_by_us(const pcow_call *call, const char *path) {
@@ -29,10 +29,10 @@ static bool is_held_by_us(const pcow_call *call, const char *path) {
 
 /* What cannot be locked, as a file on NFS or a directory that is yet to be made, is passed over. */
 static pcow_status take(attempt *a, const char *path, bool keeps, pcow_error *error) {
-    PCOW_TRY(pcow_arena_status(&a->arena, error));
+    PCOW_TRY(pcow_arena_status(a->arena, error));
     const int descriptor = pcow_lock_descriptor_open(AT_FDCWD, path, O_RDONLY);
     if (descriptor < 0 && errno != ENOENT && errno != ENOTDIR && errno != EACCES)
-        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot lock"), error, path);
+        return PCOW_FAIL_ERRNO_AT(path, error, "cannot lock");
     if (descriptor < 0)
         return PCOW_OK;
     pcow_buffer *held = &a->call->locks->barred;
@@ -48,9 +48,9 @@ static pcow_status take(attempt *a, const char *path, bool keeps, pcow_error *er
 
 /* Takes the directories around `path` that are longer than `outer`, the highest first. */
 static pcow_status take_around(attempt *a, const char *path, size_t outer, pcow_error *error) {
-    const char *directory = pcow_parent_of(&a->arena, path);
+    const char *directory = pcow_parent_of(a->arena, path);
     if (strlen(directory) <= PCOW_MAX(outer, strlen("/")))
-        return pcow_arena_status(&a->arena, error);
+        return pcow_arena_status(a->arena, error);
     PCOW_TRY(take_around(a, directory, outer, error));
     return a->is_blocked ? PCOW_OK : take(a, directory, true, error);
 }
@@ -67,8 +67,8 @@ static pcow_status take_all(attempt *a, const pcow_journal *journal, pcow_error 
         const bool is_there = step->kind == PCOW_STEP_REPLACE || step->kind == PCOW_STEP_REMOVE;
         if (!is_there && step->kind != PCOW_STEP_ADD)
             continue;
-        const char *path = pcow_join(&a->arena, dataset->real_path, step->name);
-        const char *directory = pcow_parent_of(&a->arena, path);
+        const char *path = pcow_join(a->arena, dataset->real_path, step->name);
+        const char *directory = pcow_parent_of(a->arena, path);
         if (strcmp(directory, last_directory) != 0)
             PCOW_TRY(take_around(a, path, strlen(dataset->real_path), error));
         last_directory = directory;
@@ -85,11 +85,11 @@ pcow_status pcow_keep_readers_out(pcow_call *call, const pcow_journal *journal, 
     getrlimit(RLIMIT_NOFILE, &descriptors);
     pcow_dataset patient = *call->dataset;
     for (size_t tries = 0;; tries++) {
-        attempt a = {call, PCOW_MIN(descriptors.rlim_cur / 4, (size_t)MOST_HELD), false, {0}};
-        const pcow_status status = take_all(&a, journal, error);
-        pcow_arena_free(&a.arena);
-        if (status != PCOW_OK || !a.is_blocked)
-            return status;
+        PCOW_AUTO(pcow_arena) arena = {0};
+        attempt a = {call, PCOW_MIN(descriptors.rlim_cur / 4, (size_t)MOST_HELD), false, &arena};
+        PCOW_TRY(take_all(&a, journal, error));
+        if (!a.is_blocked)
+            return PCOW_OK;
         pcow_let_readers_in(call);
         const bool is_brief = tries < PAUSES_FOR_A_COMMIT;
         patient.options.no_wait = !is_brief && call->dataset->options.no_wait;
@@ -100,7 +100,7 @@ pcow_status pcow_keep_readers_out(pcow_call *call, const pcow_journal *journal, 
 }
 
 void pcow_let_readers_in(pcow_call *call) {
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(int, call->locks->barred); i++)
-        pcow_lock_descriptor_close(PCOW_ITEMS(int, call->locks->barred)[i]);
+    PCOW_EACH (int, descriptor, call->locks->barred)
+        pcow_lock_descriptor_close(*descriptor);
     pcow_buffer_free(&call->locks->barred);
 }

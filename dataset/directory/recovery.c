@@ -1,7 +1,6 @@
 #include "dataset/directory/recovery.h"
 
 #include "dataset/deletes/record.h"
-#include "dataset/directory/fence.h"
 #include "dataset/directory/moves.h"
 #include "dataset/directory/signpost.h"
 #include "dataset/directory/workplace.h"
@@ -12,30 +11,19 @@
 
 pcow_status pcow_commit_is_pending(const pcow_dataset *dataset, bool *is_pending,
                                    pcow_error *error) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     const char *places[PCOW_WORKPLACES];
-    pcow_status status = PCOW_OK;
     *is_pending = false;
-    for (size_t i = pcow_list_workplaces(dataset, &arena, places);
-         status == PCOW_OK && !*is_pending && i-- > 0;)
-        status = pcow_has_file(dataset->run.storage, pcow_join(&arena, places[i], PCOW_JOURNAL),
-                               is_pending, error);
-    pcow_arena_free(&arena);
-    if (status != PCOW_OK || *is_pending)
-        return status;
-    status = pcow_refuse_signposted_journal(dataset, false, error);
+    for (size_t i = pcow_list_workplaces(dataset, &arena, places); i-- > 0;) {
+        PCOW_TRY(pcow_has_file(dataset->run.storage, pcow_join(&arena, places[i], PCOW_JOURNAL),
+                               is_pending, error));
+        if (*is_pending)
+            return PCOW_OK;
+    }
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    const pcow_status status = pcow_refuse_signposted_journal(dataset, false, error);
     *is_pending = status == PCOW_CONFLICT;
     return *is_pending ? PCOW_OK : status;
-}
-
-static pcow_status read_journal(pcow_commit *commit, const char *path, pcow_error *error) {
-    pcow_buffer text = {0};
-    pcow_status status = pcow_read_file(commit->dataset->run.storage, path, &text, error);
-    if (status == PCOW_OK)
-        status =
-            pcow_journal_parse(pcow_buffer_bytes(&text), &commit->arena, &commit->journal, error);
-    pcow_buffer_free(&text);
-    return pcow_in_file(status, error, path);
 }
 
 /* A staged file that is gone has been moved already, if the target bears that out. A clean-up job
@@ -53,8 +41,7 @@ static pcow_status find_progress(const pcow_commit *commit, pcow_move *m, pcow_e
     const pcow_status untouched = pcow_move_check_target(commit, m, false, error);
     if (untouched != PCOW_OK)
         return untouched == PCOW_CONFLICT ? PCOW_OK : untouched;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "its staged replacement is gone"), error,
-                        m->to);
+    return PCOW_FAIL_AT(m->to, error, PCOW_CONFLICT, "its staged replacement is gone");
 }
 
 static pcow_status check_replay(const pcow_commit *commit, pcow_move *m, bool is_copy,
@@ -72,7 +59,12 @@ static pcow_status check_replay(const pcow_commit *commit, pcow_move *m, bool is
 }
 
 static pcow_status replay(pcow_commit *commit, const char *path, pcow_error *error) {
-    PCOW_TRY(read_journal(commit, path, error));
+    pcow_storage *storage = commit->dataset->run.storage;
+    PCOW_AUTO(pcow_buffer) text = {0};
+    PCOW_TRY(pcow_read_file(storage, path, &text, error));
+    PCOW_TRY(pcow_in_file(
+        pcow_journal_parse(pcow_buffer_bytes(&text), &commit->arena, &commit->journal, error),
+        error, path));
     uint64_t id = commit->journal.staging_id;
     PCOW_TRY(pcow_is_fenced(commit) ? pcow_workplace_narrow(commit, error)
                                     : pcow_staging_inode(commit, &id, error));
@@ -82,8 +74,13 @@ static pcow_status replay(pcow_commit *commit, const char *path, pcow_error *err
     for (pcow_move *m = all.items; m < all.items + all.count; m++)
         PCOW_TRY(check_replay(commit, m, is_copy, path, error));
     PCOW_TRY(pcow_moves_take(commit, all, error));
-    for (const pcow_move *m = all.items; m < all.items + all.count; m++)
-        PCOW_TRY(pcow_fenced_abort(commit, m, error));
+    /* To fail at stopping an earlier attempt counts only for a new file: any other is held back by
+     * the version of what it replaces. */
+    for (const pcow_move *m = all.items; m < all.items + all.count; m++) {
+        const pcow_status status = m->from ? pcow_abort_uploads(storage, m->to, error) : PCOW_OK;
+        if (status != PCOW_OK && m->step->kind == PCOW_STEP_ADD)
+            return pcow_error_append(status, error, "; an interrupted change may yet write a file");
+    }
     PCOW_TRY(pcow_receipt_recover(commit->dataset, commit->workplace, commit->staging, error));
     return pcow_retire_journal(commit, error);
 }
@@ -91,16 +88,17 @@ static pcow_status replay(pcow_commit *commit, const char *path, pcow_error *err
 /* An index directory is the first workplace. If it has a journal, a signpost is for that. */
 static pcow_status recover_in(pcow_commit *commit, bool is_first, pcow_recovery *recovery,
                               pcow_error *error) {
+    pcow_storage *storage = commit->dataset->run.storage;
     const char *path = pcow_journal_path(commit), *staging = commit->staging;
     const char *all_staged = pcow_join(&commit->arena, commit->workplace, PCOW_STAGING "/");
     PCOW_TRY(pcow_arena_status(&commit->arena, error));
-    (void)pcow_abort_uploads(commit->dataset->run.storage, path, NULL);
-    (void)pcow_abort_uploads(commit->dataset->run.storage, all_staged, NULL);
+    (void)pcow_abort_uploads(storage, path, NULL);
+    (void)pcow_abort_uploads(storage, all_staged, NULL);
     bool has_journal, has_staging;
-    PCOW_TRY(pcow_has_directory(commit->dataset->run.storage, staging, &has_staging, error));
+    PCOW_TRY(pcow_has_directory(storage, staging, &has_staging, error));
     if (has_staging)
         PCOW_TRY(pcow_workplace_claim(commit, error));
-    PCOW_TRY(pcow_has_file(commit->dataset->run.storage, path, &has_journal, error));
+    PCOW_TRY(pcow_has_file(storage, path, &has_journal, error));
     if (!has_journal && is_first)
         PCOW_TRY(pcow_refuse_signposted_journal(commit->dataset, true, error));
     if (has_journal) {
@@ -114,34 +112,30 @@ static pcow_status recover_in(pcow_commit *commit, bool is_first, pcow_recovery 
         *recovery = PCOW_RECOVERY_UNDONE;
     }
     if (pcow_has_indexes(commit->dataset))
-        PCOW_TRY(
-            pcow_index_sweep_home(commit->dataset->run.storage, commit->dataset->state, error));
+        PCOW_TRY(pcow_index_sweep_home(storage, commit->dataset->state, error));
     commit->staging = staging;
     if (!pcow_is_fenced(commit))
         return pcow_workplace_clear(commit, error);
-    PCOW_TRY(
-        pcow_clear_directory(commit->dataset->run.storage, staging, commit->lock.lease, error));
+    PCOW_TRY(pcow_clear_directory(storage, staging, commit->lock.lease, error));
     /* A single file may have been on its way with no journal. */
     if (commit->dataset->is_one_file)
-        (void)pcow_abort_uploads(commit->dataset->run.storage, commit->dataset->path, NULL);
+        (void)pcow_abort_uploads(storage, commit->dataset->path, NULL);
     return PCOW_OK;
 }
 
 pcow_status pcow_commit_recover(const pcow_dataset *dataset, pcow_hold lock,
                                 pcow_recovery *recovery, pcow_error *error) {
     *recovery = PCOW_RECOVERY_NONE;
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     const char *places[PCOW_WORKPLACES];
     const size_t count = pcow_list_workplaces(dataset, &arena, places);
-    pcow_status status = pcow_arena_status(&arena, error);
-    for (size_t i = 0; status == PCOW_OK && i < count; i++) {
-        pcow_commit commit = {.dataset = dataset, .lock = lock};
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    for (size_t i = 0; i < count; i++) {
+        PCOW_AUTO(pcow_commit) commit = {.dataset = dataset, .lock = lock};
         pcow_workplace_enter(&commit, places[i]);
-        status = recover_in(&commit, i == 0, recovery, error);
-        pcow_workplace_leave(&commit);
+        PCOW_TRY(recover_in(&commit, i == 0, recovery, error));
     }
-    if (status == PCOW_OK && *recovery != PCOW_RECOVERY_NONE && pcow_is_local(dataset->state))
+    if (*recovery != PCOW_RECOVERY_NONE && pcow_is_local(dataset->state))
         pcow_delete_records_sweep(dataset->state);
-    pcow_arena_free(&arena);
-    return status;
+    return PCOW_OK;
 }

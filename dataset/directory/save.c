@@ -40,7 +40,7 @@ static pcow_status save_by_commit(saving *s, pcow_error *error) {
     PCOW_TRY(pcow_edit_save_on(&s->edit, staged, true, s->call.pool, &s->report, error));
     if (!s->report->changed)
         return PCOW_OK;
-    pcow_commit_replace(&s->commit, 0, file);
+    pcow_commit_file(&s->commit, 0, file, NULL);
     PCOW_TRY(pcow_keep_readers_out(&s->call, &s->commit.journal, error));
     return pcow_commit_run(&s->commit, error);
 }
@@ -49,15 +49,16 @@ static pcow_status save_by_commit(saving *s, pcow_error *error) {
  * for a writer that is at work, or to finish one's commit. */
 static pcow_status needs_lock(const pcow_dataset *dataset, bool *is_needed, pcow_error *error) {
     *is_needed = dataset->whole || pcow_is_local(dataset->path);
-    pcow_neighbours found = {0};
-    pcow_status status = *is_needed ? PCOW_OK : pcow_neighbours_outside(dataset, &found, error);
-    for (size_t i = 0; i < pcow_neighbour_count(&found); i++)
-        *is_needed |= pcow_neighbour_at(&found, i)->holds & (PCOW_HOLDS_LOCK | PCOW_HOLDS_JOURNAL);
-    pcow_neighbours_free(&found);
-    if (status != PCOW_OK || !*is_needed)
-        return status;
+    PCOW_AUTO(pcow_neighbours) found = {0};
+    if (!*is_needed)
+        PCOW_TRY(pcow_neighbours_outside(dataset, &found, error));
+    PCOW_EACH (pcow_neighbour, one, found.list)
+        *is_needed |= one->holds & (PCOW_HOLDS_LOCK | PCOW_HOLDS_JOURNAL);
+    if (!*is_needed)
+        return PCOW_OK;
     /* No writer of a dataset comes into the directory of a table format. */
-    status = pcow_refuse_enclosing_table(dataset->run.storage, dataset->real_path, error);
+    const pcow_status status =
+        pcow_refuse_enclosing_table(dataset->run.storage, dataset->real_path, error);
     *is_needed = status == PCOW_OK;
     return status == PCOW_UNSUPPORTED ? PCOW_OK : status;
 }

@@ -20,9 +20,10 @@ pcow_status pcow_refuse_signposted_journal(const pcow_dataset *dataset, bool tid
 
 /* For a journal in the commit's workplace: PCOW_CONFLICT if that is an index directory, and the
  * dataset has no signpost. The journal's names are then relative to another path. */
-pcow_status pcow_refuse_foreign_journal(const pcow_commit *commit, pcow_error *error);
+pcow_status pcow_refuse_foreign_journal(pcow_commit *commit, pcow_error *error);
 
-/* Tells whether the signpost in a local state directory leads to a journal, or out of sight. */
-pcow_status pcow_signpost_follow(const char *state, bool *leads_to_journal, pcow_error *error);
+/* Sets `home` to NULL, unless a signpost in `place` leads to a journal, or out of sight. */
+pcow_status pcow_signpost_follow(const char *place, pcow_arena *arena, const char **home,
+                                 pcow_error *error);
 
 #endif

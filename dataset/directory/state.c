@@ -16,13 +16,15 @@ enum { SAMPLED_NAMES = 16, SAMPLED_FILES = 3, MOST_TRIES = 16 };
 
 pcow_status pcow_state_read(pcow_storage *storage, const char *state, unsigned *holds,
                             pcow_error *error) {
-    pcow_glance g = {0};
-    const pcow_status status = pcow_glance_at(storage, state, &g, error);
-    *holds = g.is_denied ? PCOW_HOLDS_UNKNOWN : 0;
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, g.names); i++)
-        *holds |= pcow_state_bit(PCOW_ITEMS(const char *, g.names)[i]);
-    pcow_glance_free(&g);
-    return status;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_buffer) names = {0};
+    bool is_denied = false;
+    PCOW_TRY(pcow_read_names(storage, state, (pcow_query){.is_denied = &is_denied}, &arena, &names,
+                             error));
+    *holds = is_denied ? PCOW_HOLDS_UNKNOWN : 0;
+    PCOW_EACH (const char *, name, names)
+        *holds |= pcow_state_bit(*name);
+    return PCOW_OK;
 }
 
 static const char *with_suffix(const char *path, pcow_arena *arena) {
@@ -81,22 +83,22 @@ static const char *extension_of(const char *name) {
 
 /* Whether a sample of a file's directory reads as one dataset: only Parquet files, all like it. */
 static pcow_status is_among_its_like(const pcow_dataset *dataset, bool *is_so, pcow_error *error) {
-    pcow_glance g = {.enough = SAMPLED_NAMES};
-    const pcow_status status = pcow_glance_at(dataset->run.storage, dataset->root, &g, error);
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_buffer) names = {0};
+    const pcow_query sample = {.enough = SAMPLED_NAMES, .is_denied = &(bool){false}};
+    PCOW_TRY(pcow_read_names(dataset->run.storage, dataset->root, sample, &arena, &names, error));
     const char *own = pcow_base_name(dataset->real_path), *others[SAMPLED_FILES];
     size_t count = 0;
-    *is_so = status == PCOW_OK;
-    for (size_t i = 0; *is_so && i < PCOW_ITEM_COUNT(char *, g.names); i++) {
-        const char *name = PCOW_ITEMS(const char *, g.names)[i];
-        if (pcow_is_hidden(name) || strstr(name, PCOW_STATE_SUFFIX) || strcmp(name, own) == 0)
+    *is_so = true;
+    PCOW_EACH (const char *, name, names) {
+        if (pcow_is_hidden(*name) || strstr(*name, PCOW_STATE_SUFFIX) || strcmp(*name, own) == 0)
             continue;
-        *is_so = strcmp(extension_of(name), extension_of(own)) == 0;
+        *is_so &= strcmp(extension_of(*name), extension_of(own)) == 0;
         if (count < SAMPLED_FILES)
-            others[count++] = pcow_join(&g.arena, dataset->root, name);
+            others[count++] = pcow_join(&arena, dataset->root, *name);
     }
     *is_so = *is_so && count > 0 && is_like_all(dataset, others, count);
-    pcow_glance_free(&g);
-    return status;
+    return PCOW_OK;
 }
 
 /* What the state of the directory `whole` offers to a path below it. */
@@ -177,7 +179,7 @@ pcow_status pcow_state_choose(pcow_dataset *dataset, pcow_arena *arena, pcow_err
 }
 
 pcow_status pcow_state_make(const pcow_dataset *dataset, pcow_error *error) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     const char *shared = pcow_parent_of(&arena, dataset->beside);
     pcow_status status = arena.failed ? PCOW_OUT_OF_MEMORY(error) : PCOW_IO_ERROR;
     /* The writer of another part removes the shared ones while they are empty. */
@@ -186,7 +188,6 @@ pcow_status pcow_state_make(const pcow_dataset *dataset, pcow_error *error) {
         if (status == PCOW_OK)
             status = pcow_make_directory_for(dataset->beside, dataset->real_path, error);
     }
-    pcow_arena_free(&arena);
     return status;
 }
 

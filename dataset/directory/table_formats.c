@@ -21,22 +21,22 @@ static pcow_status refuse(pcow_storage *storage, const char *directory, const ta
                           pcow_error *error) {
     /* A log that we may not list is taken to be absent, unless its name alone shows. */
     const char *mark = format->inner_mark;
-    pcow_glance g = {0};
-    const char *log = pcow_join(&g.arena, directory, format->entry);
-    bool is_table = false;
-    pcow_status status = pcow_arena_status(&g.arena, error);
-    if (status == PCOW_OK)
-        status = mark ? pcow_glance_at(storage, log, &g, error)
-                      : pcow_look_for_directory(storage, log, &is_table, &g.is_denied, error);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, g.names); i++)
-        is_table |= mark && strstr(PCOW_ITEMS(const char *, g.names)[i], mark);
-    pcow_glance_free(&g);
-    if (status == PCOW_OK && is_table)
-        status = PCOW_FAIL(error, PCOW_UNSUPPORTED,
-                           "this is %s: only its log knows which files are live, and replacing "
-                           "them in place would corrupt it; change it through %s",
-                           format->name, format->right_way);
-    return pcow_in_file(status, error, directory);
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_buffer) names = {0};
+    const char *log = pcow_join(&arena, directory, format->entry);
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    bool is_table = false, is_denied = false;
+    PCOW_TRY(mark ? pcow_read_names(storage, log, (pcow_query){.is_denied = &is_denied}, &arena,
+                                    &names, error)
+                  : pcow_look_for_directory(storage, log, &is_table, &is_denied, error));
+    PCOW_EACH (const char *, name, names)
+        is_table |= mark && strstr(*name, mark);
+    if (!is_table)
+        return PCOW_OK;
+    return PCOW_FAIL_AT(directory, error, PCOW_UNSUPPORTED,
+                        "this is %s: only its log knows which files are live, and replacing "
+                        "them in place would corrupt it; change it through %s",
+                        format->name, format->right_way);
 }
 
 pcow_status pcow_refuse_table_entry(pcow_storage *storage, const char *directory, const char *entry,
@@ -49,14 +49,12 @@ pcow_status pcow_refuse_table_entry(pcow_storage *storage, const char *directory
 
 pcow_status pcow_refuse_enclosing_table(pcow_storage *storage, const char *path,
                                         pcow_error *error) {
-    pcow_arena arena = {0};
-    pcow_status status = PCOW_OK;
-    while (status == PCOW_OK && !pcow_is_top(path)) {
+    PCOW_AUTO(pcow_arena) arena = {0};
+    while (!pcow_is_top(path)) {
         path = pcow_parent_of(&arena, path);
-        status = pcow_arena_status(&arena, error);
-        for (size_t i = 0; status == PCOW_OK && i < PCOW_COUNT_OF(FORMATS); i++)
-            status = refuse(storage, path, &FORMATS[i], error);
+        PCOW_TRY(pcow_arena_status(&arena, error));
+        for (size_t i = 0; i < PCOW_COUNT_OF(FORMATS); i++)
+            PCOW_TRY(refuse(storage, path, &FORMATS[i], error));
     }
-    pcow_arena_free(&arena);
-    return status;
+    return PCOW_OK;
 }

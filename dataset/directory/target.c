@@ -2,7 +2,6 @@
 
 #include "dataset/change/delivery.h"
 #include "dataset/directory/commit.h"
-#include "dataset/directory/entry.h"
 #include "dataset/directory/index_neighbours.h"
 #include "dataset/directory/readers.h"
 #include "dataset/locate/index_home.h"
@@ -10,8 +9,7 @@
 static pcow_status begin(pcow_delivery *delivery, pcow_error *error) {
     pcow_call *call = delivery->call;
     delivery->commit = PCOW_NEW(&call->arena, pcow_commit, 1);
-    if (!delivery->commit)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(delivery->commit, error);
     return pcow_commit_begin(delivery->commit, call->dataset, call->locks->own, error);
 }
 
@@ -22,27 +20,17 @@ static pcow_status place(pcow_delivery *delivery, size_t result, pcow_error *err
     return pcow_arena_status(arena, error);
 }
 
-/* Removals come last, so that an outside reader sees a moved row twice rather than not at all. */
 static void note_steps(const pcow_delivery *delivery, pcow_commit *commit) {
     const pcow_file_result *results = delivery->results;
     for (size_t i = 0; delivery->discards && i < PCOW_ITEM_COUNT(char *, *delivery->discards); i++)
         pcow_commit_discard(commit, PCOW_ITEMS(const char *, *delivery->discards)[i]);
     for (size_t i = 0; i < delivery->result_count; i++)
-        if (results[i].edit && !results[i].file)
-            pcow_commit_add(commit, i, results[i].name);
-    for (size_t i = 0; i < delivery->result_count; i++)
-        if (results[i].edit && results[i].file)
-            pcow_commit_replace(commit, i, results[i].file);
-    for (size_t i = 0; i < delivery->result_count; i++)
-        if (results[i].is_removed)
-            pcow_commit_remove(commit, results[i].file);
-    for (size_t i = 0; i < delivery->record_count; i++) {
-        const pcow_buffer *renames = &delivery->records[i].renames;
-        for (size_t n = 0; n < PCOW_ITEM_COUNT(pcow_renaming, *renames); n++) {
-            const pcow_renaming *rename = &PCOW_ITEMS(pcow_renaming, *renames)[n];
-            pcow_commit_rename_state(commit, rename->from, rename->to);
-        }
-    }
+        if (results[i].edit || results[i].is_removed)
+            pcow_commit_file(commit, results[i].edit ? i : PCOW_NOT_STAGED, results[i].file,
+                             results[i].name);
+    for (size_t i = 0; i < delivery->record_count; i++)
+        PCOW_EACH (pcow_renaming, one, delivery->records[i].renames)
+            pcow_commit_rename_state(commit, one->from, one->to);
 }
 
 static pcow_status run(pcow_delivery *delivery, pcow_change_report *report, bool erase,
@@ -82,12 +70,22 @@ static void end(pcow_delivery *delivery) {
 
 static pcow_status stage_receipt(pcow_delivery *delivery, const char *path, const char *like,
                                  const char *text, pcow_error *error) {
-    return pcow_commit_stage_receipt(delivery->commit, path, like, text, error);
+    pcow_commit *commit = delivery->commit;
+    return pcow_receipt_stage(commit->dataset, commit->staging, path, like, text, &commit->arena,
+                              &commit->receipt, error);
 }
 
+/* Completes the commit. A receipt that cannot go to its place is kept among the state. */
 static pcow_status save_receipt(pcow_delivery *delivery, const char *text, pcow_arena *arena,
                                 const char **saved_as, pcow_error *error) {
-    return pcow_commit_save_receipt(delivery->commit, text, arena, saved_as, error);
+    pcow_commit *commit = delivery->commit;
+    pcow_status status = pcow_receipt_save_or_keep(commit->dataset, commit->workplace,
+                                                   commit->receipt, text, arena, saved_as, error);
+    if (status == PCOW_OK)
+        status = pcow_retire_journal(commit, error);
+    return pcow_error_append(pcow_past_commit(status, error), error,
+                             "; the change is made: recover %s to be sure of its receipt",
+                             commit->dataset->path);
 }
 
 const pcow_target_calls pcow_directory_target = {

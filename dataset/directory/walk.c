@@ -62,16 +62,14 @@ static pcow_status walk_entry(walk *w, pcow_entry *entry, pcow_error *error) {
     if (entry->kind == PCOW_ENTRY_DIRECTORY) {
         bool is_passed_over;
         if (entry->is_link)
-            return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED, PCOW_LINK_LEADS_OUT), error,
-                                path);
+            return PCOW_FAIL_AT(path, error, PCOW_UNSUPPORTED, PCOW_LINK_LEADS_OUT);
         PCOW_TRY(is_state(w, path, &is_passed_over, error));
         return is_passed_over ? PCOW_OK : walk_directory(w, entry, error);
     }
     if (entry->kind != PCOW_ENTRY_FILE || entry->identity.size == 0)
         return PCOW_OK;
     if (!pcow_stays_inside(name))
-        return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED, "a part of its key is empty"), error,
-                            path);
+        return PCOW_FAIL_AT(path, error, PCOW_UNSUPPORTED, "a part of its key is empty");
     const pcow_data_file file = {name, path, &w->dataset->run, entry->identity,
                                  .changed = entry->changed};
     pcow_buffer_append(&w->listing->file_list, &file, sizeof file);
@@ -79,18 +77,15 @@ static pcow_status walk_entry(walk *w, pcow_entry *entry, pcow_error *error) {
 }
 
 static pcow_status walk_directory(walk *w, const pcow_entry *directory, pcow_error *error) {
-    pcow_buffer list = {0};
-    pcow_status status = pcow_tree_read(&w->tree, directory, &list, error);
-    pcow_entry *entries = PCOW_ITEMS(pcow_entry, list);
-    const size_t count = PCOW_ITEM_COUNT(pcow_entry, list);
-    for (size_t i = 0; status == PCOW_OK && i < count; i++)
-        status =
-            pcow_refuse_table_entry(w->tree.storage, directory ? directory->path : w->tree.root,
-                                    pcow_base_name(entries[i].name), error);
-    for (size_t i = 0; status == PCOW_OK && i < count; i++)
-        status = walk_entry(w, &entries[i], error);
-    pcow_buffer_free(&list);
-    return status;
+    PCOW_AUTO(pcow_buffer) list = {0};
+    PCOW_TRY(pcow_tree_read(&w->tree, directory, &list, error));
+    const char *path = directory ? directory->path : w->tree.root;
+    PCOW_EACH (pcow_entry, entry, list)
+        PCOW_TRY(
+            pcow_refuse_table_entry(w->tree.storage, path, pcow_base_name(entry->name), error));
+    PCOW_EACH (pcow_entry, entry, list)
+        PCOW_TRY(walk_entry(w, entry, error));
+    return PCOW_OK;
 }
 
 /* Hive gives its files no extension, so there the first bytes decide, and a file that is not
@@ -99,14 +94,12 @@ static pcow_status look_into(void *context, size_t index, pcow_error *error) {
     pcow_data_file *file = (pcow_data_file *)context + index;
     if (pcow_ends_with(file->name, ".parquet"))
         return PCOW_OK;
-    pcow_source source;
+    PCOW_CLEANUP(pcow_source_close) pcow_source source = {0};
     char magic[PCOW_MAGIC_SIZE] = {0};
     pcow_status status =
         pcow_open_sized(file->run->storage, file->path, file->identity.size, &source, NULL, error);
-    if (status == PCOW_OK) {
+    if (status == PCOW_OK)
         status = pcow_source_read(&source, 0, PCOW_MIN(source.size, sizeof magic), magic, error);
-        pcow_source_close(&source);
-    }
     if (status == PCOW_OK && memcmp(magic, PCOW_MAGIC, sizeof magic) != 0 &&
         memcmp(magic, "PARE", sizeof magic) != 0)
         file->name = NULL;
@@ -137,8 +130,7 @@ static pcow_status identify(void *context, size_t index, pcow_error *error) {
     file->changed = entry.changed;
     if (entry.kind != PCOW_ENTRY_GONE)
         return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_IO_ERROR, "cannot open: No such file or directory"),
-                        error, file->path);
+    return PCOW_FAIL_AT(file->path, error, PCOW_IO_ERROR, "cannot open: No such file or directory");
 }
 
 static pcow_status find_files(const pcow_dataset *dataset, pcow_listing *listing,
@@ -183,10 +175,9 @@ static pcow_status read_partitions(pcow_listing *listing, pcow_error *error) {
             agrees = pcow_same_name(columns[c], listing->partition_columns[c]);
         }
         if (!agrees)
-            return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED,
-                                          "its path has other partition columns than %s",
-                                          listing->files[0].path),
-                                error, file->path);
+            return PCOW_FAIL_AT(file->path, error, PCOW_UNSUPPORTED,
+                                "its path has other partition columns than %s",
+                                listing->files[0].path);
     }
     return pcow_arena_status(arena, error);
 }
@@ -197,7 +188,7 @@ pcow_status pcow_listing_read(const pcow_dataset *dataset, pcow_listing *listing
     PCOW_TRY(find_files(dataset, listing, error));
     PCOW_TRY(pcow_listing_sort(listing, error));
     if (listing->file_count == 0)
-        return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "there is no Parquet file"),
-                            error, dataset->root);
+        return PCOW_FAIL_AT(dataset->root, error, PCOW_INVALID_ARGUMENT,
+                            "there is no Parquet file");
     return dataset->path ? read_partitions(listing, error) : PCOW_OK;
 }

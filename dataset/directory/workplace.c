@@ -66,7 +66,7 @@ const char *pcow_workplace_of(const pcow_dataset *dataset, pcow_arena *arena) {
 pcow_status pcow_staging_inode(const pcow_commit *commit, uint64_t *inode, pcow_error *error) {
     struct stat facts = {0};
     if (stat(commit->staging, &facts) != 0 && errno != ENOENT)
-        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, commit->staging);
+        return PCOW_FAIL_ERRNO_AT(commit->staging, error, "cannot open");
     *inode = facts.st_ino;
     return PCOW_OK;
 }
@@ -90,7 +90,7 @@ pcow_status pcow_workplace_clear(const pcow_commit *commit, pcow_error *error) {
     return PCOW_OK;
 }
 
-void pcow_workplace_leave(pcow_commit *commit) {
+void pcow_commit_free(pcow_commit *commit) {
     if (commit->workplace) {
         pcow_unlock(&commit->staging_lock);
         pcow_unlock(&commit->heir_lock);

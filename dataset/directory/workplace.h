@@ -13,8 +13,7 @@ typedef struct pcow_commit {
     const char *workplace; /* holds the journal and the staged files; NULL before the beginning */
     const char *staging;
     pcow_journal journal;
-    pcow_hold
-        heir_lock; /* a single file is its own lock, so the one that replaces it is locked too */
+    pcow_hold heir_lock; /* a single file is its own lock, so its replacement is locked too */
     pcow_hold staging_lock;
     bool has_signpost; /* see signpost.h */
     pcow_receipt_place receipt;
@@ -24,7 +23,7 @@ typedef struct pcow_commit {
     pcow_arena arena;
 } pcow_commit;
 
-/* Whether its lock can be lost, so that it obeys fence.h. */
+/* Whether its lock can be lost, so that it obeys rules 5 to 9 of commit.h. */
 static inline bool pcow_is_fenced(const pcow_commit *commit) {
     return commit->lock.lease != NULL;
 }
@@ -66,6 +65,6 @@ pcow_status pcow_retire_journal(pcow_commit *commit, pcow_error *error);
 pcow_status pcow_workplace_clear(const pcow_commit *commit, pcow_error *error);
 
 /* Frees what the commit holds, and touches no file. */
-void pcow_workplace_leave(pcow_commit *commit);
+void pcow_commit_free(pcow_commit *commit);
 
 #endif

@@ -4,14 +4,15 @@
  * 1. Of the writers of overlapping paths, one at a time lists files and changes them. Others, also
  *    in the same directory, do not wait for each other.
  * 2. On a disk the locks are on the data itself, so that writers meet wherever they keep their
- *    state. A writer takes its turn (queue.h) and then holds flock(2) on its path. Both end with
+ *    state. A writer takes its turn in a queue and then holds flock(2) on its path. Both end with
  *    the process, and no child inherits them.
  * 3. While it commits, it also holds flock on the rest of its dataset that it changes (readers.h).
  * 4. Off the disk it takes the lease in its own state, and then looks for those of overlapping
- * paths (neighbours.h), so of two writers at least one sees the other. The one further down gives
- * its lease up, and the one above waits. So none waits with a lease for one that outranks it.
+ *    paths (neighbours.h), so of two writers at least one sees the other. The one further down
+ *    gives its lease up, and the one above waits. So none waits with a lease for one that outranks
+ *    it.
  * 5. Before it reads a data file, a writer has found no journal of an overlapping path, in any
- *    place where that may keep its state. It finishes one under that path's own lock (entry.h).
+ *    place where that may keep its state. It finishes one under that path's own lock (entry.c).
  * 6. An index is told only of changes through its own path. It knows each file's version, so a
  *    change through another leaves it known to be stale. An erasure first takes the files that it
  *    changes out of every such index (index_neighbours.h). */
@@ -19,8 +20,15 @@
 #define PCOW_DATASET_LOCK_LOCK_H
 
 #include "base/pool.h"
-#include "dataset/lock/queue.h"
+#include "dataset/table/dataset.h"
 #include "io/files.h"
+
+/* All zeros is in no queue. */
+typedef struct pcow_queue {
+    pcow_buffer directories; /* int: descriptors, from the innermost up */
+    int64_t arrival;
+    bool is_first;
+} pcow_queue;
 
 typedef struct pcow_hold {
     pcow_queue queue;

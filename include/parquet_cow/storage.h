@@ -15,7 +15,7 @@ typedef struct pcow_object {
     size_t struct_size;
     const char *path; /* a folder's ends with a slash */
     uint64_t size;
-    /* Its version: opaque text of under 256 bytes, which changes when the content does. "" for a
+    /* Its version: opaque text, which changes when the content does. "" for a
      * folder, and for the marker of a delete. */
     const char *etag;
     const char *version_id; /* by which a storage keeps old content, or an upload's id; or NULL */
@@ -201,9 +201,6 @@ PCOW_API pcow_status pcow_storage_remove_directory(pcow_storage *storage, const 
  * this is a copy and then a removal. After PCOW_COMMIT_UNKNOWN it may have the new name. */
 PCOW_API pcow_status pcow_storage_move(pcow_storage *storage, const char *from, const char *to,
                                        pcow_error *error);
-
-/* Whether each request for `path` is costly. */
-PCOW_API bool pcow_storage_is_remote(pcow_storage *storage, const char *path);
 
 /* Tells of the file at `path`, or of the folder if that ends with a slash; or else of nothing. */
 PCOW_API pcow_status pcow_storage_stat(pcow_storage *storage, const char *path,

@@ -25,7 +25,7 @@ pcow_status pcow_audience_align(const pcow_audience *audience, const char *path,
         return PCOW_OK;
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
     if (descriptor < 0)
-        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
+        return PCOW_FAIL_ERRNO_AT(path, error, "cannot open");
     pcow_access present;
     pcow_status status = pcow_access_of_file(descriptor, &present, error);
     if (status == PCOW_OK && !pcow_access_equal(&present, &audience->readers))

@@ -12,8 +12,7 @@ static pcow_status add_own(pcow_storage *storage, const pcow_storage_calls *give
     pcow_storage_calls *calls = &storage->backends[storage->backend_count++].calls;
     PCOW_TRY(PCOW_READ_OPTIONS(calls, given, error));
     calls->scheme = pcow_arena_string(&storage->arena, calls->scheme ? calls->scheme : "");
-    if (!calls->scheme)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(calls->scheme, error);
     const char *url = pcow_arena_printf(&storage->arena, "%s://", calls->scheme);
     PCOW_TRY(pcow_arena_status(&storage->arena, error));
     if (pcow_is_local(url) || strchr(calls->scheme, ':'))
@@ -43,24 +42,17 @@ static pcow_status set_up(pcow_storage *storage, const pcow_storage_options *giv
                                error);
 }
 
-static void destroy(pcow_storage *storage) {
-    pcow_s3_session_free(storage->session);
-    pcow_arena_free(&storage->arena);
-    free(storage);
-}
-
 pcow_status pcow_storage_new(const pcow_storage_options *options, pcow_storage **storage,
                              pcow_error *error) {
     PCOW_REQUIRE(storage, error);
     pcow_storage *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made, error);
     made->references = 1;
     const pcow_status status = set_up(made, options, error);
     if (status == PCOW_OK)
         *storage = made;
     else
-        destroy(made);
+        pcow_storage_free(made);
     return status;
 }
 
@@ -73,8 +65,11 @@ pcow_status pcow_storage_hold(pcow_storage *storage, pcow_storage **held, pcow_e
 }
 
 void pcow_storage_free(pcow_storage *storage) {
-    if (storage && --storage->references == 0)
-        destroy(storage);
+    if (!storage || --storage->references > 0)
+        return;
+    pcow_s3_session_free(storage->session);
+    pcow_arena_free(&storage->arena);
+    free(storage);
 }
 
 static bool serves(const pcow_backend *backend, const char *url) {
@@ -135,9 +130,8 @@ pcow_status pcow_check_scheme(pcow_storage *storage, const char *path, pcow_erro
         return pcow_in_file(backend->check_name(path, error), error, path);
     if (pcow_is_local(path) || !strchr("/", strstr(path, "://")[3]))
         return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                                  "this is not of the form %s://bucket/key", backend->calls.scheme),
-                        error, path);
+    return PCOW_FAIL_AT(path, error, PCOW_INVALID_ARGUMENT,
+                        "this is not of the form %s://bucket/key", backend->calls.scheme);
 }
 
 pcow_status pcow_for_requests(pcow_storage *storage, const char *path, size_t count,
@@ -166,8 +160,7 @@ pcow_status pcow_lease_try(pcow_storage *storage, const char *path, pcow_lease *
     const pcow_backend *backend = pcow_backend_of(storage, path);
     pcow_lease *made = malloc(sizeof *made);
     *lease = NULL;
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made, error);
     *made = (pcow_lease){&backend->calls, NULL};
     pcow_error heard;
     const pcow_status status = PCOW_ASK(backend, lock, path, path, &made->lock);

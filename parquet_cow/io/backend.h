@@ -52,19 +52,9 @@ pcow_status pcow_backend_lacks(const pcow_backend *backend, const char *call, co
 #define PCOW_HEAR(path, status) \
     pcow_in_file(pcow_callback_status(status, &heard, error), error, path)
 
-/* What a stat has told. Absent, its texts are empty. */
-typedef struct pcow_found {
-    bool exists;
-    pcow_identity identity;
-    char version[256];
-    char id[1025];
-} pcow_found;
-
-pcow_status pcow_stat(pcow_storage *storage, const char *path, pcow_found *found,
+/* Fills `entry`, with text in `arena`. An absent file is PCOW_ENTRY_GONE, with the version "". */
+pcow_status pcow_stat(pcow_storage *storage, const char *path, pcow_arena *arena, pcow_entry *entry,
                       pcow_error *error);
-
-/* Checks what a storage tells, and fills in what it may leave out. */
-pcow_status pcow_object_read(const pcow_object *told, pcow_object *object, pcow_error *error);
 
 pcow_identity pcow_identity_of(const char *path, uint64_t size, const char *version);
 

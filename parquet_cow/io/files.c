@@ -2,10 +2,8 @@
 #include "io/files.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <xxhash.h>
 
-#include "base/options.h"
 #include "io/backend.h"
 #include "io/local.h"
 #include "io/posix/file.h"
@@ -17,27 +15,28 @@ static pcow_status open_with(pcow_storage *storage, const char *path, uint64_t s
     const pcow_backend *backend = pcow_backend_of(storage, path);
     pcow_error heard;
     *source = (pcow_source){sizeof *source, .request_cost = backend->calls.request_cost};
-    PCOW_TRY(PCOW_ASK(backend, open, path, path, size, source, is_missing));
+    const pcow_status status = PCOW_ASK(backend, open, path, path, size, source, is_missing);
+    if (status != PCOW_OK) {
+        source->close = NULL;
+        return status;
+    }
     source->name = path;
     if (source->read && source->version && *source->version)
         return PCOW_OK;
     pcow_source_close(source);
-    return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                                  "its storage gave no way to read it, or no version"),
-                        error, path);
+    return PCOW_FAIL_AT(path, error, PCOW_INVALID_ARGUMENT,
+                        "its storage gave no way to read it, or no version");
 }
 
 static pcow_status open_remote(pcow_storage *storage, const char *path, uint64_t size,
                                pcow_source *source, bool *is_missing, pcow_error *error) {
-    pcow_remote *remote;
-    PCOW_TRY(pcow_remote_new(path, &remote, error));
-    pcow_status status = pcow_storage_hold(storage, &remote->storage, error);
-    if (status == PCOW_OK)
-        status = open_with(remote->storage, remote->path, size, source, is_missing, error);
-    if (status == PCOW_OK)
-        return pcow_remote_wrap(remote, source, error);
-    pcow_remote_free(remote);
-    return status;
+    PCOW_AUTO(pcow_remote) remote = {.path = strdup(path)};
+    PCOW_TRY_MEMORY(remote.path, error);
+    PCOW_TRY(pcow_storage_hold(storage, &remote.storage, error));
+    PCOW_TRY(open_with(remote.storage, remote.path, size, source, is_missing, error));
+    remote.inner = *source;
+    source->close = NULL;
+    return pcow_remote_wrap(&remote, source, error);
 }
 
 pcow_status pcow_open_sized(pcow_storage *storage, const char *path, uint64_t size,
@@ -52,11 +51,9 @@ pcow_status pcow_open_sized(pcow_storage *storage, const char *path, uint64_t si
 
 pcow_status pcow_read_file(pcow_storage *storage, const char *path, pcow_buffer *bytes,
                            pcow_error *error) {
-    pcow_source source;
+    PCOW_CLEANUP(pcow_source_close) pcow_source source = {0};
     PCOW_TRY(pcow_open_path(storage, path, &source, error));
-    const pcow_status status = pcow_source_load(&source, 0, source.size, bytes, error);
-    pcow_source_close(&source);
-    return pcow_in_file(status, error, path);
+    return pcow_in_file(pcow_source_load(&source, 0, source.size, bytes, error), error, path);
 }
 
 /* This is stored, so it never changes: the disk's two numbers, or a hash of any other text. */
@@ -74,39 +71,18 @@ pcow_identity pcow_source_identity(const pcow_source *source) {
     return pcow_identity_of(remote ? remote->path : NULL, source->size, source->version);
 }
 
-pcow_status pcow_object_read(const pcow_object *told, pcow_object *object, pcow_error *error) {
-    PCOW_TRY(PCOW_READ_OPTIONS(object, told, error));
-    object->etag = object->etag ? object->etag : "";
-    if (object->path && strlen(object->etag) < sizeof(pcow_found){0}.version &&
-        (!object->version_id || strlen(object->version_id) < sizeof(pcow_found){0}.id))
-        return PCOW_OK;
-    return PCOW_FAIL(error, PCOW_IO_ERROR, "its storage gave no path, or too long a version");
-}
-
-static pcow_status on_found(void *context, const pcow_object *told, pcow_error *error) {
-    pcow_found *found = context;
-    pcow_object object;
-    PCOW_TRY(pcow_object_read(told, &object, error));
-    found->exists = true;
-    found->identity = pcow_identity_of(object.path, object.size, object.etag);
-    (void)snprintf(found->version, sizeof found->version, "%s", object.etag);
-    (void)snprintf(found->id, sizeof found->id, "%s", object.version_id ? object.version_id : "");
-    return PCOW_OK;
-}
-
-pcow_status pcow_stat(pcow_storage *storage, const char *path, pcow_found *found,
-                      pcow_error *error) {
-    const pcow_backend *backend = pcow_backend_of(storage, path);
-    pcow_error heard;
-    *found = (pcow_found){0};
-    return PCOW_ASK(backend, stat, path, path, on_found, found);
+bool pcow_was_source(const pcow_source *source, const char *path) {
+    const pcow_remote *remote = pcow_remote_of(source);
+    return remote ? remote->storage && strcmp(remote->path, path) == 0
+                  : pcow_posix_was_source(source, path) && !pcow_is_absent(path);
 }
 
 pcow_status pcow_identify(pcow_storage *storage, const char *path, bool *exists,
                           pcow_identity *identity, pcow_error *error) {
-    pcow_found found;
-    PCOW_TRY(pcow_stat(storage, path, &found, error));
-    *exists = found.exists;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    pcow_entry found;
+    PCOW_TRY(pcow_stat(storage, path, &arena, &found, error));
+    *exists = found.kind != PCOW_ENTRY_GONE;
     *identity = found.identity;
     return PCOW_OK;
 }
@@ -115,8 +91,7 @@ pcow_status pcow_has_file(pcow_storage *storage, const char *path, bool *found, 
     if (!pcow_is_local(path))
         return pcow_identify(storage, path, found, &(pcow_identity){0}, error);
     *found = !pcow_is_absent(path);
-    return *found && errno ? pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path)
-                           : PCOW_OK;
+    return *found && errno ? PCOW_FAIL_ERRNO_AT(path, error, "cannot open") : PCOW_OK;
 }
 
 /* To choose between an object and a prefix could make an erasure vouch for data that it never saw.
@@ -154,15 +129,13 @@ pcow_status pcow_check_target(pcow_storage *storage, const char *path, pcow_erro
         return PCOW_OK;
     const char *slash = strchr(strstr(path, "://") + 3, '/');
     if (!slash || !slash[1])
-        return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, PCOW_NAMES_BUCKET), error,
-                            path);
+        return PCOW_FAIL_AT(path, error, PCOW_INVALID_ARGUMENT, PCOW_NAMES_BUCKET);
     bool is_prefix = pcow_ends_with(path, "/");
     if (!is_prefix)
         PCOW_TRY(pcow_is_prefix(storage, path, &is_prefix, error));
     if (!is_prefix)
         return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                                  "cannot write: this is a prefix, which stands for a directory; "
-                                  "name an object"),
-                        error, path);
+    return PCOW_FAIL_AT(path, error, PCOW_INVALID_ARGUMENT,
+                        "cannot write: this is a prefix, which stands for a directory; "
+                        "name an object");
 }

@@ -13,7 +13,7 @@
 
 /* The PCOW_CONFLICT for what is no longer as it was seen. */
 static inline pcow_status pcow_changed_meanwhile(const char *path, pcow_error *error) {
-    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, PCOW_CHANGED), error, path);
+    return PCOW_FAIL_AT(path, error, PCOW_CONFLICT, PCOW_CHANGED);
 }
 
 /* Gives one more reference to `storage`, or a new one with the defaults if that is NULL. End it
@@ -40,6 +40,9 @@ static inline pcow_status pcow_open_path(pcow_storage *storage, const char *path
 pcow_status pcow_read_file(pcow_storage *storage, const char *path, pcow_buffer *bytes,
                            pcow_error *error);
 
+/* Whether each request for `path` is costly. */
+bool pcow_storage_is_remote(pcow_storage *storage, const char *path);
+
 /* Runs tasks that wait for the storage of `path`, as many at once as that allows. */
 pcow_status pcow_for_requests(pcow_storage *storage, const char *path, size_t count,
                               pcow_task_fn task, void *context, pcow_error *error);
@@ -56,6 +59,9 @@ static inline bool pcow_identity_equal(pcow_identity a, pcow_identity b) {
 
 /* Of a source that was opened by its path; zero for any other. */
 pcow_identity pcow_source_identity(const pcow_source *source);
+
+/* Whether `path` names the file that `source` reads, or did when that was opened. */
+bool pcow_was_source(const pcow_source *source, const char *path);
 
 /* What `path` stands for now, if anything. */
 pcow_status pcow_identify(pcow_storage *storage, const char *path, bool *exists,

@@ -9,16 +9,14 @@ static pcow_status list_kept(pcow_storage *storage, pcow_listed what, const char
                              pcow_arena *arena, pcow_buffer *entries, pcow_error *error) {
     const bool is_folder = pcow_ends_with(path, "/");
     const char *prefix = pcow_is_top(path) ? pcow_as_folder(arena, path) : path;
-    pcow_buffer all = {0};
+    PCOW_AUTO(pcow_buffer) all = {0};
     const pcow_status status =
         pcow_list(storage, (pcow_query){.what = what, .prefix = prefix}, arena, &all, error);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_entry, all); i++) {
-        const pcow_entry *entry = &PCOW_ITEMS(pcow_entry, all)[i];
+    PCOW_EACH (pcow_entry, entry, all) {
         const char next = entry->path[strlen(path)];
         if (is_folder || !next || (next == '/' && what == PCOW_LIST_OLD_VERSIONS))
             pcow_buffer_append(entries, entry, sizeof *entry);
     }
-    pcow_buffer_free(&all);
     return status == PCOW_OK ? pcow_buffer_status(entries, error) : status;
 }
 
@@ -61,16 +59,13 @@ pcow_status pcow_purge(pcow_storage *storage, pcow_listed what, const pcow_entry
 }
 
 pcow_status pcow_abort_uploads(pcow_storage *storage, const char *path, pcow_error *error) {
-    pcow_arena arena = {0};
-    pcow_buffer uploads = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_buffer) uploads = {0};
     pcow_status status = list_kept(storage, PCOW_LIST_UPLOADS, path, &arena, &uploads, error);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_entry, uploads); i++) {
-        const pcow_status aborted =
-            pcow_purge(storage, PCOW_LIST_UPLOADS, &PCOW_ITEMS(pcow_entry, uploads)[i], 1, error);
+    PCOW_EACH (pcow_entry, upload, uploads) {
+        const pcow_status aborted = pcow_purge(storage, PCOW_LIST_UPLOADS, upload, 1, error);
         status = aborted == PCOW_OK ? status : aborted;
     }
-    pcow_buffer_free(&uploads);
-    pcow_arena_free(&arena);
     const char *rights = pcow_backend_of(storage, path)->rights_to_abort;
     return rights ? pcow_error_append(status, error, "; to stop a write takes %s", rights) : status;
 }

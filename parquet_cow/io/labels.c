@@ -37,20 +37,18 @@ static pcow_status read_attributes(int descriptor, pcow_buffer *text, pcow_error
     const ssize_t needed = flistxattr(descriptor, NULL, 0);
     if (needed == 0 || (needed < 0 && errno == ENOTSUP))
         return PCOW_OK;
-    pcow_buffer room = {0};
+    PCOW_AUTO(pcow_buffer) room = {0};
     char *names = (char *)pcow_buffer_extend(&room, XATTR_LIST_MAX + XATTR_SIZE_MAX);
-    if (!names)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(names, error);
     char *value = names + XATTR_LIST_MAX;
     const ssize_t size = flistxattr(descriptor, names, XATTR_LIST_MAX);
-    const pcow_status status =
-        size < 0 ? PCOW_FAIL_ERRNO(error, "cannot list its extended attributes") : PCOW_OK;
+    if (size < 0)
+        return PCOW_FAIL_ERRNO(error, "cannot list its extended attributes");
     for (ssize_t at = 0; at < size; at += (ssize_t)strlen(names + at) + 1) {
         const ssize_t filled = fgetxattr(descriptor, names + at, value, XATTR_SIZE_MAX);
         add_label(names + at, "user.", pcow_bytes_of(value, (size_t)PCOW_MAX(filled, 0)), text);
     }
-    pcow_buffer_free(&room);
-    return status;
+    return PCOW_OK;
 }
 
 static pcow_status read_metadata(const pcow_s3_reader *object, pcow_buffer *text,
@@ -58,14 +56,14 @@ static pcow_status read_metadata(const pcow_s3_reader *object, pcow_buffer *text
     for (const pcow_header *one = object->headers; one; one = one->next)
         add_label(one->name, "x-amz-meta-", pcow_bytes_of_text(one->value), text);
     /* Amazon hides even the count of the tags from those who may not read them. */
-    pcow_s3_client client = {.storage = object->client.storage};
+    PCOW_AUTO(pcow_s3_client) client = {.storage = object->client.storage};
     pcow_s3_guards guards = {.client = &client};
     const pcow_status status = pcow_s3_read_tags(&guards, object->path, error);
     char *tags = (char *)pcow_header_get(guards.headers, "x-amz-tagging");
     if (tags)
         pcow_s3_decode(tags);
     pcow_buffer_printf(text, "%s", tags ? tags : "");
-    return pcow_s3_done(&client, status);
+    return status;
 }
 
 pcow_status pcow_read_labels(const pcow_source *source, pcow_buffer *text, pcow_error *error) {

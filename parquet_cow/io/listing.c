@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/options.h"
 #include "io/backend.h"
 #include "io/local.h"
 #include "io/posix/file.h"
@@ -10,34 +11,55 @@ static int compare_entries(const void *a, const void *b) {
     return strcmp(((const pcow_entry *)a)->path, ((const pcow_entry *)b)->path);
 }
 
+/* Checks what a storage tells, and fills in what it may leave out. */
+static pcow_status read_object(const pcow_object *told, pcow_arena *arena, pcow_entry *entry,
+                               pcow_error *error) {
+    pcow_object object;
+    PCOW_TRY(PCOW_READ_OPTIONS(&object, told, error));
+    if (!object.path)
+        return PCOW_FAIL(error, PCOW_IO_ERROR, "its storage gave no path");
+    const char *version = object.etag ? object.etag : "";
+    *entry =
+        (pcow_entry){.path = pcow_arena_string(arena, object.path),
+                     .kind = PCOW_ENTRY_FILE,
+                     .is_latest = object.is_latest,
+                     .identity = pcow_identity_of(object.path, object.size, version),
+                     .version = pcow_arena_string(arena, version),
+                     .id = object.version_id ? pcow_arena_string(arena, object.version_id) : NULL};
+    /* Consoles and Hadoop mark a folder by an empty object. */
+    if (object.size == 0 && pcow_ends_with(object.path, "/"))
+        entry->kind = PCOW_ENTRY_DIRECTORY;
+    return pcow_arena_status(arena, error);
+}
+
 typedef struct collector {
-    const pcow_query *query;
     pcow_arena *arena;
+    pcow_entry *entry; /* of a stat; the rest is for a listing */
+    const pcow_query *query;
     pcow_buffer *entries;
 } collector;
 
 static pcow_status collect(void *context, const pcow_object *told, pcow_error *error) {
     const collector *c = context;
-    pcow_object object;
-    PCOW_TRY(pcow_object_read(told, &object, error));
-    if (!pcow_starts_with(object.path, c->query->prefix) ||
-        (c->query->what != PCOW_LIST_FILES && !object.version_id))
+    if (c->entry)
+        return read_object(told, c->arena, c->entry, error);
+    pcow_entry entry;
+    PCOW_TRY(read_object(told, c->arena, &entry, error));
+    if (!pcow_starts_with(entry.path, c->query->prefix) ||
+        (c->query->what != PCOW_LIST_FILES && !entry.id))
         return PCOW_FAIL(error, PCOW_IO_ERROR, "its storage listed %s, which was not asked for",
-                         object.path);
-    pcow_entry entry = {.path = pcow_arena_string(c->arena, object.path),
-                        .kind = PCOW_ENTRY_FILE,
-                        .is_latest = object.is_latest,
-                        .identity = pcow_identity_of(object.path, object.size, object.etag),
-                        .version = pcow_arena_string(c->arena, object.etag),
-                        .id = object.version_id ? pcow_arena_string(c->arena, object.version_id)
-                                                : NULL};
-    PCOW_TRY(pcow_arena_status(c->arena, error));
+                         entry.path);
     entry.name = entry.path + strlen(c->query->prefix);
-    /* Consoles and Hadoop mark a folder by an empty object. */
-    if (object.size == 0 && pcow_ends_with(entry.path, "/"))
-        entry.kind = PCOW_ENTRY_DIRECTORY;
     pcow_buffer_append(c->entries, &entry, sizeof entry);
     return pcow_buffer_status(c->entries, error);
+}
+
+pcow_status pcow_stat(pcow_storage *storage, const char *path, pcow_arena *arena, pcow_entry *entry,
+                      pcow_error *error) {
+    *entry = (pcow_entry){path, .kind = PCOW_ENTRY_GONE, .version = ""};
+    collector c = {arena, .entry = entry};
+    pcow_error heard;
+    return PCOW_ASK(pcow_backend_of(storage, path), stat, path, path, collect, &c);
 }
 
 pcow_status pcow_list(pcow_storage *storage, pcow_query query, pcow_arena *arena,
@@ -47,7 +69,7 @@ pcow_status pcow_list(pcow_storage *storage, pcow_query query, pcow_arena *arena
     if (query.what != PCOW_LIST_FILES && backend->calls.list && !backend->calls.purge)
         return PCOW_OK;
     query.struct_size = sizeof query;
-    collector c = {&query, arena, entries};
+    collector c = {arena, NULL, &query, entries};
     pcow_error heard;
     const pcow_status status = PCOW_ASK(backend, list, query.prefix, &query, collect, &c);
     if (entries->size > 0)
@@ -67,53 +89,42 @@ pcow_status pcow_entry_look(pcow_storage *storage, pcow_entry *entry, pcow_error
     return PCOW_OK;
 }
 
-/* What lies below a URL. Free it after any call. */
+/* What lies below a URL. */
 typedef struct below {
     pcow_storage *storage;
-    const pcow_entry *entries;
-    size_t count;
-    pcow_buffer list;
+    pcow_buffer entries;
     pcow_arena arena;
 } below;
 
 static pcow_status list_below(below *b, const char *path, pcow_query query, pcow_error *error) {
     query.prefix = pcow_as_folder(&b->arena, path);
-    const pcow_status status = pcow_list(b->storage, query, &b->arena, &b->list, error);
-    b->entries = PCOW_ITEMS(pcow_entry, b->list);
-    b->count = PCOW_ITEM_COUNT(pcow_entry, b->list);
-    return status;
+    return pcow_list(b->storage, query, &b->arena, &b->entries, error);
 }
 
-static pcow_status end_below(below *b, pcow_status status) {
-    pcow_buffer_free(&b->list);
+static void below_free(below *b) {
+    pcow_buffer_free(&b->entries);
     pcow_arena_free(&b->arena);
-    return status;
 }
 
-static pcow_status read_names(pcow_storage *storage, const char *path, pcow_query query,
-                              pcow_arena *arena, pcow_buffer *names, pcow_error *error) {
-    below b = {.storage = storage};
+pcow_status pcow_read_names(pcow_storage *storage, const char *path, pcow_query query,
+                            pcow_arena *arena, pcow_buffer *names, pcow_error *error) {
+    PCOW_AUTO(below) b = {.storage = storage};
     query.is_shallow = true;
     const pcow_status status = pcow_is_local(path)
                                    ? pcow_posix_names(path, query, arena, names, error)
                                    : list_below(&b, path, query, error);
-    for (size_t i = 0; i < b.count; i++) {
-        const char *name = b.entries[i].name;
-        name = pcow_arena_text(arena, pcow_bytes_of(name, strcspn(name, "/")));
+    PCOW_EACH (pcow_entry, one, b.entries) {
+        const char *name =
+            pcow_arena_text(arena, pcow_bytes_of(one->name, strcspn(one->name, "/")));
         if (name && pcow_stays_inside(name))
             pcow_buffer_append(names, (const void *)&name, sizeof name);
     }
     if (arena->failed || names->failed) {
         pcow_buffer_clear(names);
-        return end_below(&b, PCOW_OUT_OF_MEMORY(error));
+        return PCOW_OUT_OF_MEMORY(error);
     }
     pcow_sort_names(PCOW_ITEMS(const char *, *names), PCOW_ITEM_COUNT(char *, *names));
-    return end_below(&b, status);
-}
-
-pcow_status pcow_read_directory(pcow_storage *storage, const char *path, pcow_arena *arena,
-                                pcow_buffer *names, pcow_error *error) {
-    return read_names(storage, path, (pcow_query){0}, arena, names, error);
+    return status;
 }
 
 pcow_status pcow_read_directory_if_there(pcow_storage *storage, const char *path, pcow_arena *arena,
@@ -123,17 +134,6 @@ pcow_status pcow_read_directory_if_there(pcow_storage *storage, const char *path
     if (pcow_is_local(path))
         PCOW_TRY(pcow_has_file(NULL, path, &is_there, error));
     return is_there ? pcow_read_directory(storage, path, arena, names, error) : PCOW_OK;
-}
-
-pcow_status pcow_glance_at(pcow_storage *storage, const char *path, pcow_glance *glance,
-                           pcow_error *error) {
-    const pcow_query query = {.enough = glance->enough, .is_denied = &glance->is_denied};
-    return read_names(storage, path, query, &glance->arena, &glance->names, error);
-}
-
-void pcow_glance_free(pcow_glance *glance) {
-    pcow_buffer_free(&glance->names);
-    pcow_arena_free(&glance->arena);
 }
 
 /* The first of a tree's files whose path is not before `path`. */
@@ -173,9 +173,9 @@ static void read_flat(const pcow_tree *tree, const char *prefix, pcow_buffer *en
 static pcow_status read_local(const pcow_tree *tree, const pcow_entry *directory,
                               pcow_buffer *entries, pcow_error *error) {
     const char *path = directory ? directory->path : tree->root;
-    pcow_buffer names = {0};
-    const pcow_status status = read_names(NULL, path, (pcow_query){.is_denied = tree->is_denied},
-                                          tree->arena, &names, error);
+    PCOW_AUTO(pcow_buffer) names = {0};
+    const pcow_status status = pcow_read_names(
+        NULL, path, (pcow_query){.is_denied = tree->is_denied}, tree->arena, &names, error);
     for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, names); i++) {
         const char *name = PCOW_ITEMS(const char *, names)[i];
         const pcow_entry entry = {.path = pcow_join(tree->arena, path, name),
@@ -183,7 +183,6 @@ static pcow_status read_local(const pcow_tree *tree, const pcow_entry *directory
                                                     : name};
         pcow_buffer_append(entries, &entry, sizeof entry);
     }
-    pcow_buffer_free(&names);
     /* A writer removes the directories that it empties. */
     return status == PCOW_IO_ERROR && directory && pcow_is_absent(path) ? PCOW_OK : status;
 }
@@ -218,27 +217,29 @@ pcow_status pcow_look_for_directory(pcow_storage *storage, const char *path, boo
                                     bool *is_denied, pcow_error *error) {
     if (pcow_is_local(path))
         return pcow_has_file(NULL, path, found, error);
-    below b = {.storage = storage};
+    PCOW_AUTO(below) b = {.storage = storage};
     const pcow_status status =
         list_below(&b, path, (pcow_query){.enough = 1, .is_denied = is_denied}, error);
-    *found = b.count > 0;
-    return end_below(&b, status);
+    *found = b.entries.size > 0;
+    return status;
 }
 
 /* Enough to tell whether there is more than the folder's own object. */
 static pcow_status peek(below *b, const char *path, bool *has_more, pcow_error *error) {
     PCOW_TRY(list_below(b, path, (pcow_query){.enough = 2, .is_denied = &(bool){false}}, error));
-    *has_more = b->count > 0 && b->entries[b->count - 1].name[0];
+    *has_more = false;
+    PCOW_EACH (pcow_entry, one, b->entries)
+        *has_more |= one->name[0] != '\0';
     return PCOW_OK;
 }
 
 pcow_status pcow_is_prefix(pcow_storage *storage, const char *path, bool *is_prefix,
                            pcow_error *error) {
-    below b = {0};
+    PCOW_AUTO(below) b = {0};
     PCOW_TRY(pcow_storage_hold(storage, &b.storage, error));
     const pcow_status status = peek(&b, path, is_prefix, error);
     pcow_storage_free(b.storage);
-    return end_below(&b, status);
+    return status;
 }
 
 pcow_status pcow_retire_directory(pcow_storage *storage, const char *path, bool *is_gone,
@@ -246,33 +247,29 @@ pcow_status pcow_retire_directory(pcow_storage *storage, const char *path, bool 
     *is_gone = pcow_remove_empty_directory(path);
     if (pcow_is_local(path))
         return PCOW_OK;
-    const pcow_backend *backend = pcow_backend_of(storage, path);
-    below b = {.storage = storage};
-    bool has_more = true;
-    pcow_error heard;
-    pcow_status status = peek(&b, path, &has_more, error);
-    const pcow_entry *own = has_more || b.count == 0 ? NULL : b.entries;
+    PCOW_AUTO(below) b = {.storage = storage};
+    bool has_more;
+    PCOW_TRY(peek(&b, path, &has_more, error));
+    const pcow_entry *own = PCOW_ITEMS(pcow_entry, b.entries);
     *is_gone = !has_more && (!own || own->kind == PCOW_ENTRY_DIRECTORY);
-    if (*is_gone && own)
-        status =
-            PCOW_ASK(backend, remove, own->path, own->path, *own->version ? own->version : NULL);
-    return end_below(&b, status);
+    if (!*is_gone || !own)
+        return PCOW_OK;
+    return pcow_remove_version(storage, own->path, *own->version ? own->version : NULL, NULL,
+                               error);
 }
 
 static pcow_status remove_one(void *context, size_t index, pcow_error *error) {
     const below *b = context;
-    return pcow_remove_file(b->storage, b->entries[index].path, error);
+    return pcow_remove_file(b->storage, PCOW_ITEMS(pcow_entry, b->entries)[index].path, error);
 }
 
 pcow_status pcow_clear_directory(pcow_storage *storage, const char *path, pcow_lease *lease,
                                  pcow_error *error) {
     if (pcow_is_local(path))
         return pcow_posix_remove_directory(path, error);
-    below b = {.storage = storage};
-    pcow_status status = list_below(&b, path, (pcow_query){0}, error);
-    if (status == PCOW_OK)
-        status = pcow_lease_confirm(lease, error);
-    if (status == PCOW_OK)
-        status = pcow_for_requests(storage, path, b.count, remove_one, &b, error);
-    return end_below(&b, status);
+    PCOW_AUTO(below) b = {.storage = storage};
+    PCOW_TRY(list_below(&b, path, (pcow_query){0}, error));
+    PCOW_TRY(pcow_lease_confirm(lease, error));
+    return pcow_for_requests(storage, path, PCOW_ITEM_COUNT(pcow_entry, b.entries), remove_one, &b,
+                             error);
 }

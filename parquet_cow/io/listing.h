@@ -51,26 +51,20 @@ pcow_status pcow_tree_read(pcow_tree *tree, const pcow_entry *directory, pcow_bu
 /* Whether a path below the root names anything. */
 bool pcow_tree_has(const pcow_tree *tree, const char *path);
 
-/* Appends the names in a directory, sorted, each a `const char *` in `arena`. */
-pcow_status pcow_read_directory(pcow_storage *storage, const char *path, pcow_arena *arena,
-                                pcow_buffer *names, pcow_error *error);
+/* Appends the names in a directory, sorted, each a `const char *` in `arena`. Of the query, the
+ * last two count. With `is_denied`, what is absent, denied or no directory is empty. */
+pcow_status pcow_read_names(pcow_storage *storage, const char *path, pcow_query query,
+                            pcow_arena *arena, pcow_buffer *names, pcow_error *error);
+
+static inline pcow_status pcow_read_directory(pcow_storage *storage, const char *path,
+                                              pcow_arena *arena, pcow_buffer *names,
+                                              pcow_error *error) {
+    return pcow_read_names(storage, path, (pcow_query){0}, arena, names, error);
+}
 
 /* The same, and one that is absent is empty. */
 pcow_status pcow_read_directory_if_there(pcow_storage *storage, const char *path, pcow_arena *arena,
                                          pcow_buffer *names, pcow_error *error);
-
-/* Up to `enough` of those names, or all if that is 0. Zero the rest, and free it after any call. */
-typedef struct pcow_glance {
-    size_t enough;
-    pcow_buffer names;
-    bool is_denied; /* something may be there that we may not list */
-    pcow_arena arena;
-} pcow_glance;
-
-/* What is absent, denied or no directory counts as empty. */
-pcow_status pcow_glance_at(pcow_storage *storage, const char *path, pcow_glance *glance,
-                           pcow_error *error);
-void pcow_glance_free(pcow_glance *glance);
 
 /* `is_denied` is optional, and as in a pcow_query. */
 pcow_status pcow_look_for_directory(pcow_storage *storage, const char *path, bool *found,

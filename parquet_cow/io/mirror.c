@@ -20,24 +20,21 @@ struct pcow_mirror {
     uint8_t grains[];
 };
 
-/* Takes over `source`, which is not empty, on failure too. */
+/* Takes over `source`, which is not empty. */
 static pcow_status mirror_new(pcow_source *source, pcow_mirror **mirror, pcow_bytes *bytes,
                               pcow_error *error) {
     const size_t grain_count = (source->size + GRAIN - 1) / GRAIN;
     pcow_mirror *made = calloc(1, sizeof *made + grain_count);
+    PCOW_TRY_MEMORY(made, error);
     /* Shared, so that MADV_DONTNEED leaves the bytes, as it does those of a file. */
-    void *data = made ? mmap(NULL, source->size, PROT_READ | PROT_WRITE,
-                             MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
-                      : MAP_FAILED;
+    void *data = mmap(NULL, source->size, PROT_READ | PROT_WRITE,
+                      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (data == MAP_FAILED) {
         free(made);
-        pcow_source_close(source);
         return PCOW_OUT_OF_MEMORY(error);
     }
-    made->source = *source;
-    made->data = data;
-    made->grain_count = grain_count;
-    pthread_mutex_init(&made->lock, NULL);
+    *made = (pcow_mirror){*source, data, PTHREAD_MUTEX_INITIALIZER, grain_count};
+    source->close = NULL;
     *mirror = made;
     *bytes = pcow_bytes_of(data, source->size);
     return PCOW_OK;
@@ -111,7 +108,7 @@ static pcow_status map_remote(pcow_source *source, pcow_bytes *bytes, pcow_mirro
 pcow_status pcow_map(pcow_storage *storage, const char *path, pcow_bytes *bytes,
                      pcow_mirror **mirror, uint64_t *changed, pcow_error *error) {
     *bytes = pcow_bytes_of(NULL, 0);
-    pcow_source source;
+    PCOW_CLEANUP(pcow_source_close) pcow_source source = {0};
     bool is_missing;
     PCOW_TRY(pcow_open_sized(storage, path, PCOW_UNKNOWN_SIZE, &source, &is_missing, error));
     if (is_missing)
@@ -124,11 +121,10 @@ pcow_status pcow_map(pcow_storage *storage, const char *path, pcow_bytes *bytes,
     const void *data = source.size ? mmap(NULL, source.size, PROT_READ, MAP_SHARED,
                                           pcow_posix_descriptor(&source), 0)
                                    : "";
-    const pcow_status status = data == MAP_FAILED ? PCOW_FAIL_ERRNO(error, "cannot map") : PCOW_OK;
-    if (status == PCOW_OK)
-        *bytes = pcow_bytes_of(data, source.size);
-    pcow_source_close(&source);
-    return pcow_in_file(status, error, path);
+    if (data == MAP_FAILED)
+        return PCOW_FAIL_ERRNO_AT(path, error, "cannot map");
+    *bytes = pcow_bytes_of(data, source.size);
+    return PCOW_OK;
 }
 
 void pcow_unmap(pcow_bytes *bytes) {

@@ -19,8 +19,8 @@ pcow_status pcow_source_read(const pcow_source *source, uint64_t offset, size_t 
     if (size == 0)
         return PCOW_OK;
     pcow_error heard;
-    pcow_callback_prepare(&heard);
-    const pcow_status status = source->read(source->context, offset, size, out, &heard);
+    const pcow_status status =
+        source->read(source->context, offset, size, out, pcow_callback_prepare(&heard));
     return pcow_in_file(pcow_callback_status(status, &heard, error), error, source->name);
 }
 

@@ -18,35 +18,36 @@ pcow_status pcow_storage_open(pcow_storage *storage, const char *path, pcow_sour
     return PCOW_OK;
 }
 
-/* Checks the path, and holds the storage, or the default one, for as long as a call takes. */
-static pcow_status begin(pcow_storage **storage, const char *path, pcow_error *error) {
+/* The storage of one call, or the default one, and the call's memory. */
+typedef struct call {
+    pcow_storage *storage;
+    pcow_arena arena;
+} call;
+
+static pcow_status begin(call *c, pcow_storage *storage, const char *path, pcow_error *error) {
     PCOW_REQUIRE(path, error);
-    PCOW_TRY(pcow_check_scheme(*storage, path, error));
-    return pcow_storage_hold(*storage, storage, error);
+    PCOW_TRY(pcow_check_scheme(storage, path, error));
+    return pcow_storage_hold(storage, &c->storage, error);
 }
 
-static pcow_status end(pcow_storage *storage, pcow_status status) {
-    pcow_storage_free(storage);
-    return status;
-}
-
-static pcow_status create(pcow_storage *storage, const char *path, const char *like,
-                          pcow_bytes data, pcow_error *error) {
-    const pcow_backend *backend = pcow_backend_of(storage, path);
-    PCOW_TRY(pcow_check_target(storage, path, error));
-    if (backend->create_like)
-        return backend->create_like(storage, path, like, data, error);
-    const pcow_writing writing = {.file = {.path = path, .expected = "", .like = like}};
-    const pcow_status status = pcow_write_whole(storage, writing, data, error);
-    return status == PCOW_IO_ERROR ? pcow_past_commit(status, error) : status;
+static void call_free(call *c) {
+    pcow_storage_free(c->storage);
+    pcow_arena_free(&c->arena);
 }
 
 pcow_status pcow_storage_create_like(pcow_storage *storage, const char *path, const char *like,
                                      const void *data, size_t size, pcow_error *error) {
     if (size > 0)
         PCOW_REQUIRE(data, error);
-    PCOW_TRY(begin(&storage, path, error));
-    return end(storage, create(storage, path, like, pcow_bytes_of(data, size), error));
+    PCOW_AUTO(call) c = {0};
+    PCOW_TRY(begin(&c, storage, path, error));
+    PCOW_TRY(pcow_check_target(c.storage, path, error));
+    const pcow_backend *backend = pcow_backend_of(c.storage, path);
+    if (backend->create_like)
+        return backend->create_like(c.storage, path, like, pcow_bytes_of(data, size), error);
+    const pcow_new_file file = {.path = path, .expected = "", .like = like};
+    const pcow_status status = pcow_write_whole(c.storage, file, pcow_bytes_of(data, size), error);
+    return status == PCOW_IO_ERROR ? pcow_past_commit(status, error) : status;
 }
 
 pcow_status pcow_storage_create(pcow_storage *storage, const char *path, const void *data,
@@ -60,41 +61,38 @@ pcow_status pcow_storage_make_directory(const char *path, const char *like, pcow
 }
 
 pcow_status pcow_storage_remove(pcow_storage *storage, const char *path, pcow_error *error) {
-    PCOW_TRY(begin(&storage, path, error));
-    const pcow_backend *backend = pcow_backend_of(storage, path);
-    pcow_error heard;
-    return end(storage, PCOW_ASK(backend, remove, path, path, NULL));
+    PCOW_AUTO(call) c = {0};
+    PCOW_TRY(begin(&c, storage, path, error));
+    return pcow_remove_version(c.storage, path, NULL, NULL, error);
 }
 
 pcow_status pcow_storage_remove_directory(pcow_storage *storage, const char *path, bool *is_gone,
                                           pcow_error *error) {
     PCOW_REQUIRE(is_gone, error);
-    PCOW_TRY(begin(&storage, path, error));
-    return end(storage, pcow_retire_directory(storage, path, is_gone, error));
-}
-
-static pcow_status move(pcow_storage *storage, const char *from, const char *to,
-                        pcow_error *error) {
-    PCOW_TRY(pcow_check_target(storage, to, error));
-    if (pcow_backend_of(storage, from) != pcow_backend_of(storage, to) || strcmp(from, to) == 0)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                         "two different paths are needed, both in one storage");
-    PCOW_TRY(pcow_move_file(storage, (pcow_relocation){from, to, .is_commit = true}, error));
-    return pcow_past_commit(pcow_flush_parent(to, error), error);
+    PCOW_AUTO(call) c = {0};
+    PCOW_TRY(begin(&c, storage, path, error));
+    return pcow_retire_directory(c.storage, path, is_gone, error);
 }
 
 pcow_status pcow_storage_move(pcow_storage *storage, const char *from, const char *to,
                               pcow_error *error) {
     PCOW_REQUIRE(from, error);
     PCOW_REQUIRE(to, error);
-    PCOW_TRY(begin(&storage, from, error));
-    return end(storage, move(storage, from, to, error));
+    PCOW_AUTO(call) c = {0};
+    PCOW_TRY(begin(&c, storage, from, error));
+    PCOW_TRY(pcow_check_target(c.storage, to, error));
+    if (pcow_backend_of(c.storage, from) != pcow_backend_of(c.storage, to) || strcmp(from, to) == 0)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "two different paths are needed, both in one storage");
+    PCOW_TRY(pcow_move_file(c.storage, (pcow_relocation){from, to, .is_commit = true}, error));
+    return pcow_past_commit(pcow_flush_parent(to, error), error);
 }
 
-static pcow_status tell(pcow_object object, pcow_object_fn on_object, void *context,
+static pcow_status tell(const pcow_entry *entry, pcow_object_fn on_object, void *context,
                         pcow_error *error) {
+    const pcow_object object = {sizeof object,  entry->path, entry->identity.size,
+                                entry->version, entry->id,   entry->is_latest};
     pcow_error heard;
-    object.struct_size = sizeof object;
     return pcow_callback_status(on_object(context, &object, pcow_callback_prepare(&heard)), &heard,
                                 error);
 }
@@ -102,63 +100,56 @@ static pcow_status tell(pcow_object object, pcow_object_fn on_object, void *cont
 pcow_status pcow_storage_stat(pcow_storage *storage, const char *path, pcow_object_fn on_object,
                               void *context, pcow_error *error) {
     PCOW_REQUIRE(on_object, error);
-    PCOW_TRY(begin(&storage, path, error));
-    pcow_found found = {0};
-    const bool is_folder = pcow_ends_with(path, "/");
-    PCOW_TRY(end(storage, is_folder ? pcow_has_directory(storage, path, &found.exists, error)
-                                    : pcow_stat(storage, path, &found, error)));
-    const pcow_object object = {.path = path, .size = found.identity.size, .etag = found.version};
-    return (is_folder ? found.exists : found.version[0]) ? tell(object, on_object, context, error)
-                                                         : PCOW_OK;
+    PCOW_AUTO(call) c = {0};
+    PCOW_TRY(begin(&c, storage, path, error));
+    pcow_entry found = {path, .version = ""};
+    bool is_folder = false;
+    PCOW_TRY(pcow_ends_with(path, "/") ? pcow_has_directory(c.storage, path, &is_folder, error)
+                                       : pcow_stat(c.storage, path, &c.arena, &found, error));
+    return is_folder || *found.version ? tell(&found, on_object, context, error) : PCOW_OK;
 }
 
 /* With no `on_object`, it purges what it finds. */
-static pcow_status visit(pcow_storage *storage, pcow_query query, pcow_object_fn on_object,
-                         void *context, pcow_error *error) {
-    PCOW_TRY(begin(&storage, query.prefix, error));
-    pcow_arena arena = {0};
-    pcow_buffer list = {0};
-    pcow_status status =
-        query.what == PCOW_LIST_FILES
-            ? pcow_list(storage, query, &arena, &list, error)
-            : pcow_list_history(storage, query.what, query.prefix, &arena, &list, error);
-    const pcow_entry *all = PCOW_ITEMS(pcow_entry, list);
-    const size_t count = PCOW_ITEM_COUNT(pcow_entry, list);
-    for (size_t i = 0; on_object && status == PCOW_OK && i < count; i++)
-        if (query.what != PCOW_LIST_OLD_VERSIONS || pcow_old_version_tells(&all[i]))
-            status = tell((pcow_object){0, all[i].path, all[i].identity.size, all[i].version,
-                                        all[i].id, all[i].is_latest},
-                          on_object, context, error);
-    if (!on_object && status == PCOW_OK)
-        status = pcow_purge(storage, query.what, all, count, error);
-    pcow_buffer_free(&list);
-    pcow_arena_free(&arena);
-    return end(storage, status);
+static pcow_status list(pcow_storage *storage, pcow_query query, pcow_object_fn on_object,
+                        void *context, pcow_error *error) {
+    PCOW_AUTO(call) c = {0};
+    PCOW_TRY(begin(&c, storage, query.prefix, error));
+    PCOW_AUTO(pcow_buffer) all = {0};
+    PCOW_TRY(query.what == PCOW_LIST_FILES
+                 ? pcow_list(c.storage, query, &c.arena, &all, error)
+                 : pcow_list_history(c.storage, query.what, query.prefix, &c.arena, &all, error));
+    if (!on_object)
+        return pcow_purge(c.storage, query.what, PCOW_ITEMS(pcow_entry, all),
+                          PCOW_ITEM_COUNT(pcow_entry, all), error);
+    PCOW_EACH (pcow_entry, one, all)
+        if (query.what != PCOW_LIST_OLD_VERSIONS || pcow_old_version_tells(one))
+            PCOW_TRY(tell(one, on_object, context, error));
+    return PCOW_OK;
 }
 
 pcow_status pcow_storage_list(pcow_storage *storage, const char *prefix, bool is_shallow,
                               pcow_object_fn on_object, void *context, pcow_error *error) {
     PCOW_REQUIRE(prefix, error);
     PCOW_REQUIRE(on_object, error);
-    return visit(storage, (pcow_query){.prefix = prefix, .is_shallow = is_shallow}, on_object,
-                 context, error);
+    return list(storage, (pcow_query){.prefix = prefix, .is_shallow = is_shallow}, on_object,
+                context, error);
 }
 
 pcow_status pcow_storage_uploads(pcow_storage *storage, const char *path, pcow_object_fn on_object,
                                  void *context, pcow_error *error) {
     PCOW_REQUIRE(on_object, error);
-    return visit(storage, (pcow_query){.what = PCOW_LIST_UPLOADS, .prefix = path}, on_object,
-                 context, error);
+    return list(storage, (pcow_query){.what = PCOW_LIST_UPLOADS, .prefix = path}, on_object,
+                context, error);
 }
 
 pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path,
                                       pcow_object_fn on_object, void *context, pcow_error *error) {
     PCOW_REQUIRE(on_object, error);
-    return visit(storage, (pcow_query){.what = PCOW_LIST_OLD_VERSIONS, .prefix = path}, on_object,
-                 context, error);
+    return list(storage, (pcow_query){.what = PCOW_LIST_OLD_VERSIONS, .prefix = path}, on_object,
+                context, error);
 }
 
 pcow_status pcow_storage_purge(pcow_storage *storage, const char *path, pcow_error *error) {
-    return visit(storage, (pcow_query){.what = PCOW_LIST_OLD_VERSIONS, .prefix = path}, NULL, NULL,
-                 error);
+    return list(storage, (pcow_query){.what = PCOW_LIST_OLD_VERSIONS, .prefix = path}, NULL, NULL,
+                error);
 }

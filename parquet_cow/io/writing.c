@@ -16,7 +16,7 @@ pcow_status pcow_writing_begin(pcow_storage *storage, pcow_writing *writing, pco
                                    &writing->storage, error));
     file->struct_size = sizeof *file;
     file->origin = pcow_source_unwrapped(writing->source);
-    writing->replaces_source = remote && remote->storage && strcmp(remote->path, file->path) == 0;
+    writing->replaces_source = remote && pcow_was_source(writing->source, file->path);
     if (writing->replaces_source)
         file->expected = file->origin->version;
     writing->sink.struct_size = sizeof writing->sink;
@@ -25,9 +25,8 @@ pcow_status pcow_writing_begin(pcow_storage *storage, pcow_writing *writing, pco
     PCOW_TRY(PCOW_ASK(backend, create, file->path, file, &writing->sink));
     if (writing->sink.write && writing->sink.context)
         return PCOW_OK;
-    return pcow_in_file(
-        PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "its storage gave no way to write it"), error,
-        file->path);
+    return PCOW_FAIL_AT(file->path, error, PCOW_INVALID_ARGUMENT,
+                        "its storage gave no way to write it");
 }
 
 pcow_status pcow_writing_append(pcow_writing *writing, pcow_bytes bytes, pcow_error *error) {
@@ -50,8 +49,9 @@ pcow_status pcow_writing_announce(pcow_writing *writing, pcow_error *error) {
 }
 
 static pcow_status check_still_there(const pcow_writing *writing, pcow_error *error) {
-    pcow_found now;
-    PCOW_TRY(pcow_stat(writing->storage, writing->file.path, &now, error));
+    PCOW_AUTO(pcow_arena) arena = {0};
+    pcow_entry now;
+    PCOW_TRY(pcow_stat(writing->storage, writing->file.path, &arena, &now, error));
     return strcmp(now.version, writing->file.expected) == 0
                ? PCOW_OK
                : pcow_changed_meanwhile(writing->file.path, error);
@@ -75,28 +75,25 @@ pcow_status pcow_writing_publish(pcow_writing *writing, pcow_error *error) {
     return status;
 }
 
-void pcow_writing_end(pcow_writing *writing) {
+void pcow_writing_free(pcow_writing *writing) {
     if (writing->sink.context)
         calls_of(writing)->close(writing->sink.context);
     pcow_storage_free(writing->storage);
     *writing = (pcow_writing){0};
 }
 
-pcow_status pcow_write_whole(pcow_storage *storage, pcow_writing writing, pcow_bytes bytes,
+pcow_status pcow_write_whole(pcow_storage *storage, pcow_new_file file, pcow_bytes bytes,
                              pcow_error *error) {
-    pcow_status status = pcow_writing_begin(storage, &writing, error);
-    if (status == PCOW_OK)
-        status = pcow_writing_append(&writing, bytes, error);
-    if (status == PCOW_OK)
-        status = pcow_writing_publish(&writing, error);
-    pcow_writing_end(&writing);
-    return status;
+    PCOW_AUTO(pcow_writing) writing = {.file = file};
+    PCOW_TRY(pcow_writing_begin(storage, &writing, error));
+    PCOW_TRY(pcow_writing_append(&writing, bytes, error));
+    return pcow_writing_publish(&writing, error);
 }
 
 pcow_status pcow_put_file(pcow_storage *storage, const char *path, pcow_bytes bytes,
                           pcow_error *error) {
     if (!pcow_is_local(path))
-        return pcow_write_whole(storage, (pcow_writing){.file.path = path}, bytes, error);
+        return pcow_write_whole(storage, (pcow_new_file){.path = path}, bytes, error);
     PCOW_TRY(pcow_write_file(path, bytes, error));
     return pcow_flush_parent(path, error);
 }

@@ -19,7 +19,7 @@ typedef struct pcow_writing {
     pcow_storage *storage;
 } pcow_writing;
 
-/* A NULL `storage` stands for the source's. End it after a failure too. */
+/* A NULL `storage` stands for the source's. Free it after a failure too. */
 pcow_status pcow_writing_begin(pcow_storage *storage, pcow_writing *writing, pcow_error *error);
 pcow_status pcow_writing_append(pcow_writing *writing, pcow_bytes bytes, pcow_error *error);
 
@@ -30,10 +30,10 @@ pcow_status pcow_writing_announce(pcow_writing *writing, pcow_error *error);
 pcow_status pcow_writing_publish(pcow_writing *writing, pcow_error *error);
 
 /* Leaves nothing of a file that was not published. */
-void pcow_writing_end(pcow_writing *writing);
+void pcow_writing_free(pcow_writing *writing);
 
 /* From the beginning to the end. */
-pcow_status pcow_write_whole(pcow_storage *storage, pcow_writing writing, pcow_bytes bytes,
+pcow_status pcow_write_whole(pcow_storage *storage, pcow_new_file file, pcow_bytes bytes,
                              pcow_error *error);
 
 /* Makes a new file of our own, for those who may read its directory, so that it outlasts a crash.

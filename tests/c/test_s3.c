@@ -1,9 +1,10 @@
 /* What S3 requests would be, with no network: URLs, signatures, parts, and merged reads. */
 #include <stdlib.h>
 
-#include "io/cache.h"
+#include "io/remote.h"
 #include "io/s3/sign.h"
 #include "io/s3/upload.h"
+#include "io/source.h"
 #include "support/check.h"
 
 #define MIB ((uint64_t)1 << 20)
@@ -107,10 +108,10 @@ static pcow_status fetch(void *context, const pcow_byte_span *spans, uint8_t *co
     return PCOW_OK;
 }
 
-static void check_read(pcow_cache *cache, uint64_t offset) {
+static void check_read(const pcow_source *cache, uint64_t offset) {
     pcow_error error;
     uint8_t bytes[1000];
-    assert_ok(pcow_cache_read(cache, (pcow_byte_span){offset, sizeof bytes}, bytes, &error));
+    assert_ok(pcow_source_read(cache, offset, sizeof bytes, bytes, &error));
     for (size_t i = 0; i < sizeof bytes; i += 37)
         assert_int_equal(bytes[i], (offset + i) % 251);
 }
@@ -119,8 +120,12 @@ static void reads_are_merged_and_never_fetch_much_more_than_they_need(void **sta
     (void)state;
     pcow_error error;
     far_file file = {0};
-    pcow_cache *cache;
-    assert_ok(pcow_cache_new(400 * MIB, 128 << 10, fetch, &file, &cache, &error));
+    pcow_source source = {sizeof source,     &file, "far", 400 * MIB, .request_cost = 128 << 10,
+                          .read_many = fetch};
+    const pcow_source *cache = &source;
+    assert_ok(pcow_source_wrap(&source, &error));
+    assert_int_equal(file.bytes, PCOW_TAIL_FETCH);
+    file = (far_file){0};
     for (uint64_t at = 0; at < 4 * MIB; at += 1000)
         check_read(cache, at);
     assert_in_range(file.requests, 1, 10);
@@ -129,25 +134,24 @@ static void reads_are_merged_and_never_fetch_much_more_than_they_need(void **sta
     file = (far_file){0};
     const pcow_byte_span spans[] = {
         {20 * MIB, 1000}, {20 * MIB + 5000, 1000}, {30 * MIB, 1000}, {UINT64_MAX, 1000}};
-    assert_ok(pcow_cache_prefetch(cache, spans, PCOW_COUNT_OF(spans), &error));
+    assert_ok(pcow_source_prefetch(cache, spans, PCOW_COUNT_OF(spans), &error));
     for (size_t i = 0; i < 3; i++)
         check_read(cache, spans[i].offset);
     assert_int_equal(file.requests, 2);
     assert_int_equal(file.bytes, 7000);
 
     file = (far_file){.is_down = true};
-    pcow_cache_expect(cache, (pcow_byte_span){200 * MIB, UINT64_MAX});
-    assert_int_equal(
-        pcow_cache_read(cache, (pcow_byte_span){200 * MIB, 1}, (uint8_t[1]){0}, &error),
-        PCOW_IO_ERROR);
+    pcow_source_expect(cache, 200 * MIB, UINT64_MAX);
+    assert_int_equal(pcow_source_read(cache, 200 * MIB, 1, (uint8_t[1]){0}, &error), PCOW_IO_ERROR);
     file.is_down = false;
     for (uint64_t at = 200 * MIB; at < 400 * MIB; at += MIB / 2)
         check_read(cache, at);
     assert_in_range(file.requests, 1, 7);
-    assert_int_equal(file.bytes, 200 * MIB);
+    assert_in_range(file.bytes, 200 * MIB - PCOW_TAIL_FETCH, 200 * MIB);
+    const uint64_t before = file.bytes;
     check_read(cache, 0); /* which has made way by now */
-    assert_true(file.bytes > 200 * MIB);
-    pcow_cache_free(cache);
+    assert_true(file.bytes > before);
+    pcow_source_close(&source);
 }
 
 int main(void) {

@@ -6,8 +6,7 @@
 #include <linux/posix_acl.h>
 #include <sys/stat.h>
 
-#include "base/bytes.h"
-#include "base/error.h"
+#include "io/path.h"
 
 #define PCOW_ACL_ATTRIBUTE "system.posix_acl_access"
 

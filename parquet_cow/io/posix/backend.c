@@ -20,7 +20,7 @@ static pcow_status find(const char *path, struct stat *facts, pcow_error *error)
     facts->st_mode = 0;
     return errno == ENOENT || errno == ENOTDIR || errno == ELOOP
                ? PCOW_OK
-               : pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
+               : PCOW_FAIL_ERRNO_AT(path, error, "cannot open");
 }
 
 /* Only a regular file has a version. */
@@ -45,40 +45,38 @@ static pcow_status stat_file(void *context, const char *path, pcow_object_fn on_
 static bool is_circle(const char *path, const struct stat *facts, pcow_arena *arena) {
     struct stat above;
     while (!pcow_is_top(path = pcow_parent_of(arena, path)))
-        if (stat(path, &above) == 0 && above.st_ino == facts->st_ino &&
-            above.st_dev == facts->st_dev)
+        if (stat(path, &above) == 0 && pcow_is_same_inode(&above, facts))
             return true;
     return false;
 }
 
 static pcow_status list(void *context, const pcow_query *query, pcow_object_fn on_object,
                         void *listener, pcow_error *error) {
-    pcow_arena arena = {0};
-    pcow_buffer names = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_buffer) names = {0};
     const char *start = pcow_base_name(query->prefix);
     const int folder = (int)(start - query->prefix);
     const char *directory = pcow_arena_printf(&arena, "%.*s.", folder, query->prefix);
-    struct stat facts = {0};
-    pcow_status status = directory ? find(directory, &facts, error) : PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(directory, error);
+    struct stat facts;
+    PCOW_TRY(find(directory, &facts, error));
     if (facts.st_mode)
-        status = pcow_read_directory(NULL, directory, &arena, &names, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++) {
-        const char *name = PCOW_ITEMS(const char *, names)[i];
-        if (!pcow_starts_with(name, start))
+        PCOW_TRY(pcow_read_directory(NULL, directory, &arena, &names, error));
+    PCOW_EACH (const char *, name, names) {
+        if (!pcow_starts_with(*name, start))
             continue;
-        const char *path = pcow_arena_printf(&arena, "%.*s%s", folder, query->prefix, name);
+        const char *path = pcow_arena_printf(&arena, "%.*s%s", folder, query->prefix, *name);
         const pcow_query inner = {.prefix = path ? pcow_as_folder(&arena, path) : NULL};
-        status = !path || arena.failed ? PCOW_OUT_OF_MEMORY(error) : find(path, &facts, error);
-        if (status == PCOW_OK && S_ISDIR(facts.st_mode) && query->is_shallow)
-            status = tell(inner.prefix, &facts, on_object, listener, error);
-        else if (status == PCOW_OK && S_ISDIR(facts.st_mode) && !is_circle(path, &facts, &arena))
-            status = list(context, &inner, on_object, listener, error);
-        else if (status == PCOW_OK && S_ISREG(facts.st_mode))
-            status = tell(path, &facts, on_object, listener, error);
+        PCOW_TRY_MEMORY(path && !arena.failed, error);
+        PCOW_TRY(find(path, &facts, error));
+        if (S_ISDIR(facts.st_mode) && query->is_shallow)
+            PCOW_TRY(tell(inner.prefix, &facts, on_object, listener, error));
+        else if (S_ISDIR(facts.st_mode) && !is_circle(path, &facts, &arena))
+            PCOW_TRY(list(context, &inner, on_object, listener, error));
+        else if (S_ISREG(facts.st_mode))
+            PCOW_TRY(tell(path, &facts, on_object, listener, error));
     }
-    pcow_buffer_free(&names);
-    pcow_arena_free(&arena);
-    return status;
+    return PCOW_OK;
 }
 
 static pcow_status rename_file(void *context, const char *from, const char *to,
@@ -103,8 +101,7 @@ typedef struct directory_lock {
 static pcow_status lock(void *context, const char *path, void **held, pcow_error *error) {
     (void)context;
     directory_lock *made = malloc(sizeof *made + strlen(path) + 1);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made, error);
     made->directory = dirname(memcpy(made->path, path, strlen(path) + 1));
     made->descriptor = pcow_lock_path(made->directory, O_RDONLY | O_DIRECTORY);
     if (made->descriptor >= 0) {
@@ -112,9 +109,7 @@ static pcow_status lock(void *context, const char *path, void **held, pcow_error
         return PCOW_OK;
     }
     const pcow_status status =
-        errno == EWOULDBLOCK
-            ? PCOW_OK
-            : pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot lock"), error, made->directory);
+        errno == EWOULDBLOCK ? PCOW_OK : PCOW_FAIL_ERRNO_AT(made->directory, error, "cannot lock");
     free(made);
     return status;
 }
@@ -124,9 +119,8 @@ static pcow_status confirm(void *held, pcow_error *error) {
     errno = 0;
     if (pcow_descriptor_is_at(own->descriptor, own->directory))
         return PCOW_OK;
-    return errno && errno != ENOENT
-               ? pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, own->directory)
-               : pcow_changed_meanwhile(own->directory, error);
+    return errno && errno != ENOENT ? PCOW_FAIL_ERRNO_AT(own->directory, error, "cannot open")
+                                    : pcow_changed_meanwhile(own->directory, error);
 }
 
 static void unlock(void *held) {
@@ -134,28 +128,20 @@ static void unlock(void *held) {
     free(held);
 }
 
-static pcow_status write_and_link(const char *draft, const char *path, const char *like,
-                                  pcow_bytes data, pcow_error *error) {
-    pcow_status status = pcow_write_file_like(draft, like, data, error);
-    if (status == PCOW_OK && link(draft, path) != 0)
-        status = errno == EEXIST ? PCOW_FAIL(error, PCOW_CONFLICT, "the file exists already")
-                                 : PCOW_FAIL_ERRNO(error, "cannot create");
-    unlink(draft);
-    return status;
-}
-
 static pcow_status create_local(pcow_storage *storage, const char *path, const char *like,
                                 pcow_bytes data, pcow_error *error) {
     (void)storage;
     pcow_token token;
     PCOW_TRY(pcow_token_new(&token, error));
-    const char *slash = strrchr(path, '/');
-    pcow_arena arena = {0};
-    const char *draft = pcow_arena_printf(&arena, "%.*s.%s.tmp",
-                                          slash ? (int)(slash + 1 - path) : 0, path, token.text);
-    const pcow_status status =
-        draft ? write_and_link(draft, path, like, data, error) : PCOW_OUT_OF_MEMORY(error);
-    pcow_arena_free(&arena);
+    PCOW_AUTO(pcow_arena) arena = {0};
+    const char *draft = pcow_arena_printf(&arena, "%.*s.%s.tmp", (int)(pcow_base_name(path) - path),
+                                          path, token.text);
+    PCOW_TRY_MEMORY(draft, error);
+    pcow_status status = pcow_write_file_like(draft, like, data, error);
+    if (status == PCOW_OK && link(draft, path) != 0)
+        status = errno == EEXIST ? PCOW_FAIL(error, PCOW_CONFLICT, "the file exists already")
+                                 : PCOW_FAIL_ERRNO(error, "cannot create");
+    unlink(draft);
     return status == PCOW_OK ? pcow_past_commit(pcow_flush_parent(path, error), error)
                              : pcow_in_file(status, error, path);
 }

@@ -2,8 +2,7 @@
 #ifndef PCOW_IO_POSIX_COPY_H
 #define PCOW_IO_POSIX_COPY_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/pool.h"
 
 typedef struct pcow_copy {
     int from;
@@ -13,14 +12,19 @@ typedef struct pcow_copy {
     uint64_t size;
 } pcow_copy;
 
-pcow_copy pcow_copy_part(pcow_copy copy, uint64_t start, uint64_t end);
-
 /* Returns how many bytes from the start it copied, and moves the position of `to` past them. It
  * stops where the kernel declines: an ordinary write then does the rest, or reports a true fault.
  * `shared_block` is the size of the blocks that the files can share, or 0. */
 uint64_t pcow_copy_in_kernel(pcow_copy copy, size_t shared_block);
 
-/* The same for a range anywhere in `to`, whose position stays. */
-uint64_t pcow_copy_in_place(pcow_copy copy);
+/* On tmpfs a write is work for the processor, and most of that work is getting small pages. So past
+ * its first few MiB, a file gets huge ones where the kernel has them. Truncate it to its size at
+ * the end, to give back the rest of the last. */
+
+/* Before `size` bytes are written at `offset`, the file's end. It may lengthen the file by them. */
+void pcow_tmpfs_prepare(int descriptor, uint64_t offset, uint64_t size);
+
+/* As pcow_copy_in_kernel, with the help of idle threads. It prepares what it writes. */
+uint64_t pcow_tmpfs_copy(pcow_copy copy, pcow_pool *pool);
 
 #endif

@@ -56,7 +56,7 @@ static pcow_status access_for(const maker *m, const char *path, const char *pare
 static pcow_status descend(maker *m, pcow_error *error) {
     DIR *directory = opendir(m->model);
     if (!directory)
-        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot list the directory"), error, m->model);
+        return PCOW_FAIL_ERRNO_AT(m->model, error, "cannot list the directory");
     struct stat facts;
     const struct dirent *entry;
     while (errno = 0, entry = readdir(directory))
@@ -111,7 +111,7 @@ static pcow_status make_all(maker *m, const char *path, pcow_error *error) {
     m->model = path;
     const bool exists = lstat(path, &there) == 0;
     if (!exists && errno != ENOENT)
-        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot make the directory"), error, path);
+        return PCOW_FAIL_ERRNO_AT(path, error, "cannot make the directory");
     if (exists &&
         !(m->is_partition && (there.st_mode & (S_ISVTX | ACCESSPERMS)) == UNFINISHED_MODE &&
           rmdir(path) == 0))

@@ -2,15 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
-
-#include "base/error.h"
-#include <inttypes.h>
 
 typedef struct local_file {
     int descriptor;
@@ -37,9 +33,8 @@ pcow_status pcow_posix_look(pcow_entry *entry, pcow_error *error) {
     entry->is_link = found && S_ISLNK(facts.st_mode);
     if (!found || (entry->is_link && stat(entry->path, &facts) != 0)) {
         entry->kind = found ? PCOW_ENTRY_BROKEN_LINK : PCOW_ENTRY_GONE;
-        return !found && errno == ENOENT
-                   ? PCOW_OK
-                   : pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, entry->path);
+        return !found && errno == ENOENT ? PCOW_OK
+                                         : PCOW_FAIL_ERRNO_AT(entry->path, error, "cannot open");
     }
     entry->kind = S_ISREG(facts.st_mode)   ? PCOW_ENTRY_FILE
                   : S_ISDIR(facts.st_mode) ? PCOW_ENTRY_DIRECTORY
@@ -89,12 +84,11 @@ pcow_status pcow_posix_open(void *context, const char *path, uint64_t size, pcow
                             bool *is_missing, pcow_error *error) {
     (void)context, (void)size;
     local_file *file = calloc(1, sizeof *file);
-    if (!file)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(file, error);
     const pcow_status status = open_local(path, file, is_missing, error);
     if (status != PCOW_OK) {
         close_local(file);
-        return pcow_in_file(status, error, path);
+        return status;
     }
     file->version = pcow_posix_version_of(&file->opened);
     *source = (pcow_source){sizeof *source,
@@ -127,20 +121,18 @@ pcow_status pcow_check_unchanged(const pcow_source *source, pcow_error *error) {
     if (!file)
         return PCOW_OK;
     if (fstat(file->descriptor, &now) != 0)
-        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot read"), error, source->name);
-    const struct stat *then = &file->opened;
-    if (now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
-        now.st_mtim.tv_nsec == then->st_mtim.tv_nsec)
+        return PCOW_FAIL_ERRNO_AT(source->name, error, "cannot read");
+    if (now.st_size == file->opened.st_size &&
+        pcow_nanoseconds(now.st_mtim) == pcow_nanoseconds(file->opened.st_mtim))
         return PCOW_OK;
-    pcow_error_set(error, PCOW_CONFLICT, "another writer changed the file meanwhile; try again");
-    return pcow_in_file(PCOW_CONFLICT, error, source->name);
+    return PCOW_FAIL_AT(source->name, error, PCOW_CONFLICT,
+                        "another writer changed the file meanwhile; try again");
 }
 
 bool pcow_is_source_at(const pcow_source *source, const char *path) {
     const struct stat *opened = pcow_posix_stat(source);
     struct stat named;
-    return opened && stat(path, &named) == 0 && named.st_dev == opened->st_dev &&
-           named.st_ino == opened->st_ino;
+    return opened && stat(path, &named) == 0 && pcow_is_same_inode(&named, opened);
 }
 
 bool pcow_posix_was_source(const pcow_source *source, const char *path) {
@@ -150,7 +142,7 @@ bool pcow_posix_was_source(const pcow_source *source, const char *path) {
     if (pcow_is_source_at(source, path) || strcmp(source->name, path) == 0)
         return true;
     return stat(path, &named) == 0 && stat(source->name, &reopened) == 0 &&
-           named.st_dev == reopened.st_dev && named.st_ino == reopened.st_ino;
+           pcow_is_same_inode(&named, &reopened);
 }
 
 pcow_status pcow_posix_resolve(const char *path, char real[PATH_MAX], struct stat *facts,
@@ -158,7 +150,7 @@ pcow_status pcow_posix_resolve(const char *path, char real[PATH_MAX], struct sta
     if (realpath(path, real) && stat(real, facts) == 0)
         return PCOW_OK;
     return errno == ENOMEM ? PCOW_OUT_OF_MEMORY(error)
-                           : pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
+                           : PCOW_FAIL_ERRNO_AT(path, error, "cannot open");
 }
 
 pcow_status pcow_posix_write(int descriptor, pcow_bytes bytes, pcow_error *error) {

@@ -12,6 +12,10 @@ static inline uint64_t pcow_nanoseconds(struct timespec time) {
     return (uint64_t)time.tv_sec * 1000000000U + (uint64_t)time.tv_nsec;
 }
 
+static inline bool pcow_is_same_inode(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 /* A file's version is its time of change and its inode. */
 typedef struct pcow_posix_version {
     char text[2 * sizeof "ffffffffffffffff"];

@@ -47,8 +47,7 @@ static bool copy_attribute(int to, int from, const char *name, attributes *a) {
 static pcow_status copy_attributes(int to, int from, bool are_lists, bool must_keep,
                                    pcow_error *error) {
     attributes *a = malloc(sizeof *a);
-    if (!a)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(a, error);
     const ssize_t size = flistxattr(from, a->names, sizeof a->names);
     pcow_status status = size >= 0 || errno == ENOTSUP
                              ? PCOW_OK
@@ -103,18 +102,13 @@ pcow_status pcow_inherit(int descriptor, int model, pcow_error *error) {
     return PCOW_OK;
 }
 
-static bool is_within(const char *path, const char *directory) {
-    const size_t size = strlen(directory);
-    return size == 1 || (strncmp(path, directory, size) == 0 && (!path[size] || path[size] == '/'));
-}
-
 pcow_status pcow_narrow_to_reach(pcow_access *access, const char *path, const char *place,
                                  pcow_error *error) {
     char from[PATH_MAX], to[PATH_MAX];
     struct stat facts;
     PCOW_TRY(pcow_posix_resolve(place, to, &facts, error));
     PCOW_TRY(pcow_posix_resolve(path, from, &facts, error));
-    for (char *at = S_ISDIR(facts.st_mode) ? from : dirname(from); !is_within(to, at);
+    for (char *at = S_ISDIR(facts.st_mode) ? from : dirname(from); !pcow_name_below(at, to);
          at = dirname(at)) {
         pcow_access gate;
         PCOW_TRY(pcow_access_of_path(at, &gate, error));
@@ -129,10 +123,9 @@ static pcow_status take_after(int descriptor, const char *place, const char *lik
                               pcow_error *error) {
     struct stat facts;
     if (model < 0 && errno == ENOENT)
-        return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "another writer removed it meanwhile"),
-                            error, like);
+        return PCOW_FAIL_AT(like, error, PCOW_CONFLICT, "another writer removed it meanwhile");
     if (model < 0 || fstat(model, &facts) != 0)
-        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot read its permissions"), error, like);
+        return PCOW_FAIL_ERRNO_AT(like, error, "cannot read its permissions");
     pcow_access access;
     PCOW_TRY(pcow_access_of_file(model, &access, error));
     if (S_ISDIR(facts.st_mode))
@@ -155,21 +148,17 @@ pcow_status pcow_take_after(int descriptor, const char *place, const char *like,
     return status;
 }
 
-static pcow_status fill(int descriptor, const char *path, const char *like, pcow_bytes bytes,
-                        pcow_error *error) {
-    if (like)
-        PCOW_TRY(pcow_take_after(descriptor, path, like, error));
-    PCOW_TRY(pcow_posix_write(descriptor, bytes, error));
-    return fsync(descriptor) == 0 ? PCOW_OK : PCOW_FAIL_ERRNO(error, "cannot write");
-}
-
 pcow_status pcow_write_file_like(const char *path, const char *like, pcow_bytes bytes,
                                  pcow_error *error) {
     const int descriptor =
         open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, like ? PCOW_PRIVATE_MODE : DEFFILEMODE);
     if (descriptor < 0)
         return PCOW_FAIL_ERRNO(error, "cannot create");
-    const pcow_status status = fill(descriptor, path, like, bytes, error);
+    pcow_status status = like ? pcow_take_after(descriptor, path, like, error) : PCOW_OK;
+    if (status == PCOW_OK)
+        status = pcow_posix_write(descriptor, bytes, error);
+    if (status == PCOW_OK && fsync(descriptor) != 0)
+        status = PCOW_FAIL_ERRNO(error, "cannot write");
     close(descriptor);
     return status;
 }
@@ -180,7 +169,7 @@ pcow_status pcow_storage_take_after(const char *path, const char *like, pcow_err
         return PCOW_OK;
     const int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (file < 0)
-        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
+        return PCOW_FAIL_ERRNO_AT(path, error, "cannot open");
     struct stat facts;
     pcow_status status = fstat(file, &facts) == 0 ? PCOW_OK : PCOW_FAIL_ERRNO(error, "cannot open");
     if (status == PCOW_OK && S_ISREG(facts.st_mode) && facts.st_nlink == 1 &&

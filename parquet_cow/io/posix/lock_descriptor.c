@@ -1,14 +1,15 @@
 /* Descriptors that carry locks. */
 #include "io/local.h"
 
-#include "io/posix/access.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "io/posix/access.h"
+#include "io/posix/file.h"
 
 /* A handler of fork takes no argument, so this is the library's only global state. */
 enum { MOST_TRACKED = 1 << 16 };
@@ -54,7 +55,7 @@ void pcow_lock_descriptor_close(int descriptor) {
 bool pcow_descriptor_is_at(int descriptor, const char *path) {
     struct stat named, held;
     return stat(path, &named) == 0 && fstat(descriptor, &held) == 0 &&
-           named.st_ino == held.st_ino && named.st_dev == held.st_dev;
+           pcow_is_same_inode(&named, &held);
 }
 
 int pcow_lock_path(const char *path, int flags) {

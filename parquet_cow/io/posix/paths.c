@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "io/posix/file.h"
-#include "io/posix/inherit.h"
 
 static bool means_absent(int reason) {
     return reason == ENOENT || reason == ENOTDIR || reason == EACCES || reason == ENAMETOOLONG;
@@ -47,32 +46,20 @@ pcow_status pcow_find_mode(const char *path, mode_t *mode, pcow_error *error) {
     errno = ENOENT;
     const bool found = pcow_is_local(path) && lstat(path, &status) == 0;
     *mode = found ? status.st_mode : 0;
-    return found || means_absent(errno)
-               ? PCOW_OK
-               : pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, path);
-}
-
-static pcow_status refuse_link(const char *path, pcow_error *error) {
-    mode_t mode;
-    PCOW_TRY(pcow_find_mode(path, &mode, error));
-    if (!S_ISLNK(mode))
-        return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED, PCOW_LINK_LEADS_OUT), error, path);
+    return found || means_absent(errno) ? PCOW_OK : PCOW_FAIL_ERRNO_AT(path, error, "cannot open");
 }
 
 pcow_status pcow_refuse_links(const char *base, const char *path, pcow_error *error) {
     if (!pcow_is_local(path))
         return PCOW_OK;
-    pcow_arena arena = {0};
-    pcow_status status = PCOW_OK;
-    for (const char *at = pcow_parent_of(&arena, path);
-         status == PCOW_OK && strlen(at) > PCOW_MAX(strlen(base), strlen("/"));
-         at = pcow_parent_of(&arena, at))
-        status = refuse_link(at, error);
-    if (status == PCOW_OK)
-        status = pcow_arena_status(&arena, error);
-    pcow_arena_free(&arena);
-    return status;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    while (strlen(path = pcow_parent_of(&arena, path)) > PCOW_MAX(strlen(base), strlen("/"))) {
+        mode_t mode;
+        PCOW_TRY(pcow_find_mode(path, &mode, error));
+        if (S_ISLNK(mode))
+            return PCOW_FAIL_AT(path, error, PCOW_UNSUPPORTED, PCOW_LINK_LEADS_OUT);
+    }
+    return pcow_arena_status(&arena, error);
 }
 
 bool pcow_resolves_to(const char *path, const char *real_path) {
@@ -91,67 +78,22 @@ pcow_status pcow_is_same_place(const char *a, const char *b, bool *is_same, pcow
         return PCOW_OK;
     struct stat first, second;
     if (stat(a, &first) != 0 || stat(b, &second) != 0)
-        return means_absent(errno) ? PCOW_OK
-                                   : pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot open"), error, a);
-    *is_same = first.st_ino == second.st_ino && first.st_dev == second.st_dev;
+        return means_absent(errno) ? PCOW_OK : PCOW_FAIL_ERRNO_AT(a, error, "cannot open");
+    *is_same = pcow_is_same_inode(&first, &second);
     return PCOW_OK;
 }
 
 pcow_status pcow_write_file(const char *path, pcow_bytes bytes, pcow_error *error) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     const char *directory = pcow_join(&arena, pcow_parent_of(&arena, path), ".");
-    const pcow_status status = arena.failed ? PCOW_OUT_OF_MEMORY(error)
-                                            : pcow_write_file_like(path, directory, bytes, error);
-    pcow_arena_free(&arena);
-    return pcow_in_file(status, error, path);
-}
-
-/* A bind mount shares its device's number, and yet no rename crosses it. */
-static bool find_mount(const char *path, uint64_t *mount) {
-#ifdef STATX_MNT_ID
-    struct statx extended;
-    if (statx(AT_FDCWD, path, 0, STATX_MNT_ID, &extended) == 0 &&
-        (extended.stx_mask & STATX_MNT_ID)) {
-        *mount = extended.stx_mnt_id;
-        return true;
-    }
-#endif
-    struct stat status = {0};
-    const bool found = stat(path, &status) == 0;
-    *mount = status.st_dev;
-    return found;
-}
-
-static pcow_status find_writable_mount(const char *path, uint64_t *mount, pcow_error *error) {
-    pcow_arena arena = {0};
-    while (*path && pcow_is_absent(path) && errno == ENOENT)
-        path = pcow_parent_of(&arena, path);
-    path = *path ? path : ".";
-    pcow_status status = pcow_arena_status(&arena, error);
-    if (status == PCOW_OK &&
-        (faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) != 0 || !find_mount(path, mount)))
-        status = pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot write in the directory"), error, path);
-    pcow_arena_free(&arena);
-    return status;
-}
-
-pcow_status pcow_check_rename(const char *from, const char *to, pcow_error *error) {
-    if (!pcow_is_local(to))
-        return PCOW_OK;
-    uint64_t mounts[2] = {0};
-    PCOW_TRY(find_writable_mount(from, &mounts[0], error));
-    PCOW_TRY(find_writable_mount(to, &mounts[1], error));
-    if (mounts[0] == mounts[1])
-        return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED,
-                                  "it is on another file system than %s: edit it on its own", from),
-                        error, to);
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    return pcow_in_file(pcow_write_file_like(path, directory, bytes, error), error, path);
 }
 
 pcow_status pcow_rename(const char *from, const char *to, pcow_error *error) {
     if (rename(from, to) == 0)
         return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot put %s in its place", from), error, to);
+    return PCOW_FAIL_ERRNO_AT(to, error, "cannot put %s in its place", from);
 }
 
 pcow_status pcow_posix_remove_directory(const char *path, pcow_error *error) {
@@ -161,17 +103,14 @@ pcow_status pcow_posix_remove_directory(const char *path, pcow_error *error) {
     PCOW_TRY(pcow_find_mode(path, &mode, error));
     if (S_ISLNK(mode))
         return pcow_remove_file(NULL, path, error);
-    pcow_arena arena = {0};
-    pcow_buffer names = {0};
-    pcow_status status = pcow_read_directory(NULL, path, &arena, &names, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++)
-        status =
-            pcow_remove_file(NULL, pcow_join(&arena, path, PCOW_ITEMS(char *, names)[i]), error);
-    if (status == PCOW_OK && !pcow_remove_empty_directory(path))
-        status = pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot remove"), error, path);
-    pcow_buffer_free(&names);
-    pcow_arena_free(&arena);
-    return status;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_buffer) names = {0};
+    PCOW_TRY(pcow_read_directory(NULL, path, &arena, &names, error));
+    PCOW_EACH (const char *, name, names)
+        PCOW_TRY(pcow_remove_file(NULL, pcow_join(&arena, path, *name), error));
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    return pcow_remove_empty_directory(path) ? PCOW_OK
+                                             : PCOW_FAIL_ERRNO_AT(path, error, "cannot remove");
 }
 
 bool pcow_remove_empty_directory(const char *path) {

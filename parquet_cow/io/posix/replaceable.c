@@ -6,7 +6,6 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #ifndef STATX_ATTR_MOUNT_ROOT
@@ -57,4 +56,43 @@ static pcow_status check(const char *path, pcow_error *error) {
 
 pcow_status pcow_check_replaceable(const char *path, pcow_error *error) {
     return !pcow_is_local(path) ? PCOW_OK : pcow_in_file(check(path, error), error, path);
+}
+
+/* A bind mount shares its device's number, and yet no rename crosses it. */
+static bool find_mount(const char *path, uint64_t *mount) {
+#ifdef STATX_MNT_ID
+    struct statx extended;
+    if (statx(AT_FDCWD, path, 0, STATX_MNT_ID, &extended) == 0 &&
+        (extended.stx_mask & STATX_MNT_ID)) {
+        *mount = extended.stx_mnt_id;
+        return true;
+    }
+#endif
+    struct stat status = {0};
+    const bool found = stat(path, &status) == 0;
+    *mount = status.st_dev;
+    return found;
+}
+
+static pcow_status find_writable_mount(const char *path, uint64_t *mount, pcow_error *error) {
+    PCOW_AUTO(pcow_arena) arena = {0};
+    while (*path && pcow_is_absent(path) && errno == ENOENT)
+        path = pcow_parent_of(&arena, path);
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    path = *path ? path : ".";
+    if (faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) != 0 || !find_mount(path, mount))
+        return PCOW_FAIL_ERRNO_AT(path, error, "cannot write in the directory");
+    return PCOW_OK;
+}
+
+pcow_status pcow_check_rename(const char *from, const char *to, pcow_error *error) {
+    if (!pcow_is_local(to))
+        return PCOW_OK;
+    uint64_t mounts[2] = {0};
+    PCOW_TRY(find_writable_mount(from, &mounts[0], error));
+    PCOW_TRY(find_writable_mount(to, &mounts[1], error));
+    if (mounts[0] == mounts[1])
+        return PCOW_OK;
+    return PCOW_FAIL_AT(to, error, PCOW_UNSUPPORTED,
+                        "it is on another file system than %s: edit it on its own", from);
 }

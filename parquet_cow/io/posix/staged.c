@@ -12,12 +12,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
 #include "io/audience.h"
-#include "io/local.h"
+#include "io/posix/copy.h"
 #include "io/posix/file.h"
 #include "io/posix/inherit.h"
-#include "io/posix/tmpfs.h"
 #include "io/remote.h"
 
 enum {
@@ -26,26 +24,21 @@ enum {
 };
 
 typedef struct pcow_staged {
-    const char *path; /* as the caller spelled it */
-    char *target;
-    char *directory;
-    pcow_buffer hidden; /* the file's present name; empty while it has none */
-    const pcow_source *source;
-    const char *like;
-    bool replaces_source;
-    bool is_direct; /* it is written under its own name */
-    pcow_pool *pool;
+    const pcow_writing *order;
+    const char *target;
+    const char *directory;
+    const char *name; /* which it has until it is published; NULL while it has none */
     bool can_copy;
     bool is_in_memory;
     bool is_on_ext4;
-    size_t shared_block;
     int descriptor;
     uint64_t size;
     uint64_t written_back;
+    pcow_arena arena;
 } pcow_staged;
 
-static void learn_file_system(pcow_staged *staged) {
-    const struct stat *source = pcow_posix_stat(staged->source);
+static void learn_file_system(pcow_staged *staged, size_t *shared_block) {
+    const struct stat *source = pcow_posix_stat(staged->order->source);
     struct stat place;
     struct statfs system;
     if (!source || stat(staged->directory, &place) != 0 || place.st_dev != source->st_dev ||
@@ -55,28 +48,28 @@ static void learn_file_system(pcow_staged *staged) {
     staged->is_in_memory = kind == TMPFS_MAGIC;
     staged->is_on_ext4 = kind == EXT4_SUPER_MAGIC;
     if (kind == XFS_SUPER_MAGIC || kind == BTRFS_SUPER_MAGIC)
-        staged->shared_block = (size_t)system.f_bsize;
+        *shared_block = (size_t)system.f_bsize;
 }
 
-static pcow_status resolve(pcow_staged *staged, pcow_error *error) {
+static pcow_status resolve(pcow_staged *staged, const char *path, pcow_error *error) {
     struct stat there;
-    const bool exists = stat(staged->path, &there) == 0;
+    const bool exists = stat(path, &there) == 0;
     if (exists && !S_ISREG(there.st_mode))
         return PCOW_FAIL(error, PCOW_IO_ERROR, "cannot write: it is %s",
                          S_ISDIR(there.st_mode) ? "a directory" : "not a regular file");
-    staged->target = exists ? realpath(staged->path, NULL) : strdup(staged->path);
-    if (!staged->target)
+    char real[PATH_MAX];
+    if (exists && !realpath(path, real))
         return errno == ENOMEM ? PCOW_OUT_OF_MEMORY(error) : PCOW_FAIL_ERRNO(error, "cannot write");
-    char *copy = strdup(staged->target);
-    staged->directory = copy ? strdup(dirname(copy)) : NULL;
-    free(copy);
-    return staged->directory ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
+    staged->target = pcow_arena_string(&staged->arena, exists ? real : path);
+    staged->directory = dirname(pcow_arena_string(&staged->arena, exists ? real : path));
+    return pcow_arena_status(&staged->arena, error);
 }
 
 /* A copy of private data is private until it has the source's permissions. */
 static mode_t first_mode(const pcow_staged *staged) {
-    const bool is_stored = pcow_posix_stat(staged->source) || pcow_remote_of(staged->source);
-    return is_stored || staged->like ? PCOW_PRIVATE_MODE : DEFFILEMODE;
+    const bool is_stored =
+        pcow_posix_stat(staged->order->source) || pcow_remote_of(staged->order->source);
+    return is_stored || staged->order->file.like ? PCOW_PRIVATE_MODE : DEFFILEMODE;
 }
 
 /* Creates the file under `name`, or links it there if it is open. */
@@ -92,14 +85,13 @@ static bool take_name(pcow_staged *staged, const char *name) {
 
 static pcow_status take_hidden_name(pcow_staged *staged, pcow_error *error) {
     for (int attempt = 0; attempt < MOST_NAME_TRIES; attempt++) {
-        pcow_buffer_printf(&staged->hidden, "%s/.pcow-%d-%d.tmp", staged->directory, (int)getpid(),
-                           attempt);
-        const bool is_spelled = !staged->hidden.failed;
-        if (is_spelled && take_name(staged, (const char *)staged->hidden.data))
+        const char *name = pcow_arena_printf(&staged->arena, "%s/.pcow-%d-%d.tmp",
+                                             staged->directory, (int)getpid(), attempt);
+        PCOW_TRY_MEMORY(name, error);
+        if (take_name(staged, name)) {
+            staged->name = name;
             return PCOW_OK;
-        pcow_buffer_clear(&staged->hidden);
-        if (!is_spelled)
-            return PCOW_OUT_OF_MEMORY(error);
+        }
         if (errno != EEXIST)
             break;
     }
@@ -114,7 +106,7 @@ static pcow_status create(pcow_staged *staged, pcow_error *error) {
 }
 
 static bool is_write_back_due(const pcow_staged *staged) {
-    return !staged->is_direct && staged->size - staged->written_back >= WRITE_BACK_STEP;
+    return !staged->order->audience && staged->size - staged->written_back >= WRITE_BACK_STEP;
 }
 
 static void write_back(pcow_staged *staged) {
@@ -140,7 +132,7 @@ static pcow_status write_all(pcow_staged *staged, const char *data, size_t size,
 
 static pcow_status write_bytes(void *context, const void *data, size_t size, pcow_error *error) {
     pcow_staged *staged = context;
-    return pcow_in_file(write_all(staged, data, size, error), error, staged->path);
+    return pcow_in_file(write_all(staged, data, size, error), error, staged->order->file.path);
 }
 
 typedef struct disk_step {
@@ -153,7 +145,7 @@ static pcow_status copy_or_write_back(void *context, size_t task, pcow_error *er
     disk_step *step = context;
     (void)error;
     if (task == 0)
-        step->moved = pcow_copy_in_kernel(step->copy, step->staged->shared_block);
+        step->moved = pcow_copy_in_kernel(step->copy, step->staged->order->shared_block);
     else
         write_back(step->staged);
     return PCOW_OK;
@@ -163,7 +155,7 @@ static pcow_status copy_or_write_back(void *context, size_t task, pcow_error *er
 static uint64_t copy_to_disk(pcow_staged *staged, pcow_copy copy) {
     disk_step step = {staged, copy, 0};
     const size_t tasks = is_write_back_due(staged) ? 2 : 1;
-    (void)pcow_pool_for_idle(staged->pool, tasks, copy_or_write_back, &step, NULL);
+    (void)pcow_pool_for_idle(staged->order->pool, tasks, copy_or_write_back, &step, NULL);
     return step.moved;
 }
 
@@ -176,12 +168,12 @@ static pcow_status copy_bytes(void *context, const pcow_source *source, uint64_t
         (void)fallocate(staged->descriptor, FALLOC_FL_KEEP_SIZE, (off_t)staged->size, (off_t)size);
     for (*copied = 0; staged->can_copy && *copied < size;) {
         const uint64_t left = size - *copied;
-        const bool is_stepped = !staged->is_in_memory && !staged->shared_block;
+        const bool is_stepped = !staged->is_in_memory && !staged->order->shared_block;
         const pcow_copy step = {pcow_posix_descriptor(source), staged->descriptor, offset + *copied,
                                 staged->size,
                                 is_stepped ? PCOW_MIN(left, (uint64_t)WRITE_BACK_STEP) : left};
-        const uint64_t moved =
-            staged->is_in_memory ? pcow_tmpfs_copy(step, staged->pool) : copy_to_disk(staged, step);
+        const uint64_t moved = staged->is_in_memory ? pcow_tmpfs_copy(step, staged->order->pool)
+                                                    : copy_to_disk(staged, step);
         staged->can_copy = moved == step.size;
         *copied += moved;
         staged->size += moved;
@@ -189,13 +181,12 @@ static pcow_status copy_bytes(void *context, const pcow_source *source, uint64_t
     return PCOW_OK;
 }
 
+/* A part of an index is written under its own name. */
 static pcow_status create_directly(pcow_staged *staged, const pcow_audience *audience,
                                    pcow_error *error) {
-    PCOW_TRY(pcow_remove_file(NULL, staged->path, error));
-    pcow_buffer_printf(&staged->hidden, "%s", staged->path);
-    PCOW_TRY(pcow_buffer_status(&staged->hidden, error));
-    staged->is_direct = true;
-    staged->descriptor = open(staged->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+    PCOW_TRY(pcow_remove_file(NULL, staged->order->file.path, error));
+    staged->name = staged->order->file.path;
+    staged->descriptor = open(staged->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                               audience->knows_readers ? PCOW_PRIVATE_MODE : DEFFILEMODE);
     if (staged->descriptor < 0)
         return PCOW_FAIL_ERRNO(error, "cannot create");
@@ -209,65 +200,59 @@ pcow_status pcow_staged_new(void *context, const pcow_new_file *file, pcow_sink 
     (void)context;
     pcow_writing *order = (pcow_writing *)file;
     pcow_staged *made = malloc(sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
-    *made = (pcow_staged){file->path, .source = order->source, .like = file->like,
-                          .pool = order->pool, .descriptor = -1};
+    PCOW_TRY_MEMORY(made, error);
+    *made = (pcow_staged){order, .descriptor = -1};
     *sink = (pcow_sink){sizeof *sink, made, write_bytes, .copy = copy_bytes};
     if (order->audience)
         return create_directly(made, order->audience, error);
-    PCOW_TRY(resolve(made, error));
+    PCOW_TRY(resolve(made, file->path, error));
     made->can_copy = pcow_posix_descriptor(order->source) >= 0;
-    order->replaces_source = made->replaces_source =
-        pcow_posix_was_source(order->source, file->path);
-    learn_file_system(made);
-    order->shared_block = made->shared_block;
+    order->replaces_source = pcow_posix_was_source(order->source, file->path);
+    learn_file_system(made, &order->shared_block);
     return PCOW_OK;
 }
 
 static pcow_status take_permissions(const pcow_staged *staged, pcow_error *error) {
-    if (pcow_posix_stat(staged->source))
-        return pcow_inherit(staged->descriptor, pcow_posix_descriptor(staged->source), error);
-    return staged->like
-               ? pcow_take_after(staged->descriptor, staged->directory, staged->like, error)
-               : PCOW_OK;
+    if (pcow_posix_stat(staged->order->source))
+        return pcow_inherit(staged->descriptor, pcow_posix_descriptor(staged->order->source),
+                            error);
+    return staged->order->file.like ? pcow_take_after(staged->descriptor, staged->directory,
+                                                      staged->order->file.like, error)
+                                    : PCOW_OK;
 }
 
 /* Hadoop keeps ".NAME.crc" beside a local file. Its readers fail on a stale one, and need none. */
-static pcow_status remove_checksums(const pcow_staged *staged, pcow_error *error) {
-    const char *slash = strrchr(staged->target, '/');
-    pcow_buffer name = {0};
-    pcow_buffer_printf(&name, "%s/.%s.crc", staged->directory, slash ? slash + 1 : staged->target);
-    pcow_status status = pcow_buffer_status(&name, error);
-    if (status == PCOW_OK && access((const char *)name.data, F_OK) == 0 &&
-        unlink((const char *)name.data) != 0)
-        status = PCOW_FAIL_ERRNO(error, "cannot remove its stale .crc file");
-    pcow_buffer_free(&name);
-    return status;
+static pcow_status remove_checksums(pcow_staged *staged, pcow_error *error) {
+    const char *name = pcow_arena_printf(&staged->arena, "%s/.%s.crc", staged->directory,
+                                         pcow_base_name(staged->target));
+    PCOW_TRY_MEMORY(name, error);
+    return access(name, F_OK) == 0 && unlink(name) != 0
+               ? PCOW_FAIL_ERRNO(error, "cannot remove its stale .crc file")
+               : PCOW_OK;
 }
 
 static pcow_status switch_over(pcow_staged *staged, pcow_error *error) {
-    PCOW_TRY(pcow_check_unchanged(staged->source, error));
+    PCOW_TRY(pcow_check_unchanged(staged->order->source, error));
     errno = 0;
-    if (staged->replaces_source && !pcow_is_source_at(staged->source, staged->target))
+    if (staged->order->replaces_source && !pcow_is_source_at(staged->order->source, staged->target))
         return errno && errno != ENOENT
                    ? PCOW_FAIL_ERRNO(error, "cannot look at the old file")
                    : PCOW_FAIL(error, PCOW_CONFLICT,
                                "another writer replaced the file meanwhile; try again");
     PCOW_TRY(pcow_check_replaceable(staged->target, error));
-    if (staged->hidden.size == 0)
+    if (!staged->name)
         PCOW_TRY(take_hidden_name(staged, error));
     PCOW_TRY(remove_checksums(staged, error));
-    if (rename((const char *)staged->hidden.data, staged->target) != 0)
+    if (rename(staged->name, staged->target) != 0)
         return PCOW_FAIL_ERRNO(error, "cannot put the new file in its place");
-    pcow_buffer_clear(&staged->hidden);
+    staged->name = NULL;
     return PCOW_OK;
 }
 
 /* Writers that replace one file take turns between the last check and the rename. */
 static pcow_status switch_in_turn(pcow_staged *staged, pcow_error *error) {
-    const int source = pcow_posix_descriptor(staged->source);
-    const bool is_locked = staged->replaces_source && flock(source, LOCK_EX) == 0;
+    const int source = pcow_posix_descriptor(staged->order->source);
+    const bool is_locked = staged->order->replaces_source && flock(source, LOCK_EX) == 0;
     const pcow_status status = switch_over(staged, error);
     if (is_locked)
         flock(source, LOCK_UN);
@@ -276,13 +261,13 @@ static pcow_status switch_in_turn(pcow_staged *staged, pcow_error *error) {
 
 pcow_status pcow_staged_publish(void *writing, pcow_error *error) {
     pcow_staged *staged = writing;
-    if (staged->is_direct) {
-        pcow_buffer_clear(&staged->hidden);
+    if (staged->order->audience) {
+        staged->name = NULL;
         return PCOW_OK;
     }
     PCOW_TRY(create(staged, error));
-    if (staged->is_in_memory)
-        PCOW_TRY(pcow_tmpfs_trim(staged->descriptor, staged->size, error));
+    if (staged->is_in_memory && ftruncate(staged->descriptor, (off_t)staged->size) != 0)
+        return PCOW_FAIL_ERRNO(error, "cannot write");
     PCOW_TRY(take_permissions(staged, error));
     if (fsync(staged->descriptor) != 0)
         return PCOW_FAIL_ERRNO(error, "cannot flush");
@@ -290,17 +275,15 @@ pcow_status pcow_staged_publish(void *writing, pcow_error *error) {
     const pcow_status status =
         pcow_error_append(pcow_flush_parent(staged->target, error), error,
                           "; this file is in place, but may not outlast a loss of power");
-    return staged->replaces_source ? pcow_past_commit(status, error) : status;
+    return staged->order->replaces_source ? pcow_past_commit(status, error) : status;
 }
 
 void pcow_staged_free(void *writing) {
     pcow_staged *staged = writing;
-    if (staged->hidden.size > 0)
-        unlink((const char *)staged->hidden.data);
+    if (staged->name)
+        unlink(staged->name);
     if (staged->descriptor >= 0)
         close(staged->descriptor);
-    pcow_buffer_free(&staged->hidden);
-    free(staged->directory);
-    free(staged->target);
+    pcow_arena_free(&staged->arena);
     free(staged);
 }

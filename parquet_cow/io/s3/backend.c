@@ -8,13 +8,12 @@
 
 static pcow_status stat_object(void *storage, const char *path, pcow_object_fn on_object,
                                void *listener, pcow_error *error) {
-    pcow_s3_client client = {.storage = storage};
+    PCOW_AUTO(pcow_s3_client) client = {.storage = storage};
     pcow_s3_object found;
-    const pcow_status status = pcow_s3_head(&client, path, NULL, &found, error);
+    PCOW_TRY(pcow_s3_head(&client, path, NULL, &found, error));
     const pcow_object object = {sizeof object, path, found.size, found.etag.text,
                                 .version_id = found.version};
-    return pcow_s3_done(
-        &client, status == PCOW_OK && found.exists ? on_object(listener, &object, error) : status);
+    return found.exists ? on_object(listener, &object, error) : PCOW_OK;
 }
 
 static pcow_status check_name(const char *path, pcow_error *error) {
@@ -22,24 +21,19 @@ static pcow_status check_name(const char *path, pcow_error *error) {
 }
 
 /* Not the tags of `like`: a rule that expires or archives data by them must not take the log. */
-static pcow_status put_like(pcow_s3_client *client, const char *path, const char *like,
-                            pcow_bytes data, pcow_error *error) {
+static pcow_status create_like(pcow_storage *storage, const char *path, const char *like,
+                               pcow_bytes data, pcow_error *error) {
+    PCOW_AUTO(pcow_s3_client) client = {.storage = storage};
     pcow_s3_object model = {0};
-    pcow_s3_guards guards = {.client = client};
+    pcow_s3_guards guards = {.client = &client};
     if (pcow_s3_is_same_bucket(path, like))
-        PCOW_TRY(pcow_s3_head(client, like, NULL, &model, error));
-    pcow_s3_keep_properties(model.headers, PCOW_KEEP_ENCRYPTION, &client->arena, &guards.headers);
+        PCOW_TRY(pcow_s3_head(&client, like, NULL, &model, error));
+    pcow_s3_keep_properties(model.headers, PCOW_KEEP_ENCRYPTION, &client.arena, &guards.headers);
     if (model.exists)
         PCOW_TRY(pcow_s3_read_grants(&guards, like, error));
     pcow_s3_target target = {path, "", guards.headers, .is_commit = true};
-    PCOW_TRY(pcow_s3_put(client, &target, data, error));
+    PCOW_TRY(pcow_s3_put(&client, &target, data, error));
     return pcow_past_commit(pcow_s3_keep_owner(&guards, path, error), error);
-}
-
-static pcow_status create_like(pcow_storage *storage, const char *path, const char *like,
-                               pcow_bytes data, pcow_error *error) {
-    pcow_s3_client client = {.storage = storage};
-    return pcow_s3_done(&client, put_like(&client, path, like, data, error));
 }
 
 static pcow_status take_key(pcow_audience *audience, const pcow_header *headers,
@@ -55,11 +49,10 @@ static pcow_status take_key(pcow_audience *audience, const pcow_header *headers,
 
 static pcow_status recall(pcow_audience *audience, pcow_storage *storage, const char *path,
                           pcow_error *error) {
-    pcow_s3_client client = {.storage = storage};
+    PCOW_AUTO(pcow_s3_client) client = {.storage = storage};
     pcow_s3_object object;
-    const pcow_status status = pcow_s3_head(&client, path, NULL, &object, error);
-    return pcow_s3_done(&client,
-                        status == PCOW_OK ? take_key(audience, object.headers, error) : status);
+    PCOW_TRY(pcow_s3_head(&client, path, NULL, &object, error));
+    return take_key(audience, object.headers, error);
 }
 
 static pcow_status admit(pcow_audience *audience, pcow_storage *storage, pcow_admission admission,

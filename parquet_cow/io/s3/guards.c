@@ -34,11 +34,9 @@ static bool means_none(const pcow_s3_request *request) {
 /* Begins an upload with a header and aborts it, so that no object appears. */
 static bool refuses_upload(pcow_s3_client *client, const char *name, const char *value,
                            pcow_s3_request *request) {
-    pcow_s3_upload trial = {
-        client, .target = {request->path, .properties = &(pcow_header){name, value, NULL}}};
-    const pcow_status status = pcow_s3_upload_begin(&trial, request, NULL);
-    pcow_s3_upload_end(&trial);
-    return status == PCOW_IO_ERROR;
+    PCOW_AUTO(pcow_s3_upload)
+    trial = {client, .target = {request->path, .properties = &(pcow_header){name, value, NULL}}};
+    return pcow_s3_upload_begin(&trial, request, NULL) == PCOW_IO_ERROR;
 }
 
 /* For those who may not ask: a bucket that has no ACLs or no locks says so when it is sent one.
@@ -72,8 +70,7 @@ static pcow_status ask(pcow_s3_client *client, const char *path, const question 
     request->xml = NULL;
     if (has_none)
         return PCOW_OK;
-    return is_missing ? pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, PCOW_S3_CHANGED), error, path)
-                      : status;
+    return is_missing ? PCOW_FAIL_AT(path, error, PCOW_CONFLICT, PCOW_S3_CHANGED) : status;
 }
 
 static const pcow_xml *first_in(const pcow_xml *parent, const char *list) {
@@ -156,9 +153,8 @@ pcow_status pcow_s3_read_grants(pcow_s3_guards *guards, const char *path, pcow_e
     size_t count = 0;
     for (const pcow_xml *grant = first_in(policy, "AccessControlList"); grant; grant = grant->next)
         if (++count > MOST_ITEMS || !add_grant(grant, guards))
-            return pcow_in_file(
-                PCOW_FAIL(error, PCOW_UNSUPPORTED, "its ACL has a grant that cannot be kept"),
-                error, path);
+            return PCOW_FAIL_AT(path, error, PCOW_UNSUPPORTED,
+                                "its ACL has a grant that cannot be kept");
     return pcow_arena_status(&guards->client->arena, error);
 }
 
@@ -207,8 +203,7 @@ pcow_status pcow_s3_check_lock_is_kept(pcow_s3_client *client, const char *path,
     if (!lock)
         return pcow_arena_status(&client->arena, error);
     pcow_s3_keep_properties(reply, PCOW_KEEP_ENCRYPTION, &client->arena, &lock);
-    pcow_s3_upload trial = {client, .target = {path, .properties = lock}};
-    const pcow_status status = pcow_s3_upload_send(&trial, error);
-    pcow_s3_upload_end(&trial);
-    return pcow_error_append(status, error, "; an edit must keep its retention and legal hold");
+    PCOW_AUTO(pcow_s3_upload) trial = {client, .target = {path, .properties = lock}};
+    return pcow_error_append(pcow_s3_upload_send(&trial, error), error,
+                             "; an edit must keep its retention and legal hold");
 }

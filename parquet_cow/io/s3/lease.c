@@ -44,10 +44,9 @@ static pcow_status begin_term(pcow_s3_lease *lease, pcow_error *error) {
     pcow_header version = {VERSION_HEADER, VERSION_TEXT, NULL};
     const pcow_header term = {TERM_HEADER, TERM_TEXT, &version};
     pcow_s3_target target = {lease->path, lease->etag.text, .properties = &term};
-    pcow_s3_client client = {.storage = lease->storage};
+    PCOW_AUTO(pcow_s3_client) client = {.storage = lease->storage};
     const time_t began = now();
-    PCOW_TRY(pcow_s3_done(&client,
-                          pcow_s3_put(&client, &target, pcow_bytes_of_text(content.text), error)));
+    PCOW_TRY(pcow_s3_put(&client, &target, pcow_bytes_of_text(content.text), error));
     lease->etag = target.written;
     lease->term_began = began;
     return PCOW_OK;
@@ -61,15 +60,15 @@ static bool is_held(pcow_s3_lease *lease) {
 /* The conditions on our writes do not suffice: some servers ignore them once the object is gone. */
 static pcow_status confirm(pcow_s3_lease *lease, pcow_error *error) {
     if (is_held(lease)) {
-        pcow_s3_client client = {.storage = lease->storage};
+        PCOW_AUTO(pcow_s3_client) client = {.storage = lease->storage};
         pcow_s3_object found;
-        PCOW_TRY(pcow_s3_done(&client, pcow_s3_head(&client, lease->path, NULL, &found, error)));
+        PCOW_TRY(pcow_s3_head(&client, lease->path, NULL, &found, error));
         lease->is_lost = strcmp(found.etag.text, lease->etag.text) != 0;
     }
     if (is_held(lease))
         return PCOW_OK;
-    return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "the lock was lost meanwhile; try again"),
-                        error, lease->path);
+    return PCOW_FAIL_AT(lease->path, error, PCOW_CONFLICT,
+                        "the lock was lost meanwhile; try again");
 }
 
 /* A renewal that ends after the term may have found the lease taken and given up again. */
@@ -129,18 +128,17 @@ static bool read_date(const char *text, time_t *moment) {
 }
 
 /* PCOW_CONFLICT while it is another's, or the server does not tell its age. */
-static pcow_status acquire(pcow_s3_lease *lease, pcow_s3_client *client, pcow_error *error) {
+static pcow_status acquire(pcow_s3_lease *lease, pcow_error *error) {
+    PCOW_AUTO(pcow_s3_client) client = {.storage = lease->storage};
     pcow_s3_object found;
     uint64_t term, version;
-    PCOW_TRY(pcow_s3_head(client, lease->path, NULL, &found, error));
+    PCOW_TRY(pcow_s3_head(&client, lease->path, NULL, &found, error));
     if (!pcow_s3_number(pcow_header_get(found.headers, TERM_HEADER), &term))
         term = TERM_SECONDS;
     if (pcow_s3_number(pcow_header_get(found.headers, VERSION_HEADER), &version) &&
         version > VERSION)
-        return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED,
-                                      "the lock has version %" PRIu64 ": use a newer parquet_cow",
-                                      version),
-                            error, lease->path);
+        return PCOW_FAIL_AT(lease->path, error, PCOW_UNSUPPORTED,
+                            "the lock has version %" PRIu64 ": use a newer parquet_cow", version);
     time_t date, written;
     const bool has_run_out = read_date(pcow_header_get(found.headers, "date"), &date) &&
                              read_date(pcow_header_get(found.headers, "last-modified"), &written) &&
@@ -153,12 +151,10 @@ static pcow_status acquire(pcow_s3_lease *lease, pcow_s3_client *client, pcow_er
 
 pcow_status pcow_s3_lease_try(void *storage, const char *path, void **lease, pcow_error *error) {
     pcow_s3_lease *made = calloc(1, sizeof *made + strlen(path) + 1);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made, error);
     made->storage = storage;
     memcpy(made->path, path, strlen(path) + 1);
-    pcow_s3_client client = {.storage = storage};
-    const pcow_status status = pcow_s3_done(&client, acquire(made, &client, error));
+    const pcow_status status = acquire(made, error);
     if (status != PCOW_OK) {
         free(made);
         return status == PCOW_CONFLICT ? PCOW_OK : status;

@@ -40,12 +40,12 @@ typedef struct lister {
     pcow_object_fn on_object;
     void *listener;
     size_t count;
-    pcow_arena arena; /* outlasts the pages */
+    pcow_arena *arena; /* outlasts the pages */
 } lister;
 
 /* `previous` is the page before, or NULL. */
 static const char *query_after(lister *l, const pcow_xml *previous) {
-    pcow_arena *arena = &l->arena;
+    pcow_arena *arena = l->arena;
     pcow_header *sorted = NULL;
     pcow_header_set(arena, &sorted, l->kind->selector,
                     l->query->what == PCOW_LIST_FILES ? "2" : "");
@@ -82,9 +82,9 @@ static pcow_status add_entry(lister *l, const pcow_xml *item, bool is_encoded, p
         return pcow_s3_bad_reply(place, "a key below the prefix", error);
 
     pcow_etag etag = {""};
-    pcow_object object = {sizeof object, pcow_arena_printf(&l->arena, "%s%s", l->bucket, key),
+    pcow_object object = {sizeof object, pcow_arena_printf(l->arena, "%s%s", l->bucket, key),
                           .etag = etag.text, .is_latest = pcow_xml_says(item, "IsLatest", "true")};
-    PCOW_TRY(pcow_arena_status(&l->arena, error));
+    PCOW_TRY(pcow_arena_status(l->arena, error));
     if (*l->kind->id && !is_folder) {
         object.version_id = pcow_xml_text(item, l->kind->id);
         if (!object.version_id || !*object.version_id)
@@ -102,12 +102,13 @@ static pcow_status add_entry(lister *l, const pcow_xml *item, bool is_encoded, p
 }
 
 /* Sets `query` to that of the next page, or to NULL. */
-static pcow_status read_page(lister *l, pcow_s3_client *client, const char **query,
+static pcow_status read_page(pcow_storage *storage, lister *l, const char **query,
                              pcow_error *error) {
+    PCOW_AUTO(pcow_s3_client) client = {.storage = storage};
     pcow_s3_request request = {
         "list", "GET", l->bucket, *query, .result = l->kind->result, .is_listing = true};
     *query = NULL;
-    const pcow_status status = pcow_s3_send(client, &request, error);
+    const pcow_status status = pcow_s3_send(&client, &request, error);
     if (l->query->is_denied && strcmp(request.code, "AccessDenied") == 0) {
         *l->query->is_denied = true;
         return PCOW_OK;
@@ -121,7 +122,7 @@ static pcow_status read_page(lister *l, pcow_s3_client *client, const char **que
         (l->query->enough && l->count >= l->query->enough))
         return PCOW_OK;
     *query = query_after(l, page);
-    PCOW_TRY(pcow_arena_status(&l->arena, error));
+    PCOW_TRY(pcow_arena_status(l->arena, error));
     const bool has_marker =
         pcow_xml_text(page, l->kind->next[0]) || pcow_xml_text(page, l->kind->next[1]);
     if (!has_marker || strcmp(*query, request.query) == 0)
@@ -133,17 +134,15 @@ pcow_status pcow_s3_list(void *storage, const pcow_query *query, pcow_object_fn 
                          void *listener, pcow_error *error) {
     pcow_s3_name name;
     PCOW_TRY(pcow_s3_split(query->prefix, &name, error));
-    lister l = {query, &KINDS[query->what], NULL, name.key, on_object, .listener = listener};
-    l.bucket = pcow_arena_printf(&l.arena, PCOW_S3_SCHEME "%.*s/", (int)name.bucket.size,
-                                 (const char *)name.bucket.data);
+    PCOW_AUTO(pcow_arena) arena = {0};
+    const char *bucket = pcow_arena_printf(&arena, PCOW_S3_SCHEME "%.*s/", (int)name.bucket.size,
+                                           (const char *)name.bucket.data);
+    lister l = {query, &KINDS[query->what], bucket, name.key, on_object, listener, 0, &arena};
     const char *next = query_after(&l, NULL);
-    pcow_status status = pcow_arena_status(&l.arena, error);
-    while (status == PCOW_OK && next) {
-        pcow_s3_client client = {.storage = storage};
-        status = pcow_s3_done(&client, read_page(&l, &client, &next, error));
-    }
-    pcow_arena_free(&l.arena);
-    return status;
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    while (next)
+        PCOW_TRY(read_page(storage, &l, &next, error));
+    return PCOW_OK;
 }
 
 /* MinIO takes a prefix for a whole key. With none it lists, on one page, the uploads of every
@@ -156,14 +155,15 @@ pcow_status pcow_s3_find_uploads(pcow_storage *storage, const char *folder, pcow
                               .prefix = pcow_arena_text(arena, bucket),
                               .enough = 1,
                               .is_denied = &(bool){false}};
-    pcow_buffer list = {0};
-    pcow_status status = pcow_list(storage, query, arena, &list, error);
-    const pcow_entry *all = PCOW_ITEMS(pcow_entry, list);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_entry, list); i++)
-        if (pcow_starts_with(all[i].path, folder) && !pcow_ends_with(all[i].path, "/") &&
-            (i == 0 || strcmp(all[i].path, all[i - 1].path) != 0))
-            status =
-                pcow_list_history(storage, PCOW_LIST_UPLOADS, all[i].path, arena, uploads, error);
-    pcow_buffer_free(&list);
-    return status;
+    PCOW_AUTO(pcow_buffer) list = {0};
+    PCOW_TRY(pcow_list(storage, query, arena, &list, error));
+    const char *last = "";
+    PCOW_EACH (pcow_entry, one, list) {
+        if (pcow_starts_with(one->path, folder) && !pcow_ends_with(one->path, "/") &&
+            strcmp(one->path, last) != 0)
+            PCOW_TRY(
+                pcow_list_history(storage, PCOW_LIST_UPLOADS, one->path, arena, uploads, error));
+        last = one->path;
+    }
+    return PCOW_OK;
 }

@@ -11,7 +11,7 @@
 #include "io/s3/upload.h"
 
 typedef struct mover {
-    pcow_s3_client client;
+    pcow_s3_client *client;
     pcow_relocation order;
     pcow_s3_object object; /* that is moved */
     uint64_t *part_sizes;
@@ -29,18 +29,18 @@ static size_t part_count(const pcow_etag *etag) {
 
 static pcow_status measure_part(void *context, size_t index, pcow_error *error) {
     const mover *m = context;
-    pcow_s3_client client = {.storage = m->client.storage};
+    PCOW_AUTO(pcow_s3_client) client = {.storage = m->client->storage};
     const char *query = pcow_arena_printf(&client.arena, "partNumber=%zu", index + 1);
     pcow_s3_object part;
     const pcow_status status = pcow_s3_head(&client, m->order.from, query, &part, error);
     m->part_sizes[index] = part.size;
-    return pcow_s3_done(&client, status);
+    return status;
 }
 
 /* A server that cannot tell the parts gets even ones, and the copy another ETag. */
 static size_t measure_parts(mover *m, size_t count) {
     uint64_t total = 0;
-    if (count > 1 && pcow_for_requests(m->client.storage, m->order.from, count, measure_part, m,
+    if (count > 1 && pcow_for_requests(m->client->storage, m->order.from, count, measure_part, m,
                                        NULL) == PCOW_OK)
         for (size_t i = 0; i < count; i++)
             total += m->part_sizes[i];
@@ -53,32 +53,24 @@ static size_t measure_parts(mover *m, size_t count) {
 }
 
 static pcow_status copy_parts(mover *m, const pcow_s3_target *target, pcow_error *error) {
-    m->part_sizes = PCOW_NEW(&m->client.arena, uint64_t, PCOW_S3_MOST_PARTS);
-    if (!m->part_sizes)
-        return PCOW_OUT_OF_MEMORY(error);
+    m->part_sizes = PCOW_NEW(&m->client->arena, uint64_t, PCOW_S3_MOST_PARTS);
+    PCOW_TRY_MEMORY(m->part_sizes, error);
     if (m->object.size / PCOW_S3_LARGEST_PART >= PCOW_S3_MOST_PARTS)
         return pcow_s3_bad_reply(m->order.from, "a size that an object can have", error);
     const size_t count = measure_parts(m, part_count(&m->object.etag));
-    pcow_s3_upload upload = {&m->client, *target,
-                             .origin = {m->order.from, m->object.etag.text, m->object.size}};
-    pcow_status status = PCOW_OK;
-    for (uint64_t i = 0, offset = 0; status == PCOW_OK && i < count; offset += m->part_sizes[i++])
-        status =
-            pcow_s3_upload_add_copy(&upload, (pcow_byte_span){offset, m->part_sizes[i]}, error);
-    if (status == PCOW_OK)
-        status = pcow_s3_upload_complete(&upload, error);
-    pcow_s3_upload_end(&upload);
-    return status;
+    PCOW_AUTO(pcow_s3_upload)
+    upload = {m->client, *target, .origin = {m->order.from, m->object.etag.text, m->object.size}};
+    for (uint64_t i = 0, offset = 0; i < count; offset += m->part_sizes[i++])
+        PCOW_TRY(
+            pcow_s3_upload_add_copy(&upload, (pcow_byte_span){offset, m->part_sizes[i]}, error));
+    return pcow_s3_upload_complete(&upload, error);
 }
 
 /* Not with CopyObject, whose conditions on the target many servers ignore. */
 static pcow_status copy_through_memory(mover *m, pcow_s3_target *target, pcow_error *error) {
-    pcow_buffer bytes = {0};
-    pcow_status status = pcow_read_file(m->client.storage, m->order.from, &bytes, error);
-    if (status == PCOW_OK)
-        status = pcow_s3_put(&m->client, target, pcow_buffer_bytes(&bytes), error);
-    pcow_buffer_free(&bytes);
-    return status;
+    PCOW_AUTO(pcow_buffer) bytes = {0};
+    PCOW_TRY(pcow_read_file(m->client->storage, m->order.from, &bytes, error));
+    return pcow_s3_put(m->client, target, pcow_buffer_bytes(&bytes), error);
 }
 
 /* A caller's object may have been given guards after it was written. */
@@ -95,9 +87,9 @@ static pcow_status find_properties(mover *m, const pcow_header *replaced, pcow_s
         pcow_s3_mark_guards(guards);
     const unsigned kept = PCOW_KEEP_ENCRYPTION | PCOW_KEEP_LABELS | PCOW_KEEP_BYTE_LABELS |
                           (m->order.is_staged ? 0 : PCOW_KEEP_CLASS | PCOW_KEEP_ARCHIVE);
-    pcow_s3_keep_properties(head, kept, &m->client.arena, &guards->headers);
-    pcow_s3_keep_properties(replaced, PCOW_KEEP_PLACE, &m->client.arena, &guards->headers);
-    return pcow_arena_status(&m->client.arena, error);
+    pcow_s3_keep_properties(head, kept, &m->client->arena, &guards->headers);
+    pcow_s3_keep_properties(replaced, PCOW_KEEP_PLACE, &m->client->arena, &guards->headers);
+    return pcow_arena_status(&m->client->arena, error);
 }
 
 static pcow_status judge(pcow_s3_client *client, const char *path, pcow_condition condition,
@@ -107,56 +99,49 @@ static pcow_status judge(pcow_s3_client *client, const char *path, pcow_conditio
     return pcow_condition_judge(condition, path, now->exists ? &identity : NULL, error);
 }
 
-static pcow_status move(mover *m, pcow_error *error) {
-    const pcow_relocation order = m->order;
+pcow_status pcow_s3_move(pcow_storage *storage, pcow_relocation order, pcow_error *error) {
+    PCOW_AUTO(pcow_s3_client) client = {.storage = storage};
+    mover m = {&client, .order = order};
     pcow_s3_object now = {0};
     if (order.condition)
-        PCOW_TRY(judge(&m->client, order.to, *order.condition, &now, error));
-    PCOW_TRY(pcow_s3_head(&m->client, order.from, NULL, &m->object, error));
-    if (!m->object.exists)
-        return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, "another writer removed it meanwhile"),
-                            error, order.from);
-    pcow_s3_guards guards = {.client = &m->client};
+        PCOW_TRY(judge(&client, order.to, *order.condition, &now, error));
+    PCOW_TRY(pcow_s3_head(&client, order.from, NULL, &m.object, error));
+    if (!m.object.exists)
+        return PCOW_FAIL_AT(order.from, error, PCOW_CONFLICT,
+                            "another writer removed it meanwhile");
+    pcow_s3_guards guards = {.client = &client};
     const bool replaces = order.condition && order.condition->original;
-    PCOW_TRY(find_properties(m, replaces ? now.headers : NULL, &guards, error));
+    PCOW_TRY(find_properties(&m, replaces ? now.headers : NULL, &guards, error));
     pcow_s3_target target = {order.to,        order.condition ? now.etag.text : NULL,
-                             guards.headers,  m->object.token,
+                             guards.headers,  m.object.token,
                              order.is_commit, .is_staged = order.is_staged};
-    const bool is_whole = !order.is_staged && part_count(&m->object.etag) == 0 &&
-                          m->object.size < 2 * PCOW_S3_LEAST_PART;
-    PCOW_TRY(is_whole || m->object.size == 0 ? copy_through_memory(m, &target, error)
-                                             : copy_parts(m, &target, error));
-    (void)pcow_remove_version(m->client.storage, order.from, m->object.etag.text, m->object.version,
-                              NULL);
+    const bool is_whole = !order.is_staged && part_count(&m.object.etag) == 0 &&
+                          m.object.size < 2 * PCOW_S3_LEAST_PART;
+    PCOW_TRY(is_whole || m.object.size == 0 ? copy_through_memory(&m, &target, error)
+                                            : copy_parts(&m, &target, error));
+    (void)pcow_remove_version(storage, order.from, m.object.etag.text, m.object.version, NULL);
     return PCOW_OK;
-}
-
-pcow_status pcow_s3_move(pcow_storage *storage, pcow_relocation order, pcow_error *error) {
-    mover m = {.client.storage = storage, .order = order};
-    return pcow_s3_done(&m.client, move(&m, error));
 }
 
 pcow_status pcow_s3_check_original(pcow_storage *storage, const char *path, pcow_identity original,
                                    pcow_error *error) {
-    pcow_s3_client client = {.storage = storage};
+    PCOW_AUTO(pcow_s3_client) client = {.storage = storage};
     pcow_s3_object now;
-    pcow_status status = judge(&client, path, (pcow_condition){.original = &original}, &now, error);
-    if (status == PCOW_OK)
-        status = pcow_s3_check_lock_is_kept(&client, path, now.headers, error);
-    return pcow_s3_done(&client, status);
+    PCOW_TRY(judge(&client, path, (pcow_condition){.original = &original}, &now, error));
+    return pcow_s3_check_lock_is_kept(&client, path, now.headers, error);
 }
 
 pcow_status pcow_s3_settle_move(pcow_storage *storage, const char *from, const char *to,
                                 pcow_error *error) {
-    pcow_s3_client client = {.storage = storage};
+    PCOW_AUTO(pcow_s3_client) client = {.storage = storage};
     pcow_s3_object original, copy;
-    pcow_status status = pcow_s3_head(&client, from, NULL, &original, error);
-    if (status != PCOW_OK || !original.exists)
-        return pcow_s3_done(&client, status);
+    PCOW_TRY(pcow_s3_head(&client, from, NULL, &original, error));
+    if (!original.exists)
+        return PCOW_OK;
     (void)pcow_abort_uploads(storage, to, NULL);
-    status = pcow_s3_head(&client, to, NULL, &copy, error);
-    if (status == PCOW_OK && copy.token.text[0] &&
-        strcmp(copy.token.text, original.token.text) == 0)
-        status = pcow_remove_version(storage, from, original.etag.text, original.version, error);
-    return pcow_s3_done(&client, status);
+    PCOW_TRY(pcow_s3_head(&client, to, NULL, &copy, error));
+    const bool is_copied = copy.token.text[0] && strcmp(copy.token.text, original.token.text) == 0;
+    return is_copied
+               ? pcow_remove_version(storage, from, original.etag.text, original.version, error)
+               : PCOW_OK;
 }

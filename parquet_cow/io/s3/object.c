@@ -62,7 +62,7 @@ static pcow_status find_outcome(pcow_s3_client *client, pcow_s3_target *target, 
     /* An upload that loses a race is dropped, so its next attempt hears only that it is gone. */
     if (status != PCOW_CONFLICT && target->expected &&
         strcmp(found.etag.text, target->expected) != 0)
-        return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, PCOW_S3_CHANGED), error, target->path);
+        return PCOW_FAIL_AT(target->path, error, PCOW_CONFLICT, PCOW_S3_CHANGED);
     return status;
 }
 
@@ -101,7 +101,7 @@ static pcow_status send_delete(pcow_s3_client *client, pcow_s3_request *request,
 
 pcow_status pcow_s3_remove(void *storage, const char *path, const char *expected,
                            pcow_error *error) {
-    pcow_s3_client client = {.storage = storage};
+    PCOW_AUTO(pcow_s3_client) client = {.storage = storage};
     pcow_s3_request request = {"remove", "DELETE", .path = path};
     pcow_header_set(&client.arena, &request.headers, "if-match", expected);
     const pcow_status status = send_delete(&client, &request, error);
@@ -109,15 +109,15 @@ pcow_status pcow_s3_remove(void *storage, const char *path, const char *expected
     pcow_s3_object now;
     const bool is_gone = status == PCOW_CONFLICT &&
                          pcow_s3_head(&client, path, NULL, &now, NULL) == PCOW_OK && !now.exists;
-    return pcow_s3_done(&client, is_gone ? PCOW_OK : status);
+    return is_gone ? PCOW_OK : status;
 }
 
 pcow_status pcow_s3_purge(void *storage, pcow_listed what, const char *path, const char *id,
                           pcow_error *error) {
     const bool is_upload = what == PCOW_LIST_UPLOADS;
-    pcow_s3_client client = {.storage = storage};
+    PCOW_AUTO(pcow_s3_client) client = {.storage = storage};
     pcow_s3_request request = {is_upload ? "abort an upload" : "remove", "DELETE", .path = path};
     request.query = pcow_arena_printf(&client.arena, "%s=%s", is_upload ? "uploadId" : "versionId",
                                       pcow_s3_encode(&client.arena, id, ""));
-    return pcow_s3_done(&client, send_delete(&client, &request, error));
+    return send_delete(&client, &request, error);
 }

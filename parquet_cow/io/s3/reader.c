@@ -16,7 +16,7 @@ typedef struct piece {
 
 typedef struct fetching {
     const pcow_s3_reader *reader;
-    pcow_buffer pieces;
+    const piece *pieces;
 } fetching;
 
 /* The ETag and the range are checked here too, for servers that ignore what was asked. */
@@ -36,7 +36,7 @@ static pcow_status check_piece(const pcow_s3_reader *reader, pcow_byte_span span
 
 static pcow_status fetch_piece(void *context, size_t index, pcow_error *error) {
     const fetching *f = context;
-    const piece *p = &PCOW_ITEMS(piece, f->pieces)[index];
+    const piece *p = &f->pieces[index];
     const uint64_t tail = f->reader->size - f->reader->tail.size;
     if (p->span.offset >= tail) {
         memcpy(p->into, f->reader->tail.data + (p->span.offset - tail), p->span.size);
@@ -47,7 +47,7 @@ static pcow_status fetch_piece(void *context, size_t index, pcow_error *error) {
                    p->span.offset + p->span.size - 1);
     pcow_header ranged = {"range", range, NULL};
     pcow_header pinned = {"if-match", f->reader->etag.text, &ranged};
-    pcow_s3_client client = {.storage = f->reader->client.storage};
+    PCOW_AUTO(pcow_s3_client) client = {.storage = f->reader->client.storage};
     pcow_s3_request request = {
         "read", "GET", f->reader->path, .headers = &pinned, .into = p->into, .room = p->span.size};
     pcow_etag etag;
@@ -58,24 +58,22 @@ static pcow_status fetch_piece(void *context, size_t index, pcow_error *error) {
     if (status == PCOW_OK)
         status =
             check_piece(f->reader, p->span, range + strlen("bytes="), &etag, &request.reply, error);
-    return pcow_s3_done(&client, pcow_in_file(status, error, f->reader->path));
+    return pcow_in_file(status, error, f->reader->path);
 }
 
 static pcow_status fetch(void *context, const pcow_byte_span *spans, uint8_t *const *into,
                          size_t count, pcow_error *error) {
-    fetching f = {.reader = context};
+    const pcow_s3_reader *reader = context;
+    PCOW_AUTO(pcow_buffer) pieces = {0};
     for (size_t i = 0; i < count; i++)
         for (uint64_t done = 0; done < spans[i].size; done += PIECE) {
             const uint64_t size = PCOW_MIN(spans[i].size - done, (uint64_t)PIECE);
             const piece p = {{spans[i].offset + done, size}, into[i] + done};
-            pcow_buffer_append(&f.pieces, &p, sizeof p);
+            pcow_buffer_append(&pieces, &p, sizeof p);
         }
-    pcow_status status = pcow_buffer_status(&f.pieces, error);
-    if (status == PCOW_OK)
-        status = pcow_for_requests(f.reader->client.storage, f.reader->path,
-                                   PCOW_ITEM_COUNT(piece, f.pieces), fetch_piece, &f, error);
-    pcow_buffer_free(&f.pieces);
-    return status;
+    PCOW_TRY(pcow_buffer_status(&pieces, error));
+    return pcow_for_requests(reader->client.storage, reader->path, PCOW_ITEM_COUNT(piece, pieces),
+                             fetch_piece, &(fetching){reader, PCOW_ITEMS(piece, pieces)}, error);
 }
 
 static pcow_status read_object(void *context, uint64_t offset, size_t size, void *out,
@@ -123,8 +121,7 @@ pcow_status pcow_s3_open(void *storage, const char *path, uint64_t size, pcow_so
                          bool *is_missing, pcow_error *error) {
     (void)size;
     pcow_s3_reader *reader = malloc(sizeof *reader);
-    if (!reader)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(reader, error);
     *reader = (pcow_s3_reader){.client.storage = storage, .path = path};
     const pcow_status status = read_tail(reader, is_missing, error);
     if (status == PCOW_OK)

@@ -13,9 +13,8 @@ typedef struct pcow_s3_client {
     pcow_arena arena;
 } pcow_s3_client;
 
-static inline pcow_status pcow_s3_done(pcow_s3_client *client, pcow_status status) {
+static inline void pcow_s3_client_free(pcow_s3_client *client) {
     pcow_arena_free(&client->arena);
-    return status;
 }
 
 typedef struct pcow_s3_request {

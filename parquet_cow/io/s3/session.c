@@ -31,8 +31,7 @@ pcow_status pcow_s3_session_new(const pcow_storage_options *options, pcow_storag
         PCOW_MIN(options->connections ? options->connections : DEFAULT_CONNECTIONS,
                  (size_t)MOST_CONNECTIONS);
     pcow_s3_session *session = storage->session = calloc(1, sizeof *session);
-    if (!session)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(session, error);
     pthread_mutex_init(&session->lock, NULL);
     pcow_s3_settings *s = &session->settings;
     *s = *options;

@@ -55,7 +55,7 @@ static const char *join_names(const pcow_header *headers, pcow_arena *arena) {
 
 static hex_digest hash_request(const pcow_s3_message *message, const pcow_header *headers,
                                const char *names, const char *body_hash, pcow_arena *arena) {
-    pcow_buffer text = {0};
+    PCOW_AUTO(pcow_buffer) text = {0};
     pcow_buffer_printf(&text, "%s\n%s\n%s\n", message->method, message->path, message->query);
     for (; headers; headers = headers->next) {
         pcow_buffer_printf(&text, "%s:", headers->name);
@@ -64,9 +64,7 @@ static hex_digest hash_request(const pcow_s3_message *message, const pcow_header
     }
     pcow_buffer_printf(&text, "\n%s\n%s", names, body_hash);
     arena->failed |= text.failed;
-    const hex_digest digest = hash(pcow_buffer_bytes(&text));
-    pcow_buffer_free(&text);
-    return digest;
+    return hash(pcow_buffer_bytes(&text));
 }
 
 /* Each step is signed with the result of the one before. */

@@ -54,7 +54,7 @@ static pcow_status send_part(void *context, size_t index, pcow_error *error) {
     const pcow_s3_upload *upload = context;
     const size_t number = upload->sent + index + 1;
     part *p = &PCOW_ITEMS(part, upload->parts)[number - 1];
-    pcow_s3_client client = {.storage = upload->client->storage};
+    PCOW_AUTO(pcow_s3_client) client = {.storage = upload->client->storage};
     pcow_s3_request request = {"write", "PUT", upload->target.path,
                                .body = pcow_buffer_bytes(&p->data)};
     request.query = pcow_arena_printf(&client.arena, "partNumber=%zu&uploadId=%s", number,
@@ -67,7 +67,7 @@ static pcow_status send_part(void *context, size_t index, pcow_error *error) {
     if (status == PCOW_CONFLICT && request.result && error)
         pcow_error_copy_text(error->file, sizeof error->file, upload->origin.path);
     pcow_buffer_free(&p->data);
-    return pcow_s3_done(&client, status);
+    return status;
 }
 
 pcow_status pcow_s3_upload_send(pcow_s3_upload *upload, pcow_error *error) {
@@ -110,7 +110,7 @@ pcow_status pcow_s3_upload_add_copy(pcow_s3_upload *upload, pcow_byte_span span,
 
 pcow_status pcow_s3_upload_complete(pcow_s3_upload *upload, pcow_error *error) {
     PCOW_TRY(pcow_s3_upload_send(upload, error));
-    pcow_buffer list = {0};
+    PCOW_AUTO(pcow_buffer) list = {0};
     pcow_buffer_printf(&list, "<CompleteMultipartUpload>");
     for (size_t i = 0; i < upload->sent; i++)
         pcow_buffer_printf(&list, "<Part><PartNumber>%zu</PartNumber><ETag>%s</ETag></Part>", i + 1,
@@ -121,22 +121,17 @@ pcow_status pcow_s3_upload_complete(pcow_s3_upload *upload, pcow_error *error) {
                                .body = pcow_buffer_bytes(&list),
                                .result = "CompleteMultipartUploadResult"};
     request.query = pcow_arena_printf(arena, "uploadId=%s", pcow_s3_encode(arena, upload->id, ""));
-    const pcow_status status =
-        list.failed || arena->failed
-            ? PCOW_OUT_OF_MEMORY(error)
-            : pcow_s3_publish(upload->client, &upload->target, &request, error);
-    pcow_buffer_free(&list);
-    if (status == PCOW_OK)
-        upload->id = NULL;
-    return status;
+    PCOW_TRY_MEMORY(!list.failed && request.query, error);
+    PCOW_TRY(pcow_s3_publish(upload->client, &upload->target, &request, error));
+    upload->id = NULL;
+    return PCOW_OK;
 }
 
-void pcow_s3_upload_end(pcow_s3_upload *upload) {
+void pcow_s3_upload_free(pcow_s3_upload *upload) {
     if (upload->id)
         (void)pcow_s3_purge(upload->client->storage, PCOW_LIST_UPLOADS, upload->target.path,
                             upload->id, NULL);
-    upload->id = NULL;
-    for (size_t i = 0; i < pcow_s3_upload_count(upload); i++)
-        pcow_buffer_free(&PCOW_ITEMS(part, upload->parts)[i].data);
+    PCOW_EACH (part, one, upload->parts)
+        pcow_buffer_free(&one->data);
     pcow_buffer_free(&upload->parts);
 }

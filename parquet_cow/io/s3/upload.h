@@ -43,7 +43,7 @@ pcow_status pcow_s3_upload_send(pcow_s3_upload *upload, pcow_error *error);
 pcow_status pcow_s3_upload_complete(pcow_s3_upload *upload, pcow_error *error);
 
 /* Aborts it, unless it is complete. */
-void pcow_s3_upload_end(pcow_s3_upload *upload);
+void pcow_s3_upload_free(pcow_s3_upload *upload);
 
 /* The least size of the part that follows `count` others. It doubles every thousand parts, so that
  * the 10,000 that S3 allows hold 4.8 TiB however the edits fall. */

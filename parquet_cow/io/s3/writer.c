@@ -112,7 +112,7 @@ static pcow_status take_after(pcow_s3_writer *writer, const char *model, const p
         pcow_s3_object object;
         PCOW_TRY(pcow_s3_head(&writer->client, model, NULL, &object, error));
         if (!object.exists)
-            return pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT, PCOW_S3_CHANGED), error, model);
+            return PCOW_FAIL_AT(model, error, PCOW_CONFLICT, PCOW_S3_CHANGED);
         headers = object.headers;
         if (kept & PCOW_KEEP_LOCK)
             PCOW_TRY(pcow_s3_check_lock_is_seen(&writer->client, model, headers, error));
@@ -131,8 +131,7 @@ pcow_status pcow_s3_create(void *storage, const pcow_new_file *file, pcow_sink *
                            pcow_error *error) {
     pcow_writing *order = (pcow_writing *)file;
     pcow_s3_writer *writer = malloc(sizeof *writer);
-    if (!writer)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(writer, error);
     *writer = (pcow_s3_writer){.client.storage = storage,
                                .upload.client = &writer->client,
                                .guards.client = &writer->client};
@@ -189,7 +188,7 @@ pcow_status pcow_s3_complete(void *writing, pcow_error *error) {
 
 void pcow_s3_close(void *writing) {
     pcow_s3_writer *writer = writing;
-    pcow_s3_upload_end(&writer->upload);
+    pcow_s3_upload_free(&writer->upload);
     pcow_buffer_free(&writer->gathered);
     pcow_arena_free(&writer->client.arena);
     free(writer);

@@ -152,11 +152,11 @@ pcow_status pcow_edit_save_on(const pcow_edit *edit, const char *path, bool is_s
                               pcow_pool *pool, pcow_edit_report **report, pcow_error *error) {
     if (!path)
         return deliver(edit, (pcow_output){0}, NULL, pool, report, error);
-    PCOW_CLEANUP(pcow_writing_end)
-    pcow_writing writing = {{.path = path, .like = edit->like},
-                            &edit->origin->source,
-                            .pool = pool,
-                            .is_staged = is_staged};
+    PCOW_AUTO(pcow_writing)
+    writing = {{.path = path, .like = edit->like},
+               &edit->origin->source,
+               .pool = pool,
+               .is_staged = is_staged};
     PCOW_TRY(pcow_writing_begin(pcow_pool_storage(pool), &writing, error));
     const pcow_output output = {.sink = &writing.sink,
                                 .shared_block = writing.shared_block,
