@@ -1,5 +1,5 @@
-#include "dataset/erase/encoded.h"
-
+/* Finds values in bytes of unknown kind, and in what those decode to: gzip, zstd, base64, UTF-16
+ * and the escapes of URLs. */
 #include <libdeflate.h>
 #include <utf8proc.h>
 #include <zstd.h>
@@ -149,18 +149,17 @@ static void search_text(const search *s, pcow_bytes text) {
 }
 
 static void search_escaped(const search *s, pcow_bytes text) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     const char *plain = memchr(text.data, '%', text.size) ? pcow_unescape(&arena, text) : "";
     pcow_subjects_near_text(s->inquiry, pcow_bytes_of_text(plain), s->subjects);
     s->subjects->failed |= arena.failed;
-    pcow_arena_free(&arena);
 }
 
 static void search_layer(search *s, pcow_bytes bytes, size_t layers) {
     if (bytes.size == 0)
         return;
     const format *f = format_of(bytes);
-    pcow_buffer inner = {0};
+    PCOW_AUTO(pcow_buffer) inner = {0};
     if (layers > 0 && f && unpack(s, f, bytes, &inner)) {
         search_layer(s, pcow_buffer_bytes(&inner), layers - 1);
     } else {
@@ -175,7 +174,6 @@ static void search_layer(search *s, pcow_bytes bytes, size_t layers) {
             search_base64(s, bytes, layers - 1, &inner);
     }
     s->subjects->failed |= inner.failed;
-    pcow_buffer_free(&inner);
 }
 
 const char *pcow_search_encoded(const pcow_inquiry *inquiry, pcow_bytes bytes,

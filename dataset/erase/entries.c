@@ -1,11 +1,11 @@
-/* A value is overwritten where it stands, which keeps the rest of its entry, and the offsets in the
+/* Finds the sought values in key-value metadata, and works out the entries without them.
+ *
+ * A value is overwritten where it stands, which keeps the rest of its entry, and the offsets in the
  * stored Arrow schema. Entries that readers parse as a schema are reported and left alone. */
-#include "dataset/erase/entries.h"
-
 #include "arrow/stored_schema.h"
 #include "arrow/text.h"
-#include "dataset/erase/encoded.h"
 #include "dataset/erase/mask.h"
+#include "dataset/erase/searches.h"
 #include "format/fields.h"
 
 typedef enum entry_kind {
@@ -49,8 +49,9 @@ static entry_kind kind_of(pcow_bytes key) {
 
 /* One entry of the footer. All bytes that it is given are its own copies, and may be written. */
 typedef struct cleaning {
-    const pcow_entry_search *search;
-    pcow_buffer removed; /* these three are of uint32_t subjects */
+    const pcow_inquiry *inquiry;
+    const pcow_schema *schema;
+    pcow_buffer removed; /* these three are of subjects */
     pcow_buffer near;    /* in another case or an encoding, where they cannot be overwritten */
     pcow_buffer described;
     pcow_stored_schema stored;
@@ -58,8 +59,8 @@ typedef struct cleaning {
 } cleaning;
 
 static void overwrite(cleaning *c, pcow_bytes text) {
-    pcow_mask_in_place(c->search->inquiry, (uint8_t *)text.data, text.size, &c->removed);
-    (void)pcow_search_encoded(c->search->inquiry, text, &c->near);
+    pcow_mask_in_place(c->inquiry, (uint8_t *)text.data, text.size, &c->removed);
+    (void)pcow_search_encoded(c->inquiry, text, &c->near);
 }
 
 static size_t offset_of(pcow_bytes text, size_t from, const char *word) {
@@ -72,7 +73,7 @@ static void clean_pandas(cleaning *c, pcow_bytes text) {
     static const char ATTRIBUTES[] = "\"attributes\":";
     const size_t start = PCOW_MIN(offset_of(text, 0, ATTRIBUTES) + strlen(ATTRIBUTES), text.size);
     overwrite(c, pcow_bytes_of(text.data + start, offset_of(text, start, "\"creator\":") - start));
-    pcow_subjects_in_name(c->search->inquiry, text, &c->described);
+    pcow_subjects_in_name(c->inquiry, text, &c->described);
 }
 
 static void clean_value(cleaning *c, entry_kind kind, pcow_bytes value) {
@@ -83,7 +84,7 @@ static void clean_value(cleaning *c, entry_kind kind, pcow_bytes value) {
     else if (kind == PANDAS)
         clean_pandas(c, value);
     else if (kind == DESCRIPTION)
-        pcow_subjects_in_name(c->search->inquiry, value, &c->described);
+        pcow_subjects_in_name(c->inquiry, value, &c->described);
 }
 
 /* polars writes each member of an Enum as its size, a semicolon and its bytes. */
@@ -106,10 +107,10 @@ static void drop_members(cleaning *c, const pcow_sought *sought, pcow_bytes *mem
         const uint32_t id = is_member ? pcow_value_set_find(sought->set, member) : PCOW_NONE;
         rest.size = is_member ? rest.size : 0;
         if (pcow_is_wanted(sought, id)) {
-            pcow_buffer_append_u32(&c->removed, pcow_subject_of(sought, id));
+            pcow_blame(sought, id, &c->removed);
         } else {
             if (is_member && sought->part && id == PCOW_NONE)
-                pcow_subjects_near_text(c->search->inquiry, member, &c->near);
+                pcow_subjects_near_text(c->inquiry, member, &c->near);
             memmove(out, before.data, before.size - rest.size);
             out += before.size - rest.size;
         }
@@ -119,10 +120,9 @@ static void drop_members(cleaning *c, const pcow_sought *sought, pcow_bytes *mem
 
 /* Another column's Enum is left alone, because its rows may hold the value. */
 static void clean_enum(cleaning *c, pcow_bytes members) {
-    const pcow_inquiry *inquiry = c->search->inquiry;
-    for (size_t i = 0; members.size > 0 && i < pcow_sought_count(inquiry); i++)
-        if (pcow_sought_leaf(pcow_sought_at(inquiry, i), c->search->schema) == c->leaf)
-            drop_members(c, pcow_sought_at(inquiry, i), &members);
+    for (size_t i = 0; members.size > 0 && i < pcow_sought_count(c->inquiry); i++)
+        if (pcow_sought_leaf(pcow_sought_at(c->inquiry, i), c->schema) == c->leaf)
+            drop_members(c, pcow_sought_at(c->inquiry, i), &members);
 }
 
 static void clean_field(cleaning *c, const pcow_stored_field *field, size_t depth) {
@@ -138,71 +138,64 @@ static void clean_field(cleaning *c, const pcow_stored_field *field, size_t dept
     }
     /* The leaves and the depth bound the walk of a schema whose tables are shared. */
     c->leaf += field->child_count == 0 || depth == PCOW_MAX_DEPTH;
-    for (size_t i = 0; i < field->child_count && depth < PCOW_MAX_DEPTH &&
-                       c->leaf < c->search->schema->leaf_count;
-         i++) {
+    for (size_t i = 0;
+         i < field->child_count && depth < PCOW_MAX_DEPTH && c->leaf < c->schema->leaf_count; i++) {
         const pcow_stored_field child = pcow_stored_child(&c->stored, field, i);
         clean_field(c, &child, depth + 1);
     }
 }
 
-static pcow_bytes clean_stored_schema(cleaning *c, pcow_bytes text) {
-    c->stored = pcow_stored_schema_decode(text);
+static void clean_stored_schema(cleaning *c, pcow_buffer *text) {
+    c->stored = pcow_stored_schema_decode(pcow_buffer_bytes(text));
     const pcow_stored_field root = pcow_stored_root(&c->stored);
     if (root.child_count == 0)
-        clean_value(c, FREE_TEXT, text);
+        clean_value(c, FREE_TEXT, pcow_buffer_bytes(text));
     else
         clean_field(c, &root, 0);
     if (root.child_count > 0 && c->removed.size > 0) {
-        pcow_buffer encoded = {0};
-        pcow_stored_schema_encode(&c->stored, &encoded);
-        text = pcow_arena_copy(c->search->arena, pcow_buffer_bytes(&encoded));
-        c->removed.failed |= encoded.failed;
-        pcow_buffer_free(&encoded);
+        text->size = 0;
+        pcow_stored_schema_encode(&c->stored, text);
     }
-    c->removed.failed |= c->stored.flat.failed;
+    text->failed |= c->stored.flat.failed;
     pcow_buffer_free(&c->stored.flat);
-    return text;
 }
 
-static void search_entry(const pcow_entry_search *search, const char *key, pcow_bytes value) {
-    cleaning c = {.search = search};
-    const entry_kind kind = kind_of(pcow_bytes_of_text(key));
+/* Returns whether the entry must go, since a value stands in its key. */
+static bool clean_entry(cleaning *c, const char *key, pcow_buffer *value) {
     if (strcmp(key, PCOW_STORED_SCHEMA_KEY) == 0) {
-        value = clean_stored_schema(&c, value);
-    } else {
-        clean_value(&c, kind, value);
-        const size_t before = c.removed.size;
-        if (kind == FREE_TEXT)
-            pcow_subjects_in_text(search->inquiry, pcow_bytes_of_text(key), &c.removed);
-        if (c.removed.size > before) {
-            value = pcow_bytes_of(NULL, 0);
-            c.near.size = 0;
-        } else if (kind == FREE_TEXT) {
-            pcow_subjects_near_text(search->inquiry, pcow_bytes_of_text(key), &c.near);
-        }
+        clean_stored_schema(c, value);
+        return false;
     }
-    if (c.removed.size > 0)
-        pcow_buffer_append(search->clean, &(pcow_clean_entry){key, value},
-                           sizeof(pcow_clean_entry));
-    const pcow_site site = {.path = search->path};
-    pcow_findings_add(search->findings, PCOW_TRACE_KEY_VALUE, site, key, &c.removed);
-    pcow_findings_add(search->findings, PCOW_TRACE_SCHEMA, site, key, &c.described);
-    pcow_findings_add(search->findings, PCOW_TRACE_NEAR_MATCH, site, key, &c.near);
+    const entry_kind kind = kind_of(pcow_bytes_of_text(key));
+    clean_value(c, kind, pcow_buffer_bytes(value));
+    if (kind != FREE_TEXT)
+        return false;
+    const size_t before = c->removed.size;
+    pcow_subjects_in_text(c->inquiry, pcow_bytes_of_text(key), &c->removed);
+    pcow_subjects_near_text(c->inquiry, pcow_bytes_of_text(key), &c->near);
+    c->near.size = c->removed.size > before ? 0 : c->near.size;
+    return c->removed.size > before;
 }
 
-pcow_status pcow_search_entries(const pcow_entry_search *search, const pcow_thrift *pairs,
-                                pcow_error *error) {
+pcow_status pcow_find_in_entries(pcow_site at, const pcow_schema *schema, const pcow_thrift *pairs,
+                                 pcow_edit *edit, pcow_error *error) {
     for (size_t i = 0; pairs && i < pairs->count; i++) {
-        const pcow_thrift *pair = &pairs->items[i];
-        const char *key = pcow_arena_text(search->arena, pcow_thrift_binary(pair, KEY_VALUE_KEY));
-        const pcow_bytes value =
-            pcow_arena_copy(search->arena, pcow_thrift_binary(pair, KEY_VALUE_VALUE));
-        if (!key || !value.data)
-            return PCOW_OUT_OF_MEMORY(error);
-        search_entry(search, key, value);
+        PCOW_AUTO(pcow_arena) arena = {0};
+        PCOW_AUTO(pcow_buffer) value = {0};
+        const char *key =
+            pcow_arena_text(&arena, pcow_thrift_binary(&pairs->items[i], KEY_VALUE_KEY));
+        const pcow_bytes stored = pcow_thrift_binary(&pairs->items[i], KEY_VALUE_VALUE);
+        pcow_buffer_append(&value, stored.data, stored.size);
+        PCOW_TRY_MEMORY(key, error);
+        cleaning c = {at.inquiry, .schema = schema};
+        const bool goes = clean_entry(&c, key, &value), changes = c.removed.size > 0;
+        pcow_add_finding(at, PCOW_TRACE_KEY_VALUE, key, &c.removed);
+        pcow_add_finding(at, PCOW_TRACE_SCHEMA, key, &c.described);
+        pcow_add_finding(at, PCOW_TRACE_NEAR_MATCH, key, &c.near);
+        PCOW_TRY(pcow_buffer_status(&value, error));
+        if (edit && changes)
+            PCOW_TRY(pcow_edit_set_key_value(
+                edit, key, goes ? pcow_bytes_of(NULL, 0) : pcow_buffer_bytes(&value), error));
     }
-    PCOW_TRY(pcow_arena_status(search->arena, error));
-    PCOW_TRY(pcow_buffer_status(&search->findings->list, error));
-    return pcow_buffer_status(search->clean, error);
+    return PCOW_OK;
 }

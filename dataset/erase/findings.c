@@ -1,7 +1,6 @@
 #include "dataset/erase/findings.h"
 
-#include <stdlib.h>
-
+#include "base/sort.h"
 #include "dataset/erase/mask.h"
 
 const char *pcow_trace_place_name(pcow_trace_place place) {
@@ -31,98 +30,42 @@ const char *pcow_trace_place_name(pcow_trace_place place) {
     return (size_t)place < PCOW_COUNT_OF(NAMES) ? NAMES[place] : "unknown";
 }
 
-static int compare_subjects(const void *a, const void *b) {
-    const uint32_t left = pcow_load_u32(a), right = pcow_load_u32(b);
-    return (left > right) - (left < right);
-}
-
-void pcow_sort_subjects(pcow_buffer *subjects) {
-    uint32_t *items = PCOW_ITEMS(uint32_t, *subjects);
-    const size_t count = PCOW_ITEM_COUNT(uint32_t, *subjects);
-    if (count == 0)
-        return;
-    qsort(items, count, sizeof *items, compare_subjects);
-    size_t kept = 1;
-    for (size_t i = 1; i < count; i++)
-        if (items[i] != items[kept - 1])
-            items[kept++] = items[i];
-    subjects->size = kept * sizeof *items;
-}
-
-static void free_finding(pcow_finding *finding) {
-    free(finding->detail);
-    free((char *)finding->site.column);
-    pcow_buffer_free(&finding->subjects);
-}
-
-static void append(pcow_findings *findings, pcow_finding *finding) {
-    pcow_finding *last = (void *)pcow_buffer_extend(&findings->list, sizeof *finding);
-    if (last)
-        *last = *finding;
-    else
-        free_finding(finding);
-}
-
-void pcow_findings_add(pcow_findings *findings, pcow_trace_place place, pcow_site site,
-                       const char *detail, pcow_buffer *subjects) {
-    findings->list.failed |= subjects->failed;
-    if (subjects->size == 0 && place != PCOW_TRACE_UNCHECKED && place != PCOW_TRACE_LINK) {
-        pcow_buffer_free(subjects);
-        return;
+static void add(pcow_site at, pcow_trace_place place, const char *detail, pcow_buffer *subjects) {
+    const size_t count =
+        pcow_sort_unique(PCOW_ITEMS(int64_t, *subjects), PCOW_ITEM_COUNT(int64_t, *subjects));
+    const pcow_bytes numbers = pcow_bytes_of(subjects->data, count * sizeof(int64_t));
+    pcow_arena *arena = &at.inquiry->arena;
+    pthread_mutex_lock(&at.inquiry->lock);
+    pcow_finding *made = PCOW_NEW(arena, pcow_finding, 1);
+    const pcow_trace trace = {.struct_size = sizeof trace,
+                              .place = place,
+                              .path = pcow_arena_string(arena, at.path),
+                              .row_group = at.column ? (int64_t)at.group : -1,
+                              .column = at.column ? pcow_arena_string(arena, at.column) : NULL,
+                              .detail = detail ? pcow_arena_string(arena, detail) : NULL,
+                              .subjects = (const void *)pcow_arena_copy(arena, numbers).data,
+                              .subject_count = count};
+    arena->failed |= subjects->failed;
+    if (made && !arena->failed) {
+        *made = (pcow_finding){trace, at.column ? at.leaf : SIZE_MAX, NULL};
+        pcow_findings_take(at.findings, &(pcow_findings){made, made});
     }
-    pcow_sort_subjects(subjects);
-    pcow_finding finding = {place, site, detail ? strdup(detail) : NULL, *subjects};
-    if (site.column)
-        findings->list.failed |= !(finding.site.column = strdup(site.column));
-    *subjects = (pcow_buffer){0};
-    findings->list.failed |= detail && !finding.detail;
-    append(findings, &finding);
+    pthread_mutex_unlock(&at.inquiry->lock);
 }
 
-void pcow_findings_note(pcow_findings *findings, pcow_trace_place place, const char *path,
-                        const char *detail) {
-    pcow_finding finding = {place, {.path = path}, detail ? strdup(detail) : NULL, {0}};
-    findings->list.failed |= !path || (detail && !finding.detail);
-    append(findings, &finding);
+void pcow_add_finding(pcow_site at, pcow_trace_place place, const char *detail,
+                      pcow_buffer *subjects) {
+    if (subjects->size > 0 || subjects->failed || place == PCOW_TRACE_LINK)
+        add(at, place, detail, subjects);
+    pcow_buffer_free(subjects);
 }
 
-uint32_t pcow_findings_places(const pcow_findings *findings) {
-    uint32_t places = 0;
-    for (size_t i = 0; i < pcow_finding_count(findings); i++)
-        places |= PCOW_PLACE(pcow_finding_at(findings, i)->place);
-    return places;
+void pcow_note_finding(pcow_site at, pcow_trace_place place, const char *detail) {
+    add(pcow_site_of(at.inquiry, at.findings, at.path), place, detail, &(pcow_buffer){0});
 }
 
-void pcow_findings_describe(pcow_findings *findings, const char *detail) {
-    for (size_t i = 0; i < pcow_finding_count(findings); i++) {
-        pcow_finding *finding = pcow_finding_at(findings, i);
-        if (finding->place == PCOW_TRACE_UNCHECKED && finding->detail)
-            continue;
-        free(finding->detail);
-        findings->list.failed |= !(finding->detail = strdup(detail));
-    }
-}
-
-void pcow_findings_drop_last(pcow_findings *findings) {
-    free_finding(pcow_finding_at(findings, pcow_finding_count(findings) - 1));
-    findings->list.size -= sizeof(pcow_finding);
-}
-
-void pcow_findings_take(pcow_findings *findings, pcow_findings *more) {
-    findings->list.failed |= more->list.failed;
-    for (size_t i = 0; i < pcow_finding_count(more); i++)
-        append(findings, pcow_finding_at(more, i));
-    pcow_buffer_free(&more->list);
-}
-
-void pcow_findings_free(pcow_findings *findings) {
-    for (size_t i = 0; i < pcow_finding_count(findings); i++)
-        free_finding(pcow_finding_at(findings, i));
-    pcow_buffer_free(&findings->list);
-}
-
-pcow_status pcow_findings_add_failure(pcow_findings *findings, const char *path, pcow_status status,
-                                      const pcow_error *failure, pcow_error *error) {
+pcow_status pcow_note_failure(pcow_site at, pcow_status status, const pcow_error *failure,
+                              pcow_error *error) {
     if (status != PCOW_CORRUPT && status != PCOW_UNSUPPORTED && status != PCOW_IO_ERROR) {
         if (status != PCOW_OK && error)
             *error = *failure;
@@ -131,44 +74,74 @@ pcow_status pcow_findings_add_failure(pcow_findings *findings, const char *path,
     pcow_error placeless = *failure;
     placeless.file[0] = '\0';
     char cause[sizeof placeless.message];
-    pcow_findings_note(findings, PCOW_TRACE_UNCHECKED, path,
-                       pcow_error_format(&placeless, cause, sizeof cause));
-    return pcow_buffer_status(&findings->list, error);
+    pcow_note_finding(at, PCOW_TRACE_UNCHECKED, pcow_error_format(&placeless, cause, sizeof cause));
+    return PCOW_OK;
 }
 
-static const char *masked(const pcow_inquiry *inquiry, const char *text, pcow_arena *arena) {
-    return text ? pcow_mask_text(inquiry, pcow_bytes_of_text(text), arena) : NULL;
+typedef struct searches {
+    pcow_search_fn search;
+    const void *context;
+    pcow_findings *findings;
+} searches;
+
+static pcow_status run_search(void *context, size_t index, pcow_error *error) {
+    const searches *all = context;
+    return all->search(all->context, index, &all->findings[index], error);
 }
 
-static const pcow_trace *trace_of(const pcow_finding *finding, const pcow_inquiry *inquiry,
-                                  pcow_arena *arena) {
-    const size_t count = PCOW_ITEM_COUNT(uint32_t, finding->subjects);
-    int64_t *subjects = PCOW_NEW(arena, int64_t, count);
-    pcow_trace *trace = PCOW_NEW(arena, pcow_trace, 1);
-    if (!subjects || !trace)
-        return NULL;
+pcow_status pcow_search_each(pcow_site at, size_t count, pcow_search_fn search, const void *context,
+                             pcow_error *error) {
+    PCOW_AUTO(pcow_arena) arena = {0};
+    searches all = {search, context, PCOW_NEW(&arena, pcow_findings, count)};
+    PCOW_TRY_MEMORY(all.findings, error);
+    const pcow_status status =
+        pcow_pool_for(at.inquiry->call->pool, count, run_search, &all, error);
     for (size_t i = 0; i < count; i++)
-        subjects[i] = PCOW_ITEMS(const uint32_t, finding->subjects)[i];
-    const pcow_site *site = &finding->site;
-    *trace = (pcow_trace){.struct_size = sizeof *trace,
-                          .place = finding->place,
-                          .path = pcow_mask_path(inquiry, site->path, arena),
-                          .row_group = site->column ? (int64_t)site->group : -1,
-                          .column = masked(inquiry, site->column, arena),
-                          .detail = masked(inquiry, finding->detail, arena),
-                          .subjects = subjects,
-                          .subject_count = count};
-    return trace;
+        pcow_findings_take(at.findings, &all.findings[i]);
+    return pcow_in_file(status, error, at.path);
 }
 
-pcow_status pcow_findings_publish(const pcow_findings *findings, const pcow_inquiry *inquiry,
-                                  pcow_arena *arena, const pcow_trace *const **traces,
-                                  size_t *count, pcow_error *error) {
-    PCOW_TRY(pcow_buffer_status(&findings->list, error));
-    *count = pcow_finding_count(findings);
-    const pcow_trace **list = PCOW_NEW(arena, const pcow_trace *, *count);
-    for (size_t i = 0; list && i < *count; i++)
-        list[i] = trace_of(pcow_finding_at(findings, i), inquiry, arena);
-    *traces = list;
-    return pcow_arena_status(arena, error);
+uint32_t pcow_findings_places(const pcow_findings *findings) {
+    uint32_t places = 0;
+    for (const pcow_finding *one = findings->first; one; one = one->next)
+        places |= PCOW_PLACE(one->trace.place);
+    return places;
+}
+
+void pcow_findings_take(pcow_findings *findings, pcow_findings *more) {
+    if (!more->first)
+        return;
+    *(findings->first ? &findings->last->next : &findings->first) = more->first;
+    findings->last = more->last;
+    *more = (pcow_findings){0};
+}
+
+void pcow_findings_take_first(pcow_findings *findings, pcow_findings *more) {
+    pcow_finding *first = more->first;
+    more->first = first->next;
+    first->next = NULL;
+    if (findings)
+        pcow_findings_take(findings, &(pcow_findings){first, first});
+}
+
+const pcow_trace *const *pcow_findings_publish(const pcow_findings *findings,
+                                               const pcow_inquiry *inquiry, pcow_arena *arena,
+                                               size_t *count) {
+    *count = 0;
+    for (const pcow_finding *one = findings->first; one; one = one->next)
+        ++*count;
+    pcow_trace *trace = PCOW_NEW(arena, pcow_trace, *count);
+    const pcow_trace **list = PCOW_NEW(arena, const pcow_trace *, *count), **end = list;
+    arena->failed |= inquiry->arena.failed;
+    for (const pcow_finding *one = findings->first; one && !arena->failed; one = one->next) {
+        *trace = one->trace;
+        const size_t size = trace->subject_count * sizeof(int64_t);
+        trace->subjects =
+            (const void *)pcow_arena_copy(arena, pcow_bytes_of(trace->subjects, size)).data;
+        trace->path = pcow_mask_path(inquiry, trace->path, arena);
+        trace->column = pcow_mask_text(inquiry, trace->column, arena);
+        trace->detail = pcow_mask_text(inquiry, trace->detail, arena);
+        *end++ = trace++;
+    }
+    return list;
 }

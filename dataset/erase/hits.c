@@ -1,16 +1,15 @@
 #include "dataset/erase/hits.h"
 
-#include <stdlib.h>
-
 #include "page/chunk.h"
 
 typedef struct reading {
-    const pcow_hit_search *search;
+    pcow_hit_search search;
+    pcow_workspaces *workspaces;
     pcow_chunk chunk;
     int64_t first_row;
     pcow_buffer entries; /* the uint32_t id of each dictionary entry */
     size_t entries_found;
-    pcow_buffer *hits; /* by page */
+    pcow_buffer *hits; /* by page, in the chunk's arena */
 } reading;
 
 static pcow_buffer hits_of(const reading *r, size_t page, const pcow_records *records,
@@ -30,19 +29,19 @@ static pcow_buffer hits_of(const reading *r, size_t page, const pcow_records *re
 }
 
 static pcow_status read_run(reading *r, size_t page, pcow_workspace *workspace, pcow_error *error) {
-    if (r->search->sign && pcow_chunk_run_end(&r->chunk, page) == page + 1 &&
+    if (r->search.sign && pcow_chunk_run_end(&r->chunk, page) == page + 1 &&
         r->chunk.leaf->type.physical == PCOW_BYTE_ARRAY &&
-        pcow_chunk_page_lacks(&r->chunk, page, r->search->sign, workspace))
+        pcow_chunk_page_lacks(&r->chunk, page, r->search.sign, workspace))
         return PCOW_OK;
     PCOW_TRY(pcow_chunk_read(&r->chunk, page, workspace, error));
     const pcow_records *records = &workspace->page;
-    pcow_buffer *ids = records->is_indexed ? &r->entries : &workspace->scratch;
-    size_t found = r->entries_found;
+    pcow_lookup lookup = {r->chunk.leaf, &records->values, workspace,
+                          records->is_indexed ? &r->entries : &workspace->scratch,
+                          r->entries_found};
     if (!records->is_indexed)
-        PCOW_TRY(r->search->identify(r->search->context, r->chunk.leaf, &records->values, workspace,
-                                     ids, &found, error));
-    if (found > 0)
-        r->hits[page] = hits_of(r, page, records, PCOW_ITEMS(const uint32_t, *ids));
+        PCOW_TRY(r->search.identify(r->search.context, &lookup, error));
+    if (lookup.found > 0)
+        r->hits[page] = hits_of(r, page, records, PCOW_ITEMS(const uint32_t, *lookup.ids));
     return PCOW_OK;
 }
 
@@ -58,56 +57,49 @@ static pcow_status read_page(void *context, size_t page, pcow_error *error) {
     reading *r = context;
     if (r->chunk.pages[page].joined || !may_hold_any(r, page))
         return PCOW_OK;
-    pcow_workspaces *workspaces = &r->search->call->workspaces;
-    pcow_workspace *workspace = pcow_workspace_take(workspaces);
+    pcow_workspace *workspace = pcow_workspace_take(r->workspaces);
     const pcow_status status =
         workspace ? read_run(r, page, workspace, error) : PCOW_OUT_OF_MEMORY(error);
-    pcow_workspace_return(workspaces, workspace);
+    pcow_workspace_return(r->workspaces, workspace);
     return status;
 }
 
 static pcow_status map_chunk(reading *r, pcow_workspace *workspace, pcow_error *error) {
     PCOW_TRY(pcow_chunk_find_rows(&r->chunk, NULL, 0, workspace, error));
     PCOW_TRY(pcow_chunk_load_dictionary(&r->chunk, workspace, error));
-    const pcow_hit_search *search = r->search;
-    PCOW_TRY(search->identify(search->context, r->chunk.leaf, &r->chunk.dictionary, workspace,
-                              &r->entries, &r->entries_found, error));
+    pcow_lookup lookup = {r->chunk.leaf, &r->chunk.dictionary, workspace, &r->entries, 0};
+    PCOW_TRY(r->search.identify(r->search.context, &lookup, error));
+    r->entries_found = lookup.found;
     const uint32_t *ids = PCOW_ITEMS(const uint32_t, r->entries);
-    for (size_t i = 0; search->entries && r->entries_found && i < r->chunk.dictionary.count; i++)
+    for (size_t i = 0; r->search.entries && lookup.found && i < lookup.stored->count; i++)
         if (ids[i] != PCOW_NONE)
-            pcow_buffer_append_u32(search->entries, ids[i]);
-    r->hits = calloc(r->chunk.page_count + 1, sizeof *r->hits);
+            pcow_add_subject(r->search.entries, ids[i]);
+    r->hits = PCOW_NEW(&r->chunk.arena, pcow_buffer, r->chunk.page_count);
     return r->hits ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
 }
 
-/* Moves the hits of all pages, in order, to the end of `out`. */
-static void gather_hits(reading *r, pcow_buffer *out) {
-    for (size_t i = 0; r->hits && i < r->chunk.page_count; i++) {
-        pcow_buffer_append(out, r->hits[i].data, r->hits[i].size);
-        out->failed |= r->hits[i].failed;
-        pcow_buffer_free(&r->hits[i]);
-    }
-    free(r->hits);
-}
-
-pcow_status pcow_find_hits(const pcow_hit_search *search, const pcow_file *file, size_t group,
-                           size_t leaf, pcow_buffer *hits, pcow_error *error) {
-    pcow_call *call = search->call;
-    reading r = {.search = search, .first_row = file->footer.groups[group].first_row};
+pcow_status pcow_find_hits(pcow_site at, pcow_hit_search search, pcow_buffer *hits,
+                           pcow_error *error) {
+    pcow_call *call = at.inquiry->call;
+    const pcow_footer *footer = &at.file->footer;
+    reading r = {search, &call->workspaces, .first_row = footer->groups[at.group].first_row};
     PCOW_TRY(pcow_pool_progress(call->pool, "checking rows", (uint64_t)r.first_row,
-                                (uint64_t)file->footer.rows, error));
-    pcow_workspace *workspace = pcow_workspace_take(&call->workspaces);
-    pcow_chunk_expect(&file->source, &file->footer.groups[group].chunks[leaf]);
+                                (uint64_t)footer->rows, error));
+    pcow_workspace *workspace = pcow_workspace_take(r.workspaces);
+    pcow_chunk_expect(&at.file->source, &footer->groups[at.group].chunks[at.leaf]);
     pcow_status status =
-        pcow_chunk_open(&r.chunk, &file->source, &file->footer, group, leaf, error);
+        pcow_chunk_open(&r.chunk, &at.file->source, footer, at.group, at.leaf, error);
     if (status == PCOW_OK)
         status = workspace ? map_chunk(&r, workspace, error) : PCOW_OUT_OF_MEMORY(error);
-    pcow_workspace_return(&call->workspaces, workspace);
+    pcow_workspace_return(r.workspaces, workspace);
     if (status == PCOW_OK)
         status = pcow_pool_for(call->pool, r.chunk.page_count, read_page, &r, error);
-    if (search->pages_decoded)
-        *search->pages_decoded += r.chunk.pages_decoded;
-    gather_hits(&r, hits);
+    at.inquiry->pages_decoded += search.counts_pages ? r.chunk.pages_decoded : 0;
+    for (size_t i = 0; r.hits && i < r.chunk.page_count; i++) {
+        pcow_buffer_append(hits, r.hits[i].data, r.hits[i].size);
+        hits->failed |= r.hits[i].failed;
+        pcow_buffer_free(&r.hits[i]);
+    }
     pcow_buffer_free(&r.entries);
     pcow_chunk_close(&r.chunk);
     return status == PCOW_OK ? pcow_buffer_status(hits, error) : status;
@@ -119,4 +111,25 @@ const pcow_match *pcow_match_at(const pcow_buffer *matches, size_t *at, int64_t 
     while (*at < count && items[*at].row < row)
         ++*at;
     return *at < count && items[*at].row == row ? &items[*at] : NULL;
+}
+
+int64_t *pcow_rows_of(const pcow_buffer *matches, int64_t first_row, pcow_arena *arena) {
+    int64_t *rows = PCOW_NEW(arena, int64_t, PCOW_ITEM_COUNT(pcow_match, *matches));
+    for (size_t i = 0; rows && i < PCOW_ITEM_COUNT(pcow_match, *matches); i++)
+        rows[i] = PCOW_ITEMS(const pcow_match, *matches)[i].row - first_row;
+    return rows;
+}
+
+bool pcow_next_group(const pcow_file *file, const pcow_buffer *all, pcow_group_matches *some) {
+    uint8_t *start = some->matches.data ? some->matches.data + some->matches.size : all->data;
+    if (all->size == 0 || start == all->data + all->size)
+        return false;
+    const pcow_match *first = (const void *)start;
+    const size_t group = pcow_footer_group_of(&file->footer, first->row);
+    const pcow_row_group *rows = &file->footer.groups[group];
+    size_t end = (size_t)(start - all->data) / sizeof *first;
+    (void)pcow_match_at(all, &end, rows->first_row + rows->rows);
+    const size_t size = (size_t)(all->data + end * sizeof *first - start);
+    *some = (pcow_group_matches){group, {start, .size = size}};
+    return true;
 }

@@ -1,7 +1,6 @@
 #include "dataset/erase/inquiry.h"
 
 #include "base/names.h"
-#include "dataset/erase/loose.h"
 
 static bool gives_column(const pcow_input *input, const char *name) {
     for (size_t i = 0; i < (size_t)input->schema.n_children; i++) {
@@ -16,8 +15,8 @@ static bool gives_column(const pcow_input *input, const char *name) {
 pcow_status pcow_check_subjects(const pcow_inquiry *inquiry, const pcow_input *input,
                                 pcow_error *error) {
     const pcow_schema *table = inquiry->call ? inquiry->call->listing.schema : NULL;
-    for (size_t i = 0; inquiry->key.columns && i < inquiry->key.count; i++) {
-        const char *column = inquiry->key.columns[i];
+    for (size_t i = 0; inquiry->options->key && i < inquiry->options->key_count; i++) {
+        const char *column = inquiry->options->key[i];
         if (column && !gives_column(input, column))
             return pcow_in_column(
                 PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the batch lacks this column of the key"),
@@ -28,6 +27,13 @@ pcow_status pcow_check_subjects(const pcow_inquiry *inquiry, const pcow_input *i
                                        "; to erase by a column that was dropped, add it again"));
     }
     return PCOW_OK;
+}
+
+bool pcow_is_erased(const pcow_inquiry *inquiry, const char *column) {
+    for (size_t i = 0; i < inquiry->options->redact_count; i++)
+        if (pcow_name_is_within(column, inquiry->options->redact[i]))
+            return true;
+    return inquiry->options->redact_count == 0;
 }
 
 pcow_sought *pcow_inquiry_add(pcow_inquiry *inquiry, const char *column, const pcow_type *type) {
@@ -45,8 +51,7 @@ pcow_sought *pcow_inquiry_add(pcow_inquiry *inquiry, const char *column, const p
 static pcow_status adopt_set(pcow_inquiry *inquiry, pcow_sought *sought, const pcow_value_set *set,
                              pcow_error *error) {
     sought->is_spared = PCOW_NEW(&inquiry->arena, atomic_bool, set->values->count);
-    if (!sought->is_spared)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(sought->is_spared, error);
     sought->set = set;
     sought->left = set->distinct;
     return pcow_spell(set, &sought->type, sought->part != NULL, &inquiry->arena, &sought->spellings,
@@ -58,26 +63,24 @@ pcow_status pcow_inquiry_seek_part(pcow_inquiry *inquiry, const pcow_key_part *p
     static const pcow_type text = {.physical = PCOW_BYTE_ARRAY, .logical = PCOW_LOGICAL_STRING};
     pcow_sought *sought = pcow_inquiry_add(inquiry, part->name,
                                            pcow_part_is_stored(part) ? &part->column.type : &text);
-    if (!sought)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(sought, error);
     sought->part = part;
     PCOW_TRY(adopt_set(inquiry, sought, &part->set, error));
     return pcow_near_make(&sought->near, &part->set, &sought->type, sought->spellings,
                           &inquiry->arena, error);
 }
 
-pcow_status pcow_inquiry_seek_keys(pcow_inquiry *inquiry, const pcow_keys *keys,
-                                   pcow_error *error) {
-    inquiry->keys = keys;
+pcow_status pcow_inquiry_seek_keys(pcow_inquiry *inquiry, pcow_error *error) {
+    const pcow_keys *keys = inquiry->keys;
     const uint32_t *ids = NULL;
     for (size_t i = 0; i < keys->part_count; i++) {
         PCOW_TRY(pcow_inquiry_seek_part(inquiry, &keys->parts[i], error));
         pcow_sought *sought = pcow_sought_at(inquiry, i);
         pcow_near *near = &sought->near;
+        const uint32_t *own = near->is_text ? near->set.ids : sought->set->ids;
         if (i > 0)
-            PCOW_TRY(pcow_pair_set_build(&near->joined, ids, pcow_loose_set(sought)->ids,
-                                         keys->input->rows, error));
-        ids = i > 0 ? near->joined.ids : pcow_loose_set(sought)->ids;
+            PCOW_TRY(pcow_pair_set_build(&near->joined, ids, own, keys->input->rows, error));
+        ids = i > 0 ? near->joined.ids : own;
     }
     return PCOW_OK;
 }
@@ -151,23 +154,22 @@ static pcow_status make_room(const pcow_values *values, pcow_buffer *ids, pcow_e
     return pcow_buffer_status(ids, error);
 }
 
-pcow_status pcow_sought_find_all(const pcow_sought *sought, const pcow_leaf *leaf,
-                                 const pcow_values *stored, pcow_workspace *workspace,
-                                 pcow_buffer *ids, size_t *found, pcow_error *error) {
-    const pcow_values *values =
-        pcow_canonical_values(&leaf->type, stored, &workspace->patched.values);
-    PCOW_TRY(make_room(values, ids, error));
-    *found = pcow_value_set_find_all(sought->set, values, PCOW_ITEMS(uint32_t, *ids));
+pcow_status pcow_look_up(const void *sought, pcow_lookup *lookup, pcow_error *error) {
+    const pcow_values *values = pcow_canonical_values(&lookup->leaf->type, lookup->stored,
+                                                      &lookup->workspace->patched.values);
+    PCOW_TRY(make_room(values, lookup->ids, error));
+    lookup->found = pcow_value_set_find_all(((const pcow_sought *)sought)->set, values,
+                                            PCOW_ITEMS(uint32_t, *lookup->ids));
     return PCOW_OK;
 }
 
-pcow_status pcow_sought_find_near(const pcow_sought *sought, const pcow_leaf *leaf,
-                                  const pcow_values *stored, pcow_workspace *workspace,
-                                  pcow_buffer *ids, size_t *found, pcow_error *error) {
-    if (!sought->near.is_text)
-        return pcow_sought_find_all(sought, leaf, stored, workspace, ids, found, error);
-    const pcow_values *loose = pcow_loose_values(stored, &workspace->patched.values);
-    PCOW_TRY(make_room(loose, ids, error));
-    *found = pcow_near_find_all(&sought->near, loose, PCOW_ITEMS(uint32_t, *ids));
+pcow_status pcow_look_up_near(const void *sought, pcow_lookup *lookup, pcow_error *error) {
+    const pcow_near *near = &((const pcow_sought *)sought)->near;
+    if (!near->is_text)
+        return pcow_look_up(sought, lookup, error);
+    const pcow_values *loose =
+        pcow_loose_values(lookup->stored, &lookup->workspace->patched.values);
+    PCOW_TRY(make_room(loose, lookup->ids, error));
+    lookup->found = pcow_near_find_all(near, loose, PCOW_ITEMS(uint32_t, *lookup->ids));
     return PCOW_OK;
 }

@@ -10,6 +10,7 @@
 
 #include "dataset/erase/near.h"
 #include "dataset/locate/keys.h"
+#include "parquet_cow/forget.h"
 
 /* The values sought in one column. It points into itself, so it must not move. */
 typedef struct pcow_sought {
@@ -27,20 +28,16 @@ typedef struct pcow_sought {
 } pcow_sought;
 
 typedef struct pcow_inquiry {
+    const pcow_forget_options *options; /* an audit's have only the key */
     pcow_call *call;
-    pcow_key_names key;
-    const pcow_keys *keys; /* NULL until they are read */
-    pcow_buffer sought;    /* pcow_sought *: the parts of the key in order, then the rest */
-    bool keys_stay;        /* only other columns are redacted, so the keys are no secret */
-    bool has_format;       /* so paths and messages are spelt in ways that are not ours */
+    const pcow_keys *keys;
+    pcow_buffer sought; /* pcow_sought *: the parts of the key in order, then the rest */
+    bool keys_stay;     /* only other columns are redacted, so the keys are no secret */
+    bool has_format;    /* so paths and messages are spelt in ways that are not ours */
     atomic_uint_least64_t pages_decoded;
     pcow_arena arena;
+    pthread_mutex_t lock; /* a task uses the arena only with this */
 } pcow_inquiry;
-
-/* One that seeks nothing yet. The call has its dataset. */
-static inline pcow_inquiry pcow_inquiry_of(pcow_call *call, const char *const *key, size_t count) {
-    return (pcow_inquiry){call, {key, NULL, count}, .has_format = call->dataset->options.table};
-}
 
 /* Whether it is only some files of a dataset, so that nothing else is to be looked at. */
 static inline bool pcow_is_selection(const pcow_dataset *dataset) {
@@ -52,10 +49,13 @@ static inline bool pcow_is_selection(const pcow_dataset *dataset) {
 pcow_status pcow_check_subjects(const pcow_inquiry *inquiry, const pcow_input *input,
                                 pcow_error *error);
 
+/* Whether the subjects' values in this column are to go: all do, unless some are redacted. */
+bool pcow_is_erased(const pcow_inquiry *inquiry, const char *column);
+
 /* Seeks the values of one part of the key, or of every part. */
 pcow_status pcow_inquiry_seek_part(pcow_inquiry *inquiry, const pcow_key_part *part,
                                    pcow_error *error);
-pcow_status pcow_inquiry_seek_keys(pcow_inquiry *inquiry, const pcow_keys *keys, pcow_error *error);
+pcow_status pcow_inquiry_seek_keys(pcow_inquiry *inquiry, pcow_error *error);
 
 /* Adds a column with no values. NULL when memory has run out. */
 pcow_sought *pcow_inquiry_add(pcow_inquiry *inquiry, const char *column, const pcow_type *type);
@@ -91,6 +91,17 @@ static inline uint32_t pcow_subject_of(const pcow_sought *sought, uint32_t id) {
     return sought->part ? id : PCOW_ITEMS(const uint32_t, sought->owners)[id];
 }
 
+/* A list of subjects is a buffer of int64_t, in which they may repeat. */
+static inline void pcow_add_subject(pcow_buffer *subjects, int64_t subject) {
+    pcow_buffer_append(subjects, &subject, sizeof subject);
+}
+
+/* Adds the subject of a value, if that is wanted. */
+static inline void pcow_blame(const pcow_sought *sought, uint32_t id, pcow_buffer *subjects) {
+    if (pcow_is_wanted(sought, id))
+        pcow_add_subject(subjects, pcow_subject_of(sought, id));
+}
+
 /* The column's leaf in a file; SIZE_MAX when the file has none that can hold the values. */
 size_t pcow_sought_leaf(const pcow_sought *sought, const pcow_schema *schema);
 
@@ -100,24 +111,22 @@ uint32_t pcow_sought_find(const pcow_sought *sought, const pcow_leaf *leaf, pcow
 /* The id of the value that is spelt just so, or PCOW_NONE. */
 uint32_t pcow_sought_spelt(const pcow_sought *sought, const char *text);
 
-/* Fills `ids` with a uint32_t for each stored value, and counts those that are not PCOW_NONE. */
-pcow_status pcow_sought_find_all(const pcow_sought *sought, const pcow_leaf *leaf,
-                                 const pcow_values *stored, pcow_workspace *workspace,
-                                 pcow_buffer *ids, size_t *found, pcow_error *error);
+/* Values as a leaf stores them, to be told apart. */
+typedef struct pcow_lookup {
+    const pcow_leaf *leaf;
+    const pcow_values *stored;
+    pcow_workspace *workspace;
+    pcow_buffer *ids; /* gets a uint32_t for each, though with none found it may stay empty */
+    size_t found;     /* how many of those are not PCOW_NONE */
+} pcow_lookup;
 
-/* The same with the ids of pcow_loose_set. */
-pcow_status pcow_sought_find_near(const pcow_sought *sought, const pcow_leaf *leaf,
-                                  const pcow_values *stored, pcow_workspace *workspace,
-                                  pcow_buffer *ids, size_t *found, pcow_error *error);
-
-/* Of a part of the key: the set that near matches and exact ones fall in. */
-static inline const pcow_value_set *pcow_loose_set(const pcow_sought *sought) {
-    return sought->near.is_text ? &sought->near.set : sought->set;
-}
+/* Each takes a pcow_sought. The second finds near matches too, with the ids of its loose values. */
+pcow_status pcow_look_up(const void *sought, pcow_lookup *lookup, pcow_error *error);
+pcow_status pcow_look_up_near(const void *sought, pcow_lookup *lookup, pcow_error *error);
 
 bool pcow_key_has_text(const pcow_inquiry *inquiry);
 
-/* The first subject whose parts have these ids in their loose sets, or PCOW_NONE. */
+/* The first subject whose parts have these ids from pcow_look_up_near, or PCOW_NONE. */
 uint32_t pcow_near_subject(const pcow_inquiry *inquiry, const uint32_t *tuple);
 
 #endif

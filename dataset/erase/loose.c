@@ -1,8 +1,8 @@
-#include "dataset/erase/loose.h"
-
+/* Makes text loose. */
 #include <utf8proc.h>
 
 #include "arrow/text.h"
+#include "dataset/erase/near.h"
 
 /* Unicode's stream-safe text has at most 30 marks in a row, and no character expands beyond 18. */
 enum { LONGEST_CLUSTER = 31, MOST_EXPANSION = 18, LONGEST_CHARACTER = 4 };
@@ -115,13 +115,12 @@ const pcow_values *pcow_loose_values(const pcow_values *values, pcow_values *scr
         first++;
     if (first == values->count)
         return values;
-    pcow_buffer text = {0};
+    PCOW_AUTO(pcow_buffer) text = {0};
     pcow_values_reset(scratch, 0);
     for (size_t i = 0; i < values->count; i++) {
         const pcow_bytes value = pcow_values_get(values, i);
         pcow_values_append(scratch, is_loose(value) ? value : pcow_loosen(value, &text));
     }
     scratch->storage.failed |= text.failed;
-    pcow_buffer_free(&text);
     return scratch;
 }

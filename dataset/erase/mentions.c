@@ -1,21 +1,17 @@
-#include "dataset/erase/mentions.h"
-
+/* Finds the subjects' keys in the other columns of a file: a referrer, a comment, a list of
+ * recipients. Those cells are other people's, so they are only reported. In a column that a table
+ * has dropped they count as rows. */
 #include <ctype.h>
-#include <stdlib.h>
 
 #include "base/names.h"
-#include "dataset/erase/hits.h"
-#include "dataset/erase/loose.h"
-#include "dataset/erase/redaction.h"
+#include "dataset/erase/searches.h"
 
-/* One leaf of a file, searched for one part of the key. */
+/* One chunk of a file, searched for one part of the key. */
 typedef struct column_search {
-    pcow_inquiry *inquiry;
+    pcow_site at;
     const pcow_sought *sought;
-    const pcow_sought *own; /* what is sought in the leaf anyway, or NULL */
-    const pcow_file *file;
+    const pcow_sought *own;  /* what is sought in the leaf anyway, or NULL */
     const pcow_buffer *gone; /* the pcow_match of rows that do not count, or NULL */
-    pcow_site site;
     bool is_former_key;
 } column_search;
 
@@ -51,7 +47,7 @@ static void on_found(void *context, const pcow_spelling *spelling, size_t offset
     const bool is_meant =
         is_like_a_code(spelling->text)
             ? !runs_on(cell->text, offset - 1, SIZE_MAX) && !runs_on(cell->text, offset + size, 1)
-            : size == cell->text.size && cell->column->inquiry->keys->part_count == 1;
+            : size == cell->text.size && cell->column->at.inquiry->keys->part_count == 1;
     if (is_meant && pcow_is_wanted(cell->column->sought, spelling->id))
         cell->id = spelling->id;
 }
@@ -91,71 +87,66 @@ static uint32_t search_cell(const column_search *s, const pcow_leaf *leaf, pcow_
     return cell.id;
 }
 
-static pcow_status identify(const void *context, const pcow_leaf *leaf, const pcow_values *stored,
-                            pcow_workspace *workspace, pcow_buffer *ids, size_t *found,
-                            pcow_error *error) {
+static pcow_status identify(const void *context, pcow_lookup *lookup, pcow_error *error) {
     const column_search *s = context;
-    pcow_buffer_clear(ids);
-    pcow_buffer_clear(&workspace->body);
-    *found = 0;
+    const pcow_leaf *leaf = lookup->leaf;
+    pcow_buffer *scratch = &lookup->workspace->body;
+    pcow_buffer_clear(lookup->ids);
+    pcow_buffer_clear(scratch);
+    lookup->found = 0;
     if (leaf->type.physical == PCOW_BYTE_ARRAY && !s->is_former_key &&
-        !pcow_near_may_be_in(&s->sought->near, pcow_values_bytes(stored)))
+        !pcow_near_may_be_in(&s->sought->near, pcow_values_bytes(lookup->stored)))
         return PCOW_OK;
-    for (size_t i = 0; i < stored->count; i++) {
-        const pcow_bytes value = pcow_values_get(stored, i);
-        uint32_t id = search_cell(s, leaf, value, &workspace->body);
+    for (size_t i = 0; i < lookup->stored->count; i++) {
+        const pcow_bytes value = pcow_values_get(lookup->stored, i);
+        uint32_t id = search_cell(s, leaf, value, scratch);
         if (id != PCOW_NONE && s->own &&
             pcow_is_wanted(s->own, pcow_sought_find(s->own, leaf, value)))
             id = PCOW_NONE;
-        pcow_buffer_append_u32(ids, id);
-        *found += id != PCOW_NONE;
+        pcow_buffer_append_u32(lookup->ids, id);
+        lookup->found += id != PCOW_NONE;
     }
-    PCOW_TRY(pcow_buffer_status(&workspace->body, error));
-    return pcow_buffer_status(ids, error);
+    PCOW_TRY(pcow_buffer_status(scratch, error));
+    return pcow_buffer_status(lookup->ids, error);
 }
 
 /* An entry of the dictionary goes with the last row that holds it. */
 static void drop_what_goes(const column_search *s, const pcow_buffer *hits, pcow_buffer *entries) {
-    bool *goes = entries->size ? calloc(s->sought->set->values->count, sizeof *goes) : NULL;
-    entries->failed |= entries->size && !goes;
-    for (size_t i = 0; goes && i < PCOW_ITEM_COUNT(pcow_match, *hits); i++)
-        goes[PCOW_ITEMS(const pcow_match, *hits)[i].batch_row] = true;
-    uint32_t *ids = PCOW_ITEMS(uint32_t, *entries);
+    PCOW_AUTO(pcow_arena) arena = {0};
+    bool *goes = PCOW_NEW(&arena, bool, s->sought->set->values->count);
+    entries->failed |= !goes;
+    if (!goes)
+        return;
+    PCOW_EACH (const pcow_match, hit, *hits)
+        goes[hit->batch_row] = true;
     size_t kept = 0;
-    for (size_t i = 0; goes && i < PCOW_ITEM_COUNT(uint32_t, *entries); i++)
-        if (!goes[ids[i]])
-            ids[kept++] = ids[i];
-    entries->size = kept * sizeof *ids;
-    free(goes);
+    PCOW_EACH (const int64_t, id, *entries)
+        if (!goes[*id])
+            PCOW_ITEMS(int64_t, *entries)[kept++] = *id;
+    entries->size = kept * sizeof(int64_t);
 }
 
-static pcow_status search_chunk(const column_search *s, pcow_findings *findings,
+static pcow_status search_chunk(const void *all, size_t index, pcow_findings *findings,
                                 pcow_error *error) {
-    pcow_buffer hits = {0}, subjects = {0};
-    const pcow_hit_search search = {s->inquiry->call,
-                                    identify,
-                                    s,
-                                    &s->inquiry->pages_decoded,
-                                    &subjects,
-                                    s->is_former_key ? 0 : (uint8_t)s->sought->near.sign};
+    column_search s = ((const column_search *)all)[index];
+    s.at.findings = findings;
+    PCOW_AUTO(pcow_buffer) hits = {0}, subjects = {0};
+    const uint8_t sign = s.is_former_key ? 0 : (uint8_t)s.sought->near.sign;
     pcow_error failure;
-    const pcow_status status =
-        pcow_find_hits(&search, s->file, s->site.group, s->site.leaf, &hits, &failure);
-    if (s->gone)
-        drop_what_goes(s, &hits, &subjects);
-    for (size_t i = 0, at = 0; i < PCOW_ITEM_COUNT(pcow_match, hits); i++) {
-        const pcow_match hit = PCOW_ITEMS(const pcow_match, hits)[i];
-        if (!s->gone || !pcow_match_at(s->gone, &at, hit.row))
-            pcow_buffer_append_u32(&subjects, (uint32_t)hit.batch_row);
-    }
-    const bool is_dropped = s->file->footer.schema.leaves[s->site.leaf].node->is_dropped;
-    pcow_findings_add(findings, is_dropped ? PCOW_TRACE_ROWS : PCOW_TRACE_OTHER_COLUMN, s->site,
-                      is_dropped ? "a dropped column" : NULL, &subjects);
-    pcow_buffer_free(&hits);
+    const pcow_status status = pcow_find_hits(
+        s.at, (pcow_hit_search){identify, &s, true, &subjects, sign}, &hits, &failure);
+    if (s.gone && subjects.size > 0)
+        drop_what_goes(&s, &hits, &subjects);
+    size_t at = 0;
+    PCOW_EACH (const pcow_match, hit, hits)
+        if (!s.gone || !pcow_match_at(s.gone, &at, hit->row))
+            pcow_add_subject(&subjects, (int64_t)hit->batch_row);
+    const bool is_dropped = s.at.file->footer.schema.leaves[s.at.leaf].node->is_dropped;
+    pcow_add_finding(s.at, is_dropped ? PCOW_TRACE_ROWS : PCOW_TRACE_OTHER_COLUMN,
+                     is_dropped ? "a dropped column" : NULL, &subjects);
     /* A damaged column is no reason to leave the subjects' rows in place. */
-    if (status == PCOW_IO_ERROR)
-        return pcow_error_pass(&failure, error);
-    return pcow_findings_add_failure(findings, s->site.path, status, &failure, error);
+    return status == PCOW_IO_ERROR ? pcow_error_pass(&failure, error)
+                                   : pcow_note_failure(s.at, status, &failure, error);
 }
 
 /* As user_id, userId and "User ID" are. */
@@ -181,81 +172,53 @@ static bool may_hold(const pcow_sought *sought, const pcow_leaf *leaf) {
             are_spelt_alike(leaf->path, sought->column));
 }
 
-typedef struct file_search {
-    pcow_buffer chunks; /* column_search */
-    pcow_findings *findings;
-} file_search;
-
-static void plan_leaf(column_search s, file_search *all) {
-    const pcow_footer *footer = &s.file->footer;
-    const size_t parts = s.inquiry->keys->part_count;
-    for (size_t i = 0; i < pcow_sought_count(s.inquiry); i++) {
-        const pcow_sought *sought = pcow_sought_at(s.inquiry, i);
-        if (pcow_sought_leaf(sought, &footer->schema) != s.site.leaf)
+static void plan_leaf(column_search s, pcow_buffer *all) {
+    const pcow_footer *footer = &s.at.file->footer;
+    for (size_t i = 0; i < pcow_sought_count(s.at.inquiry); i++) {
+        const pcow_sought *sought = pcow_sought_at(s.at.inquiry, i);
+        if (pcow_sought_leaf(sought, &footer->schema) != s.at.leaf)
             continue;
-        if (i < parts && pcow_sought_is_stored(sought))
+        if (sought->part && pcow_sought_is_stored(sought))
             return;
-        s.own = i < parts ? NULL : sought;
+        s.own = sought->part ? NULL : sought;
     }
-    for (s.site.group = 0; s.site.group < footer->group_count; s.site.group++)
-        pcow_buffer_append(&all->chunks, &s, sizeof s);
-}
-
-static pcow_status run_task(void *context, size_t task, pcow_error *error) {
-    const file_search *all = context;
-    return search_chunk(&PCOW_ITEMS(const column_search, all->chunks)[task], &all->findings[task],
-                        error);
+    for (s.at.group = 0; s.at.group < footer->group_count; s.at.group++)
+        pcow_buffer_append(all, &s, sizeof s);
 }
 
 /* The columns that a table's files need not hold. */
-static void search_partition(column_search s, const pcow_data_file *listed,
-                             pcow_findings *findings) {
-    const pcow_listing *table = listed->table;
+static void search_partition(column_search s) {
+    const pcow_listing *table = s.at.listed->table;
     for (size_t i = 0; table && i < table->field_count; i++) {
         const pcow_node *source = table->fields[i].source;
-        if (!listed->partition[i] || !source || !table->fields[i].is_identity ||
+        const char *text = s.at.listed->partition[i];
+        if (!text || !source || !table->fields[i].is_identity ||
             !pcow_type_is_text(&source->type) || pcow_same_name(source->path, s.sought->column))
             continue;
-        pcow_buffer scratch = {0}, subjects = {0};
-        const uint32_t id = search_cell(&s, &table->schema->leaves[source->first_leaf],
-                                        pcow_bytes_of_text(listed->partition[i]), &scratch);
-        if (id != PCOW_NONE)
-            pcow_buffer_append_u32(&subjects, id);
+        PCOW_AUTO(pcow_buffer) scratch = {0}, subjects = {0};
+        const pcow_leaf *leaf = &table->schema->leaves[source->first_leaf];
+        pcow_blame(s.sought, search_cell(&s, leaf, pcow_bytes_of_text(text), &scratch), &subjects);
         subjects.failed |= scratch.failed;
-        pcow_buffer_free(&scratch);
-        pcow_findings_add(findings, PCOW_TRACE_OTHER_COLUMN,
-                          (pcow_site){listed->path, source->path, 0, SIZE_MAX}, NULL, &subjects);
+        pcow_add_finding(pcow_in_chunk_of(s.at, source->path, 0, SIZE_MAX), PCOW_TRACE_OTHER_COLUMN,
+                         NULL, &subjects);
     }
 }
 
-pcow_status pcow_find_mentions(pcow_inquiry *inquiry, const pcow_data_file *listed,
-                               const pcow_file *file, const pcow_foresight *gone,
-                               pcow_findings *findings, pcow_error *error) {
-    const char *path = listed->path;
-    const pcow_schema *schema = &file->footer.schema;
-    file_search all = {0};
-    for (size_t part = 0; part < inquiry->keys->part_count; part++) {
-        const pcow_sought *sought = pcow_sought_at(inquiry, part);
-        search_partition((column_search){.inquiry = inquiry, .sought = sought}, listed, findings);
+pcow_status pcow_find_mentions(pcow_site at, const pcow_buffer *gone, pcow_error *error) {
+    const pcow_schema *schema = &at.file->footer.schema;
+    PCOW_AUTO(pcow_buffer) all = {0};
+    for (size_t part = 0; part < at.inquiry->keys->part_count; part++) {
+        const pcow_sought *sought = pcow_sought_at(at.inquiry, part);
+        search_partition((column_search){at, .sought = sought});
         for (size_t i = 0; sought->left > 0 && i < schema->leaf_count; i++) {
             const pcow_leaf *leaf = &schema->leaves[i];
-            const bool goes = gone && pcow_is_erased(gone->options, leaf->path);
-            const bool is_former_key = may_be_former_key(sought, leaf);
-            if ((is_former_key || may_hold(sought, leaf)) && !(gone && leaf->node->is_dropped))
-                plan_leaf((column_search){inquiry, sought, NULL, file, goes ? gone->matches : NULL,
-                                          (pcow_site){path, leaf->path, 0, i}, is_former_key},
-                          &all);
+            const column_search s = {pcow_in_chunk_of(at, leaf->path, 0, i), sought, NULL,
+                                     pcow_is_erased(at.inquiry, leaf->path) ? gone : NULL,
+                                     may_be_former_key(sought, leaf)};
+            if ((s.is_former_key || may_hold(sought, leaf)) && !(gone && leaf->node->is_dropped))
+                plan_leaf(s, &all);
         }
     }
-    const size_t tasks = PCOW_ITEM_COUNT(column_search, all.chunks);
-    all.findings = calloc(tasks + 1, sizeof *all.findings);
-    const pcow_status status =
-        all.findings && !all.chunks.failed
-            ? pcow_pool_for(inquiry->call->pool, tasks, run_task, &all, error)
-            : PCOW_OUT_OF_MEMORY(error);
-    for (size_t i = 0; all.findings && i < tasks; i++)
-        pcow_findings_take(findings, &all.findings[i]);
-    free(all.findings);
-    pcow_buffer_free(&all.chunks);
-    return pcow_in_file(status, error, path);
+    PCOW_TRY(pcow_buffer_status(&all, error));
+    return pcow_search_each(at, PCOW_ITEM_COUNT(column_search, all), search_chunk, all.data, error);
 }

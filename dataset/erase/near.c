@@ -1,7 +1,6 @@
 #include "dataset/erase/near.h"
 
 #include "arrow/text.h"
-#include "dataset/erase/loose.h"
 
 enum { MARKS_A_SPELLING = 64, LEAST_MARK_BITS = 14 };
 
@@ -53,7 +52,7 @@ static pcow_status fold_spellings(pcow_near *near, pcow_spellings exact, pcow_ar
     pcow_spelling *items = PCOW_NEW(arena, pcow_spelling, exact.count);
     near->marks = PCOW_NEW(arena, uint64_t, ((size_t)1 << bits) / 64);
     near->mark_shift = 64 - bits;
-    pcow_buffer folded = {0};
+    PCOW_AUTO(pcow_buffer) folded = {0};
     size_t count = 0;
     for (size_t i = 0; i < exact.count && !arena->failed; i++) {
         folded.size = 0;
@@ -69,7 +68,6 @@ static pcow_status fold_spellings(pcow_near *near, pcow_spellings exact, pcow_ar
         items[count++] = one;
     }
     arena->failed |= folded.failed;
-    pcow_buffer_free(&folded);
     PCOW_TRY(pcow_arena_status(arena, error));
     near->spellings = pcow_spellings_sort(items, count);
     near->sign = common_sign(near->spellings);
@@ -93,15 +91,14 @@ static void add_addresses(pcow_near *near, uint32_t owner, pcow_bytes folded) {
 }
 
 static pcow_status find_addresses(pcow_near *near, const pcow_values *exact, pcow_error *error) {
-    pcow_buffer folded = {0};
+    PCOW_AUTO(pcow_buffer) folded = {0};
     pcow_values_reset(&near->addresses, 0);
     for (size_t row = 0; row < exact->count; row++) {
         folded.size = 0;
         pcow_casefold(pcow_values_get(exact, row), &folded);
         add_addresses(near, near->set.ids[row], pcow_buffer_bytes(&folded));
     }
-    near->address_owners.failed |= folded.failed;
-    pcow_buffer_free(&folded);
+    PCOW_TRY(pcow_buffer_status(&folded, error));
     PCOW_TRY(pcow_buffer_status(&near->address_owners, error));
     PCOW_TRY(pcow_values_status(&near->addresses, error));
     return pcow_value_set_build(&near->address_set, &near->addresses, error);
@@ -147,10 +144,12 @@ size_t pcow_near_find_all(const pcow_near *near, const pcow_values *loose, uint3
     return found;
 }
 
-uint32_t pcow_near_find(const pcow_near *near, pcow_bytes value, pcow_buffer *scratch) {
+uint32_t pcow_near_find(const pcow_near *near, const char *text, bool *lacks_memory) {
     if (!near->is_text)
         return PCOW_NONE;
-    const pcow_bytes loose = pcow_loosen(value, scratch);
+    PCOW_AUTO(pcow_buffer) scratch = {0};
+    const pcow_bytes loose = pcow_loosen(pcow_bytes_of_text(text), &scratch);
+    *lacks_memory |= scratch.failed;
     const uint32_t id = pcow_value_set_find(&near->set, loose);
     return id == PCOW_NONE ? find_address(near, loose) : id;
 }

@@ -6,6 +6,24 @@
 #include "dataset/erase/spellings.h"
 #include "key/pair_set.h"
 
+/* Loose text lacks the differences that people do not see or do not mean. In these four calls,
+ * bytes that are not UTF-8 count as Latin-1. */
+
+/* Appends the text in one case and in Unicode's form NFKD, with no character that is invisible,
+ * and with " " for each kind of white space. */
+void pcow_casefold(pcow_bytes text, pcow_buffer *out);
+
+/* Without the spaces, quotes and separators that a list leaves around its items. */
+pcow_bytes pcow_trim_item(pcow_bytes text);
+
+/* Both, and with no spaces at all: values that are then equal are near matches. The result lies in
+ * `scratch`. */
+pcow_bytes pcow_loosen(pcow_bytes text, pcow_buffer *scratch);
+
+/* Gives `values` when they are loose as they are, or else fills `scratch` and gives that. Ask for
+ * the status of the result before reading it. */
+const pcow_values *pcow_loose_values(const pcow_values *values, pcow_values *scratch);
+
 /* It points into itself, so it must not move. All zeros is one that nothing is near. */
 typedef struct pcow_near {
     bool is_text; /* else a row matches exactly or not at all, and `set` is empty */
@@ -28,7 +46,7 @@ pcow_status pcow_near_make(pcow_near *near, const pcow_value_set *exact, const p
 void pcow_near_free(pcow_near *near);
 
 /* The id in `set` of what a value is near, or PCOW_NONE. */
-uint32_t pcow_near_find(const pcow_near *near, pcow_bytes value, pcow_buffer *scratch);
+uint32_t pcow_near_find(const pcow_near *near, const char *text, bool *lacks_memory);
 
 /* The same for loose values. Returns how many were found. */
 size_t pcow_near_find_all(const pcow_near *near, const pcow_values *loose, uint32_t *ids);

@@ -1,11 +1,10 @@
-#include "dataset/erase/purge.h"
-
-#include "dataset/change/delivery.h"
-#include "dataset/erase/erase.h"
+/* What a purge does to a table's files and indexes. The format gives up the history itself. */
+#include "dataset/erase/survey.h"
 #include "dataset/table/format.h"
-#include "dataset/table/paths.h"
 #include "io/listing.h"
 #include "parquet_cow/index.h"
+
+enum { MOST_ATTEMPTS = 20 };
 
 static pcow_status rewrite_file(void *context, size_t index, pcow_error *error) {
     pcow_delivery *delivery = context;
@@ -43,8 +42,9 @@ static pcow_status rewrite_files(pcow_call *call, pcow_delivery *delivery, pcow_
     return pcow_delivery_finish(delivery, &(pcow_change_report){0}, true, NULL, error);
 }
 
-pcow_status pcow_purge_deleted_rows(const pcow_dataset *dataset, pcow_texts paths,
-                                    pcow_error *error) {
+/* Commits these live files without their deleted rows. Losing to another writer is no failure. */
+static pcow_status purge_deleted_rows(const pcow_dataset *dataset, pcow_texts paths,
+                                      pcow_error *error) {
     pcow_call call = {dataset, PCOW_TO_CHANGE, .operation = PCOW_TABLE_FORGET};
     pcow_delivery delivery = {0};
     pcow_redo redo = {0};
@@ -55,8 +55,9 @@ pcow_status pcow_purge_deleted_rows(const pcow_dataset *dataset, pcow_texts path
     return status == PCOW_CONFLICT ? PCOW_OK : status;
 }
 
-pcow_status pcow_purge_file(pcow_storage *storage, const char *path, pcow_arena *arena,
-                            int64_t *count, pcow_error *error) {
+/* With Hadoop's checksum of it, and the directories of partitions that this leaves empty. */
+static pcow_status purge_file(pcow_storage *storage, const char *path, pcow_arena *arena,
+                              int64_t *count, pcow_error *error) {
     const char *folder = pcow_parent_of(arena, path);
     const char *checksum = pcow_arena_printf(arena, "%s/.%s.crc", folder, pcow_base_name(path));
     PCOW_TRY(pcow_arena_status(arena, error));
@@ -75,6 +76,70 @@ pcow_status pcow_purge_file(pcow_storage *storage, const char *path, pcow_arena 
     return PCOW_OK;
 }
 
+/* A rollback may have brought a file back meanwhile. */
+static pcow_status list_live(const pcow_table_survey *s, pcow_texts *live, pcow_error *error) {
+    pcow_call call;
+    const pcow_status status = pcow_call_begin(&call, s->call.dataset, PCOW_TO_GLANCE, error);
+    for (size_t i = 0; status == PCOW_OK && i < call.listing.file_count; i++)
+        pcow_texts_add(live, pcow_resolved(s->arena, call.listing.files[i].path), s->arena);
+    pcow_call_end(&call);
+    pcow_texts_sort(live);
+    return status;
+}
+
+/* The spared files are listed first, and not before memory is known to have sufficed. */
+static pcow_status remove_unneeded(const pcow_table_survey *s, pcow_texts paths, pcow_texts *spared,
+                                   pcow_texts *outside, pcow_error *error) {
+    pcow_texts live = {0}, own = {0};
+    PCOW_TRY(list_live(s, &live, error));
+    for (size_t i = 0; i < paths.count; i++)
+        if (!pcow_texts_have(live, pcow_resolved(s->arena, paths.items[i])))
+            pcow_texts_add(pcow_is_tables_own(s, paths.items[i]) ? &own : spared, paths.items[i],
+                           s->arena);
+    PCOW_TRY(pcow_spared_write(s, spared, error));
+    for (size_t i = 0; i < own.count; i++) {
+        if (!pcow_lies_in_table(s, own.items[i]))
+            pcow_texts_add(outside, own.items[i], s->arena);
+        PCOW_TRY(purge_file(s->call.dataset->run.storage, own.items[i], s->arena,
+                            &s->erasure->made->shown.files_purged, error));
+    }
+    return PCOW_OK;
+}
+
+static pcow_status try_purge(pcow_erasure *e, pcow_purged *purged, bool *is_done,
+                             pcow_error *error) {
+    PCOW_AUTO(pcow_table_survey) s = {0};
+    PCOW_TRY(pcow_survey_table(&s, e, error));
+    pcow_texts paths = {0}, spared = {0};
+    PCOW_TRY(pcow_spared_read(&s, &spared, error));
+    const pcow_table_format *format = &e->dataset.format;
+    pcow_history_answer answer = PCOW_INIT(pcow_history_answer);
+    pcow_error heard;
+    PCOW_TRY(pcow_callback_status(
+        format->history->give_up(format->context, &s.taint, &answer, pcow_callback_prepare(&heard)),
+        &heard, error));
+    *is_done = !answer.has_moved && answer.to_rewrite.count == 0;
+    e->has_begun_purge |= !*is_done || answer.snapshot_count > 0;
+    pcow_texts_add_all(&paths, *is_done ? answer.unneeded : answer.to_rewrite, s.arena);
+    PCOW_TRY(pcow_arena_status(s.arena, error));
+    if (!*is_done)
+        return paths.count ? purge_deleted_rows(&e->dataset, paths, error) : PCOW_OK;
+    pcow_report_snapshots(e, &answer);
+    pcow_texts_add_all(&spared, answer.doubtful, s.arena);
+    purged->before = s.findings;
+    return remove_unneeded(&s, paths, &spared, &purged->removed, error);
+}
+
+pcow_status pcow_purge_history(pcow_erasure *e, pcow_purged *purged, pcow_error *error) {
+    bool is_done = false;
+    for (int attempt = 0; !is_done && attempt < MOST_ATTEMPTS; attempt++)
+        PCOW_TRY(try_purge(e, purged, &is_done, error));
+    return is_done ? PCOW_OK
+                   : pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT,
+                                            "other writers kept the purge from ending"),
+                                  error, e->dataset.path);
+}
+
 static pcow_status purge_index(const pcow_call *call, pcow_index *index, pcow_error *error) {
     pcow_index_info *info;
     PCOW_TRY(pcow_index_describe(index, &info, error));
@@ -90,15 +155,16 @@ static pcow_status purge_index(const pcow_call *call, pcow_index *index, pcow_er
     return pcow_index_commit(index, &erase, error);
 }
 
-pcow_status pcow_purge_indexes(const pcow_call *call, pcow_arena *arena, pcow_findings *failed,
-                               pcow_error *error) {
+pcow_status pcow_purge_indexes(const pcow_table_survey *s, pcow_error *error) {
+    const pcow_call *call = &s->call;
+    pcow_arena *arena = s->arena;
     pcow_storage *storage = call->dataset->run.storage;
     const char *home = pcow_join(arena, call->dataset->state, "index");
     const pcow_index_options options = {sizeof options, .run = &call->dataset->run};
-    pcow_buffer names = {0}, inside = {0};
-    const pcow_status status = pcow_read_directory_if_there(storage, home, arena, &names, error);
-    for (size_t i = 0; status == PCOW_OK && i < pcow_texts_in(&names).count; i++) {
-        const char *directory = pcow_join(arena, home, pcow_texts_in(&names).items[i]);
+    PCOW_AUTO(pcow_buffer) names = {0}, inside = {0};
+    PCOW_TRY(pcow_read_directory_if_there(storage, home, arena, &names, error));
+    PCOW_EACH (const char *, name, names) {
+        const char *directory = pcow_join(arena, home, *name);
         /* A shard to which no file has fallen is empty. */
         inside.size = 0;
         if (pcow_read_directory(storage, directory, arena, &inside, NULL) == PCOW_OK &&
@@ -107,10 +173,9 @@ pcow_status pcow_purge_indexes(const pcow_call *call, pcow_arena *arena, pcow_fi
         pcow_index *index = NULL;
         if (pcow_index_open(directory, &options, &index, NULL) != PCOW_OK ||
             purge_index(call, index, NULL) != PCOW_OK)
-            pcow_findings_note(failed, PCOW_TRACE_INDEX, directory, NULL);
+            pcow_note_finding(pcow_site_of(&s->erasure->inquiry, &s->erasure->remaining, directory),
+                              PCOW_TRACE_INDEX, NULL);
         pcow_index_close(index);
     }
-    pcow_buffer_free(&names);
-    pcow_buffer_free(&inside);
-    return status;
+    return PCOW_OK;
 }

@@ -1,22 +1,20 @@
 #include "dataset/erase/questions.h"
 
-#include "dataset/erase/audit.h"
+#include "base/sort.h"
 #include "dataset/erase/mask.h"
-#include "dataset/erase/other_places.h"
-#include "dataset/erase/rows.h"
 #include "dataset/locate/prune.h"
-#include "dataset/table/paths.h"
 
-/* Appends the uint32_t ids of the values of one part of the key that stand in `text`. */
+/* Appends as subjects the ids of the values of one part of the key that stand in `text`. */
 typedef void (*part_search_fn)(const pcow_sought *sought, pcow_bytes text, pcow_arena *arena,
                                pcow_buffer *ids);
 
 static uint32_t first_key(const pcow_keys *keys, const pcow_buffer *ids, uint32_t *tuple,
                           size_t part) {
-    uint32_t subject = part == keys->part_count ? pcow_keys_find(keys, tuple) : PCOW_NONE;
-    const size_t count = part < keys->part_count ? PCOW_ITEM_COUNT(uint32_t, ids[part]) : 0;
-    for (size_t i = 0; i < count && subject == PCOW_NONE; i++) {
-        tuple[part] = PCOW_ITEMS(const uint32_t, ids[part])[i];
+    if (part == keys->part_count)
+        return pcow_keys_find(keys, tuple);
+    uint32_t subject = PCOW_NONE;
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(int64_t, ids[part]) && subject == PCOW_NONE; i++) {
+        tuple[part] = (uint32_t)PCOW_ITEMS(const int64_t, ids[part])[i];
         subject = first_key(keys, ids, tuple, part + 1);
     }
     return subject;
@@ -26,28 +24,28 @@ static uint32_t first_key(const pcow_keys *keys, const pcow_buffer *ids, uint32_
 static void find_whole_key(const pcow_inquiry *inquiry, part_search_fn search, pcow_bytes text,
                            pcow_buffer *subjects) {
     const size_t parts = inquiry->keys->part_count;
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     pcow_buffer *ids = PCOW_NEW(&arena, pcow_buffer, parts);
     uint32_t *tuple = PCOW_NEW(&arena, uint32_t, parts);
     bool has_all = !arena.failed && !inquiry->keys_stay;
     for (size_t i = 0; has_all && i < parts; i++) {
         search(pcow_sought_at(inquiry, i), text, &arena, &ids[i]);
-        pcow_sort_subjects(&ids[i]);
+        ids[i].size = sizeof(int64_t) * pcow_sort_unique(PCOW_ITEMS(int64_t, ids[i]),
+                                                         PCOW_ITEM_COUNT(int64_t, ids[i]));
         arena.failed |= ids[i].failed;
         has_all = ids[i].size > 0;
     }
     const uint32_t subject = has_all ? first_key(inquiry->keys, ids, tuple, 0) : PCOW_NONE;
     if (subject != PCOW_NONE)
-        pcow_buffer_append_u32(subjects, subject);
+        pcow_add_subject(subjects, subject);
     subjects->failed |= arena.failed;
     for (size_t i = 0; ids && i < parts; i++)
         pcow_buffer_free(&ids[i]);
-    pcow_arena_free(&arena);
 }
 
 static void note_id(void *ids, const pcow_spelling *spelling, size_t offset) {
     (void)offset;
-    pcow_buffer_append_u32(ids, spelling->id);
+    pcow_add_subject(ids, spelling->id);
 }
 
 /* SQL doubles the quotes inside a literal, or puts a backslash before them. */
@@ -78,16 +76,26 @@ static void search_partitions(const pcow_sought *sought, pcow_bytes path, pcow_a
         const char *value = pcow_value_in_path(spaced, sought->column, arena);
         const uint32_t id = value ? pcow_sought_spelt(sought, value) : PCOW_NONE;
         if (id != PCOW_NONE)
-            pcow_buffer_append_u32(ids, id);
+            pcow_add_subject(ids, id);
         for (char *plus = spaced; (plus = strchr(plus, '+'));)
             *plus = ' ';
     }
 }
 
-void pcow_subject_in_partitions(const pcow_inquiry *inquiry, const char *path,
-                                pcow_buffer *subjects) {
+static void subject_in_partitions(const pcow_inquiry *inquiry, const char *path,
+                                  pcow_buffer *subjects) {
     if (strchr(path, '='))
         find_whole_key(inquiry, search_partitions, pcow_bytes_of_text(path), subjects);
+}
+
+void pcow_find_in_name(pcow_site at, const char *name) {
+    pcow_buffer subjects = {0};
+    /* A table's directories are partitions, whose values its files are searched by. */
+    pcow_subjects_in_path(at.inquiry, at.inquiry->has_format ? pcow_base_name(name) : name,
+                          &subjects);
+    if (at.inquiry->has_format)
+        subject_in_partitions(at.inquiry, name, &subjects);
+    pcow_add_finding(at, PCOW_TRACE_PATH, NULL, &subjects);
 }
 
 /* A table's names are its paths. */
@@ -104,7 +112,7 @@ static const pcow_data_file *listed_at(const pcow_inquiry *inquiry, const char *
 static pcow_status ask_texts(const pcow_inquiry *inquiry, pcow_question question, pcow_texts items,
                              uint32_t *places, pcow_error *error) {
     const bool is_text = question == PCOW_ASK_STATEMENT || question == PCOW_ASK_REMARK;
-    pcow_buffer subjects = {0};
+    PCOW_AUTO(pcow_buffer) subjects = {0};
     for (size_t i = 0; i < items.count; i++) {
         subjects.size = 0;
         const pcow_bytes text = pcow_bytes_of_text(items.items[i]);
@@ -113,15 +121,13 @@ static pcow_status ask_texts(const pcow_inquiry *inquiry, pcow_question question
         else if (question == PCOW_ASK_REMARK)
             pcow_subject_in_remark(inquiry, text, &subjects);
         else if (question == PCOW_ASK_PARTITION)
-            pcow_subject_in_partitions(inquiry, items.items[i], &subjects);
+            subject_in_partitions(inquiry, items.items[i], &subjects);
         else
             pcow_subjects_in_path(inquiry, items.items[i], &subjects);
         if (subjects.size > 0)
             places[i] |= PCOW_PLACE(is_text ? PCOW_TRACE_METADATA : PCOW_TRACE_PATH);
     }
-    const pcow_status status = pcow_buffer_status(&subjects, error);
-    pcow_buffer_free(&subjects);
-    return status;
+    return pcow_buffer_status(&subjects, error);
 }
 
 typedef struct file_search {
@@ -130,64 +136,60 @@ typedef struct file_search {
     pcow_findings *by_file;
 } file_search;
 
-static const pcow_data_file *listed_file(const file_search *s, size_t index) {
-    return s->paths.items ? listed_at(s->inquiry, s->paths.items[index])
-                          : &s->inquiry->call->listing.files[index];
+static pcow_site site_of(const file_search *s, size_t index) {
+    const pcow_data_file *listed = s->paths.items ? listed_at(s->inquiry, s->paths.items[index])
+                                                  : &s->inquiry->call->listing.files[index];
+    const char *path = s->paths.items ? s->paths.items[index] : listed->path;
+    return (pcow_site){s->inquiry, &s->by_file[index], path, .listed = listed};
+}
+
+static pcow_status read_listed(pcow_site at, bool only_spares, pcow_error *error) {
+    pcow_file *file;
+    PCOW_TRY(pcow_data_file_open(at.listed, &file, error));
+    at.file = file;
+    const pcow_status status =
+        only_spares ? pcow_spare_shared(at, NULL, error) : pcow_audit_file(at, error);
+    pcow_file_close(file);
+    return status;
 }
 
 /* A file that cannot be read shows again when it is searched. */
 static pcow_status spare_in_file(void *context, size_t index, pcow_error *error) {
-    const file_search *s = context;
-    const pcow_data_file *listed = listed_file(s, index);
-    pcow_file *file = NULL;
-    pcow_status status = listed ? pcow_data_file_open(listed, &file, error) : PCOW_OK;
-    if (status == PCOW_OK && listed)
-        status = pcow_spare_shared(s->inquiry, listed, file, NULL, error);
-    pcow_file_close(file);
+    const pcow_site at = site_of(context, index);
+    const pcow_status status = at.listed ? read_listed(at, true, error) : PCOW_OK;
     return status == PCOW_NO_MEMORY || status == PCOW_CANCELLED ? status : PCOW_OK;
 }
 
 static pcow_status search_file(void *context, size_t index, pcow_error *error) {
-    const file_search *s = context;
-    const pcow_data_file *listed = listed_file(s, index);
-    const char *path = s->paths.items ? s->paths.items[index] : listed->path;
-    pcow_findings *findings = &s->by_file[index];
-    pcow_file *file = NULL;
+    const pcow_site at = site_of(context, index);
     pcow_error failure;
-    pcow_status status = listed ? pcow_data_file_open(listed, &file, &failure)
-                                : pcow_search_other_file(s->inquiry, path, findings, &failure);
-    if (status == PCOW_OK && listed)
-        status = pcow_audit_file(s->inquiry, listed, file, findings, &failure);
-    pcow_file_close(file);
-    for (size_t i = 0; i < pcow_finding_count(findings); i++)
-        pcow_finding_at(findings, i)->site.path = path;
-    status = pcow_findings_add_failure(findings, path, pcow_in_file(status, &failure, path),
-                                       &failure, error);
-    pcow_search_name(s->inquiry, listed ? listed->name : name_of(s->inquiry, path), path, findings);
-    return status;
+    const pcow_status status =
+        at.listed ? read_listed(at, false, &failure) : pcow_audit_other_file(at, &failure);
+    PCOW_TRY(pcow_note_failure(at, pcow_in_file(status, &failure, at.path), &failure, error));
+    pcow_find_in_name(at, at.listed ? at.listed->name : name_of(at.inquiry, at.path));
+    return PCOW_OK;
 }
 
-pcow_status pcow_search_files(pcow_inquiry *inquiry, pcow_texts paths, pcow_findings *by_file,
+pcow_status pcow_search_files(pcow_inquiry *inquiry, pcow_texts paths, pcow_findings **by_file,
                               pcow_error *error) {
-    file_search s = {inquiry, paths, by_file};
+    *by_file = PCOW_NEW(&inquiry->arena, pcow_findings, paths.count);
+    PCOW_TRY_MEMORY(*by_file, error);
+    file_search s = {inquiry, paths, *by_file};
     const uint64_t pages = inquiry->pages_decoded;
     if (pcow_may_be_shared(inquiry))
         PCOW_TRY(pcow_pool_for(inquiry->call->pool, paths.count, spare_in_file, &s, error));
     inquiry->pages_decoded = pages;
-    return pcow_pool_for(inquiry->call->pool, paths.count, search_file, &s, error);
+    PCOW_TRY(pcow_pool_for(inquiry->call->pool, paths.count, search_file, &s, error));
+    return pcow_arena_status(&inquiry->arena, error);
 }
 
 static pcow_status ask_files(pcow_inquiry *inquiry, pcow_texts paths, uint32_t *places,
                              pcow_error *error) {
-    pcow_findings *by_file = PCOW_NEW(&inquiry->arena, pcow_findings, paths.count);
-    PCOW_TRY(pcow_arena_status(&inquiry->arena, error));
-    pcow_status status = pcow_search_files(inquiry, paths, by_file, error);
-    for (size_t i = 0; i < paths.count; i++) {
+    pcow_findings *by_file;
+    PCOW_TRY(pcow_search_files(inquiry, paths, &by_file, error));
+    for (size_t i = 0; i < paths.count; i++)
         places[i] |= pcow_findings_places(&by_file[i]);
-        status = status == PCOW_OK ? pcow_buffer_status(&by_file[i].list, error) : status;
-        pcow_findings_free(&by_file[i]);
-    }
-    return status;
+    return PCOW_OK;
 }
 
 static pcow_status ask_bounds(pcow_inquiry *inquiry, pcow_texts paths, uint32_t *places,

@@ -2,20 +2,18 @@
 #ifndef PCOW_DATASET_ERASE_QUESTIONS_H
 #define PCOW_DATASET_ERASE_QUESTIONS_H
 
-#include "dataset/erase/findings.h"
+#include "dataset/erase/searches.h"
 
 /* A pcow_ask_fn, whose context is a pcow_inquiry. */
 pcow_status pcow_ask_inquiry(void *context, pcow_question question, pcow_texts items,
                              uint32_t *places, pcow_error *error);
 
-/* PCOW_ASK_FILE in full: `by_file` has an item for each path, which its findings borrow. With
- * no `items` they are the listed files. */
-pcow_status pcow_search_files(pcow_inquiry *inquiry, pcow_texts paths, pcow_findings *by_file,
+/* PCOW_ASK_FILE in full: `by_file` gets an item for each path. With no `items` they are the listed
+ * files. */
+pcow_status pcow_search_files(pcow_inquiry *inquiry, pcow_texts paths, pcow_findings **by_file,
                               pcow_error *error);
 
-/* As PCOW_ASK_REMARK and PCOW_ASK_PARTITION: each appends one uint32_t subject, if there is any. */
+/* As PCOW_ASK_REMARK: appends one subject, if there is any. */
 void pcow_subject_in_remark(const pcow_inquiry *inquiry, pcow_bytes text, pcow_buffer *subjects);
-void pcow_subject_in_partitions(const pcow_inquiry *inquiry, const char *path,
-                                pcow_buffer *subjects);
 
 #endif

@@ -1,19 +1,42 @@
-#include "dataset/erase/receipt.h"
-
+/* The JSON for an auditor. docs/erasure.md lists its fields. */
+#include <nettle/base16.h>
+#include <nettle/sha2.h>
+#include <nettle/version.h>
 #include <stddef.h>
 #include <time.h>
 
 #include "arrow/json.h"
-#include "dataset/change/report.h"
+#include "dataset/erase/erasure.h"
 #include "dataset/erase/mask.h"
 #include "io/listing.h"
+#include "io/source.h"
 
-enum { RECEIPT_VERSION = 1 };
+enum { RECEIPT_VERSION = 1, BLOCK = 1 << 20 };
 
-static void add_path(pcow_json *object, const char *key, const pcow_conclusion *c,
-                     const char *path) {
+pcow_status pcow_checksum_of(const pcow_source *source, pcow_checksum *checksum,
+                             pcow_error *error) {
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    PCOW_AUTO(pcow_buffer) block = {0};
+    for (uint64_t at = 0; at < source->size; at += BLOCK) {
+        PCOW_TRY(pcow_source_load(source, at, PCOW_MIN(source->size - at, (size_t)BLOCK), &block,
+                                  error));
+        sha256_update(&hash, block.size, block.data);
+    }
+    uint8_t digest[SHA256_DIGEST_SIZE];
+#if NETTLE_VERSION_MAJOR < 4
+    sha256_digest(&hash, sizeof digest, digest);
+#else
+    sha256_digest(&hash, digest);
+#endif
+    *checksum = (pcow_checksum){.size = source->size};
+    base16_encode_update(checksum->sha256, sizeof digest, digest);
+    return PCOW_OK;
+}
+
+static void add_path(pcow_json *object, const char *key, const pcow_erasure *e, const char *path) {
     pcow_json_add_text(object, key,
-                       path && object ? pcow_mask_path(c->inquiry, path, object->arena) : NULL);
+                       object ? pcow_mask_path(&e->inquiry, path, object->arena) : NULL);
 }
 
 static void add_names(pcow_json *object, const char *key, const char *const *names, size_t count) {
@@ -39,7 +62,7 @@ static void add_lines(pcow_json *object, const char *key, const pcow_forget_opti
     }
 }
 
-static void add_traces(pcow_json *all, const char *key, const pcow_conclusion *c,
+static void add_traces(pcow_json *all, const char *key, const pcow_erasure *e,
                        const pcow_trace *const *traces, size_t count) {
     pcow_json *list = pcow_json_add(all, key, PCOW_JSON_ARRAY);
     for (size_t i = 0; i < count; i++) {
@@ -50,7 +73,7 @@ static void add_traces(pcow_json *all, const char *key, const pcow_conclusion *c
         add_if_known(item, "row_group", trace->row_group >= 0, trace->row_group);
         pcow_json_add_text(item, "column", trace->column);
         pcow_json_add_text(item, "detail", trace->detail);
-        add_lines(item, "lines", c->options, trace->subjects, trace->subject_count);
+        add_lines(item, "lines", &e->options, trace->subjects, trace->subject_count);
     }
 }
 
@@ -61,22 +84,21 @@ static void add_checksum(pcow_json *file, const char *key, const pcow_checksum *
     pcow_json_add_text(item, "sha256", checksum->sha256);
 }
 
-static void add_files(pcow_json *all, const pcow_conclusion *c) {
-    const pcow_erasure *erasure = c->erasure;
+static void add_files(pcow_json *all, const pcow_erasure *e) {
     pcow_json *list = pcow_json_add(all, "files", PCOW_JSON_ARRAY);
-    for (size_t i = 0; erasure && i < erasure->delivery->result_count; i++) {
-        const pcow_file_result *result = &erasure->delivery->results[i];
-        const pcow_outcome *outcome = &erasure->outcomes[i];
+    for (size_t i = 0; i < e->delivery.result_count; i++) {
+        const pcow_file_result *result = &e->delivery.results[i];
+        const pcow_outcome *outcome = &e->outcomes[i];
         if (!outcome->is_changed)
             continue;
-        const bool has_own_name = c->destination.stage_directory || result->file->table;
+        const bool has_own_name = e->destination.stage_directory || result->file->table;
         pcow_json *item = pcow_json_add(list, NULL, PCOW_JSON_OBJECT);
-        add_path(item, "path", c, result->file->path);
+        add_path(item, "path", e, result->file->path);
         pcow_json_add_text(item, "fate", pcow_file_fate_name(outcome->fate));
-        add_path(item, "written_to", c,
-                 has_own_name && !result->is_removed ? result->path : c->destination.output);
+        add_path(item, "written_to", e,
+                 has_own_name && !result->is_removed ? result->path : e->destination.output);
         pcow_json_add_integer(item, "rows_erased",
-                              (int64_t)PCOW_ITEM_COUNT(pcow_match, erasure->matches[i]));
+                              (int64_t)PCOW_ITEM_COUNT(pcow_match, e->located.matches[i]));
         add_checksum(item, "before", &outcome->before);
         add_checksum(item, "after", &outcome->after);
     }
@@ -101,20 +123,21 @@ static bool is_checked(pcow_trace_place place, const pcow_dataset *dataset, bool
     }
 }
 
-static void add_checks(pcow_json *all, const pcow_conclusion *c, bool is_committed) {
-    const pcow_inquiry *inquiry = c->inquiry;
+static void add_checks(pcow_json *all, const pcow_erasure *e, bool is_committed) {
+    const pcow_inquiry *inquiry = &e->inquiry;
     pcow_json *checks = pcow_json_add(all, "checked", PCOW_JSON_OBJECT);
-    pcow_json_add_integer(checks, "files", c->made->audit.files_checked);
-    pcow_json_add_integer(checks, "pages", c->made->audit.pages_checked);
+    pcow_json_add_integer(checks, "files", e->made->audit.files_checked);
+    pcow_json_add_integer(checks, "pages", e->made->audit.pages_checked);
     pcow_json *columns = pcow_json_add(checks, "columns", PCOW_JSON_ARRAY);
     for (size_t i = 0; i < pcow_sought_count(inquiry); i++)
         if (pcow_sought_at(inquiry, i)->left > 0)
             pcow_json_add_text(columns, NULL, pcow_sought_at(inquiry, i)->column);
     pcow_json *places = pcow_json_add(checks, "places", PCOW_JSON_ARRAY);
     for (pcow_trace_place place = PCOW_TRACE_ROWS; place < PCOW_TRACE_INDEX; place++)
-        if (is_checked(place, inquiry->call->dataset, is_committed))
+        if (is_checked(place, &e->dataset, is_committed))
             pcow_json_add_text(places, NULL, pcow_trace_place_name(place));
-    pcow_json_add_boolean(checks, "indexes_cleaned", c->has_indexes);
+    pcow_json_add_boolean(checks, "indexes_cleaned",
+                          e->parts ? pcow_has_indexes(&e->dataset) : e->delivery.indexes != NULL);
 }
 
 #define COUNT(name) \
@@ -122,26 +145,27 @@ static void add_checks(pcow_json *all, const pcow_conclusion *c, bool is_committ
 static const struct {
     const char *name;
     size_t offset;
-} TABLE_COUNTS[] = {COUNT(rows_updated),    COUNT(rows_inserted),  COUNT(rows_moved),
-                    COUNT(rows_skipped),    COUNT(keys_unmatched), COUNT(files_rewritten),
-                    COUNT(files_added),     COUNT(files_removed),  COUNT(pages_copied),
-                    COUNT(pages_rewritten), COUNT(files_scanned),  COUNT(files_indexed),
-                    COUNT(races_lost),      COUNT(files_redone)};
+} COUNTS[] = {COUNT(rows_updated),    COUNT(rows_inserted),  COUNT(rows_moved),
+              COUNT(rows_skipped),    COUNT(keys_unmatched), COUNT(files_rewritten),
+              COUNT(files_added),     COUNT(files_removed),  COUNT(pages_copied),
+              COUNT(pages_rewritten), COUNT(files_scanned),  COUNT(files_indexed),
+              COUNT(races_lost),      COUNT(files_redone)};
 
-static void add_table(pcow_json *all, const pcow_conclusion *c, const pcow_change_report *counts) {
-    const char *name = c->options->table_name;
-    add_path(all, "table", c, name ? name : c->inquiry->call->dataset->path);
+/* A directory has no name as a table, and no snapshots. */
+static void add_change(pcow_json *all, const pcow_erasure *e, const pcow_change_report *counts) {
+    const char *name = e->options.table_name ? e->options.table_name : e->dataset.path;
+    const pcow_forget_report *report = &e->made->shown;
+    add_path(all, "table", e, e->dataset.options.table ? name : NULL);
     add_if_known(all, "snapshot", counts->has_snapshot, counts->snapshot);
-    pcow_json_add_text(all, "operation_id", c->operation_id);
-    pcow_json_add_boolean(all, "purged", c->options->purge);
+    pcow_json_add_text(all, "operation_id", e->operation_id);
+    pcow_json_add_boolean(all, "purged", e->options.purge);
     pcow_json *list = pcow_json_add(all, "snapshots_given_up", PCOW_JSON_ARRAY);
-    for (size_t i = 0; i < c->sweep.snapshot_count; i++)
-        pcow_json_add_integer(list, NULL, c->sweep.snapshots[i]);
-    pcow_json_add_integer(all, "files_purged", c->sweep.files_purged);
-    for (size_t i = 0; i < PCOW_COUNT_OF(TABLE_COUNTS); i++)
-        pcow_json_add_integer(
-            all, TABLE_COUNTS[i].name,
-            (int64_t)pcow_load_u64((const uint8_t *)counts + TABLE_COUNTS[i].offset));
+    for (size_t i = 0; i < report->snapshot_count; i++)
+        pcow_json_add_integer(list, NULL, report->snapshots_given_up[i]);
+    pcow_json_add_integer(all, "files_purged", report->files_purged);
+    for (size_t i = 0; i < PCOW_COUNT_OF(COUNTS); i++)
+        pcow_json_add_integer(all, COUNTS[i].name,
+                              (int64_t)pcow_load_u64((const uint8_t *)counts + COUNTS[i].offset));
 }
 
 /* Adds a part's counts and lists to those of the whole. Names are listed once. */
@@ -156,8 +180,9 @@ static void merge(pcow_json *whole, const pcow_json *part, const char *const *ke
             pcow_json *item = pcow_json_at(more, i);
             /* The parts had the subjects in an order of their own. */
             pcow_json_clear(pcow_json_get(item, "lines"));
-            if (!whole->arena->failed && pcow_json_get(item, "written_to") &&
-                !pcow_json_get(whole, "table"))
+            /* A directory's files have moved on from there. */
+            if (pcow_json_get(item, "written_to") &&
+                pcow_json_is(pcow_json_get(whole, "table"), PCOW_JSON_NULL))
                 pcow_json_add(item, "written_to", PCOW_JSON_NULL);
             if (!pcow_json_text(item) || !pcow_json_lists(own, pcow_json_text(item)))
                 pcow_json_add_copy(own, NULL, item);
@@ -183,12 +208,12 @@ static pcow_status add_parts(pcow_json *all, pcow_texts receipts, pcow_error *er
     return PCOW_OK;
 }
 
-static void add_all(pcow_json *all, const pcow_conclusion *c, const pcow_change_report *counts) {
-    const pcow_forget_options *options = c->options;
-    const pcow_forget_report *report = &c->made->shown;
-    const pcow_dataset *dataset = c->inquiry->call->dataset;
+static void add_all(pcow_json *all, const pcow_erasure *e, const pcow_change_report *counts) {
+    const pcow_forget_options *options = &e->options;
+    const pcow_forget_report *report = &e->made->shown;
+    const pcow_dataset *dataset = &e->dataset;
     const bool is_committed =
-        pcow_destination_is_dataset(&c->destination) && !dataset->format.is_part;
+        pcow_destination_is_dataset(&e->destination) && !dataset->format.is_part;
     char now[32] = "";
     struct tm parts;
     if (gmtime_r(&(time_t){time(NULL)}, &parts))
@@ -198,7 +223,7 @@ static void add_all(pcow_json *all, const pcow_conclusion *c, const pcow_change_
     pcow_json_add_integer(all, "version", RECEIPT_VERSION);
     pcow_json_add_text(all, "library", pcow_version());
     pcow_json_add_text(all, "time", now);
-    add_path(all, "dataset", c, dataset->path);
+    add_path(all, "dataset", e, dataset->path);
     add_names(all, "key", options->key, options->key_count);
     add_names(all, "redacted", options->redact, options->redact_count);
     pcow_json_add_boolean(all, "committed", is_committed);
@@ -208,26 +233,21 @@ static void add_all(pcow_json *all, const pcow_conclusion *c, const pcow_change_
     add_lines(all, "unmatched_lines", options, counts->unmatched_rows, counts->unmatched_row_count);
     pcow_json_add_integer(all, "rows_deleted", counts->rows_deleted);
     pcow_json_add_integer(all, "rows_redacted", counts->rows_updated);
-    add_files(all, c);
-    add_checks(all, c, is_committed);
-    add_traces(all, "cleaned", c, report->cleaned, report->cleaned_count);
-    add_traces(all, "remaining", c, report->audit->traces, report->audit->trace_count);
-    if (dataset->options.table)
-        add_table(all, c, counts);
+    add_files(all, e);
+    add_checks(all, e, is_committed);
+    add_traces(all, "cleaned", e, report->cleaned, report->cleaned_count);
+    add_traces(all, "remaining", e, report->audit->traces, report->audit->trace_count);
+    add_change(all, e, counts);
 }
 
-pcow_status pcow_receipt_write(const pcow_conclusion *c, const pcow_change_report *counts,
+pcow_status pcow_receipt_write(const pcow_erasure *e, const pcow_change_report *counts,
                                pcow_error *error) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     pcow_json *all = pcow_json_new(&arena, PCOW_JSON_OBJECT);
-    add_all(all, c, counts);
-    const pcow_status status =
-        c->sweep.parts ? add_parts(all, c->sweep.parts->receipts, error) : PCOW_OK;
+    add_all(all, e, counts);
+    PCOW_TRY(e->parts ? add_parts(all, e->parts->receipts, error) : PCOW_OK);
     const pcow_bytes text = pcow_json_print(all, 2);
-    if (!arena.failed)
-        c->made->shown.receipt =
-            pcow_arena_printf(&c->made->arena, "%s\n", (const char *)text.data);
-    c->made->arena.failed |= arena.failed;
-    pcow_arena_free(&arena);
-    return status == PCOW_OK ? pcow_arena_status(&c->made->arena, error) : status;
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    e->made->shown.receipt = pcow_arena_printf(&e->made->arena, "%s\n", (const char *)text.data);
+    return pcow_arena_status(&e->made->arena, error);
 }

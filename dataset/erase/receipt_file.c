@@ -46,13 +46,12 @@ pcow_status pcow_receipt_check(pcow_storage *storage, const char *path, pcow_err
     PCOW_TRY(refuse_other_file(storage, path, error));
     if (!pcow_is_local(path))
         return pcow_check_target(storage, path, error);
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     const char *directory = pcow_join(&arena, pcow_parent_of(&arena, path), ".");
-    pcow_status status = pcow_arena_status(&arena, error);
-    if (status == PCOW_OK && (!*path || faccessat(AT_FDCWD, directory, W_OK, AT_EACCESS) != 0))
-        status = pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot write the receipt"), error, path);
-    pcow_arena_free(&arena);
-    return status;
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    if (!*path || faccessat(AT_FDCWD, directory, W_OK, AT_EACCESS) != 0)
+        return pcow_in_file(PCOW_FAIL_ERRNO(error, "cannot write the receipt"), error, path);
+    return PCOW_OK;
 }
 
 static const char *name_for(pcow_arena *arena, pcow_bytes staged) {
@@ -69,16 +68,11 @@ static pcow_receipt_place place_for(pcow_arena *arena, const char *path, pcow_by
         path, name ? pcow_arena_printf(arena, "%.*s.pcow-%s", directory, path, name) : NULL};
 }
 
-static pcow_status reserve(const char *path, const char *like, pcow_error *error) {
-    PCOW_TRY(pcow_write_file_like(path, like, pcow_bytes_of_text(""), error));
-    return pcow_flush_parent(path, error);
-}
-
 pcow_status pcow_receipt_stage(const pcow_dataset *dataset, const char *staging, const char *path,
                                const char *like, const char *text, pcow_arena *arena,
                                pcow_receipt_place *place, pcow_error *error) {
     PCOW_TRY(pcow_make_absolute(&path, arena, error));
-    pcow_buffer staged = {0};
+    PCOW_AUTO(pcow_buffer) staged = {0};
     pcow_buffer_printf(&staged, FIRST_LINE);
     pcow_escape(&staged, pcow_bytes_of_text(path), "");
     pcow_buffer_printf(&staged, "\n%s", text);
@@ -86,15 +80,16 @@ pcow_status pcow_receipt_stage(const pcow_dataset *dataset, const char *staging,
     const char *staged_path = staging ? pcow_join(arena, staging, STAGED_NAME) : NULL;
     *place = place_for(arena, path, bytes);
     arena->failed |= staged.failed;
-    pcow_status status = pcow_arena_status(arena, error);
+    PCOW_TRY(pcow_arena_status(arena, error));
     /* The same request, killed within this second, has left the same name. */
     pcow_receipt_release(*place);
-    if (status == PCOW_OK && place->reserved)
-        status = pcow_in_file(reserve(place->reserved, like, error), error, path);
-    if (status == PCOW_OK && staged_path)
-        status = pcow_put_file(dataset->run.storage, staged_path, bytes, error);
-    pcow_buffer_free(&staged);
-    return status;
+    if (place->reserved) {
+        PCOW_TRY(
+            pcow_in_file(pcow_write_file_like(place->reserved, like, pcow_bytes_of_text(""), error),
+                         error, path));
+        PCOW_TRY(pcow_in_file(pcow_flush_parent(place->reserved, error), error, path));
+    }
+    return staged_path ? pcow_put_file(dataset->run.storage, staged_path, bytes, error) : PCOW_OK;
 }
 
 void pcow_receipt_release(pcow_receipt_place place) {
@@ -130,11 +125,9 @@ static pcow_status set_aside(const pcow_dataset *dataset, const char *path, pcow
 }
 
 static bool holds(pcow_storage *storage, const char *path, const char *text) {
-    pcow_buffer found = {0};
-    const bool is_same = pcow_read_file(storage, path, &found, NULL) == PCOW_OK &&
-                         pcow_bytes_equal(pcow_buffer_bytes(&found), pcow_bytes_of_text(text));
-    pcow_buffer_free(&found);
-    return is_same;
+    PCOW_AUTO(pcow_buffer) found = {0};
+    return pcow_read_file(storage, path, &found, NULL) == PCOW_OK &&
+           pcow_bytes_equal(pcow_buffer_bytes(&found), pcow_bytes_of_text(text));
 }
 
 /* With no rename at hand, an earlier object stays, and the new receipt takes a number. */
@@ -169,26 +162,6 @@ pcow_status pcow_receipt_save(const pcow_dataset *dataset, pcow_receipt_place pl
     return pcow_flush_parent(path, error);
 }
 
-static pcow_status keep(const pcow_dataset *dataset, const char *workplace,
-                        pcow_receipt_place place, const char *text, const pcow_error *cause,
-                        pcow_error *error) {
-    pcow_arena arena = {0};
-    const char *name = name_for(&arena, pcow_bytes_of_text(text));
-    const char *path = pcow_arena_printf(&arena, "%s/receipt-%s.json", workplace, name ? name : "");
-    pcow_status status = pcow_arena_status(&arena, error);
-    if (status == PCOW_OK)
-        status = pcow_remove_file(dataset->run.storage, path, error);
-    if (status == PCOW_OK)
-        status = pcow_put_file(dataset->run.storage, path, pcow_bytes_of_text(text), error);
-    if (status == PCOW_OK) {
-        pcow_note(dataset, "a receipt is kept as %s, because of %s: %s", path, place.path,
-                  cause->message);
-        pcow_receipt_release(place);
-    }
-    pcow_arena_free(&arena);
-    return status;
-}
-
 pcow_status pcow_receipt_save_or_keep(const pcow_dataset *dataset, const char *workplace,
                                       pcow_receipt_place place, const char *text, pcow_arena *arena,
                                       const char **saved_as, pcow_error *error) {
@@ -198,7 +171,15 @@ pcow_status pcow_receipt_save_or_keep(const pcow_dataset *dataset, const char *w
         return PCOW_OK;
     if (*saved_as || status == PCOW_NO_MEMORY)
         return pcow_error_pass(&cause, error);
-    return keep(dataset, workplace, place, text, &cause, error);
+    const char *name = name_for(arena, pcow_bytes_of_text(text));
+    const char *path = pcow_arena_printf(arena, "%s/receipt-%s.json", workplace, name ? name : "");
+    PCOW_TRY(pcow_arena_status(arena, error));
+    PCOW_TRY(pcow_remove_file(dataset->run.storage, path, error));
+    PCOW_TRY(pcow_put_file(dataset->run.storage, path, pcow_bytes_of_text(text), error));
+    pcow_note(dataset, "a receipt is kept as %s, because of %s: %s", path, place.path,
+              cause.message);
+    pcow_receipt_release(place);
+    return PCOW_OK;
 }
 
 static pcow_status recover(const pcow_dataset *dataset, const char *workplace, pcow_bytes staged,
@@ -227,19 +208,15 @@ static pcow_status recover(const pcow_dataset *dataset, const char *workplace, p
 
 pcow_status pcow_receipt_recover(const pcow_dataset *dataset, const char *workplace,
                                  const char *staging, pcow_error *error) {
-    pcow_arena arena = {0};
-    pcow_buffer staged = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_buffer) staged = {0};
     const char *path = pcow_join(&arena, staging, STAGED_NAME);
     bool found = false;
-    pcow_status status = pcow_arena_status(&arena, error);
-    if (status == PCOW_OK)
-        status = pcow_has_file(dataset->run.storage, path, &found, error);
-    if (status == PCOW_OK && found)
-        status = pcow_read_file(dataset->run.storage, path, &staged, error);
-    if (status == PCOW_OK && found)
-        status = pcow_in_file(
-            recover(dataset, workplace, pcow_buffer_bytes(&staged), &arena, error), error, path);
-    pcow_buffer_free(&staged);
-    pcow_arena_free(&arena);
-    return status;
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    PCOW_TRY(pcow_has_file(dataset->run.storage, path, &found, error));
+    if (!found)
+        return PCOW_OK;
+    PCOW_TRY(pcow_read_file(dataset->run.storage, path, &staged, error));
+    return pcow_in_file(recover(dataset, workplace, pcow_buffer_bytes(&staged), &arena, error),
+                        error, path);
 }

@@ -1,7 +1,7 @@
 #include "dataset/erase/redaction.h"
 
 #include "base/names.h"
-#include "dataset/erase/cells.h"
+#include "surgery/leaf_reader.h"
 
 pcow_status pcow_redaction_check(const pcow_forget_options *options, pcow_call *call,
                                  pcow_error *error) {
@@ -25,13 +25,6 @@ pcow_status pcow_redaction_check(const pcow_forget_options *options, pcow_call *
         PCOW_TRY(pcow_find_column(call, name, &layout, error));
     }
     return PCOW_OK;
-}
-
-bool pcow_is_erased(const pcow_forget_options *options, const char *column) {
-    for (size_t i = 0; i < options->redact_count; i++)
-        if (pcow_name_is_within(column, options->redact[i]))
-            return true;
-    return options->redact_count == 0;
 }
 
 /* An Arrow column of one string, or of one null. */
@@ -64,13 +57,14 @@ static void make_literal(literal *made, const char *name, const char *value) {
                       .offsets = {0, value ? (int64_t)strlen(value) : 0}};
 }
 
-static pcow_status import(const pcow_forget_options *options, const pcow_schema *schema,
-                          pcow_arena *arena, pcow_batch *batch, pcow_error *error) {
-    literal *literals = PCOW_NEW(arena, literal, options->redact_count);
-    struct ArrowSchema **fields = PCOW_NEW(arena, struct ArrowSchema *, options->redact_count);
-    struct ArrowArray **columns = PCOW_NEW(arena, struct ArrowArray *, options->redact_count);
-    pcow_binding *bindings = PCOW_NEW(arena, pcow_binding, options->redact_count);
-    PCOW_TRY(pcow_arena_status(arena, error));
+pcow_status pcow_redaction_batch(const pcow_forget_options *options, const pcow_schema *schema,
+                                 pcow_batch *batch, pcow_error *error) {
+    PCOW_AUTO(pcow_arena) arena = {0};
+    literal *literals = PCOW_NEW(&arena, literal, options->redact_count);
+    struct ArrowSchema **fields = PCOW_NEW(&arena, struct ArrowSchema *, options->redact_count);
+    struct ArrowArray **columns = PCOW_NEW(&arena, struct ArrowArray *, options->redact_count);
+    pcow_binding *bindings = PCOW_NEW(&arena, pcow_binding, options->redact_count);
+    PCOW_TRY(pcow_arena_status(&arena, error));
     size_t count = 0;
     for (size_t i = 0; i < options->redact_count; i++) {
         const pcow_node *node;
@@ -98,48 +92,34 @@ static pcow_status import(const pcow_forget_options *options, const pcow_schema 
                               .arrays = &row,
                               .array_count = 1,
                               .rows = 1};
-    return pcow_batch_import(&input, bindings, count, schema, NULL, batch, error);
-}
-
-pcow_status pcow_redaction_batch(const pcow_forget_options *options, const pcow_schema *schema,
-                                 pcow_batch *batch, pcow_error *error) {
-    pcow_arena arena = {0};
-    const pcow_status status = import(options, schema, &arena, batch, error);
-    pcow_arena_free(&arena);
+    const pcow_status status =
+        pcow_batch_import(&input, bindings, count, schema, NULL, batch, error);
     /* The row is none of the caller's batch. */
     if (status != PCOW_OK && error)
         error->batch_row = -1;
     return status;
 }
 
-typedef struct confirmation {
-    const pcow_values *expected; /* one value, or none */
-    bool holds;
-} confirmation;
-
-static pcow_status confirm_chunk(void *context, pcow_cell_reader *reader, pcow_error *error) {
-    confirmation *c = context;
-    PCOW_TRY(pcow_cell_reader_take(reader, error));
-    const pcow_values *values = &reader->cells.values;
-    for (size_t i = 0; i < values->count; i++)
-        c->holds &= c->expected->count > 0 &&
-                    pcow_bytes_equal(pcow_values_get(values, i), pcow_values_get(c->expected, 0));
-    return PCOW_OK;
-}
-
-pcow_status pcow_redaction_confirm(pcow_call *call, const pcow_forget_options *options,
-                                   const pcow_file *file, const pcow_buffer *matches, bool *holds,
+pcow_status pcow_redaction_confirm(pcow_site at, const pcow_buffer *matches, bool *holds,
                                    pcow_error *error) {
-    pcow_batch batch;
-    PCOW_TRY(pcow_redaction_batch(options, &file->footer.schema, &batch, error));
-    confirmation c = {.holds = true};
-    pcow_status status = PCOW_OK;
-    for (size_t leaf = 0; status == PCOW_OK && leaf < batch.schema->leaf_count; leaf++) {
-        c.expected = &batch.leaves[leaf].records.values;
-        if (batch.leaves[leaf].kind == PCOW_CELLS_GIVEN)
-            status = pcow_for_matched_chunks(call, file, leaf, matches, confirm_chunk, &c, error);
+    const pcow_schema *schema = &at.file->footer.schema;
+    PCOW_AUTO(pcow_batch) batch = {0};
+    PCOW_TRY(pcow_redaction_batch(at.inquiry->options, schema, &batch, error));
+    PCOW_AUTO(pcow_arena) arena = {0};
+    const int64_t *rows = pcow_rows_of(matches, 0, &arena);
+    PCOW_TRY_MEMORY(rows, error);
+    for (size_t i = 0; i < schema->leaf_count; i++) {
+        if (batch.leaves[i].kind != PCOW_CELLS_GIVEN)
+            continue;
+        const pcow_leaf *leaf = &schema->leaves[i];
+        const pcow_conversion same = pcow_conversion_of(leaf, leaf, SIZE_MAX, (pcow_bytes){0});
+        const pcow_values *expected = &batch.leaves[i].records.values;
+        PCOW_AUTO(pcow_records) cells = {0};
+        PCOW_TRY(pcow_leaf_read(at.file, &same, rows, PCOW_ITEM_COUNT(pcow_match, *matches), false,
+                                &cells, error));
+        for (size_t n = 0; n < cells.values.count; n++)
+            *holds &= expected->count > 0 && pcow_bytes_equal(pcow_values_get(&cells.values, n),
+                                                              pcow_values_get(expected, 0));
     }
-    pcow_batch_free(&batch);
-    *holds = c.holds;
-    return status;
+    return PCOW_OK;
 }

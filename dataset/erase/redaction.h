@@ -2,25 +2,19 @@
 #ifndef PCOW_DATASET_ERASE_REDACTION_H
 #define PCOW_DATASET_ERASE_REDACTION_H
 
-#include "dataset/table/call.h"
-#include "parquet_cow/forget.h"
-#include "surgery/edit.h"
+#include "dataset/erase/hits.h"
 
 /* Refuses columns that no file has, or that paths spell. */
 pcow_status pcow_redaction_check(const pcow_forget_options *options, pcow_call *call,
                                  pcow_error *error);
-
-/* Whether the subjects' values in this column are to go: all do, unless some are redacted. */
-bool pcow_is_erased(const pcow_forget_options *options, const char *column);
 
 /* Makes a batch of one row, which has the redacted columns that the schema has. After a failure
  * there is nothing to free. */
 pcow_status pcow_redaction_batch(const pcow_forget_options *options, const pcow_schema *schema,
                                  pcow_batch *batch, pcow_error *error);
 
-/* Reads the rows of `matches` back, and tells whether they hold only the new values. */
-pcow_status pcow_redaction_confirm(pcow_call *call, const pcow_forget_options *options,
-                                   const pcow_file *file, const pcow_buffer *matches, bool *holds,
+/* Reads the rows of `matches` back, and clears `holds` unless they have only the new values. */
+pcow_status pcow_redaction_confirm(pcow_site at, const pcow_buffer *matches, bool *holds,
                                    pcow_error *error);
 
 #endif

@@ -2,7 +2,7 @@
  *
  * A bound that was cut short, and a filter that admits a value, may owe that to the rows of others.
  * So they are only suspects, until the pages have been read and do not explain them. */
-#include "dataset/erase/residue.h"
+#include "dataset/erase/searches.h"
 #include "format/bloom.h"
 #include "format/fields.h"
 #include "io/source.h"
@@ -26,7 +26,7 @@ typedef struct inspection {
     pcow_chunk chunk;
     pcow_workspace *workspace;
     bool is_whole_key;
-    pcow_buffer in_dictionary; /* these four are of uint32_t subjects */
+    pcow_buffer in_dictionary; /* these four are of subjects */
     pcow_buffer near_entries;
     pcow_buffer in_bounds[HOLDERS];
     pcow_buffer in_filter;
@@ -36,37 +36,23 @@ typedef struct inspection {
     pcow_arena arena;
 } inspection;
 
-static void blame(const pcow_sought *sought, uint32_t id, pcow_buffer *subjects) {
-    if (pcow_is_wanted(sought, id))
-        pcow_buffer_append_u32(subjects, pcow_subject_of(sought, id));
-}
-
-/* One part of a key is near much that is other people's. */
-static pcow_status find_near_entries(inspection *s, pcow_error *error) {
+static pcow_status inspect_dictionary(inspection *s, pcow_error *error) {
     const pcow_values *entries = &s->chunk.dictionary;
-    pcow_buffer *ids = &s->workspace->scratch;
-    size_t found = 0;
-    if (s->is_whole_key && s->sought->near.is_text)
-        PCOW_TRY(pcow_sought_find_near(s->sought, s->chunk.leaf, entries, s->workspace, ids, &found,
-                                       error));
-    for (size_t i = 0; found > 0 && i < entries->count; i++) {
-        const uint32_t id = PCOW_ITEMS(const uint32_t, *ids)[i];
-        if (id != PCOW_NONE &&
-            pcow_sought_find(s->sought, s->chunk.leaf, pcow_values_get(entries, i)) == PCOW_NONE)
-            blame(s->sought, id, &s->near_entries);
+    pcow_lookup lookup = {s->chunk.leaf, entries, s->workspace, &s->workspace->scratch, 0};
+    PCOW_TRY(pcow_chunk_load_dictionary(&s->chunk, s->workspace, error));
+    /* One part of a key is near much that is other people's. */
+    PCOW_TRY((s->is_whole_key ? pcow_look_up_near : pcow_look_up)(s->sought, &lookup, error));
+    for (size_t i = 0; lookup.found > 0 && i < entries->count; i++) {
+        const uint32_t id = PCOW_ITEMS(const uint32_t, *lookup.ids)[i];
+        if (id == PCOW_NONE)
+            continue;
+        const uint32_t exact =
+            pcow_sought_find(s->sought, lookup.leaf, pcow_values_get(entries, i));
+        if (exact == PCOW_NONE)
+            pcow_blame(s->sought, id, &s->near_entries);
+        pcow_blame(s->sought, exact, &s->in_dictionary);
     }
     return PCOW_OK;
-}
-
-static pcow_status inspect_dictionary(inspection *s, pcow_error *error) {
-    pcow_buffer *ids = &s->workspace->scratch;
-    size_t found;
-    PCOW_TRY(pcow_chunk_load_dictionary(&s->chunk, s->workspace, error));
-    PCOW_TRY(pcow_sought_find_all(s->sought, s->chunk.leaf, &s->chunk.dictionary, s->workspace, ids,
-                                  &found, error));
-    for (size_t i = 0; found > 0 && i < s->chunk.dictionary.count; i++)
-        blame(s->sought, PCOW_ITEMS(const uint32_t, *ids)[i], &s->in_dictionary);
-    return find_near_entries(s, error);
 }
 
 /* Rounding up adds one to the last byte or character. Where that carried, the end is unknown. */
@@ -92,7 +78,7 @@ static void consider(inspection *s, suspect candidate) {
 static void inspect_bound(inspection *s, pcow_bytes bound, bool is_max, holder where, size_t page) {
     const pcow_leaf *leaf = s->chunk.leaf;
     const uint32_t id = pcow_sought_find(s->sought, leaf, bound);
-    blame(s->sought, id, &s->in_bounds[where]);
+    pcow_blame(s->sought, id, &s->in_bounds[where]);
     if (id != PCOW_NONE || !bound.data || !leaf->order || !leaf->order->is_bytewise)
         return;
     consider(s, (suspect){bound, bound, where, page, false});
@@ -102,16 +88,13 @@ static void inspect_bound(inspection *s, pcow_bytes bound, bool is_max, holder w
                            where, page, false});
 }
 
-/* Bounds that no reader trusts can be read all the same, so the raw fields count. */
+/* Bounds that no reader trusts can be read all the same, so the raw fields count. Minima first. */
 static const int BOUND_FIELDS[] = {STATS_MIN, STATS_LEGACY_MIN, STATS_MAX, STATS_LEGACY_MAX};
 
 static void inspect_statistics(inspection *s, const pcow_thrift *statistics, holder where,
                                size_t page) {
-    for (size_t i = 0; i < PCOW_COUNT_OF(BOUND_FIELDS); i++) {
-        const int field = BOUND_FIELDS[i];
-        inspect_bound(s, pcow_thrift_binary(statistics, field),
-                      field == STATS_MAX || field == STATS_LEGACY_MAX, where, page);
-    }
+    for (size_t i = 0; i < PCOW_COUNT_OF(BOUND_FIELDS); i++)
+        inspect_bound(s, pcow_thrift_binary(statistics, BOUND_FIELDS[i]), i >= 2, where, page);
 }
 
 static bool is_all_zeros(pcow_bytes bytes) {
@@ -241,8 +224,7 @@ static pcow_status hear_run(inspection *s, size_t first, size_t end, pcow_error 
         if (is_innocent(s, value))
             pcow_bloom_insert(&s->rebuilt, pcow_bloom_hash(value));
     }
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(suspect, s->suspects); i++) {
-        suspect *one = &PCOW_ITEMS(suspect, s->suspects)[i];
+    PCOW_EACH (suspect, one, s->suspects) {
         if (one->is_explained || (one->page != SIZE_MAX && (one->page < first || one->page >= end)))
             continue;
         if (!is_read)
@@ -254,17 +236,14 @@ static pcow_status hear_run(inspection *s, size_t first, size_t end, pcow_error 
 }
 
 static void blame_the_unexplained(inspection *s) {
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(suspect, s->suspects); i++) {
-        const suspect *one = &PCOW_ITEMS(suspect, s->suspects)[i];
+    PCOW_EACH (const suspect, one, s->suspects) {
         const pcow_spellings found = pcow_spellings_starting(s->sought->spellings, one->stem);
         for (size_t n = 0; !one->is_explained && n < found.count; n++)
-            blame(s->sought, found.items[n].id, &s->in_bounds[one->where]);
+            pcow_blame(s->sought, found.items[n].id, &s->in_bounds[one->where]);
     }
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(uint32_t, s->admitted); i++) {
-        const uint32_t id = PCOW_ITEMS(const uint32_t, s->admitted)[i];
-        if (!pcow_bloom_contains(pcow_buffer_bytes(&s->rebuilt), hash_of(s, id)))
-            blame(s->sought, id, &s->in_filter);
-    }
+    PCOW_EACH (const uint32_t, id, s->admitted)
+        if (!pcow_bloom_contains(pcow_buffer_bytes(&s->rebuilt), hash_of(s, *id)))
+            pcow_blame(s->sought, *id, &s->in_filter);
 }
 
 static pcow_status inspect(inspection *s, pcow_error *error) {
@@ -283,30 +262,27 @@ static pcow_status inspect(inspection *s, pcow_error *error) {
     return pcow_buffer_status(&s->admitted, error);
 }
 
-pcow_status pcow_find_in_chunk(pcow_inquiry *inquiry, const pcow_sought *sought,
-                               const pcow_file *file, pcow_site site, pcow_findings *findings,
-                               pcow_error *error) {
+pcow_status pcow_find_in_chunk(pcow_site at, const pcow_sought *sought, pcow_error *error) {
     inspection s = {.sought = sought,
-                    .is_whole_key = sought->part && inquiry->keys->part_count == 1,
-                    .workspace = pcow_workspace_take(&inquiry->call->workspaces)};
-    if (!s.workspace)
-        return PCOW_OUT_OF_MEMORY(error);
+                    .is_whole_key = sought->part && at.inquiry->keys->part_count == 1,
+                    .workspace = pcow_workspace_take(&at.inquiry->call->workspaces)};
+    PCOW_TRY_MEMORY(s.workspace, error);
     pcow_status status =
-        pcow_chunk_open(&s.chunk, &file->source, &file->footer, site.group, site.leaf, error);
+        pcow_chunk_open(&s.chunk, &at.file->source, &at.file->footer, at.group, at.leaf, error);
     if (status == PCOW_OK)
         status = pcow_in_chunk(inspect(&s, error), error, &s.chunk);
-    pcow_findings_add(findings, PCOW_TRACE_DICTIONARY, site, NULL, &s.in_dictionary);
-    pcow_findings_add(findings, PCOW_TRACE_NEAR_MATCH, site, "dictionary", &s.near_entries);
+    pcow_add_finding(at, PCOW_TRACE_DICTIONARY, NULL, &s.in_dictionary);
+    pcow_add_finding(at, PCOW_TRACE_NEAR_MATCH, "dictionary", &s.near_entries);
     for (size_t i = 0; i < HOLDERS; i++)
-        pcow_findings_add(findings, PCOW_TRACE_BOUNDS, site, HOLDER_NAMES[i], &s.in_bounds[i]);
-    pcow_findings_add(findings, PCOW_TRACE_BLOOM_FILTER, site, NULL, &s.in_filter);
+        pcow_add_finding(at, PCOW_TRACE_BOUNDS, HOLDER_NAMES[i], &s.in_bounds[i]);
+    pcow_add_finding(at, PCOW_TRACE_BLOOM_FILTER, NULL, &s.in_filter);
 
     pcow_buffer_free(&s.suspects);
     pcow_buffer_free(&s.admitted);
     pcow_buffer_free(&s.rebuilt);
     pcow_arena_free(&s.arena);
     pcow_chunk_close(&s.chunk);
-    pcow_workspace_return(&inquiry->call->workspaces, s.workspace);
+    pcow_workspace_return(&at.inquiry->call->workspaces, s.workspace);
     return status;
 }
 
@@ -331,7 +307,7 @@ void pcow_find_in_copied_bounds(const pcow_inquiry *inquiry, const pcow_schema *
             continue;
         for (size_t n = 0; n < PCOW_COUNT_OF(BOUND_FIELDS); n++) {
             const pcow_bytes bound = pcow_thrift_binary(statistics, BOUND_FIELDS[n]);
-            blame(sought, pcow_sought_find(sought, &schema->leaves[number], bound), subjects);
+            pcow_blame(sought, pcow_sought_find(sought, &schema->leaves[number], bound), subjects);
         }
     }
 }

@@ -1,11 +1,10 @@
 /* Accounts for the bytes to which the footer does not point. Zeros and copies of a chunk's
  * metadata are understood. Anything else may be an abandoned page, and cannot be ruled out. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/sort.h"
 #include "dataset/erase/mask.h"
-#include "dataset/erase/residue.h"
+#include "dataset/erase/searches.h"
 #include "format/bloom.h"
 #include "format/fields.h"
 #include "io/source.h"
@@ -19,7 +18,7 @@ typedef struct survey {
     pcow_buffer ranges; /* pcow_range */
     pcow_buffer bytes;
     pcow_buffer subjects;
-    uint64_t stray_bytes;
+    size_t stray_bytes;
 } survey;
 
 static void add_range(survey *s, pcow_range range) {
@@ -50,7 +49,7 @@ static pcow_status add_chunk(survey *s, size_t group, size_t leaf, bool by_heade
 
 /* Reads past a ColumnMetaData, alone or in its ColumnChunk. */
 static bool take_copy(survey *s, pcow_cursor *in) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     pcow_thrift copy;
     pcow_cursor ahead = *in;
     const pcow_thrift *meta = NULL;
@@ -63,7 +62,6 @@ static bool take_copy(survey *s, pcow_cursor *in) {
         *in = ahead;
     }
     s->subjects.failed |= arena.failed;
-    pcow_arena_free(&arena);
     return is_copy;
 }
 
@@ -104,21 +102,17 @@ static pcow_status read_gaps(survey *s, bool by_headers, pcow_error *error) {
     return PCOW_OK;
 }
 
-pcow_status pcow_find_in_gaps(const pcow_inquiry *inquiry, const char *path, const pcow_file *file,
-                              pcow_findings *findings, pcow_error *error) {
-    survey s = {.inquiry = inquiry, .file = file};
+pcow_status pcow_find_in_gaps(pcow_site at, pcow_error *error) {
+    survey s = {.inquiry = at.inquiry, .file = at.file};
     pcow_status status = read_gaps(&s, false, error);
     /* Some writers understate the sizes of their chunks. */
     if (status == PCOW_OK && s.stray_bytes > 0)
         status = read_gaps(&s, true, error);
-    const pcow_site site = {.path = path};
-    pcow_findings_add(findings, PCOW_TRACE_GAP, site, NULL, &s.subjects);
-    if (s.stray_bytes > 0) {
-        char detail[64];
-        (void)snprintf(detail, sizeof detail, "%llu bytes belong to no chunk",
-                       (unsigned long long)s.stray_bytes);
-        pcow_findings_add(findings, PCOW_TRACE_UNCHECKED, site, detail, &(pcow_buffer){0});
-    }
+    pcow_add_finding(at, PCOW_TRACE_GAP, NULL, &s.subjects);
+    char detail[64];
+    (void)snprintf(detail, sizeof detail, "%zu bytes belong to no chunk", s.stray_bytes);
+    if (s.stray_bytes > 0)
+        pcow_note_finding(at, PCOW_TRACE_UNCHECKED, detail);
     pcow_buffer_free(&s.ranges);
     pcow_buffer_free(&s.bytes);
     return status;

@@ -1,80 +1,74 @@
-#include "dataset/erase/row_values.h"
-
-#include <stdlib.h>
-
+/* Widens an inquiry to what the subjects' rows hold outside the key, where that may stand in
+ * other chunks too: in the redacted columns, and in categories, which writers repeat in the
+ * dictionary of every row group. */
 #include "base/cursor.h"
 #include "base/names.h"
-#include "dataset/erase/audit.h"
-#include "dataset/erase/cells.h"
+#include "dataset/erase/erasure.h"
 #include "dataset/erase/redaction.h"
-#include "dataset/erase/rows.h"
-
-/* What one leaf of one file holds in the rows that match. */
-typedef struct haul {
-    const pcow_leaf *leaf;
-    bool is_certain; /* that the values are wanted, whatever the chunks look like */
-    pcow_values values;
-    pcow_buffer owners;
-} haul;
+#include "page/chunk.h"
 
 /* Some writers leave no sign of a category but this. */
-static pcow_status has_unused_entry(pcow_cell_reader *reader, bool *has, pcow_error *error) {
-    pcow_chunk *chunk = &reader->chunk;
-    *has = false;
+static pcow_status has_unused_entry(pcow_chunk *chunk, pcow_workspace *workspace, bool *has,
+                                    pcow_error *error) {
     for (size_t i = 0; i < chunk->page_count; i++)
         if (!pcow_uses_dictionary(chunk->pages[i].header.encoding))
             return PCOW_OK;
-    PCOW_TRY(pcow_chunk_load_dictionary(chunk, reader->workspace, error));
+    PCOW_TRY(pcow_chunk_load_dictionary(chunk, workspace, error));
     size_t unused = chunk->dictionary.count;
-    bool *is_used = calloc(unused + 1, sizeof *is_used);
-    pcow_status status = is_used ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
-    pcow_records *page = &reader->workspace->page;
-    for (size_t i = 0; status == PCOW_OK && unused > 0 && i < chunk->page_count; i++) {
+    bool *is_used = PCOW_NEW(&chunk->arena, bool, unused);
+    PCOW_TRY_MEMORY(is_used, error);
+    pcow_records *page = &workspace->page;
+    for (size_t i = 0; unused > 0 && i < chunk->page_count; i++) {
         pcow_records_reset(page, chunk->leaf, true);
-        status = pcow_chunk_read_page(chunk, i, reader->workspace, error);
-        for (size_t n = 0; status == PCOW_OK && n < page->values.count; n++) {
+        PCOW_TRY(pcow_chunk_read_page(chunk, i, workspace, error));
+        for (size_t n = 0; n < page->values.count; n++) {
             unused -= !is_used[pcow_records_indices(page)[n]];
             is_used[pcow_records_indices(page)[n]] = true;
         }
     }
-    free(is_used);
     *has = unused > 0;
-    return status;
+    return PCOW_OK;
 }
 
-static pcow_status haul_chunk(void *context, pcow_cell_reader *reader, pcow_error *error) {
-    haul *h = context;
-    bool is_wanted = h->is_certain;
-    if (!is_wanted)
-        PCOW_TRY(has_unused_entry(reader, &is_wanted, error));
-    if (!is_wanted)
-        return PCOW_OK;
-    PCOW_TRY(pcow_cell_reader_take(reader, error));
+/* Reads the cells of one file's matches. */
+typedef struct reading {
+    pcow_inquiry *found;
+    pcow_workspace workspace;
+    pcow_chunk chunk;
+    pcow_records cells;
+} reading;
+
+static void reading_free(reading *r) {
+    pcow_workspace_free(&r->workspace);
+    pcow_chunk_close(&r->chunk);
+    pcow_records_free(&r->cells);
+}
+
+/* The first values that it takes start `into`. */
+static pcow_status take_cells(reading *r, const pcow_buffer *matches, pcow_sought **into,
+                              pcow_error *error) {
+    pcow_chunk *chunk = &r->chunk;
+    const pcow_leaf *leaf = chunk->leaf;
+    const int64_t *rows =
+        pcow_rows_of(matches, chunk->footer->groups[chunk->group].first_row, &chunk->arena);
+    *into = *into ? *into : pcow_inquiry_add(r->found, leaf->path, &leaf->type);
+    PCOW_TRY_MEMORY(rows && *into, error);
+    pcow_records_reset(&r->cells, leaf, false);
+    PCOW_TRY(pcow_chunk_take(chunk, rows, PCOW_ITEM_COUNT(pcow_match, *matches), &r->workspace,
+                             &r->cells, error));
     pcow_span span = {0};
-    for (size_t row = 0; row < reader->count; row++) {
-        span = pcow_records_next(&reader->cells, span, 1);
+    PCOW_EACH (const pcow_match, match, *matches) {
+        span = pcow_records_next(&r->cells, span, 1);
         for (size_t i = span.value; i < span.value + span.values; i++) {
             uint8_t scratch[PCOW_CANONICAL_SCRATCH];
-            const pcow_bytes value = pcow_values_get(&reader->cells.values, i);
-            pcow_values_append(&h->values, pcow_key_canonical(&h->leaf->type, value, scratch));
-            pcow_buffer_append_u32(&h->owners, (uint32_t)reader->matches[row].batch_row);
+            const pcow_bytes value = pcow_values_get(&r->cells.values, i);
+            pcow_values_append(&(*into)->values, pcow_key_canonical(&leaf->type, value, scratch));
+            pcow_buffer_append_u32(&(*into)->owners, (uint32_t)match->batch_row);
         }
     }
-    PCOW_TRY(pcow_values_status(&h->values, error));
-    return pcow_buffer_status(&h->owners, error);
+    PCOW_TRY(pcow_values_status(&(*into)->values, error));
+    return pcow_buffer_status(&(*into)->owners, error);
 }
-
-/* Files are read on all threads, and their hauls join the inquiry in order. */
-typedef struct gathering {
-    pcow_inquiry *inquiry;
-    const pcow_forget_options *options;
-    const pcow_buffer *matches;
-    struct file_haul {
-        pcow_file *file;
-        haul *leaves;
-        pcow_arena arena;
-    } * files;
-} gathering;
 
 static bool is_in_key(const pcow_inquiry *inquiry, const pcow_schema *schema, size_t leaf) {
     for (size_t i = 0; i < inquiry->keys->part_count; i++) {
@@ -85,88 +79,74 @@ static bool is_in_key(const pcow_inquiry *inquiry, const pcow_schema *schema, si
     return false;
 }
 
-static pcow_status haul_file(void *context, size_t index, pcow_error *error) {
-    const gathering *g = context;
-    pcow_call *call = g->inquiry->call;
-    struct file_haul *into = &g->files[index];
-    if (g->matches[index].size == 0)
-        return PCOW_OK;
-    PCOW_TRY(pcow_data_file_open(&call->listing.files[index], &into->file, error));
-    const pcow_schema *schema = &into->file->footer.schema;
+/* `context` has an inquiry for each file, to hold what is found there. */
+static pcow_status read_file(void *context, pcow_site at, pcow_buffer *matches, pcow_error *error) {
+    PCOW_AUTO(reading) r = {.found = (pcow_inquiry *)context + pcow_file_number(at)};
+    PCOW_AUTO(pcow_arena) arena = {0};
+    const pcow_footer *footer = &at.file->footer;
     const pcow_conventions *conventions;
-    PCOW_TRY(pcow_conventions_read(&into->file->footer, &into->arena, &conventions, error));
-    into->leaves = PCOW_NEW(&into->arena, haul, schema->leaf_count);
-    PCOW_TRY(pcow_arena_status(&into->arena, error));
-    for (size_t i = 0; i < schema->leaf_count; i++) {
-        const pcow_leaf *leaf = &schema->leaves[i];
-        haul *h = &into->leaves[i];
-        h->leaf = leaf;
-        h->is_certain = g->options->redact_count || pcow_conventions_categories(conventions, i);
-        pcow_values_reset(&h->values, pcow_canonical_type(&leaf->type).width);
-        if (!leaf->node->is_dropped && pcow_is_erased(g->options, leaf->path) &&
-            !is_in_key(g->inquiry, schema, i) &&
-            (h->is_certain || leaf->type.physical == PCOW_BYTE_ARRAY))
-            PCOW_TRY(pcow_for_matched_chunks(call, into->file, i, &g->matches[index], haul_chunk, h,
-                                             error));
+    PCOW_TRY(pcow_conventions_read(footer, &arena, &conventions, error));
+    for (size_t i = 0; i < footer->schema.leaf_count; i++) {
+        const pcow_leaf *leaf = &footer->schema.leaves[i];
+        const bool is_certain =
+            at.inquiry->options->redact_count || pcow_conventions_categories(conventions, i);
+        if (leaf->node->is_dropped || !pcow_is_erased(at.inquiry, leaf->path) ||
+            is_in_key(at.inquiry, &footer->schema, i) ||
+            !(is_certain || leaf->type.physical == PCOW_BYTE_ARRAY))
+            continue;
+        pcow_sought *sought = NULL;
+        for (pcow_group_matches some = {0}; pcow_next_group(at.file, matches, &some);) {
+            pcow_chunk_close(&r.chunk);
+            PCOW_TRY(pcow_chunk_open(&r.chunk, &at.file->source, footer, some.group, i, error));
+            bool is_wanted = is_certain;
+            if (!is_wanted)
+                PCOW_TRY(has_unused_entry(&r.chunk, &r.workspace, &is_wanted, error));
+            if (is_wanted)
+                PCOW_TRY(take_cells(&r, &some.matches, &sought, error));
+        }
     }
     return PCOW_OK;
 }
 
-static pcow_sought *sought_for(pcow_inquiry *inquiry, const pcow_schema *schema, size_t number) {
-    const pcow_leaf *leaf = &schema->leaves[number];
+/* The schema may have another column whose path differs only in case. */
+static pcow_sought *sought_for(pcow_inquiry *inquiry, const pcow_schema *schema, const char *path,
+                               const pcow_type *type) {
     for (size_t i = inquiry->keys->part_count; i < pcow_sought_count(inquiry); i++) {
         pcow_sought *sought = pcow_sought_at(inquiry, i);
-        if (pcow_same_name(sought->column, leaf->path) &&
-            (strcmp(sought->column, leaf->path) == 0 ||
-             pcow_sought_leaf(sought, schema) == number) &&
-            pcow_check_comparable(&leaf->type, &sought->type, NULL) == PCOW_OK)
+        if (!pcow_same_name(sought->column, path) ||
+            pcow_check_comparable(type, &sought->type, NULL) != PCOW_OK)
+            continue;
+        const size_t leaf = pcow_sought_leaf(sought, schema);
+        if (strcmp(sought->column, path) == 0 ||
+            (leaf != SIZE_MAX && strcmp(schema->leaves[leaf].path, path) == 0))
             return sought;
     }
-    return pcow_inquiry_add(inquiry, leaf->path, &leaf->type);
+    return pcow_inquiry_add(inquiry, path, type);
 }
 
-static void free_hauls(struct file_haul *hauls) {
-    for (size_t i = 0; hauls->leaves && i < hauls->file->footer.schema.leaf_count; i++) {
-        pcow_values_free(&hauls->leaves[i].values);
-        pcow_buffer_free(&hauls->leaves[i].owners);
+/* Files are read on all threads, and their values join the inquiry in order. */
+static pcow_status gather(pcow_erasure *e, pcow_error *error) {
+    const pcow_listing *listing = &e->call.listing;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    pcow_inquiry *by_file = PCOW_NEW(&arena, pcow_inquiry, listing->file_count);
+    PCOW_TRY_MEMORY(by_file, error);
+    pcow_status status = pcow_for_files(e, true, read_file, by_file, error);
+    for (size_t i = 0; i < listing->file_count; i++) {
+        for (size_t n = 0; status == PCOW_OK && n < pcow_sought_count(&by_file[i]); n++) {
+            const pcow_sought *more = pcow_sought_at(&by_file[i], n);
+            if (more->values.count == 0)
+                continue;
+            pcow_sought *sought = sought_for(&e->inquiry, listing->files[i].layout->schema,
+                                             more->column, &more->type);
+            if (!sought) {
+                status = PCOW_OUT_OF_MEMORY(error);
+                break;
+            }
+            pcow_values_append_range(&sought->values, &more->values, 0, more->values.count);
+            pcow_buffer_append(&sought->owners, more->owners.data, more->owners.size);
+        }
+        pcow_inquiry_free(&by_file[i]);
     }
-    pcow_file_close(hauls->file);
-    pcow_arena_free(&hauls->arena);
-    *hauls = (struct file_haul){0};
-}
-
-static pcow_status merge_file(void *context, size_t index, pcow_error *error) {
-    const gathering *g = context;
-    struct file_haul *hauls = &g->files[index];
-    for (size_t i = 0; hauls->leaves && i < hauls->file->footer.schema.leaf_count; i++) {
-        const haul *h = &hauls->leaves[i];
-        if (h->values.count == 0)
-            continue;
-        pcow_sought *sought = sought_for(g->inquiry, &hauls->file->footer.schema, i);
-        if (!sought)
-            return PCOW_OUT_OF_MEMORY(error);
-        pcow_values_append_range(&sought->values, &h->values, 0, h->values.count);
-        pcow_buffer_append(&sought->owners, h->owners.data, h->owners.size);
-    }
-    free_hauls(hauls);
-    return PCOW_OK;
-}
-
-static size_t one_open_file(void *context, size_t index) {
-    return ((const gathering *)context)->matches[index].size > 0;
-}
-
-static pcow_status gather(gathering *g, pcow_error *error) {
-    enum { FILES_AT_ONCE = 16 };
-    const size_t count = g->inquiry->call->listing.file_count;
-    g->files = calloc(count + 1, sizeof *g->files);
-    if (!g->files)
-        return PCOW_OUT_OF_MEMORY(error);
-    const pcow_pipeline pipeline = {count, g, haul_file, merge_file, one_open_file, FILES_AT_ONCE};
-    const pcow_status status = pcow_pool_pipeline(g->inquiry->call->pool, &pipeline, error);
-    for (size_t i = 0; i < count; i++)
-        free_hauls(&g->files[i]);
-    free(g->files);
     return status;
 }
 
@@ -192,10 +172,10 @@ void pcow_row_values_encode(const pcow_inquiry *inquiry, pcow_buffer *out) {
 static pcow_sought *sought_by_path(pcow_inquiry *inquiry, const char *path) {
     for (size_t i = 0; path && i < pcow_layout_count(inquiry->call); i++) {
         const pcow_schema *schema = pcow_layout_at(inquiry->call, i)->schema;
-        for (size_t leaf = 0; leaf < schema->leaf_count; leaf++)
-            if (pcow_same_name(schema->leaves[leaf].path, path) &&
-                schema->leaves[leaf].type.logical != PCOW_LOGICAL_NULL)
-                return sought_for(inquiry, schema, leaf);
+        for (const pcow_leaf *leaf = schema->leaves; leaf < schema->leaves + schema->leaf_count;
+             leaf++)
+            if (pcow_same_name(leaf->path, path) && leaf->type.logical != PCOW_LOGICAL_NULL)
+                return sought_for(inquiry, schema, leaf->path, &leaf->type);
     }
     return NULL;
 }
@@ -220,12 +200,14 @@ static pcow_status take_from_parts(pcow_inquiry *inquiry, pcow_bytes encoded, pc
 }
 
 /* A redaction's new values stand in the subjects' rows from now on. */
-static pcow_status spare_replacements(const gathering *g, const pcow_schema *schema,
+static pcow_status spare_replacements(pcow_inquiry *inquiry, const pcow_layout *layout,
                                       pcow_error *error) {
-    pcow_batch batch;
-    PCOW_TRY(pcow_redaction_batch(g->options, schema, &batch, error));
-    for (size_t i = 0; i < pcow_sought_count(g->inquiry); i++) {
-        pcow_sought *sought = pcow_sought_at(g->inquiry, i);
+    const pcow_schema *schema = layout->schema;
+    PCOW_AUTO(pcow_batch) batch = {0};
+    PCOW_TRY(pcow_in_file(pcow_redaction_batch(inquiry->options, schema, &batch, error), error,
+                          layout->model->path));
+    for (size_t i = 0; i < pcow_sought_count(inquiry); i++) {
+        pcow_sought *sought = pcow_sought_at(inquiry, i);
         const size_t leaf = pcow_sought_leaf(sought, schema);
         if (leaf == SIZE_MAX || batch.leaves[leaf].kind != PCOW_CELLS_GIVEN)
             continue;
@@ -234,49 +216,38 @@ static pcow_status spare_replacements(const gathering *g, const pcow_schema *sch
             pcow_spare(sought,
                        pcow_sought_find(sought, &schema->leaves[leaf], pcow_values_get(values, 0)));
     }
-    pcow_batch_free(&batch);
     return PCOW_OK;
 }
 
-void pcow_spare_kept_keys(pcow_inquiry *inquiry, const pcow_forget_options *options) {
+void pcow_spare_kept_keys(pcow_inquiry *inquiry) {
     inquiry->keys_stay = true;
     for (size_t i = 0; i < inquiry->keys->part_count; i++) {
         pcow_sought *sought = pcow_sought_at(inquiry, i);
-        const bool stays = !pcow_is_erased(options, sought->column);
+        const bool stays = !pcow_is_erased(inquiry, sought->column);
         inquiry->keys_stay &= stays;
         for (uint32_t id = 0; stays && id < sought->set->values->count; id++)
             pcow_spare(sought, sought->set->ids[id]);
     }
 }
 
-static pcow_status spare_what_is_kept(const gathering *g, pcow_error *error) {
-    pcow_spare_kept_keys(g->inquiry, g->options);
-    const pcow_call *call = g->inquiry->call;
-    for (size_t i = 0; g->options->redact_count && i < pcow_layout_count(call); i++) {
-        const pcow_layout *layout = pcow_layout_at(call, i);
-        PCOW_TRY(
-            pcow_in_file(spare_replacements(g, layout->schema, error), error, layout->model->path));
-    }
-    return PCOW_OK;
-}
-
-static pcow_status spare_in_file(void *context, size_t index, const pcow_file *file,
+static pcow_status spare_in_file(void *context, pcow_site at, pcow_buffer *matches,
                                  pcow_error *error) {
-    const gathering *g = context;
-    return pcow_spare_shared(g->inquiry, &g->inquiry->call->listing.files[index], file,
-                             &g->matches[index], error);
+    (void)context;
+    return pcow_spare_shared(at, matches, error);
 }
 
-pcow_status pcow_seek_row_values(pcow_inquiry *inquiry, const pcow_forget_options *options,
-                                 const pcow_buffer *matches, pcow_error *error) {
-    gathering g = {inquiry, options, matches, NULL};
-    PCOW_TRY(gather(&g, error));
+pcow_status pcow_seek_row_values(pcow_erasure *e, pcow_error *error) {
+    pcow_inquiry *inquiry = &e->inquiry;
+    const pcow_forget_options *options = inquiry->options;
+    PCOW_TRY(gather(e, error));
     if (options->row_values)
         PCOW_TRY(take_from_parts(
             inquiry, pcow_bytes_of(options->row_values, options->row_values_size), error));
     for (size_t i = inquiry->keys->part_count; i < pcow_sought_count(inquiry); i++)
         PCOW_TRY(pcow_inquiry_seal(inquiry, pcow_sought_at(inquiry, i), error));
-    PCOW_TRY(spare_what_is_kept(&g, error));
-    return pcow_may_be_shared(inquiry) ? pcow_for_each_file(inquiry->call, spare_in_file, &g, error)
+    pcow_spare_kept_keys(inquiry);
+    for (size_t i = 0; options->redact_count && i < pcow_layout_count(&e->call); i++)
+        PCOW_TRY(spare_replacements(inquiry, pcow_layout_at(&e->call, i), error));
+    return pcow_may_be_shared(inquiry) ? pcow_for_files(e, false, spare_in_file, NULL, error)
                                        : PCOW_OK;
 }

@@ -1,16 +1,14 @@
-#include "dataset/erase/spared.h"
-
+/* Lists the files that a purge had to leave, since it removes all that led to them.
+ * docs/formats.md has the format. */
 #include <inttypes.h>
 
 #include "arrow/json.h"
 #include "arrow/text.h"
-#include "dataset/table/paths.h"
-#include "io/files.h"
-#include "parquet_cow/storage.h"
+#include "dataset/erase/survey.h"
 
 enum { SPARED_VERSION = 1 };
 
-static pcow_status take_paths(const pcow_dataset *dataset, const pcow_json *all, pcow_buffer *paths,
+static pcow_status take_paths(const pcow_table_survey *s, const pcow_json *all, pcow_texts *paths,
                               pcow_error *error) {
     const int64_t version = pcow_json_integer(pcow_json_get(all, "version"), 0);
     const pcow_json *list = pcow_json_get(all, "paths");
@@ -21,48 +19,56 @@ static pcow_status take_paths(const pcow_dataset *dataset, const pcow_json *all,
         const char *path = pcow_json_text(pcow_json_at(list, i));
         bool is_there = false;
         is_sound = path;
-        PCOW_TRY(path ? pcow_has_file(dataset->run.storage, path, &is_there, error) : PCOW_OK);
+        PCOW_TRY(path ? pcow_has_file(s->call.dataset->run.storage, path, &is_there, error)
+                      : PCOW_OK);
         if (is_there)
-            pcow_text_add(paths, path);
+            pcow_texts_add(paths, path, s->arena);
     }
-    return is_sound ? pcow_buffer_status(paths, error)
+    return is_sound ? pcow_arena_status(s->arena, error)
                     : PCOW_FAIL(error, PCOW_CORRUPT, "it is damaged");
 }
 
-pcow_status pcow_spared_read(const pcow_dataset *dataset, pcow_arena *arena, pcow_buffer *paths,
-                             pcow_error *error) {
-    const char *path = pcow_join(arena, dataset->state, PCOW_SPARED);
+pcow_status pcow_spared_read(const pcow_table_survey *s, pcow_texts *paths, pcow_error *error) {
+    pcow_storage *storage = s->call.dataset->run.storage;
+    const char *path = pcow_join(s->arena, s->call.dataset->state, PCOW_SPARED);
     bool is_there = false;
-    PCOW_TRY(pcow_arena_status(arena, error));
-    PCOW_TRY(pcow_has_file(dataset->run.storage, path, &is_there, error));
+    PCOW_TRY(pcow_arena_status(s->arena, error));
+    PCOW_TRY(pcow_has_file(storage, path, &is_there, error));
     if (!is_there)
         return PCOW_OK;
-    pcow_buffer text = {0};
-    pcow_status status = pcow_read_file(dataset->run.storage, path, &text, error);
-    const pcow_json *all = pcow_json_read(arena, pcow_buffer_bytes(&text));
-    if (status == PCOW_OK)
-        status = arena->failed ? PCOW_OUT_OF_MEMORY(error) : take_paths(dataset, all, paths, error);
-    pcow_buffer_free(&text);
-    return pcow_in_file(status, error, path);
+    PCOW_AUTO(pcow_buffer) text = {0};
+    PCOW_TRY(pcow_in_file(pcow_read_file(storage, path, &text, error), error, path));
+    const pcow_json *all = pcow_json_read(s->arena, pcow_buffer_bytes(&text));
+    PCOW_TRY(pcow_arena_status(s->arena, error));
+    return pcow_in_file(take_paths(s, all, paths, error), error, path);
 }
 
-pcow_status pcow_spared_write(const pcow_dataset *dataset, const char *like, pcow_arena *arena,
-                              pcow_buffer *paths, pcow_error *error) {
+/* The list names files, so it is as open as a live one. */
+static const char *model_of(const pcow_call *call) {
+    for (size_t i = 0; i < call->listing.file_count; i++)
+        if (!call->listing.files[i].is_superseded)
+            return call->listing.files[i].path;
+    return call->dataset->real_path;
+}
+
+pcow_status pcow_spared_write(const pcow_table_survey *s, pcow_texts *paths, pcow_error *error) {
+    const pcow_dataset *dataset = s->call.dataset;
+    pcow_arena *arena = s->arena;
     pcow_storage *storage = dataset->run.storage;
     const char *path = pcow_join(arena, dataset->state, PCOW_SPARED);
     const char *draft = pcow_join(arena, dataset->state, PCOW_SPARED ".new");
-    PCOW_TRY(pcow_texts_sort(paths, error));
+    pcow_texts_sort(paths);
     PCOW_TRY(pcow_arena_status(arena, error));
     bool is_there = false;
-    if (paths->size == 0) {
+    if (paths->count == 0) {
         PCOW_TRY(pcow_has_file(storage, path, &is_there, error));
         return is_there ? pcow_storage_remove(storage, path, error) : PCOW_OK;
     }
     pcow_json *all = pcow_json_new(arena, PCOW_JSON_OBJECT);
     pcow_json_add_integer(all, "version", SPARED_VERSION);
     pcow_json *list = pcow_json_add(all, "paths", PCOW_JSON_ARRAY);
-    for (size_t i = 0; i < pcow_texts_in(paths).count; i++) {
-        const char *one = pcow_texts_in(paths).items[i];
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *one = paths->items[i];
         if (!pcow_is_utf8(pcow_bytes_of_text(one)))
             return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED,
                                           "a purge must leave it, and its path is not UTF-8"),
@@ -71,10 +77,10 @@ pcow_status pcow_spared_write(const pcow_dataset *dataset, const char *like, pco
     }
     const pcow_bytes printed = pcow_json_print(all, 1);
     const char *text = arena->failed ? NULL : pcow_arena_printf(arena, "%s\n", printed.data);
-    if (!text)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(text, error);
     PCOW_TRY(pcow_storage_make_directory(dataset->state, dataset->real_path, error));
     PCOW_TRY(pcow_storage_remove(storage, draft, error));
-    PCOW_TRY(pcow_storage_create_like(storage, draft, like, text, strlen(text), error));
+    PCOW_TRY(
+        pcow_storage_create_like(storage, draft, model_of(&s->call), text, strlen(text), error));
     return pcow_storage_move(storage, draft, path, error);
 }

@@ -29,14 +29,11 @@ static bool needs_escape(uint8_t byte) {
 }
 
 static void escape_character(unsigned code, pcow_buffer *out) {
-    static const char SHORT[] = "\"\"\\\\\bb\ff\nn\rr\tt";
-    for (const char *pair = SHORT; *pair; pair += 2) {
-        if ((unsigned)*pair == code) {
-            pcow_buffer_printf(out, "\\%c", pair[1]);
-            return;
-        }
-    }
-    if (code > 0xFFFF)
+    static const char BRIEF[] = "\"\\\b\f\n\r\t";
+    const char *brief = code && code < 0x80 ? strchr(BRIEF, (int)code) : NULL;
+    if (brief)
+        pcow_buffer_printf(out, "\\%c", "\"\\bfnrt"[brief - BRIEF]);
+    else if (code > 0xFFFF)
         pcow_buffer_printf(out, "\\u%04x\\u%04x", 0xD7C0 + (code >> 10), 0xDC00 + (code & 0x3FF));
     else
         pcow_buffer_printf(out, "\\u%04x", code);
@@ -95,9 +92,8 @@ pcow_status pcow_spell(const pcow_value_set *set, const pcow_type *type, bool wi
     if (!is_bytes(type) && !with_numbers)
         return PCOW_OK;
     pcow_spelling *items = PCOW_NEW(arena, pcow_spelling, 2 * set->distinct);
-    if (!items)
-        return PCOW_OUT_OF_MEMORY(error);
-    pcow_buffer other = {0};
+    PCOW_TRY_MEMORY(items, error);
+    PCOW_AUTO(pcow_buffer) other = {0};
     size_t count = 0;
     for (uint32_t id = 0; id < set->values->count && !other.failed; id++) {
         if (set->ids[id] != id)
@@ -112,7 +108,6 @@ pcow_status pcow_spell(const pcow_value_set *set, const pcow_type *type, bool wi
         }
     }
     arena->failed |= other.failed;
-    pcow_buffer_free(&other);
     PCOW_TRY(pcow_arena_status(arena, error));
     *spellings = pcow_spellings_sort(items, count);
     return PCOW_OK;

@@ -3,42 +3,61 @@
 #ifndef PCOW_DATASET_ERASE_SURVEY_H
 #define PCOW_DATASET_ERASE_SURVEY_H
 
-#include "dataset/erase/sweep.h"
+#include "dataset/erase/erasure.h"
 #include "dataset/erase/texts.h"
 #include "parquet_cow/history.h"
 
-/* Its buffers are of `const char *`, whose text lives in the inquiry. It must not move. */
-typedef struct pcow_survey_of_table {
-    const pcow_sweep *sweep;
+#define PCOW_SPARED "spared.json"
+
+/* While it lasts, its call stands in for the inquiry's own, so it must not move. Its lists live in
+ * the inquiry. */
+typedef struct pcow_table_survey {
+    pcow_erasure *erasure;
+    pcow_arena *arena;
     pcow_call call;
-    pcow_call *outer;        /* the inquiry's own, for which `call` stands in until the end */
-    pcow_buffer directories; /* outside its own, as the format names them */
-    pcow_buffer homes;       /* its own and those, resolved */
-    pcow_buffer inner;       /* of other tables inside it, resolved */
-    pcow_buffer searched;    /* these two are sorted */
-    pcow_buffer strays;
-    pcow_buffer held;
-    pcow_buffer gone;
+    pcow_texts directories; /* outside its own, as the format names them */
+    pcow_texts homes;       /* its own and those, resolved */
+    pcow_texts inner;       /* of other tables inside it, resolved */
+    pcow_texts searched;    /* a set, as are the taint's strays */
     pcow_findings findings;
     pcow_taint taint;
-    pcow_arena *arena;
-} pcow_survey_of_table;
+} pcow_table_survey;
 
-/* The survey is zeroed. End it after a failure too; it is then zeroed again. */
-pcow_status pcow_survey_table(pcow_survey_of_table *survey, const pcow_sweep *sweep,
-                              pcow_error *error);
-void pcow_survey_end(pcow_survey_of_table *survey);
+/* Free it after a failure too. */
+pcow_status pcow_survey_table(pcow_table_survey *s, pcow_erasure *e, pcow_error *error);
+void pcow_table_survey_free(pcow_table_survey *s);
+
+/* Gives the report the snapshots of an answer. */
+void pcow_report_snapshots(pcow_erasure *e, const pcow_history_answer *answer);
 
 /* Asks whoever has the subjects. `places` lives in the inquiry. */
-pcow_status pcow_survey_ask(const pcow_survey_of_table *survey, pcow_question question,
-                            pcow_texts items, uint32_t **places, pcow_error *error);
+pcow_status pcow_survey_ask(const pcow_table_survey *s, pcow_question question, pcow_texts items,
+                            uint32_t **places, pcow_error *error);
 
 /* With no symbolic link, if it is there. "" when memory has run out. */
 const char *pcow_resolved(pcow_arena *arena, const char *path);
 
 /* These go by where the links on the way lead. A file that is not the table's own may be a live one
  * of another table, as the source of a shallow clone is. */
-bool pcow_lies_in_table(const pcow_survey_of_table *survey, const char *path);
-bool pcow_is_tables_own(const pcow_survey_of_table *survey, const char *path);
+bool pcow_lies_in_table(const pcow_table_survey *s, const char *path);
+bool pcow_is_tables_own(const pcow_table_survey *s, const char *path);
+
+/* What a purge leaves to be reported. */
+typedef struct pcow_purged {
+    pcow_texts removed;   /* outside the table's directory */
+    pcow_findings before; /* it may leave their files, and remove all that leads to them */
+} pcow_purged;
+
+/* Has the format give up the tainted history, and removes the files that this frees. */
+pcow_status pcow_purge_history(pcow_erasure *e, pcow_purged *purged, pcow_error *error);
+
+/* Leaves only the fingerprints of the live files. An index where it cannot is a finding. */
+pcow_status pcow_purge_indexes(const pcow_table_survey *s, pcow_error *error);
+
+/* Adds those of the spared files that are still there. */
+pcow_status pcow_spared_read(const pcow_table_survey *s, pcow_texts *paths, pcow_error *error);
+
+/* Sorts them. With none, the list goes. */
+pcow_status pcow_spared_write(const pcow_table_survey *s, pcow_texts *paths, pcow_error *error);
 
 #endif

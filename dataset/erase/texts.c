@@ -2,35 +2,41 @@
 
 #include <stdlib.h>
 
-#include "dataset/table/paths.h"
+#include "io/path.h"
 
-void pcow_text_add(pcow_buffer *list, const char *text) {
-    list->failed |= !text;
-    pcow_buffer_append(list, (const void *)&text, sizeof text);
+/* The room is the least power of two that holds the count. */
+void pcow_texts_add(pcow_texts *list, const char *text, pcow_arena *arena) {
+    const bool is_full = (list->count & (list->count - 1)) == 0;
+    const char **items = is_full ? PCOW_NEW(arena, const char *, PCOW_MAX(2 * list->count, 1U))
+                                 : (const char **)list->items;
+    const char *copy = pcow_arena_string(arena, text);
+    if (!items || !copy)
+        return;
+    for (size_t i = 0; is_full && i < list->count; i++)
+        items[i] = list->items[i];
+    items[list->count] = copy;
+    *list = (pcow_texts){items, list->count + 1};
 }
 
-void pcow_texts_keep(pcow_buffer *list, pcow_texts texts, pcow_arena *arena) {
-    for (size_t i = 0; i < texts.count; i++)
-        pcow_text_add(list, pcow_arena_string(arena, texts.items[i]));
+void pcow_texts_add_all(pcow_texts *list, pcow_texts more, pcow_arena *arena) {
+    for (size_t i = 0; i < more.count; i++)
+        pcow_texts_add(list, more.items[i], arena);
 }
 
-pcow_status pcow_texts_sort(pcow_buffer *list, pcow_error *error) {
-    PCOW_TRY(pcow_buffer_status(list, error));
-    const char **texts = PCOW_ITEMS(const char *, *list);
-    const size_t count = PCOW_ITEM_COUNT(char *, *list);
-    pcow_sort_names(texts, count);
+void pcow_texts_sort(pcow_texts *list) {
+    const char **texts = (const char **)list->items;
+    pcow_sort_names(texts, list->count);
     size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < list->count; i++)
         if (kept == 0 || strcmp(texts[i], texts[kept - 1]) != 0)
             texts[kept++] = texts[i];
-    list->size = kept * sizeof *texts;
-    return PCOW_OK;
+    list->count = kept;
 }
 
 static int compare(const void *text, const void *item) {
     return strcmp(text, *(const char *const *)item);
 }
 
-bool pcow_texts_have(const pcow_buffer *set, const char *text) {
-    return set->size && bsearch(text, set->data, pcow_texts_in(set).count, sizeof text, compare);
+bool pcow_texts_have(pcow_texts set, const char *text) {
+    return set.count && bsearch(text, (const void *)set.items, set.count, sizeof text, compare);
 }

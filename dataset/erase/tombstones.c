@@ -1,6 +1,7 @@
 #include "dataset/erase/tombstones.h"
 
 #include "dataset/deletes/fingerprints.h"
+#include "dataset/erase/hits.h"
 #include "dataset/lock/lock.h"
 #include "dataset/table/paths.h"
 #include "dataset/table/stored.h"
@@ -17,48 +18,34 @@ typedef struct erasing {
     pcow_arena arena;
 } erasing;
 
-/* One column of a file's erased rows. With neither cells nor a text, it is null. */
-typedef struct column {
-    pcow_stored_rows stored;
-    const pcow_records *cells;
-    const char *partition;
-} column;
-
-static pcow_status read_column(const erasing *e, const pcow_data_file *file, const char *name,
-                               const int64_t *rows, size_t count, column *read, pcow_error *error) {
-    *read = (column){0};
-    const size_t partition = pcow_partition_column(&e->call->listing, name);
-    const char *text =
-        partition != SIZE_MAX ? file->partition[partition] : pcow_scope_constant(e->scope, name);
-    const pcow_node *node = pcow_schema_lookup(file->layout->schema, name);
-    if (text && strcmp(text, PCOW_NULL_PARTITION) != 0)
-        read->partition = text;
-    if (text || !node || pcow_check_primitive(node, NULL) != PCOW_OK)
-        return PCOW_OK;
-    PCOW_TRY(pcow_stored_rows_read(&read->stored, e->call, file, node, rows, count, error));
-    read->cells = &read->stored.leaves[node->first_leaf];
-    return PCOW_OK;
+static void erasing_free(erasing *e) {
+    pcow_values_free(&e->fingerprints);
+    pcow_arena_free(&e->arena);
 }
 
+/* Rows with a null in the key have no tombstone. */
 static pcow_status note_file(erasing *e, const pcow_data_file *file, const pcow_buffer *matches,
                              pcow_error *error) {
     const size_t count = PCOW_ITEM_COUNT(pcow_match, *matches);
-    int64_t *rows = PCOW_NEW(&e->arena, int64_t, count);
+    const int64_t *rows = pcow_rows_of(matches, 0, &e->arena);
     pcow_fingerprints made;
     PCOW_TRY(pcow_fingerprints_begin(&made, count, &e->arena, error));
-    for (size_t i = 0; i < count; i++)
-        rows[i] = PCOW_ITEMS(const pcow_match, *matches)[i].row;
     pcow_delete_record_admit(e->record, pcow_dataset_model(e->call->dataset), file->path);
-    column read;
     for (const char *name = NULL; pcow_next_name(e->key, &name);) {
-        const pcow_status status = read_column(e, file, name, rows, count, &read, error);
-        if (read.cells)
-            pcow_fingerprints_take(&made, read.cells);
-        for (size_t i = 0; read.partition && i < count; i++)
-            pcow_fingerprints_take_partition(&made, i, pcow_bytes_of_text(read.partition));
-        pcow_stored_rows_free(&read.stored);
-        if (!read.cells && !read.partition)
-            return status;
+        const size_t column = pcow_partition_column(&e->call->listing, name);
+        const char *text =
+            column != SIZE_MAX ? file->partition[column] : pcow_scope_constant(e->scope, name);
+        const pcow_node *node = pcow_schema_lookup(file->layout->schema, name);
+        if (text ? strcmp(text, PCOW_NULL_PARTITION) == 0
+                 : !node || pcow_check_primitive(node, NULL) != PCOW_OK)
+            return PCOW_OK;
+        for (size_t i = 0; text && i < count; i++)
+            pcow_fingerprints_take_partition(&made, i, pcow_bytes_of_text(text));
+        if (text)
+            continue;
+        PCOW_AUTO(pcow_stored_rows) stored = {0};
+        PCOW_TRY(pcow_stored_rows_read(&stored, e->call, file, node, rows, count, error));
+        pcow_fingerprints_take(&made, &stored.leaves[node->first_leaf]);
     }
     pcow_fingerprints_append(&made, &e->fingerprints);
     return PCOW_OK;
@@ -72,7 +59,6 @@ static pcow_status note_subjects(erasing *e, const pcow_located *subjects, pcow_
     for (size_t i = 0; i < subjects->file_count; i++)
         if (subjects->matches[i].size)
             PCOW_TRY(note_file(e, &e->call->listing.files[i], &subjects->matches[i], error));
-    PCOW_TRY(pcow_values_status(&e->fingerprints, error));
     return pcow_arena_status(&e->arena, error);
 }
 
@@ -85,43 +71,20 @@ static void note_found(void *context, uint32_t id, pcow_bytes order) {
 
 static pcow_status erase_record(pcow_call *call, pcow_delete_record *record,
                                 const pcow_scope *scope, pcow_erased subjects, pcow_error *error) {
-    erasing e = {.call = call, .record = record, .scope = scope, .found = subjects.to_find};
+    PCOW_AUTO(erasing)
+    e = {.call = call, .record = record, .scope = scope, .found = subjects.to_find};
     pcow_values_reset(&e.fingerprints, sizeof(pcow_fingerprint));
-    pcow_value_set set = {0};
+    PCOW_AUTO(pcow_value_set) set = {0};
     for (size_t at = 0; at < subjects.found.size; at += sizeof(pcow_fingerprint))
         pcow_values_append(&e.fingerprints,
                            pcow_bytes_of(subjects.found.data + at, sizeof(pcow_fingerprint)));
-    pcow_status status = subjects.located && record->columns.data
-                             ? note_subjects(&e, subjects.located, error)
-                             : pcow_values_status(&e.fingerprints, error);
-    if (status == PCOW_OK)
-        status = pcow_value_set_build(&set, &e.fingerprints, error);
-    if (status == PCOW_OK)
-        status = pcow_is_part(call->dataset)
-                     ? pcow_delete_record_find(record, &set, note_found, &e, error)
-                     : pcow_delete_record_erase(record, &set, error);
-    pcow_value_set_free(&set);
-    pcow_values_free(&e.fingerprints);
-    pcow_arena_free(&e.arena);
-    return status;
-}
-
-static pcow_status erase_records(pcow_delivery *delivery, const pcow_buffer *names,
-                                 pcow_erased subjects, pcow_error *error) {
-    pcow_call *call = delivery->call;
-    const size_t count = PCOW_ITEM_COUNT(char *, *names);
-    delivery->records = PCOW_NEW(&call->arena, pcow_delete_record, count);
-    PCOW_TRY(pcow_arena_status(&call->arena, error));
-    for (size_t i = 0; i < count; i++) {
-        const char *name = PCOW_ITEMS(const char *, *names)[i];
-        if (name[0] == '.')
-            continue;
-        pcow_delete_record *record = &delivery->records[delivery->record_count++];
-        PCOW_TRY(pcow_delete_record_open(record, call->dataset->run.storage, call->dataset->state,
-                                         name, error));
-        PCOW_TRY(erase_record(call, record, &(pcow_scope){0}, subjects, error));
-    }
-    return PCOW_OK;
+    if (subjects.located && record->columns.data)
+        PCOW_TRY(note_subjects(&e, subjects.located, error));
+    PCOW_TRY(pcow_values_status(&e.fingerprints, error));
+    PCOW_TRY(pcow_value_set_build(&set, &e.fingerprints, error));
+    return pcow_is_part(call->dataset)
+               ? pcow_delete_record_find(record, &set, note_found, &e, error)
+               : pcow_delete_record_erase(record, &set, error);
 }
 
 /* No journal of ours can carry the record of another path, so its drafts are published at once. */
@@ -148,12 +111,13 @@ static pcow_status erase_and_publish(pcow_call *call, const pcow_neighbour *neig
 
 static pcow_status erase_in_neighbour(pcow_call *call, const pcow_neighbour *neighbour,
                                       pcow_erased subjects, pcow_error *error) {
-    pcow_buffer names = {0};
+    PCOW_AUTO(pcow_buffer) names = {0};
+    PCOW_TRY(pcow_delete_records_list(call->dataset->run.storage, neighbour->state, &call->arena,
+                                      &names, error));
     pcow_hold lock = PCOW_NOT_HELD;
-    pcow_status status = pcow_delete_records_list(call->dataset->run.storage, neighbour->state,
-                                                  &call->arena, &names, error);
+    pcow_status status = PCOW_OK;
     /* An erasure in another partition may be at the same records. */
-    if (status == PCOW_OK && names.size && !pcow_is_part(call->dataset) &&
+    if (names.size && !pcow_is_part(call->dataset) &&
         !pcow_name_below(call->dataset->real_path, neighbour->owner)) {
         pcow_dataset erasures = *call->dataset;
         erasures.path = NULL;
@@ -163,33 +127,35 @@ static pcow_status erase_in_neighbour(pcow_call *call, const pcow_neighbour *nei
         status = call->arena.failed ? PCOW_OUT_OF_MEMORY(error)
                                     : pcow_lock(&erasures, call->pool, &lock, error);
     }
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++) {
-        const char *name = PCOW_ITEMS(const char *, names)[i];
-        if (name[0] != '.')
-            status = erase_and_publish(call, neighbour, name, subjects, error);
-    }
+    PCOW_EACH (const char *, name, names)
+        if (status == PCOW_OK && **name != '.')
+            status = erase_and_publish(call, neighbour, *name, subjects, error);
     pcow_unlock(&lock);
-    pcow_buffer_free(&names);
     return status;
 }
 
 pcow_status pcow_erase_tombstones(pcow_delivery *delivery, pcow_erased subjects,
                                   pcow_error *error) {
-    const pcow_dataset *dataset = delivery->call->dataset;
+    pcow_call *call = delivery->call;
+    const pcow_dataset *dataset = call->dataset;
     const bool commits = pcow_destination_is_dataset(&delivery->destination);
     if (!(commits || pcow_is_part(dataset)) ||
         (subjects.located && !subjects.located->keys.distinct))
         return PCOW_OK;
-    for (size_t i = 0; i < pcow_neighbour_count(&delivery->call->neighbours); i++) {
-        const pcow_neighbour *neighbour = pcow_neighbour_at(&delivery->call->neighbours, i);
+    PCOW_EACH (const pcow_neighbour, neighbour, call->neighbours.list)
         if (!neighbour->is_own && (neighbour->holds & PCOW_HOLDS_LASTING))
-            PCOW_TRY(erase_in_neighbour(delivery->call, neighbour, subjects, error));
+            PCOW_TRY(erase_in_neighbour(call, neighbour, subjects, error));
+    PCOW_AUTO(pcow_buffer) names = {0};
+    pcow_storage *storage = dataset->run.storage;
+    PCOW_TRY(pcow_delete_records_list(storage, dataset->state, &call->arena, &names, error));
+    delivery->records = PCOW_NEW(&call->arena, pcow_delete_record, PCOW_ITEM_COUNT(char *, names));
+    PCOW_TRY_MEMORY(delivery->records, error);
+    PCOW_EACH (const char *, name, names) {
+        if (**name == '.')
+            continue;
+        pcow_delete_record *record = &delivery->records[delivery->record_count++];
+        PCOW_TRY(pcow_delete_record_open(record, storage, dataset->state, *name, error));
+        PCOW_TRY(erase_record(call, record, &(pcow_scope){0}, subjects, error));
     }
-    pcow_buffer names = {0};
-    pcow_status status = pcow_delete_records_list(dataset->run.storage, dataset->state,
-                                                  &delivery->call->arena, &names, error);
-    if (status == PCOW_OK)
-        status = erase_records(delivery, &names, subjects, error);
-    pcow_buffer_free(&names);
-    return status;
+    return PCOW_OK;
 }
