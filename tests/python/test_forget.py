@@ -409,7 +409,8 @@ def test_the_receipt_is_as_its_golden_file(folder):
     for file in golden["files"]:
         path = folder.parent / file["path"]
         file |= {"before": before[path], "after": file["after"] and checksum(path)}
-    assert receipt == golden
+    assert {name: receipt[name] for name in golden} == golden
+    assert (receipt["table"], receipt["snapshot"]) == (None, None)
 
 
 @pytest.mark.parametrize(

@@ -260,7 +260,8 @@ def test_a_receipt_has_the_same_fields_everywhere_and_no_subject(people, tmp_pat
 
     golden = json.loads((program.ROOT / "tests/golden/receipt-1.json").read_text())
     (file,) = receipt["files"]
-    assert set(receipt) >= set(golden)
+    of_table = json.loads((program.ROOT / "tests/golden/table-receipt-1.json").read_text())
+    assert set(receipt) == {*golden, *of_table, "operation_id"}
     assert (set(file), set(receipt["checked"])) == (set(golden["files"][0]), set(golden["checked"]))
     assert receipt["format"].replace(" table", "") == golden["format"]
     same = ["version", "key", "redacted", "committed", "subjects", "subjects_unmatched"]
