@@ -30,8 +30,7 @@ static pcow_status keep_versions(pcow_dataset *dataset, pcow_error *error) {
 static pcow_status keep_files(pcow_dataset *dataset, bool has_root, pcow_error *error) {
     pcow_dataset_options *options = &dataset->options;
     const char **files = PCOW_NEW(&dataset->arena, const char *, options->file_count);
-    if (!files)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(files, error);
     for (size_t i = 0; i < options->file_count; i++) {
         const char *name = options->files[i];
         if (!name || (has_root && !pcow_stays_inside(name)))
@@ -100,8 +99,7 @@ pcow_status pcow_dataset_open(const char *path, const pcow_dataset_options *opti
                               pcow_dataset **dataset, pcow_error *error) {
     PCOW_REQUIRE(dataset, error);
     pcow_dataset *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made, error);
     const pcow_status status = settle(made, path, options, error);
     if (status == PCOW_OK)
         *dataset = made;

@@ -2,7 +2,6 @@
 #include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/change/delivery.h"
-#include "dataset/locate/locate.h"
 
 typedef struct application {
     const pcow_edit *edit;
@@ -10,6 +9,12 @@ typedef struct application {
     pcow_index_set *indexes;
     pcow_delivery delivery;
 } application;
+
+static void application_free(application *a) {
+    pcow_delivery_end(&a->delivery);
+    pcow_index_set_close(a->indexes);
+    pcow_call_end(&a->call);
+}
 
 static pcow_status find_source(const pcow_call *call, const pcow_source *source,
                                const pcow_data_file **found, pcow_error *error) {
@@ -61,10 +66,6 @@ pcow_status pcow_dataset_apply(pcow_dataset *dataset, const pcow_edit *edit,
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "a table takes no edit by position");
     pcow_edit borrowed = *edit;
     borrowed.only_if_changed = true;
-    application a = {.edit = &borrowed};
-    const pcow_status status = apply(&a, dataset, report, error);
-    pcow_delivery_end(&a.delivery);
-    pcow_index_set_close(a.indexes);
-    pcow_call_end(&a.call);
-    return status;
+    PCOW_AUTO(application) a = {.edit = &borrowed};
+    return apply(&a, dataset, report, error);
 }

@@ -8,14 +8,12 @@
 typedef struct loading {
     pcow_cast_batches *casts;
     const pcow_plan *plan;
-    const pcow_file_plan *const *files;
-    size_t file_count;
     size_t rows;
     uint8_t *ignored;   /* these three by batch row */
     bool *filled;       /* in the column that is being looked at */
     bool *needs_column; /* it has a value for one that the layout lacks */
     pcow_buffer events; /* uint32_t: the batch rows that go to one file */
-    pcow_buffer gaps;   /* pcow_gap: inside the column that is being looked at */
+
 } loading;
 
 static bool takes_values(const pcow_file_plan *file) {
@@ -23,10 +21,10 @@ static bool takes_values(const pcow_file_plan *file) {
 }
 
 static void list_drafts(loading *l, const pcow_buffer *drafts) {
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_draft, *drafts); i++) {
-        const pcow_history history = PCOW_ITEMS(pcow_draft, *drafts)[i].history;
+    PCOW_EACH (const pcow_draft, draft, *drafts) {
+        const pcow_history history = draft->history;
         uint32_t at = history.newest;
-        for (uint32_t n = 0; n < history.depth; n++, at = pcow_event_before(l->plan->events, at))
+        for (uint32_t n = 0; n < history.depth; n++, at = pcow_event_before(&l->plan->events, at))
             pcow_buffer_append_u32(&l->events, at);
     }
 }
@@ -45,14 +43,14 @@ static size_t list_events(loading *l, const pcow_file_plan *file) {
 /* Ignores the rows that go to no file of a cast batch, and gives the first such file, or NULL. */
 static const pcow_data_file *ignore_strangers(loading *l, const pcow_cast_batch *cast) {
     const pcow_data_file *first = NULL;
-    for (size_t i = 0; i < l->file_count; i++) {
-        if (l->casts->of_file[i] != cast)
+    PCOW_EACH (pcow_file_plan *, file, l->plan->files) {
+        if ((*file)->cast != cast)
             continue;
         if (!first) {
-            first = l->files[i]->file;
+            first = (*file)->file;
             memset(l->ignored, 1, l->rows);
         }
-        for (size_t n = list_events(l, l->files[i]); n-- > 0;)
+        for (size_t n = list_events(l, *file); n-- > 0;)
             l->ignored[PCOW_ITEMS(uint32_t, l->events)[n]] = 0;
     }
     return first;
@@ -64,38 +62,28 @@ static bool lacks(const pcow_layout *layout, const pcow_payload_column *column) 
 
 /* Adds a gap that has a donor, unless another of the batch's columns has met it. */
 static void note_gap(pcow_cast_batch *wide, const pcow_gap *gap) {
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_gap, wide->gaps); i++)
-        if (PCOW_ITEMS(pcow_gap, wide->gaps)[i].field == gap->field)
+    PCOW_EACH (const pcow_gap, known, wide->gaps) {
+        if (known->field == gap->field)
             return;
+    }
     pcow_buffer_append(&wide->gaps, gap, sizeof *gap);
-}
-
-static pcow_status take_batch_type(const loading *l, const pcow_payload_column *column,
-                                   pcow_cast_batch *wide, pcow_gap *gap, pcow_error *error) {
-    bool is_known;
-    PCOW_TRY(pcow_gap_has_type(gap, l->plan->payload->input, column->number, &is_known, error));
-    if (!is_known)
-        return PCOW_OK;
-    pcow_file *none = NULL;
-    pcow_buffer_append(&wide->donors, (const void *)&none, sizeof(pcow_file *));
-    PCOW_TRY(pcow_buffer_status(&wide->donors, error));
-    const size_t last = PCOW_ITEM_COUNT(pcow_file *, wide->donors) - 1;
-    return pcow_gap_make_donor(gap, &PCOW_ITEMS(pcow_file *, wide->donors)[last], error);
+    if (wide->gaps.failed)
+        pcow_file_close(gap->made);
 }
 
 /* The column is of the null type in every file that has it. */
 static pcow_status type_column(loading *l, const pcow_layout *having,
-                               const pcow_payload_column *column, pcow_cast_batch *wide,
-                               pcow_gap *gap, pcow_error *error) {
-    l->gaps.size = 0;
-    PCOW_TRY(pcow_find_inner_gaps(l->plan->payload, column, having, &l->gaps, error));
-    pcow_gap *own = PCOW_ITEMS(pcow_gap, l->gaps);
-    PCOW_TRY(take_batch_type(l, column, wide, own, error));
+                               const pcow_payload_column *column, pcow_gap *gap,
+                               pcow_error *error) {
+    PCOW_AUTO(pcow_buffer) gaps = {0};
+    PCOW_TRY(pcow_find_inner_gaps(&l->plan->payload, column, having, &gaps, error));
+    pcow_gap *own = PCOW_ITEMS(pcow_gap, gaps);
+    PCOW_TRY(pcow_gap_make_donor(own, l->plan->payload.input, column->number, error));
     if (!own->donor)
         return PCOW_FAIL(error, PCOW_BAD_BATCH,
                          "every file gives the column a type that holds only nulls, and the new "
                          "values do not show which it should get: give the batch as Parquet");
-    gap->donor = own->donor;
+    gap->donor = gap->made = own->made;
     gap->field = own->field;
     return PCOW_OK;
 }
@@ -104,7 +92,7 @@ static pcow_status type_column(loading *l, const pcow_layout *having,
 static pcow_status find_outer_gap(loading *l, const pcow_layout *layout,
                                   const pcow_payload_column *column, pcow_cast_batch *wide,
                                   pcow_error *error) {
-    PCOW_TRY(pcow_payload_find_values(l->plan->payload, column, l->filled, error));
+    PCOW_TRY(pcow_payload_find_values(&l->plan->payload, column, l->filled, error));
     size_t first = SIZE_MAX;
     for (size_t row = l->rows; row-- > 0;) {
         if (l->filled[row] && !l->ignored[row]) {
@@ -120,7 +108,7 @@ static pcow_status find_outer_gap(loading *l, const pcow_layout *layout,
     pcow_gap_find_donor(&gap, l->plan->call);
     if (lacks(having, column) &&
         pcow_same_name(gap.field ? gap.field->path : gap.place->path, theirs->path))
-        PCOW_TRY(type_column(l, having, column, wide, &gap, error));
+        PCOW_TRY(type_column(l, having, column, &gap, error));
     else if (!gap.donor || lacks(having, column))
         return pcow_in_batch_row(
             PCOW_FAIL(error, PCOW_UNSUPPORTED,
@@ -135,13 +123,12 @@ static pcow_status find_outer_gap(loading *l, const pcow_layout *layout,
 static pcow_status find_inner_gaps(loading *l, const pcow_layout *layout,
                                    const pcow_payload_column *column, pcow_cast_batch *wide,
                                    pcow_error *error) {
-    l->gaps.size = 0;
-    PCOW_TRY(pcow_find_inner_gaps(l->plan->payload, column, layout, &l->gaps, error));
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_gap, l->gaps); i++) {
-        pcow_gap *gap = &PCOW_ITEMS(pcow_gap, l->gaps)[i];
+    PCOW_AUTO(pcow_buffer) gaps = {0};
+    PCOW_TRY(pcow_find_inner_gaps(&l->plan->payload, column, layout, &gaps, error));
+    PCOW_EACH (pcow_gap, gap, gaps) {
         pcow_gap_find_donor(gap, l->plan->call);
         if (!gap->donor && gap->given && gap->place->repetition == PCOW_OPTIONAL)
-            PCOW_TRY(take_batch_type(l, column, wide, gap, error));
+            PCOW_TRY(pcow_gap_make_donor(gap, l->plan->payload.input, column->number, error));
         if (gap->donor) {
             note_gap(wide, gap);
             memset(l->needs_column, true, l->rows * sizeof *l->needs_column);
@@ -152,7 +139,7 @@ static pcow_status find_inner_gaps(loading *l, const pcow_layout *layout,
 
 static pcow_status find_gaps(loading *l, const pcow_layout *layout, pcow_cast_batch *wide,
                              pcow_error *error) {
-    const pcow_payload *payload = l->plan->payload;
+    const pcow_payload *payload = &l->plan->payload;
     memset(l->needs_column, 0, l->rows * sizeof *l->needs_column);
     for (size_t i = 0; i < payload->column_count; i++) {
         const pcow_payload_column *column = &payload->columns[i];
@@ -164,11 +151,11 @@ static pcow_status find_gaps(loading *l, const pcow_layout *layout, pcow_cast_ba
 }
 
 static void move_to_wide(loading *l, const pcow_cast_batch *plain, const pcow_cast_batch *wide) {
-    for (size_t i = 0; i < l->file_count; i++) {
-        const size_t count = l->casts->of_file[i] == plain ? list_events(l, l->files[i]) : 0;
+    PCOW_EACH (pcow_file_plan *, file, l->plan->files) {
+        const size_t count = (*file)->cast == plain ? list_events(l, *file) : 0;
         for (size_t n = 0; n < count; n++)
             if (l->needs_column[PCOW_ITEMS(uint32_t, l->events)[n]])
-                l->casts->of_file[i] = wide;
+                (*file)->cast = wide;
     }
 }
 
@@ -182,8 +169,7 @@ static pcow_status make_keyless(pcow_cast_batch *cast, const pcow_payload *paylo
                                 pcow_error *error) {
     const pcow_schema *schema = cast->whole.schema;
     pcow_cells *leaves = calloc(schema->leaf_count + 1, sizeof *leaves);
-    if (!leaves)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(leaves, error);
     memcpy(leaves, cast->whole.leaves, schema->leaf_count * sizeof *leaves);
     cast->keyless = (pcow_batch){schema, cast->whole.rows, leaves};
     for (size_t i = 0; i < payload->column_count; i++) {
@@ -199,13 +185,13 @@ static pcow_status make_keyless(pcow_cast_batch *cast, const pcow_payload *paylo
 /* Only rows that are appended need their key. */
 static pcow_status load(const loading *l, pcow_cast_batch *cast, const pcow_schema *schema,
                         const uint8_t *ignored, pcow_error *error) {
-    const pcow_payload *payload = l->plan->payload;
+    const pcow_payload *payload = &l->plan->payload;
     bool needs_key = false;
-    for (size_t i = 0; i < l->file_count; i++)
-        needs_key |= l->casts->of_file[i] == cast && l->files[i]->arrivals.size;
+    PCOW_EACH (pcow_file_plan *, file, l->plan->files) {
+        needs_key |= (*file)->cast == cast && (*file)->arrivals.size;
+    }
     pcow_binding *bindings = PCOW_NEW(&l->plan->call->arena, pcow_binding, payload->column_count);
-    if (!bindings)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(bindings, error);
     size_t count = 0;
     for (size_t i = 0; i < payload->column_count; i++) {
         const pcow_payload_column *column = &payload->columns[i];
@@ -254,37 +240,33 @@ static pcow_status load_each_layout(loading *l, pcow_error *error) {
     if (status == PCOW_OK)
         status = pcow_buffer_status(&l->events, error);
     pcow_buffer_free(&l->events);
-    pcow_buffer_free(&l->gaps);
     return status;
 }
 
 static bool is_uniform(const pcow_plan *plan) {
     bool is_so = pcow_layout_count(plan->call) == 1;
-    for (size_t i = 0; is_so && i < plan->payload->column_count; i++)
-        is_so = !lacks(pcow_layout_at(plan->call, 0), &plan->payload->columns[i]);
+    for (size_t i = 0; is_so && i < plan->payload.column_count; i++)
+        is_so = !lacks(pcow_layout_at(plan->call, 0), &plan->payload.columns[i]);
     return is_so;
 }
 
 /* The file that has what another lacks may be one that the search had no reason to open. */
 static pcow_status survey_for_donors(const pcow_plan *plan, bool *needs_type, pcow_error *error) {
-    const pcow_payload *payload = plan->payload;
-    pcow_buffer gaps = {0};
-    pcow_status status = PCOW_OK;
-    for (size_t i = 0; status == PCOW_OK && i < payload->column_count; i++) {
+    const pcow_payload *payload = &plan->payload;
+    PCOW_AUTO(pcow_buffer) gaps = {0};
+    for (size_t i = 0; i < payload->column_count; i++) {
         const pcow_payload_column *column = &payload->columns[i];
         const pcow_layout *widest = pcow_layout_having(plan->call, column->name);
         if (widest)
-            status = pcow_find_inner_gaps(payload, column, widest, &gaps, error);
+            PCOW_TRY(pcow_find_inner_gaps(payload, column, widest, &gaps, error));
     }
     for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_gap, gaps); i++)
         *needs_type |= PCOW_ITEMS(pcow_gap, gaps)[i].given != NULL;
-    const bool is_wanted = gaps.size > 0;
-    pcow_buffer_free(&gaps);
-    return status == PCOW_OK && is_wanted ? pcow_survey(plan->call, NULL, error) : status;
+    return gaps.size ? pcow_survey(plan->call, NULL, error) : PCOW_OK;
 }
 
 pcow_status pcow_cast_batches_make(pcow_cast_batches *casts, const pcow_plan *plan,
-                                   const pcow_file_plan *const *files, size_t file_count,
+
                                    pcow_error *error) {
     pcow_call *call = plan->call;
     bool needs_type = false;
@@ -292,23 +274,22 @@ pcow_status pcow_cast_batches_make(pcow_cast_batches *casts, const pcow_plan *pl
     if (!is_table)
         PCOW_TRY(survey_for_donors(plan, &needs_type, error));
     const size_t count = 2 * pcow_layout_count(call);
-    *casts =
-        (pcow_cast_batches){.items = PCOW_NEW(&call->arena, pcow_cast_batch, count),
-                            .of_file = PCOW_NEW(&call->arena, const pcow_cast_batch *, file_count)};
+    casts->items = PCOW_NEW(&call->arena, pcow_cast_batch, count);
     PCOW_TRY(pcow_arena_status(&call->arena, error));
     casts->count = count;
-    if (plan->events->verb == PCOW_DELETE)
+    if (plan->events.verb == PCOW_DELETE)
         return PCOW_OK;
-    for (size_t i = 0; i < file_count; i++)
-        if (takes_values(files[i]))
-            casts->of_file[i] = &casts->items[2 * files[i]->file->layout->number];
+    PCOW_EACH (pcow_file_plan *, file, plan->files) {
+        if (takes_values(*file))
+            (*file)->cast = &casts->items[2 * (*file)->file->layout->number];
+    }
 
-    loading l = {casts, plan, files, file_count, .rows = plan->payload->input->rows};
+    loading l = {casts, plan, .rows = plan->payload.input->rows};
     if (!is_table && (needs_type || !is_uniform(plan)))
         return load_each_layout(&l, error);
     /* All rows must then suit the one layout, so a bad value shows even if nothing matches. */
     const pcow_layout *layout = pcow_layout_at(call, 0);
-    return pcow_in_file(load(&l, casts->items, layout->schema, plan->events->deletes, error), error,
+    return pcow_in_file(load(&l, casts->items, layout->schema, plan->events.deletes, error), error,
                         call->dataset->path ? call->dataset->path : layout->model->path);
 }
 
@@ -317,11 +298,10 @@ void pcow_cast_batches_free(pcow_cast_batches *casts) {
         pcow_cast_batch *cast = &casts->items[i];
         pcow_batch_free(&cast->whole);
         free(cast->keyless.leaves);
-        pcow_buffer_free(&cast->gaps);
         pcow_edit_free(cast->widening);
-        for (size_t n = 0; n < PCOW_ITEM_COUNT(pcow_file *, cast->donors); n++)
-            pcow_file_close(PCOW_ITEMS(pcow_file *, cast->donors)[n]);
-        pcow_buffer_free(&cast->donors);
+        for (size_t n = 0; n < PCOW_ITEM_COUNT(pcow_gap, cast->gaps); n++)
+            pcow_file_close(PCOW_ITEMS(pcow_gap, cast->gaps)[n].made);
+        pcow_buffer_free(&cast->gaps);
     }
     *casts = (pcow_cast_batches){0};
 }

@@ -9,19 +9,17 @@ typedef struct pcow_cast_batch {
     pcow_batch whole;
     pcow_batch keyless;  /* a view of it for updates, which need not look at the key's pages */
     pcow_buffer gaps;    /* pcow_gap: the columns and fields that its files gain */
-    pcow_buffer donors;  /* pcow_file *: made for gaps that no file of the dataset can close */
     pcow_edit *widening; /* holds the schema with them */
 } pcow_cast_batch;
 
 typedef struct pcow_cast_batches {
     pcow_cast_batch *items; /* two for each layout */
     size_t count;
-    const pcow_cast_batch **of_file; /* NULL for a file that takes no values */
 } pcow_cast_batches;
 
-/* Free the cast batches after a failure too. */
+/* Gives the plan's files their `cast`. Free the cast batches after a failure too. */
 pcow_status pcow_cast_batches_make(pcow_cast_batches *casts, const pcow_plan *plan,
-                                   const pcow_file_plan *const *files, size_t file_count,
+
                                    pcow_error *error);
 
 /* Adds the columns that the cast batch needs to a new edit of one of its files. */

@@ -1,84 +1,242 @@
-/* Update, upsert and delete by key: locate, plan, place, execute. */
+/* Update, upsert and delete by key: locates, plans, and writes an edit of each file, on all
+ * threads. */
 #include "base/arguments.h"
 #include "base/options.h"
-#include "dataset/change/execute.h"
-#include "dataset/change/placement.h"
+#include "dataset/change/cast_batch.h"
+#include "dataset/change/delivery.h"
 
+/* One attempt. */
 typedef struct change {
-    const pcow_change_options *options;
-    pcow_input *input;
-    pcow_redo *redo;
     pcow_call call;
     pcow_index_set *indexes;
-    pcow_located located;
-    pcow_events events;
-    pcow_payload payload;
-    pcow_remembered remembered;
     pcow_plan plan;
+    pcow_cast_batches casts;
+    pcow_file_plan **files; /* by result */
+    size_t file_count;
+    pcow_delivery delivery;
 } change;
 
-static pcow_status carry_out(change *c, const pcow_dataset *dataset, pcow_verb verb,
-                             pcow_change_report **report, pcow_error *error) {
-    const pcow_change_options *options = c->options;
-    pcow_destination destination = {options->output, options->stage_directory,
-                                    .dry_run = options->dry_run, .redo = c->redo};
+static void change_free(change *c) {
+    pcow_delivery_end(&c->delivery);
+    pcow_cast_batches_free(&c->casts);
+    pcow_plan_free(&c->plan);
+    pcow_index_set_close(c->indexes);
+    pcow_call_end(&c->call);
+}
+
+/* The edit of one file, and all that it borrows. */
+typedef struct job {
+    const change *whole;
+    const pcow_file_plan *plan;
+    pcow_file *file;
+    pcow_edit *edit;
+    pcow_batch folded;
+    pcow_batch arriving;
+    pcow_arena arena;
+} job;
+
+static void job_free(job *j) {
+    pcow_edit_free(j->edit);
+    pcow_batch_free(&j->folded);
+    pcow_batch_free(&j->arriving);
+    pcow_arena_free(&j->arena);
+    pcow_file_close(j->file);
+}
+
+static pcow_update update_of(const pcow_batch *batch, const pcow_buffer *matches) {
+    return (pcow_update){batch, PCOW_ITEMS(const pcow_match, *matches),
+                         PCOW_ITEM_COUNT(pcow_match, *matches)};
+}
+
+static pcow_status add_updates(job *j, const pcow_batch *batch, pcow_error *error) {
+    const pcow_file_plan *plan = j->plan;
+    if (plan->updates.size)
+        PCOW_TRY(pcow_mapping_add_update(j->edit, update_of(batch, &plan->updates), error));
+    if (!plan->folds.size)
+        return PCOW_OK;
+    PCOW_TRY(pcow_fold(&j->whole->plan.events, batch, &plan->fold_drafts, j->whole->call.pool,
+                       &j->arena, &j->folded, error));
+    return pcow_mapping_add_update(j->edit, update_of(&j->folded, &plan->folds), error);
+}
+
+static pcow_status add_arrivals(job *j, const pcow_batch *batch, pcow_error *error) {
+    const pcow_buffer *arrivals = &j->plan->arrivals;
+    const pcow_draft *drafts = PCOW_ITEMS(const pcow_draft, *arrivals);
+    const size_t count = PCOW_ITEM_COUNT(pcow_draft, *arrivals);
+    size_t *rows = PCOW_NEW(&j->arena, size_t, count);
+    PCOW_TRY_MEMORY(rows, error);
+    bool are_plain = true;
+    for (size_t i = 0; i < count; i++) {
+        rows[i] = drafts[i].history.newest;
+        are_plain &= drafts[i].history.depth == 1 && !drafts[i].stored;
+    }
+    if (are_plain)
+        return pcow_mapping_add_append(j->edit, (pcow_append){batch, rows, count}, error);
+    PCOW_TRY(pcow_fold(&j->whole->plan.events, batch, arrivals, j->whole->call.pool, &j->arena,
+                       &j->arriving, error));
+    return pcow_mapping_add_append(j->edit, (pcow_append){&j->arriving, NULL, count}, error);
+}
+
+static pcow_status make_edit(job *j, pcow_error *error) {
+    const pcow_file_plan *plan = j->plan;
+    PCOW_TRY(pcow_data_file_open(plan->file, &j->file, error));
+    PCOW_TRY(pcow_edit_new(j->file, &j->edit, error));
+    if (plan->cast)
+        PCOW_TRY(pcow_cast_batch_widen(plan->cast, j->edit, error));
+    const bool updates = plan->updates.size || plan->folds.size;
+    PCOW_TRY(
+        pcow_mapping_conform(plan->file, j->edit, updates ? &plan->cast->keyless : NULL, error));
+    j->edit->starts_empty = plan->new_name != NULL;
+    j->edit->only_if_changed = !j->whole->delivery.destination.output;
+    if (plan->deletes.size)
+        PCOW_TRY(pcow_edit_delete(j->edit, PCOW_ITEMS(const int64_t, plan->deletes),
+                                  PCOW_ITEM_COUNT(int64_t, plan->deletes), error));
+    if (plan->file->deleted_count && !plan->new_name)
+        PCOW_TRY(
+            pcow_edit_delete(j->edit, plan->file->deleted_rows, plan->file->deleted_count, error));
+    if (!plan->cast)
+        return PCOW_OK;
+    PCOW_TRY(add_updates(j, &plan->cast->keyless, error));
+    return plan->arrivals.size ? add_arrivals(j, &plan->cast->whole, error) : PCOW_OK;
+}
+
+static pcow_status describe_rows(change *c, size_t result, pcow_error *error) {
+    const pcow_file_plan *plan = c->files[result];
+    pcow_arena *arena = &c->delivery.arenas[result];
+    const int64_t rows = plan->file->rows;
+    uint8_t *updated = NULL, *deleted = NULL, *moved = NULL;
+    pcow_mark_rows(&updated, &plan->updates, sizeof(pcow_match), rows, arena);
+    pcow_mark_rows(&updated, &plan->folds, sizeof(pcow_match), rows, arena);
+    pcow_mark_rows(&moved, &plan->leaving, sizeof(int64_t), rows, arena);
+    if (plan->deletes.size > plan->leaving.size)
+        pcow_mark_rows(&deleted, &plan->deletes, sizeof(int64_t), rows, arena);
+    for (size_t i = 0; deleted && moved && i < (size_t)(rows + 7) / 8; i++)
+        deleted[i] &= (uint8_t)~moved[i];
+    pcow_file_change *sets = &c->delivery.results[result].rows;
+    *sets = (pcow_file_change){.updated = updated, .deleted = deleted, .moved = moved};
+    if (updated && plan->cast)
+        pcow_name_columns(sets, &plan->cast->keyless, arena);
+    return pcow_arena_status(arena, error);
+}
+
+static pcow_status write_file(void *context, size_t result, pcow_error *error) {
+    change *c = context;
+    PCOW_TRY(describe_rows(c, result, error));
+    if (c->delivery.results[result].is_removed || c->delivery.results[result].edit)
+        return pcow_delivery_seal(&c->delivery, result, NULL, error);
+    PCOW_TRY(pcow_pool_progress(c->call.pool, "writing files", result, c->file_count, error));
+    const pcow_file_plan *plan = c->files[result];
+    PCOW_AUTO(job) j = {.whole = c, .plan = plan};
+    pcow_status status = make_edit(&j, error);
+    if (status == PCOW_OK)
+        status = pcow_delivery_write(&c->delivery, result, j.edit, error);
+    const bool is_widened = plan->cast && plan->cast->widening;
+    if (status == PCOW_OK)
+        status = pcow_delivery_seal(&c->delivery, result, is_widened ? NULL : j.edit, error);
+    return pcow_in_file(status, error, plan->file->path);
+}
+
+/* A dataset's last file stays when it is empty, because it alone still knows the schema. */
+static void name_results(change *c) {
+    pcow_file_result *results = c->delivery.results;
+    size_t removed = 0;
+    for (size_t i = 0; i < c->file_count; i++) {
+        const pcow_file_plan *file = c->files[i];
+        results[i] = (pcow_file_result){.file = file->new_name ? NULL : file->file,
+                                        .name = file->new_name,
+                                        .partition = file->partition,
+                                        .is_removed = pcow_file_plan_empties(file)};
+        removed += results[i].is_removed;
+    }
+    if (removed == c->plan.listed_count && removed == c->file_count &&
+        pcow_keeps_last_file(c->call.dataset))
+        results[removed - 1].is_removed = false;
+}
+
+static pcow_status remember_deletes(change *c, pcow_error *error) {
+    pcow_remembered *remembered = &c->plan.remembered;
+    if (!pcow_destination_is_dataset(&c->delivery.destination) || c->call.dataset->format.is_part)
+        return PCOW_OK;
+    c->delivery.records = &remembered->record;
+    c->delivery.record_count = 1;
+    const char *model = pcow_dataset_model(c->call.dataset);
+    const pcow_listing *listing = &c->call.listing;
+    pcow_delete_record_admit(&remembered->record, model,
+                             listing->file_count ? listing->files[0].path : model);
+    for (size_t i = 0; i < c->file_count; i++)
+        if (c->files[i]->deletes.size)
+            pcow_delete_record_admit(&remembered->record, model, c->files[i]->file->path);
+    return pcow_delete_record_add(&remembered->record, &remembered->tombstones, error);
+}
+
+static pcow_status deliver(change *c, pcow_input *input, pcow_destination destination,
+                           pcow_change_report **report, pcow_error *error) {
+    pcow_plan *plan = &c->plan;
+    PCOW_TRY(pcow_cast_batches_make(&c->casts, plan, error));
+    if (c->call.listing.format)
+        PCOW_TRY(pcow_plan_divide_files(plan, &c->casts.items->whole, error));
+    else
+        pcow_input_release_arrays(input);
+    c->files =
+        PCOW_NEW(&c->call.arena, pcow_file_plan *, PCOW_ITEM_COUNT(pcow_file_plan *, plan->files));
+    PCOW_TRY_MEMORY(c->files, error);
+    PCOW_EACH (pcow_file_plan *, file, plan->files) {
+        if (destination.output || pcow_file_plan_has_work(*file))
+            c->files[c->file_count++] = *file;
+    }
+    PCOW_TRY(
+        pcow_delivery_begin(&c->delivery, &c->call, destination, c->indexes, c->file_count, error));
+    name_results(c);
+    PCOW_TRY(pcow_delivery_place(&c->delivery, error));
+    PCOW_TRY(pcow_pool_for(c->call.pool, c->file_count, write_file, c, error));
+    PCOW_TRY(remember_deletes(c, error));
+    return pcow_delivery_finish(&c->delivery, &plan->counts, false, report, error);
+}
+
+static pcow_status attempt(const pcow_dataset *dataset, pcow_verb verb, pcow_input *input,
+                           const pcow_change_options *options, pcow_redo *redo,
+                           pcow_change_report **report, pcow_error *error) {
     static const pcow_table_operation OPERATIONS[] = {[PCOW_UPDATE] = PCOW_TABLE_UPDATE,
                                                       [PCOW_UPSERT] = PCOW_TABLE_UPSERT,
                                                       [PCOW_DELETE] = PCOW_TABLE_DELETE};
-    PCOW_TRY(pcow_destination_settle(&destination, dataset, &c->call.purpose, error));
-    c->call.dataset = dataset;
-    c->call.operation = OPERATIONS[verb];
-    c->call.remembers = options->order_by && options->remember_deletes >= 0;
-    PCOW_TRY(pcow_call_enter(&c->call, error));
-    PCOW_TRY(pcow_call_open_indexes(&c->call, &c->indexes, error));
+    pcow_destination destination = {options->output, options->stage_directory,
+                                    .dry_run = options->dry_run, .redo = redo};
+    pcow_purpose purpose;
+    PCOW_TRY(pcow_destination_settle(&destination, dataset, &purpose, error));
+    const bool remembers = options->order_by && options->remember_deletes >= 0;
+    PCOW_AUTO(change)
+    c = {.call = {dataset, purpose, OPERATIONS[verb], .remembers = remembers},
+         .plan = {.call = &c.call, .options = options}};
+    PCOW_TRY(pcow_call_enter(&c.call, error));
+    PCOW_TRY(pcow_call_open_indexes(&c.call, &c.indexes, error));
 
-    PCOW_TRY(pcow_events_begin(&c->events, verb, c->input, options->order_by, options->op, error));
-    const pcow_search search = {.input = c->input,
+    PCOW_TRY(pcow_events_begin(&c.plan.events, verb, input, options->order_by, options->op, error));
+    const pcow_search search = {.input = input,
                                 .key = {options->key, options->key_in_batch, options->key_count},
-                                .indexes = c->indexes,
+                                .indexes = c.indexes,
                                 .is_futile = options->keys_are_new || options->outcomes};
-    PCOW_TRY(pcow_locate(&c->call, &search, &c->located, error));
-    PCOW_TRY(pcow_redo_rely_on(c->redo, &c->call, &search, &c->located, error));
-    const pcow_keys *keys = &c->located.keys;
-    PCOW_TRY(pcow_events_finish(&c->events, keys, &c->call, error));
-    PCOW_TRY(pcow_payload_read(&c->payload, &c->call, keys, &c->events, options, error));
-    PCOW_TRY(pcow_remembered_read(&c->remembered, &c->call, keys, &c->events, &c->payload,
-                                  options->remember_deletes, error));
-    PCOW_TRY(pcow_plan_make(&c->plan, &c->call, &c->located, &c->events, &c->payload,
-                            &c->remembered, options, error));
-    PCOW_TRY(pcow_place_rows(&c->plan, options->new_files_only, error));
+    PCOW_TRY(pcow_locate(&c.call, &search, &c.plan.located, error));
+    PCOW_TRY(pcow_redo_rely_on(redo, &c.call, &search, &c.plan.located, error));
+    PCOW_TRY(pcow_plan_make(&c.plan, error));
+    PCOW_TRY(pcow_plan_place_rows(&c.plan, error));
     /* The keys' hash tables are as large as the batch, and writing has no use for them. */
-    pcow_located_free(&c->located);
-    return pcow_plan_execute(&c->plan, c->input, destination, c->indexes, report, error);
-}
-
-static void end(change *c) {
-    pcow_plan_free(&c->plan);
-    pcow_remembered_free(&c->remembered);
-    pcow_payload_free(&c->payload);
-    pcow_events_free(&c->events);
-    pcow_located_free(&c->located);
-    pcow_index_set_close(c->indexes);
-    if (c->call.dataset)
-        pcow_call_end(&c->call);
+    pcow_located_free(&c.plan.located);
+    return deliver(&c, input, destination, report, error);
 }
 
 static pcow_status make_change(const pcow_dataset *dataset, pcow_verb verb,
                                struct ArrowArrayStream *batch, const pcow_change_options *given,
                                pcow_change_report **report, pcow_error *error) {
     PCOW_REQUIRE_OR_RELEASE(dataset, batch, error);
-    pcow_input input;
+    PCOW_AUTO(pcow_input) input = {0};
     PCOW_TRY(pcow_input_collect(batch, &input, error));
     pcow_change_options options;
+    PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
     pcow_redo redo = {0};
-    pcow_status status = PCOW_READ_OPTIONS(&options, given, error);
-    for (bool goes_on = status == PCOW_OK; goes_on;
-         goes_on = pcow_redo_again(&redo, dataset, status)) {
-        change c = {.options = &options, .input = &input, .redo = &redo};
-        status = carry_out(&c, dataset, verb, report, error);
-        end(&c);
-    }
-    pcow_input_free(&input);
+    pcow_status status;
+    do {
+        status = attempt(dataset, verb, &input, &options, &redo, report, error);
+    } while (pcow_redo_again(&redo, dataset, status));
     return status;
 }
 

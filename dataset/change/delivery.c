@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "dataset/change/report.h"
+#include "dataset/change/sidecars.h"
 #include "dataset/table/paths.h"
 #include "io/local.h"
 
@@ -23,9 +23,8 @@ pcow_status pcow_destination_settle(pcow_destination *destination, const pcow_da
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "a list of files with no path can be changed only by staging");
     if (output && !dataset->is_one_file)
-        return pcow_in_file(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                                      "an output is for a single file, and this is a directory"),
-                            error, dataset->path ? dataset->path : "");
+        return PCOW_FAIL_IN_FILE(error, dataset->path ? dataset->path : "", PCOW_INVALID_ARGUMENT,
+                                 "an output is for a single file, and this is a directory");
     if (output && pcow_resolves_to(output, dataset->real_path))
         destination->output = NULL;
     if (destination->output)
@@ -39,6 +38,39 @@ pcow_status pcow_destination_settle(pcow_destination *destination, const pcow_da
     return PCOW_OK;
 }
 
+/* A rename would replace a link or a device as readily as a file. */
+static pcow_status resolve(const char **target, pcow_arena *arena, pcow_error *error) {
+    struct stat there;
+    if (!pcow_is_local(*target) || stat(*target, &there) != 0)
+        return PCOW_OK;
+    if (!S_ISREG(there.st_mode))
+        return PCOW_FAIL(error, PCOW_IO_ERROR, "cannot write: it is not a regular file");
+    char *real = realpath(*target, NULL);
+    if (!real)
+        return PCOW_FAIL_ERRNO(error, "cannot write");
+    *target = pcow_arena_string(arena, real);
+    free(real);
+    return pcow_arena_status(arena, error);
+}
+
+static pcow_status name_draft(pcow_delivery *delivery, pcow_error *error) {
+    pcow_arena *arena = &delivery->call->arena;
+    const char *target = delivery->destination.output;
+    PCOW_TRY(pcow_in_file(resolve(&target, arena, error), error, delivery->destination.output));
+    const int directory_size = (int)(pcow_base_name(target) - target);
+    delivery->draft = (pcow_renaming){
+        pcow_arena_printf(arena, "%.*s.pcow-%016" PRIx64, directory_size, target, delivery->tag),
+        target};
+    return pcow_arena_status(arena, error);
+}
+
+static pcow_status publish_draft(pcow_storage *storage, pcow_renaming draft, pcow_error *error) {
+    PCOW_TRY(pcow_remove_checksum(storage, draft.to, error));
+    PCOW_TRY(pcow_move_file(storage, (pcow_relocation){draft.from, .to = draft.to}, error));
+    return pcow_error_append(pcow_flush_parent(draft.to, error), error,
+                             "; this file is in place, but may not outlast a loss of power");
+}
+
 static pcow_status prepare_staging(pcow_delivery *delivery, pcow_error *error) {
     const pcow_destination *destination = &delivery->destination;
     const pcow_dataset *dataset = delivery->call->dataset;
@@ -49,8 +81,7 @@ static pcow_status prepare_staging(pcow_delivery *delivery, pcow_error *error) {
     if (getentropy(&delivery->tag, sizeof delivery->tag) != 0)
         return PCOW_FAIL_ERRNO(error, "cannot draw a name for the staged files");
     if (destination->output)
-        return pcow_draft_file_name(destination->output, delivery->tag, &delivery->call->arena,
-                                    &delivery->draft, error);
+        return name_draft(delivery, error);
     /* A caller's own directory may be where the files stay. */
     const bool is_ours = strstr(destination->stage_directory, PCOW_STATE_SUFFIX "/");
     return (is_ours ? pcow_make_staging_directory : pcow_make_directory_for)(
@@ -80,7 +111,7 @@ static pcow_status place(pcow_delivery *delivery, size_t result, pcow_error *err
     if (pcow_destination_is_dataset(destination))
         return delivery->call->dataset->target->place(delivery, result, error);
     if (destination->output) {
-        *path = delivery->draft.path ? delivery->draft.path : destination->output;
+        *path = delivery->draft.from ? delivery->draft.from : destination->output;
         return PCOW_OK;
     }
     const char *name =
@@ -124,7 +155,7 @@ pcow_status pcow_delivery_write(pcow_delivery *delivery, size_t result, const pc
     const pcow_status status = pcow_edit_save_on(
         &borrowed, path, pcow_destination_is_dataset(&delivery->destination) && !is_in_table,
         delivery->call->pool, &report, error);
-    if (status != PCOW_OK && error && delivery->draft.path && strcmp(error->file, path) == 0)
+    if (status != PCOW_OK && error && delivery->draft.from && strcmp(error->file, path) == 0)
         pcow_error_copy_text(error->file, sizeof error->file, delivery->destination.output);
     /* A result that replaces its own earlier writing commits nothing. */
     if (status == PCOW_COMMIT_UNKNOWN && error)
@@ -179,12 +210,11 @@ pcow_status pcow_delivery_finish(pcow_delivery *delivery, const pcow_change_repo
     pcow_status status = PCOW_OK;
     if (pcow_destination_is_dataset(&delivery->destination))
         status = commit(delivery, made, erase, error);
-    else if (delivery->draft.path)
-        status =
-            pcow_draft_file_publish(delivery->call->dataset->run.storage, delivery->draft, error);
+    else if (delivery->draft.from)
+        status = publish_draft(delivery->call->dataset->run.storage, delivery->draft, error);
     delivery->is_finished = status == PCOW_OK;
     if (delivery->is_finished)
-        pcow_report_take_edits(made, delivery);
+        pcow_report_take_results(made, delivery);
     if (delivery->is_finished && report)
         *report = made;
     else
@@ -194,7 +224,7 @@ pcow_status pcow_delivery_finish(pcow_delivery *delivery, const pcow_change_repo
 
 void pcow_delivery_end(pcow_delivery *delivery) {
     const bool is_ours_to_remove =
-        (delivery->destination.stage_directory || delivery->draft.path) && !delivery->is_finished;
+        (delivery->destination.stage_directory || delivery->draft.from) && !delivery->is_finished;
     for (size_t i = 0; i < delivery->record_count; i++)
         pcow_delete_record_close(&delivery->records[i], delivery->is_decided,
                                  delivery->is_finished);

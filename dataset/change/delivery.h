@@ -3,11 +3,8 @@
 #ifndef PCOW_DATASET_CHANGE_DELIVERY_H
 #define PCOW_DATASET_CHANGE_DELIVERY_H
 
-#include "dataset/change/draft.h"
 #include "dataset/change/redo.h"
 #include "dataset/deletes/record.h"
-#include "dataset/locate/index_set.h"
-#include "dataset/table/call.h"
 
 /* As in pcow_change_options. With none of these, the files are committed to the dataset. */
 typedef struct pcow_destination {
@@ -32,7 +29,7 @@ typedef struct pcow_file_result {
     bool is_written;        /* so something may be there */
     pcow_edit_report *edit; /* of the last writing */
     const char *like;       /* optional: the file whose readers an added one gets */
-    const char **partition; /* of a table's added file */
+    const char **partition; /* of an added file */
     pcow_file_change rows;  /* optional: its sets of rows and its columns, in the result's arena */
 } pcow_file_result;
 
@@ -44,7 +41,7 @@ typedef struct pcow_delivery {
     size_t result_count;
     void *commit;                /* the target's own; NULL unless it commits */
     const pcow_buffer *discards; /* optional: the names of other files that the commit removes */
-    pcow_draft_file draft;
+    pcow_renaming draft;         /* of the output, under a hidden name beside its place; or zeros */
     uint64_t tag;                /* keeps apart the calls that share a caller's directory */
     pcow_delete_record *records; /* Optional: the commit takes their drafts, and closes them. */
     size_t record_count;
@@ -85,5 +82,25 @@ void pcow_delivery_end(pcow_delivery *delivery);
 static inline bool pcow_destination_is_dataset(const pcow_destination *destination) {
     return !destination->output && !destination->stage_directory && !destination->dry_run;
 }
+
+/* The rest is for the report, which borrows nothing and so outlives the dataset. */
+
+/* Adds the results to a copy of `counts`. Their edits' reports and arenas are still the delivery's.
+ */
+pcow_status pcow_report_new(const pcow_delivery *delivery, const pcow_change_report *counts,
+                            pcow_change_report **report, pcow_error *error);
+
+/* Makes them the report's. */
+void pcow_report_take_results(pcow_change_report *report, pcow_delivery *delivery);
+
+/* Of a result that is written or removed. */
+pcow_file_fate pcow_file_result_fate(const pcow_file_result *result);
+
+/* Adds to a bitmap of the file's rows those that start items of `size` bytes. */
+void pcow_mark_rows(uint8_t **set, const pcow_buffer *items, size_t size, int64_t rows,
+                    pcow_arena *arena);
+
+/* Gives `sets` the top-level columns that the batch sets. */
+void pcow_name_columns(pcow_file_change *sets, const pcow_batch *batch, pcow_arena *arena);
 
 #endif

@@ -2,21 +2,66 @@
 
 #include <stdlib.h>
 
-#include "dataset/change/operation.h"
+#include "arrow/text.h"
 #include "dataset/table/order_text.h"
 
 enum { MOST_KEYS_NAMED = 3 };
 
-pcow_status pcow_events_begin(pcow_events *events, pcow_verb verb, const pcow_input *input,
-                              const char *order_by, const char *op, pcow_error *error) {
-    *events = (pcow_events){.verb = verb, .input = input, .order_by = order_by};
-    if (!op || verb == PCOW_DELETE)
+enum {
+    OP_SET,
+    OP_AFTER_IMAGE, /* sets too */
+    OP_BEFORE_IMAGE,
+    OP_DELETE
+};
+
+/* Of Debezium, Flink, DMS and Delta's change feed. */
+static const char *const WORDS[][12] = {
+    [OP_SET] = {"", "c", "create", "r", "read", "i", "+i", "insert", "load", "upsert"},
+    [OP_AFTER_IMAGE] = {"u", "+u", "update", "update_after", "update_postimage"},
+    [OP_BEFORE_IMAGE] = {"-u", "update_before", "update_preimage"},
+    [OP_DELETE] = {"d", "-d", "delete"}};
+
+static pcow_status read_word(pcow_bytes word, uint8_t *operation, pcow_error *error) {
+    for (*operation = 0; *operation < PCOW_COUNT_OF(WORDS); ++*operation)
+        for (const char *const *known = WORDS[*operation]; *known; known++)
+            if (pcow_text_is(word, *known))
+                return PCOW_OK;
+    const char *why = "is no known operation: give c, u or d, or true for a delete and else false";
+    bool is_delete;
+    if (pcow_text_is(word, "t") || pcow_text_is(word, "truncate")) {
+        why = "stands for a truncate, which is not supported: a delete is d or true";
+    } else if (pcow_text_is(word, "m") || pcow_text_is(word, "message")) {
+        why = "stands for a message, which is about no row: leave it out";
+    } else if (pcow_boolean_parse(word, &is_delete)) {
+        *operation = is_delete ? OP_DELETE : OP_SET;
         return PCOW_OK;
-    if (!(events->operations = calloc(input->rows + 1, 1)))
-        return PCOW_OUT_OF_MEMORY(error);
-    PCOW_TRY(pcow_operations_read(input, op, events->operations, error));
+    }
+    return PCOW_FAIL(error, PCOW_BAD_BATCH, "\"%.*s\" %s", pcow_shown_size(word),
+                     (const char *)word.data, why);
+}
+
+static pcow_status read_operations(pcow_events *events, const char *name, pcow_error *error) {
+    const pcow_input *input = events->input;
+    size_t number;
+    PCOW_TRY(pcow_input_find(input, name, "operation", &number, error));
+    PCOW_AUTO(pcow_column) column = {0};
+    PCOW_AUTO(pcow_buffer) text = {0};
+    PCOW_TRY(pcow_column_read_as(&column, input, number, NULL, NULL, error));
+    events->operations = calloc(input->rows + 1, 1);
+    PCOW_TRY_MEMORY(events->operations, error);
     for (size_t row = 0; row < input->rows; row++) {
-        if (events->operations[row] < PCOW_OP_BEFORE_IMAGE)
+        pcow_bytes word = pcow_column_value(&column, row);
+        if (!word.data)
+            continue;
+        if (column.type.physical != PCOW_BYTE_ARRAY) {
+            pcow_buffer_clear(&text);
+            pcow_canonical_print(&text, &column.type, word);
+            PCOW_TRY(pcow_buffer_status(&text, error));
+            word = pcow_buffer_bytes(&text);
+        }
+        PCOW_TRY(pcow_in_batch_row(read_word(pcow_text_trim(word), &events->operations[row], error),
+                                   error, row));
+        if (events->operations[row] < OP_BEFORE_IMAGE)
             continue;
         if (!events->deletes && !(events->deletes = calloc(input->rows, 1)))
             return PCOW_OUT_OF_MEMORY(error);
@@ -25,8 +70,16 @@ pcow_status pcow_events_begin(pcow_events *events, pcow_verb verb, const pcow_in
     return PCOW_OK;
 }
 
+pcow_status pcow_events_begin(pcow_events *events, pcow_verb verb, const pcow_input *input,
+                              const char *order_by, const char *op, pcow_error *error) {
+    *events = (pcow_events){.verb = verb, .input = input, .order_by = order_by};
+    if (!op || verb == PCOW_DELETE)
+        return PCOW_OK;
+    return pcow_in_column(read_operations(events, op, error), error, op);
+}
+
 static bool is_before_image(const pcow_events *events, size_t event) {
-    return events->operations && events->operations[event] == PCOW_OP_BEFORE_IMAGE;
+    return events->operations && events->operations[event] == OP_BEFORE_IMAGE;
 }
 
 static pcow_status read_order(pcow_events *events, const pcow_type *type, pcow_error *error) {
@@ -46,19 +99,16 @@ static pcow_status read_order(pcow_events *events, const pcow_type *type, pcow_e
 
 static pcow_status compare_spelled(const pcow_type *type, pcow_bytes value, pcow_age age,
                                    int *order, pcow_error *error) {
-    pcow_buffer texts = {0};
+    PCOW_AUTO(pcow_buffer) texts = {0};
     pcow_order_text_spell(&texts, type, value);
     const size_t size = texts.size;
     if (!age.is_spelled)
         pcow_order_text_spell(&texts, type, age.value);
-    pcow_status status = pcow_buffer_status(&texts, error);
-    if (status == PCOW_OK)
-        status = pcow_order_text_require(
-            pcow_bytes_of(texts.data, size),
-            age.is_spelled ? age.value : pcow_bytes_of(texts.data + size, texts.size - size), order,
-            error);
-    pcow_buffer_free(&texts);
-    return status;
+    PCOW_TRY(pcow_buffer_status(&texts, error));
+    return pcow_order_text_require(
+        pcow_bytes_of(texts.data, size),
+        age.is_spelled ? age.value : pcow_bytes_of(texts.data + size, texts.size - size), order,
+        error);
 }
 
 pcow_status pcow_event_compare(const pcow_events *events, uint32_t event, pcow_age age, int *order,
@@ -107,7 +157,7 @@ static bool ends_in_retraction(sorting *s, const uint32_t *chain, size_t count) 
     int64_t unanswered = 1;
     for (size_t i = count - 1; i-- > 0 && compare_orders(s, chain[i], chain[count - 1]) == 0;)
         unanswered += is_before_image(s->events, chain[i]) -
-                      (s->events->operations[chain[i]] == PCOW_OP_AFTER_IMAGE);
+                      (s->events->operations[chain[i]] == OP_AFTER_IMAGE);
     return unanswered > 0;
 }
 
@@ -141,19 +191,17 @@ static pcow_status link_events(pcow_events *events, const uint32_t *key_of_row, 
     const size_t rows = events->input->rows;
     events->newest = calloc(rows, sizeof *events->newest);
     events->before = calloc(rows, sizeof *events->before);
-    if (!events->newest || !events->before)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(events->newest && events->before, error);
     for (uint32_t row = 0; row < rows; row++) {
         const uint32_t key = key_of_row[row];
         events->before[row] = key == row ? PCOW_NONE : events->newest[key];
         events->newest[key] = row;
     }
-    pcow_buffer scratch = {0};
+    PCOW_AUTO(pcow_buffer) scratch = {0};
     sorting s = {events, PCOW_OK, error};
     for (uint32_t key = 0; s.status == PCOW_OK && key < rows; key++)
         if (key_of_row[key] == key && (events->newest[key] != key || is_before_image(events, key)))
             s.status = sort_chain(&s, key, &scratch);
-    pcow_buffer_free(&scratch);
     return s.status;
 }
 
@@ -173,7 +221,7 @@ static pcow_status refuse_repeats(const pcow_events *events, const pcow_keys *ke
                                   pcow_error *error) {
     uint32_t named[MOST_KEYS_NAMED];
     size_t count = 0, first = 0, repeats = 0;
-    pcow_buffer text = {0};
+    PCOW_AUTO(pcow_buffer) text = {0};
     for (size_t row = 0; row < keys->input->rows; row++) {
         bool is_news = events->before[row] != PCOW_NONE && !is_before_image(events, row);
         repeats += is_news;
@@ -194,7 +242,6 @@ static pcow_status refuse_repeats(const pcow_events *events, const pcow_keys *ke
                    repeats, repeats == 1 ? "row repeats" : "rows repeat",
                    text.failed ? 0 : (int)PCOW_MIN(text.size, (size_t)768), (const char *)text.data,
                    count == MOST_KEYS_NAMED && repeats > count ? "; ..." : "");
-    pcow_buffer_free(&text);
     return pcow_in_batch_row(PCOW_BAD_BATCH, error, first);
 }
 

@@ -13,7 +13,7 @@ typedef struct pcow_events {
     const char *order_by; /* or NULL */
     pcow_column order;
     const pcow_order *ordering; /* NULL for text */
-    uint8_t *operations;        /* pcow_operation, by batch row; NULL when the verb says it */
+    uint8_t *operations;        /* by batch row; NULL when the verb says it */
     uint8_t *deletes;           /* by batch row: it sets no cell. NULL when the verb says it. */
     uint32_t *newest;           /* by key. These two may be NULL when each key has one event. */
     uint32_t *before;           /* by batch row; PCOW_NONE ends a chain */

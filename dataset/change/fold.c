@@ -156,8 +156,7 @@ pcow_status pcow_fold(const pcow_events *events, const pcow_batch *batch, const 
                  .drafts = PCOW_ITEMS(const pcow_draft, *drafts),
                  .origins = PCOW_NEW(arena, uint32_t, folded->rows),
                  .folded = folded};
-    if (!folded->leaves || !f.origins)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(folded->leaves && f.origins, error);
     for (size_t i = 0; i < folded->rows; i++) {
         f.origins[i] = f.drafts[i].history.newest;
         f.has_stored |= f.drafts[i].stored != NULL;

@@ -52,15 +52,13 @@ pcow_status pcow_find_inner_gaps(const pcow_payload *payload, const pcow_payload
     const pcow_node *node = pcow_schema_lookup(layout->schema, column->name);
     if (!node || column->is_partition || (node->is_leaf && !holds_only_nulls(node)))
         return PCOW_OK;
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     pcow_array types;
     const pcow_shape shape = pcow_shape_of(node);
     const struct ArrowSchema *given = payload->input->schema.children[column->number];
-    const pcow_status status = pcow_array_open(given, NULL, &arena, &types, error);
-    if (status == PCOW_OK)
-        find_gaps(&shape, &types, given, gaps);
-    pcow_arena_free(&arena);
-    return status == PCOW_OK ? pcow_buffer_status(gaps, error) : status;
+    PCOW_TRY(pcow_array_open(given, NULL, &arena, &types, error));
+    find_gaps(&shape, &types, given, gaps);
+    return pcow_buffer_status(gaps, error);
 }
 
 pcow_gap pcow_outer_gap(const pcow_layout *layout, const pcow_node *theirs) {
@@ -137,29 +135,24 @@ static bool shows_text(const pcow_gap *gap, const struct ArrowSchema *type,
     return false;
 }
 
-pcow_status pcow_gap_has_type(const pcow_gap *gap, const pcow_input *input, size_t column,
-                              bool *is_known, pcow_error *error) {
-    *is_known = !pcow_input_is_untyped(input, column);
-    for (size_t i = 0; !*is_known && i < input->array_count; i++) {
-        pcow_arena arena = {0};
+pcow_status pcow_gap_make_donor(pcow_gap *gap, const pcow_input *input, size_t column,
+                                pcow_error *error) {
+    bool is_known = !pcow_input_is_untyped(input, column);
+    for (size_t i = 0; !is_known && i < input->array_count; i++) {
+        PCOW_AUTO(pcow_arena) arena = {0};
         pcow_array rows;
-        const pcow_status status =
-            pcow_array_open(&input->schema, &input->arrays[i], &arena, &rows, error);
-        *is_known = status == PCOW_OK && shows_text(gap, &input->schema, &rows);
-        pcow_arena_free(&arena);
-        PCOW_TRY(status);
+        PCOW_TRY(pcow_array_open(&input->schema, &input->arrays[i], &arena, &rows, error));
+        is_known = shows_text(gap, &input->schema, &rows);
     }
-    return PCOW_OK;
-}
-
-pcow_status pcow_gap_make_donor(pcow_gap *gap, pcow_file **made, pcow_error *error) {
+    if (!is_known)
+        return PCOW_OK;
     struct ArrowSchema field = *gap->given, *fields = &field;
     field.name = gap->place->name;
     field.flags |= ARROW_FLAG_NULLABLE;
     const struct ArrowSchema schema = {
         .format = "+s", .name = "", .n_children = 1, .children = &fields, .release = field.release};
-    PCOW_TRY(pcow_file_create(&schema, NULL, made, error));
-    gap->donor = *made;
+    PCOW_TRY(pcow_file_create(&schema, NULL, &gap->made, error));
+    gap->donor = gap->made;
     gap->field = gap->donor->footer.schema.root->children;
     return PCOW_OK;
 }

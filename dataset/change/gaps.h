@@ -10,6 +10,7 @@ typedef struct pcow_gap {
     const pcow_file *donor;
     const pcow_node *field;          /* the donor's; both NULL until one is found */
     const struct ArrowSchema *given; /* the batch's type in the place of a leaf, or NULL */
+    pcow_file *made;                 /* the donor, if it was made for the gap; close it */
 } pcow_gap;
 
 /* Appends the gaps that the type of a batch's column meets inside the layout's own. */
@@ -22,13 +23,10 @@ pcow_gap pcow_outer_gap(const pcow_layout *layout, const pcow_node *theirs);
 /* Looks among the surveyed layouts for the widest field that closes it. */
 void pcow_gap_find_donor(pcow_gap *gap, const pcow_call *call);
 
-/* Whether the batch's type for a leaf is known. That of untyped text is not, if it may stand for
- * numbers, times or booleans throughout. */
-pcow_status pcow_gap_has_type(const pcow_gap *gap, const pcow_input *input, size_t column,
-                              bool *is_known, pcow_error *error);
-
-/* Where no file has a type for a leaf, makes a donor with the batch's. Close `made` afterwards. */
-pcow_status pcow_gap_make_donor(pcow_gap *gap, pcow_file **made, pcow_error *error);
+/* Where no file has a type for a leaf, makes a donor with the batch's, if that is known. That of
+ * untyped text is not, if it may stand for numbers, times or booleans throughout. */
+pcow_status pcow_gap_make_donor(pcow_gap *gap, const pcow_input *input, size_t column,
+                                pcow_error *error);
 
 /* In an edit of a file of the gap's layout. The gap has a donor. */
 pcow_status pcow_gap_close(const pcow_gap *gap, pcow_edit *edit, pcow_error *error);

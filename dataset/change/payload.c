@@ -2,6 +2,7 @@
 
 #include "arrow/array.h"
 #include "base/names.h"
+#include "dataset/table/format.h"
 
 static bool is_named(const char *name, const char *wanted) {
     return wanted && pcow_same_name(name, wanted);
@@ -30,24 +31,30 @@ static pcow_status refuse_second_key(const pcow_keys *keys, const pcow_payload_c
         if (!column->is_key && pcow_same_name(part->name, column->name) &&
             !is_replaced(keys, part) &&
             pcow_schema_lookup(schema, part->name) == pcow_schema_lookup(schema, column->name))
-            return pcow_in_column(PCOW_FAIL(error, PCOW_BAD_BATCH, "the batch gives it twice"),
-                                  error, part->name);
+            return PCOW_FAIL_IN_COLUMN(error, part->name, PCOW_BAD_BATCH,
+                                       "the batch gives it twice");
     return PCOW_OK;
 }
 
-static pcow_status read_partition(pcow_payload *payload, const pcow_listing *listing,
-                                  const pcow_payload_column *column, const pcow_key_part *part,
-                                  const pcow_events *events, pcow_error *error) {
-    const size_t number = pcow_partition_column(listing, column->name);
-    pcow_partition_source *source = &payload->partitions[number];
-    if (source->values)
-        return pcow_in_column(PCOW_FAIL(error, PCOW_BAD_BATCH, "the batch gives it twice"), error,
-                              column->name);
-    source->values = part ? &part->partition : &source->own;
-    payload->may_move |= !part;
-    return part ? PCOW_OK
-                : pcow_partition_values_read(&source->own, listing, number, payload->input,
-                                             column->number, events->deletes, error);
+/* `part` is that of the key which the batch's column gives, or NULL. The format is not asked again
+ * what it has told of that. */
+static pcow_status read_partition(pcow_payload *payload, size_t field, pcow_binding binding,
+                                  const pcow_key_part *part, pcow_error *error) {
+    pcow_partition_source *source = &payload->partitions[field];
+    if (source->column)
+        return PCOW_FAIL_IN_COLUMN(error, payload->listing->partition_columns[field],
+                                   PCOW_BAD_BATCH, "the batch gives it twice");
+    payload->may_move |= source->may_move = !part;
+    if (part && (!pcow_part_is_stored(part) || part->derived[field].count)) {
+        source->column = &part->column;
+        source->texts = pcow_part_is_stored(part) ? &part->derived[field] : &part->texts;
+        return PCOW_OK;
+    }
+    source->column = &source->own_column;
+    source->texts = &source->own_texts;
+    binding.unchanged = payload->events->deletes;
+    return pcow_partition_read(payload->listing, field, payload->input, binding,
+                               &source->own_column, &source->own_texts, error);
 }
 
 /* The column of the batch that gives `leaf`, or a struct around it. */
@@ -61,20 +68,16 @@ static const pcow_payload_column *find_giver(const pcow_payload *payload, const 
 }
 
 /* The partition fields of a table that follow from columns which its files hold. */
-static pcow_status derive_partitions(pcow_payload *payload, const pcow_listing *listing,
-                                     const pcow_events *events, pcow_error *error) {
+static pcow_status derive_partitions(pcow_payload *payload, const pcow_keys *keys,
+                                     pcow_error *error) {
+    const pcow_listing *listing = payload->listing;
     for (size_t c = listing->partition_column_count; c < listing->field_count; c++) {
         const pcow_node *node;
         const pcow_payload_column *giver =
             find_giver(payload, listing->schema, listing->fields[c].source, &node);
-        if (!giver)
-            continue;
-        pcow_partition_source *source = &payload->partitions[c];
-        source->values = &source->own;
-        payload->may_move |= !giver->is_key;
-        PCOW_TRY(pcow_partition_values_derive(&source->own, listing, c, payload->input,
-                                              (pcow_binding){giver->number, node, events->deletes},
-                                              error));
+        if (giver)
+            PCOW_TRY(read_partition(payload, c, (pcow_binding){giver->number, node, NULL},
+                                    find_part(keys, giver->number), error));
     }
     return PCOW_OK;
 }
@@ -86,6 +89,8 @@ pcow_status pcow_payload_read(pcow_payload *payload, pcow_call *call, const pcow
     const size_t count = events->verb == PCOW_DELETE ? 0 : (size_t)keys->input->schema.n_children;
     *payload = (pcow_payload){
         .input = keys->input,
+        .listing = listing,
+        .events = events,
         .columns = PCOW_NEW(&call->arena, pcow_payload_column, count),
         .partitions = PCOW_NEW(&call->arena, pcow_partition_source, listing->field_count)};
     PCOW_TRY(pcow_arena_status(&call->arena, error));
@@ -97,11 +102,12 @@ pcow_status pcow_payload_read(pcow_payload *payload, pcow_call *call, const pcow
         if (part && is_replaced(keys, part))
             continue;
         pcow_payload_column column = {i, part ? part->name : name, part != NULL, false};
-        column.is_partition = pcow_partition_column(listing, column.name) != SIZE_MAX;
+        const size_t field = pcow_partition_column(listing, column.name);
+        column.is_partition = field != SIZE_MAX;
         const bool steers = is_named(name, options->op) || is_named(name, options->order_by);
         const pcow_layout *layout = NULL;
         if (column.is_partition)
-            PCOW_TRY(read_partition(payload, listing, &column, part, events, error));
+            PCOW_TRY(read_partition(payload, field, (pcow_binding){.column = i}, part, error));
         else if ((steers || pcow_is_row_label(column.name)) &&
                  !pcow_layout_having(call, column.name))
             continue;
@@ -111,12 +117,15 @@ pcow_status pcow_payload_read(pcow_payload *payload, pcow_call *call, const pcow
             PCOW_TRY(refuse_second_key(keys, &column, layout->schema, error));
         payload->columns[payload->column_count++] = column;
     }
-    return derive_partitions(payload, listing, events, error);
+    return derive_partitions(payload, keys, error);
 }
 
 void pcow_payload_free(pcow_payload *payload) {
-    for (size_t i = 0; i < payload->partition_count; i++)
-        pcow_partition_values_free(&payload->partitions[i].own);
+    for (size_t i = 0; i < payload->partition_count; i++) {
+        pcow_column_free(&payload->partitions[i].own_column);
+        pcow_values_free(&payload->partitions[i].own_texts);
+        pcow_values_free(&payload->partitions[i].derived);
+    }
     *payload = (pcow_payload){0};
 }
 
@@ -130,14 +139,42 @@ static bool sets_value(const pcow_column *column, size_t row) {
             cells->records.definition.data[row] < cells->lacking->parent->definition_level);
 }
 
-pcow_bytes pcow_payload_partition(const pcow_payload *payload, const pcow_events *events,
-                                  size_t column, pcow_history history) {
-    const pcow_partition_values *values = payload->partitions[column].values;
+pcow_bytes pcow_payload_partition(const pcow_payload *payload, size_t column,
+                                  pcow_history history) {
+    const pcow_partition_source *source = &payload->partitions[column];
     uint32_t at = history.newest;
-    for (uint32_t n = 0; values && n < history.depth; n++, at = pcow_event_before(events, at))
-        if (sets_value(&values->column, at))
-            return pcow_values_get(&values->texts, at);
+    for (uint32_t n = 0; source->column && n < history.depth;
+         n++, at = pcow_event_before(payload->events, at))
+        if (sets_value(source->column, at))
+            return pcow_values_get(source->texts, at);
     return pcow_bytes_of(NULL, 0);
+}
+
+pcow_status pcow_draft_partition(const pcow_payload *payload, size_t field, const pcow_draft *draft,
+                                 pcow_bytes *value, pcow_error *error) {
+    const pcow_listing *listing = payload->listing;
+    const pcow_stored_rows *stored = draft->stored;
+    *value = pcow_payload_partition(payload, field, draft->history);
+    if (!value->data && stored && stored->file->partition[field])
+        *value = pcow_bytes_of_text(stored->file->partition[field]);
+    if (value->data)
+        return PCOW_OK;
+    if (!listing->format)
+        return PCOW_FAIL_IN_COLUMN(error, listing->partition_columns[field], PCOW_BAD_BATCH,
+                                   "a row to insert needs a value for this partition "
+                                   "column, if only null");
+    /* It follows from the row's own cell, or in a new row from the column's default. */
+    const pcow_node *leaf = listing->fields[field].source;
+    const pcow_records *from = !leaf    ? NULL
+                               : stored ? &stored->leaves[leaf->first_leaf]
+                                        : leaf->fill;
+    pcow_partition_source *source = &payload->partitions[field];
+    if (from && from != source->derived_from)
+        PCOW_TRY(pcow_format_partition(listing, field, from, &source->derived, error));
+    source->derived_from = from;
+    *value = from ? pcow_values_get(&source->derived, draft->stored_row)
+                  : pcow_bytes_of_text(PCOW_NULL_PARTITION);
+    return PCOW_OK;
 }
 
 const pcow_node *pcow_payload_node(const pcow_payload_column *column, const pcow_schema *schema) {
@@ -158,14 +195,12 @@ static bool has_value(const pcow_array *array, size_t index) {
 pcow_status pcow_payload_find_values(const pcow_payload *payload, const pcow_payload_column *column,
                                      bool *filled, pcow_error *error) {
     const pcow_input *input = payload->input;
-    pcow_status status = PCOW_OK;
-    for (size_t i = 0; status == PCOW_OK && i < input->array_count; i++) {
-        pcow_arena arena = {0};
+    for (size_t i = 0; i < input->array_count; i++) {
+        PCOW_AUTO(pcow_arena) arena = {0};
         pcow_array rows;
-        status = pcow_array_open(&input->schema, &input->arrays[i], &arena, &rows, error);
-        for (size_t row = 0; status == PCOW_OK && row < rows.length; row++)
+        PCOW_TRY(pcow_array_open(&input->schema, &input->arrays[i], &arena, &rows, error));
+        for (size_t row = 0; row < rows.length; row++)
             *filled++ = has_value(&rows.children[column->number], rows.offset + row);
-        pcow_arena_free(&arena);
     }
-    return status;
+    return PCOW_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef PCOW_DATASET_CHANGE_PAYLOAD_H
 #define PCOW_DATASET_CHANGE_PAYLOAD_H
 
-#include "dataset/change/events.h"
+#include "dataset/change/fold.h"
 
 /* A column of the batch that gives values to a column of the files. */
 typedef struct pcow_payload_column {
@@ -14,17 +14,24 @@ typedef struct pcow_payload_column {
 
 /* What the batch says of one partition column. */
 typedef struct pcow_partition_source {
-    const pcow_partition_values *values; /* NULL when it says nothing; may be the keys' own */
-    pcow_partition_values own;
+    const pcow_column *column; /* NULL when it says nothing; these two may be the keys' */
+    const pcow_values *texts;
+    bool may_move; /* it is not just the key's */
+    pcow_column own_column;
+    pcow_values own_texts;
+    pcow_values derived; /* for rows that it leaves open: what the field makes of... */
+    const pcow_records *derived_from;
 } pcow_partition_source;
 
 typedef struct pcow_payload {
     const pcow_input *input;
+    const pcow_listing *listing;
+    const pcow_events *events;
     pcow_payload_column *columns;
     size_t column_count;
     pcow_partition_source *partitions; /* by partition field */
     size_t partition_count;
-    bool may_move; /* it sets a partition column that is not just the key's */
+    bool may_move; /* one of those may */
 } pcow_payload;
 
 /* Refuses a column that no file has. Free the payload after a failure too. */
@@ -36,8 +43,12 @@ pcow_status pcow_payload_read(pcow_payload *payload, pcow_call *call, const pcow
 void pcow_payload_free(pcow_payload *payload);
 
 /* The value that a history leaves in a partition column; no data when it sets none. */
-pcow_bytes pcow_payload_partition(const pcow_payload *payload, const pcow_events *events,
-                                  size_t column, pcow_history history);
+pcow_bytes pcow_payload_partition(const pcow_payload *payload, size_t column, pcow_history history);
+
+/* The value of a partition field in a row that is inserted or moves. It lasts until the next call.
+ */
+pcow_status pcow_draft_partition(const pcow_payload *payload, size_t field, const pcow_draft *draft,
+                                 pcow_bytes *value, pcow_error *error);
 
 /* The node that takes a column's values; NULL when the schema has none that can hold any. */
 const pcow_node *pcow_payload_node(const pcow_payload_column *column, const pcow_schema *schema);

@@ -1,14 +1,14 @@
-/* A row goes to a file of its partition that has the columns for it: best one that is rewritten
+/* Finds a file for each row that is inserted, or that moves to another partition.
+ *
+ * A row goes to a file of its partition that has the columns for it: best one that is rewritten
  * anyway, else the smallest. Only where all are large does it start a file, which later rows then
- * fill. So a stream of small inserts breeds no small files. */
-#include "dataset/change/placement.h"
-
+ * fill. So a stream of small inserts breeds no small files. In a table it always starts one. */
 #include <limits.h>
 #include <stdlib.h>
 
-#include "dataset/change/table_placement.h"
-#include "dataset/table/paths.h"
+#include "dataset/change/plan.h"
 #include "io/files.h"
+#include "io/path.h"
 
 enum {
     WORTH_COPYING = 128 << 20, /* a larger file is not rewritten just to take more rows */
@@ -26,8 +26,8 @@ typedef struct route {
 } route;
 
 typedef struct partition {
-    pcow_bytes directory;        /* as pcow_partition_append spells it */
-    pcow_buffer files;           /* pcow_file_plan *: the best first */
+    const char **values;         /* by field; NULL for one that is not current */
+    pcow_buffer files;           /* pcow_file_plan *: the best first, once it has routes */
     const pcow_data_file *other; /* one of another part, or NULL */
     route *routes;
     size_t next_number; /* for the name of a new file */
@@ -36,11 +36,11 @@ typedef struct partition {
 typedef struct placing {
     pcow_plan *plan;
     pcow_call *call;
-    bool new_files_only;
-    pcow_values directories; /* one for each run of homeless rows that share it */
-    pcow_buffer run_ends;    /* size_t */
-    pcow_value_set set;
-    partition **partitions; /* by id in the set */
+    pcow_buffer text;       /* the partition at hand: its current fields, each ended by a zero */
+    pcow_values sought;     /* the last such text that was looked up, */
+    partition *found;       /* and its partition */
+    pcow_dictionary known;  /* of those texts */
+    pcow_buffer partitions; /* partition *, by index in that */
 } placing;
 
 static fit fit_of(const placing *p, const pcow_layout *layout, const pcow_layout *origin) {
@@ -49,8 +49,8 @@ static fit fit_of(const placing *p, const pcow_layout *layout, const pcow_layout
     if (origin && !pcow_schema_covers(layout->schema, origin->schema))
         return UNFIT;
     fit found = PERFECT;
-    for (size_t i = 0; i < p->plan->payload->column_count; i++) {
-        const pcow_payload_column *column = &p->plan->payload->columns[i];
+    for (size_t i = 0; i < p->plan->payload.column_count; i++) {
+        const pcow_payload_column *column = &p->plan->payload.columns[i];
         const pcow_layout *widest = pcow_layout_having(p->call, column->name);
         const pcow_node *best = widest ? pcow_payload_node(column, widest->schema) : NULL;
         const pcow_node *node = pcow_payload_node(column, layout->schema);
@@ -97,27 +97,25 @@ static int compare_homes(const void *a, const void *b) {
 }
 
 /* The new directory has the model's plain directories, and its spelling where values agree. */
-static void spell_directory(pcow_buffer *out, const partition *place, const pcow_data_file *model,
-                            const pcow_listing *listing) {
-    const char *wanted = (const char *)place->directory.data;
-    pcow_buffer own = {0};
-    size_t column = 0;
+static pcow_status spell_directory(pcow_buffer *out, const partition *place,
+                                   const pcow_data_file *model, const pcow_listing *listing,
+                                   pcow_error *error) {
+    size_t c = 0;
     for (const char *name = model->name, *end; (end = strchr(name, '/')); name = end + 1) {
-        pcow_bytes part = pcow_bytes_of(name, (size_t)(end + 1 - name));
-        if (*name != '=' && memchr(name, '=', part.size) &&
-            column < listing->partition_column_count) {
-            const pcow_bytes other = pcow_bytes_of(wanted, strcspn(wanted, "/") + 1);
-            own.size = 0;
-            pcow_partition_append(&own, listing->partition_columns[column],
-                                  pcow_bytes_of_text(model->partition[column]));
-            part = pcow_bytes_equal(other, pcow_buffer_bytes(&own)) ? part : other;
-            wanted += other.size;
-            column++;
-        }
-        pcow_buffer_append(out, part.data, part.size);
+        const size_t size = (size_t)(end + 1 - name), start = out->size;
+        const bool is_partition =
+            *name != '=' && memchr(name, '=', size) && c < listing->partition_column_count;
+        if (is_partition && strcmp(model->partition[c], place->values[c]) != 0)
+            pcow_partition_append(out, listing->partition_columns[c],
+                                  pcow_bytes_of_text(place->values[c]));
+        else
+            pcow_buffer_append(out, name, size);
+        if (is_partition && out->size - start > NAME_MAX + 1)
+            return PCOW_FAIL_IN_COLUMN(error, listing->partition_columns[c], PCOW_BAD_BATCH,
+                                       "the value is too long for a directory's name");
+        c += is_partition;
     }
-    out->failed |= own.failed;
-    pcow_buffer_free(&own);
+    return pcow_buffer_status(out, error);
 }
 
 static pcow_status name_file(placing *p, partition *place, const pcow_data_file *neighbour,
@@ -128,31 +126,27 @@ static pcow_status name_file(placing *p, partition *place, const pcow_data_file 
     pcow_token tag = {""};
     if (!pcow_is_local(dataset->path) || pcow_is_part(dataset))
         PCOW_TRY(pcow_token_new(&tag, error));
-    pcow_buffer directory = {0};
+    PCOW_AUTO(pcow_buffer) directory = {0};
     if (dataset->path)
-        spell_directory(&directory, place, neighbour, &p->call->listing);
-    pcow_status status = pcow_buffer_status(&directory, error);
-    for (bool is_taken = true; status == PCOW_OK && is_taken;) {
+        PCOW_TRY(spell_directory(&directory, place, neighbour, &p->call->listing, error));
+    for (bool is_taken = true; is_taken;) {
         *name = pcow_arena_printf(arena, "%.*spart-pcow-%05zu%s%.16s.parquet", (int)directory.size,
                                   directory.size ? (const char *)directory.data : "",
                                   place->next_number++, *tag.text ? "-" : "", tag.text);
         is_taken = false;
         if (*name && dataset->path && !*tag.text)
-            status = pcow_has_file(dataset->run.storage, pcow_join(arena, dataset->root, *name),
-                                   &is_taken, error);
-        if (status == PCOW_OK)
-            status = pcow_arena_status(arena, error);
+            PCOW_TRY(pcow_has_file(dataset->run.storage, pcow_join(arena, dataset->root, *name),
+                                   &is_taken, error));
     }
-    pcow_buffer_free(&directory);
-    return status;
+    return pcow_arena_status(arena, error);
 }
 
 /* The last file of a layout, in the partition if it has one, shows the current style. */
 static const pcow_data_file *find_model(const placing *p, const partition *place,
                                         const pcow_layout *layout) {
     const pcow_data_file *model = NULL;
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_file_plan *, place->files); i++) {
-        const pcow_data_file *file = PCOW_ITEMS(pcow_file_plan *, place->files)[i]->file;
+    PCOW_EACH (pcow_file_plan *, each, place->files) {
+        const pcow_data_file *file = (*each)->file;
         if (file->layout == layout && file->rows > 0 && (!model || file > model))
             model = file;
     }
@@ -163,19 +157,28 @@ static const pcow_data_file *find_model(const placing *p, const partition *place
     return model ? model : layout->model;
 }
 
+static pcow_status add_file(pcow_plan *plan, pcow_file_plan file, pcow_file_plan **added,
+                            pcow_error *error) {
+    *added = PCOW_NEW(&plan->call->arena, pcow_file_plan, 1);
+    PCOW_TRY_MEMORY(*added, error);
+    **added = file;
+    pcow_buffer_append(&plan->files, (const void *)added, sizeof(pcow_file_plan *));
+    return pcow_buffer_status(&plan->files, error);
+}
+
+/* A table's format names the file later. */
 static pcow_status start_file(placing *p, partition *place, const pcow_layout *layout,
                               pcow_file_plan **home, pcow_error *error) {
-    *home = PCOW_NEW(&p->call->arena, pcow_file_plan, 1);
-    if (!*home)
-        return PCOW_OUT_OF_MEMORY(error);
-    const pcow_data_file *model = (*home)->file = find_model(p, place, layout);
-    const pcow_data_file *neighbour = place->files.size
-                                          ? PCOW_ITEMS(pcow_file_plan *, place->files)[0]->file
-                                      : place->other ? place->other
-                                                     : model;
-    PCOW_TRY(name_file(p, place, neighbour, &(*home)->new_name, error));
-    pcow_buffer_append(&p->plan->added, (const void *)home, sizeof *home);
-    return pcow_buffer_status(&p->plan->added, error);
+    pcow_file_plan file = {.file = layout->model, .new_name = "", .partition = place->values};
+    if (!p->call->listing.format) {
+        file.file = find_model(p, place, layout);
+        const pcow_data_file *neighbour = place->files.size
+                                              ? PCOW_ITEMS(pcow_file_plan *, place->files)[0]->file
+                                          : place->other ? place->other
+                                                         : file.file;
+        PCOW_TRY(name_file(p, place, neighbour, &file.new_name, error));
+    }
+    return add_file(p->plan, file, home, error);
 }
 
 static pcow_status find_home(placing *p, partition *place, const pcow_layout *origin,
@@ -191,9 +194,13 @@ static pcow_status find_home(placing *p, partition *place, const pcow_layout *or
         if (fit_of(p, known->home->file->layout, origin) >= best)
             return PCOW_OK;
     }
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_file_plan *, place->files); i++) {
-        *home = PCOW_ITEMS(pcow_file_plan *, place->files)[i];
-        if (!p->call->dataset->is_one_file && (p->new_files_only || !has_room(*home)))
+    if (!place->routes && place->files.size)
+        qsort(place->files.data, PCOW_ITEM_COUNT(pcow_file_plan *, place->files),
+              sizeof(pcow_file_plan *), compare_homes);
+    PCOW_EACH (pcow_file_plan *, each, place->files) {
+        *home = *each;
+        if (!p->call->dataset->is_one_file &&
+            (p->plan->options->new_files_only || !has_room(*home)))
             continue;
         pcow_data_file *file = &p->call->listing.files[*home - p->plan->listed];
         PCOW_TRY(pcow_survey_file(p->call, file, error));
@@ -211,16 +218,58 @@ static pcow_status find_home(placing *p, partition *place, const pcow_layout *or
     return start_file(p, place, layout, home, error);
 }
 
-static pcow_status place_row(placing *p, partition *place, const pcow_draft *draft,
-                             pcow_error *error) {
+static bool is_current(const pcow_listing *listing, size_t field) {
+    return !listing->format || listing->fields[field].is_current;
+}
+
+/* Sets `found` to the partition of `text`. */
+static pcow_status find_partition(placing *p, pcow_error *error) {
+    PCOW_TRY(pcow_buffer_status(&p->text, error));
+    const pcow_bytes text = pcow_buffer_bytes(&p->text);
+    if (p->found && pcow_bytes_equal(text, pcow_values_get(&p->sought, 0)))
+        return PCOW_OK;
+    pcow_values_reset(&p->sought, 0);
+    pcow_values_append(&p->sought, text);
+    PCOW_TRY(pcow_values_status(&p->sought, error));
+    uint32_t index;
+    PCOW_TRY(pcow_dictionary_add(&p->known, &p->sought, &index, error));
+    if (index < PCOW_ITEM_COUNT(partition *, p->partitions)) {
+        p->found = PCOW_ITEMS(partition *, p->partitions)[index];
+        return PCOW_OK;
+    }
+    const pcow_listing *listing = &p->call->listing;
+    const char *next = pcow_arena_text(&p->call->arena, text);
+    const char **values = PCOW_NEW(&p->call->arena, const char *, listing->field_count);
+    p->found = PCOW_NEW(&p->call->arena, partition, 1);
+    PCOW_TRY(pcow_arena_status(&p->call->arena, error));
+    p->found->values = values;
+    for (size_t c = 0; c < listing->field_count; c++) {
+        values[c] = is_current(listing, c) ? next : NULL;
+        next += values[c] ? strlen(next) + 1 : 0;
+    }
+    pcow_buffer_append(&p->partitions, (const void *)&p->found, sizeof(partition *));
+    return pcow_buffer_status(&p->partitions, error);
+}
+
+static pcow_status place_row(placing *p, const pcow_draft *draft, pcow_error *error) {
+    pcow_buffer_clear(&p->text);
+    for (size_t c = 0; c < p->call->listing.field_count; c++) {
+        if (!is_current(&p->call->listing, c))
+            continue;
+        pcow_bytes value;
+        PCOW_TRY(pcow_draft_partition(&p->plan->payload, c, draft, &value, error));
+        pcow_buffer_append(&p->text, value.data, value.size);
+        pcow_buffer_append_u8(&p->text, 0);
+    }
+    PCOW_TRY(find_partition(p, error));
+    partition *place = p->found;
     const pcow_layout *origin = draft->stored ? draft->stored->file->layout : NULL;
     route *way = place->routes;
     while (way && way->origin != origin)
         way = way->next;
     if (!way) {
         way = PCOW_NEW(&p->call->arena, route, 1);
-        if (!way)
-            return PCOW_OUT_OF_MEMORY(error);
+        PCOW_TRY_MEMORY(way, error);
         *way = (route){.origin = origin, .next = place->routes};
         PCOW_TRY(find_home(p, place, origin, &way->home, error));
         place->routes = way;
@@ -229,111 +278,88 @@ static pcow_status place_row(placing *p, partition *place, const pcow_draft *dra
     return pcow_buffer_status(&way->home->arrivals, error);
 }
 
-static pcow_status spell_partition(const placing *p, const pcow_draft *draft, pcow_buffer *out,
-                                   pcow_error *error) {
-    const pcow_plan *plan = p->plan;
-    for (size_t c = 0; c < plan->payload->partition_count; c++) {
-        const char *column = p->call->listing.partition_columns[c];
-        pcow_bytes value = pcow_payload_partition(plan->payload, plan->events, c, draft->history);
-        if (!value.data && draft->stored)
-            value = pcow_bytes_of_text(draft->stored->file->partition[c]);
-        if (!value.data)
-            return pcow_in_column(PCOW_FAIL(error, PCOW_BAD_BATCH,
-                                            "a row to insert needs a value for this partition "
-                                            "column, if only null"),
-                                  error, column);
-        const size_t start = out->size;
-        pcow_partition_append(out, column, value);
-        if (out->size - start > NAME_MAX + 1)
-            return pcow_in_column(
-                PCOW_FAIL(error, PCOW_BAD_BATCH, "the value is too long for a directory's name"),
-                error, column);
-    }
-    return pcow_buffer_status(out, error);
-}
-
-static pcow_status spell_rows(placing *p, pcow_buffer *text, pcow_error *error) {
-    const pcow_draft *drafts = PCOW_ITEMS(pcow_draft, p->plan->homeless);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_draft, p->plan->homeless); i++) {
-        pcow_buffer_clear(text);
-        PCOW_TRY(pcow_in_batch_row(spell_partition(p, &drafts[i], text, error), error,
-                                   drafts[i].history.newest));
-        const size_t runs = p->directories.count;
-        if (runs == 0 || !pcow_bytes_equal(pcow_buffer_bytes(text),
-                                           pcow_values_get(&p->directories, runs - 1))) {
-            pcow_values_append(&p->directories, pcow_buffer_bytes(text));
-            pcow_buffer_extend(&p->run_ends, sizeof(size_t));
-            PCOW_TRY(pcow_values_status(&p->directories, error));
-            PCOW_TRY(pcow_buffer_status(&p->run_ends, error));
-        }
-        PCOW_ITEMS(size_t, p->run_ends)[p->directories.count - 1] = i + 1;
-    }
-    return pcow_value_set_build(&p->set, &p->directories, error);
-}
-
-static pcow_status make_partitions(placing *p, pcow_error *error) {
-    pcow_arena *arena = &p->call->arena;
-    p->partitions = PCOW_NEW(arena, partition *, p->directories.count);
-    for (size_t i = 0; !arena->failed && i < p->directories.count; i++) {
-        if (p->set.ids[i] == i && (p->partitions[i] = PCOW_NEW(arena, partition, 1)))
-            p->partitions[i]->directory =
-                pcow_arena_copy(arena, pcow_values_get(&p->directories, i));
-    }
-    return pcow_arena_status(arena, error);
-}
-
-static pcow_status assign_files(placing *p, pcow_buffer *text, pcow_error *error) {
+static pcow_status offer_file(placing *p, size_t number, pcow_error *error) {
     const pcow_listing *listing = &p->call->listing;
-    for (size_t i = 0; i < listing->file_count + listing->other_count; i++) {
-        pcow_buffer_clear(text);
-        for (size_t c = 0; c < listing->partition_column_count; c++)
-            pcow_partition_append(text, listing->partition_columns[c],
-                                  pcow_bytes_of_text(listing->files[i].partition[c]));
-        PCOW_TRY(pcow_buffer_status(text, error));
-        const uint32_t id = pcow_value_set_find(&p->set, pcow_buffer_bytes(text));
-        if (id != PCOW_NONE && i >= listing->file_count)
-            p->partitions[id]->other = &listing->files[i];
-        if (id == PCOW_NONE || i >= listing->file_count)
-            continue;
-        const pcow_file_plan *file = &p->plan->listed[i];
-        pcow_buffer_append(&p->partitions[id]->files, (const void *)&file, sizeof file);
-        PCOW_TRY(pcow_buffer_status(&p->partitions[id]->files, error));
-    }
-    for (size_t i = 0; i < p->directories.count; i++) {
-        const partition *place = p->partitions[i];
-        if (place && place->files.size)
-            qsort(place->files.data, PCOW_ITEM_COUNT(pcow_file_plan *, place->files),
-                  sizeof(pcow_file_plan *), compare_homes);
-    }
-    return PCOW_OK;
+    const pcow_data_file *listed = &listing->files[number];
+    pcow_buffer_clear(&p->text);
+    for (size_t c = 0; c < listing->field_count; c++)
+        pcow_buffer_append(&p->text, listed->partition[c], strlen(listed->partition[c]) + 1);
+    PCOW_TRY(find_partition(p, error));
+    if (number >= listing->file_count)
+        p->found->other = listed;
+    else
+        pcow_buffer_append(&p->found->files,
+                           (const void *)&(pcow_file_plan *){&p->plan->listed[number]},
+                           sizeof(pcow_file_plan *));
+    return pcow_buffer_status(&p->found->files, error);
 }
 
-static pcow_status place_all(placing *p, pcow_buffer *text, pcow_error *error) {
-    PCOW_TRY(spell_rows(p, text, error));
-    PCOW_TRY(make_partitions(p, error));
-    PCOW_TRY(assign_files(p, text, error));
-    const pcow_draft *drafts = PCOW_ITEMS(pcow_draft, p->plan->homeless);
-    for (size_t run = 0, i = 0; run < p->directories.count; run++)
-        for (; i < PCOW_ITEMS(size_t, p->run_ends)[run]; i++)
-            PCOW_TRY(place_row(p, p->partitions[p->set.ids[run]], &drafts[i], error));
-    return PCOW_OK;
+static void placing_free(placing *p) {
+    PCOW_EACH (partition *, place, p->partitions) {
+        pcow_buffer_free(&(*place)->files);
+    }
+    pcow_buffer_free(&p->partitions);
+    pcow_dictionary_close(&p->known);
+    pcow_values_free(&p->sought);
+    pcow_buffer_free(&p->text);
 }
 
-pcow_status pcow_place_rows(pcow_plan *plan, bool new_files_only, pcow_error *error) {
+pcow_status pcow_plan_place_rows(pcow_plan *plan, pcow_error *error) {
     if (plan->homeless.size == 0)
         return PCOW_OK;
-    if (plan->call->listing.format)
-        return pcow_place_rows_in_table(plan, error);
-    placing p = {.plan = plan, .call = plan->call, .new_files_only = new_files_only};
-    pcow_buffer text = {0};
-    const pcow_status status = place_all(&p, &text, error);
-    for (size_t i = 0; p.partitions && i < p.directories.count; i++)
-        if (p.partitions[i])
-            pcow_buffer_free(&p.partitions[i]->files);
-    pcow_value_set_free(&p.set);
-    pcow_values_free(&p.directories);
-    pcow_buffer_free(&p.run_ends);
-    pcow_buffer_free(&text);
+    const pcow_listing *listing = &plan->call->listing;
+    PCOW_AUTO(placing) p = {.plan = plan, .call = plan->call};
+    PCOW_TRY(pcow_dictionary_open(&p.known, &p.sought, error));
+    for (size_t i = 0; !listing->format && i < listing->file_count + listing->other_count; i++)
+        PCOW_TRY(offer_file(&p, i, error));
+    PCOW_EACH (const pcow_draft, draft, plan->homeless) {
+        const pcow_status status = place_row(&p, draft, error);
+        PCOW_TRY(status == PCOW_BAD_BATCH ? pcow_in_batch_row(status, error, draft->history.newest)
+                                          : status);
+    }
     pcow_buffer_free(&plan->homeless);
-    return status;
+    return PCOW_OK;
+}
+
+/* The bytes of a row's values, on average, in the stored rows or else in the batch. */
+static double mean_size(const pcow_batch *batch, const pcow_stored_rows *stored) {
+    double size = 0;
+    for (size_t i = 0; i < batch->schema->leaf_count; i++) {
+        const pcow_records *records = stored ? &stored->leaves[i] : &batch->leaves[i].records;
+        size += records->rows
+                    ? (double)pcow_values_bytes(&records->values).size / (double)records->rows
+                    : 0;
+    }
+    return size;
+}
+
+/* How many of the drafts, from the first, fill a file. */
+static size_t count_filling(const pcow_batch *batch, const pcow_draft *drafts, size_t count) {
+    size_t taken = 0;
+    for (double size = 0, row = 0; taken < count && size < FULL; taken++) {
+        if (taken == 0 || drafts[taken].stored != drafts[taken - 1].stored)
+            row = mean_size(batch, NULL) +
+                  (drafts[taken].stored ? mean_size(batch, drafts[taken].stored) : 0);
+        size += row;
+    }
+    return taken;
+}
+
+pcow_status pcow_plan_divide_files(pcow_plan *plan, const pcow_batch *batch, pcow_error *error) {
+    /* The rest of a file comes last, and is divided in its turn. */
+    for (size_t i = plan->listed_count; i < PCOW_ITEM_COUNT(pcow_file_plan *, plan->files); i++) {
+        pcow_file_plan *file = PCOW_ITEMS(pcow_file_plan *, plan->files)[i], *rest;
+        const pcow_buffer rows = file->arrivals;
+        const size_t kept = sizeof(pcow_draft) * count_filling(batch, PCOW_ITEMS(pcow_draft, rows),
+                                                               PCOW_ITEM_COUNT(pcow_draft, rows));
+        if (kept == rows.size)
+            continue;
+        const pcow_file_plan next = {file->file, file->new_name, file->partition,
+                                     .cast = file->cast};
+        PCOW_TRY(add_file(plan, next, &rest, error));
+        pcow_buffer_append(&rest->arrivals, rows.data + kept, rows.size - kept);
+        PCOW_TRY(pcow_buffer_status(&rest->arrivals, error));
+        file->arrivals.size = kept;
+    }
+    return PCOW_OK;
 }

@@ -1,11 +1,9 @@
 #include "dataset/change/plan.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 typedef struct planning {
     pcow_plan *plan;
-    pcow_located *located;
     atomic_bool *loses;    /* these two by key: one of its rows is deleted, */
     atomic_bool *survives; /* and one is not, or is inserted or skipped */
 } planning;
@@ -21,24 +19,19 @@ typedef struct ages {
 static pcow_status read_stored_ages(ages *found, const pcow_plan *plan, const pcow_file_plan *file,
                                     const pcow_node *node, pcow_error *error) {
     PCOW_TRY(pcow_check_primitive(node, error));
-    PCOW_TRY(pcow_check_comparable(&node->type, &plan->events->order.type, error));
-    const size_t count = PCOW_ITEM_COUNT(pcow_match, file->updates);
-    int64_t *rows = calloc(count, sizeof *rows);
-    if (!rows)
-        return PCOW_OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < count; i++)
-        rows[i] = PCOW_ITEMS(pcow_match, file->updates)[i].row;
-    const pcow_status status =
-        pcow_stored_rows_read(&found->stored, plan->call, file->file, node, rows, count, error);
-    free(rows);
-    if (status == PCOW_OK)
-        found->records = &found->stored.leaves[node->first_leaf];
-    return status;
+    PCOW_TRY(pcow_check_comparable(&node->type, &plan->events.order.type, error));
+    PCOW_AUTO(pcow_arena) arena = {0};
+    const int64_t *rows = pcow_rows_of(&file->updates, &arena);
+    PCOW_TRY_MEMORY(rows, error);
+    PCOW_TRY(pcow_stored_rows_read(&found->stored, plan->call, file->file, node, rows,
+                                   PCOW_ITEM_COUNT(pcow_match, file->updates), error));
+    found->records = &found->stored.leaves[node->first_leaf];
+    return PCOW_OK;
 }
 
 static pcow_status read_ages(ages *found, const pcow_plan *plan, const pcow_file_plan *file,
                              pcow_error *error) {
-    const char *name = plan->events->order_by;
+    const char *name = plan->events.order_by;
     if (!name)
         return PCOW_OK;
     const size_t column = pcow_partition_column(&plan->call->listing, name);
@@ -67,9 +60,9 @@ static pcow_age age_of(ages *found, const pcow_events *events, size_t match) {
 
 static bool leaves_partition(const pcow_plan *plan, const pcow_data_file *file,
                              pcow_history history) {
-    for (size_t c = 0; plan->payload->may_move && c < plan->payload->partition_count; c++) {
-        const pcow_bytes value = pcow_payload_partition(plan->payload, plan->events, c, history);
-        if (value.data && file->partition[c] &&
+    for (size_t c = 0; plan->payload.may_move && c < plan->payload.partition_count; c++) {
+        const pcow_bytes value = pcow_payload_partition(&plan->payload, c, history);
+        if (value.data && plan->payload.partitions[c].may_move && file->partition[c] &&
             !pcow_bytes_equal(value, pcow_bytes_of_text(file->partition[c])))
             return true;
     }
@@ -79,7 +72,7 @@ static bool leaves_partition(const pcow_plan *plan, const pcow_data_file *file,
 /* `updates` comes with all the matches, and keeps those that take one event where they are. */
 static pcow_status judge_rows(const planning *p, pcow_file_plan *file, ages *found,
                               pcow_error *error) {
-    const pcow_events *events = p->plan->events;
+    const pcow_events *events = &p->plan->events;
     pcow_match *matches = PCOW_ITEMS(pcow_match, file->updates);
     const size_t count = PCOW_ITEM_COUNT(pcow_match, file->updates);
     size_t kept = 0;
@@ -89,7 +82,7 @@ static pcow_status judge_rows(const planning *p, pcow_file_plan *file, ages *fou
         bool is_deleted;
         pcow_draft draft = {0};
         pcow_age age = age_of(found, events, i);
-        age = age.value.data ? age : pcow_remembered_age(p->plan->remembered, key);
+        age = age.value.data ? age : pcow_remembered_age(&p->plan->remembered, key);
         PCOW_TRY(pcow_events_since(events, key, age, &draft.history, &is_deleted, error));
         atomic_store_explicit(&(is_deleted ? p->loses : p->survives)[key], true,
                               memory_order_relaxed);
@@ -119,9 +112,9 @@ static pcow_status judge_rows(const planning *p, pcow_file_plan *file, ages *fou
 
 /* Whether each match just takes the one event of its key. */
 static bool is_plain(const pcow_plan *plan) {
-    const pcow_events *events = plan->events;
+    const pcow_events *events = &plan->events;
     return events->verb != PCOW_DELETE && !events->order_by && !events->deletes &&
-           !plan->payload->may_move;
+           !plan->payload.may_move;
 }
 
 static void mark_plain(const planning *p, const pcow_buffer *updates) {
@@ -136,8 +129,8 @@ static pcow_status judge_file(void *context, size_t index, pcow_error *error) {
     const pcow_call *call = p->plan->call;
     pcow_file_plan *file = &p->plan->listed[index];
     *file = (pcow_file_plan){.file = &call->listing.files[index],
-                             .updates = p->located->matches[index]};
-    p->located->matches[index] = (pcow_buffer){0};
+                             .updates = p->plan->located.matches[index]};
+    p->plan->located.matches[index] = (pcow_buffer){0};
     if (file->updates.size == 0)
         return PCOW_OK;
     PCOW_TRY(pcow_pool_progress(call->pool, "planning", index, p->plan->listed_count, error));
@@ -170,6 +163,7 @@ static void gather_file(pcow_plan *plan, pcow_file_plan *file) {
     plan->counts.rows_skipped += file->rows_skipped;
     pcow_buffer_append(&plan->homeless, file->leavers.data, file->leavers.size);
     pcow_buffer_free(&file->leavers);
+    pcow_buffer_append(&plan->files, (const void *)&file, sizeof(pcow_file_plan *));
 }
 
 /* An upsert inserts what follows a key's last delete, in this batch or an earlier one. */
@@ -177,7 +171,7 @@ static pcow_status judge_insert(const planning *p, uint32_t key, pcow_error *err
     pcow_plan *plan = p->plan;
     pcow_draft draft = {0};
     bool is_deleted;
-    PCOW_TRY(pcow_events_since(plan->events, key, pcow_remembered_age(plan->remembered, key),
+    PCOW_TRY(pcow_events_since(&plan->events, key, pcow_remembered_age(&plan->remembered, key),
                                &draft.history, &is_deleted, error));
     if (draft.history.depth > 0) {
         pcow_buffer_append(&plan->homeless, &draft, sizeof draft);
@@ -193,10 +187,10 @@ static pcow_status judge_insert(const planning *p, uint32_t key, pcow_error *err
 
 static pcow_status judge_keys(const planning *p, pcow_error *error) {
     pcow_plan *plan = p->plan;
-    const pcow_keys *keys = &p->located->keys;
+    const pcow_keys *keys = &p->plan->located.keys;
     for (uint32_t row = 0; row < keys->input->rows; row++) {
         const uint32_t key = keys->of_row[row];
-        if (key == row && !p->survives[key] && plan->events->verb == PCOW_UPSERT)
+        if (key == row && !p->survives[key] && plan->events.verb == PCOW_UPSERT)
             PCOW_TRY(judge_insert(p, key, error));
         if (p->survives[key] || p->loses[key])
             continue;
@@ -207,7 +201,7 @@ static pcow_status judge_keys(const planning *p, pcow_error *error) {
 }
 
 static pcow_status tell_outcomes(const planning *p, pcow_error *error) {
-    const pcow_keys *keys = &p->located->keys;
+    const pcow_keys *keys = &p->plan->located.keys;
     uint8_t *outcomes = PCOW_NEW(&p->plan->call->arena, uint8_t, keys->input->rows);
     for (size_t row = 0; outcomes && row < keys->input->rows; row++) {
         const uint32_t key = keys->of_row[row];
@@ -221,9 +215,9 @@ static pcow_status tell_outcomes(const planning *p, pcow_error *error) {
 }
 
 /* Other parts have judged the rows, and another call commits. */
-static pcow_status take_outcomes(const planning *p, const pcow_change_options *options,
-                                 pcow_error *error) {
-    const pcow_keys *keys = &p->located->keys;
+static pcow_status take_outcomes(const planning *p, pcow_error *error) {
+    const pcow_change_options *options = p->plan->options;
+    const pcow_keys *keys = &p->plan->located.keys;
     pcow_plan *plan = p->plan;
     if (options->outcome_count != keys->input->rows)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "each batch row needs one outcome");
@@ -231,39 +225,42 @@ static pcow_status take_outcomes(const planning *p, const pcow_change_options *o
         if (options->outcomes[row] != PCOW_KEY_ABSENT)
             (options->outcomes[row] == PCOW_KEY_KEPT ? p->survives : p->loses)[keys->of_row[row]] =
                 true;
-    pcow_buffer *tombstones = &plan->remembered->tombstones;
+    pcow_buffer *tombstones = &plan->remembered.tombstones;
     if (tombstones->size)
-        pcow_delete_record_encode(&plan->remembered->record, tombstones, &plan->deletes);
+        pcow_delete_record_encode(&plan->remembered.record, tombstones, &plan->deletes);
     plan->counts.deletes = plan->deletes.data;
     plan->counts.deletes_size = plan->deletes.size;
     PCOW_TRY(pcow_buffer_status(tombstones, error));
     return pcow_buffer_status(&plan->deletes, error);
 }
 
-pcow_status pcow_plan_make(pcow_plan *plan, pcow_call *call, pcow_located *located,
-                           const pcow_events *events, const pcow_payload *payload,
-                           pcow_remembered *remembered, const pcow_change_options *options,
-                           pcow_error *error) {
-    *plan = (pcow_plan){.call = call,
-                        .events = events,
-                        .payload = payload,
-                        .remembered = remembered,
-                        .listed = PCOW_NEW(&call->arena, pcow_file_plan, located->file_count),
-                        .counts = {.pages_scanned = located->pages_scanned,
-                                   .files_scanned = located->files_scanned}};
-    planning p = {plan, located, PCOW_NEW(&call->arena, atomic_bool, payload->input->rows),
-                  PCOW_NEW(&call->arena, atomic_bool, payload->input->rows)};
+pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error) {
+    pcow_call *call = plan->call;
+    const pcow_change_options *options = plan->options;
+    const pcow_located *located = &plan->located;
+    const pcow_keys *keys = &located->keys;
+    PCOW_TRY(pcow_events_finish(&plan->events, keys, call, error));
+    PCOW_TRY(pcow_payload_read(&plan->payload, call, keys, &plan->events, options, error));
+    PCOW_TRY(pcow_remembered_read(&plan->remembered, call, keys, &plan->payload,
+                                  options->remember_deletes, error));
+
+    plan->listed = PCOW_NEW(&call->arena, pcow_file_plan, located->file_count);
+    plan->counts.pages_scanned = located->pages_scanned;
+    plan->counts.files_scanned = located->files_scanned;
+    planning p = {plan, PCOW_NEW(&call->arena, atomic_bool, keys->input->rows),
+                  PCOW_NEW(&call->arena, atomic_bool, keys->input->rows)};
     PCOW_TRY(pcow_arena_status(&call->arena, error));
     plan->listed_count = located->file_count;
     PCOW_TRY(pcow_pool_for(call->pool, plan->listed_count, judge_file, &p, error));
     for (size_t i = 0; i < plan->listed_count; i++)
         gather_file(plan, &plan->listed[i]);
     if (options->outcomes)
-        PCOW_TRY(take_outcomes(&p, options, error));
+        PCOW_TRY(take_outcomes(&p, error));
     PCOW_TRY((options->matches_only ? tell_outcomes : judge_keys)(&p, error));
     plan->counts.unmatched_rows = PCOW_ITEMS(int64_t, plan->unmatched);
     plan->counts.unmatched_row_count = PCOW_ITEM_COUNT(int64_t, plan->unmatched);
     PCOW_TRY(pcow_buffer_status(&plan->unmatched, error));
+    PCOW_TRY(pcow_buffer_status(&plan->files, error));
     return pcow_buffer_status(&plan->homeless, error);
 }
 
@@ -281,9 +278,15 @@ static void free_file_plan(pcow_file_plan *file) {
 void pcow_plan_free(pcow_plan *plan) {
     for (size_t i = 0; i < plan->listed_count; i++)
         free_file_plan(&plan->listed[i]);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_file_plan *, plan->added); i++)
-        free_file_plan(PCOW_ITEMS(pcow_file_plan *, plan->added)[i]);
-    pcow_buffer_free(&plan->added);
+    PCOW_EACH (pcow_file_plan *, file, plan->files) {
+        if ((*file)->new_name)
+            free_file_plan(*file);
+    }
+    pcow_remembered_free(&plan->remembered);
+    pcow_payload_free(&plan->payload);
+    pcow_events_free(&plan->events);
+    pcow_located_free(&plan->located);
+    pcow_buffer_free(&plan->files);
     pcow_buffer_free(&plan->homeless);
     pcow_buffer_free(&plan->unmatched);
     pcow_buffer_free(&plan->deletes);

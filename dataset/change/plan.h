@@ -2,8 +2,6 @@
 #ifndef PCOW_DATASET_CHANGE_PLAN_H
 #define PCOW_DATASET_CHANGE_PLAN_H
 
-#include "dataset/change/fold.h"
-#include "dataset/change/payload.h"
 #include "dataset/change/remembered.h"
 #include "dataset/locate/locate.h"
 
@@ -19,29 +17,36 @@ typedef struct pcow_file_plan {
     pcow_buffer leaving;        /* int64_t: their rows */
     pcow_stored_rows stored;    /* of the leavers */
     pcow_buffer arrivals;       /* pcow_draft: the rows to append */
+    const struct pcow_cast_batch *cast; /* once the batch is cast; NULL if it takes no values */
     int64_t rows_skipped;
 } pcow_file_plan;
 
 typedef struct pcow_plan {
     pcow_call *call;
-    const pcow_events *events;
-    const pcow_payload *payload;
-    pcow_remembered *remembered;
+    const pcow_change_options *options;
+    pcow_located located;
+    pcow_events events;
+    pcow_payload payload;
+    pcow_remembered remembered;
     pcow_file_plan *listed; /* by file of the listing */
     size_t listed_count;
-    pcow_buffer added;     /* pcow_file_plan *: the new files */
+    pcow_buffer files;     /* pcow_file_plan *: those, then the new ones */
     pcow_buffer homeless;  /* pcow_draft: the rows that move, then those to insert */
     pcow_buffer unmatched; /* int64_t: batch rows */
     pcow_buffer deletes;   /* those to remember, where another call commits */
     pcow_change_report counts;
 } pcow_plan;
 
-/* Decides the fate of each row that was found and of each key, and leaves the rows that need a
- * file in `homeless`. It uses up the matches. Free the plan after a failure too. */
-pcow_status pcow_plan_make(pcow_plan *plan, pcow_call *call, pcow_located *located,
-                           const pcow_events *events, const pcow_payload *payload,
-                           pcow_remembered *remembered, const pcow_change_options *options,
-                           pcow_error *error);
+/* Takes a plan that has its first four fields, with the events begun. It decides the fate of each
+ * row that was found and of each key, and leaves the rows that need a file in `homeless`. It uses
+ * up the matches. Free the plan after a failure too. */
+pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error);
+
+/* Makes the homeless rows the arrivals of files, and adds files where it must. */
+pcow_status pcow_plan_place_rows(pcow_plan *plan, pcow_error *error);
+
+/* Divides those of a table's new files that would be too large. `batch` has the events. */
+pcow_status pcow_plan_divide_files(pcow_plan *plan, const pcow_batch *batch, pcow_error *error);
 
 /* A zeroed plan is allowed. */
 void pcow_plan_free(pcow_plan *plan);

@@ -47,8 +47,7 @@ pcow_spare_file *pcow_redo_find(pcow_redo *redo, const pcow_data_file *file) {
 }
 
 void pcow_redo_discard(pcow_redo *redo, const pcow_dataset *dataset) {
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_spare_file, redo->spares); i++) {
-        const pcow_spare_file *spare = &PCOW_ITEMS(pcow_spare_file, redo->spares)[i];
+    PCOW_EACH (const pcow_spare_file, spare, redo->spares) {
         redo->files_redone += spare->edit != NULL;
         if (spare->edit)
             (void)pcow_remove_file(dataset->run.storage, spare->path, NULL);

@@ -20,10 +20,10 @@ typedef struct search {
     const pcow_events *events;
     const pcow_payload *payload;
     pcow_scope scope;
-    sought sought;
+    sought *sought;
 } search;
 
-static void free_sought(sought *s) {
+static void sought_free(sought *s) {
     pcow_value_set_free(&s->set);
     pcow_values_free(&s->fingerprints);
     pcow_arena_free(&s->arena);
@@ -31,11 +31,11 @@ static void free_sought(sought *s) {
 }
 
 static pcow_status seek(search *s, pcow_bytes key, pcow_error *error) {
-    sought *all = &s->sought;
+    sought *all = s->sought;
     const bool is_outer = s->scope.count > 0 && !s->scope.is_inner;
     if (!is_outer && all->key.data && pcow_bytes_equal(all->key, key))
         return PCOW_OK;
-    free_sought(all);
+    sought_free(all);
     pcow_fingerprints made;
     PCOW_TRY(pcow_fingerprints_of_keys(s->keys, key, &s->scope, &all->arena, &made, error));
     pcow_values_reset(&all->fingerprints, sizeof(pcow_fingerprint));
@@ -74,7 +74,7 @@ static bool is_in_scope(const search *s, uint32_t key, pcow_bytes deleted) {
     for (size_t i = 0; i < s->scope.count; i++) {
         const size_t column = pcow_partition_column(&s->call->listing, s->scope.columns[i]);
         if (column == SIZE_MAX ||
-            !pcow_bytes_equal(pcow_payload_partition(s->payload, s->events, column, until),
+            !pcow_bytes_equal(pcow_payload_partition(s->payload, column, until),
                               pcow_bytes_of_text(s->scope.values[i])))
             return false;
     }
@@ -89,7 +89,7 @@ static void heed_delete(void *context, uint32_t at, pcow_bytes order) {
         if ((!orders[at].data || pcow_order_text_compare(order, orders[at]) == 1) &&
             is_in_scope(s, at, order))
             orders[at] = kept;
-        at = s->sought.next[at];
+        at = s->sought->next[at];
     } while (at);
 }
 
@@ -114,29 +114,29 @@ static pcow_status heed_record(search *s, pcow_delete_record *record, pcow_error
     if (!r->orders)
         r->orders = PCOW_NEW(&r->arena, pcow_bytes, s->keys->input->rows);
     PCOW_TRY(pcow_arena_status(&r->arena, error));
-    PCOW_TRY(pcow_delete_record_find(record, &s->sought.set, heed_delete, s, error));
+    PCOW_TRY(pcow_delete_record_find(record, &s->sought->set, heed_delete, s, error));
     return pcow_arena_status(&r->arena, error);
 }
 
 static pcow_status heed_neighbour(search *s, const pcow_neighbour *neighbour, pcow_error *error) {
     pcow_remembered *r = s->remembered;
     PCOW_TRY(pcow_scope_of(s->call, neighbour->owner, &r->arena, &s->scope, error));
-    pcow_buffer names = {0};
-    pcow_status status =
-        pcow_delete_records_list(r->record.storage, neighbour->state, &r->arena, &names, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++) {
-        const char *name = PCOW_ITEMS(const char *, names)[i];
-        if (name[0] == '.' ||
-            (neighbour->is_own && strcmp(name, pcow_base_name(r->record.directory)) == 0))
+    PCOW_AUTO(pcow_buffer) names = {0};
+    PCOW_TRY(
+        pcow_delete_records_list(r->record.storage, neighbour->state, &r->arena, &names, error));
+    PCOW_EACH (const char *, name, names) {
+        if (**name == '.' ||
+            (neighbour->is_own && strcmp(*name, pcow_base_name(r->record.directory)) == 0))
             continue;
         pcow_delete_record record;
-        status = pcow_delete_record_open(&record, r->record.storage, neighbour->state, name, error);
+        pcow_status status =
+            pcow_delete_record_open(&record, r->record.storage, neighbour->state, *name, error);
         if (status == PCOW_OK)
             status = heed_record(s, &record, error);
         pcow_delete_record_close(&record, false, false);
+        PCOW_TRY(status);
     }
-    pcow_buffer_free(&names);
-    return status;
+    return PCOW_OK;
 }
 
 /* A delete counts even if no row is there yet, or a later event makes the row again. */
@@ -162,19 +162,19 @@ static pcow_status note_delete(pcow_remembered *r, const pcow_events *events, ui
     return pcow_arena_status(&r->arena, error);
 }
 
-static pcow_status note_deletes(pcow_remembered *r, const pcow_keys *keys,
-                                const pcow_events *events, const pcow_fingerprints *made,
-                                int64_t seconds, pcow_error *error) {
+static pcow_status note_deletes(const search *s, int64_t seconds, pcow_error *error) {
+    pcow_remembered *r = s->remembered;
+    pcow_fingerprints made;
+    PCOW_TRY(pcow_fingerprints_of_keys(s->keys, pcow_delete_record_key(&r->record), &s->scope,
+                                       &r->arena, &made, error));
     pcow_tombstone tombstone = {.expires = r->record.now + PCOW_MIN(seconds, INT64_MAX / 2)};
-    pcow_buffer text = {0};
-    pcow_status status = PCOW_OK;
-    for (uint32_t key = 0; status == PCOW_OK && key < made->count; key++) {
-        tombstone.fingerprint = pcow_fingerprint_at(made, key);
-        if (keys->of_row[key] == key)
-            status = note_delete(r, events, key, tombstone, &text, error);
+    PCOW_AUTO(pcow_buffer) text = {0};
+    for (uint32_t key = 0; key < made.count; key++) {
+        tombstone.fingerprint = pcow_fingerprint_at(&made, key);
+        if (s->keys->of_row[key] == key)
+            PCOW_TRY(note_delete(r, s->events, key, tombstone, &text, error));
     }
-    pcow_buffer_free(&text);
-    return status;
+    return PCOW_OK;
 }
 
 /* Then all events of a key tie, and the order would give the key away. */
@@ -185,55 +185,29 @@ static bool is_ordered_by_key(const pcow_keys *keys, const char *order_by) {
     return false;
 }
 
-static pcow_status open_own_record(const search *s, pcow_error *error) {
-    const pcow_dataset *dataset = s->call->dataset;
-    const size_t count = s->keys->part_count;
-    const char **names = PCOW_NEW(&s->remembered->arena, const char *, 1 + count);
-    PCOW_TRY(pcow_arena_status(&s->remembered->arena, error));
-    names[0] = s->events->order_by;
-    for (size_t i = 0; i < count; i++)
-        names[1 + i] = s->keys->parts[i].name;
-    pcow_sort_names(names + 1, count);
-    pcow_buffer columns = {0};
-    for (size_t i = 0; i <= count; i++)
-        pcow_buffer_append(&columns, names[i], strlen(names[i]) + 1);
-    pcow_status status = pcow_buffer_status(&columns, error);
-    if (status == PCOW_OK)
-        status = pcow_delete_record_open_for(&s->remembered->record, dataset->run.storage,
-                                             dataset->state, pcow_buffer_bytes(&columns), error);
-    pcow_buffer_free(&columns);
-    return status;
-}
-
-/* What another record has may speak of fewer rows, so it keeps no delete out of our own. */
-static pcow_status search_all(search *s, int64_t seconds, pcow_error *error) {
-    pcow_remembered *r = s->remembered;
-    PCOW_TRY(open_own_record(s, error));
-    PCOW_TRY(heed_record(s, &r->record, error));
-    pcow_fingerprints made;
-    PCOW_TRY(pcow_fingerprints_of_keys(s->keys, pcow_delete_record_key(&r->record), &s->scope,
-                                       &r->arena, &made, error));
-    PCOW_TRY(note_deletes(r, s->keys, s->events, &made, seconds, error));
-    for (size_t i = 0; i < pcow_neighbour_count(&s->call->neighbours); i++) {
-        const pcow_neighbour *neighbour = pcow_neighbour_at(&s->call->neighbours, i);
+pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *call,
+                                 const pcow_keys *keys, const pcow_payload *payload,
+                                 int64_t seconds, pcow_error *error) {
+    *remembered = (pcow_remembered){0};
+    const pcow_dataset *dataset = call->dataset;
+    const char *order_by = payload->events->order_by;
+    if (!dataset->state || !order_by || seconds < 0 || keys->distinct == 0 ||
+        is_ordered_by_key(keys, order_by))
+        return PCOW_OK;
+    const pcow_bytes columns = pcow_record_columns(order_by, keys, &remembered->arena);
+    PCOW_TRY(pcow_arena_status(&remembered->arena, error));
+    PCOW_TRY(pcow_delete_record_open_for(&remembered->record, dataset->run.storage, dataset->state,
+                                         columns, error));
+    PCOW_AUTO(sought) all = {0};
+    search s = {remembered, call, keys, payload->events, payload, .sought = &all};
+    PCOW_TRY(heed_record(&s, &remembered->record, error));
+    /* What another record has may speak of fewer rows, so it keeps no delete out of our own. */
+    PCOW_TRY(note_deletes(&s, seconds ? seconds : PCOW_REMEMBER_DELETES_DEFAULT, error));
+    PCOW_EACH (const pcow_neighbour, neighbour, call->neighbours.list) {
         if (neighbour->holds & PCOW_HOLDS_LASTING)
-            PCOW_TRY(heed_neighbour(s, neighbour, error));
+            PCOW_TRY(heed_neighbour(&s, neighbour, error));
     }
     return PCOW_OK;
-}
-
-pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *call,
-                                 const pcow_keys *keys, const pcow_events *events,
-                                 const pcow_payload *payload, int64_t seconds, pcow_error *error) {
-    *remembered = (pcow_remembered){0};
-    if (!call->dataset->state || !events->order_by || seconds < 0 || keys->distinct == 0 ||
-        is_ordered_by_key(keys, events->order_by))
-        return PCOW_OK;
-    search s = {remembered, call, keys, events, .payload = payload};
-    const pcow_status status =
-        search_all(&s, seconds ? seconds : PCOW_REMEMBER_DELETES_DEFAULT, error);
-    free_sought(&s.sought);
-    return status;
 }
 
 void pcow_remembered_free(pcow_remembered *remembered) {

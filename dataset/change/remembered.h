@@ -16,8 +16,8 @@ typedef struct pcow_remembered {
 
 /* `seconds` is as in pcow_change_options. Free the result after a failure too. */
 pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *call,
-                                 const pcow_keys *keys, const pcow_events *events,
-                                 const pcow_payload *payload, int64_t seconds, pcow_error *error);
+                                 const pcow_keys *keys, const pcow_payload *payload,
+                                 int64_t seconds, pcow_error *error);
 
 /* The order of the key's latest delete. */
 static inline pcow_age pcow_remembered_age(const pcow_remembered *remembered, uint32_t key) {

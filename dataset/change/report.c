@@ -1,13 +1,13 @@
-#include "dataset/change/report.h"
-
+/* The report of a change. */
 #include <stdlib.h>
 
-#include "dataset/table/paths.h"
+#include "dataset/change/delivery.h"
 
 typedef struct owned_report {
     pcow_change_report shown; /* first, so that a pointer to it is one to the whole */
-    pcow_edit_report **edits; /* by result */
-    size_t edit_count;
+    pcow_edit_report **edits; /* these two by result */
+    pcow_arena *arenas;
+    size_t taken;
     pcow_arena arena;
 } owned_report;
 
@@ -44,7 +44,7 @@ void pcow_name_columns(pcow_file_change *sets, const pcow_batch *batch, pcow_are
     for (size_t i = 0; names && i < root->child_count; i++)
         if (root->children[i].leaf_count &&
             batch->leaves[root->children[i].first_leaf].kind != PCOW_CELLS_ABSENT)
-            names[sets->column_count++] = root->children[i].name;
+            names[sets->column_count++] = pcow_arena_string(arena, root->children[i].name);
 }
 
 static const char *const *copy_texts(const char *const *texts, size_t count, pcow_arena *arena) {
@@ -54,24 +54,18 @@ static const char *const *copy_texts(const char *const *texts, size_t count, pco
     return copies;
 }
 
-static const uint8_t *copy_rows(const uint8_t *set, int64_t rows, pcow_arena *arena) {
-    return set ? pcow_arena_copy(arena, pcow_bytes_of(set, (size_t)(rows + 7) / 8)).data : NULL;
+static const void *copy(const void *data, size_t size, pcow_arena *arena) {
+    return data ? pcow_arena_copy(arena, pcow_bytes_of(data, size)).data : NULL;
 }
 
 static void describe(pcow_file_change *change, const pcow_file_result *result,
                      const pcow_delivery *delivery, pcow_arena *arena) {
     const pcow_listing *listing = &delivery->call->listing;
-    const pcow_file_change *sets = &result->rows;
-    const int64_t rows = result->file ? result->file->rows : 0;
-    *change = (pcow_file_change){.struct_size = sizeof *change,
-                                 .edit = result->edit,
-                                 .fate = pcow_file_result_fate(result),
-                                 .rows_before = rows,
-                                 .updated = copy_rows(sets->updated, rows, arena),
-                                 .deleted = copy_rows(sets->deleted, rows, arena),
-                                 .moved = copy_rows(sets->moved, rows, arena),
-                                 .columns = copy_texts(sets->columns, sets->column_count, arena),
-                                 .column_count = sets->column_count};
+    *change = result->rows;
+    change->struct_size = sizeof *change;
+    change->edit = result->edit;
+    change->fate = pcow_file_result_fate(result);
+    change->rows_before = result->file ? result->file->rows : 0;
     if (result->edit && result->is_written &&
         (delivery->destination.stage_directory || listing->format))
         change->staged_path = pcow_arena_string(arena, result->path);
@@ -101,26 +95,20 @@ static void tally(pcow_change_report *report, const pcow_file_change *change) {
 pcow_status pcow_report_new(const pcow_delivery *delivery, const pcow_change_report *counts,
                             pcow_change_report **report, pcow_error *error) {
     owned_report *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made, error);
     const size_t count = delivery->result_count;
     pcow_file_change *changes = PCOW_NEW(&made->arena, pcow_file_change, count);
     const pcow_file_change **files = PCOW_NEW(&made->arena, const pcow_file_change *, count);
     made->edits = PCOW_NEW(&made->arena, pcow_edit_report *, count);
+    made->arenas = PCOW_NEW(&made->arena, pcow_arena, count);
     made->shown = *counts;
     made->shown.struct_size = sizeof made->shown;
     made->shown.files = files;
     const pcow_bytes unmatched =
         pcow_bytes_of(counts->unmatched_rows, counts->unmatched_row_count * sizeof(int64_t));
     made->shown.unmatched_rows = (const void *)pcow_arena_copy(&made->arena, unmatched).data;
-    if (counts->outcomes)
-        made->shown.outcomes =
-            pcow_arena_copy(&made->arena, pcow_bytes_of(counts->outcomes, counts->outcome_count))
-                .data;
-    if (counts->deletes)
-        made->shown.deletes =
-            pcow_arena_copy(&made->arena, pcow_bytes_of(counts->deletes, counts->deletes_size))
-                .data;
+    made->shown.outcomes = copy(counts->outcomes, counts->outcome_count, &made->arena);
+    made->shown.deletes = copy(counts->deletes, counts->deletes_size, &made->arena);
     for (size_t i = 0; i < count && !made->arena.failed; i++) {
         const pcow_file_result *result = &delivery->results[i];
         if (!result->edit && !result->is_removed)
@@ -137,10 +125,12 @@ pcow_status pcow_report_new(const pcow_delivery *delivery, const pcow_change_rep
     return status;
 }
 
-void pcow_report_take_edits(pcow_change_report *report, pcow_delivery *delivery) {
+void pcow_report_take_results(pcow_change_report *report, pcow_delivery *delivery) {
     owned_report *owned = (owned_report *)report;
     for (size_t i = 0; i < delivery->result_count; i++) {
-        owned->edits[owned->edit_count++] = delivery->results[i].edit;
+        owned->arenas[i] = delivery->arenas[i];
+        delivery->arenas[i] = (pcow_arena){0};
+        owned->edits[owned->taken++] = delivery->results[i].edit;
         delivery->results[i].edit = NULL;
     }
 }
@@ -149,8 +139,10 @@ void pcow_change_report_free(pcow_change_report *report) {
     owned_report *owned = (owned_report *)report;
     if (!owned)
         return;
-    for (size_t i = 0; i < owned->edit_count; i++)
+    for (size_t i = 0; i < owned->taken; i++) {
         pcow_edit_report_free(owned->edits[i]);
+        pcow_arena_free(&owned->arenas[i]);
+    }
     pcow_arena_free(&owned->arena);
     free(owned);
 }

@@ -9,25 +9,18 @@ static const char *checksum_of(const char *path, pcow_arena *arena) {
 }
 
 pcow_status pcow_check_checksum(const char *path, pcow_error *error) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     const char *checksum = checksum_of(path, &arena);
-    const pcow_status status =
-        checksum ? pcow_check_replaceable(checksum, error) : PCOW_OUT_OF_MEMORY(error);
-    pcow_arena_free(&arena);
-    return status;
+    return checksum ? pcow_check_replaceable(checksum, error) : PCOW_OUT_OF_MEMORY(error);
 }
 
 pcow_status pcow_remove_checksum(pcow_storage *storage, const char *path, pcow_error *error) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     const char *checksum = checksum_of(path, &arena);
-    pcow_status status = pcow_arena_status(&arena, error);
-    bool found = false;
-    if (status == PCOW_OK)
-        status = pcow_has_file(storage, checksum, &found, error);
-    if (found)
-        status = pcow_remove_file(storage, checksum, error);
-    pcow_arena_free(&arena);
-    return status;
+    PCOW_TRY_MEMORY(checksum, error);
+    bool found;
+    PCOW_TRY(pcow_has_file(storage, checksum, &found, error));
+    return found ? pcow_remove_file(storage, checksum, error) : PCOW_OK;
 }
 
 static pcow_status remove_summary(const pcow_dataset *dataset, const char *path,
@@ -60,20 +53,17 @@ typedef pcow_status summary_fn(const pcow_dataset *dataset, const char *path, pc
 /* A partition that is edited alone is still covered by the summary of its table. */
 static pcow_status for_summaries(const pcow_dataset *dataset, const char *directory,
                                  summary_fn *call, pcow_error *error) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     const char *root = pcow_real_root(dataset);
     const char *below = directory + PCOW_MIN(strlen(directory), strlen(dataset->root));
     const char *at = pcow_join(&arena, root, below + strspn(below, "/"));
-    pcow_status status = PCOW_OK;
-    for (bool goes_on = true; status == PCOW_OK && goes_on; at = pcow_parent_of(&arena, at)) {
+    for (bool goes_on = true; goes_on; at = pcow_parent_of(&arena, at)) {
         const char *path = pcow_join(&arena, at, "_metadata");
-        status = pcow_arena_status(&arena, error);
-        if (status == PCOW_OK)
-            status = call(dataset, path, error);
+        PCOW_TRY(pcow_arena_status(&arena, error));
+        PCOW_TRY(call(dataset, path, error));
         goes_on = strlen(at) > strlen(root) || strchr(pcow_base_name(at), '=');
     }
-    pcow_arena_free(&arena);
-    return status;
+    return PCOW_OK;
 }
 
 pcow_status pcow_check_summaries(const pcow_dataset *dataset, const char *directory,

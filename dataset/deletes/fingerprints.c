@@ -1,8 +1,7 @@
 #include "dataset/deletes/fingerprints.h"
+#include "io/path.h"
 
 #include <xxhash.h>
-
-#include "key/canonical.h"
 
 enum { SECOND_SEED = 3 };
 
@@ -34,6 +33,41 @@ void pcow_fingerprints_append(const pcow_fingerprints *made, pcow_values *values
     }
 }
 
+pcow_status pcow_scope_of(const pcow_call *call, const char *owner, pcow_arena *arena,
+                          pcow_scope *scope, pcow_error *error) {
+    const pcow_dataset *dataset = call->dataset;
+    const char *name = pcow_name_below(owner, dataset->real_path);
+    *scope = (pcow_scope){.is_inner = !name};
+    name = name ? name : pcow_name_below(dataset->real_path, owner);
+    if (!name)
+        return PCOW_OK;
+    const bool is_file =
+        scope->is_inner ? pcow_listing_find(&call->listing, name) != NULL : dataset->is_one_file;
+    name = pcow_arena_printf(arena, "%s%s", name, is_file ? "" : "/");
+    PCOW_TRY(pcow_arena_status(arena, error));
+    scope->count = pcow_split_partitions(name, arena, NULL, NULL, 0);
+    scope->columns = PCOW_NEW(arena, const char *, scope->count);
+    scope->values = PCOW_NEW(arena, const char *, scope->count);
+    PCOW_TRY(pcow_arena_status(arena, error));
+    pcow_split_partitions(name, arena, scope->columns, scope->values, scope->count);
+    return pcow_arena_status(arena, error);
+}
+
+pcow_bytes pcow_record_columns(const char *order_by, const pcow_keys *keys, pcow_arena *arena) {
+    const char **names = PCOW_NEW(arena, const char *, 1 + keys->part_count);
+    if (!names)
+        return (pcow_bytes){0};
+    names[0] = order_by;
+    for (size_t i = 0; i < keys->part_count; i++)
+        names[1 + i] = keys->parts[i].name;
+    pcow_sort_names(names + 1, keys->part_count);
+    PCOW_AUTO(pcow_buffer) columns = {0};
+    for (size_t i = !order_by; i <= keys->part_count; i++)
+        pcow_buffer_append(&columns, names[i], strlen(names[i]) + 1);
+    arena->failed |= columns.failed;
+    return pcow_arena_copy(arena, pcow_buffer_bytes(&columns));
+}
+
 pcow_status pcow_fingerprints_of_keys(const pcow_keys *keys, pcow_bytes key,
                                       const pcow_scope *scope, pcow_arena *arena,
                                       pcow_fingerprints *made, pcow_error *error) {
@@ -57,7 +91,7 @@ pcow_status pcow_fingerprints_of_keys(const pcow_keys *keys, pcow_bytes key,
                 pcow_fingerprints_take_partition(
                     made, row,
                     constant ? pcow_bytes_of_text(constant)
-                             : pcow_values_get(&keys->parts[number].partition.texts, row));
+                             : pcow_values_get(keys->parts[number].set.values, row));
         }
     }
     if (stored > 0)

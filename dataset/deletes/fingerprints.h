@@ -3,8 +3,8 @@
 #ifndef PCOW_DATASET_DELETES_FINGERPRINTS_H
 #define PCOW_DATASET_DELETES_FINGERPRINTS_H
 
+#include "base/names.h"
 #include "dataset/deletes/run.h"
-#include "dataset/deletes/scope.h"
 #include "dataset/locate/keys.h"
 
 /* Those of some rows, while the key's columns are taken in, in the order of their names. */
@@ -31,6 +31,27 @@ static inline bool pcow_next_name(pcow_bytes names, const char **name) {
     *name = *name ? *name + strlen(*name) + 1 : (const char *)names.data;
     return *name < (const char *)names.data + names.size;
 }
+
+/* How the path that keeps a record lies to a dataset. A partition between the two is a column for
+ * the outer one, and unknown to the inner one. All zeros is that of the dataset's own path. */
+typedef struct pcow_scope {
+    const char **columns, **values;
+    size_t count;
+    bool is_inner; /* the record's path lies below the dataset */
+} pcow_scope;
+
+/* `owner` is a real path that overlaps the dataset. The scope lies in `arena`. */
+pcow_status pcow_scope_of(const pcow_call *call, const char *owner, pcow_arena *arena,
+                          pcow_scope *scope, pcow_error *error);
+
+/* The value that all rows of the dataset have in a partition column of an outer path, or NULL. */
+static inline const char *pcow_scope_constant(const pcow_scope *scope, const char *column) {
+    const size_t number = pcow_name_find(scope->columns, scope->count, column);
+    return scope->is_inner || number == SIZE_MAX ? NULL : scope->values[number];
+}
+
+/* The names of the key's columns as a record has them, after `order_by` unless that is NULL. */
+pcow_bytes pcow_record_columns(const char *order_by, const pcow_keys *keys, pcow_arena *arena);
 
 /* For each batch row, in `arena`, the fingerprint that it has in a record of this `key`.
  * None are made unless that is the batch's key but for partitions. */

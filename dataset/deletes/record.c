@@ -21,14 +21,6 @@
 /* Bounds the memory and the time of a merge. */
 enum { MOST_MERGED = 1 << 20 };
 
-static size_t run_count(const pcow_delete_record *record) {
-    return PCOW_ITEM_COUNT(pcow_delete_run, record->runs);
-}
-
-static pcow_delete_run *run_at(const pcow_delete_record *record, size_t number) {
-    return &PCOW_ITEMS(pcow_delete_run, record->runs)[number];
-}
-
 static void make_obsolete(pcow_delete_record *record, const char *path) {
     pcow_buffer_append(&record->obsolete, (const void *)&path, sizeof path);
 }
@@ -37,12 +29,12 @@ static pcow_status open_run(pcow_delete_record *record, const char *path, pcow_e
     pcow_delete_run run = {0};
     PCOW_TRY(pcow_open_path(record->storage, path, &run.source, error));
     const pcow_status status = pcow_delete_run_open(&run, &record->arena, error);
-    const size_t before = run_count(record);
-    if (status == PCOW_OK && run.expires < record->now)
-        make_obsolete(record, path);
-    else if (status == PCOW_OK)
+    const bool is_alive = status == PCOW_OK && run.expires >= record->now;
+    if (is_alive)
         pcow_buffer_append(&record->runs, &run, sizeof run);
-    if (run_count(record) == before)
+    else if (status == PCOW_OK)
+        make_obsolete(record, path);
+    if (!is_alive || record->runs.failed)
         pcow_source_close(&run.source);
     return status;
 }
@@ -60,23 +52,21 @@ pcow_status pcow_delete_record_open(pcow_delete_record *record, pcow_storage *st
     *record = (pcow_delete_record){.storage = storage, .now = time(NULL)};
     pcow_arena *arena = &record->arena;
     record->directory = pcow_join(arena, pcow_join(arena, home, PCOW_DELETES), name);
-    pcow_buffer names = {0};
-    pcow_status status =
-        pcow_read_directory_if_there(storage, record->directory, arena, &names, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++) {
-        const char *path = pcow_join(arena, record->directory, PCOW_ITEMS(const char *, names)[i]);
+    PCOW_AUTO(pcow_buffer) names = {0};
+    PCOW_TRY(pcow_read_directory_if_there(storage, record->directory, arena, &names, error));
+    PCOW_EACH (const char *, each, names) {
+        const char *path = pcow_join(arena, record->directory, *each);
         if (pcow_ends_with(path, DRAFT))
             make_obsolete(record, path);
         else if (pcow_ends_with(path, RUN))
-            status = open_run(record, path, error);
+            PCOW_TRY(open_run(record, path, error));
     }
-    pcow_buffer_free(&names);
-    PCOW_TRY(status);
     PCOW_TRY(pcow_buffer_status(&record->runs, error));
     PCOW_TRY(pcow_buffer_status(&record->obsolete, error));
-    if (run_count(record) > 0) {
-        qsort(record->runs.data, run_count(record), sizeof(pcow_delete_run), compare_runs);
-        record->columns = run_at(record, 0)->columns;
+    if (record->runs.size) {
+        pcow_delete_run *runs = PCOW_ITEMS(pcow_delete_run, record->runs);
+        qsort(runs, PCOW_ITEM_COUNT(pcow_delete_run, record->runs), sizeof *runs, compare_runs);
+        record->columns = runs->columns;
     }
     return pcow_arena_status(arena, error);
 }
@@ -117,24 +107,23 @@ static void note_if_sought(void *context, const pcow_tombstone *tombstone) {
 static pcow_status search_run(pass *p, const pcow_delete_run *run, pcow_error *error) {
     if (p->sought->values->count > run->count)
         return pcow_delete_run_read(run, NULL, note_if_sought, p, error);
-    bool *blocks = calloc(run->block_count + 1, sizeof *blocks);
-    if (!blocks)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_AUTO(pcow_arena) arena = {0};
+    bool *blocks = PCOW_NEW(&arena, bool, run->block_count);
+    PCOW_TRY_MEMORY(blocks, error);
     for (size_t i = 0; i < p->sought->values->count; i++) {
         pcow_fingerprint fingerprint;
         memcpy(&fingerprint, pcow_values_get(p->sought->values, i).data, sizeof fingerprint);
         pcow_delete_run_mark(run, fingerprint, blocks);
     }
-    const pcow_status status = pcow_delete_run_read(run, blocks, note_if_sought, p, error);
-    free(blocks);
-    return status;
+    return pcow_delete_run_read(run, blocks, note_if_sought, p, error);
 }
 
 pcow_status pcow_delete_record_find(pcow_delete_record *record, const pcow_value_set *sought,
                                     pcow_delete_fn on_delete, void *context, pcow_error *error) {
     pass p = {.record = record, .sought = sought, .on_delete = on_delete, .context = context};
-    for (size_t i = 0; i < run_count(record); i++)
-        PCOW_TRY(search_run(&p, run_at(record, i), error));
+    PCOW_EACH (pcow_delete_run, run, record->runs) {
+        PCOW_TRY(search_run(&p, run, error));
+    }
     return PCOW_OK;
 }
 
@@ -148,16 +137,14 @@ static void keep_if_alive(void *context, const pcow_tombstone *tombstone) {
 }
 
 static int compare_fingerprints(pcow_fingerprint a, pcow_fingerprint b) {
-    if (a.high != b.high)
-        return a.high < b.high ? -1 : 1;
-    return (a.low > b.low) - (a.low < b.low);
+    return a.high == b.high ? PCOW_COMPARE(a.low, b.low) : PCOW_COMPARE(a.high, b.high);
 }
 
 /* Of one fingerprint, the tombstone that lasts longest comes first. */
 static int compare_tombstones(const void *a, const void *b) {
     const pcow_tombstone *left = a, *right = b;
     const int order = compare_fingerprints(left->fingerprint, right->fingerprint);
-    return order ? order : (left->expires < right->expires) - (left->expires > right->expires);
+    return order ? order : PCOW_COMPARE(right->expires, left->expires);
 }
 
 /* Sorts, drops what another tombstone outlasts and outranks, and returns how many are left. */
@@ -186,12 +173,11 @@ static void encode(const pcow_delete_record *record, pcow_buffer *tombstones, pc
 
 void pcow_delete_record_encode(const pcow_delete_record *record, pcow_buffer *tombstones,
                                pcow_buffer *out) {
-    pcow_buffer run = {0};
+    PCOW_AUTO(pcow_buffer) run = {0};
     encode(record, tombstones, &run);
     pcow_buffer_append(out, &(uint64_t){run.size}, sizeof(uint64_t));
     pcow_buffer_append(out, run.data, run.size);
     out->failed |= run.failed;
-    pcow_buffer_free(&run);
 }
 
 pcow_status pcow_delete_record_decode(pcow_delete_record *record, pcow_storage *storage,
@@ -202,20 +188,17 @@ pcow_status pcow_delete_record_decode(pcow_delete_record *record, pcow_storage *
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the deletes of a part are cut short");
     pcow_buffer copy = {0};
     pcow_buffer_append(&copy, encoded.data, encoded.size);
-    pcow_delete_run run = {0};
-    PCOW_TRY(pcow_source_from_memory(&copy, "the deletes of a part", &run.source, error));
-    pcow_arena arena = {0};
-    pcow_status status = pcow_delete_run_open(&run, &arena, error);
-    if (status == PCOW_OK && !record->directory)
-        status = pcow_delete_record_open_for(record, storage, home, run.columns, error);
-    if (status == PCOW_OK && !pcow_bytes_equal(record->columns, run.columns))
-        status = PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the parts differ in their key or order");
+    PCOW_CLEANUP(pcow_source_close) pcow_source source = {0};
+    PCOW_TRY(pcow_source_from_memory(&copy, "the deletes of a part", &source, error));
+    pcow_delete_run run = {.source = source};
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_TRY(pcow_delete_run_open(&run, &arena, error));
+    if (!record->directory)
+        PCOW_TRY(pcow_delete_record_open_for(record, storage, home, run.columns, error));
+    if (!pcow_bytes_equal(record->columns, run.columns))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the parts differ in their key or order");
     pass p = {.record = record, .kept = tombstones, .arena = &record->arena};
-    if (status == PCOW_OK)
-        status = pcow_delete_run_read(&run, NULL, keep_if_alive, &p, error);
-    pcow_source_close(&run.source);
-    pcow_arena_free(&arena);
-    return status;
+    return pcow_delete_run_read(&run, NULL, keep_if_alive, &p, error);
 }
 
 void pcow_delete_record_admit(pcow_delete_record *record, const char *model, const char *file) {
@@ -228,15 +211,13 @@ void pcow_delete_record_admit(pcow_delete_record *record, const char *model, con
 static pcow_status find_readers(const pcow_delete_record *record, pcow_folder *folder,
                                 pcow_error *error) {
     PCOW_TRY(pcow_buffer_status(&record->data, error));
-    for (size_t i = 0; i < run_count(record); i++)
-        PCOW_TRY(pcow_folder_admit(folder, &run_at(record, i)->source, false, false, error));
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, record->data); i++) {
-        pcow_source file;
-        PCOW_TRY(pcow_open_path(record->storage, PCOW_ITEMS(const char *, record->data)[i], &file,
-                                error));
-        const pcow_status status = pcow_folder_admit(folder, &file, false, false, error);
-        pcow_source_close(&file);
-        PCOW_TRY(status);
+    PCOW_EACH (pcow_delete_run, run, record->runs) {
+        PCOW_TRY(pcow_folder_admit(folder, &run->source, false, false, error));
+    }
+    PCOW_EACH (const char *, path, record->data) {
+        PCOW_CLEANUP(pcow_source_close) pcow_source file = {0};
+        PCOW_TRY(pcow_open_path(record->storage, *path, &file, error));
+        PCOW_TRY(pcow_folder_admit(folder, &file, false, false, error));
     }
     return PCOW_OK;
 }
@@ -246,16 +227,11 @@ static pcow_status put_file(const pcow_delete_record *record, const char *name, 
     PCOW_TRY(
         pcow_error_append(pcow_make_directory_for(record->directory, record->model, error), error,
                           "; deletes are remembered there, unless an index directory is named"));
-    pcow_folder folder;
-    pcow_status status = pcow_folder_open(&folder, record->storage, record->directory, error);
-    if (status == PCOW_OK)
-        status = find_readers(record, &folder, error);
-    if (status == PCOW_OK)
-        status = pcow_folder_put(&folder, name, bytes, error);
-    if (status == PCOW_OK)
-        status = pcow_folder_flush(&folder, ".", error);
-    pcow_folder_close(&folder);
-    return status;
+    PCOW_CLEANUP(pcow_folder_close) pcow_folder folder = {0};
+    PCOW_TRY(pcow_folder_open(&folder, record->storage, record->directory, error));
+    PCOW_TRY(find_readers(record, &folder, error));
+    PCOW_TRY(pcow_folder_put(&folder, name, bytes, error));
+    return pcow_folder_flush(&folder, ".", error);
 }
 
 /* `replaced` is the path of a run, or NULL for a new one. */
@@ -274,13 +250,10 @@ static pcow_status draft_run(pcow_delete_record *record, pcow_buffer *tombstones
     pcow_buffer_append(&record->renames, &rename, sizeof rename);
     PCOW_TRY(pcow_buffer_status(&record->renames, error));
 
-    pcow_buffer bytes = {0};
+    PCOW_AUTO(pcow_buffer) bytes = {0};
     encode(record, tombstones, &bytes);
-    pcow_status status = pcow_buffer_status(&bytes, error);
-    if (status == PCOW_OK)
-        status = put_file(record, pcow_base_name(rename.from), pcow_buffer_bytes(&bytes), error);
-    pcow_buffer_free(&bytes);
-    return status;
+    PCOW_TRY(pcow_buffer_status(&bytes, error));
+    return put_file(record, pcow_base_name(rename.from), pcow_buffer_bytes(&bytes), error);
 }
 
 pcow_status pcow_delete_record_add(pcow_delete_record *record, pcow_buffer *tombstones,
@@ -288,8 +261,7 @@ pcow_status pcow_delete_record_add(pcow_delete_record *record, pcow_buffer *tomb
     if (tombstones->size == 0)
         return pcow_buffer_status(tombstones, error);
     pass p = {.record = record, .kept = tombstones, .arena = &record->arena};
-    for (size_t i = 0; i < run_count(record); i++) {
-        const pcow_delete_run *run = run_at(record, i);
+    PCOW_EACH (const pcow_delete_run, run, record->runs) {
         const size_t count = PCOW_ITEM_COUNT(pcow_tombstone, *tombstones);
         if (run->count > 2 * count || run->count + count > MOST_MERGED)
             break;
@@ -301,26 +273,21 @@ pcow_status pcow_delete_record_add(pcow_delete_record *record, pcow_buffer *tomb
 
 static pcow_status erase_in_run(pcow_delete_record *record, const pcow_delete_run *run,
                                 const pcow_value_set *sought, pcow_error *error) {
-    pcow_buffer kept = {0};
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_buffer) kept = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     pass p = {.record = record, .sought = sought, .kept = &kept, .arena = &arena};
     PCOW_TRY(search_run(&p, run, error));
     if (!p.has_found)
         return PCOW_OK;
-    pcow_status status = pcow_delete_run_read(run, NULL, keep_if_alive, &p, error);
-    kept.failed |= arena.failed;
-    if (status == PCOW_OK)
-        status = draft_run(record, &kept, run->source.name, error);
-    pcow_buffer_free(&kept);
-    pcow_arena_free(&arena);
-    return status;
+    PCOW_TRY(pcow_delete_run_read(run, NULL, keep_if_alive, &p, error));
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    return draft_run(record, &kept, run->source.name, error);
 }
 
 static pcow_status remove_obsolete(pcow_delete_record *record, pcow_error *error) {
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, record->obsolete); i++) {
-        const char *path = PCOW_ITEMS(const char *, record->obsolete)[i];
-        PCOW_TRY(pcow_remove_file(record->storage, path, error));
-        PCOW_TRY(pcow_flush_parent(path, error));
+    PCOW_EACH (const char *, path, record->obsolete) {
+        PCOW_TRY(pcow_remove_file(record->storage, *path, error));
+        PCOW_TRY(pcow_flush_parent(*path, error));
     }
     record->obsolete.size = 0;
     return PCOW_OK;
@@ -329,14 +296,16 @@ static pcow_status remove_obsolete(pcow_delete_record *record, pcow_error *error
 pcow_status pcow_delete_record_erase(pcow_delete_record *record, const pcow_value_set *sought,
                                      pcow_error *error) {
     PCOW_TRY(remove_obsolete(record, error));
-    for (size_t i = 0; i < run_count(record); i++)
-        PCOW_TRY(erase_in_run(record, run_at(record, i), sought, error));
+    PCOW_EACH (pcow_delete_run, run, record->runs) {
+        PCOW_TRY(erase_in_run(record, run, sought, error));
+    }
     return PCOW_OK;
 }
 
 void pcow_delete_record_close(pcow_delete_record *record, bool is_decided, bool is_complete) {
-    for (size_t i = 0; i < run_count(record); i++)
-        pcow_source_close(&run_at(record, i)->source);
+    PCOW_EACH (pcow_delete_run, run, record->runs) {
+        pcow_source_close(&run->source);
+    }
     const size_t drafts = is_decided ? 0 : PCOW_ITEM_COUNT(pcow_renaming, record->renames);
     for (size_t i = 0; i < drafts; i++)
         (void)pcow_remove_file(record->storage, PCOW_ITEMS(pcow_renaming, record->renames)[i].from,
@@ -358,15 +327,12 @@ void pcow_delete_record_close(pcow_delete_record *record, bool is_decided, bool 
 }
 
 void pcow_delete_records_sweep(const char *home) {
-    pcow_arena arena = {0};
-    pcow_buffer names = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_buffer) names = {0};
     (void)pcow_delete_records_list(NULL, home, &arena, &names, NULL);
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(char *, names); i++) {
+    PCOW_EACH (const char *, name, names) {
         pcow_delete_record record;
-        (void)pcow_delete_record_open(&record, NULL, home, PCOW_ITEMS(const char *, names)[i],
-                                      NULL);
+        (void)pcow_delete_record_open(&record, NULL, home, *name, NULL);
         pcow_delete_record_close(&record, true, true);
     }
-    pcow_buffer_free(&names);
-    pcow_arena_free(&arena);
 }

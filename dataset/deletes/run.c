@@ -47,7 +47,7 @@ void pcow_delete_run_encode(pcow_bytes columns, const pcow_tombstone *tombstones
     append_u64(out, (uint64_t)expires);
     pcow_buffer_append_u32(out, (uint32_t)columns.size);
     pcow_buffer_append(out, columns.data, columns.size);
-    pcow_buffer body = {0};
+    PCOW_AUTO(pcow_buffer) body = {0};
     for (size_t i = 0; i < count; i += TOMBSTONES_A_BLOCK)
         encode_block(tombstones + i, PCOW_MIN(count - i, (size_t)TOMBSTONES_A_BLOCK), out, &body);
     out->failed |= body.failed;
@@ -56,14 +56,12 @@ void pcow_delete_run_encode(pcow_bytes columns, const pcow_tombstone *tombstones
         append_u64(out, XXH3_64bits(out->data, out->size));
         pcow_buffer_append(out, body.data, body.size);
     }
-    pcow_buffer_free(&body);
 }
 
 static pcow_status damaged(const pcow_delete_run *run, pcow_error *error) {
-    return pcow_in_file(PCOW_FAIL(error, PCOW_CORRUPT,
-                                  "this record of deletes is damaged; without it, late events can "
-                                  "bring their rows back: remove it to go on"),
-                        error, run->source.name);
+    return PCOW_FAIL_IN_FILE(error, run->source.name, PCOW_CORRUPT,
+                             "this record of deletes is damaged; without it, late events can "
+                             "bring their rows back: remove it to go on");
 }
 
 static pcow_status parse_head(pcow_delete_run *run, pcow_bytes head, pcow_arena *arena,
@@ -101,19 +99,15 @@ pcow_status pcow_delete_run_open(pcow_delete_run *run, pcow_arena *arena, pcow_e
         return damaged(run, error);
     const uint32_t version = pcow_load_u32(start + 8), size = pcow_load_u32(start + 12);
     if (version > VERSION)
-        return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED,
-                                      "this record of deletes has version %u, which needs a newer "
-                                      "parquet_cow",
-                                      version),
-                            error, run->source.name);
+        return PCOW_FAIL_IN_FILE(error, run->source.name, PCOW_UNSUPPORTED,
+                                 "this record of deletes has version %u, which needs a newer "
+                                 "parquet_cow",
+                                 version);
     if (size < sizeof start || size > run->source.size)
         return damaged(run, error);
-    pcow_buffer head = {0};
-    pcow_status status = pcow_source_load(&run->source, 0, size, &head, error);
-    if (status == PCOW_OK)
-        status = parse_head(run, pcow_buffer_bytes(&head), arena, error);
-    pcow_buffer_free(&head);
-    return status;
+    PCOW_AUTO(pcow_buffer) head = {0};
+    PCOW_TRY(pcow_source_load(&run->source, 0, size, &head, error));
+    return parse_head(run, pcow_buffer_bytes(&head), arena, error);
 }
 
 void pcow_delete_run_mark(const pcow_delete_run *run, pcow_fingerprint fingerprint, bool *blocks) {
@@ -148,7 +142,7 @@ static bool parse_block(pcow_bytes bytes, pcow_tombstone_fn on_tombstone, void *
 
 pcow_status pcow_delete_run_read(const pcow_delete_run *run, const bool *blocks,
                                  pcow_tombstone_fn on_tombstone, void *context, pcow_error *error) {
-    pcow_buffer bytes = {0};
+    PCOW_AUTO(pcow_buffer) bytes = {0};
     pcow_status status = PCOW_OK;
     for (size_t i = 0; status == PCOW_OK && i < run->block_count; i++) {
         if (blocks && !blocks[i])
@@ -159,6 +153,5 @@ pcow_status pcow_delete_run_read(const pcow_delete_run *run, const bool *blocks,
                                   !parse_block(pcow_buffer_bytes(&bytes), on_tombstone, context)))
             status = damaged(run, error);
     }
-    pcow_buffer_free(&bytes);
     return pcow_in_file(status, error, run->source.name);
 }

@@ -3,13 +3,12 @@
 
 #include "base/arguments.h"
 #include "base/options.h"
-#include "dataset/locate/index_key.h"
-#include "dataset/locate/shards.h"
-#include "parquet_cow/dataset_commit.h"
+#include "dataset/locate/index_sync.h"
 
 typedef struct own_report {
     pcow_index_report shown;
     pcow_buffer states; /* pcow_index_state * */
+    pcow_index_state *last;
     pcow_arena arena;
 } own_report;
 
@@ -27,9 +26,8 @@ static pcow_status count_contents(const pcow_index *index, pcow_index_state *sta
     return PCOW_OK;
 }
 
-static pcow_status add_state(own_report *made, const pcow_synced *synced, pcow_index_state **added,
-                             pcow_error *error) {
-    pcow_index_state *state = PCOW_NEW(&made->arena, pcow_index_state, 1);
+static pcow_status add_state(own_report *made, const pcow_synced *synced, pcow_error *error) {
+    pcow_index_state *state = made->last = PCOW_NEW(&made->arena, pcow_index_state, 1);
     const char **key = PCOW_NEW(&made->arena, const char *, synced->place.key_count);
     PCOW_TRY(pcow_arena_status(&made->arena, error));
     char damage[2048];
@@ -45,7 +43,6 @@ static pcow_status add_state(own_report *made, const pcow_synced *synced, pcow_i
     else
         state->damage = pcow_arena_string(&made->arena,
                                           pcow_error_format(&synced->fault, damage, sizeof damage));
-    *added = state;
     PCOW_TRY(pcow_pointers_insert(&made->states, made->shown.index_count, state, error));
     made->shown.indexes = PCOW_ITEMS(const pcow_index_state *, made->states);
     made->shown.index_count++;
@@ -63,75 +60,91 @@ static pcow_status check_columns(pcow_call *call, const pcow_index_place *place,
     return PCOW_OK;
 }
 
-static pcow_status place_of(pcow_call *call, const char *const *key, size_t key_count,
-                            pcow_index_place *place, pcow_error *error) {
-    pcow_stored_key stored;
-    PCOW_TRY(pcow_stored_key_of(call, key, key_count, &stored, error));
-    if (call->listing.format)
-        return pcow_index_place_in_table(call->dataset->state, call->listing.schema, stored.columns,
-                                         stored.count, &call->arena, place, error);
-    return pcow_index_place_for(call->dataset->state, stored.columns, stored.count, &call->arena,
-                                place, error);
-}
-
-static pcow_status build(pcow_call *call, const pcow_index_build_options *given, own_report *made,
-                         pcow_error *error) {
+static pcow_status build(pcow_call *call, const void *given, own_report *made, pcow_error *error) {
     pcow_index_build_options options;
     PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
-    const pcow_index_scope scope = pcow_index_scope_of(call);
-    pcow_synced synced = {.scope = &scope};
-    PCOW_TRY(place_of(call, options.key, options.key_count, &synced.place, error));
+    PCOW_AUTO(pcow_synced) synced = pcow_synced_at(call, (pcow_index_place){0});
+    PCOW_TRY(
+        pcow_index_place_of(call, options.key, options.key_count, false, &synced.place, error));
     PCOW_TRY(check_columns(call, &synced.place, error));
     PCOW_TRY(pcow_synced_build(&synced, options.hash_bits, error));
-    pcow_index_state *state;
-    const pcow_status status = add_state(made, &synced, &state, error);
-    pcow_index_close(synced.index);
-    return status;
+    return add_state(made, &synced, error);
 }
 
-static pcow_status examine(pcow_synced *synced, pcow_arena *arena, own_report *made,
+static pcow_status examine(pcow_call *call, pcow_index_place place, own_report *made,
                            pcow_error *error) {
-    PCOW_TRY(pcow_synced_open(synced, arena, error));
+    PCOW_AUTO(pcow_synced) synced = pcow_synced_at(call, place);
+    PCOW_TRY(pcow_synced_open(&synced, error));
     pcow_error fault;
-    if (synced->index && pcow_index_verify(synced->index, &fault) != PCOW_OK) {
+    if (synced.index && pcow_index_verify(synced.index, &fault) != PCOW_OK) {
         if (!pcow_is_index_damage(&fault))
             return pcow_error_pass(&fault, error);
-        pcow_synced_give_up(synced, &fault);
+        pcow_synced_give_up(&synced, &fault);
     }
-    pcow_index_state *state;
-    PCOW_TRY(add_state(made, synced, &state, error));
-    if (synced->index)
-        pcow_synced_compare(synced);
-    state->files_added = (int64_t)synced->added;
-    state->files_replaced = (int64_t)synced->replaced;
-    state->files_removed = (int64_t)synced->removed;
+    PCOW_TRY(add_state(made, &synced, error));
+    pcow_synced_compare(&synced);
+    made->last->files_added = (int64_t)synced.added;
+    made->last->files_replaced = (int64_t)synced.replaced;
+    made->last->files_removed = (int64_t)synced.removed;
     return PCOW_OK;
 }
 
-static pcow_status examine_all(pcow_call *call, const pcow_key_options *given, own_report *made,
+static pcow_status examine_all(pcow_call *call, const void *given, own_report *made,
                                pcow_error *error) {
     pcow_key_options options;
     PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
     pcow_index_place only = {0};
     if (options.key)
-        PCOW_TRY(place_of(call, options.key, options.key_count, &only, error));
-    const pcow_index_scope scope = pcow_index_scope_of(call);
-    pcow_buffer places = {0};
-    pcow_status status = pcow_index_scope_places(&scope, &call->arena, &places, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_index_place, places); i++) {
-        pcow_synced synced = {.scope = &scope, .place = PCOW_ITEMS(pcow_index_place, places)[i]};
-        if (!only.directory || strcmp(only.directory, synced.place.directory) == 0)
-            status = examine(&synced, &call->arena, made, error);
-        pcow_index_close(synced.index);
+        PCOW_TRY(pcow_index_place_of(call, options.key, options.key_count, false, &only, error));
+    PCOW_AUTO(pcow_buffer) places = {0};
+    PCOW_TRY(pcow_call_index_places(call, &places, error));
+    PCOW_EACH (const pcow_index_place, place, places) {
+        if (!only.directory || strcmp(only.directory, place->directory) == 0)
+            PCOW_TRY(examine(call, *place, made, error));
     }
-    pcow_buffer_free(&places);
-    return status;
+    return PCOW_OK;
 }
 
-static pcow_status finish(pcow_status status, pcow_call *call, own_report *made,
-                          pcow_index_report **report) {
-    pcow_call_end(call);
+static pcow_status tend_shard(pcow_call *call, const void *given, own_report *made,
+                              pcow_error *error) {
+    pcow_shard_options options;
+    PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
+    pcow_synced *shards;
+    size_t count;
+    PCOW_TRY(pcow_shards_divide(call, &options, &shards, &count, error));
+    if (options.shard >= options.shard_count)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "there is no shard %zu", options.shard);
+    if (count == 0)
+        return PCOW_OK;
+    PCOW_AUTO(pcow_synced) shard = shards[options.shard];
+    shard.may_write = options.work != PCOW_SHARD_CHECK;
+    if (shard.may_write)
+        PCOW_TRY(check_columns(call, &shard.place, error));
+    PCOW_TRY(pcow_synced_open(&shard, error));
+    pcow_synced_compare(&shard);
+    if (options.work == PCOW_SHARD_BUILD && !shard.index)
+        PCOW_TRY(pcow_synced_build(&shard, 0, error));
+    else if (shard.may_write)
+        PCOW_TRY(pcow_synced_catch_up(&shard, error));
+    PCOW_TRY(add_state(made, &shard, error));
+    made->last->files_added =
+        shard.may_write ? shard.files_read : (int64_t)(shard.added + shard.replaced);
+    made->last->files_removed = (int64_t)shard.removed;
+    return PCOW_OK;
+}
+
+typedef pcow_status work_fn(pcow_call *call, const void *options, own_report *made,
+                            pcow_error *error);
+
+static pcow_status run(const pcow_dataset *dataset, pcow_purpose purpose, work_fn *work,
+                       const void *options, pcow_index_report **report, pcow_error *error) {
+    PCOW_REQUIRE(dataset, error);
+    PCOW_AUTO(pcow_call) call = {0};
+    PCOW_TRY(pcow_call_begin(&call, dataset, purpose, error));
+    own_report *made = calloc(1, sizeof *made);
+    PCOW_TRY_MEMORY(made, error);
     made->shown.struct_size = sizeof made->shown;
+    const pcow_status status = work(&call, options, made, error);
     if (status == PCOW_OK && report)
         *report = &made->shown;
     else
@@ -141,83 +154,19 @@ static pcow_status finish(pcow_status status, pcow_call *call, own_report *made,
 
 pcow_status pcow_dataset_index_build(pcow_dataset *dataset, const pcow_index_build_options *options,
                                      pcow_index_report **report, pcow_error *error) {
-    PCOW_REQUIRE(dataset, error);
-    own_report *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
-    pcow_call call;
-    pcow_status status = pcow_call_begin(&call, dataset, PCOW_TO_INDEX, error);
-    if (status == PCOW_OK)
-        status = build(&call, options, made, error);
-    return finish(status, &call, made, report);
+    return run(dataset, PCOW_TO_INDEX, build, options, report, error);
 }
 
 pcow_status pcow_dataset_index_status(pcow_dataset *dataset, const pcow_key_options *options,
                                       pcow_index_report **report, pcow_error *error) {
     PCOW_REQUIRE(dataset, error);
     PCOW_REQUIRE(report, error);
-    own_report *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
-    pcow_call call;
-    pcow_status status = pcow_call_begin(&call, dataset, PCOW_TO_READ, error);
-    if (status == PCOW_OK)
-        status = examine_all(&call, options, made, error);
-    return finish(status, &call, made, report);
-}
-
-static pcow_status work_on_shard(pcow_synced *synced, pcow_shard_work work, pcow_arena *arena,
-                                 pcow_error *error) {
-    PCOW_TRY(pcow_synced_open(synced, arena, error));
-    if (synced->index)
-        pcow_synced_compare(synced);
-    if (work == PCOW_SHARD_CHECK)
-        return PCOW_OK;
-    if (synced->index)
-        return pcow_synced_catch_up(synced, error);
-    return work == PCOW_SHARD_BUILD ? pcow_synced_build(synced, 0, error)
-                                    : pcow_synced_mend(synced, error);
-}
-
-static pcow_status tend_shard(pcow_call *call, const pcow_shard_options *options, own_report *made,
-                              pcow_error *error) {
-    pcow_shards shards;
-    PCOW_TRY(pcow_shards_divide(&shards, call, options, error));
-    if (options->shard >= options->shard_count)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "there is no shard %zu", options->shard);
-    if (shards.count == 0)
-        return PCOW_OK;
-    pcow_shard *shard = &shards.all[options->shard];
-    pcow_synced *synced = &shard->synced;
-    shard->scope.may_write = options->work != PCOW_SHARD_CHECK;
-    if (shard->scope.may_write)
-        PCOW_TRY(check_columns(call, &synced->place, error));
-    pcow_status status = work_on_shard(synced, options->work, &call->arena, error);
-    pcow_index_state *state;
-    if (status == PCOW_OK)
-        status = add_state(made, synced, &state, error);
-    if (status == PCOW_OK) {
-        state->files_added = shard->scope.may_write ? synced->files_read
-                                                    : (int64_t)(synced->added + synced->replaced);
-        state->files_removed = (int64_t)synced->removed;
-    }
-    pcow_index_close(synced->index);
-    return status;
+    return run(dataset, PCOW_TO_READ, examine_all, options, report, error);
 }
 
 pcow_status pcow_dataset_shard(pcow_dataset *dataset, const pcow_shard_options *options,
                                pcow_index_report **report, pcow_error *error) {
-    PCOW_REQUIRE(dataset, error);
-    pcow_shard_options ours;
-    PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
-    own_report *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
-    pcow_call call;
-    pcow_status status = pcow_call_begin(&call, dataset, PCOW_TO_GLANCE, error);
-    if (status == PCOW_OK)
-        status = tend_shard(&call, &ours, made, error);
-    return finish(status, &call, made, report);
+    return run(dataset, PCOW_TO_GLANCE, tend_shard, options, report, error);
 }
 
 void pcow_index_report_free(pcow_index_report *report) {

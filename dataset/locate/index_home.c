@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "dataset/table/column.h"
+#include "dataset/locate/keys.h"
 #include "dataset/table/paths.h"
 #include "io/listing.h"
 #include "io/local.h"
@@ -16,7 +16,7 @@
 enum { LONGEST_NAME = 200 };
 
 static const char *name_of(const pcow_index_place *place, pcow_arena *arena) {
-    pcow_buffer name = {0};
+    PCOW_AUTO(pcow_buffer) name = {0};
     for (size_t i = 0; i < place->key_count; i++) {
         pcow_buffer_append(&name, ",", i > 0);
         pcow_escape(&name, pcow_bytes_of_text(place->key[i]), "/,.");
@@ -26,23 +26,11 @@ static const char *name_of(const pcow_index_place *place, pcow_arena *arena) {
         name.size == 0 || name.size > LONGEST_NAME
             ? pcow_arena_printf(arena, "%s%016" PRIx64, HASHED, XXH3_64bits(name.data, name.size))
             : pcow_arena_text(arena, pcow_buffer_bytes(&name));
-    pcow_buffer_free(&name);
     return text ? text : "";
 }
 
-pcow_status pcow_index_place_for(const char *home, const char *const *columns, size_t count,
-                                 pcow_arena *arena, pcow_index_place *place, pcow_error *error) {
-    *place = (pcow_index_place){.key = PCOW_NEW(arena, const char *, count), .key_count = count};
-    PCOW_TRY(pcow_arena_status(arena, error));
-    for (size_t i = 0; i < count; i++)
-        place->key[i] = columns[i];
-    pcow_sort_names(place->key, count);
-    place->labels = place->key;
-    place->directory = pcow_join(arena, pcow_join(arena, home, "index"), name_of(place, arena));
-    return pcow_arena_status(arena, error);
-}
-
-const char *pcow_index_label_of(const char *path, pcow_arena *arena) {
+/* As a URL would have it. */
+static const char *label_of_path(const char *path, pcow_arena *arena) {
     char *label = PCOW_NEW(arena, char, 3 * strlen(path) + 1), *end = label;
     for (const uint8_t *at = (const uint8_t *)path; label && *at; at++)
         end +=
@@ -50,13 +38,14 @@ const char *pcow_index_label_of(const char *path, pcow_arena *arena) {
     return label;
 }
 
+/* A table's indexes call a column by its field id, so as to outlast renames. */
 static const char *label_of(const pcow_node *leaf, pcow_arena *arena) {
     return leaf->has_field_id ? pcow_arena_printf(arena, "%" PRId32, leaf->field_id)
-                              : pcow_index_label_of(leaf->path, arena);
+                              : label_of_path(leaf->path, arena);
 }
 
-bool pcow_index_place_resolve(pcow_index_place *place, const pcow_schema *schema,
-                              pcow_arena *arena) {
+/* Reads the key of a table's index from the name of its directory, if the table has it. */
+static bool resolve(pcow_index_place *place, const pcow_schema *schema, pcow_arena *arena) {
     const char *name = pcow_base_name(place->directory);
     place->key = PCOW_NEW(arena, const char *, strlen(name) + 1);
     place->labels = PCOW_NEW(arena, const char *, strlen(name) + 1);
@@ -76,24 +65,48 @@ bool pcow_index_place_resolve(pcow_index_place *place, const pcow_schema *schema
     return false;
 }
 
-pcow_status pcow_index_place_in_table(const char *home, const pcow_schema *schema,
-                                      const char *const *columns, size_t count, pcow_arena *arena,
-                                      pcow_index_place *place, pcow_error *error) {
-    const char **labels = PCOW_NEW(arena, const char *, count);
-    for (size_t i = 0; labels && i < count; i++) {
-        const pcow_node *node;
-        PCOW_TRY(pcow_schema_find(schema, columns[i], &node, error));
-        PCOW_TRY(pcow_check_primitive(node, error));
-        labels[i] = label_of(node, arena);
+static pcow_status choose_columns(pcow_call *call, const char *const *key, size_t count,
+                                  pcow_index_place *place, pcow_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (pcow_partition_column(&call->listing, key[i]) != SIZE_MAX)
+            continue;
+        const pcow_node *node = NULL;
+        if (call->listing.format) {
+            PCOW_TRY(pcow_schema_find(call->listing.schema, key[i], &node, error));
+            PCOW_TRY(pcow_check_primitive(node, error));
+        }
+        place->labels[place->key_count++] = node ? label_of(node, &call->arena) : key[i];
     }
-    PCOW_TRY(pcow_arena_status(arena, error));
-    pcow_sort_names(labels, count);
-    *place = (pcow_index_place){.directory = pcow_join(arena, home, "index")};
-    for (size_t i = 0; !arena->failed && i < count; i++)
+    return pcow_arena_status(&call->arena, error);
+}
+
+pcow_status pcow_index_place_of(pcow_call *call, const char *const *key, size_t count,
+                                bool is_shard, pcow_index_place *place, pcow_error *error) {
+    pcow_arena *arena = &call->arena;
+    const bool is_table = call->listing.format;
+    if (!call->dataset->state)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "a list of files with no path needs a directory for its indexes");
+    PCOW_TRY(pcow_key_check(key, count, error));
+    const char **labels = PCOW_NEW(arena, const char *, count);
+    PCOW_TRY_MEMORY(labels, error);
+    const char *folder = is_shard && !is_table ? PCOW_SHARDS : "index";
+    *place = (pcow_index_place){pcow_join(arena, call->dataset->state, folder), labels, labels, 0};
+    PCOW_TRY(choose_columns(call, key, count, place, error));
+    if (place->key_count == 0 && !is_shard)
+        return PCOW_FAIL(
+            error, PCOW_INVALID_ARGUMENT,
+            "a key of partition columns alone needs no index: the paths tell its rows");
+    pcow_sort_names(labels, place->key_count);
+    if (!is_table && !is_shard)
+        place->directory = pcow_join(arena, place->directory, name_of(place, arena));
+    for (size_t i = 0; (is_table || is_shard) && !arena->failed && i < place->key_count; i++) {
+        const char *label = is_table ? labels[i] : label_of_path(labels[i], arena);
         place->directory =
-            pcow_arena_printf(arena, "%s%c%s", place->directory, i ? '+' : '/', labels[i]);
-    if (!arena->failed)
-        (void)pcow_index_place_resolve(place, schema, arena);
+            pcow_arena_printf(arena, "%s%c%s", place->directory, i ? '+' : '/', label ? label : "");
+    }
+    if (is_table && place->key_count && !arena->failed)
+        (void)resolve(place, call->listing.schema, arena);
     return pcow_arena_status(arena, error);
 }
 
@@ -113,41 +126,47 @@ static void read_key(const char *name, pcow_arena *arena, pcow_index_place *plac
 pcow_status pcow_index_places(pcow_storage *storage, const char *home, pcow_arena *arena,
                               pcow_buffer *places, pcow_error *error) {
     const char *parent = home ? pcow_join(arena, home, "index") : "";
-    pcow_buffer names = {0};
-    const pcow_status status = pcow_read_directory_if_there(storage, parent, arena, &names, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++) {
-        const char *name = PCOW_ITEMS(const char *, names)[i];
-        pcow_index_place place = {.directory = pcow_join(arena, parent, name)};
-        read_key(name, arena, &place);
-        if (name[0] != '.')
+    PCOW_AUTO(pcow_buffer) names = {0};
+    PCOW_TRY(pcow_read_directory_if_there(storage, parent, arena, &names, error));
+    PCOW_EACH (const char *, name, names) {
+        pcow_index_place place = {.directory = pcow_join(arena, parent, *name)};
+        read_key(*name, arena, &place);
+        if (**name != '.')
             pcow_buffer_append(places, &place, sizeof place);
     }
-    pcow_buffer_free(&names);
-    PCOW_TRY(status);
     PCOW_TRY(pcow_buffer_status(places, error));
     return pcow_arena_status(arena, error);
 }
 
+pcow_status pcow_call_index_places(pcow_call *call, pcow_buffer *places, pcow_error *error) {
+    const pcow_dataset *dataset = call->dataset;
+    PCOW_TRY(pcow_index_places(dataset->run.storage, dataset->state, &call->arena, places, error));
+    size_t kept = 0;
+    PCOW_EACH (pcow_index_place, place, *places) {
+        if (!call->listing.format || resolve(place, call->listing.schema, &call->arena))
+            PCOW_ITEMS(pcow_index_place, *places)[kept++] = *place;
+    }
+    places->size = kept * sizeof(pcow_index_place);
+    return pcow_arena_status(&call->arena, error);
+}
+
 void pcow_index_place_vacate(const pcow_index_place *place) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     const char *directory = place->directory;
     for (int level = 0; level < 2 && pcow_remove_empty_directory(directory); level++)
         directory = pcow_parent_of(&arena, directory);
-    pcow_arena_free(&arena);
 }
 
 pcow_status pcow_shards_remove(pcow_storage *storage, const char *home, pcow_error *error) {
-    pcow_arena arena = {0};
-    pcow_buffer names = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_buffer) names = {0};
     const char *folder = pcow_join(&arena, home, PCOW_SHARDS);
-    pcow_status status = pcow_read_directory_if_there(storage, folder, &arena, &names, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(char *, names); i++) {
-        const char *shard = pcow_join(&arena, folder, PCOW_ITEMS(const char *, names)[i]);
-        status =
-            arena.failed ? PCOW_OUT_OF_MEMORY(error) : pcow_remove_directory(storage, shard, error);
+    PCOW_TRY(pcow_read_directory_if_there(storage, folder, &arena, &names, error));
+    PCOW_EACH (const char *, name, names) {
+        const char *shard = pcow_join(&arena, folder, *name);
+        PCOW_TRY(pcow_arena_status(&arena, error));
+        PCOW_TRY(pcow_remove_directory(storage, shard, error));
     }
     (void)pcow_remove_empty_directory(folder);
-    pcow_buffer_free(&names);
-    pcow_arena_free(&arena);
-    return status;
+    return PCOW_OK;
 }

@@ -3,9 +3,7 @@
 #ifndef PCOW_DATASET_LOCATE_INDEX_HOME_H
 #define PCOW_DATASET_LOCATE_INDEX_HOME_H
 
-#include "base/arena.h"
-#include "base/buffer.h"
-#include "format/schema.h"
+#include "dataset/table/call.h"
 
 typedef struct pcow_index_place {
     const char *directory;
@@ -14,26 +12,18 @@ typedef struct pcow_index_place {
     size_t key_count;    /* 0 when the directory's name does not spell the key */
 } pcow_index_place;
 
-/* The place for an index on these columns, in whatever order. */
-pcow_status pcow_index_place_for(const char *home, const char *const *columns, size_t count,
-                                 pcow_arena *arena, pcow_index_place *place, pcow_error *error);
-
-/* A column's path as a URL would have it; NULL when memory has run out. */
-const char *pcow_index_label_of(const char *path, pcow_arena *arena);
-
-/* The place in a table, whose indexes call a column by its field id, so as to outlast renames. */
-pcow_status pcow_index_place_in_table(const char *home, const pcow_schema *schema,
-                                      const char *const *columns, size_t count, pcow_arena *arena,
-                                      pcow_index_place *place, pcow_error *error);
-
-/* Reads the key of a table's index from the name of its directory. False if it is of no columns
- * that the table has, as a shard is. */
-bool pcow_index_place_resolve(pcow_index_place *place, const pcow_schema *schema,
-                              pcow_arena *arena);
+/* The place for an index on these columns, in whatever order and but for partition columns. It lies
+ * in the call's arena. That of a shard is only the start of its name, and may have no key left. */
+pcow_status pcow_index_place_of(pcow_call *call, const char *const *key, size_t count,
+                                bool is_shard, pcow_index_place *place, pcow_error *error);
 
 /* Appends a pcow_index_place for each directory that is there. */
 pcow_status pcow_index_places(pcow_storage *storage, const char *home, pcow_arena *arena,
                               pcow_buffer *places, pcow_error *error);
+
+/* The same for the call's dataset. Of a table it leaves out what is on no columns that it has, as a
+ * shard is. */
+pcow_status pcow_call_index_places(pcow_call *call, pcow_buffer *places, pcow_error *error);
 
 /* Removes the directory if it is empty, and likewise the one around it. */
 void pcow_index_place_vacate(const pcow_index_place *place);

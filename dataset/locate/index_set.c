@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "dataset/locate/index_propose.h"
-#include "dataset/table/paths.h"
 #include "index/columns.h"
 #include "index/commit.h"
 #include "index/ingest.h"
@@ -21,7 +19,8 @@ typedef struct noted_file {
 } noted_file;
 
 struct pcow_index_set {
-    const pcow_index_scope *scope;
+    pcow_call *call;
+    bool may_write;
     pcow_synced *indexes;
     size_t count;
     pcow_buffer candidates;
@@ -30,71 +29,34 @@ struct pcow_index_set {
     pcow_arena arena;
 };
 
-pcow_index_scope pcow_index_scope_of(const pcow_call *call) {
-    const pcow_dataset *dataset = call->dataset;
-    return (pcow_index_scope){
-        .home = dataset->state,
-        .model = pcow_dataset_model(dataset),
-        .files = call->listing.files,
-        .file_count = call->listing.file_count,
-        .table = call->listing.format ? &call->listing : NULL,
-        .pool = call->pool,
-        .run = &dataset->run,
-        .may_write = call->may_write_indexes && dataset->state &&
-                     (!pcow_is_local(dataset->state) || access(dataset->state, W_OK) == 0),
-        .notice = dataset->options.note,
-        .notice_context = dataset->options.note_context};
-}
-
-pcow_status pcow_index_scope_places(const pcow_index_scope *scope, pcow_arena *arena,
-                                    pcow_buffer *places, pcow_error *error) {
-    PCOW_TRY(pcow_index_places(scope->run->storage, scope->home, arena, places, error));
-    pcow_index_place *all = PCOW_ITEMS(pcow_index_place, *places);
-    size_t kept = 0;
-    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_index_place, *places); i++)
-        if (!scope->table || pcow_index_place_resolve(&all[i], scope->table->schema, arena))
-            all[kept++] = all[i];
-    places->size = kept * sizeof *all;
-    return pcow_arena_status(arena, error);
-}
-
-static pcow_status open_one(pcow_index_set *set, pcow_index_place place, pcow_error *error) {
-    pcow_synced *synced = &set->indexes[set->count++];
-    synced->scope = set->scope;
-    synced->place = place;
-    PCOW_TRY(pcow_synced_open(synced, &set->arena, error));
-    if (!synced->index)
-        return pcow_synced_mend(synced, error);
-    pcow_synced_compare(synced);
-    return pcow_synced_catch_up(synced, error);
-}
-
 static pcow_status open_all(pcow_index_set *set, pcow_error *error) {
-    pcow_buffer places = {0};
-    pcow_status status = pcow_index_scope_places(set->scope, &set->arena, &places, error);
-    const size_t count = PCOW_ITEM_COUNT(pcow_index_place, places);
-    set->indexes = PCOW_NEW(&set->arena, pcow_synced, count);
-    if (status == PCOW_OK && !set->indexes)
-        status = PCOW_OUT_OF_MEMORY(error);
-    for (size_t i = 0; status == PCOW_OK && i < count; i++)
-        status = open_one(set, PCOW_ITEMS(pcow_index_place, places)[i], error);
-    pcow_buffer_free(&places);
-    return status;
+    PCOW_AUTO(pcow_buffer) places = {0};
+    PCOW_TRY(pcow_call_index_places(set->call, &places, error));
+    set->indexes = PCOW_NEW(&set->arena, pcow_synced, PCOW_ITEM_COUNT(pcow_index_place, places));
+    PCOW_TRY_MEMORY(set->indexes, error);
+    PCOW_EACH (const pcow_index_place, place, places) {
+        pcow_synced *synced = &set->indexes[set->count++];
+        *synced = pcow_synced_at(set->call, *place);
+        synced->may_write = set->may_write;
+        PCOW_TRY(pcow_synced_open(synced, error));
+        pcow_synced_compare(synced);
+        PCOW_TRY(pcow_synced_catch_up(synced, error));
+    }
+    return PCOW_OK;
 }
 
-pcow_status pcow_index_set_open(const pcow_index_scope *scope, pcow_index_set **set,
-                                pcow_error *error) {
-    pcow_index_set *made = calloc(1, sizeof *made);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
-    made->scope = scope;
-    pthread_mutex_init(&made->mutex, NULL);
-    const pcow_status status = open_all(made, error);
-    if (status == PCOW_OK)
-        *set = made;
-    else
-        pcow_index_set_close(made);
-    return status;
+pcow_status pcow_call_open_indexes(pcow_call *call, pcow_index_set **set, pcow_error *error) {
+    const char *state = call->dataset->state;
+    *set = NULL;
+    if (pcow_is_part(call->dataset) || !pcow_has_indexes(call->dataset))
+        return PCOW_OK;
+    *set = PCOW_NEW(&call->arena, pcow_index_set, 1);
+    PCOW_TRY_MEMORY(*set, error);
+    (*set)->call = call;
+    (*set)->may_write =
+        call->may_write_indexes && (!pcow_is_local(state) || access(state, W_OK) == 0);
+    pthread_mutex_init(&(*set)->mutex, NULL);
+    return open_all(*set, error);
 }
 
 static size_t noted_count(const pcow_index_set *set) {
@@ -105,7 +67,7 @@ void pcow_index_set_close(pcow_index_set *set) {
     if (!set)
         return;
     for (size_t i = 0; i < set->count; i++) {
-        pcow_index_close(set->indexes[i].index);
+        pcow_synced_free(&set->indexes[i]);
         for (size_t file = 0; file < noted_count(set); file++)
             pcow_row_changes_free(&PCOW_ITEMS(noted_file, set->noted)[file].changes[i]);
     }
@@ -113,7 +75,6 @@ void pcow_index_set_close(pcow_index_set *set) {
     pcow_buffer_free(&set->noted);
     pthread_mutex_destroy(&set->mutex);
     pcow_arena_free(&set->arena);
-    free(set);
 }
 
 int64_t pcow_index_set_files_read(const pcow_index_set *set) {
@@ -134,7 +95,8 @@ bool pcow_index_set_serves(const pcow_index_set *set, const char *const *columns
 static pcow_synced *best_for(const pcow_index_set *set, const pcow_index_query *query) {
     pcow_synced *best = NULL;
     for (pcow_synced *one = set->indexes; one < set->indexes + set->count; one++)
-        if (one->index && pcow_synced_serves(one, query->columns, query->column_count) &&
+        if (one->index &&
+            pcow_synced_serves(one, query->keys->stored_names, query->keys->stored_count) &&
             (!best || one->place.key_count > best->place.key_count))
             best = one;
     return best;
@@ -153,16 +115,13 @@ static pcow_status after_failure(pcow_synced *synced, const pcow_error *fault, p
     if (!pcow_is_index_damage(fault))
         return pcow_error_pass(fault, error);
     pcow_synced_give_up(synced, fault);
-    return pcow_synced_mend(synced, error);
+    return pcow_synced_catch_up(synced, error);
 }
 
 pcow_status pcow_index_set_propose(pcow_index_set *set, const pcow_index_query *query,
-                                   const pcow_proposal **proposals, pcow_error *error) {
-    pcow_proposal *made = PCOW_NEW(&set->arena, pcow_proposal, set->scope->file_count);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
-    for (size_t i = 0; i < set->scope->file_count; i++)
-        made[i].scan = true;
+                                   const pcow_candidates **proposals, pcow_error *error) {
+    pcow_candidates *made = PCOW_NEW(&set->arena, pcow_candidates, set->call->listing.file_count);
+    PCOW_TRY_MEMORY(made, error);
     *proposals = made;
     pcow_synced *best = best_for(set, query);
     pcow_error fault;
@@ -189,11 +148,10 @@ static pcow_row_changes *add_noted(pcow_index_set *set, const pcow_index_change 
 
 pcow_status pcow_index_set_note(pcow_index_set *set, const pcow_index_change *change,
                                 pcow_error *error) {
-    if (set->count == 0 || !set->scope->may_write)
+    if (set->count == 0 || !set->may_write)
         return PCOW_OK;
     pcow_row_changes *changes = add_noted(set, change);
-    if (!changes)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(changes, error);
     for (size_t i = 0; change->staged_path && i < set->count; i++) {
         const pcow_index_place *place = &set->indexes[i].place;
         if (set->indexes[i].index)
@@ -205,10 +163,11 @@ pcow_status pcow_index_set_note(pcow_index_set *set, const pcow_index_change *ch
 
 static pcow_status follow_file(pcow_synced *synced, const noted_file *noted,
                                const pcow_row_changes *changes, pcow_error *error) {
-    const pcow_listing *table = synced->scope->table;
+    const pcow_call *call = synced->call;
+    const pcow_listing *table = call->listing.format ? &call->listing : NULL;
     pcow_data_file written = {.name = table ? noted->staged_path : noted->name,
                               .path = noted->staged_path,
-                              .run = synced->scope->run,
+                              .run = &call->dataset->run,
                               .partition = noted->partition,
                               .table = table};
     pcow_file *file;
@@ -220,10 +179,9 @@ static pcow_status follow_file(pcow_synced *synced, const noted_file *noted,
     const pcow_arrival arrival = {
         {.name = written.name, .version = version.text, .key = synced->place.key}, file, !table};
     pcow_member *member = pcow_member_find(synced->index, noted->name);
-    pcow_pool *pool = synced->scope->pool;
     pcow_status status =
-        member ? pcow_index_follow(synced->index, member, changes, &arrival, pool, error)
-               : pcow_index_ingest(synced->index, &arrival, 1, pool, error);
+        member ? pcow_index_follow(synced->index, member, changes, &arrival, call->pool, error)
+               : pcow_index_ingest(synced->index, &arrival, 1, call->pool, error);
     pcow_file_close(file);
     /* A file that the index had to leave out stays out. */
     if (status == PCOW_UNSUPPORTED && !member && !synced->index->has_failed)
@@ -242,10 +200,10 @@ static pcow_status follow_noted(pcow_index_set *set, size_t number, bool erase, 
     for (size_t i = 0; i < noted_count(set); i++)
         if (files[i].staged_path)
             PCOW_TRY(follow_file(synced, &files[i], &files[i].changes[number], error));
-    if (!set->scope->table)
-        return pcow_index_prepare(synced->index, erase, set->scope->pool, error);
+    if (!set->call->listing.format)
+        return pcow_index_prepare(synced->index, erase, set->call->pool, error);
     bool may_stand; /* either way, the table is as it was */
-    return pcow_index_commit_on(synced->index, erase, set->scope->pool, &may_stand, error);
+    return pcow_index_commit_on(synced->index, erase, set->call->pool, &may_stand, error);
 }
 
 static pcow_status prepare_one(pcow_index_set *set, size_t number, bool erase, pcow_error *error) {
@@ -288,11 +246,11 @@ pcow_status pcow_index_set_prepare(pcow_index_set *set, bool erase, const pcow_r
     PCOW_TRY(pcow_arena_status(&set->arena, error));
     *renames = made;
     *count = 0;
-    if (erase && set->count && !set->scope->may_write)
-        return pcow_in_file(PCOW_FAIL(error, PCOW_IO_ERROR, "cannot write to the indexes"), error,
-                            set->scope->home);
+    if (erase && set->count && !set->may_write)
+        return PCOW_FAIL_IN_FILE(error, set->call->dataset->state, PCOW_IO_ERROR,
+                                 "cannot write to the indexes");
     sort_noted(set);
-    for (size_t i = 0; set->scope->may_write && i < set->count; i++) {
+    for (size_t i = 0; set->may_write && i < set->count; i++) {
         PCOW_TRY(prepare_one(set, i, erase, error));
         const pcow_synced *synced = &set->indexes[i];
         if (synced->index && synced->index->is_prepared)
@@ -310,13 +268,11 @@ void pcow_index_set_keep(pcow_index_set *set) {
 }
 
 pcow_status pcow_index_sweep_home(pcow_storage *storage, const char *home, pcow_error *error) {
-    pcow_arena arena = {0};
-    pcow_buffer places = {0};
-    pcow_status status = pcow_index_places(storage, home, &arena, &places, error);
-    for (size_t i = 0; status == PCOW_OK && i < PCOW_ITEM_COUNT(pcow_index_place, places); i++)
-        status =
-            pcow_index_sweep(storage, PCOW_ITEMS(pcow_index_place, places)[i].directory, error);
-    pcow_buffer_free(&places);
-    pcow_arena_free(&arena);
-    return status;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_buffer) places = {0};
+    PCOW_TRY(pcow_index_places(storage, home, &arena, &places, error));
+    PCOW_EACH (const pcow_index_place, place, places) {
+        PCOW_TRY(pcow_index_sweep(storage, place->directory, error));
+    }
+    return PCOW_OK;
 }

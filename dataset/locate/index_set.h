@@ -6,40 +6,14 @@
 #ifndef PCOW_DATASET_LOCATE_INDEX_SET_H
 #define PCOW_DATASET_LOCATE_INDEX_SET_H
 
-#include "dataset/table/call.h"
+#include "dataset/locate/index_sync.h"
 #include "dataset/table/paths.h"
-#include "surgery/edit.h"
 
 typedef struct pcow_index_set pcow_index_set;
 
-typedef struct pcow_index_scope {
-    const char *home;            /* PATH.pcow; the indexes are in its folder "index" */
-    const char *model;           /* what the directories take after */
-    const pcow_data_file *files; /* all of the dataset, by strcmp of their names */
-    size_t file_count;
-    const pcow_listing *table; /* NULL for a directory */
-    pcow_pool *pool;
-    const pcow_run_options *run;
-    /* The caller holds a directory's lock and has finished any journal. What others changed is then
-     * indexed again, and damage is mended, in a commit of its own. Otherwise nothing is written,
-     * and such files are left to a scan. */
-    bool may_write;
-    bool is_shard; /* no dataset's lock guards it */
-    /* Optional. Hears one line for the user about each such finding. */
-    void (*notice)(void *context, const char *text);
-    void *notice_context;
-} pcow_index_scope;
-
-pcow_index_scope pcow_index_scope_of(const pcow_call *call);
-
-/* Appends a pcow_index_place for each of its indexes. */
-pcow_status pcow_index_scope_places(const pcow_index_scope *scope, pcow_arena *arena,
-                                    pcow_buffer *places, pcow_error *error);
-
-/* Borrows what `scope` points to. A dataset with no index gives an empty set, at the cost of one
- * system call, and every call below then does nothing. */
-pcow_status pcow_index_set_open(const pcow_index_scope *scope, pcow_index_set **set,
-                                pcow_error *error);
+/* Gives NULL when the dataset has no index, at the cost of one system call. They catch up on disk
+ * if the call holds the lock. Close the set before the call ends, after a failure too. */
+pcow_status pcow_call_open_indexes(pcow_call *call, pcow_index_set **set, pcow_error *error);
 
 /* Removes what was prepared, unless pcow_index_set_keep was called. NULL is allowed. */
 void pcow_index_set_close(pcow_index_set *set);
@@ -53,28 +27,9 @@ bool pcow_index_set_serves(const pcow_index_set *set, const char *const *columns
 /* Sets `type` to the widest that any indexed file gives a column. False if no index knows it. */
 bool pcow_index_set_type(const pcow_index_set *set, const char *column, pcow_type *type);
 
-/* Keys to look for. A key with a null in it finds nothing. */
-typedef struct pcow_index_query {
-    const char *const *columns; /* the key's stored columns; an index on some of them serves */
-    const pcow_records *const *cells; /* for each column, a row for each key, of any file's type */
-    size_t column_count;
-    /* Optional: whether a key can lie in a file's partition. */
-    bool (*admits)(void *context, size_t key, size_t file);
-    void *context;
-    const bool *wanted; /* optional: by file, whether a scan would look at it at all */
-    bool insist;        /* use an index even where a scan would cost less */
-} pcow_index_query;
-
-/* Where to look in one file. With neither `scan` nor candidates, it holds none of the keys. */
-typedef struct pcow_proposal {
-    bool scan;                    /* search it as if there were no index, through its bounds */
-    const pcow_match *candidates; /* by ascending row; a row may repeat. Confirm each. */
-    size_t count;
-} pcow_proposal;
-
-/* Gives a proposal for each file of the scope, which lasts until the next call or the close. */
+/* Gives the candidates in each listed file, which last until the next call or the close. */
 pcow_status pcow_index_set_propose(pcow_index_set *set, const pcow_index_query *query,
-                                   const pcow_proposal **proposals, pcow_error *error);
+                                   const pcow_candidates **proposals, pcow_error *error);
 
 /* What an edit made of one file. */
 typedef struct pcow_index_change {

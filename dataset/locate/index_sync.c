@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "dataset/table/call.h"
 #include "dataset/table/paths.h"
 #include "index/commit.h"
 #include "index/ingest.h"
@@ -20,27 +19,19 @@ pcow_file_version pcow_file_version_of(const pcow_data_file *file) {
     return version;
 }
 
-static int by_name(const void *name, const void *file) {
-    return strcmp(name, ((const pcow_data_file *)file)->name);
-}
-
-/* The number of the listed file with this name, or SIZE_MAX. */
-static size_t find_listed(const pcow_index_scope *scope, const char *name) {
-    const pcow_data_file *file =
-        bsearch(name, scope->files, scope->file_count, sizeof *scope->files, by_name);
-    return file ? (size_t)(file - scope->files) : SIZE_MAX;
+/* The file with this name, or NULL. */
+static const pcow_data_file *find_listed(const pcow_synced *synced, const char *name) {
+    const pcow_listing listing = {.files = synced->files, .file_count = synced->file_count};
+    return pcow_listing_find(&listing, name);
 }
 
 /* Tells the user `what` of the index, and then `cause`, which may be NULL. */
 static void tell(const pcow_synced *synced, const char *what, const pcow_error *cause) {
-    if (!synced->scope->notice)
-        return;
     char reason[1024];
-    char line[2048];
-    (void)snprintf(line, sizeof line, "index %s: %s%s%s", pcow_base_name(synced->place.directory),
-                   what, cause ? ": " : "",
-                   cause ? pcow_error_format(cause, reason, sizeof reason) : "");
-    synced->scope->notice(synced->scope->notice_context, line);
+    if (!synced->is_shard)
+        pcow_note(synced->call->dataset, "index %s: %s%s%s",
+                  pcow_base_name(synced->place.directory), what, cause ? ": " : "",
+                  cause ? pcow_error_format(cause, reason, sizeof reason) : "");
 }
 
 /* Whether a failure is that of the call, and so no reason to go on without a file or an index. */
@@ -50,26 +41,33 @@ static bool ends_call(pcow_status status) {
 
 static pcow_status open_listed(void *context, const char *name, pcow_file **file,
                                pcow_error *error) {
-    const pcow_index_scope *scope = ((const pcow_synced *)context)->scope;
-    const pcow_index_place *place = &((const pcow_synced *)context)->place;
-    const size_t number = find_listed(scope, name);
-    if (number == SIZE_MAX)
+    const pcow_synced *synced = context;
+    const pcow_data_file *listed = find_listed(synced, name);
+    if (!listed)
         return PCOW_FAIL(error, PCOW_CONFLICT, "it is no longer in the dataset");
-    return pcow_data_file_open_keyed(&scope->files[number], place->key, place->key_count, file,
+    return pcow_data_file_open_keyed(listed, synced->place.key, synced->place.key_count, file,
                                      error);
 }
 
-static pcow_index_options options_of(pcow_synced *synced) {
-    return (pcow_index_options){.struct_size = sizeof(pcow_index_options),
-                                .run = synced->scope->run,
-                                .open_file = open_listed,
-                                .open_context = synced};
+static pcow_status open_index(pcow_synced *synced, pcow_index_options options, pcow_error *error) {
+    options.struct_size = sizeof options;
+    options.run = &synced->call->dataset->run;
+    options.open_file = open_listed;
+    options.open_context = synced;
+    PCOW_TRY(pcow_index_open(synced->place.directory, &options, &synced->index, error));
+    synced->index->folder.is_guarded = !synced->call->listing.format && !synced->is_shard;
+    synced->index->folder.model = pcow_dataset_model(synced->call->dataset);
+    return PCOW_OK;
+}
+
+void pcow_synced_free(pcow_synced *synced) {
+    pcow_index_close(synced->index);
+    synced->index = NULL;
 }
 
 void pcow_synced_give_up(pcow_synced *synced, const pcow_error *fault) {
     synced->fault = *fault;
-    pcow_index_close(synced->index);
-    synced->index = NULL;
+    pcow_synced_free(synced);
 }
 
 static void check_labels(pcow_synced *synced) {
@@ -84,20 +82,17 @@ static void check_labels(pcow_synced *synced) {
     pcow_synced_give_up(synced, &fault);
 }
 
-pcow_status pcow_synced_open(pcow_synced *synced, pcow_arena *arena, pcow_error *error) {
+pcow_status pcow_synced_open(pcow_synced *synced, pcow_error *error) {
     pcow_index_place *place = &synced->place;
-    const pcow_index_options options = options_of(synced);
-    const pcow_status status =
-        pcow_index_open(place->directory, &options, &synced->index, &synced->fault);
+    pcow_arena *arena = &synced->call->arena;
+    const pcow_status status = open_index(synced, (pcow_index_options){0}, &synced->fault);
     if (status == PCOW_INVALID_ARGUMENT)
         pcow_folder_set_damage(&(pcow_folder){.path = place->directory}, PCOW_MANIFEST,
                                "the file is missing, or its build has not finished",
                                &synced->fault);
     if (status != PCOW_OK)
         return ends_call(status) ? pcow_error_pass(&synced->fault, error) : PCOW_OK;
-    synced->index->folder.is_guarded = !synced->scope->table && !synced->scope->is_shard;
-    synced->index->folder.model = synced->scope->model;
-    if (synced->scope->table) {
+    if (synced->call->listing.format) {
         check_labels(synced);
         return PCOW_OK;
     }
@@ -117,17 +112,18 @@ bool pcow_member_is_current(const pcow_index *index, const pcow_member *member,
 }
 
 void pcow_synced_compare(pcow_synced *synced) {
-    const pcow_index_scope *scope = synced->scope;
     pcow_index *index = synced->index;
+    if (!index)
+        return;
     for (size_t left = pcow_pointer_count(&index->members); left > 0; left--) {
         pcow_member *member = pcow_member_at(&index->members, left - 1);
-        const size_t file = find_listed(scope, member->name);
-        if (file != SIZE_MAX && pcow_member_is_current(index, member, &scope->files[file]))
+        const pcow_data_file *file = find_listed(synced, member->name);
+        if (file && pcow_member_is_current(index, member, file))
             continue;
-        ++*(file == SIZE_MAX ? &synced->removed : &synced->replaced);
+        ++*(file ? &synced->replaced : &synced->removed);
         pcow_member_remove(index, member);
     }
-    synced->added = scope->file_count - pcow_pointer_count(&index->members) - synced->replaced;
+    synced->added = synced->file_count - pcow_pointer_count(&index->members) - synced->replaced;
 }
 
 /* Some files on their way into the index. */
@@ -148,7 +144,7 @@ static pcow_status take_in(pcow_synced *synced, intake in, pcow_error *error) {
     pcow_file_version versions[FILES_AT_ONCE];
     pcow_arrival arrivals[FILES_AT_ONCE];
     in.place = &synced->place;
-    pcow_status status = pcow_pool_for(synced->scope->pool, in.count, open_one, &in, error);
+    pcow_status status = pcow_pool_for(synced->call->pool, in.count, open_one, &in, error);
     for (size_t i = 0; i < in.count; i++) {
         versions[i] = pcow_file_version_of(in.listed[i]);
         arrivals[i] = (pcow_arrival){
@@ -157,7 +153,7 @@ static pcow_status take_in(pcow_synced *synced, intake in, pcow_error *error) {
             false};
     }
     if (status == PCOW_OK)
-        status = pcow_index_ingest(synced->index, arrivals, in.count, synced->scope->pool, error);
+        status = pcow_index_ingest(synced->index, arrivals, in.count, synced->call->pool, error);
     for (size_t i = 0; i < in.count; i++)
         pcow_file_close(in.files[i]);
     synced->files_read += status == PCOW_OK ? (int64_t)in.count : 0;
@@ -180,31 +176,28 @@ typedef pcow_status intake_fn(pcow_synced *synced, intake in, pcow_error *error)
 
 /* Indexes the listed files that are no members, and commits. */
 static pcow_status complete(pcow_synced *synced, intake_fn *take, pcow_error *error) {
-    const pcow_index_scope *scope = synced->scope;
+    pcow_pool *pool = synced->call->pool;
     PCOW_TRY(pcow_index_lock(synced->index, error));
-    for (size_t next = 0; next < scope->file_count;) {
-        PCOW_TRY(pcow_pool_progress(scope->pool, "indexing files", next, scope->file_count, error));
+    for (size_t next = 0; next < synced->file_count;) {
+        PCOW_TRY(pcow_pool_progress(pool, "indexing files", next, synced->file_count, error));
         intake in = {0};
-        for (; next < scope->file_count && in.count < FILES_AT_ONCE; next++)
-            if (!pcow_member_find(synced->index, scope->files[next].name))
-                in.listed[in.count++] = &scope->files[next];
+        for (; next < synced->file_count && in.count < FILES_AT_ONCE; next++)
+            if (!pcow_member_find(synced->index, synced->files[next].name))
+                in.listed[in.count++] = &synced->files[next];
         if (in.count)
             PCOW_TRY(take(synced, in, error));
     }
     bool may_stand; /* either way, the dataset is as it was */
-    return pcow_index_commit_on(synced->index, false, scope->pool, &may_stand, error);
+    return pcow_index_commit_on(synced->index, false, pool, &may_stand, error);
 }
 
 static pcow_status build(pcow_synced *synced, size_t hash_bits, intake_fn *take,
                          pcow_error *error) {
-    pcow_index_options options = options_of(synced);
-    options.key = synced->place.labels;
-    options.key_count = synced->place.key_count;
-    options.hash_bits = hash_bits;
-    options.rebuild = true;
-    PCOW_TRY(pcow_index_open(synced->place.directory, &options, &synced->index, error));
-    synced->index->folder.is_guarded = !synced->scope->table && !synced->scope->is_shard;
-    synced->index->folder.model = synced->scope->model;
+    const pcow_index_options options = {.key = synced->place.labels,
+                                        .key_count = synced->place.key_count,
+                                        .hash_bits = hash_bits,
+                                        .rebuild = true};
+    PCOW_TRY(open_index(synced, options, error));
     return complete(synced, take, error);
 }
 
@@ -217,9 +210,8 @@ pcow_status pcow_synced_build(pcow_synced *synced, size_t hash_bits, pcow_error 
     return pcow_error_pass(&fault, error);
 }
 
-pcow_status pcow_synced_mend(pcow_synced *synced, pcow_error *error) {
-    if (synced->scope->may_write && synced->place.key_count &&
-        pcow_is_index_damage(&synced->fault)) {
+static pcow_status mend(pcow_synced *synced, pcow_error *error) {
+    if (synced->may_write && synced->place.key_count && pcow_is_index_damage(&synced->fault)) {
         tell(synced, "building it again", &synced->fault);
         pcow_error fault;
         if (build(synced, 0, take_in_readable, &fault) == PCOW_OK)
@@ -233,12 +225,13 @@ pcow_status pcow_synced_mend(pcow_synced *synced, pcow_error *error) {
 }
 
 pcow_status pcow_synced_catch_up(pcow_synced *synced, pcow_error *error) {
+    if (!synced->index)
+        return mend(synced, error);
     if (synced->added + synced->replaced + synced->removed == 0)
         return PCOW_OK;
     /* No lock keeps a table's other writers from its index. */
-    const bool may_write =
-        synced->scope->may_write &&
-        (!synced->scope->table || pcow_index_lock(synced->index, NULL) == PCOW_OK);
+    const bool may_write = synced->may_write && (!synced->call->listing.format ||
+                                                 pcow_index_lock(synced->index, NULL) == PCOW_OK);
     char what[256];
     (void)snprintf(what, sizeof what,
                    "others have added %zu file%s, replaced %zu and removed %zu; %s", synced->added,
@@ -249,5 +242,5 @@ pcow_status pcow_synced_catch_up(pcow_synced *synced, pcow_error *error) {
     if (!may_write || complete(synced, take_in_readable, &fault) == PCOW_OK)
         return PCOW_OK;
     pcow_synced_give_up(synced, &fault);
-    return pcow_synced_mend(synced, error);
+    return mend(synced, error);
 }

@@ -2,49 +2,72 @@
 
 #include <stdlib.h>
 
+#include "arrow/numeral.h"
 #include "arrow/quote.h"
 #include "base/names.h"
-#include "dataset/locate/prune.h"
 
-static pcow_status name_part(pcow_keys *keys, pcow_key_names names, size_t number,
-                             pcow_error *error) {
-    pcow_key_part *part = &keys->parts[number];
-    part->name = names.columns[number];
-    part->name_in_batch =
-        names.in_batch && names.in_batch[number] ? names.in_batch[number] : part->name;
-    if (!part->name)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a column of the key has no name");
-    for (size_t i = 0; i < number; i++)
-        if (strcmp(keys->parts[i].name, part->name) == 0)
-            return pcow_in_column(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the key names it twice"),
-                                  error, part->name);
+enum { MOST_SORTED_KEYS = 1 << 15 }; /* sorting more costs more than a scan of most files */
+
+pcow_status pcow_key_check(const char *const *columns, size_t count, pcow_error *error) {
+    if (!columns || count == 0)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a key needs at least one column");
+    for (size_t i = 0; i < count; i++) {
+        if (!columns[i])
+            return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a column of the key has no name");
+        for (size_t before = 0; before < i; before++)
+            if (strcmp(columns[before], columns[i]) == 0)
+                return PCOW_FAIL_IN_COLUMN(error, columns[i], PCOW_INVALID_ARGUMENT,
+                                           "the key names it twice");
+    }
     return PCOW_OK;
+}
+
+/* 0.0 matches -0.0, though a table gives each a partition. */
+static pcow_bytes drop_sign_of_zero(pcow_bytes text) {
+    pcow_numeral number;
+    if (text.size && text.data[0] == '-' && pcow_numeral_read(text, &number) && number.count == 0)
+        return pcow_bytes_of(text.data + 1, text.size - 1);
+    return text;
 }
 
 static pcow_status read_partition_part(pcow_key_part *part, const pcow_listing *listing,
                                        const pcow_input *input, pcow_error *error) {
-    size_t column;
-    PCOW_TRY(pcow_input_find(input, part->name_in_batch, "key", &column, error));
-    PCOW_TRY(pcow_partition_values_read(&part->partition, listing, part->partition_column, input,
-                                        column, NULL, error));
-    PCOW_TRY(pcow_column_require_values(&part->partition.column, "key", error));
-    return pcow_value_set_build(&part->set, &part->partition.texts, error);
+    pcow_binding binding = {0};
+    PCOW_TRY(pcow_input_find(input, part->name_in_batch, "key", &binding.column, error));
+    PCOW_TRY(pcow_partition_read(listing, part->partition_column, input, binding, &part->column,
+                                 &part->texts, error));
+    PCOW_TRY(pcow_column_require_values(&part->column, "key", error));
+    if (!listing->format || pcow_canonical_type(&part->column.type).physical != PCOW_DOUBLE)
+        return pcow_value_set_build(&part->set, &part->texts, error);
+    for (size_t i = 0; i < part->texts.count; i++)
+        pcow_values_append(&part->unsigned_texts,
+                           drop_sign_of_zero(pcow_values_get(&part->texts, i)));
+    PCOW_TRY(pcow_values_status(&part->unsigned_texts, error));
+    return pcow_value_set_build(&part->set, &part->unsigned_texts, error);
+}
+
+uint32_t pcow_part_id_of(const pcow_key_part *part, const pcow_data_file *file) {
+    const pcow_bytes text = pcow_bytes_of_text(file->partition[part->partition_column]);
+    return pcow_value_set_find(&part->set,
+                               part->unsigned_texts.count ? drop_sign_of_zero(text) : text);
 }
 
 pcow_status pcow_keys_begin(pcow_keys *keys, const pcow_listing *listing, const pcow_input *input,
                             pcow_key_names names, pcow_error *error) {
-    *keys = (pcow_keys){.input = input};
-    if (names.count == 0 || !names.columns)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "a key needs at least one column");
-    keys->parts = calloc(names.count, sizeof *keys->parts);
-    keys->stored_names = (const char **)calloc(names.count, sizeof(char *));
-    if (!keys->parts || !keys->stored_names)
-        return PCOW_OUT_OF_MEMORY(error);
-    keys->part_count = names.count;
+    *keys = (pcow_keys){.input = input, .field_count = listing->field_count};
+    PCOW_TRY(pcow_key_check(names.columns, names.count, error));
+    keys->parts = PCOW_NEW(&keys->arena, pcow_key_part, names.count);
+    keys->stored_names = PCOW_NEW(&keys->arena, const char *, names.count);
+    keys->sequence = PCOW_NEW(&keys->arena, size_t, names.count);
+    keys->pairs = PCOW_NEW(&keys->arena, pcow_pair_set, names.count);
+    pcow_values *derived = PCOW_NEW(&keys->arena, pcow_values, names.count * keys->field_count);
+    PCOW_TRY(pcow_arena_status(&keys->arena, error));
     for (size_t i = 0; i < names.count; i++) {
-        pcow_key_part *part = &keys->parts[i];
-        PCOW_TRY(name_part(keys, names, i, error));
+        pcow_key_part *part = &keys->parts[keys->part_count++];
+        part->name = names.columns[i];
+        part->name_in_batch = names.in_batch && names.in_batch[i] ? names.in_batch[i] : part->name;
         part->partition_column = pcow_partition_column(listing, part->name);
+        part->derived = derived + i * keys->field_count;
         if (pcow_part_is_stored(part))
             keys->stored_names[keys->stored_count++] = part->name;
         else
@@ -83,16 +106,53 @@ pcow_status pcow_keys_read_part(pcow_keys *keys, pcow_key_part *part, pcow_call 
     PCOW_TRY(bind_part(part, keys->input, leaf, &binding, error));
     const char *given = pcow_input_column_name(keys->input, binding.column);
     if (pcow_same_name(given, part->name) && pcow_schema_lookup(layout->schema, given) != leaf)
-        return pcow_in_column(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                                        "the batch lacks this column, the key; \"%s\" is another",
-                                        given),
-                              error, part->name);
+        return PCOW_FAIL_IN_COLUMN(error, part->name, PCOW_INVALID_ARGUMENT,
+                                   "the batch lacks this column, the key; \"%s\" is another",
+                                   given);
+    pcow_column_free(&part->column);
     /* No row has a key yet, so the batch's type is as good as any. */
     if (leaf->type.logical == PCOW_LOGICAL_NULL && binding.node == leaf)
         return pcow_column_read_as(&part->column, keys->input, binding.column, NULL, NULL, error);
-    const pcow_status status =
+    pcow_status status =
         pcow_column_read(&part->column, keys->input, binding, layout->schema, leaf, error);
+    if (status == PCOW_OK && part->column.cells->kind != PCOW_CELLS_GIVEN)
+        status = PCOW_FAIL_IN_COLUMN(error, leaf->path, PCOW_INVALID_ARGUMENT,
+                                     "the batch lacks this field");
     return pcow_in_file(status, error, call->dataset->path ? call->dataset->path : "");
+}
+
+static int compare_landmarks(const void *a, const void *b, void *part) {
+    return ((const pcow_key_part *)part)
+        ->order->compare(*(const pcow_bytes *)a, *(const pcow_bytes *)b);
+}
+
+static bool has_nan(const pcow_order *order, const pcow_values *values) {
+    for (size_t i = 0; order->is_nan && i < values->count; i++)
+        if (order->is_nan(pcow_values_get(values, i)))
+            return true;
+    return false;
+}
+
+static pcow_status set_landmarks(pcow_key_part *part, pcow_error *error) {
+    const pcow_values *values = part->column.values;
+    part->order = pcow_canonical_order(&part->column.type);
+    if (!part->order || values->count == 0 || has_nan(part->order, values))
+        return PCOW_OK;
+    part->is_sparse = part->set.distinct <= MOST_SORTED_KEYS;
+    if (!part->is_sparse) {
+        const pcow_extremes extremes = part->order->extremes(part->order, values, 0, values->count);
+        pcow_buffer_append(&part->landmarks, &extremes.min, sizeof extremes.min);
+        pcow_buffer_append(&part->landmarks, &extremes.max, sizeof extremes.max);
+        return pcow_buffer_status(&part->landmarks, error);
+    }
+    for (size_t i = 0; i < values->count; i++) {
+        const pcow_bytes value = pcow_values_get(values, i);
+        if (part->set.ids[i] == i)
+            pcow_buffer_append(&part->landmarks, &value, sizeof value);
+    }
+    PCOW_TRY(pcow_buffer_status(&part->landmarks, error));
+    qsort_r(part->landmarks.data, part->set.distinct, sizeof(pcow_bytes), compare_landmarks, part);
+    return PCOW_OK;
 }
 
 static pcow_status prepare_part(void *context, size_t number, pcow_error *error) {
@@ -101,7 +161,7 @@ static pcow_status prepare_part(void *context, size_t number, pcow_error *error)
         return PCOW_OK;
     PCOW_TRY(pcow_column_require_values(&part->column, "key", error));
     PCOW_TRY(pcow_value_set_build(&part->set, part->column.values, error));
-    return pcow_prune_prepare(part, error);
+    return set_landmarks(part, error);
 }
 
 static size_t rank_of(const pcow_key_part *part) {
@@ -109,10 +169,7 @@ static size_t rank_of(const pcow_key_part *part) {
 }
 
 static pcow_status combine_parts(pcow_keys *keys, pcow_error *error) {
-    size_t *sequence = keys->sequence = calloc(keys->part_count, sizeof *keys->sequence);
-    keys->pairs = calloc(keys->part_count, sizeof *keys->pairs);
-    if (!sequence || !keys->pairs)
-        return PCOW_OUT_OF_MEMORY(error);
+    size_t *sequence = keys->sequence;
     for (size_t i = 0; i < keys->part_count; i++) {
         size_t at = i;
         for (; at > 0 && rank_of(&keys->parts[sequence[at - 1]]) < rank_of(&keys->parts[i]); at--)
@@ -161,25 +218,27 @@ uint32_t pcow_keys_find(const pcow_keys *keys, const uint32_t *tuple) {
 void pcow_keys_free(pcow_keys *keys) {
     for (size_t i = 0; i < keys->part_count; i++) {
         pcow_key_part *part = &keys->parts[i];
-        pcow_partition_values_free(&part->partition);
+        pcow_values_free(&part->texts);
+        pcow_values_free(&part->unsigned_texts);
+        for (size_t field = 0; field < keys->field_count; field++)
+            pcow_values_free(&part->derived[field]);
         pcow_column_free(&part->column);
         pcow_value_set_free(&part->set);
         pcow_buffer_free(&part->landmarks);
-        if (keys->pairs)
-            pcow_pair_set_free(&keys->pairs[i]);
+        pcow_pair_set_free(&keys->pairs[i]);
     }
-    free(keys->parts);
-    free((void *)keys->stored_names);
-    free(keys->sequence);
-    free(keys->pairs);
+    pcow_arena_free(&keys->arena);
     *keys = (pcow_keys){0};
 }
 
-bool pcow_keys_admit_partition(const pcow_keys *keys, const pcow_data_file *file) {
-    for (size_t i = 0; i < keys->part_count; i++)
-        if (!pcow_part_is_stored(&keys->parts[i]) &&
-            pcow_part_id_of(&keys->parts[i], file) == PCOW_NONE)
+bool pcow_keys_admit_partition(const pcow_keys *keys, uint32_t key, const pcow_data_file *file) {
+    for (const pcow_key_part *part = keys->parts; part < keys->parts + keys->part_count; part++) {
+        if (pcow_part_is_stored(part))
+            continue;
+        const uint32_t id = pcow_part_id_of(part, file);
+        if (id == PCOW_NONE || (key != PCOW_NONE && id != part->set.ids[key]))
             return false;
+    }
     return true;
 }
 
@@ -189,7 +248,7 @@ static bool print_cell(pcow_buffer *out, const pcow_input *input, const char *na
     const struct ArrowArray *rows = input->arrays;
     for (; row >= (size_t)rows->length; rows++)
         row -= (size_t)rows->length;
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     pcow_array opened;
     const pcow_array *cell = NULL;
     if (column != SIZE_MAX &&
@@ -201,17 +260,15 @@ static bool print_cell(pcow_buffer *out, const pcow_input *input, const char *na
     char text[PCOW_QUOTE_SIZE];
     if (is_printable)
         pcow_buffer_printf(out, "%s", pcow_quote(cell, row, text));
-    pcow_arena_free(&arena);
     return is_printable;
 }
 
 void pcow_keys_print(pcow_buffer *out, const pcow_keys *keys, size_t batch_row) {
     for (size_t i = 0; i < keys->part_count; i++) {
         const pcow_key_part *part = &keys->parts[i];
-        const pcow_column *column =
-            pcow_part_is_stored(part) ? &part->column : &part->partition.column;
         pcow_buffer_printf(out, "%s%s=", i ? ", " : "", part->name);
         if (!print_cell(out, keys->input, part->name_in_batch, batch_row))
-            pcow_canonical_print(out, &column->type, pcow_column_value(column, batch_row));
+            pcow_canonical_print(out, &part->column.type,
+                                 pcow_column_value(&part->column, batch_row));
     }
 }

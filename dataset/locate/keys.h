@@ -12,14 +12,35 @@ typedef struct pcow_key_names {
     size_t count;
 } pcow_key_names;
 
+/* Refuses a key with no columns, or with one that has no name or is named twice. */
+pcow_status pcow_key_check(const char *const *columns, size_t count, pcow_error *error);
+
+/* The rows of a file that are worth a look: all when `rows` is NULL. They ascend, and may repeat.
+ */
+typedef struct pcow_candidates {
+    const pcow_match *rows;
+    size_t count;
+} pcow_candidates;
+
+static inline bool pcow_candidates_are_none(pcow_candidates candidates) {
+    return candidates.rows && candidates.count == 0;
+}
+
 /* One column of the key. */
 typedef struct pcow_key_part {
     const char *name;
     const char *name_in_batch;
-    size_t partition_column;         /* SIZE_MAX for a column that the files store */
-    pcow_partition_values partition; /* one of these two has the values */
-    pcow_column column;
-    pcow_value_set set;
+    size_t partition_column; /* SIZE_MAX for a column that the files store */
+    union {
+        pcow_column column;
+        struct {
+            pcow_column column;
+        } partition;
+    };
+    pcow_values texts;          /* of a partition column: as pcow_partition_read gives them, */
+    pcow_values unsigned_texts; /* and if they are floats, with no sign before a zero */
+    pcow_values *derived; /* of a stored one, by field: those of a table, where they are known */
+    pcow_value_set set;   /* of the values, or of the texts */
     /* For pruning: ascending values with no key outside them. When `is_sparse` they are all the
      * keys, so none lies between them either. Empty when bounds can rule nothing out. */
     pcow_buffer landmarks; /* pcow_bytes */
@@ -33,12 +54,14 @@ typedef struct pcow_keys {
     size_t part_count;
     const char **stored_names; /* of the parts that are no partition columns */
     size_t stored_count;
+    size_t field_count;
     const uint32_t *of_row; /* the id of each batch row's key */
     size_t distinct;
     /* The parts' numbers in the order of matching: stored ones first, and of those first the one
      * with the most distinct values, which narrows best. */
     size_t *sequence;
     pcow_pair_set *pairs; /* for each step but the first: joins its part to those before */
+    pcow_arena arena;
 } pcow_keys;
 
 static inline bool pcow_part_is_stored(const pcow_key_part *part) {
@@ -68,16 +91,13 @@ pcow_status pcow_part_find(const pcow_key_part *part, const pcow_schema *schema,
                            const pcow_node **node, pcow_error *error);
 
 /* The id of the file's value among those of a partition part, or PCOW_NONE. */
-static inline uint32_t pcow_part_id_of(const pcow_key_part *part, const pcow_data_file *file) {
-    return pcow_value_set_find(&part->set,
-                               pcow_bytes_of_text(file->partition[part->partition_column]));
-}
+uint32_t pcow_part_id_of(const pcow_key_part *part, const pcow_data_file *file);
 
 /* The id of the key whose parts have these ids, or PCOW_NONE. */
 uint32_t pcow_keys_find(const pcow_keys *keys, const uint32_t *tuple);
 
-/* Whether the file's partition values leave room for a key. */
-bool pcow_keys_admit_partition(const pcow_keys *keys, const pcow_data_file *file);
+/* Whether the file's partition values leave room for this key, or for any if it is PCOW_NONE. */
+bool pcow_keys_admit_partition(const pcow_keys *keys, uint32_t key, const pcow_data_file *file);
 
 /* Appends a key as people write it. */
 void pcow_keys_print(pcow_buffer *out, const pcow_keys *keys, size_t batch_row);

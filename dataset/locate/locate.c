@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/options.h"
 #include "dataset/locate/prune.h"
 #include "dataset/locate/scan.h"
 #include "dataset/table/format.h"
@@ -10,51 +11,22 @@ typedef struct locating {
     pcow_call *call;
     const pcow_search *search;
     pcow_located *located;
-    bool *wanted;                   /* by file: it may hold a key */
-    const pcow_proposal *proposals; /* by file, or NULL */
+    bool *wanted;                     /* by file: it may hold a key */
+    const pcow_candidates *proposals; /* by file, or NULL */
     pcow_scan scan;
 } locating;
 
-pcow_status pcow_call_open_indexes(pcow_call *call, pcow_index_set **indexes, pcow_error *error) {
-    const pcow_dataset *dataset = call->dataset;
-    *indexes = NULL;
-    if (pcow_is_part(dataset) || !pcow_has_indexes(dataset))
-        return PCOW_OK;
-    pcow_index_scope *scope = PCOW_NEW(&call->arena, pcow_index_scope, 1);
-    if (!scope)
-        return PCOW_OUT_OF_MEMORY(error);
-    *scope = pcow_index_scope_of(call);
-    return pcow_index_set_open(scope, indexes, error);
-}
-
-static bool admits(void *context, size_t key, size_t file) {
-    const locating *l = context;
-    const pcow_keys *keys = &l->located->keys;
-    for (size_t i = 0; i < keys->part_count; i++) {
-        const pcow_key_part *part = &keys->parts[i];
-        if (!pcow_part_is_stored(part) &&
-            pcow_part_id_of(part, &l->call->listing.files[file]) != part->set.ids[key])
-            return false;
-    }
-    return true;
-}
-
-/* Reads a part in the type that an index knows for it, so that no file is opened for that. */
-static bool read_as_indexed(const locating *l, pcow_key_part *part) {
+/* Reads a part in the type of any one file, which is all that an index needs. If an index knows
+ * one, no file is opened for that. */
+static pcow_status read_for_index(locating *l, pcow_key_part *part, pcow_error *error) {
     const pcow_input *input = l->search->input;
     const size_t column = pcow_input_column(input, part->name_in_batch);
     pcow_type type;
-    if (column != SIZE_MAX && pcow_index_set_type(l->search->indexes, part->name, &type) &&
-        pcow_column_read_as(&part->column, input, column, &type, NULL, NULL) == PCOW_OK)
-        return true;
-    pcow_column_free(&part->column);
-    return false;
-}
-
-/* Reads a part in the type of any one file, which is all that an index needs. */
-static pcow_status read_for_index(locating *l, pcow_key_part *part, pcow_error *error) {
-    if (part->column.values || read_as_indexed(l, part))
+    if (part->column.values ||
+        (column != SIZE_MAX && pcow_index_set_type(l->search->indexes, part->name, &type) &&
+         pcow_column_read_as(&part->column, input, column, &type, NULL, NULL) == PCOW_OK))
         return PCOW_OK;
+    pcow_column_free(&part->column);
     const pcow_listing *listing = &l->call->listing;
     size_t sample = listing->file_count - 1;
     while (sample > 0 && !l->wanted[sample])
@@ -68,37 +40,15 @@ static pcow_status read_for_index(locating *l, pcow_key_part *part, pcow_error *
     return pcow_keys_read_part(&l->located->keys, part, l->call, error);
 }
 
-pcow_status pcow_index_query_of(pcow_call *call, const pcow_keys *keys, pcow_index_query *query,
-                                pcow_error *error) {
-    const char **columns = PCOW_NEW(&call->arena, const char *, keys->part_count);
-    const pcow_records **cells = PCOW_NEW(&call->arena, const pcow_records *, keys->part_count);
-    PCOW_TRY(pcow_arena_status(&call->arena, error));
-    *query = (pcow_index_query){.columns = columns, .cells = cells};
-    for (const pcow_key_part *part = keys->parts; part < keys->parts + keys->part_count; part++) {
-        if (!pcow_part_is_stored(part))
-            continue;
-        columns[query->column_count] = part->name;
-        cells[query->column_count++] = &part->column.cells->records;
-    }
-    return PCOW_OK;
-}
-
 static pcow_status ask_indexes(locating *l, pcow_error *error) {
     pcow_keys *keys = &l->located->keys;
     for (size_t i = 0; i < keys->part_count; i++)
         if (pcow_part_is_stored(&keys->parts[i]))
             PCOW_TRY(read_for_index(l, &keys->parts[i], error));
-    pcow_index_query query;
-    PCOW_TRY(pcow_index_query_of(l->call, keys, &query, error));
-    query.admits = query.column_count < keys->part_count ? admits : NULL;
-    query.context = l;
-    query.wanted = l->wanted;
-    query.insist = l->search->insist_on_index;
-    if (query.column_count == 0)
-        return PCOW_OK;
+    const pcow_index_query query = {keys, l->wanted, .insist = l->search->insist_on_index};
     PCOW_TRY(pcow_index_set_propose(l->search->indexes, &query, &l->proposals, error));
     for (size_t i = 0; i < l->call->listing.file_count; i++)
-        l->wanted[i] = l->wanted[i] && (l->proposals[i].scan || l->proposals[i].count > 0);
+        l->wanted[i] &= !pcow_candidates_are_none(l->proposals[i]);
     return PCOW_OK;
 }
 
@@ -106,10 +56,7 @@ static pcow_status search_file(void *context, size_t index, pcow_error *error) {
     locating *l = context;
     if (!l->wanted[index])
         return PCOW_OK;
-    PCOW_TRY(pcow_scan_progress(&l->scan, error));
-    pcow_candidates candidates = {0};
-    if (l->proposals && !l->proposals[index].scan)
-        candidates = (pcow_candidates){l->proposals[index].candidates, l->proposals[index].count};
+    const pcow_candidates candidates = l->proposals ? l->proposals[index] : (pcow_candidates){0};
     return pcow_scan_file(&l->scan, &l->call->listing.files[index], candidates,
                           &l->located->matches[index], error);
 }
@@ -164,13 +111,12 @@ pcow_status pcow_locate(pcow_call *call, const pcow_search *search, pcow_located
                   .located = located,
                   .wanted = PCOW_NEW(&call->arena, bool, listing->file_count),
                   .scan = {.call = call, .keys = &located->keys}};
-    if (!located->matches || !l.wanted)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(located->matches && l.wanted, error);
 
     PCOW_TRY(pcow_keys_begin(&located->keys, listing, search->input, search->key, error));
     for (size_t i = 0; i < listing->file_count; i++)
         l.wanted[i] = search->input->rows > 0 && !search->is_futile &&
-                      pcow_keys_admit_partition(&located->keys, &listing->files[i]);
+                      pcow_keys_admit_partition(&located->keys, PCOW_NONE, &listing->files[i]);
     if (listing->format)
         PCOW_TRY(prune_table(&l, error));
     if (search->indexes)
@@ -185,7 +131,7 @@ pcow_status pcow_locate(pcow_call *call, const pcow_search *search, pcow_located
 
     for (size_t i = 0; i < listing->file_count; i++) {
         l.scan.rows_total += l.wanted[i] ? (uint64_t)listing->files[i].rows : 0;
-        located->files_scanned += l.wanted[i] && (!l.proposals || l.proposals[i].scan);
+        located->files_scanned += l.wanted[i] && (!l.proposals || !l.proposals[i].rows);
     }
     PCOW_TRY(pcow_pool_for(call->pool, listing->file_count, search_file, &l, error));
     located->pages_scanned = (int64_t)l.scan.pages_decoded;
@@ -200,4 +146,53 @@ void pcow_located_free(pcow_located *located) {
         pcow_buffer_free(&located->matches[i]);
     free(located->matches);
     *located = (pcow_located){0};
+}
+
+int64_t *pcow_rows_of(const pcow_buffer *matches, pcow_arena *arena) {
+    int64_t *rows = PCOW_NEW(arena, int64_t, PCOW_ITEM_COUNT(pcow_match, *matches));
+    for (size_t i = 0; rows && i < PCOW_ITEM_COUNT(pcow_match, *matches); i++)
+        rows[i] = PCOW_ITEMS(const pcow_match, *matches)[i].row;
+    return rows;
+}
+
+pcow_status pcow_key_query_begin(pcow_key_query *query, struct ArrowArrayStream *batch,
+                                 const pcow_key_options *options, pcow_error *error) {
+    PCOW_TRY(pcow_input_collect(batch, &query->input, error));
+    pcow_key_options ours;
+    PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
+    query->search.input = &query->input;
+    query->search.key = (pcow_key_names){.columns = ours.key, .count = ours.key_count};
+    return PCOW_OK;
+}
+
+static pcow_status require_index(pcow_call *call, const pcow_search *search, pcow_error *error) {
+    pcow_index_place place;
+    PCOW_TRY(
+        pcow_index_place_of(call, search->key.columns, search->key.count, false, &place, error));
+    if (search->indexes && pcow_index_set_serves(search->indexes, place.key, place.key_count))
+        return PCOW_OK;
+    return PCOW_FAIL_IN_FILE(error, call->dataset->state, PCOW_INVALID_ARGUMENT,
+                             "no index serves this key: build one first");
+}
+
+pcow_status pcow_key_query_run(pcow_key_query *query, const pcow_dataset *dataset,
+                               pcow_purpose purpose, pcow_error *error) {
+    pcow_call *call = &query->call;
+    pcow_search search = query->search;
+    pcow_located_free(&query->located);
+    pcow_call_end(call);
+    PCOW_TRY(pcow_call_begin(call, dataset, purpose, error));
+    pcow_status status = pcow_call_open_indexes(call, &search.indexes, error);
+    if (status == PCOW_OK && search.insist_on_index)
+        status = require_index(call, &search, error);
+    if (status == PCOW_OK)
+        status = pcow_locate(call, &search, &query->located, error);
+    pcow_index_set_close(search.indexes);
+    return status;
+}
+
+void pcow_key_query_free(pcow_key_query *query) {
+    pcow_located_free(&query->located);
+    pcow_call_end(&query->call);
+    pcow_input_free(&query->input);
 }

@@ -15,13 +15,6 @@ typedef struct pcow_located {
     int64_t files_scanned;
 } pcow_located;
 
-/* Gives NULL when the dataset has no index. They catch up on disk if the call holds the lock. */
-pcow_status pcow_call_open_indexes(pcow_call *call, pcow_index_set **indexes, pcow_error *error);
-
-/* With only the key's stored columns and their cells, which must have been read. */
-pcow_status pcow_index_query_of(pcow_call *call, const pcow_keys *keys, pcow_index_query *query,
-                                pcow_error *error);
-
 typedef struct pcow_search {
     const pcow_input *input;
     pcow_key_names key;
@@ -37,5 +30,26 @@ pcow_status pcow_locate(pcow_call *call, const pcow_search *search, pcow_located
 
 /* A zeroed one is allowed. */
 void pcow_located_free(pcow_located *located);
+
+/* The rows of some pcow_match, in `arena`. */
+int64_t *pcow_rows_of(const pcow_buffer *matches, pcow_arena *arena);
+
+/* A public call that only reads: all that it takes to find its rows. All zeros is none. */
+typedef struct pcow_key_query {
+    pcow_input input;
+    pcow_search search;
+    pcow_call call;
+    pcow_located located;
+} pcow_key_query;
+
+/* Takes over the batch. Free the query after a failure too. */
+pcow_status pcow_key_query_begin(pcow_key_query *query, struct ArrowArrayStream *batch,
+                                 const pcow_key_options *options, pcow_error *error);
+
+/* Begins the call and locates, in place of any earlier run. The call still has its lock. */
+pcow_status pcow_key_query_run(pcow_key_query *query, const pcow_dataset *dataset,
+                               pcow_purpose purpose, pcow_error *error);
+
+void pcow_key_query_free(pcow_key_query *query);
 
 #endif

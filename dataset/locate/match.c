@@ -13,7 +13,6 @@ typedef struct matching {
     int64_t *rows;
     uint32_t *ids;    /* of the parts so far */
     uint32_t *rights; /* of the next part */
-    pcow_arena arena;
 } matching;
 
 static void start_block(matching *m, int64_t first, int64_t end) {
@@ -61,8 +60,7 @@ static pcow_status add_part(matching *m, size_t step, pcow_error *error) {
 
 static pcow_status keep_matches(const matching *m, pcow_buffer *matches, pcow_error *error) {
     pcow_match *out = (void *)pcow_buffer_extend(matches, m->count * sizeof *out);
-    if (!out)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(out, error);
     for (size_t i = 0, count = m->count; i < count; i++)
         out[i] = (pcow_match){m->rows[i], m->ids[i]};
     return PCOW_OK;
@@ -87,17 +85,17 @@ static pcow_status match_run(matching *m, size_t page, pcow_buffer *matches, pco
 
 pcow_status pcow_match_pages(const pcow_matcher *matcher, size_t first, size_t end,
                              pcow_workspace *workspace, pcow_buffer *matches, pcow_error *error) {
+    PCOW_AUTO(pcow_arena) arena = {0};
     matching m = {.matcher = matcher, .workspace = workspace};
-    m.sifted = PCOW_NEW(&m.arena, pcow_sifted, matcher->sieve_count);
-    m.rows = PCOW_NEW(&m.arena, int64_t, BLOCK);
-    m.ids = PCOW_NEW(&m.arena, uint32_t, BLOCK);
-    m.rights = PCOW_NEW(&m.arena, uint32_t, BLOCK);
-    pcow_status status = pcow_arena_status(&m.arena, error);
+    m.sifted = PCOW_NEW(&arena, pcow_sifted, matcher->sieve_count);
+    m.rows = PCOW_NEW(&arena, int64_t, BLOCK);
+    m.ids = PCOW_NEW(&arena, uint32_t, BLOCK);
+    m.rights = PCOW_NEW(&arena, uint32_t, BLOCK);
+    pcow_status status = pcow_arena_status(&arena, error);
     for (size_t page = first; status == PCOW_OK && page < end; page++)
         if (matcher->sieves->wanted[page])
             status = match_run(&m, page, matches, error);
     for (size_t i = 0; m.sifted && i < matcher->sieve_count; i++)
         pcow_buffer_free(&m.sifted[i].ids);
-    pcow_arena_free(&m.arena);
     return status;
 }

@@ -1,50 +1,11 @@
 #include "dataset/locate/prune.h"
 
-#include <stdlib.h>
-
 #include "dataset/table/format.h"
 #include "format/bloom.h"
 #include "format/page_index.h"
 #include "io/source.h"
 
-enum {
-    MOST_SORTED_KEYS = 1 << 15, /* sorting more costs more than a scan of most files */
-    ROWS_PER_BLOOM_PROBE = 16   /* with more keys than that, a false hit is all but certain */
-};
-
-static int compare_landmarks(const void *a, const void *b, void *part) {
-    return ((const pcow_key_part *)part)
-        ->order->compare(*(const pcow_bytes *)a, *(const pcow_bytes *)b);
-}
-
-static bool has_nan(const pcow_order *order, const pcow_values *values) {
-    for (size_t i = 0; order->is_nan && i < values->count; i++)
-        if (order->is_nan(pcow_values_get(values, i)))
-            return true;
-    return false;
-}
-
-pcow_status pcow_prune_prepare(pcow_key_part *part, pcow_error *error) {
-    const pcow_values *values = part->column.values;
-    part->order = pcow_canonical_order(&part->column.type);
-    if (!part->order || values->count == 0 || has_nan(part->order, values))
-        return PCOW_OK;
-    part->is_sparse = part->set.distinct <= MOST_SORTED_KEYS;
-    if (!part->is_sparse) {
-        const pcow_extremes extremes = part->order->extremes(part->order, values, 0, values->count);
-        pcow_buffer_append(&part->landmarks, &extremes.min, sizeof extremes.min);
-        pcow_buffer_append(&part->landmarks, &extremes.max, sizeof extremes.max);
-        return pcow_buffer_status(&part->landmarks, error);
-    }
-    for (size_t i = 0; i < values->count; i++) {
-        const pcow_bytes value = pcow_values_get(values, i);
-        if (part->set.ids[i] == i)
-            pcow_buffer_append(&part->landmarks, &value, sizeof value);
-    }
-    PCOW_TRY(pcow_buffer_status(&part->landmarks, error));
-    qsort_r(part->landmarks.data, part->set.distinct, sizeof(pcow_bytes), compare_landmarks, part);
-    return PCOW_OK;
-}
+enum { ROWS_PER_BLOOM_PROBE = 16 }; /* with more keys than that, a false hit is all but certain */
 
 /* Of canonical bounds. `may_be_cut` tells that they are ordered as bytes. */
 static bool range_admits(const pcow_key_part *part, pcow_bytes min, pcow_bytes max,
@@ -98,19 +59,15 @@ static pcow_status prune_by_bounds(const pcow_key_part *part, const pcow_listing
 
 static pcow_status prune_by_field(const pcow_key_part *part, const pcow_listing *listing,
                                   size_t field, bool *wanted, pcow_error *error) {
-    pcow_values texts = {0};
-    pcow_value_set set = {0};
-    pcow_status status =
-        pcow_format_partition(listing, field, &part->column.cells->records, &texts, error);
-    if (status == PCOW_OK)
-        status = pcow_value_set_build(&set, &texts, error);
-    for (size_t i = 0; status == PCOW_OK && i < listing->file_count; i++) {
+    pcow_values *texts = &part->derived[field];
+    PCOW_TRY(pcow_format_partition(listing, field, &part->column.cells->records, texts, error));
+    PCOW_AUTO(pcow_value_set) set = {0};
+    PCOW_TRY(pcow_value_set_build(&set, texts, error));
+    for (size_t i = 0; i < listing->file_count; i++) {
         const char *value = listing->files[i].partition[field];
         wanted[i] &= !value || pcow_value_set_find(&set, pcow_bytes_of_text(value)) != PCOW_NONE;
     }
-    pcow_value_set_free(&set);
-    pcow_values_free(&texts);
-    return status;
+    return PCOW_OK;
 }
 
 pcow_status pcow_prune_table(const pcow_key_part *part, const pcow_listing *listing, bool *wanted,
@@ -169,25 +126,22 @@ pcow_status pcow_prune_chunk(const pcow_key_part *part, const pcow_file *file, s
     PCOW_TRY(pcow_bloom_locate(&file->source, &file->footer, chunk, &place, error));
     if (!place.is_known || place.bits.size == 0)
         return PCOW_OK;
-    pcow_buffer bits = {0};
-    const pcow_status status =
-        pcow_source_load(&file->source, place.bits.offset, place.bits.size, &bits, error);
-    if (status == PCOW_OK)
-        *may_match = filter_admits(part, column, pcow_buffer_bytes(&bits)) ||
-                     !is_credible(pcow_buffer_bytes(&bits), &statistics);
-    pcow_buffer_free(&bits);
-    return status;
+    PCOW_AUTO(pcow_buffer) bits = {0};
+    PCOW_TRY(pcow_source_load(&file->source, place.bits.offset, place.bits.size, &bits, error));
+    *may_match = filter_admits(part, column, pcow_buffer_bytes(&bits)) ||
+                 !is_credible(pcow_buffer_bytes(&bits), &statistics);
+    return PCOW_OK;
 }
 
 pcow_status pcow_prune_pages(const pcow_key_part *part, const pcow_chunk *chunk, bool *wanted,
                              pcow_error *error) {
     if (part->landmarks.size == 0 || !pcow_footer_vouches_for_bounds(chunk->footer, chunk->leaf))
         return PCOW_OK;
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     pcow_column_index index;
-    const pcow_status status =
-        pcow_column_index_read(chunk->source, chunk->meta, chunk->leaf, &arena, &index, error);
-    for (size_t i = 0; status == PCOW_OK && i < chunk->page_count; i++) {
+    PCOW_TRY(
+        pcow_column_index_read(chunk->source, chunk->meta, chunk->leaf, &arena, &index, error));
+    for (size_t i = 0; i < chunk->page_count; i++) {
         /* Some writers call a page null that is not, so only bounds count. */
         const pcow_statistics statistics =
             index.page_count == chunk->page_count && !index.pages[i].is_null_page
@@ -195,6 +149,5 @@ pcow_status pcow_prune_pages(const pcow_key_part *part, const pcow_chunk *chunk,
                 : pcow_statistics_read(chunk->leaf, chunk->pages[i].header.statistics);
         wanted[i] = wanted[i] && bounds_admit(part, chunk->leaf, &statistics);
     }
-    pcow_arena_free(&arena);
-    return status;
+    return PCOW_OK;
 }

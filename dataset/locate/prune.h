@@ -5,10 +5,8 @@
 #include "dataset/locate/keys.h"
 #include "page/chunk.h"
 
-/* Sets the landmarks of a stored part. */
-pcow_status pcow_prune_prepare(pcow_key_part *part, pcow_error *error);
-
-/* Clears `wanted` for the files of a table that their partitions or the table's bounds rule out. */
+/* Clears `wanted` for the files of a table that their partitions or the table's bounds rule out.
+ * It leaves the partitions that it has asked for in the part's `derived`. */
 pcow_status pcow_prune_table(const pcow_key_part *part, const pcow_listing *listing, bool *wanted,
                              pcow_error *error);
 

@@ -9,36 +9,28 @@
  * columns that the two share. */
 enum { SLICE_ROWS = 100000 };
 
-/* A stored part of the key, and where this file has it. */
-typedef struct stored_part {
-    size_t part;
-    size_t leaf;
-} stored_part;
-
 typedef struct file_scan {
     pcow_scan *scan;
     const pcow_keys *keys;
     pcow_file *file;
     pcow_candidates candidates;
-    stored_part *stored; /* in the keys' sequence */
-    size_t stored_count;
+    size_t *leaves;      /* of the stored parts, in the keys' sequence */
     uint32_t *tuple;     /* with the ids of the partition parts filled in */
     pcow_buffer *slices; /* of each row group */
-    pcow_arena arena;
 } file_scan;
 
 static pcow_status prune_group(const file_scan *s, size_t group, bool *may_match,
                                pcow_error *error) {
-    for (size_t i = 0; *may_match && i < s->stored_count; i++) {
-        const pcow_key_part *part = &s->keys->parts[s->stored[i].part];
+    for (size_t i = 0; *may_match && i < s->keys->stored_count; i++) {
+        const pcow_key_part *part = &s->keys->parts[s->keys->sequence[i]];
         const pcow_status status =
-            pcow_prune_chunk(part, s->file, group, s->stored[i].leaf, may_match, error);
+            pcow_prune_chunk(part, s->file, group, s->leaves[i], may_match, error);
         PCOW_TRY(pcow_in_column(pcow_in_row_group(status, error, group), error, part->name));
     }
     return PCOW_OK;
 }
 
-pcow_status pcow_scan_progress(pcow_scan *scan, pcow_error *error) {
+static pcow_status report_progress(pcow_scan *scan, pcow_error *error) {
     return pcow_pool_progress(scan->call->pool, "finding rows", scan->rows_done, scan->rows_total,
                               error);
 }
@@ -57,16 +49,14 @@ typedef struct group_scan {
 
 static pcow_status scan_slice(void *context, size_t index, pcow_error *error) {
     const group_scan *g = context;
-    PCOW_TRY(pcow_scan_progress(g->scan, error));
-    pcow_workspace *workspace = pcow_workspace_take(&g->scan->call->workspaces);
-    if (!workspace)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY(report_progress(g->scan, error));
+    PCOW_BORROWED_WORKSPACE workspace = pcow_workspace_take(&g->scan->call->workspaces);
+    PCOW_TRY_MEMORY(workspace, error);
     /* Neighbouring slices share cache lines, which threads would fight over. */
     slice own = PCOW_ITEMS(slice, *g->slices)[index];
     const pcow_status status =
         pcow_match_pages(&g->matcher, own.first, own.end, workspace, &own.matches, error);
     PCOW_ITEMS(slice, *g->slices)[index] = own;
-    pcow_workspace_return(&g->scan->call->workspaces, workspace);
     return status;
 }
 
@@ -90,29 +80,27 @@ static pcow_status scan_slices(group_scan *g, pcow_error *error) {
 /* Stops at a sieve that wants nothing, and leaves the last one wanting nothing then too. */
 static pcow_status open_sieves(const file_scan *s, size_t group, pcow_candidates candidates,
                                pcow_sieve *sieves, pcow_error *error) {
-    pcow_workspace *workspace = pcow_workspace_take(&s->scan->call->workspaces);
-    pcow_status status = workspace ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
-    for (size_t i = 0; status == PCOW_OK && i < s->stored_count; i++) {
-        sieves[i].part = &s->keys->parts[s->stored[i].part];
+    PCOW_BORROWED_WORKSPACE workspace = pcow_workspace_take(&s->scan->call->workspaces);
+    PCOW_TRY_MEMORY(workspace, error);
+    for (size_t i = 0; i < s->keys->stored_count; i++) {
+        sieves[i].part = &s->keys->parts[s->keys->sequence[i]];
         sieves[i].candidates = candidates;
-        status = pcow_sieve_open(&sieves[i], s->file, group, s->stored[i].leaf, workspace, error);
+        PCOW_TRY(pcow_sieve_open(&sieves[i], s->file, group, s->leaves[i], workspace, error));
         if (!sieves[i].wants_any)
             break;
     }
-    pcow_workspace_return(&s->scan->call->workspaces, workspace);
-    return status;
+    return PCOW_OK;
 }
 
 static pcow_status sift_group(const file_scan *s, size_t group, pcow_candidates candidates,
                               pcow_error *error) {
-    pcow_sieve *sieves = calloc(s->stored_count, sizeof *sieves);
-    if (!sieves)
-        return PCOW_OUT_OF_MEMORY(error);
-    group_scan g = {s->scan, {s->keys, s->tuple, sieves, s->stored_count}, &s->slices[group]};
+    pcow_sieve *sieves = calloc(s->keys->stored_count, sizeof *sieves);
+    PCOW_TRY_MEMORY(sieves, error);
+    group_scan g = {s->scan, {s->keys, s->tuple, sieves, s->keys->stored_count}, &s->slices[group]};
     pcow_status status = open_sieves(s, group, candidates, sieves, error);
-    if (status == PCOW_OK && sieves[s->stored_count - 1].wants_any)
+    if (status == PCOW_OK && sieves[s->keys->stored_count - 1].wants_any)
         status = scan_slices(&g, error);
-    for (size_t i = 0; i < s->stored_count; i++) {
+    for (size_t i = 0; i < s->keys->stored_count; i++) {
         s->scan->pages_decoded += sieves[i].chunk.pages_decoded;
         pcow_sieve_close(&sieves[i]);
     }
@@ -134,29 +122,6 @@ static pcow_status scan_group(void *context, size_t group, pcow_error *error) {
     return PCOW_OK;
 }
 
-/* A file that lacks a column of the key holds only nulls there, which match nothing. */
-static pcow_status find_parts(file_scan *s, const pcow_data_file *listed, bool *has_all,
-                              pcow_error *error) {
-    s->stored = PCOW_NEW(&s->arena, stored_part, s->keys->part_count);
-    s->tuple = PCOW_NEW(&s->arena, uint32_t, s->keys->part_count);
-    PCOW_TRY(pcow_arena_status(&s->arena, error));
-    for (size_t step = 0; step < s->keys->part_count; step++) {
-        const size_t i = s->keys->sequence[step];
-        const pcow_key_part *part = &s->keys->parts[i];
-        if (!pcow_part_is_stored(part)) {
-            s->tuple[i] = pcow_part_id_of(part, listed);
-            continue;
-        }
-        const pcow_node *node;
-        PCOW_TRY(pcow_part_find(part, &s->file->footer.schema, &node, error));
-        if (!node)
-            return PCOW_OK;
-        s->stored[s->stored_count++] = (stored_part){i, node->first_leaf};
-    }
-    *has_all = true;
-    return PCOW_OK;
-}
-
 /* With only partition columns in the key, all rows of the file have the same one. */
 static void match_all_rows(const file_scan *s, pcow_buffer *matches) {
     const uint32_t key = pcow_keys_find(s->keys, s->tuple);
@@ -170,25 +135,44 @@ static void match_all_rows(const file_scan *s, pcow_buffer *matches) {
 static void gather_slices(pcow_buffer *slices, size_t group_count, pcow_buffer *matches) {
     size_t size = 0;
     for (size_t group = 0; group < group_count; group++)
-        for (size_t i = 0; i < PCOW_ITEM_COUNT(slice, slices[group]); i++)
-            size += PCOW_ITEMS(slice, slices[group])[i].matches.size;
+        PCOW_EACH (const slice, each, slices[group]) {
+            size += each->matches.size;
+        }
     if (size > 0)
         pcow_buffer_reserve(matches, size);
     for (size_t group = 0; group < group_count; group++) {
-        for (size_t i = 0; i < PCOW_ITEM_COUNT(slice, slices[group]); i++) {
-            pcow_buffer *found = &PCOW_ITEMS(slice, slices[group])[i].matches;
-            pcow_buffer_append(matches, found->data, found->size);
-            pcow_buffer_free(found);
+        PCOW_EACH (slice, each, slices[group]) {
+            pcow_buffer_append(matches, each->matches.data, each->matches.size);
+            pcow_buffer_free(&each->matches);
         }
         pcow_buffer_free(&slices[group]);
     }
 }
 
-static pcow_status scan_groups(file_scan *s, pcow_buffer *matches, pcow_error *error) {
+static pcow_status scan_open_file(file_scan *s, const pcow_data_file *listed, pcow_buffer *matches,
+                                  pcow_error *error) {
+    const pcow_keys *keys = s->keys;
     const size_t count = s->file->footer.group_count;
-    s->slices = PCOW_NEW(&s->arena, pcow_buffer, count);
-    if (!s->slices)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_AUTO(pcow_arena) arena = {0};
+    s->leaves = PCOW_NEW(&arena, size_t, keys->stored_count);
+    s->tuple = PCOW_NEW(&arena, uint32_t, keys->part_count);
+    s->slices = PCOW_NEW(&arena, pcow_buffer, count);
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    for (size_t i = 0; i < keys->part_count; i++)
+        if (!pcow_part_is_stored(&keys->parts[i]))
+            s->tuple[i] = pcow_part_id_of(&keys->parts[i], listed);
+    for (size_t step = 0; step < keys->stored_count; step++) {
+        const pcow_node *node;
+        PCOW_TRY(pcow_part_find(&keys->parts[keys->sequence[step]], &s->file->footer.schema, &node,
+                                error));
+        if (!node)
+            return PCOW_OK;
+        s->leaves[step] = node->first_leaf;
+    }
+    if (keys->stored_count == 0) {
+        match_all_rows(s, matches);
+        return PCOW_OK;
+    }
     const pcow_status status = pcow_pool_for(s->scan->call->pool, count, scan_group, s, error);
     gather_slices(s->slices, count, matches);
     return status;
@@ -196,17 +180,12 @@ static pcow_status scan_groups(file_scan *s, pcow_buffer *matches, pcow_error *e
 
 pcow_status pcow_scan_file(pcow_scan *scan, const pcow_data_file *listed,
                            pcow_candidates candidates, pcow_buffer *matches, pcow_error *error) {
+    PCOW_TRY(report_progress(scan, error));
     file_scan s = {.scan = scan, .keys = scan->keys, .candidates = candidates};
     PCOW_TRY(pcow_data_file_open_keyed(listed, s.keys->stored_names, s.keys->stored_count, &s.file,
                                        error));
-    bool has_all = false;
-    pcow_status status = find_parts(&s, listed, &has_all, error);
-    if (has_all && s.stored_count)
-        status = scan_groups(&s, matches, error);
-    else if (has_all)
-        match_all_rows(&s, matches);
+    const pcow_status status = scan_open_file(&s, listed, matches, error);
     pcow_file_close(s.file);
-    pcow_arena_free(&s.arena);
     PCOW_TRY(pcow_in_file(status, error, listed->path));
     return pcow_buffer_status(matches, error);
 }

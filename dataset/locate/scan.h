@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "dataset/locate/sieve.h"
+#include "dataset/locate/keys.h"
 
 /* What the threads that search a dataset share. */
 typedef struct pcow_scan {
@@ -14,8 +14,6 @@ typedef struct pcow_scan {
     atomic_uint_least64_t rows_done;
     uint64_t rows_total;
 } pcow_scan;
-
-pcow_status pcow_scan_progress(pcow_scan *scan, pcow_error *error);
 
 /* Appends a pcow_match for each such candidate, with the key's id as the batch row. */
 pcow_status pcow_scan_file(pcow_scan *scan, const pcow_data_file *listed,

@@ -74,18 +74,15 @@ static pcow_status choose_pages(pcow_sieve *s, pcow_workspace *workspace, pcow_e
 static pcow_status prefetch_wanted(const pcow_sieve *s, pcow_error *error) {
     if (!pcow_source_is_remote(s->chunk.source))
         return PCOW_OK;
-    pcow_buffer spans = {0};
+    PCOW_AUTO(pcow_buffer) spans = {0};
     for (size_t i = 0; i < s->chunk.page_count; i++) {
         const pcow_range page = pcow_page_range(&s->chunk.pages[i]);
         if (s->wanted[i])
             pcow_buffer_append(&spans, &(pcow_byte_span){page.offset, page.size},
                                sizeof(pcow_byte_span));
     }
-    const pcow_status status =
-        pcow_source_prefetch(s->chunk.source, PCOW_ITEMS(pcow_byte_span, spans),
-                             PCOW_ITEM_COUNT(pcow_byte_span, spans), error);
-    pcow_buffer_free(&spans);
-    return status;
+    return pcow_source_prefetch(s->chunk.source, PCOW_ITEMS(pcow_byte_span, spans),
+                                PCOW_ITEM_COUNT(pcow_byte_span, spans), error);
 }
 
 pcow_status pcow_sieve_open(pcow_sieve *sieve, const pcow_file *file, size_t group, size_t leaf,
@@ -93,8 +90,7 @@ pcow_status pcow_sieve_open(pcow_sieve *sieve, const pcow_file *file, size_t gro
     sieve->first_row = file->footer.groups[group].first_row;
     PCOW_TRY(pcow_chunk_open(&sieve->chunk, &file->source, &file->footer, group, leaf, error));
     sieve->wanted = calloc(sieve->chunk.page_count + 1, sizeof *sieve->wanted);
-    if (!sieve->wanted)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(sieve->wanted, error);
     PCOW_TRY(pcow_in_chunk(choose_pages(sieve, workspace, error), error, &sieve->chunk));
     for (size_t i = 0; i < sieve->chunk.page_count; i++)
         sieve->wants_any |= sieve->wanted[i];
@@ -149,8 +145,7 @@ static pcow_status sift(const pcow_sieve *s, pcow_workspace *workspace, pcow_sif
                         pcow_error *error) {
     const pcow_records *records = &workspace->page;
     uint32_t *ids = make_ids(&sifted->ids, records->rows);
-    if (!ids)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(ids, error);
     const pcow_candidates here =
         pcow_candidates_within(s->candidates, sifted->first, (int64_t)records->rows);
     if (records->is_indexed) {

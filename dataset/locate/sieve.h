@@ -5,20 +5,9 @@
 
 #include "dataset/locate/keys.h"
 #include "page/chunk.h"
-#include "surgery/edit.h"
-
-/* The rows worth a look: all when `rows` is NULL. They ascend, and only `row` counts. */
-typedef struct pcow_candidates {
-    const pcow_match *rows;
-    size_t count;
-} pcow_candidates;
 
 /* Those of the candidates that are among `count` rows from `first` on. */
 pcow_candidates pcow_candidates_within(pcow_candidates candidates, int64_t first, int64_t count);
-
-static inline bool pcow_candidates_are_none(pcow_candidates candidates) {
-    return candidates.rows && candidates.count == 0;
-}
 
 typedef struct pcow_sieve {
     const pcow_key_part *part; /* the caller sets these two, and zeroes the rest */

@@ -15,16 +15,15 @@ static pcow_status read_schema(pcow_call *call, const pcow_table *table, pcow_er
     listing->mapping = &call->mapping;
     listing->schema = &call->mapping.model->footer.schema;
     pcow_data_file *model = PCOW_NEW(&call->arena, pcow_data_file, 1);
-    pcow_layout *layout = PCOW_NEW(&call->arena, pcow_layout, 1);
-    PCOW_TRY(pcow_arena_status(&call->arena, error));
-    *layout = (pcow_layout){.schema = listing->schema, .model = model};
+    PCOW_TRY_MEMORY(model, error);
     *model = (pcow_data_file){.path = call->dataset->path,
                               .run = &call->dataset->run,
-                              .layout = layout,
+
                               .table = listing,
                               .number = PCOW_MODEL_NUMBER};
-    pcow_buffer_append(&call->layouts, (const void *)&layout, sizeof layout);
-    return pcow_buffer_status(&call->layouts, error);
+    PCOW_TRY_MEMORY(pcow_layout_add(call, (pcow_layout){.schema = listing->schema, .model = model}),
+                    error);
+    return PCOW_OK;
 }
 
 /* Sets `is_column` to whether the field is a column that no file holds. */

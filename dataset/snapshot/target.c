@@ -12,8 +12,7 @@
 static pcow_status enter(pcow_call *call, pcow_error *error) {
     const pcow_dataset *dataset = call->dataset;
     call->locks = PCOW_NEW(&call->arena, pcow_locks, 1);
-    if (!call->locks)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(call->locks, error);
     call->locks->own = PCOW_NOT_HELD;
     if (call->remembers && call->purpose == PCOW_TO_CHANGE && !dataset->format.is_part)
         PCOW_TRY(pcow_lock(dataset, call->pool, &call->locks->own, error));
@@ -91,28 +90,22 @@ static pcow_status holds_keys(const pcow_table_commit *commit, const pcow_table_
     if (!others.format.list)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the table's format cannot list");
     others.options.table = &others.format;
-    pcow_call call;
-    pcow_located located = {0};
-    pcow_status status = pcow_call_begin(&call, &others, PCOW_TO_GLANCE, error);
-    if (status == PCOW_OK)
-        status = pcow_locate(&call, &delivery->destination.redo->search, &located, error);
+    PCOW_AUTO(pcow_call) call = {0};
+    PCOW_AUTO(pcow_located) located = {0};
     *holds = false;
-    for (size_t i = 0; status == PCOW_OK && i < located.file_count; i++)
+    PCOW_TRY(pcow_call_begin(&call, &others, PCOW_TO_GLANCE, error));
+    PCOW_TRY(pcow_locate(&call, &delivery->destination.redo->search, &located, error));
+    for (size_t i = 0; i < located.file_count; i++)
         *holds |= located.matches[i].size > 0;
-    pcow_located_free(&located);
-    pcow_call_end(&call);
-    return status;
+    return PCOW_OK;
 }
 
 static pcow_status publish_deletes(const pcow_delivery *delivery, pcow_error *error) {
-    for (size_t i = 0; i < delivery->record_count; i++) {
-        const pcow_buffer *renames = &delivery->records[i].renames;
-        for (size_t n = 0; n < PCOW_ITEM_COUNT(pcow_renaming, *renames); n++) {
-            const pcow_renaming *rename = &PCOW_ITEMS(pcow_renaming, *renames)[n];
-            PCOW_TRY(pcow_storage_move(delivery->call->dataset->run.storage, rename->from,
-                                       rename->to, error));
+    pcow_storage *storage = delivery->call->dataset->run.storage;
+    for (size_t i = 0; i < delivery->record_count; i++)
+        PCOW_EACH (const pcow_renaming, draft, delivery->records[i].renames) {
+            PCOW_TRY(pcow_storage_move(storage, draft->from, draft->to, error));
         }
-    }
     return PCOW_OK;
 }
 
@@ -181,8 +174,7 @@ pcow_status pcow_snapshot_target_settle(pcow_dataset *dataset, pcow_error *error
     while (size > 1 && dataset->path[size - 1] == '/')
         size--;
     /* Nothing lies beside a whole bucket. */
-    const char *host = strstr(dataset->real_path, "://");
-    const bool is_top = host && !strchr(host + strlen("://"), '/');
+    const bool is_top = !pcow_is_local(dataset->real_path) && pcow_is_top(dataset->real_path);
     if (!dataset->state)
         dataset->state = pcow_arena_printf(&dataset->arena, "%.*s%s" PCOW_STATE_SUFFIX, (int)size,
                                            dataset->path, is_top ? "/" : "");

@@ -26,11 +26,10 @@ void pcow_call_unlock(pcow_call *call) {
 }
 
 void pcow_call_end(pcow_call *call) {
-    for (size_t i = 0; i < pcow_layout_count(call); i++) {
-        pcow_layout *layout = PCOW_ITEMS(pcow_layout *, call->layouts)[i];
-        pcow_file_close(layout->file);
-        pcow_buffer_free(&layout->elements);
-    }
+    if (!call->dataset)
+        return;
+    for (size_t i = 0; i < pcow_layout_count(call); i++)
+        pcow_file_close(pcow_layout_at(call, i)->file);
     pcow_buffer_free(&call->layouts);
     pcow_listing_free(&call->listing);
     pcow_mapping_free(&call->mapping);
@@ -39,33 +38,32 @@ void pcow_call_end(pcow_call *call) {
     pcow_pool_free(call->pool);
     pcow_call_unlock(call);
     pcow_arena_free(&call->arena);
+    *call = (pcow_call){0};
 }
 
 pcow_status pcow_dataset_recover(pcow_dataset *dataset, pcow_recovery *recovery,
                                  pcow_error *error) {
     PCOW_REQUIRE(dataset, error);
-    pcow_call call;
-    const pcow_status status = pcow_call_begin(&call, dataset, PCOW_TO_RECOVER, error);
-    if (status == PCOW_OK && recovery)
+    PCOW_AUTO(pcow_call) call = {0};
+    PCOW_TRY(pcow_call_begin(&call, dataset, PCOW_TO_RECOVER, error));
+    if (recovery)
         *recovery = call.recovery;
-    pcow_call_end(&call);
-    return status;
+    return PCOW_OK;
 }
 
 pcow_status pcow_dataset_list(pcow_dataset *dataset, pcow_path_fn on_file, void *context,
                               pcow_error *error) {
     PCOW_REQUIRE(dataset, error);
     PCOW_REQUIRE(on_file, error);
-    pcow_call call;
-    pcow_error heard;
-    pcow_status status = pcow_call_begin(&call, dataset, PCOW_TO_READ, error);
+    PCOW_AUTO(pcow_call) call = {0};
+    PCOW_TRY(pcow_call_begin(&call, dataset, PCOW_TO_READ, error));
     pcow_call_unlock(&call);
-    for (size_t i = 0; status == PCOW_OK && i < call.listing.file_count; i++)
-        status = pcow_callback_status(
+    pcow_error heard;
+    for (size_t i = 0; i < call.listing.file_count; i++)
+        PCOW_TRY(pcow_callback_status(
             on_file(context, call.listing.files[i].path, pcow_callback_prepare(&heard)), &heard,
-            error);
-    pcow_call_end(&call);
-    return status;
+            error));
+    return PCOW_OK;
 }
 
 static pcow_status open_unchanged(const pcow_data_file *listed, pcow_file **file,
@@ -107,31 +105,34 @@ pcow_status pcow_data_file_open(const pcow_data_file *listed, pcow_file **file, 
     return status;
 }
 
+bool pcow_layout_add(pcow_call *call, pcow_layout layout) {
+    pcow_layout *kept = PCOW_NEW(&call->arena, pcow_layout, 1);
+    layout.elements = pcow_arena_copy(&call->arena, layout.elements);
+    if (call->arena.failed || !pcow_buffer_reserve(&call->layouts, sizeof(pcow_layout *)))
+        return false;
+    pcow_buffer_append(&call->layouts, (const void *)&kept, sizeof(pcow_layout *));
+    *kept = layout;
+    layout.model->layout = kept;
+    return true;
+}
+
 /* Gives the file its layout, and takes over `file`. */
 static pcow_status classify(pcow_call *call, pcow_data_file *listed, pcow_file *file,
                             pcow_error *error) {
-    pcow_layout found = {&file->footer.schema, listed, file, {0}, pcow_layout_count(call)};
-    const pcow_thrift schema = {
-        .type = PCOW_THRIFT_STRUCT,
-        .count = 1,
-        .items = pcow_thrift_list(&file->footer.thrift, FILE_SCHEMA, PCOW_THRIFT_STRUCT)};
-    pcow_thrift_write(&schema, &found.elements);
+    const pcow_thrift schema = {.type = PCOW_THRIFT_STRUCT,
+                                .count = 1,
+                                .items = pcow_thrift_structs(&file->footer.thrift, FILE_SCHEMA)};
+    PCOW_AUTO(pcow_buffer) written = {0};
+    pcow_thrift_write(&schema, &written);
+    const pcow_bytes elements = pcow_buffer_bytes(&written);
+    const size_t count = pcow_layout_count(call);
     listed->rows = file->footer.rows;
-    listed->layout = listed->table ? pcow_layout_at(call, 0) : NULL;
-    for (size_t i = 0; !listed->layout && i < found.number && !found.elements.failed; i++)
-        if (pcow_bytes_equal(pcow_buffer_bytes(&found.elements),
-                             pcow_buffer_bytes(&pcow_layout_at(call, i)->elements)))
+    for (size_t i = 0; !listed->layout && i < count && !written.failed; i++)
+        if (listed->table || pcow_bytes_equal(elements, pcow_layout_at(call, i)->elements))
             listed->layout = pcow_layout_at(call, i);
-
-    pcow_layout *kept = listed->layout ? NULL : PCOW_NEW(&call->arena, pcow_layout, 1);
-    if (kept && !found.elements.failed)
-        pcow_buffer_append(&call->layouts, (const void *)&kept, sizeof kept);
-    if (kept && pcow_layout_count(call) > found.number) {
-        *kept = found;
-        listed->layout = kept;
+    if (!listed->layout && !written.failed &&
+        pcow_layout_add(call, (pcow_layout){&file->footer.schema, listed, file, elements, count}))
         return PCOW_OK;
-    }
-    pcow_buffer_free(&found.elements);
     pcow_file_close(file);
     return listed->layout ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
 }
@@ -179,8 +180,7 @@ static size_t one_footer(void *context, size_t index) {
 pcow_status pcow_survey(pcow_call *call, const bool *wanted, pcow_error *error) {
     const size_t count = call->listing.file_count;
     survey s = {call, wanted, PCOW_NEW(&call->arena, pcow_file *, count)};
-    if (!s.opened)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(s.opened, error);
     const pcow_pipeline pipeline = {count,           &s,         open_footer,
                                     classify_footer, one_footer, FOOTERS_AT_ONCE};
     const pcow_status status = pcow_pool_pipeline(call->pool, &pipeline, error);

@@ -12,9 +12,9 @@
  * only one, its model. */
 typedef struct pcow_layout {
     const pcow_schema *schema;
-    const pcow_data_file *model;
-    pcow_file *file;      /* one of that schema, kept open */
-    pcow_buffer elements; /* the schema in Thrift, by which layouts are told apart */
+    pcow_data_file *model;
+    pcow_file *file;     /* one of that schema, kept open */
+    pcow_bytes elements; /* the schema in Thrift, by which layouts are told apart */
     size_t number;
 } pcow_layout;
 
@@ -39,7 +39,7 @@ typedef struct pcow_call {
     pcow_pool *pool;
     pcow_workspaces workspaces;
     pcow_listing listing;
-    pcow_mapping mapping; /* of a table */
+    pcow_mapping mapping;
     pcow_neighbours neighbours;
     pcow_buffer layouts; /* pcow_layout *, of the files surveyed so far */
     pcow_arena arena;
@@ -60,7 +60,10 @@ static inline bool pcow_lost_to_writer(const pcow_dataset *dataset, pcow_status 
 }
 
 void pcow_call_unlock(pcow_call *call);
+
+/* Leaves a zeroed call, and allows one. */
 void pcow_call_end(pcow_call *call);
+#define pcow_call_free pcow_call_end
 
 /* Opens a listed file, on any thread. PCOW_CONFLICT when it has changed since the listing. */
 pcow_status pcow_data_file_open(const pcow_data_file *listed, pcow_file **file, pcow_error *error);
@@ -73,6 +76,9 @@ pcow_status pcow_data_file_open_keyed(const pcow_data_file *listed, const char *
 /* Learns the layouts of the files that `wanted` marks, or of all when it is NULL. */
 pcow_status pcow_survey(pcow_call *call, const bool *wanted, pcow_error *error);
 pcow_status pcow_survey_file(pcow_call *call, pcow_data_file *listed, pcow_error *error);
+
+/* Keeps a copy, which becomes the layout of its model. False when memory has run out. */
+bool pcow_layout_add(pcow_call *call, pcow_layout layout);
 
 static inline size_t pcow_layout_count(const pcow_call *call) {
     return PCOW_ITEM_COUNT(pcow_layout *, call->layouts);

@@ -31,27 +31,24 @@ pcow_status pcow_input_find(const pcow_input *input, const char *name, const cha
     *column = pcow_input_column(input, name);
     if (*column != SIZE_MAX)
         return PCOW_OK;
-    pcow_buffer names = {0};
+    PCOW_AUTO(pcow_buffer) names = {0};
     for (size_t i = 0; i < (size_t)input->schema.n_children; i++)
         pcow_buffer_printf(&names, "%s\"%s\"", i ? ", " : "", pcow_input_column_name(input, i));
     pcow_error_set(error, PCOW_INVALID_ARGUMENT, "the batch lacks this column, the %s; it has %s",
                    role, names.size && !names.failed ? (const char *)names.data : "none");
-    pcow_buffer_free(&names);
     return pcow_in_column(PCOW_INVALID_ARGUMENT, error, name);
 }
 
 pcow_status pcow_check_primitive(const pcow_node *node, pcow_error *error) {
     if (node->is_leaf && node->repetition_level == 0)
         return PCOW_OK;
-    return pcow_in_column(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
-                                    "a column of primitive type is needed here, not a struct, "
-                                    "list or map"),
-                          error, node->path);
+    return PCOW_FAIL_IN_COLUMN(error, node->path, PCOW_INVALID_ARGUMENT,
+                               "a column of primitive type is needed here, not a struct, "
+                               "list or map");
 }
 
-pcow_status pcow_column_import(pcow_column *column, const pcow_input *input, pcow_binding binding,
-                               const pcow_schema *schema, const pcow_node *leaf,
-                               pcow_error *error) {
+pcow_status pcow_column_read(pcow_column *column, const pcow_input *input, pcow_binding binding,
+                             const pcow_schema *schema, const pcow_node *leaf, pcow_error *error) {
     PCOW_TRY(pcow_check_primitive(leaf, error));
     PCOW_TRY(pcow_batch_import(input, &binding, 1, schema, NULL, &column->batch, error));
     column->type = leaf->type;
@@ -59,16 +56,6 @@ pcow_status pcow_column_import(pcow_column *column, const pcow_input *input, pco
     column->values =
         pcow_canonical_values(&leaf->type, &column->cells->records.values, &column->widened);
     return pcow_values_status(&column->widened, error);
-}
-
-pcow_status pcow_column_read(pcow_column *column, const pcow_input *input, pcow_binding binding,
-                             const pcow_schema *schema, const pcow_node *leaf, pcow_error *error) {
-    pcow_column_free(column);
-    PCOW_TRY(pcow_column_import(column, input, binding, schema, leaf, error));
-    if (column->cells->kind != PCOW_CELLS_GIVEN)
-        return pcow_in_column(PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the batch lacks this field"),
-                              error, leaf->path);
-    return PCOW_OK;
 }
 
 /* A schema of one optional column. */
@@ -120,11 +107,10 @@ pcow_status pcow_column_read_as(pcow_column *column, const pcow_input *input, si
     if (!type)
         PCOW_TRY(own_type(input->schema.children[number], &column->arena, &own, error));
     lone_schema *made = PCOW_NEW(&column->arena, lone_schema, 1);
-    if (!made)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made, error);
     make_schema(made, pcow_input_column_name(input, number), type ? type : &own);
     const pcow_binding binding = {number, &made->node, ignored};
-    return pcow_column_import(column, input, binding, &made->schema, &made->node, error);
+    return pcow_column_read(column, input, binding, &made->schema, &made->node, error);
 }
 
 void pcow_column_free(pcow_column *column) {

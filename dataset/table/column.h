@@ -30,13 +30,10 @@ bool pcow_input_is_untyped(const pcow_input *input, size_t column);
 /* Refuses a node that holds no single value in each row. */
 pcow_status pcow_check_primitive(const pcow_node *node, pcow_error *error);
 
-/* Reads a zeroed column as the next call does, but the struct may lack the leaf. */
-pcow_status pcow_column_import(pcow_column *column, const pcow_input *input, pcow_binding binding,
-                               const pcow_schema *schema, const pcow_node *leaf, pcow_error *error);
+/* The first of these takes a zeroed column, and the second any. Free it after a failure too. */
 
-/* Each of these first frees what `column` held. Free it after a failure too. */
-
-/* Reads `leaf` of a file's schema, from a batch column bound to it or to a struct around it. */
+/* Reads `leaf` of a file's schema, from a batch column bound to it or to a struct around it. Where
+ * that struct lacks the leaf, the cells are PCOW_CELLS_BESIDE. */
 pcow_status pcow_column_read(pcow_column *column, const pcow_input *input, pcow_binding binding,
                              const pcow_schema *schema, const pcow_node *leaf, pcow_error *error);
 

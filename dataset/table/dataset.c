@@ -13,21 +13,20 @@ const char *pcow_dataset_model(const pcow_dataset *dataset) {
 }
 
 bool pcow_has_indexes(const pcow_dataset *dataset) {
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     bool found = false;
     /* In doubt there are, and opening them will tell what is wrong. */
     if (dataset->state &&
         pcow_has_directory(dataset->run.storage, pcow_join(&arena, dataset->state, "index"), &found,
                            NULL) != PCOW_OK)
         found = true;
-    pcow_arena_free(&arena);
     return found;
 }
 
 void pcow_note(const pcow_dataset *dataset, const char *format, ...) {
     if (!dataset->options.note)
         return;
-    char note[1024];
+    char note[2048];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(note, sizeof note, format, arguments);

@@ -44,10 +44,10 @@ typedef struct pcow_listing {
     const char **partition_columns;
     size_t partition_column_count;
     size_t field_count;
-    const pcow_table_format *format; /* NULL, as are the next four, unless it is a table's */
-    const pcow_listed_field *fields;
-    const pcow_schema *schema;
+    const pcow_table_format *format; /* NULL, as is the next, unless it is a table's */
     const char *shape;
+    const pcow_listed_field *fields; /* a directory has these three only by merged.h */
+    const pcow_schema *schema;
     const struct pcow_mapping *mapping;
     pcow_buffer states; /* const char *: the directories of parts that were edited alone */
     pcow_buffer file_list;

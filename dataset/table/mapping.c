@@ -55,8 +55,7 @@ pcow_status pcow_mapping_make(pcow_mapping *mapping, const pcow_table *table, pc
     PCOW_TRY(pcow_file_create(table->schema, &options, &mapping->model, error));
     const pcow_shape root = root_of(mapping->model);
     mapping->fields = PCOW_NEW(&mapping->arena, pcow_mapped_field, root.node->element_count);
-    if (!mapping->fields)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(mapping->fields, error);
     PCOW_TRY(read_field(mapping, root, table->schema, error));
     return pcow_arena_status(&mapping->arena, error);
 }
@@ -138,10 +137,9 @@ static pcow_status label(const labelling *l, pcow_shape field, pcow_shape own) {
     if (own.kind == PCOW_SHAPE_PRIMITIVE && own.node->type.logical == PCOW_LOGICAL_NULL)
         return PCOW_OK;
     if (own.kind != field.kind)
-        return pcow_in_column(PCOW_FAIL(l->error, PCOW_UNSUPPORTED,
-                                        "the file and the table do not agree on whether it is a "
-                                        "primitive, a struct, a list or a map"),
-                              l->error, field.node->path);
+        return PCOW_FAIL_IN_COLUMN(l->error, field.node->path, PCOW_UNSUPPORTED,
+                                   "the file and the table do not agree on whether it is a "
+                                   "primitive, a struct, a list or a map");
     if (pcow_shape_goes_by_position(&own)) {
         if (own.repeated)
             ((pcow_node *)own.repeated)->is_dropped = false;
@@ -181,10 +179,9 @@ pcow_status pcow_mapping_label(const pcow_mapping *mapping, pcow_naming naming, 
         return PCOW_OK;
     const pcow_shape table = root_of(mapping->model), own = root_of(file);
     if (naming == PCOW_AS_FOUND && mapping->matching == PCOW_MATCH_BY_ID && !has_ids(own.node))
-        return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED,
-                                      "it has no field ids, and the table has no name mapping: no "
-                                      "reader can tell its columns"),
-                            error, file->name);
+        return PCOW_FAIL_IN_FILE(error, file->name, PCOW_UNSUPPORTED,
+                                 "it has no field ids, and the table has no name mapping: no "
+                                 "reader can tell its columns");
     pcow_arena *arena = &file->footer.arena;
     file->counterparts = PCOW_NEW(arena, const pcow_node *, table.node->element_count);
     PCOW_TRY(pcow_arena_status(arena, error));

@@ -109,7 +109,7 @@ static void put_element(conforming *c, const pcow_file *file, const pcow_node *n
         c->differs = true;
     }
     if (field->has_field_id && !(node->has_field_id && node->field_id == field->field_id)) {
-        pcow_thrift_set_int(arena, &element, ELEMENT_FIELD_ID, PCOW_THRIFT_I32, field->field_id);
+        pcow_thrift_set_i32(arena, &element, ELEMENT_FIELD_ID, field->field_id);
         c->differs = true;
     }
     pcow_buffer_append(&c->elements, &element, sizeof element);
@@ -159,8 +159,8 @@ static void put_field(conforming *c, const pcow_node *field) {
 
 static void count_children(conforming *c, size_t element, size_t count) {
     if (!c->elements.failed && !c->plan.arena.failed)
-        pcow_thrift_set_int(&c->plan.arena, &PCOW_ITEMS(pcow_thrift, c->elements)[element],
-                            ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32, (int64_t)count);
+        pcow_thrift_set_i32(&c->plan.arena, &PCOW_ITEMS(pcow_thrift, c->elements)[element],
+                            ELEMENT_NUM_CHILDREN, (int64_t)count);
 }
 
 static void put_fields(conforming *c, const pcow_node *group, const pcow_node *own) {
@@ -233,9 +233,8 @@ static pcow_status convert_leaves(conforming *c, pcow_values *constants, pcow_er
 static pcow_status plan_fresh(conforming *c, pcow_error *error) {
     pcow_column_plan *plan = &c->plan;
     pcow_thrift described = pcow_thrift_new_struct();
-    pcow_thrift *elements =
-        pcow_thrift_set_list(&plan->arena, &described, FILE_SCHEMA, PCOW_THRIFT_STRUCT,
-                             PCOW_ITEM_COUNT(pcow_thrift, c->elements));
+    pcow_thrift *elements = pcow_thrift_set_structs(&plan->arena, &described, FILE_SCHEMA,
+                                                    PCOW_ITEM_COUNT(pcow_thrift, c->elements));
     const size_t count = PCOW_ITEM_COUNT(size_t, c->kept);
     pcow_values *constants = PCOW_NEW(&plan->arena, pcow_values, count);
     PCOW_TRY(pcow_arena_status(&plan->arena, error));
@@ -301,8 +300,7 @@ static pcow_status adopt(const pcow_mapping *mapping, pcow_file *labelled, pcow_
     PCOW_TRY(pcow_schema_read(&footer->thrift, &footer->arena, &footer->schema, error));
     PCOW_TRY(pcow_mapping_label(mapping, PCOW_AS_FOUND, labelled, error));
     uint8_t *needs = PCOW_NEW(&footer->arena, uint8_t, table.schema->leaf_count);
-    if (!needs)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(needs, error);
     memset(needs, READABLE, table.schema->leaf_count);
     return reshape(&(pcow_data_file){.table = &table}, labelled, edit, needs, error);
 }
@@ -311,8 +309,7 @@ pcow_status pcow_edit_conform(pcow_edit *edit, const struct ArrowSchema *schema,
                               pcow_error *error) {
     PCOW_REQUIRE(edit, error);
     pcow_file *labelled = calloc(1, sizeof *labelled + 1);
-    if (!labelled)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(labelled, error);
     labelled->footer = edit->file->footer;
     labelled->footer.arena = (pcow_arena){0};
     pcow_mapping mapping;
@@ -331,8 +328,7 @@ pcow_status pcow_mapping_conform(const pcow_data_file *listed, pcow_edit *edit,
         return PCOW_OK;
     const size_t count = listed->table->schema->leaf_count;
     uint8_t *needs = PCOW_NEW(&edit->arena, uint8_t, count);
-    if (!needs)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(needs, error);
     for (size_t i = 0; batch && i < count; i++)
         needs[i] = of_kind[batch->leaves[i].kind];
     return conform(listed, edit, needs, error);
@@ -346,16 +342,13 @@ static pcow_status find_needs(const pcow_data_file *listed, const pcow_file *fil
     if (!field || !field->is_leaf)
         return PCOW_OK;
     const pcow_leaf *leaf = &schema->leaves[field->first_leaf];
-    pcow_values constant = {0};
+    PCOW_AUTO(pcow_values) constant = {0};
     pcow_conversion way;
-    const pcow_status status =
-        pcow_mapping_conversion(listed, file, leaf, leaf, &constant, &way, error);
-    if (status == PCOW_OK &&
-        (way.is_lacking ? constant.count > 0
-                        : pcow_check_comparable(&way.from->type, &leaf->type, NULL) != PCOW_OK))
+    PCOW_TRY(pcow_mapping_conversion(listed, file, leaf, leaf, &constant, &way, error));
+    if (way.is_lacking ? constant.count > 0
+                       : pcow_check_comparable(&way.from->type, &leaf->type, NULL) != PCOW_OK)
         needs[field->first_leaf] = COMPARABLE;
-    pcow_values_free(&constant);
-    return status;
+    return PCOW_OK;
 }
 
 /* The context of a view's source is its extension. */
@@ -371,8 +364,7 @@ static pcow_status provide(const pcow_data_file *listed, const char *const *colu
                            pcow_file *file, pcow_edit **edit, pcow_error *error) {
     const size_t leaf_count = listed->table->schema->leaf_count;
     uint8_t *needs = PCOW_NEW(&file->footer.arena, uint8_t, leaf_count);
-    if (!needs)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(needs, error);
     for (size_t i = 0; i < count; i++)
         PCOW_TRY(find_needs(listed, file, columns[i], needs, error));
     if (!memchr(needs, COMPARABLE, leaf_count))

@@ -4,12 +4,24 @@
 #include "arrow/shape.h"
 #include "dataset/table/mapping.h"
 
-static pcow_bytes constant_of(const pcow_data_file *listed, const pcow_node *leaf) {
+/* Decodes what follows PCOW_NULL_PARTITION in the text of a value that has no plain one. */
+static pcow_bytes decode(const char *digits, pcow_buffer *bytes) {
+    for (; digits[0] && digits[1]; digits += 2)
+        pcow_buffer_append_u8(bytes, (uint8_t)strtol((char[]){digits[0], digits[1], 0}, NULL, 16));
+    return bytes->size ? pcow_buffer_bytes(bytes) : (pcow_bytes){0};
+}
+
+static pcow_bytes constant_of(const pcow_data_file *listed, const pcow_node *leaf,
+                              pcow_buffer *scratch) {
     const pcow_listing *table = listed->table;
     for (size_t i = 0; listed->partition && i < table->field_count; i++) {
         const char *text = listed->partition[i];
-        if (text && table->fields[i].is_identity && table->fields[i].source == leaf)
-            return strcmp(text, PCOW_NULL_PARTITION) ? pcow_bytes_of_text(text) : (pcow_bytes){0};
+        if (!text || !table->fields[i].is_identity || table->fields[i].source != leaf)
+            continue;
+        const bool is_plain = table->format ? !pcow_starts_with(text, PCOW_NULL_PARTITION)
+                                            : strcmp(text, PCOW_NULL_PARTITION) != 0;
+        return is_plain ? pcow_bytes_of_text(text)
+                        : decode(text + strlen(PCOW_NULL_PARTITION), scratch);
     }
     return table->mapping->fields[leaf->first_element].initial_default;
 }
@@ -21,12 +33,13 @@ pcow_status pcow_mapping_conversion(const pcow_data_file *listed, const pcow_fil
     const pcow_leaf *own = file->footer.schema.leaves;
     size_t shared = SIZE_MAX, from = leaf->node->first_leaf;
     pcow_bytes text = {0};
+    PCOW_AUTO(pcow_buffer) scratch = {0};
     if (file->counterparts) {
         pcow_shape at = pcow_shape_of(pcow_top_of(leaf->node));
         for (shared = 0;; at = pcow_shape_toward(&at, leaf)) {
             const pcow_node *held = file->counterparts[at.node->first_element];
             if (!held || held->leaf_count == 0) {
-                text = constant_of(listed, leaf->node);
+                text = constant_of(listed, leaf->node, &scratch);
                 break;
             }
             from = held->first_leaf;
@@ -37,6 +50,7 @@ pcow_status pcow_mapping_conversion(const pcow_data_file *listed, const pcow_fil
                 break;
         }
     }
+    PCOW_TRY(pcow_buffer_status(&scratch, error));
     pcow_values_reset(constant, to->type.width);
     if (text.data)
         PCOW_TRY(
@@ -51,32 +65,32 @@ typedef struct selection {
     const pcow_batch *batch;
     const size_t *rows;
     size_t count;
-    pcow_records gathered;
 } selection;
 
 /* A conformed file's levels differ only by what it has optional and the table always has. */
-static pcow_status convert_cells(selection *s, const pcow_cells *from,
+static pcow_status convert_cells(const selection *s, const pcow_cells *from,
                                  const pcow_conversion *conversion, pcow_cells *to,
                                  pcow_error *error) {
     const pcow_node *around = (to->lacking ? to->lacking : conversion->to->node)->parent;
     if (from->unchanged && !(to->unchanged = calloc(s->count + 1, 1)))
         return PCOW_OUT_OF_MEMORY(error);
-    pcow_records_reset(&s->gathered, conversion->from, false);
+    PCOW_AUTO(pcow_records) gathered = {0};
+    pcow_records_reset(&gathered, conversion->from, false);
     for (size_t i = 0; i < s->count; i++) {
         const size_t row = s->rows[i];
         const uint8_t stays = from->unchanged ? from->unchanged[row] : 0;
         if (stays)
             to->unchanged[i] = stays > 1 ? (uint8_t)(1 + conversion->levels[stays - 1]) : 1;
         if (from->kind == PCOW_CELLS_GIVEN) {
-            pcow_records_append(&s->gathered, &from->records, pcow_records_row(&from->records, row),
+            pcow_records_append(&gathered, &from->records, pcow_records_row(&from->records, row),
                                 NULL);
             continue;
         }
         const uint8_t level = conversion->levels[pcow_records_definition(&from->records, row)];
         pcow_records_add_slot(&to->records, 0, PCOW_MIN(level, around->definition_level));
     }
-    PCOW_TRY(pcow_records_status(&s->gathered, error));
-    PCOW_TRY(pcow_convert(conversion, &s->gathered, 0, &to->records, error));
+    PCOW_TRY(pcow_records_status(&gathered, error));
+    PCOW_TRY(pcow_convert(conversion, &gathered, 0, &to->records, error));
     return pcow_records_map_rows(&to->records, error);
 }
 
@@ -109,15 +123,14 @@ static const pcow_batch *borrow(pcow_edit *edit, const pcow_batch *batch) {
     return made;
 }
 
-static pcow_status convert_batch(pcow_edit *edit, selection *s, const pcow_batch **result,
+static pcow_status convert_batch(pcow_edit *edit, const selection *s, const pcow_batch **result,
                                  pcow_error *error) {
     const pcow_schema *schema = &edit->file->footer.schema;
     uint32_t *origins = PCOW_NEW(&edit->arena, uint32_t, s->count);
     pcow_batch *made;
     PCOW_TRY(pcow_edit_new_batch(edit, &made, error));
     *made = (pcow_batch){schema, s->count, calloc(schema->leaf_count + 1, sizeof(pcow_cells))};
-    if (!made->leaves || !origins)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(made->leaves && origins, error);
     *result = made;
     for (size_t i = 0; i < s->count; i++)
         origins[i] = (uint32_t)pcow_cells_origin(s->batch->leaves, s->rows[i]);
@@ -149,9 +162,8 @@ pcow_status pcow_mapping_add_update(pcow_edit *edit, pcow_update update, pcow_er
     }
     s.rows = rows;
     update.matches = matches;
-    const pcow_status status = convert_batch(edit, &s, &update.batch, error);
-    pcow_records_free(&s.gathered);
-    return status == PCOW_OK ? pcow_edit_add_update(edit, update, error) : status;
+    PCOW_TRY(convert_batch(edit, &s, &update.batch, error));
+    return pcow_edit_add_update(edit, update, error);
 }
 
 pcow_status pcow_mapping_add_append(pcow_edit *edit, pcow_append append, pcow_error *error) {

@@ -1,302 +1,197 @@
 #include "dataset/table/merged.h"
 
-#include "arrow/export.h"
-#include "arrow/filler.h"
-#include "arrow/owned.h"
+#include <stdlib.h>
+
+#include "arrow/shape.h"
 #include "base/arguments.h"
 #include "base/names.h"
+#include "dataset/table/partition.h"
+#include "format/fields.h"
 
-static const char *const PARTITION_FORMATS[] = {
-    [PCOW_PARTITION_TEXT] = "u", [PCOW_PARTITION_INTEGER] = "l", [PCOW_PARTITION_DATE] = "tdD"};
+typedef struct column {
+    const char *name;
+    const pcow_layout *layout; /* gives its type; NULL for one that is taken from the paths */
+    const pcow_node *node;
+    size_t partition_column;
+    size_t holders; /* the layouts that have it */
+    bool is_optional;
+} column;
 
-static size_t count_columns(const pcow_merged *merged) {
-    return PCOW_ITEM_COUNT(pcow_merged_column, merged->columns);
-}
-
-/* Files mostly agree on the order of their columns, so the search starts at `guess`. */
-static pcow_merged_column *find_exactly(const pcow_merged *merged, const char *name, size_t guess) {
-    pcow_merged_column *columns = PCOW_ITEMS(pcow_merged_column, merged->columns);
-    const size_t count = count_columns(merged);
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(columns[(guess + i) % count].name, name) == 0)
-            return &columns[(guess + i) % count];
-    return NULL;
-}
+typedef struct merging {
+    pcow_call *call;
+    size_t layout_count;
+    pcow_buffer columns;
+    pcow_buffer elements; /* pcow_thrift */
+    pcow_arena *arena;
+} merging;
 
 /* The column to which a file's `node` belongs, or with no node a partition column. Two columns of
  * one file stay two, however alike their names are. */
-static pcow_merged_column *find_column(const pcow_merged *merged, const char *name,
-                                       const pcow_schema *schema, const pcow_node *node) {
-    pcow_merged_column *columns = PCOW_ITEMS(pcow_merged_column, merged->columns);
-    pcow_merged_column *found =
-        find_exactly(merged, name, node ? (size_t)(node - schema->root->children) : 0);
-    const bool has_other_source = !node || merged->layout_count > 1;
-    for (size_t i = 0; !found && has_other_source && i < count_columns(merged); i++)
+static column *find_column(const merging *m, const char *name, const pcow_schema *schema,
+                           const pcow_node *node) {
+    column *columns = PCOW_ITEMS(column, m->columns);
+    const size_t count = PCOW_ITEM_COUNT(column, m->columns);
+    /* Files mostly agree on the order of their columns. */
+    const size_t guess = node ? (size_t)(node - schema->root->children) : 0;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(columns[(guess + i) % count].name, name) == 0)
+            return &columns[(guess + i) % count];
+    for (size_t i = 0; (!node || m->layout_count > 1) && i < count; i++)
         if (pcow_same_name(columns[i].name, name) &&
             (!node || pcow_schema_lookup(schema, columns[i].name) == node))
-            found = &columns[i];
-    return found;
+            return &columns[i];
+    return NULL;
 }
 
-/* The number of the file's column that belongs to a merged one, or SIZE_MAX. */
-static size_t find_field(const pcow_merged *merged, const struct ArrowSchema *own, size_t index) {
-    const pcow_merged_column *column = &PCOW_ITEMS(pcow_merged_column, merged->columns)[index];
-    const char *name = column->name;
-    const size_t count = (size_t)own->n_children;
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(own->children[(index + i) % count]->name, name) == 0)
-            return (index + i) % count;
-    for (size_t i = 0; i < count; i++) {
-        const char *given = own->children[i]->name;
-        if (pcow_same_name(given, name))
-            return find_column(merged, given, NULL, NULL) == column ? i : SIZE_MAX;
+static void add_column(merging *m, const pcow_layout *layout, const pcow_node *node) {
+    const bool is_optional = node->repetition == PCOW_OPTIONAL;
+    column *known = find_column(m, node->name, layout->schema, node);
+    if (!known) {
+        const column added = {node->name, layout, node, SIZE_MAX, 1, is_optional};
+        pcow_buffer_append(&m->columns, &added, sizeof added);
+        return;
     }
-    return SIZE_MAX;
-}
-
-static void add_layout(pcow_merged *merged, const pcow_layout *layout) {
-    merged->layouts[merged->layout_count++] = layout;
-    for (size_t i = 0; i < layout->schema->root->child_count; i++) {
-        const pcow_node *node = &layout->schema->root->children[i];
-        pcow_merged_column *known = find_column(merged, node->name, layout->schema, node);
-        const pcow_merged_column column = {.name = known ? known->name : node->name,
-                                           .layout = layout,
-                                           .node = node,
-                                           .partition_column = SIZE_MAX};
-        if (!known)
-            pcow_buffer_append(&merged->columns, &column, sizeof column);
-        else if (pcow_node_says_more(node, known->node) ||
-                 (!pcow_node_says_more(known->node, node) &&
-                  known->node->repetition == PCOW_REQUIRED))
-            *known = column;
+    known->holders++;
+    known->is_optional |= is_optional;
+    if (pcow_node_says_more(node, known->node) ||
+        (!pcow_node_says_more(known->node, node) && known->node->repetition == PCOW_REQUIRED)) {
+        known->layout = layout;
+        known->node = node;
     }
 }
 
 /* A column that some files store and others leave to their paths is taken from the paths. */
-static void add_partition_column(pcow_merged *merged, const pcow_listing *listing, size_t number) {
-    const pcow_merged_column column = {.name = listing->partition_columns[number],
-                                       .partition_column = number,
-                                       .kind = pcow_partition_kind_of(listing, number)};
-    pcow_merged_column *known = find_column(merged, column.name, NULL, NULL);
+static void add_partition_column(merging *m, size_t number) {
+    const column added = {m->call->listing.partition_columns[number], .partition_column = number};
+    column *known = find_column(m, added.name, NULL, NULL);
     if (!known)
-        pcow_buffer_append(&merged->columns, &column, sizeof column);
-    for (size_t i = 0; known && i < merged->layout_count; i++)
-        if (!pcow_schema_lookup(merged->layouts[i]->schema, column.name))
-            *known = column;
+        pcow_buffer_append(&m->columns, &added, sizeof added);
+    else if (known->holders < m->layout_count)
+        *known = added;
 }
 
-pcow_status pcow_merged_make(pcow_merged *merged, pcow_call *call, const bool *wanted,
-                             pcow_error *error) {
-    *merged = (pcow_merged){
-        .layouts = PCOW_NEW(&call->arena, const pcow_layout *, pcow_layout_count(call))};
-    PCOW_TRY(pcow_arena_status(&call->arena, error));
-    for (size_t i = 0; i < pcow_layout_count(call); i++)
-        if (!wanted || wanted[i])
-            add_layout(merged, pcow_layout_at(call, i));
-    for (size_t i = 0; i < call->listing.partition_column_count; i++)
-        add_partition_column(merged, &call->listing, i);
-    PCOW_TRY(pcow_buffer_status(&merged->columns, error));
-    return pcow_merged_schema(merged, &merged->schema, error);
+static void put_element(merging *m, pcow_thrift element, const char *name,
+                        pcow_repetition repetition) {
+    pcow_thrift_set_binary(m->arena, &element, ELEMENT_NAME, pcow_bytes_of_text(name));
+    pcow_thrift_set_i32(m->arena, &element, ELEMENT_REPETITION, repetition);
+    pcow_buffer_append(&m->elements, &element, sizeof element);
 }
 
-/* Whether arrays of one type can pass for the other's. Lists name their elements as they please. */
-static bool is_same_type(const struct ArrowSchema *a, const struct ArrowSchema *b) {
-    bool is_same = strcmp(a->format, b->format) == 0 && a->n_children == b->n_children;
-    for (int64_t i = 0; is_same && i < a->n_children; i++)
-        is_same = is_same_type(a->children[i], b->children[i]) &&
-                  (a->children[i]->flags & ARROW_FLAG_NULLABLE) >=
-                      (b->children[i]->flags & ARROW_FLAG_NULLABLE) &&
-                  (strcmp(a->format, "+s") != 0 ||
-                   strcmp(a->children[i]->name, b->children[i]->name) == 0);
-    return is_same;
+static void put_new(merging *m, const char *name, const pcow_type *type, size_t children) {
+    pcow_thrift element = pcow_thrift_new_struct();
+    pcow_type_write(type, children > 0, m->arena, &element);
+    if (children > 0)
+        pcow_thrift_set_i32(m->arena, &element, ELEMENT_NUM_CHILDREN, (int64_t)children);
+    put_element(m, element, name, PCOW_OPTIONAL);
 }
 
-static pcow_status export_field(const pcow_merged *merged, const pcow_merged_column *column,
-                                struct ArrowSchema *field, pcow_error *error) {
-    if (!column->node) {
-        PCOW_TRY(pcow_owned_schema(field, PARTITION_FORMATS[column->kind], column->name,
-                                   pcow_bytes_of(NULL, 0), 0, error));
-        field->flags = ARROW_FLAG_NULLABLE;
-        return PCOW_OK;
-    }
-    struct ArrowSchema alone;
-    pcow_node named = *column->node;
-    named.name = column->name;
-    const pcow_export what = {
-        .columns = &(const pcow_node *){&named}, .column_count = 1, .in_micros = column->in_micros};
+static pcow_status put_stored(merging *m, const column *given, pcow_error *error) {
+    struct ArrowSchema trial;
+    const pcow_export alone = {.columns = &given->node, .column_count = 1};
     PCOW_TRY(
-        pcow_in_file(pcow_export_schema(&what, &alone, error), error, column->layout->model->path));
-    *field = *alone.children[0];
-    alone.children[0]->release = NULL;
-    alone.release(&alone);
-    for (size_t i = 0; merged->layout_count > 1 && i < merged->layout_count; i++) {
-        const pcow_node *node = pcow_schema_lookup(merged->layouts[i]->schema, column->name);
-        if (!node || node->repetition == PCOW_OPTIONAL)
-            field->flags |= ARROW_FLAG_NULLABLE;
+        pcow_in_file(pcow_export_schema(&alone, &trial, error), error, given->layout->model->path));
+    trial.release(&trial);
+    const pcow_thrift *own = pcow_element_of(&given->layout->file->footer.thrift, given->node);
+    const pcow_repetition repetition = given->node->repetition;
+    const bool is_optional = given->is_optional || given->holders < m->layout_count;
+    /* A bare repeated field cannot be null, but a list around it can. */
+    const bool is_wrapped = is_optional && repetition == PCOW_REPEATED;
+    if (is_wrapped)
+        put_new(m, given->name, &(pcow_type){.logical = PCOW_LOGICAL_LIST}, 1);
+    put_element(m, pcow_thrift_clone(m->arena, own), is_wrapped ? PCOW_TWO_LEVEL_NAME : given->name,
+                is_optional && !is_wrapped ? PCOW_OPTIONAL : repetition);
+    pcow_buffer_append(&m->elements, own + 1, (given->node->element_count - 1) * sizeof *own);
+    return PCOW_OK;
+}
+
+static pcow_status make_schema(merging *m, pcow_footer *footer, pcow_error *error) {
+    PCOW_TRY(pcow_buffer_status(&m->columns, error));
+    put_new(m, "", &(pcow_type){0}, PCOW_ITEM_COUNT(column, m->columns));
+    PCOW_EACH (const column, each, m->columns) {
+        if (each->node)
+            PCOW_TRY(put_stored(m, each, error));
+        else
+            put_new(m, each->name, pcow_partition_type(&m->call->listing, each->partition_column),
+                    0);
+    }
+    footer->thrift = pcow_thrift_new_struct();
+    pcow_thrift *elements = pcow_thrift_set_structs(m->arena, &footer->thrift, FILE_SCHEMA,
+                                                    PCOW_ITEM_COUNT(pcow_thrift, m->elements));
+    PCOW_TRY_MEMORY(!m->arena->failed && !m->elements.failed, error);
+    memcpy(elements, m->elements.data, m->elements.size);
+    return pcow_schema_read(&footer->thrift, m->arena, &footer->schema, error);
+}
+
+static void map_fields(pcow_mapped_field *fields, const pcow_node *group) {
+    for (const pcow_node *at = group->children; at < group->children + group->child_count; at++) {
+        fields[at->first_element] =
+            (pcow_mapped_field){.stored_name = at->name, .aliases = pcow_bytes_of_text(at->name)};
+        map_fields(fields, at);
+    }
+}
+
+static void merging_free(merging *m) {
+    pcow_buffer_free(&m->columns);
+    pcow_buffer_free(&m->elements);
+}
+
+static pcow_status merge(pcow_call *call, const bool *wanted, pcow_error *error) {
+    pcow_listing *listing = &call->listing;
+    pcow_mapping *mapping = &call->mapping;
+    PCOW_AUTO(merging) m = {.call = call, .arena = &mapping->arena};
+    for (size_t i = 0; i < pcow_layout_count(call); i++) {
+        const pcow_layout *layout = pcow_layout_at(call, i);
+        if (wanted && !wanted[i])
+            continue;
+        m.layout_count++;
+        for (size_t n = 0; n < layout->schema->root->child_count; n++)
+            add_column(&m, layout, &layout->schema->root->children[n]);
+    }
+    for (size_t i = 0; i < listing->partition_column_count; i++)
+        add_partition_column(&m, i);
+    mapping->model = calloc(1, sizeof *mapping->model + 1);
+    PCOW_TRY_MEMORY(mapping->model, error);
+    PCOW_TRY(make_schema(&m, &mapping->model->footer, error));
+
+    listing->mapping = mapping;
+    listing->schema = &mapping->model->footer.schema;
+    const pcow_node *root = listing->schema->root;
+    pcow_listed_field *fields = PCOW_NEW(m.arena, pcow_listed_field, listing->field_count);
+    listing->fields = fields;
+    mapping->fields = PCOW_NEW(m.arena, pcow_mapped_field, root->element_count);
+    PCOW_TRY(pcow_arena_status(m.arena, error));
+    map_fields(mapping->fields, root);
+    for (size_t i = 0; i < root->child_count; i++) {
+        const column *given = &PCOW_ITEMS(column, m.columns)[i];
+        if (given->node)
+            continue;
+        fields[given->partition_column] = (pcow_listed_field){&root->children[i], true, true};
+        mapping->fields[root->children[i].first_element].stored_name = "";
     }
     return PCOW_OK;
 }
 
-pcow_status pcow_merged_schema(const pcow_merged *merged, struct ArrowSchema *schema,
+pcow_status pcow_merge_layouts(pcow_call *call, const bool *wanted, pcow_export *columns,
                                pcow_error *error) {
-    *schema = (struct ArrowSchema){0};
-    const size_t count = count_columns(merged);
-    pcow_status status = pcow_owned_schema(schema, "+s", "", pcow_bytes_of(NULL, 0), count, error);
-    for (size_t i = 0; status == PCOW_OK && i < count; i++)
-        status = export_field(merged, &PCOW_ITEMS(pcow_merged_column, merged->columns)[i],
-                              schema->children[i], error);
-    if (status != PCOW_OK && schema->release)
-        schema->release(schema);
-    return status;
-}
-
-/* Lists, in the order of the leaves, whether each is a timestamp in microseconds. */
-static bool *list_micros(const struct ArrowSchema *field, bool *next) {
-    if (field->format[0] != '+')
-        *next++ = pcow_starts_with(field->format, "tsu:");
-    for (int64_t i = 0; i < field->n_children; i++)
-        next = list_micros(field->children[i], next);
-    return next;
-}
-
-static void count_in_micros(pcow_merged *merged, const pcow_schema *schema, const pcow_leaf *leaf,
-                            pcow_arena *arena) {
-    const pcow_node *top = pcow_top_of(leaf->node);
-    pcow_merged_column *column = find_column(merged, top->name, schema, top);
-    if (!column || !column->node)
-        return;
-    const pcow_schema *model = column->layout->schema;
-    if (!column->in_micros)
-        column->in_micros = PCOW_NEW(arena, bool, model->leaf_count);
-    for (size_t i = 0; column->in_micros && i < column->node->leaf_count; i++) {
-        const size_t number = column->node->first_leaf + i;
-        column->in_micros[number] |=
-            pcow_same_name(model->leaves[number].node->name, leaf->node->name);
-    }
-}
-
-pcow_status pcow_merged_fit_int96(pcow_merged *merged, pcow_call *call, const pcow_layout *layout,
-                                  const struct ArrowSchema *own, bool *has_any, pcow_error *error) {
-    const pcow_schema *schema = layout->schema;
-    bool *in_micros = PCOW_NEW(&call->arena, bool, schema->leaf_count);
-    if (!in_micros)
-        return PCOW_OUT_OF_MEMORY(error);
-    list_micros(own, in_micros);
-    *has_any = false;
-    for (size_t i = 0; i < schema->leaf_count; i++) {
-        if (in_micros[i] && schema->leaves[i].type.physical == PCOW_INT96) {
-            count_in_micros(merged, schema, &schema->leaves[i], &call->arena);
-            *has_any = true;
-        }
-    }
-    PCOW_TRY(pcow_arena_status(&call->arena, error));
-    if (!*has_any)
-        return PCOW_OK;
-    merged->schema.release(&merged->schema);
-    return pcow_merged_schema(merged, &merged->schema, error);
-}
-
-static pcow_status fill_partition(const pcow_merged_column *column, const pcow_data_file *file,
-                                  const struct ArrowSchema *field, size_t rows,
-                                  struct ArrowArray *out, pcow_error *error) {
-    const char *value = file->partition[column->partition_column];
-    if (strcmp(value, PCOW_NULL_PARTITION) == 0)
-        return pcow_array_of_nulls(field, rows, out, error);
-    if (column->kind == PCOW_PARTITION_TEXT)
-        return pcow_array_of_copies(field, pcow_bytes_of_text(value), rows, out, error);
-    const int64_t number = pcow_partition_number(column->kind, value);
-    const size_t width = pcow_partition_type(column->kind)->width;
-    return pcow_array_of_copies(field, pcow_bytes_of(&number, width), rows, out, error);
-}
-
-/* Casts one column of a file's rows by way of the merged column's own records. */
-static pcow_status convert(const pcow_merged_column *column, const pcow_input *input, size_t number,
-                           struct ArrowArray *out, pcow_error *error) {
-    const pcow_schema *schema = column->layout->schema;
-    const pcow_binding binding = {number, column->node, NULL};
-    pcow_batch batch;
-    PCOW_TRY(pcow_batch_import(input, &binding, 1, schema, NULL, &batch, error));
-    pcow_arena arena = {0};
-    const pcow_records **leaves = PCOW_NEW(&arena, const pcow_records *, schema->leaf_count);
-    pcow_status status = pcow_arena_status(&arena, error);
-    for (size_t i = 0; status == PCOW_OK && i < schema->leaf_count; i++) {
-        const pcow_cells *cells = &batch.leaves[i];
-        leaves[i] = &cells->records;
-        if (cells->kind == PCOW_CELLS_BESIDE && cells->lacking->repetition == PCOW_REQUIRED)
-            status = PCOW_FAIL(error, PCOW_UNSUPPORTED, "it lacks \"%s\", which others require",
-                               cells->lacking->path);
-    }
-    struct ArrowArray alone;
-    const pcow_export what = {
-        .columns = &column->node, .column_count = 1, .in_micros = column->in_micros};
-    if (status == PCOW_OK)
-        status = pcow_export_rows(&what, leaves, input->rows, NULL, &alone, error);
-    if (status == PCOW_OK) {
-        *out = *alone.children[0];
-        alone.children[0]->release = NULL;
-        alone.release(&alone);
-    }
-    pcow_arena_free(&arena);
-    pcow_batch_free(&batch);
-    return status;
-}
-
-static pcow_status take_column(const pcow_merged *merged, size_t index, const pcow_data_file *file,
-                               const pcow_input *input, struct ArrowArray *out, pcow_error *error) {
-    const pcow_merged_column *column = &PCOW_ITEMS(pcow_merged_column, merged->columns)[index];
-    const struct ArrowSchema *field = merged->schema.children[index];
-    if (!column->node)
-        return fill_partition(column, file, field, input->rows, out, error);
-    const size_t number = find_field(merged, &input->schema, index);
-    if (number == SIZE_MAX)
-        return pcow_array_of_nulls(field, input->rows, out, error);
-    if (!is_same_type(field, input->schema.children[number]))
-        return convert(column, input, number, out, error);
-    /* The emptied place keeps its pointers, which a later conversion of its neighbours checks. */
-    *out = *input->arrays->children[number];
-    input->arrays->children[number]->release = NULL;
-    return PCOW_OK;
-}
-
-pcow_status pcow_merged_rows(const pcow_merged *merged, const pcow_data_file *file,
-                             const struct ArrowSchema *own, struct ArrowArray *rows,
-                             struct ArrowArray *out, pcow_error *error) {
-    const pcow_input input = {*own, rows, 1, (size_t)rows->length};
-    *out = (struct ArrowArray){0};
-    pcow_status status = pcow_owned_array(out, count_columns(merged), error);
-    out->length = rows->length;
-    out->n_buffers = 1;
-    for (size_t i = 0; status == PCOW_OK && i < count_columns(merged); i++)
-        status = pcow_in_column(take_column(merged, i, file, &input, out->children[i], error),
-                                error, merged->schema.children[i]->name);
-    if (status != PCOW_OK && out->release)
-        out->release(out);
-    return status;
-}
-
-void pcow_merged_free(pcow_merged *merged) {
-    if (merged->schema.release)
-        merged->schema.release(&merged->schema);
-    pcow_buffer_free(&merged->columns);
-    *merged = (pcow_merged){0};
+    if (!call->listing.format)
+        PCOW_TRY(merge(call, wanted, error));
+    const pcow_node *root = call->listing.schema->root;
+    const pcow_node **nodes = PCOW_NEW(&call->arena, const pcow_node *, root->child_count);
+    for (size_t i = 0; nodes && i < root->child_count; i++)
+        nodes[i] = &root->children[i];
+    *columns = (pcow_export){.columns = nodes, .column_count = root->child_count};
+    return pcow_arena_status(&call->arena, error);
 }
 
 static pcow_status read_schema(const pcow_dataset *dataset, pcow_purpose purpose,
                                struct ArrowSchema *schema, pcow_error *error) {
-    pcow_call call;
-    pcow_merged merged = {0};
-    pcow_status status = pcow_call_begin(&call, dataset, purpose, error);
-    if (status == PCOW_OK && !call.listing.format)
-        status = pcow_survey(&call, NULL, error);
-    if (status == PCOW_OK)
-        status = pcow_merged_make(&merged, &call, NULL, error);
-    if (status == PCOW_OK) {
-        *schema = merged.schema;
-        merged.schema.release = NULL;
-    }
-    pcow_merged_free(&merged);
-    pcow_call_end(&call);
-    return status;
+    PCOW_AUTO(pcow_call) call = {0};
+    PCOW_TRY(pcow_call_begin(&call, dataset, purpose, error));
+    if (!call.listing.format)
+        PCOW_TRY(pcow_survey(&call, NULL, error));
+    pcow_export columns;
+    PCOW_TRY(pcow_merge_layouts(&call, NULL, &columns, error));
+    return pcow_export_schema(&columns, schema, error);
 }
 
 pcow_status pcow_dataset_schema(pcow_dataset *dataset, struct ArrowSchema *schema,

@@ -8,6 +8,7 @@
 #include "arrow/moment.h"
 #include "arrow/numeral.h"
 #include "arrow/text.h"
+#include "base/sort.h"
 #include "dataset/table/column.h"
 
 #define DIGITS "0123456789"
@@ -20,10 +21,6 @@ enum {
     LONGEST_MONTH = 9,
     UUID_TEXT_SIZE = 36
 };
-
-static int sign_of(int64_t a, int64_t b) {
-    return (a > b) - (a < b);
-}
 
 static bool is_one_of(uint8_t character, const char *set) {
     return character && strchr(set, character);
@@ -46,22 +43,22 @@ static bool is_all(pcow_bytes text, const char *set) {
 static int compare_counters(pcow_bytes a, pcow_bytes b) {
     take_run(&a, "0");
     take_run(&b, "0");
-    int order = sign_of((int64_t)a.size, (int64_t)b.size);
+    int order = PCOW_COMPARE(a.size, b.size);
     for (size_t i = 0; order == 0 && i < a.size; i++)
-        order = sign_of(a.data[i] | ' ', b.data[i] | ' ');
+        order = PCOW_COMPARE(a.data[i] | ' ', b.data[i] | ' ');
     return order;
 }
 
 static int compare_numerals(const pcow_numeral *a, const pcow_numeral *b) {
     const int sign = a->count ? 1 - 2 * a->is_negative : 0;
-    int order = sign_of(sign, b->count ? 1 - 2 * b->is_negative : 0);
+    int order = PCOW_COMPARE(sign, b->count ? 1 - 2 * b->is_negative : 0);
     if (order != 0)
         return order;
-    order = sign_of(a->exponent + (int64_t)a->count, b->exponent + (int64_t)b->count);
+    order = PCOW_COMPARE(a->exponent + (int64_t)a->count, b->exponent + (int64_t)b->count);
     if (order == 0)
         order = pcow_bytes_compare(pcow_bytes_of(a->digits, a->count),
                                    pcow_bytes_of(b->digits, b->count));
-    return sign * sign_of(order, 0);
+    return sign * PCOW_COMPARE(order, 0);
 }
 
 /* 12E4 is a number, and a hexadecimal counter too. Zeros before it mark the counter. */
@@ -85,7 +82,8 @@ static bool compare_moments(pcow_bytes a, pcow_bytes b, pcow_fit parse(pcow_byte
     pcow_moment x, y;
     if (parse(a, &x) != PCOW_FITS || parse(b, &y) != PCOW_FITS)
         return false;
-    *order = x.seconds == y.seconds ? sign_of(x.nanos, y.nanos) : sign_of(x.seconds, y.seconds);
+    *order = x.seconds == y.seconds ? PCOW_COMPARE(x.nanos, y.nanos)
+                                    : PCOW_COMPARE(x.seconds, y.seconds);
     if (x.offset != y.offset && names_zone(a, date_size) != names_zone(b, date_size))
         *order = PCOW_UNORDERED;
     return true;
@@ -152,7 +150,7 @@ static int compare_words(difference d) {
     if (!d.is_last || is_all(d.a, DIGITS) || is_all(d.b, DIGITS))
         return PCOW_UNORDERED;
     if (is_aligned && (is_whole || size > LONGEST_MONTH))
-        return sign_of(pcow_bytes_compare(d.a, d.b), 0);
+        return PCOW_COMPARE(pcow_bytes_compare(d.a, d.b), 0);
     const bool is_counted = pcow_bytes_equal(take_run(&d.a, LETTERS), take_run(&d.b, LETTERS)) &&
                             is_all(d.a, DIGITS) && is_all(d.b, DIGITS);
     return is_counted ? compare_counters(d.a, d.b) : PCOW_UNORDERED;
@@ -198,7 +196,7 @@ static int compare_parts(pcow_bytes a, pcow_bytes b) {
 
 int pcow_order_text_compare(pcow_bytes a, pcow_bytes b) {
     if (a.size && b.size && a.data[0] == RAW_BYTES && b.data[0] == RAW_BYTES)
-        return sign_of(pcow_bytes_compare(a, b), 0);
+        return PCOW_COMPARE(pcow_bytes_compare(a, b), 0);
     a = pcow_text_trim(a);
     b = pcow_text_trim(b);
     if (!a.size || !b.size || pcow_text_is(a, "nan") || pcow_text_is(b, "nan"))

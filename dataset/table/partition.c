@@ -1,8 +1,6 @@
 #include "dataset/table/partition.h"
 
-#include <stdlib.h>
-#include <time.h>
-
+#include "arrow/moment.h"
 #include "dataset/table/format.h"
 #include "dataset/table/partition_names.h"
 #include "dataset/table/paths.h"
@@ -11,7 +9,11 @@
 static const char SPECIAL[] = "\"#'*/:=?\\{}[]^+";
 static const char DIGITS[] = "0123456789";
 
-enum { MOST_DIGITS = 18, SECONDS_A_DAY = 86400 };
+static const pcow_type TEXT = {.physical = PCOW_BYTE_ARRAY, .logical = PCOW_LOGICAL_STRING};
+static const pcow_type INTEGER = {.physical = PCOW_INT64, .width = 8};
+static const pcow_type DATE = {.physical = PCOW_INT32, .width = 4, .logical = PCOW_LOGICAL_DATE};
+
+enum { MOST_DIGITS = 18 };
 
 static bool is_null(const char *value) {
     return strcmp(value, PCOW_NULL_PARTITION) == 0;
@@ -27,44 +29,23 @@ static bool is_integer(const char *value) {
            (is_digits(digits) && *digits != '0' && strlen(digits) <= MOST_DIGITS);
 }
 
-static bool parse_date(const char *value, int64_t *days) {
-    if (strspn(value, DIGITS) != 4 || value[4] != '-' || strspn(value + 5, DIGITS) != 2 ||
-        value[7] != '-' || !is_digits(value + 8) || strlen(value) != 10)
-        return false;
-    const int month = (int)strtol(value + 5, NULL, 10) - 1;
-    struct tm day = {.tm_year = (int)strtol(value, NULL, 10) - 1900,
-                     .tm_mon = month,
-                     .tm_mday = (int)strtol(value + 8, NULL, 10)};
-    *days = timegm(&day) / SECONDS_A_DAY;
-    return day.tm_mon == month;
+static bool is_date(const char *value) {
+    return strspn(value, DIGITS) == 4 && value[4] == '-' && strspn(value + 5, DIGITS) == 2 &&
+           value[7] == '-' && is_digits(value + 8) && strlen(value) == 10 &&
+           pcow_moment_parse(pcow_bytes_of_text(value), &(pcow_moment){0}) == PCOW_FITS;
 }
 
-pcow_partition_kind pcow_partition_kind_of(const pcow_listing *listing, size_t column) {
+const pcow_type *pcow_partition_type(const pcow_listing *listing, size_t column) {
     size_t values = 0, integers = 0, dates = 0;
     for (size_t i = 0; i < listing->file_count + listing->other_count; i++) {
         const char *value = listing->files[i].partition[column];
-        int64_t days;
         values += !is_null(value);
         integers += is_integer(value);
-        dates += parse_date(value, &days);
+        dates += is_date(value);
     }
     if (values && integers == values)
-        return PCOW_PARTITION_INTEGER;
-    return values && dates == values ? PCOW_PARTITION_DATE : PCOW_PARTITION_TEXT;
-}
-
-const pcow_type *pcow_partition_type(pcow_partition_kind kind) {
-    static const pcow_type types[] = {
-        [PCOW_PARTITION_TEXT] = {.physical = PCOW_BYTE_ARRAY, .logical = PCOW_LOGICAL_STRING},
-        [PCOW_PARTITION_INTEGER] = {.physical = PCOW_INT64, .width = 8},
-        [PCOW_PARTITION_DATE] = {.physical = PCOW_INT32, .width = 4, .logical = PCOW_LOGICAL_DATE}};
-    return &types[kind];
-}
-
-int64_t pcow_partition_number(pcow_partition_kind kind, const char *value) {
-    int64_t days = 0;
-    return kind == PCOW_PARTITION_DATE && parse_date(value, &days) ? days
-                                                                   : strtoll(value, NULL, 10);
+        return &INTEGER;
+    return values && dates == values ? &DATE : &TEXT;
 }
 
 /* The width to which the column's numbers are filled with zeros, as in month=06; else 0. */
@@ -86,10 +67,10 @@ static size_t padded_width(const pcow_listing *listing, size_t column) {
 /* What the paths of one column show about its spelling. */
 typedef struct speller {
     const pcow_column *column;
-    pcow_partition_kind kind;
+    const pcow_type *type;
     size_t width;
     bool is_untyped;
-    pcow_partition_names names;
+    const pcow_buffer *names; /* as partition_names.h has them */
 } speller;
 
 static pcow_status pad(const speller *s, pcow_buffer *text, pcow_error *error) {
@@ -110,7 +91,7 @@ static pcow_status pad(const speller *s, pcow_buffer *text, pcow_error *error) {
 
 /* Text is never respelled, so among integers it must be plain digits. */
 static pcow_status check_text(const speller *s, const char *text, pcow_error *error) {
-    if (s->kind != PCOW_PARTITION_INTEGER || is_digits(text) || is_integer(text) || is_null(text))
+    if (s->type != &INTEGER || is_digits(text) || is_integer(text) || is_null(text))
         return PCOW_OK;
     return PCOW_FAIL(error, PCOW_BAD_BATCH,
                      "\"%.*s\" is not an integer in plain digits, as the partitions are",
@@ -123,7 +104,7 @@ static pcow_status spell(const speller *s, size_t row, pcow_buffer *text, pcow_e
     pcow_buffer_clear(text);
     if (!value.data)
         pcow_buffer_printf(text, PCOW_NULL_PARTITION);
-    else if (!pcow_partition_names_print(&s->names, value, text) &&
+    else if (!pcow_partition_names_print(s->names, &s->column->type, value, text) &&
              !pcow_canonical_print(text, &s->column->type, value))
         return PCOW_FAIL(
             error, PCOW_BAD_BATCH,
@@ -140,63 +121,40 @@ static pcow_status spell(const speller *s, size_t row, pcow_buffer *text, pcow_e
 }
 
 /* Any type that has a spelling may give text, and text stays text among integers. */
-static pcow_status read_column(pcow_column *column, pcow_partition_kind kind,
-                               const pcow_input *input, size_t number, const uint8_t *ignored,
-                               pcow_error *error) {
-    if (kind != PCOW_PARTITION_DATE) {
+static pcow_status read_column(pcow_column *column, const pcow_type *type, const pcow_input *input,
+                               size_t number, const uint8_t *ignored, pcow_error *error) {
+    if (type != &DATE) {
         PCOW_TRY(pcow_column_read_as(column, input, number, NULL, ignored, error));
-        if (kind == PCOW_PARTITION_TEXT || pcow_type_is_text(&column->type))
+        if (type == &TEXT || pcow_type_is_text(&column->type))
             return PCOW_OK;
     }
-    return pcow_column_read_as(column, input, number, pcow_partition_type(kind), ignored, error);
+    return pcow_column_read_as(column, input, number, type, ignored, error);
 }
 
-pcow_status pcow_partition_values_derive(pcow_partition_values *values, const pcow_listing *listing,
-                                         size_t field, const pcow_input *input,
-                                         pcow_binding binding, pcow_error *error) {
-    PCOW_TRY(pcow_column_import(&values->column, input, binding, listing->schema,
-                                listing->fields[field].source, error));
-    return pcow_format_partition(listing, field, &values->column.cells->records, &values->texts,
-                                 error);
-}
-
-pcow_status pcow_partition_values_read(pcow_partition_values *values, const pcow_listing *listing,
-                                       size_t partition_column, const pcow_input *input,
-                                       size_t batch_column, const uint8_t *ignored,
-                                       pcow_error *error) {
+pcow_status pcow_partition_read(const pcow_listing *listing, size_t field, const pcow_input *input,
+                                pcow_binding binding, pcow_column *column, pcow_values *texts,
+                                pcow_error *error) {
     if (listing->format) {
-        const pcow_binding binding = {batch_column, listing->fields[partition_column].source,
-                                      ignored};
-        return pcow_partition_values_derive(values, listing, partition_column, input, binding,
-                                            error);
+        const pcow_node *source = listing->fields[field].source;
+        binding.node = binding.node ? binding.node : source;
+        PCOW_TRY(pcow_column_read(column, input, binding, listing->schema, source, error));
+        return pcow_format_partition(listing, field, &column->cells->records, texts, error);
     }
-    speller s = {.column = &values->column,
-                 .kind = pcow_partition_kind_of(listing, partition_column),
-                 .width = padded_width(listing, partition_column),
-                 .is_untyped = pcow_input_is_untyped(input, batch_column)};
-    PCOW_TRY(read_column(&values->column, s.kind, input, batch_column, ignored, error));
-
-    pcow_values_reset(&values->texts, 0);
-    pcow_buffer text = {0};
-    pcow_status status =
-        pcow_partition_names_read(&s.names, listing, partition_column, &s.column->type, error);
-    for (size_t row = 0; status == PCOW_OK && row < input->rows; row++) {
-        const bool repeats = row > 0 && pcow_column_value(s.column, row).size > 0 &&
-                             pcow_bytes_equal(pcow_column_value(s.column, row),
-                                              pcow_column_value(s.column, row - 1));
-        if (!repeats)
-            status = pcow_in_batch_row(spell(&s, row, &text, error), error, row);
-        pcow_values_append(&values->texts, pcow_buffer_bytes(&text));
+    PCOW_AUTO(pcow_buffer) names = {0};
+    PCOW_AUTO(pcow_buffer) text = {0};
+    const speller s = {column, pcow_partition_type(listing, field), padded_width(listing, field),
+                       pcow_input_is_untyped(input, binding.column), &names};
+    PCOW_TRY(read_column(column, s.type, input, binding.column, binding.unchanged, error));
+    PCOW_TRY(pcow_partition_names_read(&names, listing, field, &column->type, error));
+    for (size_t row = 0; row < input->rows; row++) {
+        const pcow_bytes value = pcow_column_value(column, row);
+        if (row == 0 || value.size == 0 ||
+            !pcow_bytes_equal(value, pcow_column_value(column, row - 1)))
+            PCOW_TRY(pcow_in_column(pcow_in_batch_row(spell(&s, row, &text, error), error, row),
+                                    error, listing->partition_columns[field]));
+        pcow_values_append(texts, pcow_buffer_bytes(&text));
     }
-    pcow_buffer_free(&text);
-    pcow_partition_names_free(&s.names);
-    PCOW_TRY(pcow_in_column(status, error, listing->partition_columns[partition_column]));
-    return pcow_values_status(&values->texts, error);
-}
-
-void pcow_partition_values_free(pcow_partition_values *values) {
-    pcow_values_free(&values->texts);
-    pcow_column_free(&values->column);
+    return pcow_values_status(texts, error);
 }
 
 void pcow_partition_append(pcow_buffer *directory, const char *column, pcow_bytes value) {

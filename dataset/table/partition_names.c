@@ -7,9 +7,11 @@
 #include "arrow/floats.h"
 #include "arrow/moment.h"
 #include "arrow/text.h"
+#include "base/sort.h"
 
 enum { DATE_SIZE = 10, CLOCK_SIZE = 8, NANO_DIGITS = 9 };
 
+/* They go by ascending value, each text once. */
 typedef struct name {
     pcow_moment value; /* of a float or boolean, `seconds` holds its canonical bits */
     const char *text;
@@ -28,9 +30,8 @@ static bool is_timestamp(const pcow_type *type) {
 
 static int compare_values(const void *left, const void *right) {
     const pcow_moment a = ((const name *)left)->value, b = ((const name *)right)->value;
-    if (a.seconds != b.seconds)
-        return a.seconds < b.seconds ? -1 : 1;
-    return (a.nanos > b.nanos) - (a.nanos < b.nanos);
+    return a.seconds == b.seconds ? PCOW_COMPARE(a.nanos, b.nanos)
+                                  : PCOW_COMPARE(a.seconds, b.seconds);
 }
 
 static int compare_names(const void *left, const void *right) {
@@ -61,27 +62,26 @@ static bool parse(const pcow_type *type, const char *text, pcow_moment *value) {
     return true;
 }
 
-pcow_status pcow_partition_names_read(pcow_partition_names *names, const pcow_listing *listing,
+pcow_status pcow_partition_names_read(pcow_buffer *names, const pcow_listing *listing,
                                       size_t column, const pcow_type *type, pcow_error *error) {
-    *names = (pcow_partition_names){.type = type};
     if (!is_timestamp(type) && pcow_domain_of(type) != PCOW_DOMAIN_FLOAT &&
         type->physical != PCOW_BOOLEAN)
         return PCOW_OK;
     for (size_t i = 0; i < listing->file_count + listing->other_count; i++) {
         name found = {.text = listing->files[i].partition[column]};
         if (parse(type, found.text, &found.value))
-            pcow_buffer_append(&names->known, &found, sizeof found);
+            pcow_buffer_append(names, &found, sizeof found);
     }
-    PCOW_TRY(pcow_buffer_status(&names->known, error));
-    name *all = PCOW_ITEMS(name, names->known);
-    const size_t count = PCOW_ITEM_COUNT(name, names->known);
+    PCOW_TRY(pcow_buffer_status(names, error));
+    name *all = PCOW_ITEMS(name, *names);
+    const size_t count = PCOW_ITEM_COUNT(name, *names);
     if (count > 0)
         qsort(all, count, sizeof *all, compare_names);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (kept == 0 || compare_names(&all[i], &all[kept - 1]) != 0)
             all[kept++] = all[i];
-    names->known.size = kept * sizeof *all;
+    names->size = kept * sizeof *all;
     return PCOW_OK;
 }
 
@@ -110,19 +110,19 @@ static bool print_moment(pcow_moment moment, int32_t offset, style form, pcow_bu
     return true;
 }
 
-bool pcow_partition_names_print(const pcow_partition_names *names, pcow_bytes value,
+bool pcow_partition_names_print(const pcow_buffer *names, const pcow_type *type, pcow_bytes value,
                                 pcow_buffer *out) {
-    const name *all = PCOW_ITEMS(const name, names->known);
-    const size_t count = PCOW_ITEM_COUNT(name, names->known);
+    const name *all = PCOW_ITEMS(const name, *names);
+    const size_t count = PCOW_ITEM_COUNT(name, *names);
     if (count == 0)
         return false;
-    const name wanted = {.value = value_of(names->type, value)};
+    const name wanted = {.value = value_of(type, value)};
     const name *same = bsearch(&wanted, all, count, sizeof *all, compare_values);
     const name *model = same ? same : all;
     style form;
-    const bool has_style = is_timestamp(names->type) && find_style(model->text, &form);
+    const bool has_style = is_timestamp(type) && find_style(model->text, &form);
     /* Spark writes an instant as the time in its session's zone, which it does not name. */
-    if (names->type->is_utc && !(has_style && *form.zone))
+    if (type->is_utc && !(has_style && *form.zone))
         return false;
     if (!same)
         return has_style && print_moment(wanted.value, model->value.offset, form, out);
@@ -131,8 +131,4 @@ bool pcow_partition_names_print(const pcow_partition_names *names, pcow_bytes va
         return false;
     pcow_buffer_printf(out, "%s", same->text);
     return true;
-}
-
-void pcow_partition_names_free(pcow_partition_names *names) {
-    pcow_buffer_free(&names->known);
 }

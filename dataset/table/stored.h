@@ -17,11 +17,6 @@ pcow_status pcow_stored_rows_read(pcow_stored_rows *stored, const pcow_call *cal
                                   const pcow_data_file *file, const pcow_node *node,
                                   const int64_t *rows, size_t count, pcow_error *error);
 
-/* Whole rows of a file that is open, as a struct of its layout's columns. */
-pcow_status pcow_stored_rows_export(const pcow_call *call, const pcow_data_file *listed,
-                                    const pcow_file *file, const int64_t *rows, size_t count,
-                                    struct ArrowArray *out, pcow_error *error);
-
 void pcow_stored_rows_free(pcow_stored_rows *stored);
 
 #endif

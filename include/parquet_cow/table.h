@@ -40,7 +40,8 @@ typedef struct pcow_partition_field {
     bool is_current;    /* new rows are partitioned by it, and not only some older files */
 } pcow_partition_field;
 
-/* The text of a partition's null. */
+/* The text of a partition's null. A value of an identity field that holds a zero byte, or that
+ * starts like this, is spelt as this and then its bytes in hexadecimal. */
 #define PCOW_NULL_PARTITION "__HIVE_DEFAULT_PARTITION__"
 
 typedef struct pcow_table_file {

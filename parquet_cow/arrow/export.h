@@ -5,8 +5,6 @@
 #ifndef PCOW_ARROW_EXPORT_H
 #define PCOW_ARROW_EXPORT_H
 
-#include <errno.h>
-
 #include "base/pool.h"
 #include "page/records.h"
 #include "parquet_cow/arrow.h"
@@ -28,12 +26,17 @@ pcow_status pcow_export_rows(const pcow_export *what, const pcow_records *const 
                              size_t rows, pcow_pool *pool, struct ArrowArray *array,
                              pcow_error *error);
 
-/* What a callback of an Arrow stream returns for a status. */
-static inline int pcow_stream_code(pcow_status status) {
-    return status == PCOW_OK          ? 0
-           : status == PCOW_NO_MEMORY ? ENOMEM
-           : status == PCOW_IO_ERROR  ? EIO
-                                      : EINVAL;
-}
+/* Batches of the columns of `what`. It is the first member of the struct that makes them. */
+typedef struct pcow_batches {
+    pcow_export what;
+    /* Fills a zeroed array, or leaves it so at the end. Release it after a failure too. */
+    pcow_status (*next)(struct pcow_batches *batches, struct ArrowArray *rows, pcow_error *error);
+    void (*close)(struct pcow_batches *batches); /* or NULL */
+    pcow_error error;                            /* the stream's: once there is one, it stays */
+    char message[sizeof(pcow_error) + 128];
+} pcow_batches;
+
+/* Its release closes the batches. */
+struct ArrowArrayStream pcow_export_stream(pcow_batches *batches);
 
 #endif

@@ -49,8 +49,7 @@ pcow_status pcow_pair_set_build(pcow_pair_set *set, const uint32_t *lefts, const
     if (set->starts)
         set->slots =
             pcow_allocate_zeros(share_out_slots(set->starts, lefts, count) + 1, sizeof *set->slots);
-    if (!set->ids || !set->slots)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(set->ids && set->slots, error);
     pcow_pair_set own = *set;
     for (size_t i = 0; i < count; i++) {
         fetch_ahead(&own, lefts + i, rights + i, count - i);

@@ -129,8 +129,7 @@ static bool is_dense(pcow_value_set *set) {
 
 static pcow_status build_dense(pcow_value_set *set, pcow_error *error) {
     set->table = pcow_allocate_zeros(set->span + 1, sizeof *set->table);
-    if (!set->table)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(set->table, error);
     const pcow_values values = *set->values;
     size_t distinct = 0;
     for (uint32_t i = 0; i < values.count; i++) {
@@ -151,8 +150,7 @@ pcow_status pcow_value_set_build(pcow_value_set *set, const pcow_values *values,
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "a batch of %zu rows is too large",
                          values->count);
     set->ids = pcow_allocate_zeros(values->count + 1, sizeof *set->ids);
-    if (!set->ids)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(set->ids, error);
     return is_dense(set) ? build_dense(set, error) : build_hashed(set, error);
 }
 
@@ -265,8 +263,7 @@ static pcow_status make_room(pcow_dictionary *dictionary, size_t entries, pcow_e
         return PCOW_OK;
     const size_t count = PCOW_MAX((size_t)2 << pcow_bit_width(entries), (size_t)FEWEST_SLOTS);
     uint64_t *slots = calloc(count, sizeof *slots);
-    if (!slots)
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY_MEMORY(slots, error);
     for (size_t i = 0; old.slots && i < old.slot_count; i++) {
         size_t at = scale(old.slots[i], count);
         while (old.slots[i] && slots[at])

@@ -1,9 +1,9 @@
-/* Reads a file's rows as an Arrow stream: in bounded batches, none across two row groups. */
+#include "surgery/read.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "arrow/conventions.h"
-#include "arrow/export.h"
 #include "arrow/moment.h"
 #include "arrow/shape.h"
 #include "base/arguments.h"
@@ -18,21 +18,22 @@ enum {
 };
 
 typedef struct stream {
+    pcow_batches batches;
     const pcow_file *file;
+    pcow_reading as; /* without `ways`, the file's own schema */
     pcow_arena arena;
     pcow_pool *pool;
-    pcow_export what;
-    size_t *leaves; /* those below the columns, each once */
+    size_t *leaves; /* those below the columns that need a reader, each once */
     pcow_leaf_reader *readers;
     size_t leaf_count;
-    const pcow_records **ready; /* by leaf of the schema */
-    bool *in_micros;            /* likewise: the INT96 that nanoseconds cannot count */
+    const pcow_records **ready; /* these three by leaf of the schema */
+    pcow_records *converted;
+    const pcow_records **shown; /* the one or the other */
     pcow_wanted *groups;        /* those with a wanted row */
     size_t group_count;
     size_t groups_started;
     size_t rows_left; /* in the group last started */
-    pcow_error error; /* once there is one, it stays */
-    char message[sizeof(pcow_error) + 128];
+    size_t batch_rows;
 } stream;
 
 static pcow_status find_column(const pcow_schema *schema, const char *name,
@@ -73,18 +74,22 @@ pcow_status pcow_file_schema(const pcow_file *file, struct ArrowSchema *schema, 
 }
 
 static pcow_status make_readers(stream *self, pcow_error *error) {
-    const size_t all = self->file->footer.schema.leaf_count;
+    const size_t all = self->as.schema->leaf_count;
     size_t most = 0;
-    for (size_t i = 0; i < self->what.column_count; i++)
-        most = PCOW_MIN(all, most + self->what.columns[i]->leaf_count);
+    for (size_t i = 0; i < self->batches.what.column_count; i++)
+        most = PCOW_MIN(all, most + self->batches.what.columns[i]->leaf_count);
     self->leaves = PCOW_NEW(&self->arena, size_t, most);
     self->readers = PCOW_NEW(&self->arena, pcow_leaf_reader, most);
     self->ready = PCOW_NEW(&self->arena, const pcow_records *, all);
+    self->shown = self->as.ways ? PCOW_NEW(&self->arena, const pcow_records *, all) : self->ready;
+    self->converted = self->as.ways ? PCOW_NEW(&self->arena, pcow_records, all) : NULL;
     PCOW_TRY(pcow_arena_status(&self->arena, error));
-    for (size_t i = 0; i < self->what.column_count; i++) {
-        const pcow_node *column = self->what.columns[i];
+    for (size_t i = 0; i < self->batches.what.column_count; i++) {
+        const pcow_node *column = self->batches.what.columns[i];
         for (size_t leaf = column->first_leaf; pcow_node_holds(column, leaf) && !self->ready[leaf];
              leaf++) {
+            if (self->as.ways && !self->as.ways[leaf].from)
+                continue;
             self->ready[leaf] = &self->readers[self->leaf_count].ready;
             self->leaves[self->leaf_count++] = leaf;
         }
@@ -127,6 +132,12 @@ static pcow_status choose_rows(stream *self, const pcow_read_options *options, p
     return PCOW_OK;
 }
 
+/* The file's leaf that a reader reads. */
+static const pcow_node *source_of(const stream *self, size_t index) {
+    const size_t leaf = self->leaves[index];
+    return self->as.ways ? self->as.ways[leaf].from->node : self->as.schema->leaves[leaf].node;
+}
+
 typedef pcow_status (*values_fn)(stream *self, size_t leaf, const pcow_values *values,
                                  pcow_error *error);
 
@@ -135,7 +146,8 @@ static pcow_status scan_leaf(stream *self, size_t index, values_fn look, pcow_er
     pcow_leaf_reader *reader = &self->readers[index];
     for (const pcow_wanted *group = self->groups; group < self->groups + self->group_count;
          group++) {
-        PCOW_TRY(pcow_leaf_reader_start(reader, self->file, self->leaves[index], *group, error));
+        PCOW_TRY(pcow_leaf_reader_start(reader, self->file, source_of(self, index)->first_leaf,
+                                        *group, error));
         while (reader->taken < group->count) {
             PCOW_TRY(pcow_leaf_reader_fill(reader, BATCH_ROWS, BATCH_BYTES, error));
             PCOW_TRY(look(self, self->leaves[index], &reader->ready.values, error));
@@ -148,19 +160,17 @@ static pcow_status scan_leaf(stream *self, size_t index, values_fn look, pcow_er
 static pcow_status note_int96_unit(stream *self, size_t leaf, const pcow_values *values,
                                    pcow_error *error) {
     (void)error;
-    for (size_t i = 0; i < values->count && !self->in_micros[leaf]; i++) {
+    for (size_t i = 0; i < values->count && !self->as.in_micros[leaf]; i++) {
         const pcow_moment moment = pcow_moment_load_int96(pcow_values_get(values, i).data);
-        self->in_micros[leaf] = !pcow_moment_count(moment, PCOW_NANOS_A_SECOND, &(int64_t){0});
+        self->as.in_micros[leaf] = !pcow_moment_count(moment, PCOW_NANOS_A_SECOND, &(int64_t){0});
     }
     return PCOW_OK;
 }
 
 static pcow_status choose_int96_units(stream *self, pcow_error *error) {
-    const pcow_schema *schema = &self->file->footer.schema;
-    self->what.in_micros = self->in_micros = PCOW_NEW(&self->arena, bool, schema->leaf_count);
-    PCOW_TRY_MEMORY(self->in_micros, error);
     for (size_t i = 0; i < self->leaf_count; i++)
-        if (schema->leaves[self->leaves[i]].type.physical == PCOW_INT96)
+        if (source_of(self, i)->type.physical == PCOW_INT96 &&
+            !(self->as.ways && self->as.ways[self->leaves[i]].is_lacking))
             PCOW_TRY(scan_leaf(self, i, note_int96_unit, error));
     return PCOW_OK;
 }
@@ -169,9 +179,12 @@ static pcow_status prepare(stream *self, const pcow_read_options *given, pcow_er
     const pcow_footer *footer = &self->file->footer;
     pcow_read_options options;
     PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
-    PCOW_TRY(choose_columns(&footer->schema, &options, &self->arena, &self->what, error));
+    PCOW_TRY(choose_columns(self->as.schema, &options, &self->arena, &self->batches.what, error));
+    if (!self->as.in_micros)
+        self->as.in_micros = PCOW_NEW(&self->arena, bool, self->as.schema->leaf_count);
+    self->batches.what.in_micros = self->as.in_micros;
     struct ArrowSchema trial;
-    PCOW_TRY(pcow_export_schema(&self->what, &trial, error));
+    PCOW_TRY(pcow_export_schema(&self->batches.what, &trial, error));
     trial.release(&trial);
     PCOW_TRY(make_readers(self, error));
     PCOW_TRY(choose_rows(self, &options, error));
@@ -187,9 +200,23 @@ static pcow_status fill_leaf(void *context, size_t index, pcow_error *error) {
     pcow_leaf_reader *reader = &self->readers[index];
     const pcow_wanted *group = &self->groups[self->groups_started - 1];
     if (self->rows_left == group->count)
-        PCOW_TRY(pcow_leaf_reader_start(reader, self->file, self->leaves[index], *group, error));
+        PCOW_TRY(pcow_leaf_reader_start(reader, self->file, source_of(self, index)->first_leaf,
+                                        *group, error));
     const size_t bytes = PCOW_MAX(BATCH_BYTES / self->leaf_count, (size_t)LEAST_LEAF_BYTES);
     return pcow_leaf_reader_fill(reader, BATCH_ROWS, bytes, error);
+}
+
+static pcow_status convert_leaf(void *context, size_t leaf, pcow_error *error) {
+    const stream *self = context;
+    const pcow_conversion *way = &self->as.ways[leaf];
+    self->shown[leaf] = self->ready[leaf];
+    if (way->keeps_levels && pcow_types_agree(&way->from->type, &way->to->type))
+        return PCOW_OK;
+    pcow_records *made = &self->converted[leaf];
+    self->shown[leaf] = made;
+    pcow_records_reset(made, way->to, false);
+    const pcow_status status = pcow_convert(way, self->ready[leaf], self->batch_rows, made, error);
+    return pcow_in_column(pcow_blame_data(status, error), error, way->to->path);
 }
 
 static pcow_status read_batch(stream *self, struct ArrowArray *batch, pcow_error *error) {
@@ -197,63 +224,64 @@ static pcow_status read_batch(stream *self, struct ArrowArray *batch, pcow_error
     size_t rows = PCOW_MIN(self->rows_left, (size_t)BATCH_ROWS);
     for (size_t i = 0; i < self->leaf_count; i++)
         rows = PCOW_MIN(rows, self->readers[i].ready.rows);
-    PCOW_TRY(pcow_export_rows(&self->what, self->ready, rows, self->pool, batch, error));
+    self->batch_rows = rows;
+    if (self->as.ways)
+        PCOW_TRY(pcow_pool_for(self->pool, self->as.schema->leaf_count, convert_leaf, self, error));
+    PCOW_TRY(pcow_export_rows(&self->batches.what, self->shown, rows, self->pool, batch, error));
     self->rows_left -= rows;
     for (size_t i = 0; i < self->leaf_count; i++)
         PCOW_TRY(pcow_leaf_reader_drop(&self->readers[i], rows, error));
     return PCOW_OK;
 }
 
-static int get_schema(struct ArrowArrayStream *rows, struct ArrowSchema *schema) {
-    stream *self = rows->private_data;
-    return pcow_stream_code(pcow_export_schema(&self->what, schema, &self->error));
-}
-
-static int get_next(struct ArrowArrayStream *rows, struct ArrowArray *batch) {
-    stream *self = rows->private_data;
-    *batch = (struct ArrowArray){0};
-    if (self->error.status == PCOW_OK && self->rows_left == 0 &&
-        self->groups_started < self->group_count)
+static pcow_status next_batch(pcow_batches *batches, struct ArrowArray *batch, pcow_error *error) {
+    stream *self = (stream *)batches;
+    if (self->rows_left == 0 && self->groups_started < self->group_count)
         self->rows_left = self->groups[self->groups_started++].count;
-    if (self->error.status != PCOW_OK || self->rows_left == 0)
-        return pcow_stream_code(self->error.status);
-    const pcow_status status = read_batch(self, batch, &self->error);
-    if (status != PCOW_OK && batch->release)
-        batch->release(batch);
-    pcow_in_row_group(status, &self->error, self->groups[self->groups_started - 1].group);
-    return pcow_stream_code(pcow_in_file(status, &self->error, self->file->name));
+    if (self->rows_left == 0)
+        return PCOW_OK;
+    const size_t group = self->groups[self->groups_started - 1].group;
+    return pcow_in_file(pcow_in_row_group(read_batch(self, batch, error), error, group), error,
+                        self->file->name);
 }
 
-static const char *get_last_error(struct ArrowArrayStream *rows) {
-    stream *self = rows->private_data;
-    return self->error.status == PCOW_OK
-               ? NULL
-               : pcow_error_format(&self->error, self->message, sizeof self->message);
-}
-
-static void release(struct ArrowArrayStream *rows) {
-    stream *self = rows->private_data;
+static void close_batches(pcow_batches *batches) {
+    stream *self = (stream *)batches;
     for (size_t i = 0; i < self->leaf_count; i++)
         pcow_leaf_reader_free(&self->readers[i]);
+    for (size_t i = 0; self->converted && i < self->as.schema->leaf_count; i++)
+        pcow_records_free(&self->converted[i]);
     pcow_pool_free(self->pool);
     pcow_arena_free(&self->arena);
     free(self);
-    rows->release = NULL;
+}
+
+pcow_status pcow_file_read_as(const pcow_file *file, const pcow_reading *as,
+                              const pcow_read_options *options, pcow_batches **batches,
+                              pcow_error *error) {
+    stream *self = calloc(1, sizeof *self);
+    PCOW_TRY_MEMORY(self, error);
+    self->batches.next = next_batch;
+    self->batches.close = close_batches;
+    self->file = file;
+    self->as = as ? *as : (pcow_reading){.schema = &file->footer.schema};
+    const pcow_status status = prepare(self, options, error);
+    if (status == PCOW_OK)
+        *batches = &self->batches;
+    else
+        close_batches(&self->batches);
+    return pcow_in_file(status, error, file->name);
 }
 
 pcow_status pcow_file_read(const pcow_file *file, const pcow_read_options *options,
                            struct ArrowArrayStream *rows, pcow_error *error) {
     PCOW_REQUIRE(file, error);
     PCOW_REQUIRE(rows, error);
-    stream *self = calloc(1, sizeof *self);
     *rows = (struct ArrowArrayStream){0};
-    PCOW_TRY_MEMORY(self, error);
-    self->file = file;
-    *rows = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, self};
-    const pcow_status status = prepare(self, options, error);
-    if (status != PCOW_OK)
-        release(rows);
-    return pcow_in_file(status, error, file->name);
+    pcow_batches *batches;
+    PCOW_TRY(pcow_file_read_as(file, NULL, options, &batches, error));
+    *rows = pcow_export_stream(batches);
+    return PCOW_OK;
 }
 
 static pcow_status check_calendar(stream *self, size_t leaf, const pcow_values *values,
@@ -270,6 +298,6 @@ pcow_status pcow_file_check_calendar(const pcow_file *file, const pcow_read_opti
     for (size_t i = 0; i < self->leaf_count && status == PCOW_OK; i++)
         if (pcow_calendar_is_legacy(&file->footer, self->leaves[i]))
             status = scan_leaf(self, i, check_calendar, error);
-    release(&rows);
+    rows.release(&rows);
     return pcow_in_file(status, error, file->name);
 }

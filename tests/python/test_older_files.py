@@ -133,3 +133,31 @@ def test_a_load_is_not_cut_into_the_tiny_pieces_of_the_first_rows(parquet, sizes
     parquet_cow.upsert(path, pa.table({"id": range(35, 50_000)}), key="id")
     checks.assert_sound(path, pa.table({"id": range(50_000)}))
     assert len(Layout(path).pages) < 30
+
+
+def _get(folder, *ids):
+    return pa.table(parquet_cow.get(folder, pa.table({"id": ids}), key="id"))
+
+
+def test_get_gives_each_files_rows_in_the_widest_types(tmp_path):
+    required = pa.field("n", pa.int32(), nullable=False)
+    old = pa.schema([("id", pa.int64()), required, ("user", pa.struct([("a", pa.int32())]))])
+    rows = [
+        {"id": 1, "n": 5, "user": {"a": 1}},
+        {"id": 2, "N": 1 << 40, "user": {"a": 2, "b": ["x"]}, "tags": [1, None]},
+    ]
+    pq.write_table(pa.Table.from_pylist(rows[:1], old), tmp_path / "0.parquet")
+    pq.write_table(pa.Table.from_pylist(rows[1:]), tmp_path / "1.parquet")
+    found = _get(tmp_path, 1, 2)
+    found.validate(full=True)
+    assert found.to_pylist() == [
+        {"id": 1, "n": 5, "user": {"a": 1, "b": None}, "tags": None},
+        {"id": 2, "n": 1 << 40, "user": {"a": 2, "b": ["x"]}, "tags": [1, None]},
+    ]
+
+
+def test_get_drops_no_field_in_silence(tmp_path):
+    for number, user in enumerate([{"a": 1}, {"b": 2}]):
+        pq.write_table(pa.table({"id": [number], "user": [user]}), tmp_path / f"{number}.parquet")
+    with pytest.raises((parquet_cow.Error, pa.ArrowInvalid), match=r"1\.parquet.*user\.b"):
+        _get(tmp_path, 0, 1)

@@ -17,7 +17,7 @@ from parquet_cow._tables.history import Answer
 from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
 from parquet_cow._tables.plan import Plan, Request
 from parquet_cow.arrow import Batch, Rows
-from parquet_cow.errors import BadBatchError, Error
+from parquet_cow.errors import Error
 from parquet_cow.reports import FileChange
 from parquet_cow.table import (
     NULL_PARTITION,
@@ -56,14 +56,11 @@ class _Texts:
         source = self.transform.source
         text = spell(value, source[-1].type if source and self.transform.is_identity else None)
         is_binary = text.encode(errors="replace") != text.encode(errors="surrogateescape")
-        if is_binary or "\0" in text or text.startswith(NULL_PARTITION):
+        if is_binary:
             # No text stands for it, so the library has to take it from the files.
-            if source and not source[0].stored_name:
-                raise BadBatchError(
-                    f'column "{name_of(source)}": a partition may hold no NUL, '
-                    f"and may not start with {NULL_PARTITION}"
-                )
             text, self.is_identity = NULL_PARTITION + ascii(value), False
+        elif "\0" in text or text.startswith(NULL_PARTITION):
+            text = NULL_PARTITION + text.encode().hex()
         self.values[text] = value
         return text
 

@@ -114,3 +114,16 @@ def test_a_wrong_listing_is_refused(table):
         table.upsert(id=[1], v=[2])
     with pytest.raises(TypeError, match="must be of type TableFormat"):
         parquet_cow.list_files(Dataset(table.folder, table="delta"))
+
+
+def test_a_format_is_asked_once_for_the_partitions_of_a_key(table):
+    asked = []
+
+    def partition(field, values):
+        asked.append(pa.table(values).column(0).to_pylist())
+        return Listed.partition(table, field, pa.table([asked[-1]], ["v"]))
+
+    table.partition = partition
+    batch = pa.table({"id": [7, 8], "v": [1, 3]})
+    assert parquet_cow.upsert(Dataset(table.folder, table=table), batch, key="v").rows_inserted == 2
+    assert asked == [[1, 3]]

@@ -31,7 +31,7 @@ class Files(TableFormat):
 
     def __init__(self, folder):
         self.folder, self.live, self.numbers = folder, {}, itertools.count()
-        self.schema, self.matching, self.by = None, "id_or_alias", []
+        self.schema, self.matching, self.by, self.codec = None, "id_or_alias", [], "gzip"
         self.dataset = Dataset(folder, table=self)
 
     def add(self, fields, rows, partition=(), **options):
@@ -43,7 +43,7 @@ class Files(TableFormat):
         files = [TableFile(path, 0, partition=values) for path, values in self.live.items()]
         by = [PartitionField(name, is_identity=True) for name in self.by]
         schema = pa.schema(self.schema)
-        return Table(schema, files, codec="gzip", partition_fields=by, matching=self.matching)
+        return Table(schema, files, codec=self.codec, partition_fields=by, matching=self.matching)
 
     def partition(self, field, values):
         return pa.table({"text": pa.table(values).column(0).cast(TEXT)})
@@ -274,3 +274,11 @@ def test_a_file_is_conformed_with_its_pages_copied(tmp_path):
     assert made.to_pylist() == [{"a": 1, "u": 2, "p": "é"}]
     assert made.schema.types == [pa.int8(), LONG, TEXT]
     assert ids_of(made.schema) == {"a": 1, "u": 2, "p": 3}
+
+
+def test_a_new_file_ends_near_a_gibibyte(table):
+    table.schema, table.codec, count = [ID, field("text", TEXT, 2)], "snappy", 1030
+    texts = pa.DictionaryArray.from_arrays([0] * count, ["x" * (1 << 20)])
+    assert table.change(parquet_cow.upsert, id=range(count), text=texts).files_added == 2
+    ids = [pq.read_table(path, columns=["id"])["id"].to_pylist() for path in sorted(table.live)]
+    assert ids == [[*range(1024)], [*range(1024, count)]]
