@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "dataset/change/report.h"
 #include "dataset/erase/erasure.h"
 #include "dataset/erase/mask.h"
 #include "io/listing.h"

@@ -1,5 +1,4 @@
 /* Erases the subjects from one file, and proves the result. */
-#include "dataset/change/report.h"
 #include "dataset/erase/erasure.h"
 #include "dataset/erase/redaction.h"
 #include "format/fields.h"
@@ -74,7 +73,7 @@ pcow_status pcow_erasing_edit(const pcow_data_file *listed, const pcow_file *fil
 
 static pcow_status delete_rows(job *j, pcow_error *error) {
     PCOW_AUTO(pcow_arena) arena = {0};
-    const int64_t *rows = pcow_rows_of(&j->shown, 0, &arena);
+    const int64_t *rows = pcow_rows_of(&j->shown, &arena);
     PCOW_TRY_MEMORY(rows, error);
     PCOW_TRY(pcow_edit_delete(j->edit, rows, match_count(j), error));
     const bool is_of_table = j->listed->table || !j->erasure->dataset.path;

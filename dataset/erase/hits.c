@@ -113,13 +113,6 @@ const pcow_match *pcow_match_at(const pcow_buffer *matches, size_t *at, int64_t 
     return *at < count && items[*at].row == row ? &items[*at] : NULL;
 }
 
-int64_t *pcow_rows_of(const pcow_buffer *matches, int64_t first_row, pcow_arena *arena) {
-    int64_t *rows = PCOW_NEW(arena, int64_t, PCOW_ITEM_COUNT(pcow_match, *matches));
-    for (size_t i = 0; rows && i < PCOW_ITEM_COUNT(pcow_match, *matches); i++)
-        rows[i] = PCOW_ITEMS(const pcow_match, *matches)[i].row - first_row;
-    return rows;
-}
-
 bool pcow_next_group(const pcow_file *file, const pcow_buffer *all, pcow_group_matches *some) {
     uint8_t *start = some->matches.data ? some->matches.data + some->matches.size : all->data;
     if (all->size == 0 || start == all->data + all->size)

@@ -22,9 +22,6 @@ pcow_status pcow_find_hits(pcow_site at, pcow_hit_search search, pcow_buffer *hi
 /* Moves `at` up to `row`, and gives the match there, if any. */
 const pcow_match *pcow_match_at(const pcow_buffer *matches, size_t *at, int64_t row);
 
-/* NULL when memory has run out. */
-int64_t *pcow_rows_of(const pcow_buffer *matches, int64_t first_row, pcow_arena *arena);
-
 typedef struct pcow_group_matches {
     size_t group;
     pcow_buffer matches; /* borrowed */

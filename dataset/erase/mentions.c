@@ -54,10 +54,8 @@ static void on_found(void *context, const pcow_spelling *spelling, size_t offset
 
 /* A file does not say what a dropped column was last called, so all of a like type count. */
 static bool may_be_former_key(const pcow_sought *sought, const pcow_leaf *leaf) {
-    const pcow_key_part *part = sought->part;
-    const pcow_column *given = pcow_part_is_stored(part) ? &part->column : &part->partition.column;
     return leaf->node->is_dropped && leaf->max_repetition == 0 &&
-           pcow_check_comparable(&leaf->type, &given->type, NULL) == PCOW_OK;
+           pcow_check_comparable(&leaf->type, &sought->part->column.type, NULL) == PCOW_OK;
 }
 
 static uint32_t find_former_key(const pcow_sought *sought, const pcow_leaf *leaf, pcow_bytes value,

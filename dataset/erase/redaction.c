@@ -1,6 +1,7 @@
 #include "dataset/erase/redaction.h"
 
 #include "base/names.h"
+#include "dataset/locate/locate.h"
 #include "surgery/leaf_reader.h"
 
 pcow_status pcow_redaction_check(const pcow_forget_options *options, pcow_call *call,
@@ -106,7 +107,7 @@ pcow_status pcow_redaction_confirm(pcow_site at, const pcow_buffer *matches, boo
     PCOW_AUTO(pcow_batch) batch = {0};
     PCOW_TRY(pcow_redaction_batch(at.inquiry->options, schema, &batch, error));
     PCOW_AUTO(pcow_arena) arena = {0};
-    const int64_t *rows = pcow_rows_of(matches, 0, &arena);
+    const int64_t *rows = pcow_rows_of(matches, &arena);
     PCOW_TRY_MEMORY(rows, error);
     for (size_t i = 0; i < schema->leaf_count; i++) {
         if (batch.leaves[i].kind != PCOW_CELLS_GIVEN)

@@ -49,13 +49,14 @@ static pcow_status take_cells(reading *r, const pcow_buffer *matches, pcow_sough
                               pcow_error *error) {
     pcow_chunk *chunk = &r->chunk;
     const pcow_leaf *leaf = chunk->leaf;
-    const int64_t *rows =
-        pcow_rows_of(matches, chunk->footer->groups[chunk->group].first_row, &chunk->arena);
+    const size_t count = PCOW_ITEM_COUNT(pcow_match, *matches);
+    int64_t *rows = pcow_rows_of(matches, &chunk->arena);
     *into = *into ? *into : pcow_inquiry_add(r->found, leaf->path, &leaf->type);
     PCOW_TRY_MEMORY(rows && *into, error);
+    for (size_t i = 0; i < count; i++)
+        rows[i] -= chunk->footer->groups[chunk->group].first_row;
     pcow_records_reset(&r->cells, leaf, false);
-    PCOW_TRY(pcow_chunk_take(chunk, rows, PCOW_ITEM_COUNT(pcow_match, *matches), &r->workspace,
-                             &r->cells, error));
+    PCOW_TRY(pcow_chunk_take(chunk, rows, count, &r->workspace, &r->cells, error));
     pcow_span span = {0};
     PCOW_EACH (const pcow_match, match, *matches) {
         span = pcow_records_next(&r->cells, span, 1);

@@ -1,7 +1,6 @@
 #include "dataset/erase/tombstones.h"
 
 #include "dataset/deletes/fingerprints.h"
-#include "dataset/erase/hits.h"
 #include "dataset/lock/lock.h"
 #include "dataset/table/paths.h"
 #include "dataset/table/stored.h"
@@ -27,7 +26,7 @@ static void erasing_free(erasing *e) {
 static pcow_status note_file(erasing *e, const pcow_data_file *file, const pcow_buffer *matches,
                              pcow_error *error) {
     const size_t count = PCOW_ITEM_COUNT(pcow_match, *matches);
-    const int64_t *rows = pcow_rows_of(matches, 0, &e->arena);
+    const int64_t *rows = pcow_rows_of(matches, &e->arena);
     pcow_fingerprints made;
     PCOW_TRY(pcow_fingerprints_begin(&made, count, &e->arena, error));
     pcow_delete_record_admit(e->record, pcow_dataset_model(e->call->dataset), file->path);
