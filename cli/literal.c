@@ -8,23 +8,8 @@ static bool looks_nested(const char *value) {
     return first == '[' || first == '{';
 }
 
-/* The field of a struct that a name, or a path through structs, means. */
-static const struct ArrowSchema *find_field(const struct ArrowSchema *type, const char *path) {
-    const struct ArrowSchema *found = NULL;
-    for (int64_t i = 0; g_str_equal(type->format, "+s") && i < type->n_children; i++) {
-        const struct ArrowSchema *field = type->children[i];
-        const size_t size = strlen(field->name);
-        if (g_str_equal(path, field->name))
-            return field;
-        if (!found && g_str_has_prefix(path, field->name) && path[size] == '.')
-            found = find_field(field, path + size + 1);
-    }
-    return found;
-}
-
 static pcow_status add_value(sheet *rows, const char *name, const char *value, pcow_error *error) {
-    const struct ArrowSchema *table = rows->options->table;
-    const struct ArrowSchema *type = looks_nested(value) ? find_field(table, name) : NULL;
+    const struct ArrowSchema *type = looks_nested(value) ? sheet_type_of(rows, name) : NULL;
     if (type && type->n_children > 0)
         return json_cell_read(span_of(value), NO_LINE, rows,
                               column_add_field(rows->root, name, type), error);

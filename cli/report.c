@@ -32,16 +32,17 @@ static void put_edit(json_out *out, const pcow_edit_report *edit, bool with_chun
     }
 }
 
-static void put_file(json_out *out, const pcow_file_change *file, bool with_chunks) {
+static void put_file(json_out *out, const pcow_file_change *file, const char *path,
+                     bool with_chunks) {
     json_object(out, NULL);
-    json_text(out, "path", file->path);
+    json_text(out, "path", path);
     json_text(out, "fate", pcow_file_fate_name(file->fate));
     if (file->edit)
         put_edit(out, file->edit, with_chunks);
     yajl_gen_map_close(out);
 }
 
-void put_report(const session *s, const pcow_change_report *report) {
+void put_report(const session *s, const pcow_change_report *report, const char *const *masked) {
     json_out *out = s->json;
     const bool is_plan = request_has(s->asked, OPTION_DRY_RUN);
     JSON_FIELD(out, report, rows_updated);
@@ -64,13 +65,13 @@ void put_report(const session *s, const pcow_change_report *report) {
     json_flag(out, "dry_run", is_plan);
     json_array(out, "files");
     for (size_t i = 0; i < report->file_count; i++)
-        put_file(out, report->files[i], is_plan);
+        put_file(out, report->files[i], masked ? masked[i] : report->files[i]->path, is_plan);
     yajl_gen_array_close(out);
 }
 
-static void print_plan(const pcow_file_change *file) {
+static void print_plan(const pcow_file_change *file, const char *path) {
     const pcow_edit_report *edit = file->edit;
-    print_name(file->path, 0);
+    print_name(path, 0);
     if (!edit || !edit->changed) {
         print(edit ? ": no change\n" : ": remove, as no row is left\n");
         return;
@@ -119,15 +120,15 @@ static void print_files(const pcow_change_report *report) {
               (long long)report->pages_rewritten);
 }
 
-void report_print(const session *s, const pcow_change_report *report) {
+void report_print(const session *s, const pcow_change_report *report, const char *const *masked) {
     if (s->json) {
-        put_report(s, report);
+        put_report(s, report, masked);
         json_finish(s->json);
         return;
     }
     if (request_has(s->asked, OPTION_DRY_RUN)) {
         for (size_t i = 0; i < report->file_count; i++)
-            print_plan(report->files[i]);
+            print_plan(report->files[i], masked ? masked[i] : report->files[i]->path);
         print("Dry run: nothing was written. The result would be:\n");
     }
     print_rows(report);

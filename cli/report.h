@@ -6,11 +6,12 @@
 
 #include <parquet_cow/forget.h>
 
-/* As text, or as JSON if that was asked for. */
-void report_print(const session *s, const pcow_change_report *report);
+/* As text, or as JSON if that was asked for. `masked` is NULL, or the paths to show for the files.
+ */
+void report_print(const session *s, const pcow_change_report *report, const char *const *masked);
 
 /* Adds the fields of --json to the open object. */
-void put_report(const session *s, const pcow_change_report *report);
+void put_report(const session *s, const pcow_change_report *report, const char *const *masked);
 
 /* One line for each trace, which starts with `verb`. */
 void traces_print(const char *verb, const pcow_trace *const *traces, size_t count,

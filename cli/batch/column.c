@@ -31,7 +31,7 @@ column *column_new(column *parent, const char *name, const struct ArrowSchema *t
                       .parent = parent,
                       .children = g_ptr_array_new(),
                       .states = g_string_new(NULL),
-                      .offsets = offsets_new(),
+                      .offsets = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(int64_t)), 1),
                       .text = g_string_new(NULL)};
     if (parent)
         g_ptr_array_add(parent->children, cells);
@@ -44,6 +44,7 @@ column *column_new(column *parent, const char *name, const struct ArrowSchema *t
 void column_free(column *cells) {
     for (size_t i = 0; i < column_child_count(cells); i++)
         column_free(column_child(cells, i));
+    g_clear_pointer(&cells->respelled, column_free);
     g_free(cells->name);
     g_ptr_array_unref(cells->children);
     g_string_free(cells->states, TRUE);

@@ -33,6 +33,9 @@ typedef struct column {
     GString *states;       /* a cell_state in a byte, for each cell */
     GArray *offsets;       /* int64_t: where each cell starts in `text` or the child, and the end */
     GString *text;
+    /* NULL, or the same cells in ISO forms. The old stay, since other columns may learn from them.
+     */
+    struct column *respelled;
 } column;
 
 /* It has no cells, and belongs to `parent` unless that is NULL. */
@@ -63,11 +66,6 @@ static inline int64_t column_offset(const column *cells, size_t index) {
 static inline span column_text(const column *cells, size_t index) {
     const char *text = cells->text->str;
     return (span){text + column_offset(cells, index), text + column_offset(cells, index + 1)};
-}
-
-/* The offsets of no cells. */
-static inline GArray *offsets_new(void) {
-    return g_array_set_size(g_array_new(FALSE, TRUE, sizeof(int64_t)), 1);
 }
 
 /* The child of this name, or NULL. */

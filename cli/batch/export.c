@@ -86,10 +86,11 @@ static void export_values(column *cells, pair out) {
     start(out, column_is_leaf(cells) ? cells->format : nested, cells->name, column_size(cells),
           column_child_count(cells));
     give_validity(out, cells);
+    column *values = cells->respelled ? cells->respelled : cells;
     if (cells->kind != KIND_STRUCT)
-        give(out, g_array_steal(cells->offsets, NULL));
+        give(out, g_array_steal(values->offsets, NULL));
     if (column_is_leaf(cells))
-        give(out, g_string_free(g_steal_pointer(&cells->text), FALSE));
+        give(out, g_string_free(g_steal_pointer(&values->text), FALSE));
     for (size_t i = 0; i < column_child_count(cells); i++)
         export_column(column_child(cells, i), add_child(out));
 }

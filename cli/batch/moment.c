@@ -1,6 +1,4 @@
-#include "batch/moment.h"
-
-#include "batch/text.h"
+#include "batch/spellings.h"
 
 static const char *const MONTHS[] = {"january",   "february", "march",    "april",
                                      "may",       "june",     "july",     "august",

@@ -3,9 +3,8 @@
  * A value with two readings, such as 03/04/2024 or 1,234, is settled by the options, or else by
  * the other values of its column, or else by those of the file; failing that it is an error. What
  * has no reading stays as it is, for the library to refuse. */
-#include "batch/moment.h"
-#include "batch/number.h"
 #include "batch/sheet.h"
+#include "batch/spellings.h"
 
 enum { BOTH = 3 };
 
@@ -39,8 +38,7 @@ static void survey(const column *cells, habits *seen) {
     for (size_t i = 0; i < column_child_count(cells); i++)
         survey(column_child(cells, i), seen);
     for (size_t i = 0; is_number(cells->kind) && i < column_size(cells); i++) {
-        bool depends;
-        const unsigned marks = number_marks(column_text(cells, i), &depends);
+        const unsigned marks = number_marks(column_text(cells, i));
         seen->decimal_marks |= marks == BOTH ? 0 : marks;
     }
     const bool has_dates = cells->kind == KIND_DATE || cells->kind == KIND_TIMESTAMP;
@@ -84,14 +82,13 @@ static bool is_digits(span text) {
 }
 
 static pcow_status spell_number(speller *s, span text) {
-    bool depends = false;
-    unsigned mark = is_digits(text) ? 0 : number_marks(text, &depends);
+    unsigned mark = is_digits(text) ? 0 : number_marks(text);
     if (mark == 0) {
         span_append(s->out, text);
         return PCOW_OK;
     }
     if (mark == BOTH)
-        mark = depends ? settle_mark(s, text) : DECIMAL_POINT;
+        mark = number_has_mark(text) ? settle_mark(s, text) : DECIMAL_POINT;
     if (mark == 0)
         return REFUSE(s,
                       "\"%.*s\" is ambiguous: the mark may be a decimal one or part thousands; "
@@ -142,9 +139,8 @@ static bool is_midnight(const moment *time) {
 static pcow_status spell_moment(speller *s, span text) {
     const column_kind kind = s->cells->kind;
     moment parsed;
-    bool depends;
     if (!moment_parse(text, &parsed) || parsed.has_date == (kind == KIND_TIME)) {
-        if (number_marks(text, &depends))
+        if (number_marks(text))
             return REFUSE(s,
                           "\"%.*s\" is a number, such as a spreadsheet's serial day or a count "
                           "from 1970, whose unit is not known; write it as %s",
@@ -175,44 +171,42 @@ static pcow_status spell_boolean(speller *s, span text) {
     return PCOW_OK;
 }
 
-/* A column's new text waits here, since other columns may yet learn from the old. */
-typedef struct respelled {
-    column *cells;
-    GString *text;
-    GArray *offsets;
-} respelled;
-
-static pcow_status respell(const sheet *rows, column *cells, GArray *results, pcow_error *error) {
+static pcow_status respell(const sheet *rows, column *cells, pcow_error *error) {
     for (size_t i = 0; i < column_child_count(cells); i++)
-        TRY(respell(rows, column_child(cells, i), results, error));
+        TRY(respell(rows, column_child(cells, i), error));
     if (cells->kind == KIND_TEXT || !column_is_leaf(cells))
         return PCOW_OK;
     pcow_status (*spell)(speller *, span) = is_number(cells->kind)        ? spell_number
                                             : cells->kind == KIND_BOOLEAN ? spell_boolean
                                                                           : spell_moment;
-    speller s = {
-        .rows = rows, .cells = cells, .out = g_string_sized_new(cells->text->len), .error = error};
-    GArray *offsets = offsets_new();
-    pcow_status status = PCOW_OK;
-    for (; status == PCOW_OK && s.index < column_size(cells); s.index++) {
+    cells->respelled = column_new(NULL, "", NULL);
+    speller s = {.rows = rows, .cells = cells, .out = cells->respelled->text, .error = error};
+    for (; s.index < column_size(cells); s.index++) {
         if (cells->states->str[s.index] == CELL_GIVEN)
-            status = spell(&s, column_text(cells, s.index));
-        g_array_append_vals(offsets, &(int64_t){(int64_t)s.out->len}, 1);
+            TRY(spell(&s, column_text(cells, s.index)));
+        column_end_cell(cells->respelled, CELL_GIVEN);
     }
-    const respelled result = {cells, s.out, offsets};
-    g_array_append_val(results, result);
-    return status;
+    return PCOW_OK;
+}
+
+/* For an --order-by column that the table lacks, so that 31/12/2023 and 1.234,5 reach the library
+ * in spellings that it can order. */
+static column_kind guess_kind(const column *cells) {
+    bool are_numbers = true, are_dates = true;
+    for (size_t i = 0; i < column_size(cells) && (are_numbers || are_dates); i++) {
+        if (cells->states->str[i] != CELL_GIVEN)
+            continue;
+        moment date;
+        are_numbers = are_numbers && number_marks(column_text(cells, i));
+        are_dates = are_dates && moment_parse(column_text(cells, i), &date) && date.has_date;
+    }
+    return are_numbers ? KIND_FRACTION : are_dates ? KIND_TIMESTAMP : KIND_TEXT;
 }
 
 pcow_status normalize(sheet *rows, pcow_error *error) {
-    g_autoptr(GArray) results = g_array_new(FALSE, FALSE, sizeof(respelled));
-    const pcow_status status = respell(rows, rows->root, results, error);
-    for (size_t i = 0; i < results->len; i++) {
-        const respelled *result = &g_array_index(results, respelled, i);
-        g_string_free(result->cells->text, TRUE);
-        g_array_unref(result->cells->offsets);
-        result->cells->text = result->text;
-        result->cells->offsets = result->offsets;
-    }
-    return status;
+    const char *order_by = rows->options->order_by;
+    column *order = order_by ? column_find(rows->root, order_by) : NULL;
+    if (order && !order->type)
+        order->kind = guess_kind(order);
+    return respell(rows, rows->root, error);
 }

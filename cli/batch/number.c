@@ -1,6 +1,4 @@
-#include "batch/number.h"
-
-#include "batch/text.h"
+#include "batch/spellings.h"
 
 typedef struct number {
     bool is_negative;
@@ -71,11 +69,14 @@ static bool parse(span text, unsigned mark, number *parsed) {
     return span_is_empty(text) && span_size(parsed->whole) + span_size(parsed->fraction) > 0;
 }
 
-unsigned number_marks(span text, bool *depends) {
+bool number_has_mark(span text) {
+    return memchr(text.at, '.', span_size(text)) || memchr(text.at, ',', span_size(text));
+}
+
+unsigned number_marks(span text) {
     number parsed;
-    *depends = memchr(text.at, '.', span_size(text)) || memchr(text.at, ',', span_size(text));
     const bool by_point = parse(text, DECIMAL_POINT, &parsed);
-    const bool by_comma = *depends ? parse(text, DECIMAL_COMMA, &parsed) : by_point;
+    const bool by_comma = number_has_mark(text) ? parse(text, DECIMAL_COMMA, &parsed) : by_point;
     return (by_point ? DECIMAL_POINT : 0U) | (by_comma ? DECIMAL_COMMA : 0U);
 }
 

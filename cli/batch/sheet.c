@@ -131,6 +131,11 @@ bool sheet_knows(const sheet *rows, span name) {
     return find_name(rows, rows->root, name) != NULL;
 }
 
+const struct ArrowSchema *sheet_type_of(const sheet *rows, const char *name) {
+    const meaning *known = find_name(rows, rows->root, span_of(name));
+    return known ? known->type : NULL;
+}
+
 /* A struct is read whole for the sake of a field of it. */
 static bool serves(const char *name, const char *wanted) {
     g_autofree char *start = form_of(span_of(name), SAME_BUT_FOR_CASE);

@@ -37,6 +37,9 @@ void sheet_start_row(sheet *rows, size_t line);
 /* Whether a name at the top of the batch means a column that the table or the options know. */
 bool sheet_knows(const sheet *rows, span name);
 
+/* The table's type for what such a name means, or NULL. */
+const struct ArrowSchema *sheet_type_of(const sheet *rows, const char *name);
+
 /* Finds or adds the field of a struct, or of the root, that a name means. Case, spaces, `_` and
  * `-` count only where they tell two names apart. A name that means nothing known stays as it is.
  * `*field` is NULL for a column that is not to be read. */

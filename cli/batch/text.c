@@ -1,5 +1,3 @@
-#include "batch/moment.h"
-#include "batch/number.h"
 #include "batch/sheet.h"
 
 /* Text copied from Markdown comes between two lines of backticks. The first line's end stays, so
@@ -29,32 +27,12 @@ static bool is_json(span text) {
     return span_peek(text) == '{' || (is_array && span_peek(text) == ']');
 }
 
-/* For an --order-by column that the table lacks, so that 31/12/2023 and 1.234,5 reach the library
- * in spellings that it can order. */
-static column_kind guess_kind(const column *cells) {
-    bool are_numbers = true, are_dates = true;
-    for (size_t i = 0; i < column_size(cells) && (are_numbers || are_dates); i++) {
-        if (cells->states->str[i] != CELL_GIVEN)
-            continue;
-        bool depends;
-        moment date;
-        are_numbers = are_numbers && number_marks(column_text(cells, i), &depends);
-        are_dates = are_dates && moment_parse(column_text(cells, i), &date) && date.has_date;
-    }
-    return are_numbers ? KIND_FRACTION : are_dates ? KIND_TIMESTAMP : KIND_TEXT;
-}
-
 static pcow_status read_rows(span text, sheet *rows, struct ArrowArrayStream *stream,
                              pcow_error *error) {
     if (span_is_empty(span_trim(text)))
         return FAIL(error, PCOW_BAD_BATCH, NULL, "the batch is empty");
     TRY(is_json(text) ? json_lines_read(text, rows, error) : csv_read(text, rows, error));
     TRY(sheet_check_columns(rows, error));
-
-    const char *order_by = rows->options->order_by;
-    column *order = order_by ? column_find(rows->root, order_by) : NULL;
-    if (order && !order->type)
-        order->kind = guess_kind(order);
     return sheet_export(rows, stream, error);
 }
 

@@ -31,7 +31,7 @@ static pcow_status change_by_key(session *s, change_fn *change, pcow_error *erro
     console_catch_signals();
     g_autoptr(pcow_change_report) report = NULL;
     TRY(change(s->dataset, &s->batch.stream, &options, &report, error));
-    report_print(s, report);
+    report_print(s, report, NULL);
     return PCOW_OK;
 }
 
@@ -49,7 +49,7 @@ static void report_edit(const session *s, const pcow_edit_report *edit) {
                                        .pages_rewritten = edit->pages_rewritten,
                                        .files = (const pcow_file_change *[]){&file},
                                        .file_count = 1};
-    report_print(s, &report);
+    report_print(s, &report, NULL);
 }
 
 static bool is_in_place(const request *asked) {
@@ -62,7 +62,7 @@ static pcow_status finish_edit(session *s, const pcow_edit *edit, pcow_error *er
     if (is_in_place(s->asked)) {
         g_autoptr(pcow_change_report) change = NULL;
         TRY(pcow_dataset_apply(s->dataset, edit, NULL, &change, error));
-        report_print(s, change);
+        report_print(s, change, NULL);
         return PCOW_OK;
     }
     g_autoptr(pcow_edit_report) report = NULL;

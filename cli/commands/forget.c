@@ -4,15 +4,15 @@
 
 #include <stdio.h>
 
-static void print_as_json(const session *s, const pcow_change_report *change,
-                          const pcow_forget_report *report) {
+static void print_as_json(const session *s, const pcow_forget_report *report) {
     const pcow_audit_report *audit = report->audit;
     json_out *out = s->json;
-    put_report(s, change);
+    put_report(s, report->change, report->masked_paths);
     JSON_FIELD(out, audit, subjects);
     json_array(out, "unmatched_lines");
-    for (size_t i = 0; i < change->unmatched_row_count; i++)
-        json_number(out, NULL, (int64_t)line_of(&s->batch, change->unmatched_rows[i]), true);
+    for (size_t i = 0; i < report->change->unmatched_row_count; i++)
+        json_number(out, NULL, (int64_t)line_of(&s->batch, report->change->unmatched_rows[i]),
+                    true);
     yajl_gen_array_close(out);
     json_flag(out, "complete", audit->trace_count == 0);
     put_traces(out, "cleaned", report->cleaned, report->cleaned_count, &s->batch);
@@ -51,13 +51,12 @@ static void print_advice(const request *asked, const pcow_audit_report *audit) {
               "for good\n");
 }
 
-static void print_as_text(const session *s, const pcow_change_report *change,
-                          const pcow_forget_report *report) {
+static void print_as_text(const session *s, const pcow_forget_report *report) {
     const pcow_audit_report *audit = report->audit;
     const bool is_plan = request_has(s->asked, OPTION_DRY_RUN);
     if (is_plan)
         traces_print("to clean:", report->cleaned, report->cleaned_count, &s->batch);
-    report_print(s, change);
+    report_print(s, report->change, report->masked_paths);
     if (!is_plan && report->cleaned_count > 0)
         print("cleaned %lld place%s besides the rows\n", COUNTED(report->cleaned_count));
     for (size_t i = 0; i < report->snapshot_count; i++)
@@ -72,19 +71,6 @@ static void print_as_text(const session *s, const pcow_change_report *change,
     else if (!is_plan)
         print_absent(audit);
     print_advice(s->asked, audit);
-}
-
-static void print_masked(const session *s, const pcow_forget_report *report) {
-    pcow_change_report change = *report->change;
-    g_autofree pcow_file_change *files = g_new(pcow_file_change, change.file_count);
-    g_autofree const pcow_file_change **list = g_new(const pcow_file_change *, change.file_count);
-    for (size_t i = 0; i < change.file_count; i++) {
-        files[i] = *change.files[i];
-        files[i].path = report->masked_paths[i];
-        list[i] = &files[i];
-    }
-    change.files = list;
-    (s->json ? print_as_json : print_as_text)(s, &change, report);
 }
 
 static pcow_status run_forget(session *s, pcow_error *error) {
@@ -109,7 +95,7 @@ static pcow_status run_forget(session *s, pcow_error *error) {
     const bool is_saved = !asked->receipt || report->receipt_path;
     if (!is_saved)
         (void)fputs(report->receipt, stderr);
-    print_masked(s, report);
+    (s->json ? print_as_json : print_as_text)(s, report);
     s->is_incomplete = !is_saved || report->audit->trace_count > 0;
     pcow_forget_report_free(report);
     return PCOW_OK;

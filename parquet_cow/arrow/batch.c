@@ -56,11 +56,9 @@ static pcow_status claim_leaves(importer *work, const pcow_binding *binding, pco
         const pcow_binding *other = work->binding_of[leaf];
         const pcow_array *columns = work->parts.types.children;
         if (other)
-            return pcow_in_column(PCOW_FAIL(error, PCOW_BAD_BATCH,
-                                            "the batch gives it twice, as \"%s\" and as \"%s\"",
-                                            columns[other->column].name,
-                                            columns[binding->column].name),
-                                  error, node->path);
+            return PCOW_FAIL_IN_COLUMN(error, node->path, PCOW_BAD_BATCH,
+                                       "the batch gives it twice, as \"%s\" and as \"%s\"",
+                                       columns[other->column].name, columns[binding->column].name);
         work->binding_of[leaf] = binding;
     }
     return pcow_shred_check(&work->parts, *binding, error);

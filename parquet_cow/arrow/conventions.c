@@ -288,11 +288,10 @@ pcow_status pcow_conventions_check_level(const pcow_conventions *conventions, si
     for (const pcow_node *node = variant; node->definition_level > definition; node = node->parent)
         if (node->repetition == PCOW_REPEATED)
             return PCOW_OK;
-    return pcow_in_column(
-        PCOW_FAIL(error, PCOW_BAD_BATCH,
-                  "DuckDB could not read this shredded VARIANT with a null in it: give a value, "
-                  "such as the Variant null (metadata 0x010000, value 0x00)"),
-        error, variant->path);
+    return PCOW_FAIL_IN_COLUMN(
+        error, variant->path, PCOW_BAD_BATCH,
+        "DuckDB could not read this shredded VARIANT with a null in it: give a value, "
+        "such as the Variant null (metadata 0x010000, value 0x00)");
 }
 
 pcow_status pcow_conventions_check(const pcow_conventions *conventions, size_t leaf,

@@ -28,10 +28,11 @@ typedef enum pcow_arrow_kind {
 
 typedef struct pcow_datatype {
     pcow_arrow_kind kind;
-    size_t width;       /* bytes of a value, an offset or a view; elements of a fixed list */
-    int64_t per_second; /* of a time, date or timestamp; 0 where it counts days */
-    int32_t precision;  /* of a decimal */
-    int32_t scale;      /* of a decimal */
+    uint8_t stored_kind; /* of ipc.h; 0 where Parquet's schema is to say it */
+    size_t width;        /* bytes of a value, an offset or a view; elements of a fixed list */
+    int64_t per_second;  /* of a time, date, timestamp or duration; 0 where it counts days */
+    int32_t precision;   /* of a decimal */
+    int32_t scale;       /* of a decimal */
     bool is_unsigned;
     bool is_text;
     uint8_t type_ids[2]; /* of a union */

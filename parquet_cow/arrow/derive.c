@@ -103,13 +103,13 @@ static pcow_type derive_primitive(const pcow_datatype *given, const char *format
 
 static pcow_thrift new_element(pcow_arena *arena, const char *name, pcow_repetition repetition) {
     pcow_thrift element = pcow_thrift_new_struct();
-    pcow_thrift_set_int(arena, &element, ELEMENT_REPETITION, PCOW_THRIFT_I32, repetition);
+    pcow_thrift_set_i32(arena, &element, ELEMENT_REPETITION, repetition);
     pcow_thrift_set_binary(arena, &element, ELEMENT_NAME, pcow_bytes_of_text(name));
     return element;
 }
 
 static void add_group(deriver *d, pcow_thrift element, pcow_logical logical, int64_t children) {
-    pcow_thrift_set_int(d->arena, &element, ELEMENT_NUM_CHILDREN, PCOW_THRIFT_I32, children);
+    pcow_thrift_set_i32(d->arena, &element, ELEMENT_NUM_CHILDREN, children);
     pcow_type_write(&(pcow_type){.logical = logical}, true, d->arena, &element);
     pcow_buffer_append(d->elements, &element, sizeof element);
 }
@@ -214,7 +214,7 @@ static pcow_status add_field(deriver *d, const struct ArrowSchema *field, const 
     char *end = NULL;
     const long id = text && *text ? strtol(text, &end, 10) : -1;
     if (id >= 0 && id <= INT32_MAX && !*end)
-        pcow_thrift_set_int(d->arena, &element, ELEMENT_FIELD_ID, PCOW_THRIFT_I32, id);
+        pcow_thrift_set_i32(d->arena, &element, ELEMENT_FIELD_ID, id);
     return add_typed(d, element, field, depth);
 }
 
@@ -227,12 +227,12 @@ pcow_status pcow_derive_schema(const struct ArrowSchema *schema, pcow_arena *are
     deriver d = {.arena = arena, .elements = &elements, .error = error};
     PCOW_TRY(add_struct(&d, new_element(arena, "schema", PCOW_REQUIRED), schema, 0));
     PCOW_TRY(pcow_buffer_status(&elements, error));
-    pcow_thrift *list = pcow_thrift_set_list(arena, metadata, FILE_SCHEMA, PCOW_THRIFT_STRUCT,
-                                             PCOW_ITEM_COUNT(pcow_thrift, elements));
+    pcow_thrift *list = pcow_thrift_set_structs(arena, metadata, FILE_SCHEMA,
+                                                PCOW_ITEM_COUNT(pcow_thrift, elements));
     if (list)
         memcpy(list, elements.data, elements.size);
     pcow_thrift *orders =
-        pcow_thrift_set_list(arena, metadata, FILE_COLUMN_ORDERS, PCOW_THRIFT_STRUCT, d.leaf_count);
+        pcow_thrift_set_structs(arena, metadata, FILE_COLUMN_ORDERS, d.leaf_count);
     for (size_t i = 0; orders && i < d.leaf_count; i++)
         pcow_thrift_set_struct(arena, &orders[i], COLUMN_ORDER_TYPE);
     return pcow_arena_status(arena, error);

@@ -59,11 +59,8 @@ typedef struct pcow_stored_type {
 /* `kind` is below KIND_COUNT. */
 pcow_stored_type pcow_stored_type_read(const pcow_buffer *from, uint8_t kind, size_t field);
 
-/* Of a format string of the C data interface. */
-pcow_stored_type pcow_stored_type_of(const char *format);
-
 /* `type` is what a Parquet schema says of a field that was given in `format`. Adds what Parquet has
- * no word for. */
+ * no word for. With a zeroed `type`, gives that of the format. */
 pcow_stored_type pcow_stored_type_refine(pcow_stored_type type, const char *format);
 
 #endif

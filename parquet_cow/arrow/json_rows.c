@@ -183,13 +183,14 @@ pcow_status pcow_rows_as_json(struct ArrowArrayStream *rows, pcow_json_fn on_row
     PCOW_REQUIRE_OR_RELEASE(on_row, rows, error);
     struct ArrowSchema schema = {0};
     pcow_status status = pcow_stream_status(rows, rows->get_schema(rows, &schema), "", error);
+    const bool has_schema = status == PCOW_OK;
     for (struct ArrowArray array; status == PCOW_OK; array.release(&array)) {
         status = pcow_stream_status(rows, rows->get_next(rows, &array), "", error);
         if (status != PCOW_OK || !array.release)
             break;
         status = show_rows(&schema, &array, on_row, context, error);
     }
-    if (schema.release)
+    if (has_schema)
         schema.release(&schema);
     rows->release(rows);
     return status;

@@ -141,9 +141,8 @@ static void plan_steps(shredder *work, const pcow_node *node, const pcow_array *
 
 static pcow_status add_null(shredder *work, const pcow_shape *shape, uint8_t repetition) {
     if (!shape->is_nullable)
-        return pcow_in_column(
-            PCOW_FAIL(work->error, PCOW_BAD_BATCH, "null is not allowed: the column is required"),
-            work->error, shape->node->path);
+        return PCOW_FAIL_IN_COLUMN(work->error, shape->node->path, PCOW_BAD_BATCH,
+                                   "null is not allowed: the column is required");
     pcow_records_add_slot(&work->cells->records, repetition, (uint8_t)(shape->present - 1));
     return PCOW_OK;
 }

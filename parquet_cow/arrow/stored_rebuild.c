@@ -78,8 +78,9 @@ static pcow_stored_type parquet_type_of(const pcow_shape *shape, char format[PCO
     if (shape->kind != PCOW_SHAPE_PRIMITIVE)
         return (pcow_stored_type){.kind = nested_kinds[shape->kind]};
     const pcow_type type = pcow_exported_type(&(pcow_export){0}, shape->node);
-    return pcow_export_format(&type, format, NULL) == PCOW_OK ? pcow_stored_type_of(format)
-                                                              : (pcow_stored_type){0};
+    return pcow_export_format(&type, format, NULL) == PCOW_OK
+               ? pcow_stored_type_refine((pcow_stored_type){0}, format)
+               : (pcow_stored_type){0};
 }
 
 static pcow_stored_type type_of(writer *out, const field *self, char format[PCOW_FORMAT_SIZE]) {

@@ -1,6 +1,5 @@
 /* The types of a stored Arrow schema. */
-#include <stdlib.h>
-
+#include "arrow/datatype.h"
 #include "arrow/ipc.h"
 
 enum { MOST_PARAMETERS = 3 };
@@ -11,48 +10,6 @@ static const uint8_t PARAMETER_SIZES[KIND_COUNT][MOST_PARAMETERS] = {
     [KIND_DATE] = {2},       [KIND_TIME] = {2, 4},      [KIND_TIMESTAMP] = {2},
     [KIND_INTERVAL] = {2},   [KIND_FIXED_BINARY] = {4}, [KIND_MAP] = {1},
     [KIND_FIXED_LIST] = {4}, [KIND_DURATION] = {2}};
-
-/* One that ends in a colon has more after it. */
-static const struct {
-    const char *format;
-    uint8_t kind;
-    uint32_t parameters[MOST_PARAMETERS];
-} FORMATS[] = {
-    {"n", KIND_NULL, {0}},
-    {"b", KIND_BOOLEAN, {0}},
-    {"c", KIND_INT, {8, true}},
-    {"C", KIND_INT, {8, false}},
-    {"s", KIND_INT, {16, true}},
-    {"S", KIND_INT, {16, false}},
-    {"i", KIND_INT, {32, true}},
-    {"I", KIND_INT, {32, false}},
-    {"l", KIND_INT, {64, true}},
-    {"L", KIND_INT, {64, false}},
-    {"e", KIND_FLOAT, {0}},
-    {"f", KIND_FLOAT, {1}},
-    {"g", KIND_FLOAT, {2}},
-    {"z", KIND_BINARY, {0}},
-    {"u", KIND_TEXT, {0}},
-    {"w:", KIND_FIXED_BINARY, {0}},
-    {"d:", KIND_DECIMAL, {0, 0, 128}},
-    {"tdD", KIND_DATE, {0}},
-    {"ttm", KIND_TIME, {1, 32}},
-    {"ttu", KIND_TIME, {2, 64}},
-    {"ttn", KIND_TIME, {3, 64}},
-    {"tsm:", KIND_TIMESTAMP, {1}},
-    {"tsu:", KIND_TIMESTAMP, {2}},
-    {"tsn:", KIND_TIMESTAMP, {3}},
-    {"tDs", KIND_DURATION, {0}},
-    {"tDm", KIND_DURATION, {1}},
-    {"tDu", KIND_DURATION, {2}},
-    {"tDn", KIND_DURATION, {3}},
-    {"Z", KIND_LARGE_BINARY, {0}},
-    {"U", KIND_LARGE_TEXT, {0}},
-    {"vz", KIND_BINARY_VIEW, {0}},
-    {"vu", KIND_TEXT_VIEW, {0}},
-    {"+L", KIND_LARGE_LIST, {0}},
-    {"+w:", KIND_FIXED_LIST, {0}},
-};
 
 pcow_stored_type pcow_stored_type_read(const pcow_buffer *from, uint8_t kind, size_t field) {
     const size_t table = pcow_flat_member(from, field, FIELD_TYPE);
@@ -66,32 +23,40 @@ pcow_stored_type pcow_stored_type_read(const pcow_buffer *from, uint8_t kind, si
     return type;
 }
 
-pcow_stored_type pcow_stored_type_of(const char *format) {
-    for (size_t known = 0; known < PCOW_COUNT_OF(FORMATS); known++) {
-        const size_t size = strlen(FORMATS[known].format);
-        if (strncmp(format, FORMATS[known].format, size) != 0)
-            continue;
-        pcow_stored_type type = {.kind = FORMATS[known].kind};
-        const char *rest = format + size;
-        for (size_t i = 0; i < MOST_PARAMETERS && PARAMETER_SIZES[type.kind][i]; i++)
-            pcow_flat_set(&type.parameters, i, FORMATS[known].parameters[i]);
-        if (type.kind == KIND_TIMESTAMP) {
-            type.zone = pcow_bytes_of_text(rest);
-            return type;
-        }
-        for (size_t i = 0; i < MOST_PARAMETERS && *rest; i++) {
-            char *end;
-            pcow_flat_set(&type.parameters, i, (uint32_t)strtol(rest, &end, 10));
-            rest = end + (*end == ',');
-        }
-        return type;
+static pcow_stored_type make(uint8_t kind, uint32_t first, uint32_t second, uint32_t third) {
+    pcow_stored_type type = {.kind = kind, .parameters.values = {first, second, third}};
+    for (size_t i = 0; i < MOST_PARAMETERS; i++)
+        type.parameters.has[i] = PARAMETER_SIZES[kind][i] > 0;
+    return type;
+}
+
+/* But for its zone. */
+static pcow_stored_type type_of(const char *format) {
+    const pcow_datatype type = pcow_datatype_parse(format);
+    const uint8_t kind = type.stored_kind;
+    const uint32_t width = (uint32_t)type.width;
+    const int64_t ticks = type.per_second;
+    const uint32_t unit = ticks <= 1 ? 0 : ticks == 1000 ? 1 : ticks == 1000000 ? 2 : 3;
+    switch (kind) {
+    case KIND_INT:
+        return make(kind, 8 * width, !type.is_unsigned, 0);
+    case KIND_FLOAT: /* half, single or double */
+        return make(kind, width / 4, 0, 0);
+    case KIND_DECIMAL:
+        return make(kind, (uint32_t)type.precision, (uint32_t)type.scale, 8 * width);
+    case KIND_FIXED_BINARY:
+    case KIND_FIXED_LIST:
+        return make(kind, width, 0, 0);
+    default:
+        return make(kind, unit, 8 * width, 0);
     }
-    return (pcow_stored_type){0};
 }
 
 pcow_stored_type pcow_stored_type_refine(pcow_stored_type type, const char *format) {
-    const pcow_stored_type given = pcow_stored_type_of(format);
+    const pcow_stored_type given = type_of(format);
+    if (given.kind != 0 && given.kind != type.kind)
+        type = given;
     if (type.kind == KIND_TIMESTAMP)
         type.zone = pcow_bytes_of_text(format + strlen("ts?:"));
-    return given.kind == 0 || given.kind == type.kind ? type : given;
+    return type;
 }

@@ -117,7 +117,7 @@ def test_set_takes_null_as_text_and_set_null_as_null(path):
 @pytest.mark.parametrize("rows", [["--where", "id=1"], ["--rows", "0"]])
 def test_set_takes_json_for_a_nested_column(parquet, rows):
     path = parquet({"id": [1], "a": [[1]], "text": [""], "user": [{"n": 1, "tags": ["x"]}]})
-    values = ["a=[1, null, 3]", "text=[1,  2]", 'user.tags=["y", "z"]']
+    values = ["A=[1, null, 3]", "text=[1,  2]", 'user.tags=["y", "z"]']
     program.run("update", path, *rows, *(f"--set={value}" for value in values))
     program.run("update", path, *rows, "--set", 'user={"n": 2}')
     expected = {"id": 1, "a": [1, None, 3], "text": "[1,  2]", "user": {"n": 2, "tags": ["y", "z"]}}

@@ -44,12 +44,15 @@ def test_a_log_in_a_bucket_is_found(echo, s3):
     program.run("inspect", s3.url("t.parquet/"), env=echo, status=7)
 
 
-def test_a_table_and_its_batch_are_reached_with_the_tables_settings(kind, s3, tmp_path):
+def test_a_table_and_its_batch_are_reached_with_the_tables_settings(
+    kind, s3, tmp_path, monkeypatch
+):
     s3.options["endpoint"] = f"http://127.0.0.1:{s3.server.port}"
     lake = kind(tmp_path, s3).create(ROWS)
     options = [f"--option={name}={value}" for name, value in lake.storage.items()]
     batch = "--key", "id", "--from", s3.put("batch", b"id\n2\n")
-    program.run("delete", *lake.command_line, *options, *batch, env={"AWS_ACCESS_KEY_ID": "nobody"})
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "nobody")
+    assert program.pcow_table(["delete", *lake.command_line, *options, *batch]) == 0
     assert lake.column("id") == [1, 3]
 
 

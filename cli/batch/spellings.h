@@ -1,8 +1,20 @@
-/* Dates and times as people write them: 31/01/2024, 31 Jan 2024, Jan 31, 2024 9:05 PM. */
-#ifndef PCOW_CLI_BATCH_MOMENT_H
-#define PCOW_CLI_BATCH_MOMENT_H
+/* Numbers, dates and times as people write them: 1.234,5 and (12), 31/01/2024 and 9:05 PM. */
+#ifndef PCOW_CLI_BATCH_SPELLINGS_H
+#define PCOW_CLI_BATCH_SPELLINGS_H
 
 #include "batch/span.h"
+#include "batch/text.h"
+
+/* Under which decimal marks the text is a number: none, one, or both. 1,234 is one under both, and
+ * so is 12, which has no mark. */
+unsigned number_marks(span text);
+bool number_has_mark(span text);
+
+/* Appends the number with a point and no grouping. It must be one under `mark`. */
+void number_write(span text, unsigned mark, GString *out);
+
+/* Whether this looks like what a spreadsheet leaves of a long integer, as 1.23457E+15 does. */
+bool number_is_rounded(span text);
 
 typedef struct moment {
     bool has_date;
