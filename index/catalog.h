@@ -38,6 +38,10 @@ typedef struct pcow_member {
     size_t number; /* scratch: its place in whatever list is being made */
 } pcow_member;
 
+/* Is told where a key may be. `row` may be PCOW_ROW_BY_BOUNDS. */
+typedef pcow_status (*pcow_hit_fn)(void *context, size_t key, const pcow_member *member,
+                                   int64_t row, pcow_error *error);
+
 struct pcow_index {
     pcow_folder folder;
     const char *key[PCOW_MAX_KEY_COLUMNS];

@@ -2,6 +2,7 @@
 #include "index/find.h"
 
 #include "base/sort.h"
+#include "index/lanes.h"
 
 typedef struct owner {
     uint32_t first_slot;
@@ -84,11 +85,19 @@ static pcow_status find_in_run(const pcow_index *index, pcow_run *run, finder *f
     return pass_through(run, f, error);
 }
 
-pcow_status pcow_index_find(pcow_index *index, const uint64_t *hashes, size_t count,
-                            pcow_hit_fn on_hit, void *context, pcow_error *error) {
-    finder f = {.count = count, .on_hit = on_hit, .context = context};
+pcow_status pcow_index_propose(pcow_index *index, const pcow_records *cells, pcow_hit_fn on_hit,
+                               void *context, pcow_error *error) {
+    PCOW_TRY(pcow_lanes_find(index, cells, on_hit, context, error));
+    if (index->runs.size == 0 || cells->rows == 0)
+        return PCOW_OK;
     PCOW_TRY(pcow_index_spill(index, NULL, error));
+    finder f = {.count = cells->rows, .on_hit = on_hit, .context = context};
     PCOW_AUTO(pcow_arena) arena = {0};
+    uint64_t *hashes = PCOW_NEW(&arena, uint64_t, f.count);
+    PCOW_TRY_MEMORY(hashes, error);
+    pcow_key_hash_start(hashes, f.count);
+    for (size_t i = 0; i < index->key_count; i++)
+        pcow_key_hash_column(&cells[i], NULL, 0, f.count, hashes);
     PCOW_TRY(order_hashes(&f, hashes, &arena, error));
     PCOW_EACH (pcow_run *, run, index->runs)
         PCOW_TRY(find_in_run(index, *run, &f, error));

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "index/find.h"
 #include "index/lanes.h"
 #include "index/read_keys.h"
 #include "io/local.h"

@@ -4,7 +4,6 @@
 #define PCOW_INDEX_LANES_H
 
 #include "index/columns.h"
-#include "index/find.h"
 #include "page/workspace.h"
 
 #define PCOW_UNSORTED SIZE_MAX

@@ -1,25 +1,9 @@
 /* From a caller's batch to candidates. */
-#include "index/lookup.h"
-
 #include "arrow/batch.h"
 #include "base/arguments.h"
 #include "base/options.h"
-#include "index/lanes.h"
-
-pcow_status pcow_index_propose(pcow_index *index, const pcow_records *cells, pcow_hit_fn on_hit,
-                               void *context, pcow_error *error) {
-    PCOW_TRY(pcow_lanes_find(index, cells, on_hit, context, error));
-    const size_t count = cells->rows;
-    if (index->runs.size == 0 || count == 0)
-        return PCOW_OK;
-    PCOW_AUTO(pcow_arena) arena = {0};
-    uint64_t *hashes = PCOW_NEW(&arena, uint64_t, count);
-    PCOW_TRY_MEMORY(hashes, error);
-    pcow_key_hash_start(hashes, count);
-    for (size_t i = 0; i < index->key_count; i++)
-        pcow_key_hash_column(&cells[i], NULL, 0, count, hashes);
-    return pcow_index_find(index, hashes, count, on_hit, context, error);
-}
+#include "index/columns.h"
+#include "index/find.h"
 
 typedef struct lookup {
     pcow_candidate_fn on_candidate;

@@ -158,7 +158,5 @@ pcow_status pcow_gap_make_donor(pcow_gap *gap, const pcow_input *input, size_t c
 }
 
 pcow_status pcow_gap_close(const pcow_gap *gap, pcow_edit *edit, pcow_error *error) {
-    const pcow_footer *donor = &gap->donor->footer;
-    return gap->place->parent ? pcow_edit_graft(edit, gap->place, donor, gap->field, error)
-                              : pcow_edit_add_null_columns(edit, donor, &gap->field, 1, error);
+    return pcow_edit_graft(edit, gap->place, &gap->donor->footer, gap->field, error);
 }

@@ -4,7 +4,7 @@
 #include "base/sort.h"
 #include "dataset/locate/index_sync.h"
 #include "index/columns.h"
-#include "index/lookup.h"
+#include "index/find.h"
 
 /* Costs, in rows that a scan gets through in the same time. So many keys that looking them up
  * costs a scan lie in every page anyway. */

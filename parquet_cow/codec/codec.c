@@ -30,19 +30,6 @@ static pcow_status sound_if(bool is_sound) {
     return is_sound ? PCOW_OK : PCOW_CORRUPT;
 }
 
-static size_t copy_bound(size_t size) {
-    return size;
-}
-
-static bool copy_compress(job *work) {
-    memcpy(work->out, work->in.data, work->size);
-    return true;
-}
-
-static pcow_status copy_decompress(job *work) {
-    return sound_if(work->in.size == work->size && copy_compress(work));
-}
-
 static bool snappy_pack(job *work) {
     return pcow_snappy_compress(work->in.data, work->in.size, work->out, &work->size);
 }
@@ -221,7 +208,7 @@ typedef struct codec_entry {
 } codec_entry;
 
 static const codec_entry codecs[] = {
-    [PCOW_UNCOMPRESSED] = {"UNCOMPRESSED", 1, copy_bound, copy_compress, copy_decompress},
+    [PCOW_UNCOMPRESSED] = {.name = "UNCOMPRESSED"},
     [PCOW_SNAPPY] = {"SNAPPY", 22, snappy_max_compressed_length, snappy_pack, snappy_unpack},
     [PCOW_GZIP] = {"GZIP", 1032, gzip_bound, gzip_compress, gzip_decompress},
     [PCOW_LZO] = {.name = "LZO"},

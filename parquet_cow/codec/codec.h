@@ -1,4 +1,5 @@
-/* Compresses and decompresses page bodies through each codec's own library. */
+/* Compresses and decompresses page bodies through each codec's own library. Bodies that are
+ * UNCOMPRESSED never come here. */
 #ifndef PCOW_CODEC_CODEC_H
 #define PCOW_CODEC_CODEC_H
 

@@ -1,5 +1,4 @@
 /* BYTE_STREAM_SPLIT: the first byte of every value, then the second of every value, and so on. */
-#include "encoding/bit_pack.h"
 #include "encoding/methods.h"
 
 /* With a constant width, the compiler turns these two into vector shuffles. */

@@ -1,13 +1,11 @@
 /* Copies what a footer and its page headers state into the public structs of describe.h. */
-#include "surgery/describe.h"
+#include <stdlib.h>
 
 #include "base/arguments.h"
 #include "format/fields.h"
 #include "format/statistics.h"
 #include "page/chunk.h"
 #include "surgery/file.h"
-
-#include <stdlib.h>
 
 /* The caller holds the first member, which is how the arena is found again. */
 typedef struct description {

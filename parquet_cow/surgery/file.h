@@ -3,6 +3,7 @@
 #define PCOW_SURGERY_FILE_H
 
 #include "format/footer.h"
+#include "parquet_cow/describe.h"
 #include "parquet_cow/file.h"
 
 struct pcow_file {
@@ -12,5 +13,10 @@ struct pcow_file {
     const pcow_node **counterparts;
     char name[];
 };
+
+/* Describes a footer that belongs to no open file, such as one just written. The result is freed by
+ * pcow_file_info_free, and borrows nothing. */
+pcow_status pcow_describe_footer(const pcow_footer *footer, pcow_file_info **info,
+                                 pcow_error *error);
 
 #endif

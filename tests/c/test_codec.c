@@ -4,8 +4,8 @@
 
 #define BYTES(literal) pcow_bytes_of(literal, sizeof(literal) - 1)
 
-static const pcow_codec supported[] = {PCOW_UNCOMPRESSED, PCOW_SNAPPY, PCOW_GZIP,   PCOW_BROTLI,
-                                       PCOW_LZ4,          PCOW_ZSTD,   PCOW_LZ4_RAW};
+static const pcow_codec supported[] = {PCOW_SNAPPY, PCOW_GZIP, PCOW_BROTLI,
+                                       PCOW_LZ4,    PCOW_ZSTD, PCOW_LZ4_RAW};
 
 static pcow_error error;
 static pcow_codec_contexts contexts;

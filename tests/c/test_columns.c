@@ -61,10 +61,11 @@ static void an_older_file_takes_the_columns_of_a_newer_one_as_nulls(void **state
     pcow_file *older = result_of(edit);
 
     const pcow_node *columns = newer->footer.schema.root->children;
-    const pcow_node *const added[] = {&columns[2], &columns[1]};
+    const pcow_node *root = older->footer.schema.root;
     edit = edit_of(older);
-    assert_ok(pcow_edit_add_null_columns(edit, &newer->footer, added, 2, &error));
-    assert_fails(pcow_edit_add_null_columns(edit, &newer->footer, added, 1, &error),
+    assert_ok(pcow_edit_graft(edit, root, &newer->footer, &columns[2], &error));
+    assert_ok(pcow_edit_graft(edit, root, &newer->footer, &columns[1], &error));
+    assert_fails(pcow_edit_graft(edit, root, &newer->footer, &columns[2], &error),
                  PCOW_INVALID_ARGUMENT, "there is a column \"score\" already");
     pcow_file_close(newer);
     assert_ok(pcow_edit_update(edit, &(int64_t){70}, 1, people_stream(&rows, 70, 1, 1, 9), &error));

@@ -1,6 +1,6 @@
 /* How the statistics of a column's chunks merge into those of the file. */
 #include "support/forge.h"
-#include "surgery/describe.h"
+#include "surgery/file.h"
 
 enum { ROWS = 10, UNSTATED = -1 };
 

@@ -39,7 +39,7 @@ static void change_columns(const pcow_file *file, pcow_edit *edit, unsigned kind
     if (kinds & DROP_COLUMN)
         (void)pcow_edit_drop_columns(edit, names, 1, NULL);
     if (kinds & DROP_COLUMN && kinds & APPEND && file->footer.rows <= MOST_ROWS)
-        (void)pcow_edit_add_null_columns(edit, &file->footer, &root->children, 1, NULL);
+        (void)pcow_edit_graft(edit, root, &file->footer, root->children, NULL);
 }
 
 /* Returns the rows that the result must have. */

@@ -93,7 +93,7 @@ pcow_status pcow_plan_open_fresh(pcow_column_plan *plan, pcow_thrift *described,
     return pcow_view_open_file(plan->edit, described, &plan->fresh, error);
 }
 
-static pcow_status add_fresh(pcow_column_plan *plan, pcow_error *error) {
+pcow_status pcow_plan_add_fresh(pcow_column_plan *plan, pcow_error *error) {
     const pcow_node *root = plan->fresh->footer.schema.root;
     for (size_t i = 0; i < root->child_count; i++) {
         pcow_planned_column *column = &plan->columns[plan->count++];
@@ -190,57 +190,12 @@ static pcow_status take_columns(pcow_edit *edit, struct ArrowArrayStream *batch,
 
 pcow_status pcow_edit_add_columns(pcow_edit *edit, struct ArrowArrayStream *batch,
                                   pcow_error *error) {
-    return take_columns(edit, batch, add_fresh, error);
+    return take_columns(edit, batch, pcow_plan_add_fresh, error);
 }
 
 pcow_status pcow_edit_replace_columns(pcow_edit *edit, struct ArrowArrayStream *batch,
                                       pcow_error *error) {
     return take_columns(edit, batch, replace_by_fresh, error);
-}
-
-static pcow_status describe_optional(pcow_column_plan *plan, const pcow_node *const *columns,
-                                     size_t count, pcow_thrift *described, pcow_error *error) {
-    pcow_arena *arena = &plan->arena;
-    size_t total = 1;
-    for (size_t i = 0; i < count; i++)
-        total += columns[i]->element_count;
-    pcow_thrift *next = pcow_thrift_set_structs(arena, described, FILE_SCHEMA, total);
-    PCOW_TRY_MEMORY(next, error);
-    pcow_thrift_set_i32(arena, next++, ELEMENT_NUM_CHILDREN, (int64_t)count);
-    for (size_t i = 0; i < count; next += columns[i++]->element_count) {
-        pcow_thrift_clone_all(arena, pcow_element_of(&plan->donor->thrift, columns[i]),
-                              columns[i]->element_count, next);
-        if (columns[i]->repetition == PCOW_REQUIRED)
-            pcow_thrift_set_i32(arena, next, ELEMENT_REPETITION, PCOW_OPTIONAL);
-    }
-    return PCOW_OK;
-}
-
-static pcow_status plan_nulls(pcow_column_plan *plan, const pcow_node *const *columns, size_t count,
-                              pcow_error *error) {
-    pcow_thrift described = pcow_thrift_new_struct();
-    PCOW_TRY(describe_optional(plan, columns, count, &described, error));
-    PCOW_TRY(pcow_plan_open_fresh(plan, &described, NULL, error));
-    PCOW_TRY(add_fresh(plan, error));
-    for (size_t i = 0; i < count; i++)
-        plan->columns[plan->count - count + i].model = columns[i];
-    const pcow_schema *schema = &plan->fresh->footer.schema;
-    pcow_conversion *nulls = PCOW_NEW(&plan->arena, pcow_conversion, schema->leaf_count);
-    PCOW_TRY_MEMORY(nulls, error);
-    for (size_t i = 0; i < schema->leaf_count; i++)
-        nulls[i] = pcow_conversion_of(NULL, &schema->leaves[i], 0, (pcow_bytes){0});
-    return pcow_plan_convert(plan, nulls, error);
-}
-
-pcow_status pcow_edit_add_null_columns(pcow_edit *edit, const pcow_footer *other,
-                                       const pcow_node *const *columns, size_t count,
-                                       pcow_error *error) {
-    pcow_column_plan plan;
-    pcow_status status = pcow_plan_begin(&plan, edit, count, error);
-    plan.donor = other;
-    if (status == PCOW_OK && count > 0)
-        status = plan_nulls(&plan, columns, count, error);
-    return pcow_plan_end(&plan, status, error);
 }
 
 static pcow_status plan_range(pcow_column_plan *plan, pcow_edit *edit, const char *name,
@@ -264,7 +219,7 @@ static pcow_status plan_range(pcow_column_plan *plan, pcow_edit *edit, const cha
         &batch,
         1,
         rows};
-    return plan_table(plan, &input, add_fresh, error);
+    return plan_table(plan, &input, pcow_plan_add_fresh, error);
 }
 
 pcow_status pcow_edit_add_range_column(pcow_edit *edit, const char *name, int64_t start,

@@ -4,15 +4,11 @@
 
 #include "surgery/edit.h"
 
-/* Adds top-level columns of another file after the last, null in every row: one that is required
- * there is optional here. Batches are then for the schema of `edit->file`, which has changed. */
-pcow_status pcow_edit_add_null_columns(pcow_edit *edit, const pcow_footer *other,
-                                       const pcow_node *const *columns, size_t count,
-                                       pcow_error *error);
-
-/* Gives a column a field of another file, null in every row. `place` is a struct, which gains it as
- * its last field, or an optional leaf of the type that holds only nulls, whose place it takes. That
- * may be a node of the schema that the edit began with. The column's other leaves are copied. */
+/* Gives the file a field of another, null in every row: one that is required there is optional
+ * here. `place` is the root or a struct, which gains it as its last field, or an optional leaf of
+ * the type that holds only nulls, whose place it takes. That may be a node of the schema that the
+ * edit began with. Other leaves are copied. Batches are then for the changed schema of
+ * `edit->file`. */
 pcow_status pcow_edit_graft(pcow_edit *edit, const pcow_node *place, const pcow_footer *other,
                             const pcow_node *field, pcow_error *error);
 

@@ -1,5 +1,5 @@
-/* Gives a column a field that another file has. The new leaves hold no values, and take their
- * levels from a neighbour: a struct or a list around them is null or empty where it was before. */
+/* Gives a file a field that another has. The new leaves hold no values. Inside a column they take
+ * their levels from a neighbour: a struct or list around them is null or empty where it was. */
 #include "arrow/shape.h"
 #include "format/fields.h"
 #include "surgery/columns/columns.h"
@@ -30,9 +30,9 @@ static pcow_status describe(pcow_column_plan *plan, const pcow_node *column, con
     PCOW_TRY(pcow_arena_status(arena, error));
     if (field->repetition == PCOW_REQUIRED)
         pcow_thrift_set_i32(arena, graft, ELEMENT_REPETITION, PCOW_OPTIONAL);
-    if (place->is_leaf)
+    if (place->is_leaf && place->name)
         pcow_thrift_set_binary(arena, graft, ELEMENT_NAME, pcow_bytes_of_text(place->name));
-    else
+    else if (!place->is_leaf)
         pcow_thrift_set_i32(arena, &root[1 + own], ELEMENT_NUM_CHILDREN,
                             (int64_t)place->child_count + 1);
     return PCOW_OK;
@@ -46,10 +46,27 @@ static size_t depth_of(const pcow_node *node, const pcow_leaf *leaf) {
     return depth;
 }
 
+static pcow_status plan_column(pcow_column_plan *plan, const pcow_node *field, pcow_error *error) {
+    const pcow_node nothing = {.is_leaf = true};
+    pcow_thrift described = pcow_thrift_new_struct();
+    PCOW_TRY(describe(plan, &nothing, &nothing, field, &described, error));
+    PCOW_TRY(pcow_plan_open_fresh(plan, &described, NULL, error));
+    PCOW_TRY(pcow_plan_add_fresh(plan, error));
+    plan->columns[plan->count - 1].model = field;
+    const pcow_schema *fresh = &plan->fresh->footer.schema;
+    pcow_conversion *nulls = PCOW_NEW(&plan->arena, pcow_conversion, fresh->leaf_count);
+    PCOW_TRY_MEMORY(nulls, error);
+    for (size_t i = 0; i < fresh->leaf_count; i++)
+        nulls[i] = pcow_conversion_of(NULL, &fresh->leaves[i], 0, (pcow_bytes){0});
+    return pcow_plan_convert(plan, nulls, error);
+}
+
 static pcow_status plan_graft(pcow_column_plan *plan, pcow_edit *edit, const pcow_node *place,
                               const pcow_footer *other, const pcow_node *field, pcow_error *error) {
-    PCOW_TRY(pcow_plan_begin(plan, edit, 0, error));
+    PCOW_TRY(pcow_plan_begin(plan, edit, 1, error));
     plan->donor = other;
+    if (!place->parent)
+        return plan_column(plan, field, error);
     place = find_again(plan->old->schema.root, place);
     const pcow_node *top = pcow_top_of(place);
     pcow_thrift described = pcow_thrift_new_struct();

@@ -66,6 +66,9 @@ pcow_status pcow_plan_end(pcow_column_plan *plan, pcow_status status, pcow_error
 pcow_status pcow_plan_open_fresh(pcow_column_plan *plan, pcow_thrift *described,
                                  const struct ArrowSchema *given, pcow_error *error);
 
+/* Lists the columns of `fresh` after the last. */
+pcow_status pcow_plan_add_fresh(pcow_column_plan *plan, pcow_error *error);
+
 /* Gives `described`, whose schema was derived from `given`, the stored Arrow schema of that. */
 pcow_status pcow_describe_given(pcow_column_plan *plan, const struct ArrowSchema *given,
                                 pcow_thrift *described, pcow_error *error);

@@ -1,6 +1,6 @@
 /* Looks at indices until every removed value has been seen in use, first at those that are decoded
  * already. No page is passed over for its bounds: were they false, its rows would change values. */
-#include "surgery/rewrite/dead_entries.h"
+#include "surgery/rewrite/dictionary.h"
 
 #include "io/remote.h"
 

@@ -7,8 +7,7 @@
  * 4. Categories never stop using it, and get no placeholders: readers show unused entries too. */
 #include <stdlib.h>
 
-#include "surgery/rewrite/dead_entries.h"
-#include "surgery/rewrite/placeholder.h"
+#include "surgery/rewrite/dictionary.h"
 
 enum {
     FULL_SIZE = 1 << 20, /* where writers stop; an update may go on, to spare the later pages */

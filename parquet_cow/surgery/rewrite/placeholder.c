@@ -1,4 +1,5 @@
-#include "surgery/rewrite/placeholder.h"
+/* Values that take the place of dead dictionary entries, so that the others keep their indices. */
+#include "surgery/rewrite/dictionary.h"
 
 #include <stdio.h>
 #include <stdlib.h>

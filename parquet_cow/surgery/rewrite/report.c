@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "surgery/describe.h"
-
 /* The caller holds the first member. */
 typedef struct whole_report {
     pcow_edit_report report;
