@@ -1,65 +1,21 @@
-"""For an erasure whose subjects and files are spread over many machines.
-
-Each part calls `parquet_cow.forget` on its own files, and the driver then calls `finish`.
-"""
+"""Keeps the subjects of an erasure out of errors and logs."""
 
 from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from parquet_cow import _native
-from parquet_cow._arguments import Columns, Path, Redact, names
+from parquet_cow._arguments import Columns, names
 from parquet_cow.arrow import Batch
-from parquet_cow.dataset import Target, _open
 from parquet_cow.errors import Error
-from parquet_cow.reports import ForgetReport
 
 _log = logging.getLogger("parquet_cow")
 # Whose exceptions can be made from a text alone.
 _PLAIN_MODULES = ("builtins", Error.__module__)
 _SAID = ("message", "file")
-
-
-def finish(
-    target: Target,
-    *,
-    key: Columns,
-    commit: Callable[[], int | None],
-    ask: Callable[[int, Sequence[str]], Sequence[int]],
-    subjects: int,
-    subjects_unmatched: int = 0,
-    receipts: Iterable[str] = (),
-    replaced: Iterable[Path] = (),
-    redact: Redact = None,
-    receipt: bool | Path | None = False,
-    purge: bool = False,
-    dry_run: bool = False,
-) -> ForgetReport:
-    """Has the parts' files committed, searches all but the live files, and makes one receipt.
-
-    commit: commits them, and gives a table's new snapshot.
-    ask: gives for each item the OR of what this module's `ask` answers in each part.
-    receipts, replaced: the parts' own, and the paths of the files that they replace or remove.
-
-    The report's `change` is empty, and only its receipt repeats the traces of the parts.
-    """
-    return _native.dataset_forget_finish(_open(target), **locals())
-
-
-def ask(
-    target: Target,
-    subjects: Batch,
-    *,
-    key: Columns,
-    question: int,
-    items: Sequence[str],
-    redact: Redact = None,
-) -> list[int]:
-    """Answers a question of `finish`. A file is read as the table's if `target` lists it."""
-    return _native.dataset_ask(_open(target), **locals())
 
 
 @contextmanager

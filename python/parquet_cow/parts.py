@@ -13,43 +13,32 @@ import sys
 import uuid
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import timedelta
 from typing import Any, Literal, get_args
 
-from parquet_cow import _native, dataset, erasure
+from parquet_cow import _native, dataset
 from parquet_cow._arguments import Columns, Path, Redact, names, seconds
 from parquet_cow._tables import adapter
 from parquet_cow._tables.failures import own_errors
-from parquet_cow._tables.reports import (
-    TableForgetReport,
-    TableReport,
-    TableTrace,
-    table_forget_report,
-)
 from parquet_cow._tables.store import path_of
 from parquet_cow.arrow import Batch
 from parquet_cow.dataset import Dataset
 from parquet_cow.errors import InvalidArgumentError
-from parquet_cow.reports import ChangeReport, ForgetReport, IndexState, Routes, Trace, _Snapshot
+from parquet_cow.reports import (
+    ChangeReport,
+    ForgetReport,
+    IndexState,
+    Routes,
+    TableForgetReport,
+    TableReport,
+    Trace,
+    _Snapshot,
+)
 from parquet_cow.storage import Storage
 from parquet_cow.table import Commit
 
-__all__ = [
-    "Columns",
-    "Parts",
-    "Path",
-    "Redact",
-    "Request",
-    "Routes",
-    "Snapshot",
-    "Staged",
-    "TableForgetReport",
-    "TableReport",
-    "TableTrace",
-    "dataset_of",
-]
+__all__ = ["Columns", "Parts", "Path", "Redact", "Request", "Snapshot", "Staged", "dataset_of"]
 
 ShardWork = Literal["check", "catch_up", "build"]  # in the order of its enum
 _COUNTS = (
@@ -127,15 +116,16 @@ class Staged:
     unmatched: set[int] | None = None
     """The first row of each subject that no part has found."""
 
+    @property
+    def report(self) -> TableReport:
+        return TableReport(**self.counts, unmatched_rows=())
+
     def add(self, other: Staged) -> None:
+        for name, value in vars(other).items():
+            if isinstance(value, list):
+                getattr(self, name).extend(value)
         self.counts += other.counts
         self.files |= other.files
-        self.deletes += other.deletes
-        self.in_table += other.in_table
-        self.traces += other.traces
-        self.cleaned += other.cleaned
-        self.masked_paths += other.masked_paths
-        self.receipts += other.receipts
         self.subjects = max(self.subjects, other.subjects)
         if other.unmatched is not None:
             known = other.unmatched if self.unmatched is None else self.unmatched
@@ -204,12 +194,11 @@ class Parts:
         )
 
     def answer(self, question: int, items: Sequence[str], subjects: Batch) -> list[int]:
-        """As `erasure.ask`."""
+        """For each item, a bit for each place in it that holds a subject, as in forget.h."""
         asked = set(self.paths).intersection(items) if self.whole.table else self.paths[-1:]
-        key, redact = self.request.key, self.request.redact
-        return erasure.ask(
-            self._part(asked), subjects, key=key, redact=redact, question=question, items=items
-        )
+        options = {"key": self.request.key, "redact": self.request.redact, "question": question}
+        handle = dataset._open(self._part(asked))
+        return _native.dataset_ask(handle, subjects=subjects, items=items, **options)
 
     def _forget(self, part: Dataset, subjects: Batch, only: bool, values: bytes) -> ForgetReport:
         options = self._options | {"receipt": bool(self.request.receipt), "purge": False}
@@ -223,8 +212,7 @@ class Parts:
     def _part(self, paths: Collection[str]) -> Dataset:
         whole, own = self.whole, set(paths)
         if isinstance(table := whole.table, adapter.Part):
-            files = [file for file in table.files if file.path in own]
-            return replace(whole, table=adapter.Part(table.layout, files, table.operation_id))
+            return replace(whole, table=table.part([f for f in table.files if f.path in own]))
         files, versions = whole.files or (), whole.versions or ()
         order = sorted(range(len(self.paths)), key=lambda number: self.paths[number] not in own)
         return replace(
@@ -288,7 +276,7 @@ class Snapshot:
     def _parts_of(self, seen: adapter.Part | _Snapshot) -> Parts:
         whole = replace(self._target, progress=None)
         if isinstance(seen, adapter.Part):
-            part = adapter.Part(seen.layout, seen.files, seen.operation_id)
+            part = seen.part(seen.files)
             return Parts(self.request, replace(whole, table=part), [f.path for f in part.files])
         files, versions = [f.name for f in seen.files], [f.version for f in seen.files]
         state = os.path.dirname(seen.shard_directory)
@@ -327,7 +315,7 @@ class Snapshot:
 
         holds_keys: asks the parts that it is given so, of the whole batch.
         """
-        report = TableReport(**staged.counts)
+        report = staged.report
         if self.request.dry_run:
             return report
         if not (table := self._table):
@@ -335,9 +323,9 @@ class Snapshot:
             return report
 
         def publish() -> int | None:
-            with self._own_errors():
+            with own_errors(self._plan.request.done):
                 snapshot = table.commit_parts(
-                    staged.in_table, lambda added: holds_keys(self._parts_of(added))
+                    staged.in_table, lambda new: holds_keys(self._parts_of(new))
                 )
             self._live = set(staged.files.values())
             return snapshot
@@ -349,9 +337,6 @@ class Snapshot:
         else:
             publish()
         return replace(report, snapshot=self._plan.committed, races_lost=self._plan.races_lost)
-
-    def _own_errors(self) -> AbstractContextManager[None]:
-        return own_errors(self._plan.request.done)
 
     def _commit(self, files: Mapping[str, str | None], deletes: Sequence[bytes]) -> None:
         erase, seen = self.request.operation == "forget", self._seen
@@ -375,7 +360,7 @@ class Snapshot:
         """Commits, and sees to all outside the live files. `answer` has `Parts.answer` called."""
         request, table = self.request, self._table
         staged.counts["keys_unmatched"] = len(staged.unmatched or ())
-        change = TableReport(**staged.counts)
+        change = staged.report
 
         def commit() -> int | None:
             nonlocal change
@@ -387,13 +372,9 @@ class Snapshot:
             now = table or _native.dataset_snapshot(dataset._open(self._target), dry_run=True)
             return answer(self._parts_of(now), question, items)
 
-        rest = erasure.finish(
-            self._target,
-            key=request.key,
-            redact=request.redact,
-            purge=request.purge,
-            dry_run=request.dry_run,
-            receipt=request.receipt,
+        rest = _native.dataset_forget_finish(
+            dataset._open(self._target),
+            **vars(request),
             receipts=staged.receipts,
             replaced=list(staged.files),
             subjects=staged.subjects,
@@ -402,8 +383,9 @@ class Snapshot:
             ask=ask,
         )
         cleaned, paths = (*staged.cleaned, *rest.cleaned), tuple(staged.masked_paths)
-        rest = replace(rest, cleaned=cleaned, masked_paths=paths)
-        return table_forget_report(change, rest, staged.traces)
+        audit = replace(rest.audit, traces=(*staged.traces, *rest.remaining))
+        rest = replace(rest, audit=audit, cleaned=cleaned, masked_paths=paths)
+        return TableForgetReport._of(change, rest)
 
     def _sweep(self) -> None:
         """Attempts that failed, or that nobody heard of, have left files too."""

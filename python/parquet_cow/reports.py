@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Literal
 
 from parquet_cow.info import FileInfo
@@ -61,29 +61,24 @@ class FileChange:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class ChangeReport:
-    """What a change by key did."""
+class TableReport:
+    """The counts of a change by key."""
 
-    rows_updated: int
-    rows_inserted: int
-    rows_deleted: int
-    rows_moved: int
+    snapshot: int | None = None
+    """The id of a table's new snapshot, or Delta's version. None when nothing was committed."""
+    rows_updated: int = 0
+    rows_inserted: int = 0
+    rows_deleted: int = 0
+    rows_moved: int = 0
     """Those of the updated rows that went to another partition."""
-    rows_skipped: int
+    rows_skipped: int = 0
     """Rows, or remembered deletes of them, that were newer than all the events of their key."""
-    keys_unmatched: int
-    files_rewritten: int
-    files_added: int
-    files_removed: int
-    pages_copied: int
-    pages_rewritten: int
-    pages_scanned: int
-    files: tuple[FileChange, ...] = field(repr=False)
-    unmatched_rows: tuple[int, ...] = field(repr=False)
-    """The rows of the batch that have the unmatched keys."""
-    outcomes: bytes | None = field(repr=False)
-    """This and the next are for `parquet_cow.parts`."""
-    deletes: bytes | None = field(repr=False)
+    keys_unmatched: int = 0
+    files_rewritten: int = 0
+    files_added: int = 0
+    files_removed: int = 0
+    pages_copied: int = 0
+    pages_rewritten: int = 0
     files_scanned: int = 0
     """Those that were searched for the keys without an index."""
     files_indexed: int = 0
@@ -91,8 +86,23 @@ class ChangeReport:
     races_lost: int = 0
     files_redone: int = 0
     """Rewritten files that a lost race made useless."""
-    snapshot: int | None = None
-    """Of a table; None when nothing was committed."""
+    unmatched_rows: tuple[int, ...] = field(default=(), repr=False)
+    """The rows of the batch that have the unmatched keys."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ChangeReport(TableReport):
+    """What a change by key did."""
+
+    pages_scanned: int
+    files: tuple[FileChange, ...] = field(repr=False)
+    outcomes: bytes | None = field(repr=False)
+    """This and the next are for `parquet_cow.parts`."""
+    deletes: bytes | None = field(repr=False)
+
+    @property
+    def _counts(self) -> TableReport:
+        return TableReport(**{one.name: getattr(self, one.name) for one in fields(TableReport)})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -112,11 +122,14 @@ class Trace:
     place: str
     """Such as "dictionary" or "bloom_filter"."""
     path: str
-    row_group: int | None
-    column: str | None
-    detail: str | None
-    subjects: tuple[int, ...]
+    row_group: int | None = None
+    column: str | None = None
+    detail: str | None = None
+    subjects: tuple[int, ...] = ()
     """Rows of the batch; none when it is not known whom this concerns."""
+
+
+TableTrace = Trace
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -161,6 +174,34 @@ class ForgetReport:
     def complete(self) -> bool:
         """Whether no trace of any subject remains."""
         return not self.remaining
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TableForgetReport:
+    """What a forget did, and what it left."""
+
+    change: TableReport
+    remaining: tuple[TableTrace, ...]
+    snapshots_given_up: tuple[int, ...] = ()
+    """Snapshot ids, or Delta's versions, that can no longer be read, or in a dry run could not."""
+    files_purged: int = 0
+    cleaned: tuple[TableTrace, ...] = field(default=(), repr=False)
+    """The rest are as in a `ForgetReport`."""
+    masked_paths: tuple[str, ...] = field(default=(), repr=False)
+    receipt: str | None = field(default=None, repr=False)
+    receipt_path: str | None = None
+
+    @property
+    def complete(self) -> bool:
+        """Whether the subjects are gone from the whole table, its history included."""
+        return not self.remaining
+
+    @classmethod
+    def _of(cls, change: TableReport, report: ForgetReport) -> TableForgetReport:
+        same = {one.name: getattr(report, one.name) for one in fields(cls)}
+        for name in ("remaining", "cleaned"):
+            same[name] = tuple(dict.fromkeys(same[name]))
+        return replace(cls(**same), change=change)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -36,10 +36,6 @@ class Staged:
 
     outcomes: list[Outcome] = field(default_factory=list)
     matched: list[DataFile] = field(default_factory=list)
-
-    @property
-    def new_paths(self) -> list[str]:
-        return [outcome.new.path for outcome in self.outcomes if outcome.new]
 
 
 class _Texts:
@@ -80,6 +76,9 @@ class Part(TableFormat):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Part, (self.layout, self.files, self.operation_id)
+
+    def part(self, files: Sequence[DataFile]) -> Part:
+        return Part(self.layout, files, self.operation_id)
 
     def list(self, operation: Operation) -> Table:
         layout = self.layout
@@ -221,23 +220,15 @@ class Adapter(Part):
         plan.operation = "forget"
         return past.give_up(found)
 
-    def part(self, numbers: Iterable[int]) -> Part:
-        """Some files of the latest listing."""
-        return Part(self.layout, [self.files[number] for number in numbers], self.operation_id)
-
     def commit_parts(
-        self, staged: Iterable[Staged], holds_keys: Callable[[Part], bool]
+        self, staged: Sequence[Staged], holds_keys: Callable[[Part], bool]
     ) -> int | None:
         """As `Plan.commit`, on the listing from which the parts were made."""
-        staged = [*staged]
         return self.plan.commit(
             [outcome for part in staged for outcome in part.outcomes],
-            lambda added: holds_keys(Part(self.layout, added, self.operation_id)),
+            lambda added: holds_keys(self.part(added)),
             [file for part in staged for file in part.matched],
         )
-
-    def discard(self, staged: Iterable[Staged]) -> None:
-        self.plan.discard(path for part in staged for path in part.new_paths)
 
 
 def _table(*columns: pa.Array) -> Batch:

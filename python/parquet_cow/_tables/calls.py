@@ -13,19 +13,14 @@ from parquet_cow._arguments import Columns, Path, Progress, Redact, export
 from parquet_cow._tables.adapter import Adapter
 from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.plan import Plan, Request
-from parquet_cow._tables.reports import (
-    TableForgetReport,
-    TableReport,
-    table_forget_report,
-    table_report,
-)
 from parquet_cow.arrow import Batch, Rows
 from parquet_cow.dataset import Dataset
 from parquet_cow.erasure import masked
 from parquet_cow.limits import Limits
-from parquet_cow.reports import ChangeReport, IndexState
+from parquet_cow.reports import IndexState, TableForgetReport, TableReport
 
 Target = TypeVar("Target")
+Report = TypeVar("Report")
 _SETTINGS = ("target", "index_directory", "threads", "progress", "limits")
 
 
@@ -72,7 +67,7 @@ class Calls(Generic[Target]):
         limits: Limits | None = None,
     ) -> TableReport:
         """As `parquet_cow.update`, in one commit. The last four options are a `Dataset`'s."""
-        return self._change(dataset.update, locals())
+        return self._call(dataset.update, locals())._counts
 
     def upsert(
         self,
@@ -91,7 +86,7 @@ class Calls(Generic[Target]):
         limits: Limits | None = None,
     ) -> TableReport:
         """The same as `update`, and inserts the rows that match nothing."""
-        return self._change(dataset.upsert, locals())
+        return self._call(dataset.upsert, locals())._counts
 
     def delete(
         self,
@@ -109,7 +104,7 @@ class Calls(Generic[Target]):
         limits: Limits | None = None,
     ) -> TableReport:
         """Removes the rows that have the keys. The options are those of `update`."""
-        return self._change(dataset.delete, locals())
+        return self._call(dataset.delete, locals())._counts
 
     def forget(
         self,
@@ -127,28 +122,14 @@ class Calls(Generic[Target]):
         limits: Limits | None = None,
     ) -> TableForgetReport:
         """As `parquet_cow.forget`: erases the live files, and reports where else values remain."""
-        settings = {name: value for name, value in locals().items() if name in _SETTINGS}
+        arguments = dict(locals())
         with own_errors(()):
             rows = flat = pa.table(Rows(export(subjects, "subjects")))
         while any(map(pa.types.is_struct, flat.schema.types)):
             flat = flat.flatten()
         with masked(key, flat):
-            report = dataset.forget(
-                self.dataset(**settings),
-                rows,
-                key=key,
-                redact=redact,
-                receipt=receipt,
-                purge=purge,
-                dry_run=dry_run,
-            )
-        return table_forget_report(table_report(report.change), report)
-
-    def _change(self, call: Callable[..., ChangeReport], arguments: dict[str, Any]) -> TableReport:
-        """Deals a call's arguments out to the dataset and to its change."""
-        options = {name: value for name, value in arguments.items() if name != "self"}
-        settings = {name: options.pop(name) for name in _SETTINGS}
-        return table_report(call(self.dataset(**settings), **options))
+            report = self._call(dataset.forget, arguments | {"subjects": rows})
+        return TableForgetReport._of(report.change._counts, report)
 
     def build_index(
         self,
@@ -161,11 +142,10 @@ class Calls(Generic[Target]):
         limits: Limits | None = None,
     ) -> IndexState:
         """Indexes a key afresh. Later calls use the index, and keep it in step."""
-        table = self.dataset(
-            target,
-            index_directory=index_directory,
-            threads=threads,
-            progress=progress,
-            limits=limits,
-        )
-        return dataset.build_index(table, key=key)
+        return self._call(dataset.build_index, locals())
+
+    def _call(self, call: Callable[..., Report], arguments: dict[str, Any]) -> Report:
+        """Deals a call's arguments out to the dataset and to the call on it."""
+        options = {name: value for name, value in arguments.items() if name != "self"}
+        settings = {name: options.pop(name) for name in _SETTINGS}
+        return call(self.dataset(**settings), **options)

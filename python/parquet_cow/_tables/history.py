@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from parquet_cow import _native
 from parquet_cow._tables.fields import Route, name_of
 from parquet_cow._tables.layout import DataFile
-from parquet_cow._tables.reports import TableTrace
+from parquet_cow.reports import TableTrace
 
 if TYPE_CHECKING:
     from parquet_cow._tables.plan import Plan

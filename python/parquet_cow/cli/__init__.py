@@ -38,6 +38,7 @@ def _catalog(name: str, options: Sequence[str]) -> Any:
 
 
 def _delta_table(path: str, options: Sequence[str]) -> Any:
+    _load("deltalake", "delta")
     load, settings = _load("parquet_cow.delta._plan", "delta").load, _properties(options)
     given = {n.lower().removeprefix("aws_"): text for n, text in (os.environ | settings).items()}
     # As for files, it is enough to name an endpoint that has no TLS.

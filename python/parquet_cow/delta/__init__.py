@@ -6,8 +6,8 @@ Each call works on the table as it is now, and brings the object that it was giv
 """
 
 from parquet_cow._tables.calls import Calls
-from parquet_cow._tables.reports import TableForgetReport, TableReport, TableTrace
 from parquet_cow.delta._plan import DeltaPlan
+from parquet_cow.reports import TableForgetReport, TableReport, TableTrace
 
 __all__ = [
     "TableForgetReport",

@@ -6,9 +6,9 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 
-from parquet_cow._tables.delta_log import Action, State, entry_name, log_files, read_actions
 from parquet_cow._tables.plan import LostRace
 from parquet_cow._tables.store import Store
+from parquet_cow.delta._log import Action, State, entry_name, log_files, read_actions
 from parquet_cow.errors import CommitUnknownError, ConflictError, Error, StorageError
 
 

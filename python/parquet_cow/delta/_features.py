@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
+from parquet_cow.delta._log import State
 from parquet_cow.errors import UnsupportedError
 
 # These ask nothing of a change, or nothing unless the table uses them, which is checked below.
@@ -40,33 +41,30 @@ def _notes(datatype: Any) -> Iterator[str]:
             yield from _notes(datatype.get(part))
 
 
-def _in_the_way(
-    protocol: Any, schema: Any, settings: Mapping[str, str], operation: str
-) -> Iterator[str]:
+def _in_the_way(state: State, operation: str) -> Iterator[str]:
+    protocol, settings = state.protocol, state.metadata["configuration"]
     reader, writer = protocol["minReaderVersion"], protocol["minWriterVersion"]
     writes = operation != "read"
     if reader > 3 or (writes and writer > 7):
         yield f"protocol ({reader}, {writer})"
-    yield from set(protocol.get("readerFeatures", ())) - _KNOWN
+    yield from set(protocol.get("readerFeatures") or ()) - _KNOWN
     if not writes:
         return
-    yield from set(protocol.get("writerFeatures", ())) - _KNOWN
+    yield from set(protocol.get("writerFeatures") or ()) - _KNOWN
     for setting, feature in (("appendOnly",) * 2, ("enableChangeDataFeed", "changeDataFeed")):
         if settings.get(f"delta.{setting}", "").lower() == "true":
             yield feature
     if operation not in ("delete", "forget"):
-        yield from (_RULES[note] for note in _notes(schema) if note in _RULES)
+        yield from (_RULES[note] for note in _notes(state.schema) if note in _RULES)
         if any(name.startswith("delta.constraints.") for name in settings):
             yield "checkConstraints"
 
 
-def refuse_features(
-    location: str, protocol: Any, schema: Any, settings: Mapping[str, str], operation: str
-) -> None:
+def refuse_features(location: str, state: State, operation: str) -> None:
     """A delete writes no values, and so can break no rule about them."""
     if operation == "index":
         return
-    if names := sorted(set(_in_the_way(protocol, schema, settings, operation))):
+    if names := sorted(set(_in_the_way(state, operation))):
         raise UnsupportedError(
             f"{location}: the table uses {', '.join(names)}, so this {operation} is refused"
         )

@@ -9,11 +9,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from parquet_cow._tables.delta_log import Action, LogFile, log_files, read_actions
 from parquet_cow._tables.history import PARTITION, REMARK, STATEMENT, Answer, History, Taint
 from parquet_cow._tables.plan import LostRace
-from parquet_cow._tables.reports import TableTrace
+from parquet_cow.delta._log import Action, LogFile, log_files, read_actions
 from parquet_cow.errors import CorruptError
+from parquet_cow.reports import TableTrace
 
 if TYPE_CHECKING:
     from parquet_cow.delta._plan import DeltaPlan

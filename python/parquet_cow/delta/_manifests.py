@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import unquote
 
-from parquet_cow._tables.delta_layout import DeltaLayout
-from parquet_cow._tables.delta_log import State, log_files, replay
 from parquet_cow._tables.store import S3, in_parallel
+from parquet_cow.delta._layout import DeltaLayout
+from parquet_cow.delta._log import State, log_files, replay
 from parquet_cow.errors import BadBatchError
 from parquet_cow.table import NULL_PARTITION
 

@@ -12,25 +12,27 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import unquote
-
-from deltalake import DeltaTable
-from deltalake.exceptions import DeltaError, TableNotFoundError
 
 from parquet_cow import __version__
 from parquet_cow._arguments import Path
-from parquet_cow._tables.delta_layout import DeltaLayout, storage_of
-from parquet_cow._tables.delta_log import Action, replay
 from parquet_cow._tables.layout import NewFile, Outcome
 from parquet_cow._tables.plan import Plan, Request
 from parquet_cow._tables.store import S3, path_of
 from parquet_cow.delta._entry import Entry
 from parquet_cow.delta._features import refuse_features
 from parquet_cow.delta._history import DeltaHistory
+from parquet_cow.delta._layout import DeltaLayout, storage_of
+from parquet_cow.delta._log import Action, replay
 from parquet_cow.delta._manifests import refresh_manifests
-from parquet_cow.errors import InvalidArgumentError, UnsupportedError
+from parquet_cow.errors import Error, InvalidArgumentError, UnsupportedError
 
-Target = DeltaTable | Path
+# It is imported late, since a migration reads this package's log and layout without it.
+if TYPE_CHECKING:
+    from deltalake import DeltaTable
+
+Target: TypeAlias = "DeltaTable | Path"
 _OPERATIONS = {
     "update": "UPDATE",
     "upsert": "MERGE",
@@ -41,13 +43,18 @@ _OPERATIONS = {
 _log = logging.getLogger("parquet_cow")
 
 
-def load(target: Target, storage_options: Mapping[str, str] | None = None) -> DeltaTable:
+def load(
+    target: Target, storage_options: Mapping[str, str] | None = None, version: int | None = None
+) -> DeltaTable:
+    from deltalake import DeltaTable
+    from deltalake.exceptions import DeltaError, TableNotFoundError
+
     if isinstance(target, DeltaTable):
         return target
     if not isinstance(target, str | os.PathLike):
         raise TypeError(f"the target must be a DeltaTable or a path, not {type(target).__name__}")
     try:
-        return DeltaTable(os.fspath(target), storage_options=dict(storage_options or {}) or None)
+        return DeltaTable(os.fspath(target), version, dict(storage_options or {}) or None)
     except TableNotFoundError as cause:
         raise InvalidArgumentError(f"{os.fspath(target)} is no Delta table: {cause}") from cause
     except DeltaError as cause:
@@ -75,17 +82,11 @@ class DeltaPlan(Plan):
         store = self.request.store(self.storage)
         self._state = state = replay(store, self.location)
         self.version = state.version
-        schema, settings = (
-            json.loads(state.metadata["schemaString"]),
-            state.metadata["configuration"],
-        )
-        columns = state.metadata["partitionColumns"]
-        protocol = {name: part for name, part in state.protocol.items() if part}
-        self.shape = json.dumps(
-            [state.metadata["id"], schema, columns, settings, protocol], sort_keys=True
-        )
-        refuse_features(self.location, protocol, schema, settings, self.operation)
-        self.layout = DeltaLayout(self.location, store, schema, columns, settings)
+        metadata, protocol = state.metadata, {n: part for n, part in state.protocol.items() if part}
+        terms = state.schema, metadata["partitionColumns"], metadata["configuration"]
+        self.shape = json.dumps([metadata["id"], *terms, protocol], sort_keys=True)
+        refuse_features(self.location, state, self.operation)
+        self.layout = DeltaLayout(self.location, store, state)
         self.files = self.layout.files_of(state.adds)
         self._bring_up_to_date(self.version)
 
@@ -162,15 +163,17 @@ class DeltaPlan(Plan):
 
     def _reloaded(self, version: int) -> DeltaTable:
         """What a `DeltaTable` remembers may be of a former table."""
-        return DeltaTable(self.table.table_uri, version, self.storage_options or None)
+        return load(self.table.table_uri, self.storage_options, version)
 
 
 @contextmanager
 def _or_warn(lack: str) -> Iterator[None]:
     """For a step that no reader of the table needs."""
+    from deltalake.exceptions import DeltaError
+
     try:
         yield
-    except (ArithmeticError, DeltaError, OSError, ValueError) as cause:
+    except (ArithmeticError, DeltaError, Error, OSError, ValueError) as cause:
         _log.warning("%s: %s", lack, cause)
 
 

@@ -6,15 +6,9 @@ Each call works on the table as it is now, and brings the object that it was giv
 """
 
 from parquet_cow._tables.calls import Calls
-from parquet_cow._tables.reports import (
-    MigratedPartition,
-    MigrationReport,
-    TableForgetReport,
-    TableReport,
-    TableTrace,
-)
-from parquet_cow.iceberg._migrate import migrate
+from parquet_cow.iceberg._migrate import MigratedPartition, MigrationReport, migrate
 from parquet_cow.iceberg._plan import IcebergPlan
+from parquet_cow.reports import TableForgetReport, TableReport, TableTrace
 
 __all__ = [
     "MigratedPartition",

@@ -14,7 +14,6 @@ from pyiceberg.table.snapshots import Snapshot
 from parquet_cow._tables.history import PARTITION, REMARK, Answer, History, Taint
 from parquet_cow._tables.layout import DataFile
 from parquet_cow._tables.plan import LostRace
-from parquet_cow._tables.reports import TableTrace
 from parquet_cow._tables.store import path_of
 from parquet_cow.errors import CorruptError, InvalidArgumentError
 from parquet_cow.iceberg._catalog import expire
@@ -23,6 +22,7 @@ from parquet_cow.iceberg._layout import partition_of
 from parquet_cow.iceberg._partitions import Partitions
 from parquet_cow.iceberg._records import Notes, Records, notes_of
 from parquet_cow.iceberg._snapshot import SnapshotWriter, is_live
+from parquet_cow.reports import TableTrace
 
 if TYPE_CHECKING:
     from parquet_cow.iceberg._plan import IcebergPlan

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import uuid
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, get_args
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,7 +15,6 @@ from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.partitioning import PartitionFieldValue, PartitionKey
 from pyiceberg.schema import Schema, index_by_id, make_compatible_name
 from pyiceberg.table import Table
-from pyiceberg.table.locations import load_location_provider
 from pyiceberg.table.name_mapping import MappedField
 from pyiceberg.transforms import (
     BucketTransform,
@@ -34,16 +33,8 @@ from parquet_cow.errors import UnsupportedError
 from parquet_cow.file import Codec
 from parquet_cow.storage import Storage
 
-_CODECS: dict[str, Codec] = {
-    "zstd": "zstd",
-    "snappy": "snappy",
-    "gzip": "gzip",
-    "brotli": "brotli",
-    "lz4": "lz4_raw",
-    "lz4_raw": "lz4_raw",
-    "uncompressed": "none",
-    "none": "none",
-}
+_CODECS: dict[str, Codec] = {name: name for name in get_args(Codec)}
+_CODECS |= {"lz4": "lz4_raw", "uncompressed": "none"}
 # The library refuses any other by its name.
 _ENCRYPTIONS = {"none": None, "s3": "AES256", "kms": "aws:kms", "dsse-kms": "aws:kms:dsse"}
 
@@ -124,16 +115,26 @@ def partition_of(entry: Any) -> Partition:
     return Partition(entry.spec_id, tuple(map(_plain, values)))
 
 
+def data_file_of(entry: Any, deletes: Iterable[Any] = ()) -> DataFile:
+    return DataFile(
+        path=path_of(entry.file_path),
+        name=entry.file_path,
+        size=entry.file_size_in_bytes,
+        partition=partition_of(entry),
+        deletes=tuple(sorted(path_of(file.file_path) for file in deletes)),
+        entry=entry,
+    )
+
+
 def _plain(value: Any) -> Any:
     return value.bytes if isinstance(value, uuid.UUID) else value
 
 
 def _apply(transform: Any, source: types.IcebergType, column: pa.Array) -> pa.Array:
-    """pyiceberg's kernels truncate no bytes, and give some moments before 1970 the wrong day."""
+    """pyiceberg's kernels give some moments before 1970 the wrong day."""
     if isinstance(transform, IdentityTransform):
         return column
-    is_cut = isinstance(transform, TruncateTransform) and source != types.BinaryType()
-    if is_cut or isinstance(transform, BucketTransform):
+    if isinstance(transform, BucketTransform | TruncateTransform):
         return transform.pyarrow_transform(source)(column)
     if isinstance(transform, TimeTransform) and pa.types.is_timestamp(column.type):
         column = pc.floor_temporal(column.cast(pa.timestamp(column.type.unit)), unit="hour")
@@ -155,7 +156,7 @@ class IcebergLayout(Layout):
         self.schema = metadata.schema()
         self.specs = metadata.specs()
         self.properties = dict(metadata.properties)
-        self.location = metadata.location
+        self._locations = table.location_provider()
         names = _names(metadata.schemas)
         columns = tuple(_field(field, aliases, names) for field in self.schema.fields)
         self.root = Field(kind="struct", children=columns)
@@ -180,10 +181,8 @@ class IcebergLayout(Layout):
                 raise UnsupportedError(f'partition "{field.name}" has an unknown transform')
             source = self._routes.get(field.source_id)
             datatype = self.schema.find_type(field.source_id) if source else None
-            name, apply = (
-                f"{field.transform}({field.source_id})",
-                partial(_apply, field.transform, datatype),
-            )
+            name = f"{field.transform}({field.source_id})"
+            apply = partial(_apply, field.transform, datatype)
             fields.append(Transform(name, source, apply, field.transform == IdentityTransform()))
         return fields
 
@@ -193,8 +192,7 @@ class IcebergLayout(Layout):
             key = _Key(
                 list(map(PartitionFieldValue, spec.fields, partition.values)), spec, self.schema
             )
-        provider = load_location_provider(self.location, self.properties)
-        name = provider.new_data_location(file_name, key)
+        name = self._locations.new_data_location(file_name, key)
         return path_of(name), name
 
     def bounds(self, files: Sequence[DataFile], route: Route) -> list[list[Any]] | None:

@@ -36,11 +36,8 @@ class Describer:
             if wanted is None or column.field_id is None:
                 continue
             found: dict[str, Any] = {"column_sizes": column.size}
-            mode, datatype, leaf = (
-                wanted.mode,
-                wanted.iceberg_type,
-                self._leaves.get(column.field_id),
-            )
+            mode, datatype = wanted.mode, wanted.iceberg_type
+            leaf = self._leaves.get(column.field_id)
             if leaf and mode.type != MetricModeTypes.NONE:
                 found["value_counts"] = column.statistics.values
                 found["null_value_counts"] = column.statistics.nulls

@@ -11,7 +11,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
@@ -28,7 +28,6 @@ from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.fields import Field, id_of
 from parquet_cow._tables.layout import NewFile, Outcome, Partition
 from parquet_cow._tables.plan import Request
-from parquet_cow._tables.reports import MigratedPartition, MigrationReport
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.errors import (
     BadBatchError,
@@ -44,6 +43,30 @@ from parquet_cow.iceberg._sources import Source, SourceFile, iceberg_type, parts
 from parquet_cow.limits import Limits
 
 MIGRATED_FROM = "parquet-cow.migrated-from"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MigratedPartition:
+    """One partition, with its rows as the source and the new table's manifests count them."""
+
+    path: str
+    """Such as "day=2024-01-31"; "" for a table with no partitions."""
+    source_rows: int
+    table_rows: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MigrationReport:
+    """What a migration did."""
+
+    snapshot: int | None
+    rows: int
+    files: int
+    files_resumed: int
+    """Those that an earlier run had written."""
+    pages_copied: int
+    pages_rewritten: int
+    partitions: tuple[MigratedPartition, ...]
 
 
 def migrate(

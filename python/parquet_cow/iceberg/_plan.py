@@ -23,14 +23,14 @@ from pyiceberg.table.update import (
     SetSnapshotRefUpdate,
 )
 
-from parquet_cow._tables.delta_log import log_files
 from parquet_cow._tables.layout import DataFile, Outcome
 from parquet_cow._tables.plan import LostRace, Plan, Request, back_off
 from parquet_cow._tables.store import S3, path_of
+from parquet_cow.delta._log import log_files
 from parquet_cow.errors import CommitUnknownError, StorageError, UnsupportedError
 from parquet_cow.iceberg._catalog import commit, has_landed
 from parquet_cow.iceberg._history import IcebergHistory
-from parquet_cow.iceberg._layout import IcebergLayout, partition_of, storage_of
+from parquet_cow.iceberg._layout import IcebergLayout, data_file_of, storage_of
 from parquet_cow.iceberg._metrics import Describer
 from parquet_cow.iceberg._snapshot import Manifests, SnapshotWriter, is_live
 
@@ -70,9 +70,12 @@ class IcebergPlan(Plan):
         named = map(path_of, filter(None, map(self.table.properties.get, _DIRECTORIES)))
         self.other_directories = [d for d in named if not f"{d}/".startswith(f"{self.location}/")]
         snapshot = self.table.current_snapshot()
+        # One that only records removals is not carried over, and matters to an erasure alone.
+        needs_all = self.operation not in ("update", "upsert", "delete")
         self.manifests: Manifests = {
             manifest: manifest.fetch_manifest_entry(table.io, discard_deleted=False)
             for manifest in (snapshot.manifests(table.io) if snapshot else [])
+            if needs_all or manifest.has_added_files() or manifest.has_existing_files()
         }
         self.files = self._live_files()
 
@@ -102,19 +105,7 @@ class IcebergPlan(Plan):
                 else:
                     deletes.add_delete_file(entry, file.partition)
         return [
-            DataFile(
-                path=path_of(file.file_path),
-                name=file.file_path,
-                size=file.file_size_in_bytes,
-                partition=partition_of(file),
-                deletes=tuple(
-                    sorted(
-                        path_of(d.file_path)
-                        for d in deletes.for_data_file(number, file, file.partition)
-                    )
-                ),
-                entry=file,
-            )
+            data_file_of(file, deletes.for_data_file(number, file, file.partition))
             for number, file in data
         ]
 

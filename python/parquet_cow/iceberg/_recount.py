@@ -7,9 +7,9 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from parquet_cow._tables.delta_layout import DeltaLayout
-from parquet_cow._tables.delta_log import Action, State, entry_name, read_actions
 from parquet_cow._tables.store import Store
+from parquet_cow.delta._layout import DeltaLayout
+from parquet_cow.delta._log import Action, State, entry_name, read_actions
 from parquet_cow.errors import CorruptError
 
 _HIDDEN = re.compile(r"/\.|/_[^=/]*(/|$)|\.pcow/")

@@ -38,7 +38,6 @@ from parquet_cow._tables.store import Store, path_of
 from parquet_cow.iceberg._metrics import without_metrics
 
 Manifests = Mapping[ManifestFile, list[ManifestEntry]]
-_MIN_SEQUENCE_NUMBER = 5
 
 
 class _DeleteManifestWriter(ManifestWriterV2):  # type: ignore[misc]
@@ -150,14 +149,14 @@ class SnapshotWriter:
         schema, spec = self._terms[spec_id]
         output = self._output(f"{uuid.uuid4()}-m0.avro")
         with kind(spec, schema, output, self._id, self._codec) as writer:
+            # Left alone, it compresses each entry as a block, which is slow to write and to read.
+            avro, block = writer._writer, list[ManifestEntry]()
+            write_block, avro.write_block = avro.write_block, block.extend
             for entry in entries:
                 writer.add_entry(entry)
+            write_block(block)
         output.save()
-        manifest = writer.to_manifest_file()
-        # The writer takes the 0 of files from before an upgrade for "not assigned".
-        if any(entry.sequence_number == 0 for entry in filter(is_live, entries)):
-            manifest[_MIN_SEQUENCE_NUMBER] = 0
-        self._manifests.append(manifest)
+        self._manifests.append(writer.to_manifest_file())
 
     def finish(self, properties: Mapping[str, str]) -> Snapshot:
         metadata, parent = self._metadata, self._metadata.current_snapshot()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,11 +12,11 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from parquet_cow._tables.bounds import is_text
-from parquet_cow._tables.delta_layout import DeltaLayout
-from parquet_cow._tables.delta_log import Action, replay
 from parquet_cow._tables.fields import Field, nest, parse
 from parquet_cow._tables.store import Store
 from parquet_cow.dataset import Dataset, list_files
+from parquet_cow.delta._layout import DeltaLayout
+from parquet_cow.delta._log import Action, replay
 from parquet_cow.errors import InvalidArgumentError, UnsupportedError
 from parquet_cow.iceberg._recount import delta_adds, hive_files
 from parquet_cow.table import NULL_PARTITION
@@ -69,25 +68,18 @@ def _delta(store: Store, location: str) -> Source:
         features.add(f"reader version {state.protocol['minReaderVersion']}")
     if features:
         raise UnsupportedError(f"{location}: the table uses {', '.join(sorted(features))}")
-    metadata = state.metadata
-    schema, settings = json.loads(metadata["schemaString"]), metadata.get("configuration") or {}
-    layout = DeltaLayout(location, store, schema, metadata["partitionColumns"], settings)
+    layout = DeltaLayout(location, store, state)
 
     def files_of(adds: list[Action]) -> list[SourceFile]:
-        found = layout.files_of([{"partitionValues": {}} | add for add in adds])
+        found = layout.files_of(adds)
         return [
             SourceFile(file.path, file.partition.values, (file.entry or {}).get("numRecords"))
             for file in found
         ]
 
     names = [field.name for field in layout.partition_fields.values()]
-    return Source(
-        layout.root,
-        names,
-        files_of(state.adds),
-        lambda: files_of(delta_adds(layout, state)),
-        layout.matching == "id",
-    )
+    files, has_ids = files_of(state.adds), layout.matching == "id"
+    return Source(layout.root, names, files, lambda: files_of(delta_adds(layout, state)), has_ids)
 
 
 def _hive(store: Store, location: str, types: Mapping[str, pa.DataType]) -> Source:

@@ -13,17 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from pyspark.sql import DataFrame, SparkSession
 
 from parquet_cow import Dataset, IndexState, InvalidArgumentError, Limits, UnsupportedError, erasure
-from parquet_cow.parts import (
-    Columns,
-    Path,
-    Redact,
-    Request,
-    Snapshot,
-    TableForgetReport,
-    TableReport,
-    TableTrace,
-    dataset_of,
-)
+from parquet_cow.parts import Columns, Path, Redact, Request, Snapshot, dataset_of
+from parquet_cow.reports import TableForgetReport, TableReport, TableTrace
 from parquet_cow.spark import _job
 from parquet_cow.spark._rows import unchanged_where
 

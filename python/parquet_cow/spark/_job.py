@@ -13,10 +13,11 @@ from pyspark import RDD, SparkContext
 from pyspark.sql import DataFrame
 
 from parquet_cow import ConflictError, Dataset, Error, IndexState, InvalidArgumentError, erasure
-from parquet_cow.parts import Parts, Request, Snapshot, Staged, TableForgetReport, TableReport
+from parquet_cow.parts import Parts, Request, Snapshot, Staged
+from parquet_cow.reports import TableForgetReport, TableReport
 from parquet_cow.spark._rows import empty_table_of, tables_of
 from parquet_cow.spark._stages import Stages
-from parquet_cow.spark._tasks import REFUSALS, for_each, gather, portable, task
+from parquet_cow.spark._tasks import for_each, gather, sender, task
 
 T = TypeVar("T")
 _ATTEMPTS = 5
@@ -105,8 +106,8 @@ def change(dataset: Dataset, request: Request, changes: DataFrame) -> TableRepor
         def write(tasks: int) -> list[Staged]:
             owners = {path: number % tasks for number, path in enumerate(parts.paths)}
             stages = Stages(parts, shards, owners, max(1, tables.getNumPartitions()))
-            routed = tables.mapPartitionsWithIndex(task(stages.route))
-            rewritten = _shuffle(routed, tasks).mapPartitions(task(stages.rewrite))
+            routed = tables.mapPartitionsWithIndex(sender(stages.route))
+            rewritten = _shuffle(routed, tasks).mapPartitions(sender(stages.rewrite))
             return gather(_shuffle(rewritten, stages.settlers).mapPartitions(task(stages.settle)))
 
         staged = _stage(snapshot, _tasks_for(parts, context), write)
@@ -139,21 +140,14 @@ class _Subjects:
             ordered = sorted(pieces, key=lambda piece: piece[0])
             tables, *rest = ([one for _, s, one in ordered if s == n] for n in range(sources))
             subjects = pa.concat_tables(tables) if tables else empty
-            try:
-                # Spark logs a task's errors where they happen.
-                with erasure.masked(key, subjects):
-                    result = call(runs[number], subjects, *rest)
-                yield result
-            except REFUSALS as refusal:
-                yield portable(refusal)
+            # Spark logs a task's errors where they happen.
+            with erasure.masked(key, subjects):
+                result = call(runs[number], subjects, *rest)
+            yield result
 
-        sent = self.context.union(
-            [
-                rdd.mapPartitionsWithIndex(task(partial(send, source)))
-                for source, rdd in enumerate([self.tables, *extras])
-            ]
-        )
-        return _shuffle(sent, len(runs)).mapPartitionsWithIndex(task(work))
+        inputs = enumerate([self.tables, *extras])
+        sent = [rdd.mapPartitionsWithIndex(sender(partial(send, n))) for n, rdd in inputs]
+        return _shuffle(self.context.union(sent), len(runs)).mapPartitionsWithIndex(task(work))
 
     def erase(self, parts: Parts, tasks: int) -> list[Staged]:
         def forget(paths: Sequence[str], subjects: pa.Table, found: list[Any]) -> Staged:

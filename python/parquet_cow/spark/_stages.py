@@ -17,7 +17,6 @@ import pyarrow as pa
 
 from parquet_cow import Error
 from parquet_cow.parts import Parts, Staged
-from parquet_cow.spark._tasks import REFUSALS, portable
 
 
 @dataclass(frozen=True)
@@ -58,11 +57,8 @@ class Stages:
         return int.from_bytes(key[4:8], "little") % self.settlers
 
     def route(self, origin: int, tables: Iterable[pa.Table]) -> Iterator[tuple[int, Message]]:
-        try:
-            for table in tables:
-                yield from self._route(origin, table)
-        except REFUSALS as refusal:
-            yield 0, portable(refusal)
+        for table in tables:
+            yield from self._route(origin, table)
 
     def _route(self, origin: int, table: pa.Table) -> Iterator[tuple[int, Message]]:
         routes = self.parts.route(table, self.shards)
@@ -96,11 +92,7 @@ class Stages:
         if not pieces:
             return
         table, keys = _joined(pieces)
-        try:
-            staged, outcomes = self.parts.change({p for one in pieces for p in one.paths}, table)
-        except REFUSALS as refusal:
-            yield 0, portable(refusal)
-            return
+        staged, outcomes = self.parts.change({p for one in pieces for p in one.paths}, table)
         found: dict[int, dict[bytes, int]] = defaultdict(dict)
         for key, outcome in zip(keys, outcomes, strict=True):
             if outcome:
@@ -118,9 +110,6 @@ class Stages:
                 found |= {k: max(n, found.get(k, n)) for k, n in message.by_key.items()}
             else:
                 yield message
-        try:
-            if pieces:
-                table, keys = _joined(pieces)
-                yield self.parts.settle(table, bytes(found.get(key, 0) for key in keys))
-        except REFUSALS as refusal:
-            yield portable(refusal)
+        if pieces:
+            table, keys = _joined(pieces)
+            yield self.parts.settle(table, bytes(found.get(key, 0) for key in keys))

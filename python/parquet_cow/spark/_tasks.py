@@ -21,11 +21,11 @@ from parquet_cow import (
 
 T = TypeVar("T")
 
-REFUSALS = (BadBatchError, ConflictError, CorruptError, InvalidArgumentError, UnsupportedError)
+_REFUSALS = (BadBatchError, ConflictError, CorruptError, InvalidArgumentError, UnsupportedError)
 """Another attempt would meet these too. They go to the driver as results, and keep their class."""
 
 
-def portable(error: Error) -> Error:
+def _portable(error: Error) -> Error:
     """A row's number in some task's batch would mean nothing to the caller."""
     if error.batch_row is not None:
         text = str(error).replace(f", batch row {error.batch_row}", "", 1)
@@ -34,12 +34,20 @@ def portable(error: Error) -> Error:
     return error
 
 
-def task(function: Callable[..., Iterable[T]]) -> Callable[..., Iterator[T]]:
-    return partial(_run, function)
+def task(function: Callable[..., Iterable[T]]) -> Callable[..., Iterator[T | Error]]:
+    return partial(_run, function, False)
 
 
-def _run(function: Callable[..., Iterable[T]], *arguments: Any) -> Iterator[T]:
-    yield from function(*arguments)
+def sender(function: Callable[..., Iterable[Any]]) -> Callable[..., Iterator[tuple[int, Any]]]:
+    """A task before a shuffle: each result comes with the number of the task that it is for."""
+    return partial(_run, function, True)
+
+
+def _run(function: Callable[..., Iterable[Any]], sends: bool, *arguments: Any) -> Iterator[Any]:
+    try:
+        yield from function(*arguments)
+    except _REFUSALS as refusal:
+        yield (0, _portable(refusal)) if sends else _portable(refusal)
     # Spark invalidates the import caches before each task. Up to Python 3.12, every cached finder
     # of an archive then reads its directory again, which takes longer than a small task does.
     for path, finder in list(sys.path_importer_cache.items()):
@@ -57,10 +65,4 @@ def gather(results: RDD[T | Error]) -> list[T]:
 
 
 def for_each(items: RDD[Any], function: Callable[[Any], T]) -> list[T]:
-    def run(some: Iterable[Any]) -> Iterator[T | Error]:
-        try:
-            yield from map(function, some)
-        except REFUSALS as refusal:
-            yield portable(refusal)
-
-    return gather(items.mapPartitions(task(run)))
+    return gather(items.mapPartitions(task(partial(map, function))))

@@ -35,7 +35,7 @@ def test_parts_that_went_elsewhere_make_one_snapshot(lake):
     table = lake.create(ROWS, ["p"]).adapter.dataset(lake.target)
     before, staged = lake.versions(), []
     for number in range(len(table.table.list("update").files)):
-        part = pickle.loads(pickle.dumps(table.table.part([number])))
+        part = pickle.loads(pickle.dumps(table.table.part([table.table.files[number]])))
         parquet_cow.update(replace(table, table=part), pa.table(ROWS | {"v": [5, 6]}), key="id")
         staged.append(pickle.loads(pickle.dumps(part.staged)))
     assert lake.column("v") == [0, 0]

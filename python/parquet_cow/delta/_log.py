@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
@@ -103,6 +104,10 @@ class State:
     adds: list[Action]
     head: tuple[str, bytes]
     """The path and the bytes of the last file that was replayed."""
+
+    @cached_property
+    def schema(self) -> Action:
+        return dict(json.loads(self.metadata["schemaString"]))
 
 
 def replay(store: Store, location: str) -> State:

@@ -1,4 +1,4 @@
-"""A Delta table's schema, partitions and storage. It needs no Delta library."""
+"""A Delta table's schema, partitions and storage."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from urllib.parse import quote, unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parquet_cow._tables.delta_log import Action
-from parquet_cow._tables.delta_statistics import Statistician, indexed_columns, logged
 from parquet_cow._tables.fields import Field, Route, parse, plain_values, spell
 from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
 from parquet_cow._tables.store import Store, path_of
+from parquet_cow.delta._log import Action, State
+from parquet_cow.delta._statistics import Statistician, indexed_columns, logged
 from parquet_cow.errors import BadBatchError, UnsupportedError
 from parquet_cow.storage import Storage
 from parquet_cow.table import NULL_PARTITION
@@ -116,21 +116,18 @@ class DeltaLayout(Layout):
     spec = 0
     codec = "snappy"
 
-    def __init__(
-        self,
-        location: str,
-        store: Store,
-        schema: Action,
-        partition_columns: Sequence[str],
-        settings: Mapping[str, str],
-    ) -> None:
+    def __init__(self, location: str, store: Store, state: State) -> None:
+        settings, partition_columns = (
+            state.metadata["configuration"],
+            state.metadata["partitionColumns"],
+        )
         self.location = location
         self.store = store
         self.settings = dict(settings)
         mapping = settings.get("delta.columnMapping.mode", "none").lower()
         self._is_mapped = mapping != "none"
         self.matching = "id" if mapping == "id" else "name"
-        root = _field("", schema, False, {}, mapping)
+        root = _field("", state.schema, False, {}, mapping)
         parted = {name.lower() for name in partition_columns}
         columns = [
             replace(f, stored_name="", aliases=()) if f.name.lower() in parted else f
@@ -152,12 +149,8 @@ class DeltaLayout(Layout):
         return [Transform(f.name, (f,), partial(_identity, f), True) for f in fields]
 
     def partition_texts(self, partition: Partition) -> dict[str, str | None]:
-        texts: dict[str, str | None] = {}
-        for (name, field), value in zip(
-            self.partition_fields.items(), partition.values, strict=True
-        ):
-            texts[name] = None if value is None else spell(value, field.type)
-        return texts
+        pairs = zip(self.partition_fields.items(), partition.values, strict=True)
+        return {name: None if v is None else spell(v, field.type) for (name, field), v in pairs}
 
     def place(self, partition: Partition, file_name: str) -> tuple[str, str]:
         folders = (
