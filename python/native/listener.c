@@ -78,6 +78,7 @@ bool listener_succeeded(listener *self, pcow_status status, const pcow_error *er
     else
         raise_error(error);
     self->type = self->value = self->traceback = NULL;
+    Py_CLEAR(self->refusal); /* its traceback may hold the handle that owns this */
     return false;
 }
 

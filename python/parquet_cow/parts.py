@@ -20,6 +20,7 @@ from typing import Any, Literal, get_args
 from parquet_cow import _native, dataset
 from parquet_cow._arguments import Columns, Path, Redact, names, seconds
 from parquet_cow._tables import adapter
+from parquet_cow._tables.calls import Calls
 from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.store import path_of
 from parquet_cow.arrow import Batch
@@ -38,7 +39,7 @@ from parquet_cow.reports import (
 from parquet_cow.storage import Storage
 from parquet_cow.table import Commit
 
-__all__ = ["Columns", "Parts", "Path", "Redact", "Request", "Snapshot", "Staged", "dataset_of"]
+__all__ = ["Calls", "Columns", "Parts", "Path", "Request", "Snapshot", "Staged", "dataset_of"]
 
 ShardWork = Literal["check", "catch_up", "build"]  # in the order of its enum
 _COUNTS = (

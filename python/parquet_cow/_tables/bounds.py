@@ -13,6 +13,8 @@ from parquet_cow.info import ColumnInfo
 
 _NUMBERS = {"BOOLEAN": "<?", "INT32": "<i", "INT64": "<q", "FLOAT": "<f", "DOUBLE": "<d"}
 _NANOSECONDS = {"MILLIS": 1_000_000, "MICROS": 1_000, "NANOS": 1}
+_UNIT = re.compile("|".join(_NANOSECONDS))
+_TEXTS = {pa.string().id, pa.large_string().id, pa.string_view().id}
 _LAST_CHARACTER = 0x10FFFF
 _SURROGATES = range(0xD800, 0xE000)
 
@@ -37,13 +39,13 @@ def _decode(data: bytes, column: ColumnInfo, datatype: pa.DataType, round_up: bo
         return data.decode() if is_text(datatype) else data
     is_unsigned = column.logical_type.startswith("UINT")
     (value,) = struct.unpack(form.upper() if is_unsigned else form, data)
-    if unit := re.search("MILLIS|MICROS|NANOS", column.logical_type):
+    if unit := _UNIT.search(column.logical_type):
         return (value * _NANOSECONDS[unit[0]] + (999 if round_up else 0)) // 1000
     return value
 
 
 def is_text(datatype: pa.DataType) -> bool:
-    return datatype in (pa.string(), pa.large_string(), pa.string_view())
+    return datatype.id in _TEXTS
 
 
 def shorten_upper(bound: str | bytes, length: int) -> str | bytes | None:

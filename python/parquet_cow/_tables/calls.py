@@ -1,7 +1,8 @@
-"""The public calls of a table format, which differ only in how a plan is made."""
+"""The public calls of Delta, Iceberg and Spark, which all take the same options."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, Generic, TypeVar
@@ -17,14 +18,108 @@ from parquet_cow.arrow import Batch, Rows
 from parquet_cow.dataset import Dataset
 from parquet_cow.erasure import masked
 from parquet_cow.limits import Limits
-from parquet_cow.reports import IndexState, TableForgetReport, TableReport
+from parquet_cow.reports import ChangeReport, IndexState, TableForgetReport, TableReport
 
 Target = TypeVar("Target")
-Report = TypeVar("Report")
+Changes = TypeVar("Changes")
+Options = dict[str, Any]
 _SETTINGS = ("target", "index_directory", "threads", "progress", "limits")
 
 
-class Calls(Generic[Target]):
+def _dealt(arguments: Options) -> tuple[Options, Options]:
+    """Those that make the dataset, and the options of the call on it."""
+    others = ("self", "changes", "subjects", *_SETTINGS)
+    options = {name: value for name, value in arguments.items() if name not in others}
+    return {name: arguments[name] for name in _SETTINGS}, options
+
+
+class Calls(ABC, Generic[Target, Changes]):
+    @abstractmethod
+    def _change(
+        self, verb: str, rows: Changes, settings: Options, options: Options
+    ) -> TableReport: ...
+
+    @abstractmethod
+    def _forget(self, rows: Changes, settings: Options, options: Options) -> TableForgetReport: ...
+
+    def update(
+        self,
+        target: Target,
+        changes: Changes,
+        *,
+        key: Columns,
+        key_in_batch: Columns | None = None,
+        order_by: str | None = None,
+        op: str | None = None,
+        dry_run: bool = False,
+        remember_deletes: timedelta | float | None = None,
+        index_directory: Path | None = None,
+        threads: int = 0,
+        progress: Progress | None = None,
+        limits: Limits | None = None,
+    ) -> TableReport:
+        """As `parquet_cow.update`, in one commit. The last four options are a `Dataset`'s."""
+        return self._change("update", changes, *_dealt(locals()))
+
+    def upsert(
+        self,
+        target: Target,
+        changes: Changes,
+        *,
+        key: Columns,
+        key_in_batch: Columns | None = None,
+        order_by: str | None = None,
+        op: str | None = None,
+        dry_run: bool = False,
+        remember_deletes: timedelta | float | None = None,
+        index_directory: Path | None = None,
+        threads: int = 0,
+        progress: Progress | None = None,
+        limits: Limits | None = None,
+    ) -> TableReport:
+        """The same as `update`, and inserts the rows that match nothing."""
+        return self._change("upsert", changes, *_dealt(locals()))
+
+    def delete(
+        self,
+        target: Target,
+        changes: Changes,
+        *,
+        key: Columns,
+        key_in_batch: Columns | None = None,
+        order_by: str | None = None,
+        dry_run: bool = False,
+        remember_deletes: timedelta | float | None = None,
+        index_directory: Path | None = None,
+        threads: int = 0,
+        progress: Progress | None = None,
+        limits: Limits | None = None,
+    ) -> TableReport:
+        """Removes the rows that have the keys. The options are those of `update`."""
+        return self._change("delete", changes, *_dealt(locals()))
+
+    def forget(
+        self,
+        target: Target,
+        subjects: Changes,
+        *,
+        key: Columns,
+        redact: Redact = None,
+        purge: bool = False,
+        receipt: bool | Path = False,
+        dry_run: bool = False,
+        index_directory: Path | None = None,
+        threads: int = 0,
+        progress: Progress | None = None,
+        limits: Limits | None = None,
+    ) -> TableForgetReport:
+        """As `parquet_cow.forget`: see the report's `complete` for what remains."""
+        return self._forget(subjects, *_dealt(locals()))
+
+
+class FormatCalls(Calls[Target, Batch]):
+    """In this process. Formats differ only in how a plan is made."""
+
     def __init__(self, plan: Callable[[Target, Request], Plan]) -> None:
         self._plan = plan
 
@@ -50,87 +145,6 @@ class Calls(Generic[Target]):
             table=Adapter(plan),
         )
 
-    def update(
-        self,
-        target: Target,
-        changes: Batch,
-        *,
-        key: Columns,
-        key_in_batch: Columns | None = None,
-        order_by: str | None = None,
-        op: str | None = None,
-        dry_run: bool = False,
-        remember_deletes: timedelta | float | None = None,
-        index_directory: Path | None = None,
-        threads: int = 0,
-        progress: Progress | None = None,
-        limits: Limits | None = None,
-    ) -> TableReport:
-        """As `parquet_cow.update`, in one commit. The last four options are a `Dataset`'s."""
-        return self._call(dataset.update, locals())._counts
-
-    def upsert(
-        self,
-        target: Target,
-        changes: Batch,
-        *,
-        key: Columns,
-        key_in_batch: Columns | None = None,
-        order_by: str | None = None,
-        op: str | None = None,
-        dry_run: bool = False,
-        remember_deletes: timedelta | float | None = None,
-        index_directory: Path | None = None,
-        threads: int = 0,
-        progress: Progress | None = None,
-        limits: Limits | None = None,
-    ) -> TableReport:
-        """The same as `update`, and inserts the rows that match nothing."""
-        return self._call(dataset.upsert, locals())._counts
-
-    def delete(
-        self,
-        target: Target,
-        changes: Batch,
-        *,
-        key: Columns,
-        key_in_batch: Columns | None = None,
-        order_by: str | None = None,
-        dry_run: bool = False,
-        remember_deletes: timedelta | float | None = None,
-        index_directory: Path | None = None,
-        threads: int = 0,
-        progress: Progress | None = None,
-        limits: Limits | None = None,
-    ) -> TableReport:
-        """Removes the rows that have the keys. The options are those of `update`."""
-        return self._call(dataset.delete, locals())._counts
-
-    def forget(
-        self,
-        target: Target,
-        subjects: Batch,
-        *,
-        key: Columns,
-        redact: Redact = None,
-        purge: bool = False,
-        receipt: bool | Path = False,
-        dry_run: bool = False,
-        index_directory: Path | None = None,
-        threads: int = 0,
-        progress: Progress | None = None,
-        limits: Limits | None = None,
-    ) -> TableForgetReport:
-        """As `parquet_cow.forget`: erases the live files, and reports where else values remain."""
-        arguments = dict(locals())
-        with own_errors(()):
-            rows = flat = pa.table(Rows(export(subjects, "subjects")))
-        while any(map(pa.types.is_struct, flat.schema.types)):
-            flat = flat.flatten()
-        with masked(key, flat):
-            report = self._call(dataset.forget, arguments | {"subjects": rows})
-        return TableForgetReport._of(report.change._counts, report)
-
     def build_index(
         self,
         target: Target,
@@ -142,10 +156,18 @@ class Calls(Generic[Target]):
         limits: Limits | None = None,
     ) -> IndexState:
         """Indexes a key afresh. Later calls use the index, and keep it in step."""
-        return self._call(dataset.build_index, locals())
+        settings, options = _dealt(locals())
+        return dataset.build_index(self.dataset(**settings), **options)
 
-    def _call(self, call: Callable[..., Report], arguments: dict[str, Any]) -> Report:
-        """Deals a call's arguments out to the dataset and to the call on it."""
-        options = {name: value for name, value in arguments.items() if name != "self"}
-        settings = {name: options.pop(name) for name in _SETTINGS}
-        return call(self.dataset(**settings), **options)
+    def _change(self, verb: str, rows: Batch, settings: Options, options: Options) -> TableReport:
+        report: ChangeReport = getattr(dataset, verb)(self.dataset(**settings), rows, **options)
+        return report._counts
+
+    def _forget(self, rows: Batch, settings: Options, options: Options) -> TableForgetReport:
+        with own_errors(()):
+            subjects = flat = pa.table(Rows(export(rows, "subjects")))
+        while any(map(pa.types.is_struct, flat.schema.types)):
+            flat = flat.flatten()
+        with masked(options["key"], flat):
+            report = dataset.forget(self.dataset(**settings), subjects, **options)
+        return TableForgetReport._of(report.change._counts, report)

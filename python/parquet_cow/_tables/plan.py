@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from parquet_cow._tables.history import History
 from parquet_cow._tables.layout import DataFile, Layout, Outcome
-from parquet_cow._tables.store import Store, in_parallel
+from parquet_cow._tables.store import S3, Store, in_parallel
 from parquet_cow.errors import CommitUnknownError, ConflictError, Error, UnsupportedError
 from parquet_cow.limits import Limits
 from parquet_cow.storage import Storage
@@ -138,9 +138,10 @@ class Plan(ABC):
     ) -> int:
         base: Plan = self
         new_paths = [outcome.new.path for outcome in outcomes if outcome.new]
+        each = in_parallel if self.location.startswith(S3) else map
         for attempt in range(ATTEMPTS):
             # A vacuum, a purge or a restore takes files that no snapshot has.
-            if not all(in_parallel(self.layout.store.storage.stat, new_paths)):
+            if not all(each(self.layout.store.storage.stat, new_paths)):
                 raise ConflictError(f"{self.location}: another program removed the new files")
             publish = base._stage(outcomes)
             # Stays set if anything at all interrupts the commit, Ctrl-C included.

@@ -5,7 +5,7 @@
 Each call works on the table as it is now, and brings the object that it was given up to date.
 """
 
-from parquet_cow._tables.calls import Calls
+from parquet_cow._tables.calls import FormatCalls
 from parquet_cow.delta._plan import DeltaPlan
 from parquet_cow.reports import TableForgetReport, TableReport, TableTrace
 
@@ -21,7 +21,7 @@ __all__ = [
     "upsert",
 ]
 
-_calls = Calls(DeltaPlan)
+_calls = FormatCalls(DeltaPlan)
 dataset = _calls.dataset
 update = _calls.update
 upsert = _calls.upsert

@@ -5,7 +5,7 @@ from __future__ import annotations
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, get_args
 
 import pyarrow as pa
@@ -160,6 +160,7 @@ class IcebergLayout(Layout):
         names = _names(metadata.schemas)
         columns = tuple(_field(field, aliases, names) for field in self.schema.fields)
         self.root = Field(kind="struct", children=columns)
+        self.routes = {route[-1].id: route for route in self.root.leaves()}
         self.spec = metadata.default_spec_id
         self.matching = "id" if aliases is None else "id_or_alias"
         self.store = store
@@ -169,17 +170,13 @@ class IcebergLayout(Layout):
             raise UnsupportedError(f"write.parquet.compression-codec is {codec}, which is unknown")
         self.codec = _CODECS[codec]
 
-    @cached_property
-    def _routes(self) -> dict[int | None, Route]:
-        return {route[-1].id: route for route in self.root.leaves()}
-
     def partitioning(self, spec: int) -> list[Transform]:
         fields = []
         # A superseded file may outlast its spec.
         for field in self.specs[spec].fields if spec in self.specs else ():
             if isinstance(field.transform, UnknownTransform):
                 raise UnsupportedError(f'partition "{field.name}" has an unknown transform')
-            source = self._routes.get(field.source_id)
+            source = self.routes.get(field.source_id)
             datatype = self.schema.find_type(field.source_id) if source else None
             name = f"{field.transform}({field.source_id})"
             apply = partial(_apply, field.transform, datatype)
@@ -188,7 +185,7 @@ class IcebergLayout(Layout):
 
     def place(self, partition: Partition, file_name: str) -> tuple[str, str]:
         spec, key = self.specs[partition.spec], None
-        if spec.fields and all(field.source_id in self._routes for field in spec.fields):
+        if spec.fields and all(field.source_id in self.routes for field in spec.fields):
             key = _Key(
                 list(map(PartitionFieldValue, spec.fields, partition.values)), spec, self.schema
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from pyiceberg.conversions import to_bytes
@@ -13,46 +14,38 @@ from pyiceberg.types import DoubleType, FloatType
 from parquet_cow._tables.bounds import bounds_of, shorten_upper
 from parquet_cow._tables.layout import NewFile
 from parquet_cow.iceberg._layout import IcebergLayout
+from parquet_cow.info import ColumnInfo
 
-_METRICS = (
-    "column_sizes",
-    "value_counts",
-    "null_value_counts",
-    "nan_value_counts",
-    "lower_bounds",
-    "upper_bounds",
-)
+_METRICS = ("column_sizes", "value_counts", "null_value_counts", "nan_value_counts")
+_BOUNDS = ("lower_bounds", "upper_bounds")
 
 
 class Describer:
     def __init__(self, layout: IcebergLayout) -> None:
         self._wanted = compute_statistics_plan(layout.schema, layout.properties)
-        self._leaves = {route[-1].id: route[-1] for route in layout.root.leaves()}
+        self._routes = layout.routes
+
+    def _values(self, column: ColumnInfo) -> Iterator[Any]:
+        """In the order of their names above, as far as the table wants them."""
+        if not (wanted := self._wanted.get(column.field_id)):
+            return
+        yield column.size
+        mode, datatype, route = wanted.mode, wanted.iceberg_type, self._routes.get(column.field_id)
+        if not route or mode.type == MetricModeTypes.NONE:
+            return
+        counts, is_float = column.statistics, type(datatype) in (FloatType, DoubleType)
+        yield from (counts.values, counts.nulls, counts.nans if is_float else None)
+        if mode.type != MetricModeTypes.COUNTS and (bounds := bounds_of(column, route[-1].type)):
+            if mode.type == MetricModeTypes.TRUNCATE:
+                bounds = bounds[0][: mode.length], shorten_upper(bounds[1], mode.length)
+            yield from (None if bound is None else to_bytes(datatype, bound) for bound in bounds)
 
     def describe(self, new: NewFile, sort_order_id: int | None) -> DataFile:
-        metrics: dict[str, dict[int, Any]] = {name: {} for name in _METRICS}
+        metrics: dict[str, dict[int | None, Any]] = {name: {} for name in _METRICS + _BOUNDS}
         for column in new.info.columns:
-            wanted = self._wanted.get(column.field_id)
-            if wanted is None or column.field_id is None:
-                continue
-            found: dict[str, Any] = {"column_sizes": column.size}
-            mode, datatype = wanted.mode, wanted.iceberg_type
-            leaf = self._leaves.get(column.field_id)
-            if leaf and mode.type != MetricModeTypes.NONE:
-                found["value_counts"] = column.statistics.values
-                found["null_value_counts"] = column.statistics.nulls
-                if isinstance(datatype, FloatType | DoubleType):
-                    found["nan_value_counts"] = column.statistics.nans
-                has_bounds = mode.type != MetricModeTypes.COUNTS
-                if has_bounds and (bounds := bounds_of(column, leaf.type)):
-                    low, high = bounds
-                    if mode.type == MetricModeTypes.TRUNCATE:
-                        low, high = low[: mode.length], shorten_upper(high, mode.length)
-                    found["lower_bounds"] = to_bytes(datatype, low)
-                    found["upper_bounds"] = None if high is None else to_bytes(datatype, high)
-            for name, value in found.items():
+            for found, value in zip(metrics.values(), self._values(column), strict=False):
                 if value is not None:
-                    metrics[name][column.field_id] = value
+                    found[column.field_id] = value
         file = DataFile.from_args(
             content=DataFileContent.DATA,
             file_path=new.name,

@@ -159,7 +159,9 @@ class IcebergPlan(Plan):
         order = self.table.sort_orders().get(order_id)
         if order is None:
             return None
-        steady = {r[-1].id for r in self.layout.root.leaves() if r[0].name not in outcome.columns}
+        steady = {
+            n for n, route in self.layout.routes.items() if route[0].name not in outcome.columns
+        }
         return order_id if all(field.source_id in steady for field in order.fields) else None
 
     def stage_snapshot(self, writer: SnapshotWriter) -> Callable[[], int]:

@@ -94,7 +94,6 @@ class SnapshotWriter:
         self._codec = table.properties.get("write.avro.compression-codec", "gzip")
         self._summary = SnapshotSummaryCollector()
         self._manifests: list[ManifestFile] = []
-        self._has_added = self._has_removed = False
         self.written: list[str] = []
 
     def add(self, files: Iterable[DataFile]) -> None:
@@ -105,7 +104,6 @@ class SnapshotWriter:
             )
             by_spec[file.spec_id].append(entry)
             self._summary.add_file(file, *self._terms[file.spec_id])
-            self._has_added = True
         for spec_id, entries in by_spec.items():
             self._write(spec_id, ManifestContent.DATA, entries)
 
@@ -129,7 +127,6 @@ class SnapshotWriter:
         file = entry.data_file
         if is_removed:
             self._summary.remove_file(file, *self._terms[file.spec_id])
-            self._has_removed = True
         return ManifestEntry.from_args(
             status=ManifestEntryStatus.DELETED if is_removed else ManifestEntryStatus.EXISTING,
             snapshot_id=self._id if is_removed else entry.snapshot_id,
@@ -168,9 +165,9 @@ class SnapshotWriter:
         ) as writer:
             writer.add_manifests(self._manifests)
         output.save()
-        operation = Operation.APPEND
-        if self._has_removed:
-            operation = Operation.OVERWRITE if self._has_added else Operation.DELETE
+        operation, counts = Operation.APPEND, self._summary.metrics
+        if counts.removed_data_files or counts.removed_delete_files:
+            operation = Operation.OVERWRITE if counts.added_data_files else Operation.DELETE
         summary = Summary(operation, **self._summary.build(), **properties)
         return Snapshot(
             snapshot_id=self._id,

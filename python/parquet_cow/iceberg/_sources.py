@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal
@@ -127,11 +128,9 @@ def _infer(texts: list[str | None]) -> pa.DataType:
     given = {text for text in texts if text is not None}
     if given and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in given):
         return pa.int64()
-    try:
+    with suppress(ValueError):
         if given and all(str(date.fromisoformat(text)) == text for text in given):
             return pa.date32()
-    except ValueError:
-        pass
     return pa.string()
 
 
