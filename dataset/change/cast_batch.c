@@ -9,10 +9,10 @@ typedef struct loading {
     pcow_cast_batches *casts;
     const pcow_plan *plan;
     size_t rows;
-    uint8_t *ignored;   /* these three by batch row */
-    bool *filled;       /* in the column that is being looked at */
-    bool *needs_column; /* it has a value for one that the layout lacks */
-    pcow_buffer events; /* uint32_t: the batch rows that go to one file */
+    uint8_t *ignored;    /* these three by batch row */
+    bool *filled;        /* in the column that is being looked at */
+    bool *needs_column;  /* it has a value for one that the layout lacks */
+    pcow_buffer *events; /* uint32_t: the batch rows that go to one file */
 
 } loading;
 
@@ -25,19 +25,19 @@ static void list_drafts(loading *l, const pcow_buffer *drafts) {
         const pcow_history history = draft->history;
         uint32_t at = history.newest;
         for (uint32_t n = 0; n < history.depth; n++, at = pcow_event_before(&l->plan->events, at))
-            pcow_buffer_append_u32(&l->events, at);
+            pcow_buffer_append_u32(l->events, at);
     }
 }
 
 /* Fills `events`, and returns how many there are. */
 static size_t list_events(loading *l, const pcow_file_plan *file) {
-    l->events.size = 0;
+    l->events->size = 0;
     for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_match, file->updates); i++)
-        pcow_buffer_append_u32(&l->events,
+        pcow_buffer_append_u32(l->events,
                                (uint32_t)PCOW_ITEMS(pcow_match, file->updates)[i].batch_row);
     list_drafts(l, &file->fold_drafts);
     list_drafts(l, &file->arrivals);
-    return PCOW_ITEM_COUNT(uint32_t, l->events);
+    return PCOW_ITEM_COUNT(uint32_t, *l->events);
 }
 
 /* Ignores the rows that go to no file of a cast batch, and gives the first such file, or NULL. */
@@ -51,7 +51,7 @@ static const pcow_data_file *ignore_strangers(loading *l, const pcow_cast_batch 
             memset(l->ignored, 1, l->rows);
         }
         for (size_t n = list_events(l, *file); n-- > 0;)
-            l->ignored[PCOW_ITEMS(uint32_t, l->events)[n]] = 0;
+            l->ignored[PCOW_ITEMS(uint32_t, *l->events)[n]] = 0;
     }
     return first;
 }
@@ -154,7 +154,7 @@ static void move_to_wide(loading *l, const pcow_cast_batch *plain, const pcow_ca
     PCOW_EACH (pcow_file_plan *, file, l->plan->files) {
         const size_t count = (*file)->cast == plain ? list_events(l, *file) : 0;
         for (size_t n = 0; n < count; n++)
-            if (l->needs_column[PCOW_ITEMS(uint32_t, l->events)[n]])
+            if (l->needs_column[PCOW_ITEMS(uint32_t, *l->events)[n]])
                 (*file)->cast = wide;
     }
 }
@@ -234,13 +234,10 @@ static pcow_status load_each_layout(loading *l, pcow_error *error) {
     l->ignored = PCOW_NEW(&call->arena, uint8_t, l->rows);
     l->filled = PCOW_NEW(&call->arena, bool, l->rows);
     l->needs_column = PCOW_NEW(&call->arena, bool, l->rows);
-    pcow_status status = pcow_arena_status(&call->arena, error);
-    for (size_t i = 0; status == PCOW_OK && i < pcow_layout_count(call); i++)
-        status = load_layout(l, pcow_layout_at(call, i), error);
-    if (status == PCOW_OK)
-        status = pcow_buffer_status(&l->events, error);
-    pcow_buffer_free(&l->events);
-    return status;
+    PCOW_TRY(pcow_arena_status(&call->arena, error));
+    for (size_t i = 0; i < pcow_layout_count(call); i++)
+        PCOW_TRY(load_layout(l, pcow_layout_at(call, i), error));
+    return pcow_buffer_status(l->events, error);
 }
 
 static bool is_uniform(const pcow_plan *plan) {
@@ -284,7 +281,8 @@ pcow_status pcow_cast_batches_make(pcow_cast_batches *casts, const pcow_plan *pl
             (*file)->cast = &casts->items[2 * (*file)->file->layout->number];
     }
 
-    loading l = {casts, plan, .rows = plan->payload.input->rows};
+    PCOW_AUTO(pcow_buffer) events = {0};
+    loading l = {casts, plan, .events = &events, .rows = plan->payload.input->rows};
     if (!is_table && (needs_type || !is_uniform(plan)))
         return load_each_layout(&l, error);
     /* All rows must then suit the one layout, so a bad value shows even if nothing matches. */

@@ -31,12 +31,7 @@ typedef struct pcow_key_part {
     const char *name;
     const char *name_in_batch;
     size_t partition_column; /* SIZE_MAX for a column that the files store */
-    union {
-        pcow_column column;
-        struct {
-            pcow_column column;
-        } partition;
-    };
+    pcow_column column;
     pcow_values texts;          /* of a partition column: as pcow_partition_read gives them, */
     pcow_values unsigned_texts; /* and if they are floats, with no sign before a zero */
     pcow_values *derived; /* of a stored one, by field: those of a table, where they are known */

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "dataset/locate/match.h"
 #include "dataset/locate/prune.h"
+#include "dataset/locate/sieve.h"
 
 /* A task takes so many rows of a row group. Its neighbour decodes again the pages of the other
  * columns that the two share. */

@@ -103,12 +103,14 @@ void pcow_sieve_close(pcow_sieve *sieve) {
     pcow_chunk_close(&sieve->chunk);
 }
 
-int64_t pcow_sieve_run_end(const pcow_sieve *sieve, size_t page) {
+/* The row after the last of the run that starts at this page. */
+static int64_t run_end(const pcow_sieve *sieve, size_t page) {
     const pcow_page *last = &sieve->chunk.pages[pcow_chunk_run_end(&sieve->chunk, page) - 1];
     return sieve->first_row + last->first_row + (int64_t)last->rows;
 }
 
-bool pcow_sieve_wants(const pcow_sieve *sieve, int64_t first, int64_t end) {
+/* Whether a wanted run holds any of these rows. */
+static bool wants(const pcow_sieve *sieve, int64_t first, int64_t end) {
     const pcow_chunk *chunk = &sieve->chunk;
     for (size_t i = pcow_chunk_run_of(chunk, first - sieve->first_row);
          i < chunk->page_count && sieve->first_row + chunk->pages[i].first_row < end; i++)
@@ -117,9 +119,17 @@ bool pcow_sieve_wants(const pcow_sieve *sieve, int64_t first, int64_t end) {
     return false;
 }
 
+/* What a sieve makes of the rows of one run. */
+typedef struct sifted_run {
+    int64_t first;
+    int64_t end;
+    bool has_any;    /* without this, `ids` means nothing */
+    pcow_buffer ids; /* for each row, the uint32_t id of its value, or PCOW_NONE */
+} sifted_run;
+
 /* Looks at the candidates alone, in a run that has a value of its own for each row. */
 static void confirm(const pcow_sieve *s, const pcow_values *values, pcow_candidates candidates,
-                    pcow_sifted *sifted) {
+                    sifted_run *sifted) {
     uint32_t *ids = PCOW_ITEMS(uint32_t, sifted->ids);
     memset(ids, 0xFF, sifted->ids.size);
     for (size_t i = 0; i < candidates.count; i++) {
@@ -141,7 +151,7 @@ static void spread_over_nulls(const pcow_records *records, uint32_t *ids) {
     }
 }
 
-static pcow_status sift(const pcow_sieve *s, pcow_workspace *workspace, pcow_sifted *sifted,
+static pcow_status sift(const pcow_sieve *s, pcow_workspace *workspace, sifted_run *sifted,
                         pcow_error *error) {
     const pcow_records *records = &workspace->page;
     uint32_t *ids = make_ids(&sifted->ids, records->rows);
@@ -163,14 +173,114 @@ static pcow_status sift(const pcow_sieve *s, pcow_workspace *workspace, pcow_sif
     return PCOW_OK;
 }
 
-pcow_status pcow_sieve_read(pcow_sieve *sieve, int64_t row, pcow_workspace *workspace,
-                            pcow_sifted *sifted, pcow_error *error) {
+/* Sifts the run that holds `row`, and decodes it only if it is wanted. */
+static pcow_status read_run(pcow_sieve *sieve, int64_t row, pcow_workspace *workspace,
+                            sifted_run *sifted, pcow_error *error) {
     const size_t page = pcow_chunk_run_of(&sieve->chunk, row - sieve->first_row);
     sifted->first = sieve->first_row + sieve->chunk.pages[page].first_row;
-    sifted->end = pcow_sieve_run_end(sieve, page);
+    sifted->end = run_end(sieve, page);
     sifted->has_any = false;
     if (!sieve->wanted[page])
         return PCOW_OK;
     PCOW_TRY(pcow_chunk_read(&sieve->chunk, page, workspace, error));
     return sift(sieve, workspace, sifted, error);
+}
+
+/* Pages do not line up across columns, so a key is matched one column at a time: each narrows the
+ * rows that the next must look at, and joins the id of their value to the one that they have so
+ * far. In the end that is their key's. Rows go in blocks that stay in the cache. */
+enum { BLOCK = 2048 };
+
+typedef struct matching {
+    const pcow_matcher *matcher;
+    pcow_workspace *workspace;
+    sifted_run *sifted; /* by sieve: the run last read */
+    size_t count;       /* of the block's rows that may still match */
+    int64_t *rows;
+    uint32_t *ids;    /* of the parts so far */
+    uint32_t *rights; /* of the next part */
+} matching;
+
+static void start_block(matching *m, int64_t first, int64_t end) {
+    const uint32_t *ids = PCOW_ITEMS(const uint32_t, m->sifted->ids) + (first - m->sifted->first);
+    size_t count = 0;
+    for (int64_t row = first; row < end; row++, ids++) {
+        m->rows[count] = row;
+        m->ids[count] = *ids;
+        count += *ids != PCOW_NONE;
+    }
+    m->count = count;
+}
+
+static pcow_status read_rights(matching *m, size_t step, pcow_error *error) {
+    sifted_run *sifted = &m->sifted[step];
+    for (size_t i = 0; i < m->count;) {
+        if (m->rows[i] >= sifted->end)
+            PCOW_TRY(read_run(&m->matcher->sieves[step], m->rows[i], m->workspace, sifted, error));
+        const uint32_t *ids = sifted->has_any ? PCOW_ITEMS(uint32_t, sifted->ids) : NULL;
+        for (; i < m->count && m->rows[i] < sifted->end; i++)
+            m->rights[i] = ids ? ids[m->rows[i] - sifted->first] : PCOW_NONE;
+    }
+    return PCOW_OK;
+}
+
+static pcow_status add_part(matching *m, size_t step, pcow_error *error) {
+    const pcow_keys *keys = m->matcher->keys;
+    if (step < m->matcher->sieve_count)
+        PCOW_TRY(read_rights(m, step, error));
+    else
+        for (size_t i = 0; i < m->count; i++)
+            m->rights[i] = m->matcher->tuple[keys->sequence[step]];
+    pcow_pair_set_find_all(&keys->pairs[step], m->ids, m->rights, m->count);
+    size_t count = 0;
+    for (size_t i = 0, before = m->count; i < before; i++) {
+        const uint32_t id = m->ids[i];
+        m->rows[count] = m->rows[i];
+        m->ids[count] = id;
+        count += id != PCOW_NONE;
+    }
+    m->count = count;
+    return PCOW_OK;
+}
+
+static pcow_status keep_matches(const matching *m, pcow_buffer *matches, pcow_error *error) {
+    pcow_match *out = (void *)pcow_buffer_extend(matches, m->count * sizeof *out);
+    PCOW_TRY_MEMORY(out, error);
+    for (size_t i = 0, count = m->count; i < count; i++)
+        out[i] = (pcow_match){m->rows[i], m->ids[i]};
+    return PCOW_OK;
+}
+
+static pcow_status match_run(matching *m, size_t page, pcow_buffer *matches, pcow_error *error) {
+    pcow_sieve *sieves = m->matcher->sieves;
+    const int64_t first = sieves->first_row + sieves->chunk.pages[page].first_row;
+    const int64_t end = run_end(sieves, page);
+    for (size_t i = 0; i < m->matcher->sieve_count; i++)
+        if (first == end || !wants(&sieves[i], first, end))
+            return PCOW_OK;
+    PCOW_TRY(read_run(sieves, first, m->workspace, m->sifted, error));
+    for (int64_t row = first; m->sifted->has_any && row < end; row += BLOCK) {
+        start_block(m, row, PCOW_MIN(row + BLOCK, end));
+        for (size_t step = 1; step < m->matcher->keys->part_count; step++)
+            PCOW_TRY(add_part(m, step, error));
+        PCOW_TRY(keep_matches(m, matches, error));
+    }
+    return PCOW_OK;
+}
+
+pcow_status pcow_match_pages(const pcow_matcher *matcher, size_t first, size_t end,
+                             pcow_workspace *workspace, pcow_buffer *matches, pcow_error *error) {
+    PCOW_AUTO(pcow_arena) arena = {0};
+    matching m = {.matcher = matcher, .workspace = workspace};
+    m.sifted = PCOW_NEW(&arena, sifted_run, matcher->sieve_count);
+    m.rows = PCOW_NEW(&arena, int64_t, BLOCK);
+    m.ids = PCOW_NEW(&arena, uint32_t, BLOCK);
+    m.rights = PCOW_NEW(&arena, uint32_t, BLOCK);
+    pcow_status status = pcow_arena_status(&arena, error);
+    for (size_t page = first; status == PCOW_OK && page < end; page++)
+        if (matcher->sieves->wanted[page])
+            status = match_run(&m, page, matches, error);
+    for (size_t i = 0; m.sifted && i < matcher->sieve_count; i++)
+        pcow_buffer_free(&m.sifted[i].ids);
+    return status;
 }

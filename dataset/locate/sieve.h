@@ -1,5 +1,5 @@
-/* One chunk of one column of the key: which of its pages may hold a value of the batch, and
- * which rows do. All rows count from the file's start. */
+/* Matches keys in one row group. A sieve is one chunk of one column of the key: which of its pages
+ * may hold a value of the batch, and which rows do. All rows count from the file's start. */
 #ifndef PCOW_DATASET_LOCATE_SIEVE_H
 #define PCOW_DATASET_LOCATE_SIEVE_H
 
@@ -26,22 +26,16 @@ pcow_status pcow_sieve_open(pcow_sieve *sieve, const pcow_file *file, size_t gro
 /* One that was never opened is allowed. */
 void pcow_sieve_close(pcow_sieve *sieve);
 
-/* Whether a wanted run holds any of these rows. */
-bool pcow_sieve_wants(const pcow_sieve *sieve, int64_t first, int64_t end);
+typedef struct pcow_matcher {
+    const pcow_keys *keys;
+    const uint32_t *tuple; /* by part of the key, with the ids of the partition parts filled in */
+    pcow_sieve *sieves;    /* in the keys' sequence: each is read only where those before match */
+    size_t sieve_count;
+} pcow_matcher;
 
-/* What a sieve makes of the rows of one run. */
-typedef struct pcow_sifted {
-    int64_t first;
-    int64_t end;
-    bool has_any;    /* without this, `ids` means nothing */
-    pcow_buffer ids; /* for each row, the uint32_t id of its value, or PCOW_NONE */
-} pcow_sifted;
-
-/* Sifts the run that holds `row`, and decodes it only if it is wanted. Many threads may at once. */
-pcow_status pcow_sieve_read(pcow_sieve *sieve, int64_t row, pcow_workspace *workspace,
-                            pcow_sifted *sifted, pcow_error *error);
-
-/* The row after the last of the run that starts at this page. */
-int64_t pcow_sieve_run_end(const pcow_sieve *sieve, size_t page);
+/* Appends a pcow_match for each row that has a key, in the wanted runs among these pages of the
+ * leading sieve. Many threads may at once. */
+pcow_status pcow_match_pages(const pcow_matcher *matcher, size_t first, size_t end,
+                             pcow_workspace *workspace, pcow_buffer *matches, pcow_error *error);
 
 #endif

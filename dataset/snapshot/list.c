@@ -1,4 +1,5 @@
-#include "dataset/snapshot/list.h"
+/* Takes in what a table's format lists, and checks it. */
+#include "dataset/snapshot/target.h"
 
 #include "base/options.h"
 #include "dataset/table/column.h"

@@ -5,7 +5,6 @@
 #include "base/options.h"
 #include "dataset/change/delivery.h"
 #include "dataset/lock/lock.h"
-#include "dataset/snapshot/list.h"
 #include "io/files.h"
 #include "parquet_cow/storage.h"
 

@@ -10,9 +10,12 @@
 #ifndef PCOW_DATASET_SNAPSHOT_TARGET_H
 #define PCOW_DATASET_SNAPSHOT_TARGET_H
 
-#include "dataset/table/dataset.h"
+#include "dataset/table/call.h"
 
 /* Makes a table of a dataset whose path is found. */
 pcow_status pcow_snapshot_target_settle(pcow_dataset *dataset, pcow_error *error);
+
+/* Fills the call's listing with what the format lists. */
+pcow_status pcow_snapshot_list(pcow_call *call, pcow_error *error);
 
 #endif

@@ -122,10 +122,12 @@ static pcow_status make_schema(merging *m, pcow_footer *footer, pcow_error *erro
     return pcow_schema_read(&footer->thrift, m->arena, &footer->schema, error);
 }
 
+/* No file is written by this mapping, so a stored name need only say that files hold the field. An
+ * alias has its zero, since a name may be empty. */
 static void map_fields(pcow_mapped_field *fields, const pcow_node *group) {
     for (const pcow_node *at = group->children; at < group->children + group->child_count; at++) {
-        fields[at->first_element] =
-            (pcow_mapped_field){.stored_name = at->name, .aliases = pcow_bytes_of_text(at->name)};
+        fields[at->first_element] = (pcow_mapped_field){
+            .stored_name = "held", .aliases = pcow_bytes_of(at->name, strlen(at->name) + 1)};
         map_fields(fields, at);
     }
 }

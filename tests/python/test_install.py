@@ -240,6 +240,7 @@ def test_bash_completes_commands_and_options(prefix, typed, offered):
         ("parquet_cow/base/a.c", '"page/chunk.h"'),
         ("index/a.h", '"dataset/locate/keys.h"'),
         ("dataset/a.c", '"io/s3/object.h"'),
+        ("dataset/locate/a.c", '"dataset/change/plan.h"'),
         ("index/a.c", '"io/posix/file.h"'),
         ("parquet_cow/page/a.c", '"io/files.h"\nbool is_far = pcow_is_s3(path);'),
         ("cli/a.c", '<glib.h>\nbool is_far = g_str_has_prefix(path, "s3://");'),
@@ -253,4 +254,14 @@ def test_an_include_that_points_the_wrong_way_is_found(tmp_path, file, included)
     shell(ROOT / "scripts/check-includes", tmp_path)
     (tmp_path / file).write_text(f"#include {included}\n")
     with pytest.raises(AssertionError, match=file):
+        shell(ROOT / "scripts/check-includes", tmp_path)
+
+
+def test_modules_that_include_each_other_are_found(tmp_path):
+    folder = tmp_path / "dataset/table"
+    folder.mkdir(parents=True)
+    (folder / "a.c").write_text('#include "dataset/table/a.h"\n#include "dataset/table/b.h"\n')
+    shell(ROOT / "scripts/check-includes", tmp_path)
+    (folder / "b.h").write_text('#include "dataset/table/a.h"\n')
+    with pytest.raises(AssertionError, match="dataset/table/b"):
         shell(ROOT / "scripts/check-includes", tmp_path)

@@ -156,6 +156,11 @@ def test_get_gives_each_files_rows_in_the_widest_types(tmp_path):
     ]
 
 
+def test_get_gives_columns_and_fields_that_have_no_name(parquet):
+    table = pa.table({"id": [1], "": [2], "user": [{"": 3}]})
+    assert _get(parquet(table), 1) == table
+
+
 def test_get_drops_no_field_in_silence(tmp_path):
     for number, user in enumerate([{"a": 1}, {"b": 2}]):
         pq.write_table(pa.table({"id": [number], "user": [user]}), tmp_path / f"{number}.parquet")

@@ -1,1 +1,0 @@
-#include "dataset/change/delivery.h"
