@@ -54,7 +54,7 @@ void pcow_folder_close(pcow_folder *folder) {
 }
 
 pcow_status pcow_folder_lock(pcow_folder *folder, pcow_error *error) {
-    PCOW_TRY(pcow_make_directory_for(folder->base, folder->model, error));
+    PCOW_TRY(pcow_storage_make_directory(folder->base, folder->model, error));
     /* The manifest is for those who could read all the files so far. */
     PCOW_TRY(pcow_audience_recall(&folder->audience, folder->storage,
                                   join(folder->base, PCOW_MANIFEST).text, error));
@@ -64,7 +64,8 @@ pcow_status pcow_folder_lock(pcow_folder *folder, pcow_error *error) {
         pcow_lease_try(folder->storage, join(folder->base, "lock").text, &folder->lease, error));
     if (folder->lease)
         return PCOW_OK;
-    return PCOW_FAIL_AT(folder->path, error, PCOW_CONFLICT, "another writer is changing the index");
+    return PCOW_FAIL_IN_FILE(error, folder->path, PCOW_CONFLICT,
+                             "another writer is changing the index");
 }
 
 void pcow_folder_unlock(pcow_folder *folder) {

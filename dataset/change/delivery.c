@@ -84,7 +84,7 @@ static pcow_status prepare_staging(pcow_delivery *delivery, pcow_error *error) {
         return name_draft(delivery, error);
     /* A caller's own directory may be where the files stay. */
     const bool is_ours = strstr(destination->stage_directory, PCOW_STATE_SUFFIX "/");
-    return (is_ours ? pcow_make_staging_directory : pcow_make_directory_for)(
+    return (is_ours ? pcow_make_staging_directory : pcow_storage_make_directory)(
         destination->stage_directory, pcow_dataset_model(dataset), error);
 }
 
@@ -138,7 +138,7 @@ static pcow_status make_directory_of(pcow_delivery *delivery, size_t result, pco
                            ? pcow_parent_of(arena, neighbour)
                            : root;
     PCOW_TRY(pcow_arena_status(arena, error));
-    return pcow_make_directory_for(directory, like, error);
+    return pcow_storage_make_directory(directory, like, error);
 }
 
 pcow_status pcow_delivery_write(pcow_delivery *delivery, size_t result, const pcow_edit *edit,

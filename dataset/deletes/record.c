@@ -224,9 +224,9 @@ static pcow_status find_readers(const pcow_delete_record *record, pcow_folder *f
 
 static pcow_status put_file(const pcow_delete_record *record, const char *name, pcow_bytes bytes,
                             pcow_error *error) {
-    PCOW_TRY(
-        pcow_error_append(pcow_make_directory_for(record->directory, record->model, error), error,
-                          "; deletes are remembered there, unless an index directory is named"));
+    PCOW_TRY(pcow_error_append(
+        pcow_storage_make_directory(record->directory, record->model, error), error,
+        "; deletes are remembered there, unless an index directory is named"));
     PCOW_CLEANUP(pcow_folder_close) pcow_folder folder = {0};
     PCOW_TRY(pcow_folder_open(&folder, record->storage, record->directory, error));
     PCOW_TRY(find_readers(record, &folder, error));

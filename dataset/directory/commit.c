@@ -145,8 +145,8 @@ pcow_status pcow_commit_run(pcow_commit *commit, pcow_error *error) {
         return pcow_error_append(status, error,
                                  "; the change is made, but may not outlast a loss of power");
     if (pcow_lock_confirm(commit->lock, NULL) == PCOW_CONFLICT)
-        return PCOW_FAIL_AT(
-            commit->dataset->path, error, PCOW_COMMIT_UNKNOWN,
+        return PCOW_FAIL_IN_FILE(
+            error, commit->dataset->path, PCOW_COMMIT_UNKNOWN,
             "the lock was lost during the commit, which the next writer either finishes "
             "or undoes; the change may be made");
     return pcow_error_append(status, error, "; the change is decided but not complete: recover %s",

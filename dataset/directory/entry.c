@@ -170,8 +170,8 @@ static pcow_status decide_on_lock(entry *e, pcow_error *error) {
     PCOW_TRY(pcow_commit_is_pending(dataset, &e->locks, error));
     if (!e->locks || !only_plans(call))
         return PCOW_OK;
-    return PCOW_FAIL_AT(dataset->path, error, PCOW_CONFLICT,
-                        "a change is half done: recover the dataset first");
+    return PCOW_FAIL_IN_FILE(error, dataset->path, PCOW_CONFLICT,
+                             "a change is half done: recover the dataset first");
 }
 
 static pcow_status enter(entry *e, pcow_error *error) {
@@ -185,8 +185,8 @@ static pcow_status enter(entry *e, pcow_error *error) {
         if (!blocking)
             return PCOW_OK;
         if (only_plans(call))
-            return PCOW_FAIL_AT(
-                call->dataset->path, error, PCOW_CONFLICT,
+            return PCOW_FAIL_IN_FILE(
+                error, call->dataset->path, PCOW_CONFLICT,
                 "a change to %s is half done: wait for its writer, or recover that first",
                 blocking->owner);
         if (e->locks)

@@ -142,8 +142,8 @@ static pcow_status erase_from(erasure *e, const pcow_neighbour *neighbour, pcow_
         return PCOW_OK;
     /* Off the disk a refusal does not tell that anything is there. */
     if ((neighbour->holds & PCOW_HOLDS_UNKNOWN) && pcow_is_local(state))
-        return PCOW_FAIL_AT(state, error, PCOW_IO_ERROR,
-                            "cannot read it, and it may hold an index of these files");
+        return PCOW_FAIL_IN_FILE(error, state, PCOW_IO_ERROR,
+                                 "cannot read it, and it may hold an index of these files");
     PCOW_TRY(pcow_neighbour_dataset(dataset, neighbour, e->arena, &e->other, error));
     if (neighbour->holds & PCOW_HOLDS_LASTING)
         PCOW_TRY(erase_from_indexes(e, state, error));

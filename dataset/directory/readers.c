@@ -32,7 +32,7 @@ static pcow_status take(attempt *a, const char *path, bool keeps, pcow_error *er
     PCOW_TRY(pcow_arena_status(a->arena, error));
     const int descriptor = pcow_lock_descriptor_open(AT_FDCWD, path, O_RDONLY);
     if (descriptor < 0 && errno != ENOENT && errno != ENOTDIR && errno != EACCES)
-        return PCOW_FAIL_ERRNO_AT(path, error, "cannot lock");
+        return PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot lock");
     if (descriptor < 0)
         return PCOW_OK;
     pcow_buffer *held = &a->call->locks->barred;

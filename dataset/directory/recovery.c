@@ -41,7 +41,7 @@ static pcow_status find_progress(const pcow_commit *commit, pcow_move *m, pcow_e
     const pcow_status untouched = pcow_move_check_target(commit, m, false, error);
     if (untouched != PCOW_OK)
         return untouched == PCOW_CONFLICT ? PCOW_OK : untouched;
-    return PCOW_FAIL_AT(m->to, error, PCOW_CONFLICT, "its staged replacement is gone");
+    return PCOW_FAIL_IN_FILE(error, m->to, PCOW_CONFLICT, "its staged replacement is gone");
 }
 
 static pcow_status check_replay(const pcow_commit *commit, pcow_move *m, bool is_copy,

@@ -29,11 +29,11 @@ pcow_status pcow_signpost_put(pcow_commit *commit, pcow_error *error) {
         chosen++;
     char real[PATH_MAX];
     if (!realpath(commit->workplace, real))
-        return PCOW_FAIL_ERRNO_AT(commit->workplace, error, "cannot open");
+        return PCOW_FAIL_ERRNO_IN_FILE(error, commit->workplace, "cannot open");
     const char *text = pcow_arena_printf(&commit->arena, FIRST_LINE "%s\n", real);
     const char *path = pcow_join(&commit->arena, places[chosen], PCOW_SIGNPOST);
     PCOW_TRY(pcow_arena_status(&commit->arena, error));
-    PCOW_TRY(pcow_make_directory_for(places[chosen], commit->dataset->real_path, error));
+    PCOW_TRY(pcow_storage_make_directory(places[chosen], commit->dataset->real_path, error));
     return pcow_put_file(NULL, path, pcow_bytes_of_text(text), error);
 }
 
@@ -103,8 +103,8 @@ pcow_status pcow_refuse_signposted_journal(const pcow_dataset *dataset, bool tid
         PCOW_TRY(pcow_in_file(pcow_signpost_follow(places[i], &arena, &home, error), error,
                               dataset->path));
         if (home)
-            return PCOW_FAIL_AT(
-                dataset->path, error, PCOW_CONFLICT,
+            return PCOW_FAIL_IN_FILE(
+                error, dataset->path, PCOW_CONFLICT,
                 "a change is half done: recover the dataset with the index directory "
                 "%s or, if that is lost, remove %s/" PCOW_SIGNPOST,
                 home, places[i]);
@@ -123,8 +123,8 @@ pcow_status pcow_refuse_foreign_journal(pcow_commit *commit, pcow_error *error) 
         if (path)
             return PCOW_OK;
     }
-    return PCOW_FAIL_AT(commit->workplace, error, PCOW_CONFLICT,
-                        "this index directory holds a change to another path than %s, "
-                        "which is half done: recover that path with it",
-                        commit->dataset->path);
+    return PCOW_FAIL_IN_FILE(error, commit->workplace, PCOW_CONFLICT,
+                             "this index directory holds a change to another path than %s, "
+                             "which is half done: recover that path with it",
+                             commit->dataset->path);
 }

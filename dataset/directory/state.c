@@ -184,9 +184,9 @@ pcow_status pcow_state_make(const pcow_dataset *dataset, pcow_error *error) {
     pcow_status status = arena.failed ? PCOW_OUT_OF_MEMORY(error) : PCOW_IO_ERROR;
     /* The writer of another part removes the shared ones while they are empty. */
     for (int tries = 0; status == PCOW_IO_ERROR && tries < MOST_TRIES; tries++) {
-        status = pcow_make_directory_for(shared, dataset->whole, error);
+        status = pcow_storage_make_directory(shared, dataset->whole, error);
         if (status == PCOW_OK)
-            status = pcow_make_directory_for(dataset->beside, dataset->real_path, error);
+            status = pcow_storage_make_directory(dataset->beside, dataset->real_path, error);
     }
     return status;
 }

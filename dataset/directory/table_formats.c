@@ -33,10 +33,10 @@ static pcow_status refuse(pcow_storage *storage, const char *directory, const ta
         is_table |= mark && strstr(*name, mark);
     if (!is_table)
         return PCOW_OK;
-    return PCOW_FAIL_AT(directory, error, PCOW_UNSUPPORTED,
-                        "this is %s: only its log knows which files are live, and replacing "
-                        "them in place would corrupt it; change it through %s",
-                        format->name, format->right_way);
+    return PCOW_FAIL_IN_FILE(error, directory, PCOW_UNSUPPORTED,
+                             "this is %s: only its log knows which files are live, and replacing "
+                             "them in place would corrupt it; change it through %s",
+                             format->name, format->right_way);
 }
 
 pcow_status pcow_refuse_table_entry(pcow_storage *storage, const char *directory, const char *entry,

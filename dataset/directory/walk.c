@@ -62,14 +62,14 @@ static pcow_status walk_entry(walk *w, pcow_entry *entry, pcow_error *error) {
     if (entry->kind == PCOW_ENTRY_DIRECTORY) {
         bool is_passed_over;
         if (entry->is_link)
-            return PCOW_FAIL_AT(path, error, PCOW_UNSUPPORTED, PCOW_LINK_LEADS_OUT);
+            return PCOW_FAIL_IN_FILE(error, path, PCOW_UNSUPPORTED, PCOW_LINK_LEADS_OUT);
         PCOW_TRY(is_state(w, path, &is_passed_over, error));
         return is_passed_over ? PCOW_OK : walk_directory(w, entry, error);
     }
     if (entry->kind != PCOW_ENTRY_FILE || entry->identity.size == 0)
         return PCOW_OK;
     if (!pcow_stays_inside(name))
-        return PCOW_FAIL_AT(path, error, PCOW_UNSUPPORTED, "a part of its key is empty");
+        return PCOW_FAIL_IN_FILE(error, path, PCOW_UNSUPPORTED, "a part of its key is empty");
     const pcow_data_file file = {name, path, &w->dataset->run, entry->identity,
                                  .changed = entry->changed};
     pcow_buffer_append(&w->listing->file_list, &file, sizeof file);
@@ -130,7 +130,8 @@ static pcow_status identify(void *context, size_t index, pcow_error *error) {
     file->changed = entry.changed;
     if (entry.kind != PCOW_ENTRY_GONE)
         return PCOW_OK;
-    return PCOW_FAIL_AT(file->path, error, PCOW_IO_ERROR, "cannot open: No such file or directory");
+    return PCOW_FAIL_IN_FILE(error, file->path, PCOW_IO_ERROR,
+                             "cannot open: No such file or directory");
 }
 
 static pcow_status find_files(const pcow_dataset *dataset, pcow_listing *listing,
@@ -175,9 +176,9 @@ static pcow_status read_partitions(pcow_listing *listing, pcow_error *error) {
             agrees = pcow_same_name(columns[c], listing->partition_columns[c]);
         }
         if (!agrees)
-            return PCOW_FAIL_AT(file->path, error, PCOW_UNSUPPORTED,
-                                "its path has other partition columns than %s",
-                                listing->files[0].path);
+            return PCOW_FAIL_IN_FILE(error, file->path, PCOW_UNSUPPORTED,
+                                     "its path has other partition columns than %s",
+                                     listing->files[0].path);
     }
     return pcow_arena_status(arena, error);
 }
@@ -188,7 +189,7 @@ pcow_status pcow_listing_read(const pcow_dataset *dataset, pcow_listing *listing
     PCOW_TRY(find_files(dataset, listing, error));
     PCOW_TRY(pcow_listing_sort(listing, error));
     if (listing->file_count == 0)
-        return PCOW_FAIL_AT(dataset->root, error, PCOW_INVALID_ARGUMENT,
-                            "there is no Parquet file");
+        return PCOW_FAIL_IN_FILE(error, dataset->root, PCOW_INVALID_ARGUMENT,
+                                 "there is no Parquet file");
     return dataset->path ? read_partitions(listing, error) : PCOW_OK;
 }

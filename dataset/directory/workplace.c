@@ -66,7 +66,7 @@ const char *pcow_workplace_of(const pcow_dataset *dataset, pcow_arena *arena) {
 pcow_status pcow_staging_inode(const pcow_commit *commit, uint64_t *inode, pcow_error *error) {
     struct stat facts = {0};
     if (stat(commit->staging, &facts) != 0 && errno != ENOENT)
-        return PCOW_FAIL_ERRNO_AT(commit->staging, error, "cannot open");
+        return PCOW_FAIL_ERRNO_IN_FILE(error, commit->staging, "cannot open");
     *inode = facts.st_ino;
     return PCOW_OK;
 }

@@ -35,7 +35,7 @@ static pcow_status open_directories(pcow_queue *queue, const char *path, pcow_er
         PCOW_TRY(pcow_arena_status(&arena, error));
         const int descriptor = pcow_lock_descriptor_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
         if (descriptor < 0 && errno != EACCES)
-            return PCOW_FAIL_ERRNO_AT(path, error, "cannot lock");
+            return PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot lock");
         pcow_buffer_append(&queue->directories, &descriptor, sizeof descriptor);
         if (queue->directories.failed)
             pcow_lock_descriptor_close(descriptor);
@@ -51,7 +51,7 @@ static pcow_status mark(const pcow_queue *queue, const pcow_dataset *dataset, sh
             .l_type = type, .l_start = (is_own(dataset, level) ? OWN : BELOW) + time, .l_len = 1};
         const int descriptor = descriptor_at(queue, level);
         if (descriptor >= 0 && fcntl(descriptor, F_OFD_SETLK, &range) != 0)
-            return PCOW_FAIL_ERRNO_AT(dataset->path, error, "cannot lock");
+            return PCOW_FAIL_ERRNO_IN_FILE(error, dataset->path, "cannot lock");
     }
     return PCOW_OK;
 }
@@ -109,7 +109,7 @@ static pcow_status advance_in_queue(pcow_queue *queue, const pcow_dataset *datas
 static pcow_status judge(int lock, const char *path, pcow_error *error) {
     if (lock >= 0 || errno == EWOULDBLOCK)
         return PCOW_OK;
-    return PCOW_FAIL_ERRNO_AT(path, error, "cannot lock");
+    return PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot lock");
 }
 
 /* Keeps our place in the queue if the lock is not to be had. */
@@ -133,7 +133,7 @@ static pcow_status advance(const pcow_dataset *dataset, pcow_hold *lock, pcow_er
     if (!dataset->state)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "a list of files with no path needs an index directory");
-    PCOW_TRY(pcow_make_directory_for(dataset->state, pcow_dataset_model(dataset), error));
+    PCOW_TRY(pcow_storage_make_directory(dataset->state, pcow_dataset_model(dataset), error));
     lock->descriptor =
         pcow_lock_path(pcow_join(&arena, dataset->state, PCOW_LOCK), O_RDWR | O_CREAT | O_NOFOLLOW);
     if (lock->descriptor >= 0)
@@ -152,8 +152,8 @@ pcow_status pcow_lock_try(const pcow_dataset *dataset, pcow_hold *lock, pcow_err
 pcow_status pcow_wait_for_writer(const pcow_dataset *dataset, pcow_pool *pool, size_t tries,
                                  pcow_error *error) {
     if (dataset->options.no_wait)
-        return PCOW_FAIL_AT(dataset->path ? dataset->path : dataset->state, error, PCOW_CONFLICT,
-                            "another writer is at work");
+        return PCOW_FAIL_IN_FILE(error, dataset->path ? dataset->path : dataset->state,
+                                 PCOW_CONFLICT, "another writer is at work");
     if (tries == 0)
         pcow_note(dataset, "waiting for another writer");
     PCOW_TRY(pcow_pool_progress(pool, "waiting for another writer", 0, 0, error));
@@ -190,9 +190,9 @@ pcow_status pcow_lock_staging(const char *path, pcow_hold *lock, pcow_error *err
     if (lock->descriptor >= 0 || errno == EBADF || errno == ENOENT || errno == ENOTDIR)
         return PCOW_OK;
     PCOW_TRY(judge(lock->descriptor, path, error));
-    return PCOW_FAIL_AT(path, error, PCOW_CONFLICT,
-                        "the writer of another path is at work here: give each path an "
-                        "index directory of its own");
+    return PCOW_FAIL_IN_FILE(error, path, PCOW_CONFLICT,
+                             "the writer of another path is at work here: give each path an "
+                             "index directory of its own");
 }
 
 void pcow_unlock(pcow_hold *lock) {

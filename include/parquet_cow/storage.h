@@ -211,12 +211,6 @@ PCOW_API pcow_status pcow_storage_stat(pcow_storage *storage, const char *path,
 PCOW_API pcow_status pcow_storage_list(pcow_storage *storage, const char *prefix, bool is_shallow,
                                        pcow_object_fn on_object, void *context, pcow_error *error);
 
-/* Tells of the unfinished multipart uploads to `path`, or below it if it ends with a slash. A local
- * path has none. */
-PCOW_API pcow_status pcow_storage_uploads(pcow_storage *storage, const char *path,
-                                          pcow_object_fn on_object, void *context,
-                                          pcow_error *error);
-
 /* Tells of what a versioned bucket keeps of replaced and deleted objects, at `path` and below it:
  * each version with content, and each other whose key names a partition. A local path has none. */
 PCOW_API pcow_status pcow_storage_old_versions(pcow_storage *storage, const char *path,

@@ -1,9 +1,9 @@
 #include "io/audience.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include "io/backend.h"
+#include "io/posix/file.h"
 
 pcow_status pcow_audience_recall(pcow_audience *audience, pcow_storage *storage, const char *path,
                                  pcow_error *error) {
@@ -23,13 +23,13 @@ pcow_status pcow_audience_align(const pcow_audience *audience, const char *path,
                                 pcow_error *error) {
     if (!audience->knows_readers)
         return PCOW_OK;
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    PCOW_DESCRIPTOR descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
     if (descriptor < 0)
-        return PCOW_FAIL_ERRNO_AT(path, error, "cannot open");
+        return PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot open");
     pcow_access present;
-    pcow_status status = pcow_access_of_file(descriptor, &present, error);
-    if (status == PCOW_OK && !pcow_access_equal(&present, &audience->readers))
-        status = pcow_access_give(descriptor, &audience->readers, false, error);
-    close(descriptor);
-    return pcow_in_file(status, error, path);
+    PCOW_TRY(pcow_in_file(pcow_access_of_file(descriptor, &present, error), error, path));
+    if (pcow_access_equal(&present, &audience->readers))
+        return PCOW_OK;
+    return pcow_in_file(pcow_access_give(descriptor, &audience->readers, false, error), error,
+                        path);
 }

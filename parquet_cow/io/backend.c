@@ -130,8 +130,8 @@ pcow_status pcow_check_scheme(pcow_storage *storage, const char *path, pcow_erro
         return pcow_in_file(backend->check_name(path, error), error, path);
     if (pcow_is_local(path) || !strchr("/", strstr(path, "://")[3]))
         return PCOW_OK;
-    return PCOW_FAIL_AT(path, error, PCOW_INVALID_ARGUMENT,
-                        "this is not of the form %s://bucket/key", backend->calls.scheme);
+    return PCOW_FAIL_IN_FILE(error, path, PCOW_INVALID_ARGUMENT,
+                             "this is not of the form %s://bucket/key", backend->calls.scheme);
 }
 
 pcow_status pcow_for_requests(pcow_storage *storage, const char *path, size_t count,

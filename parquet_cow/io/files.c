@@ -14,18 +14,16 @@ static pcow_status open_with(pcow_storage *storage, const char *path, uint64_t s
                              pcow_source *source, bool *is_missing, pcow_error *error) {
     const pcow_backend *backend = pcow_backend_of(storage, path);
     pcow_error heard;
-    *source = (pcow_source){sizeof *source, .request_cost = backend->calls.request_cost};
-    const pcow_status status = PCOW_ASK(backend, open, path, path, size, source, is_missing);
-    if (status != PCOW_OK) {
-        source->close = NULL;
-        return status;
-    }
-    source->name = path;
-    if (source->read && source->version && *source->version)
+    pcow_source opened = {sizeof opened, .request_cost = backend->calls.request_cost};
+    PCOW_TRY(PCOW_ASK(backend, open, path, path, size, &opened, is_missing));
+    opened.name = path;
+    if (opened.read && opened.version && *opened.version) {
+        *source = opened;
         return PCOW_OK;
-    pcow_source_close(source);
-    return PCOW_FAIL_AT(path, error, PCOW_INVALID_ARGUMENT,
-                        "its storage gave no way to read it, or no version");
+    }
+    pcow_source_close(&opened);
+    return PCOW_FAIL_IN_FILE(error, path, PCOW_INVALID_ARGUMENT,
+                             "its storage gave no way to read it, or no version");
 }
 
 static pcow_status open_remote(pcow_storage *storage, const char *path, uint64_t size,
@@ -33,15 +31,14 @@ static pcow_status open_remote(pcow_storage *storage, const char *path, uint64_t
     PCOW_AUTO(pcow_remote) remote = {.path = strdup(path)};
     PCOW_TRY_MEMORY(remote.path, error);
     PCOW_TRY(pcow_storage_hold(storage, &remote.storage, error));
-    PCOW_TRY(open_with(remote.storage, remote.path, size, source, is_missing, error));
-    remote.inner = *source;
-    source->close = NULL;
+    PCOW_TRY(open_with(remote.storage, remote.path, size, &remote.inner, is_missing, error));
     return pcow_remote_wrap(&remote, source, error);
 }
 
 pcow_status pcow_open_sized(pcow_storage *storage, const char *path, uint64_t size,
                             pcow_source *source, bool *is_missing, pcow_error *error) {
     bool lacks = false;
+    *source = (pcow_source){0};
     const pcow_status status =
         (pcow_is_local(path) ? open_with : open_remote)(storage, path, size, source, &lacks, error);
     if (is_missing)
@@ -91,7 +88,7 @@ pcow_status pcow_has_file(pcow_storage *storage, const char *path, bool *found, 
     if (!pcow_is_local(path))
         return pcow_identify(storage, path, found, &(pcow_identity){0}, error);
     *found = !pcow_is_absent(path);
-    return *found && errno ? PCOW_FAIL_ERRNO_AT(path, error, "cannot open") : PCOW_OK;
+    return *found && errno ? PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot open") : PCOW_OK;
 }
 
 /* To choose between an object and a prefix could make an erasure vouch for data that it never saw.
@@ -129,13 +126,13 @@ pcow_status pcow_check_target(pcow_storage *storage, const char *path, pcow_erro
         return PCOW_OK;
     const char *slash = strchr(strstr(path, "://") + 3, '/');
     if (!slash || !slash[1])
-        return PCOW_FAIL_AT(path, error, PCOW_INVALID_ARGUMENT, PCOW_NAMES_BUCKET);
+        return PCOW_FAIL_IN_FILE(error, path, PCOW_INVALID_ARGUMENT, PCOW_NAMES_BUCKET);
     bool is_prefix = pcow_ends_with(path, "/");
     if (!is_prefix)
         PCOW_TRY(pcow_is_prefix(storage, path, &is_prefix, error));
     if (!is_prefix)
         return PCOW_OK;
-    return PCOW_FAIL_AT(path, error, PCOW_INVALID_ARGUMENT,
-                        "cannot write: this is a prefix, which stands for a directory; "
-                        "name an object");
+    return PCOW_FAIL_IN_FILE(error, path, PCOW_INVALID_ARGUMENT,
+                             "cannot write: this is a prefix, which stands for a directory; "
+                             "name an object");
 }

@@ -13,7 +13,7 @@
 
 /* The PCOW_CONFLICT for what is no longer as it was seen. */
 static inline pcow_status pcow_changed_meanwhile(const char *path, pcow_error *error) {
-    return PCOW_FAIL_AT(path, error, PCOW_CONFLICT, PCOW_CHANGED);
+    return PCOW_FAIL_IN_FILE(error, path, PCOW_CONFLICT, PCOW_CHANGED);
 }
 
 /* Gives one more reference to `storage`, or a new one with the defaults if that is NULL. End it

@@ -55,14 +55,10 @@ pcow_status pcow_flush(const char *path, pcow_error *error);
 /* Makes a rename or removal of `path` outlast a crash. */
 pcow_status pcow_flush_parent(const char *path, pcow_error *error);
 
-/* These three make a directory and its missing parents, so that they outlast a crash. */
+/* These two make a directory and its missing parents, so that they outlast a crash. */
 
-/* For those who may use `data`: a directory, or a file and the directory that it is in. For data
- * off the disk it is private, and with NULL the umask decides. */
-pcow_status pcow_make_directory_for(const char *path, const char *data, pcow_error *error);
-
-/* The same, but the last is only for those who may write there: the files in it may have had the
- * protection of a directory. */
+/* As pcow_storage_make_directory, but the last is only for those who may write in `data`: the files
+ * in it may have had the protection of a directory. */
 pcow_status pcow_make_staging_directory(const char *path, const char *data, pcow_error *error);
 
 /* Each takes after another partition of its level, or else after its parent. For one writer

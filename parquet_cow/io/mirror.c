@@ -122,7 +122,7 @@ pcow_status pcow_map(pcow_storage *storage, const char *path, pcow_bytes *bytes,
                                           pcow_posix_descriptor(&source), 0)
                                    : "";
     if (data == MAP_FAILED)
-        return PCOW_FAIL_ERRNO_AT(path, error, "cannot map");
+        return PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot map");
     *bytes = pcow_bytes_of(data, source.size);
     return PCOW_OK;
 }

@@ -4,10 +4,9 @@
 
 #include "base/arena.h"
 
-/* As PCOW_FAIL and PCOW_FAIL_ERRNO, with the file that the failure is about. */
-#define PCOW_FAIL_AT(path, error, ...) (pcow_in_file(PCOW_FAIL(error, __VA_ARGS__), error, path))
-#define PCOW_FAIL_ERRNO_AT(path, error, ...) \
-    (pcow_in_file(PCOW_FAIL_ERRNO(error, __VA_ARGS__), error, path))
+/* As PCOW_FAIL_ERRNO, with the file that the failure is about. */
+#define PCOW_FAIL_ERRNO_IN_FILE(error, path, ...) \
+    pcow_in_file(PCOW_FAIL_ERRNO(error, __VA_ARGS__), error, path)
 
 /* Whether the system's own calls take it: only there are links, permissions and empty directories.
  * NULL counts as local. */

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "io/source.h"
 #include "parquet_cow/storage.h"
 
 enum {

@@ -6,7 +6,7 @@
 #ifndef PCOW_IO_REMOTE_H
 #define PCOW_IO_REMOTE_H
 
-#include "io/extended.h"
+#include "io/source.h"
 
 typedef struct pcow_remote {
     pcow_source inner;

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "io/remote.h"
-
 static pcow_status check_range(const pcow_source *source, uint64_t offset, size_t size,
                                pcow_error *error) {
     if (pcow_size_add(offset, size) > source->size)
@@ -32,20 +30,6 @@ pcow_status pcow_source_load(const pcow_source *source, uint64_t offset, size_t 
     return room ? pcow_source_read(source, offset, size, room, error) : PCOW_OUT_OF_MEMORY(error);
 }
 
-pcow_status pcow_sink_copy(const pcow_sink *sink, const pcow_source *source, uint64_t offset,
-                           uint64_t size, uint64_t *copied, pcow_error *error) {
-    pcow_error heard;
-    *copied = 0;
-    if (sink->copy && size >= sink->least_copy)
-        PCOW_TRY(
-            pcow_callback_status(sink->copy(sink->context, pcow_source_unwrapped(source), offset,
-                                            size, copied, pcow_callback_prepare(&heard)),
-                                 &heard, error));
-    if (*copied > size)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the sink copied more than it was asked to");
-    return PCOW_OK;
-}
-
 static pcow_status read_memory(void *context, uint64_t offset, size_t size, void *out,
                                pcow_error *error) {
     (void)error;
@@ -69,4 +53,40 @@ void pcow_source_close(pcow_source *source) {
     if (source->close)
         source->close(source->context);
     source->close = NULL;
+}
+
+static pcow_status read_extended(void *context, uint64_t offset, size_t size, void *out,
+                                 pcow_error *error) {
+    const pcow_extension *extension = context;
+    const uint64_t start = extension->base->size;
+    const size_t before = offset < start ? PCOW_MIN(size, start - offset) : 0;
+    if (before < size)
+        memcpy((uint8_t *)out + before, extension->bytes.data + (offset + before - start),
+               size - before);
+    return before ? pcow_source_read(extension->base, offset, before, out, error) : PCOW_OK;
+}
+
+pcow_source pcow_extended_source(pcow_extension *extension) {
+    const pcow_source *base = extension->base;
+    return (pcow_source){.struct_size = sizeof(pcow_source),
+                         .context = extension,
+                         .name = base->name,
+                         .size = base->size + extension->bytes.size,
+                         .read = read_extended};
+}
+
+static const pcow_extension *extension_of(const pcow_source *source) {
+    return source && source->read == read_extended ? source->context : NULL;
+}
+
+const pcow_source *pcow_source_base(const pcow_source *source) {
+    const pcow_extension *extension = extension_of(source);
+    return extension ? extension->base : source;
+}
+
+const uint8_t *pcow_extension_at(const pcow_source *source, uint64_t offset) {
+    const pcow_extension *extension = extension_of(source);
+    if (!extension || offset < extension->base->size)
+        return NULL;
+    return extension->bytes.data + (offset - extension->base->size);
 }

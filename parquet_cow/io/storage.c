@@ -55,11 +55,6 @@ pcow_status pcow_storage_create(pcow_storage *storage, const char *path, const v
     return pcow_storage_create_like(storage, path, NULL, data, size, error);
 }
 
-pcow_status pcow_storage_make_directory(const char *path, const char *like, pcow_error *error) {
-    PCOW_REQUIRE(path, error);
-    return pcow_make_directory_for(path, like, error);
-}
-
 pcow_status pcow_storage_remove(pcow_storage *storage, const char *path, pcow_error *error) {
     PCOW_AUTO(call) c = {0};
     PCOW_TRY(begin(&c, storage, path, error));
@@ -132,13 +127,6 @@ pcow_status pcow_storage_list(pcow_storage *storage, const char *prefix, bool is
     PCOW_REQUIRE(prefix, error);
     PCOW_REQUIRE(on_object, error);
     return list(storage, (pcow_query){.prefix = prefix, .is_shallow = is_shallow}, on_object,
-                context, error);
-}
-
-pcow_status pcow_storage_uploads(pcow_storage *storage, const char *path, pcow_object_fn on_object,
-                                 void *context, pcow_error *error) {
-    PCOW_REQUIRE(on_object, error);
-    return list(storage, (pcow_query){.what = PCOW_LIST_UPLOADS, .prefix = path}, on_object,
                 context, error);
 }
 

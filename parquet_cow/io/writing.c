@@ -25,8 +25,8 @@ pcow_status pcow_writing_begin(pcow_storage *storage, pcow_writing *writing, pco
     PCOW_TRY(PCOW_ASK(backend, create, file->path, file, &writing->sink));
     if (writing->sink.write && writing->sink.context)
         return PCOW_OK;
-    return PCOW_FAIL_AT(file->path, error, PCOW_INVALID_ARGUMENT,
-                        "its storage gave no way to write it");
+    return PCOW_FAIL_IN_FILE(error, file->path, PCOW_INVALID_ARGUMENT,
+                             "its storage gave no way to write it");
 }
 
 pcow_status pcow_writing_append(pcow_writing *writing, pcow_bytes bytes, pcow_error *error) {
@@ -34,6 +34,20 @@ pcow_status pcow_writing_append(pcow_writing *writing, pcow_bytes bytes, pcow_er
     return PCOW_HEAR(writing->file.path,
                      writing->sink.write(writing->sink.context, bytes.data, bytes.size,
                                          pcow_callback_prepare(&heard)));
+}
+
+pcow_status pcow_sink_copy(const pcow_sink *sink, const pcow_source *source, uint64_t offset,
+                           uint64_t size, uint64_t *copied, pcow_error *error) {
+    pcow_error heard;
+    *copied = 0;
+    if (sink->copy && size >= sink->least_copy)
+        PCOW_TRY(
+            pcow_callback_status(sink->copy(sink->context, pcow_source_unwrapped(source), offset,
+                                            size, copied, pcow_callback_prepare(&heard)),
+                                 &heard, error));
+    if (*copied > size)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the sink copied more than it was asked to");
+    return PCOW_OK;
 }
 
 static pcow_status take_step(const pcow_writing *writing, pcow_status (*step)(void *, pcow_error *),

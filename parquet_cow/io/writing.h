@@ -23,6 +23,10 @@ typedef struct pcow_writing {
 pcow_status pcow_writing_begin(pcow_storage *storage, pcow_writing *writing, pcow_error *error);
 pcow_status pcow_writing_append(pcow_writing *writing, pcow_bytes bytes, pcow_error *error);
 
+/* Offers a range to the sink's `copy`, if it has one. The rest is yours to write. */
+pcow_status pcow_sink_copy(const pcow_sink *sink, const pcow_source *source, uint64_t offset,
+                           uint64_t size, uint64_t *copied, pcow_error *error);
+
 /* After the last byte. Where writes can arrive late, another may stop this one from now on. */
 pcow_status pcow_writing_announce(pcow_writing *writing, pcow_error *error);
 

@@ -5,7 +5,7 @@
 #include "arrow/batch.h"
 #include "arrow/conventions.h"
 #include "base/sort.h"
-#include "io/extended.h"
+#include "io/source.h"
 #include "parquet_cow/edit.h"
 #include "surgery/file.h"
 

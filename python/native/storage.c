@@ -130,10 +130,6 @@ FUNCTION(storage_old_versions) {
     list_with(self, pcow_storage_old_versions);
 }
 
-FUNCTION(storage_uploads) {
-    list_with(self, pcow_storage_uploads);
-}
-
 PyMethodDef storage_methods[] = {METHOD(storage_new),
                                  METHOD(storage_create),
                                  METHOD(storage_remove),
@@ -143,7 +139,6 @@ PyMethodDef storage_methods[] = {METHOD(storage_new),
                                  METHOD(storage_read),
                                  METHOD(storage_list),
                                  METHOD(storage_old_versions),
-                                 METHOD(storage_uploads),
                                  METHOD(storage_purge),
                                  METHOD(storage_stat),
                                  METHOD(storage_remove_directory),

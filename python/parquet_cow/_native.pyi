@@ -23,7 +23,6 @@ storage_move: _Action
 storage_read: Callable[..., bytes]
 storage_list: _Objects
 storage_stat: _Objects
-storage_uploads: _Objects
 storage_old_versions: _Objects
 storage_purge: _Action
 

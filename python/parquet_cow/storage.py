@@ -71,9 +71,9 @@ class Storage:
 
     def stat(self, path: Path) -> StoredFile | None:
         """None unless a file is there."""
-        found = (
-            [] if os.fsdecode(path).endswith("/") else _native.storage_stat(self._handle, path=path)
-        )
+        if os.fsdecode(path).endswith("/"):
+            return None
+        found = _native.storage_stat(self._handle, path=path)
         return StoredFile(*found[0][:3]) if found else None
 
     def is_directory(self, path: Path) -> bool:
@@ -129,11 +129,10 @@ class Storage:
 
     def old_versions(self, path: Path) -> list[OldVersion]:
         """Those that a bucket keeps at or below `path`. A local path has none."""
-        return _versions(_native.storage_old_versions(self._handle, path=path))
-
-    def uploads(self, path: Path) -> list[OldVersion]:
-        """The unfinished writes to `path`, or below it if it ends with a slash."""
-        return _versions(_native.storage_uploads(self._handle, path=path))
+        found = _native.storage_old_versions(self._handle, path=path)
+        return [
+            OldVersion(path=at, version_id=name or "", size=size) for at, size, _, name in found
+        ]
 
     def purge(self, path: Path) -> None:
         """Removes for good all old versions and markers of deletes, at or below `path`."""
@@ -159,12 +158,6 @@ class Storage:
 
 def _folder(path: Path) -> str:
     return os.fsdecode(path).removesuffix("/") + "/"
-
-
-def _versions(found: list[tuple[str, int, str, str | None]]) -> list[OldVersion]:
-    return [
-        OldVersion(path=path, version_id=name or "", size=size) for path, size, _, name in found
-    ]
 
 
 def _ask(callback: Callable[[], Credentials]) -> tuple[str, str, str | None, int] | bytes:

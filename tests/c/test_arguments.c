@@ -272,8 +272,6 @@ static void storage_refuses_null(void **state) {
     assert_needs(to, pcow_storage_move(NULL, PATH, NULL, &error));
     assert_needs(prefix, pcow_storage_list(NULL, NULL, false, on_object, NULL, &error));
     assert_needs(on_object, pcow_storage_list(NULL, "a", false, NULL, NULL, &error));
-    assert_needs(path, pcow_storage_uploads(NULL, NULL, on_object, NULL, &error));
-    assert_needs(on_object, pcow_storage_uploads(NULL, "a", NULL, NULL, &error));
     assert_needs(path, pcow_storage_old_versions(NULL, NULL, on_object, NULL, &error));
     assert_needs(on_object, pcow_storage_old_versions(NULL, "a", NULL, NULL, &error));
     assert_needs(path, pcow_storage_purge(NULL, NULL, &error));

@@ -84,7 +84,7 @@ pcow_status pcow_access_of_path(const char *path, pcow_access *access, pcow_erro
     struct stat facts;
     stored_list list;
     if (stat(path, &facts) != 0)
-        return PCOW_FAIL_ERRNO_AT(path, error, "cannot read its permissions");
+        return PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot read its permissions");
     const ssize_t size = getxattr(path, PCOW_ACL_ATTRIBUTE, &list, sizeof list);
     return pcow_in_file(decode(&facts, &list, size, access, error), error, path);
 }

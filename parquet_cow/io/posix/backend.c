@@ -7,7 +7,6 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "io/posix/file.h"
 #include "io/posix/inherit.h"
@@ -20,7 +19,7 @@ static pcow_status find(const char *path, struct stat *facts, pcow_error *error)
     facts->st_mode = 0;
     return errno == ENOENT || errno == ENOTDIR || errno == ELOOP
                ? PCOW_OK
-               : PCOW_FAIL_ERRNO_AT(path, error, "cannot open");
+               : PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot open");
 }
 
 /* Only a regular file has a version. */
@@ -108,8 +107,9 @@ static pcow_status lock(void *context, const char *path, void **held, pcow_error
         *held = made;
         return PCOW_OK;
     }
-    const pcow_status status =
-        errno == EWOULDBLOCK ? PCOW_OK : PCOW_FAIL_ERRNO_AT(made->directory, error, "cannot lock");
+    const pcow_status status = errno == EWOULDBLOCK
+                                   ? PCOW_OK
+                                   : PCOW_FAIL_ERRNO_IN_FILE(error, made->directory, "cannot lock");
     free(made);
     return status;
 }
@@ -119,7 +119,7 @@ static pcow_status confirm(void *held, pcow_error *error) {
     errno = 0;
     if (pcow_descriptor_is_at(own->descriptor, own->directory))
         return PCOW_OK;
-    return errno && errno != ENOENT ? PCOW_FAIL_ERRNO_AT(own->directory, error, "cannot open")
+    return errno && errno != ENOENT ? PCOW_FAIL_ERRNO_IN_FILE(error, own->directory, "cannot open")
                                     : pcow_changed_meanwhile(own->directory, error);
 }
 
@@ -149,13 +149,11 @@ static pcow_status create_local(pcow_storage *storage, const char *path, const c
 static pcow_status recall(pcow_audience *audience, pcow_storage *storage, const char *path,
                           pcow_error *error) {
     (void)storage;
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    PCOW_DESCRIPTOR file = open(path, O_RDONLY | O_CLOEXEC);
     audience->knows_readers = file >= 0;
     if (file < 0)
         return errno == ENOENT ? PCOW_OK : PCOW_FAIL_ERRNO(error, "cannot open");
-    const pcow_status status = pcow_access_of_file(file, &audience->readers, error);
-    close(file);
-    return status;
+    return pcow_access_of_file(file, &audience->readers, error);
 }
 
 static pcow_status admit(pcow_audience *audience, pcow_storage *storage, pcow_admission admission,

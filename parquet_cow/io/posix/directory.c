@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/arena.h"
+#include "base/arguments.h"
 #include "io/posix/file.h"
 #include "io/posix/inherit.h"
 
@@ -56,7 +56,7 @@ static pcow_status access_for(const maker *m, const char *path, const char *pare
 static pcow_status descend(maker *m, pcow_error *error) {
     DIR *directory = opendir(m->model);
     if (!directory)
-        return PCOW_FAIL_ERRNO_AT(m->model, error, "cannot list the directory");
+        return PCOW_FAIL_ERRNO_IN_FILE(error, m->model, "cannot list the directory");
     struct stat facts;
     const struct dirent *entry;
     while (errno = 0, entry = readdir(directory))
@@ -75,18 +75,10 @@ static pcow_status descend(maker *m, pcow_error *error) {
 static pcow_status open_up(const char *path, const char *model, const pcow_access *access,
                            pcow_error *error) {
     const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-    const int made = open(path, flags | O_NOFOLLOW), old = model ? open(model, flags) : -1;
-    pcow_status status;
+    PCOW_DESCRIPTOR made = open(path, flags | O_NOFOLLOW), old = model ? open(model, flags) : -1;
     if (made < 0 || (model && old < 0))
-        status = PCOW_FAIL_ERRNO(error, "cannot set its permissions");
-    else
-        status =
-            model ? pcow_inherit(made, old, error) : pcow_access_give(made, access, false, error);
-    if (made >= 0)
-        close(made);
-    if (old >= 0)
-        close(old);
-    return status;
+        return PCOW_FAIL_ERRNO(error, "cannot set its permissions");
+    return model ? pcow_inherit(made, old, error) : pcow_access_give(made, access, false, error);
 }
 
 static pcow_status make_one(maker *m, const char *path, const char *parent, pcow_error *error) {
@@ -111,7 +103,7 @@ static pcow_status make_all(maker *m, const char *path, pcow_error *error) {
     m->model = path;
     const bool exists = lstat(path, &there) == 0;
     if (!exists && errno != ENOENT)
-        return PCOW_FAIL_ERRNO_AT(path, error, "cannot make the directory");
+        return PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot make the directory");
     if (exists &&
         !(m->is_partition && (there.st_mode & (S_ISVTX | ACCESSPERMS)) == UNFINISHED_MODE &&
           rmdir(path) == 0))
@@ -129,8 +121,9 @@ static pcow_status make(maker m, const char *path, pcow_error *error) {
     return status;
 }
 
-pcow_status pcow_make_directory_for(const char *path, const char *data, pcow_error *error) {
-    return make((maker){.data = data}, path, error);
+pcow_status pcow_storage_make_directory(const char *path, const char *like, pcow_error *error) {
+    PCOW_REQUIRE(path, error);
+    return make((maker){.data = like}, path, error);
 }
 
 pcow_status pcow_make_staging_directory(const char *path, const char *data, pcow_error *error) {

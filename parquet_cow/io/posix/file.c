@@ -6,7 +6,6 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct local_file {
     int descriptor;
@@ -33,8 +32,9 @@ pcow_status pcow_posix_look(pcow_entry *entry, pcow_error *error) {
     entry->is_link = found && S_ISLNK(facts.st_mode);
     if (!found || (entry->is_link && stat(entry->path, &facts) != 0)) {
         entry->kind = found ? PCOW_ENTRY_BROKEN_LINK : PCOW_ENTRY_GONE;
-        return !found && errno == ENOENT ? PCOW_OK
-                                         : PCOW_FAIL_ERRNO_AT(entry->path, error, "cannot open");
+        return !found && errno == ENOENT
+                   ? PCOW_OK
+                   : PCOW_FAIL_ERRNO_IN_FILE(error, entry->path, "cannot open");
     }
     entry->kind = S_ISREG(facts.st_mode)   ? PCOW_ENTRY_FILE
                   : S_ISDIR(facts.st_mode) ? PCOW_ENTRY_DIRECTORY
@@ -62,39 +62,30 @@ static pcow_status read_local(void *context, uint64_t offset, size_t size, void 
 
 static void close_local(void *context) {
     local_file *file = context;
-    if (file->descriptor >= 0)
-        close(file->descriptor);
+    pcow_posix_close(&file->descriptor);
     free(file);
-}
-
-static pcow_status open_local(const char *path, local_file *file, bool *is_missing,
-                              pcow_error *error) {
-    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    *is_missing = file->descriptor < 0 && errno == ENOENT;
-    if (file->descriptor < 0 || fstat(file->descriptor, &file->opened) != 0)
-        return PCOW_FAIL_ERRNO(error, "cannot open");
-    if (!S_ISREG(file->opened.st_mode))
-        return PCOW_FAIL(error, PCOW_IO_ERROR, "cannot open: it is %s",
-                         S_ISDIR(file->opened.st_mode) ? "a directory" : "not a regular file");
-    return PCOW_OK;
 }
 
 pcow_status pcow_posix_open(void *context, const char *path, uint64_t size, pcow_source *source,
                             bool *is_missing, pcow_error *error) {
     (void)context, (void)size;
-    local_file *file = calloc(1, sizeof *file);
+    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
+    PCOW_CLEANUP(pcow_posix_close) int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    *is_missing = descriptor < 0 && errno == ENOENT;
+    struct stat facts;
+    if (descriptor < 0 || fstat(descriptor, &facts) != 0)
+        return PCOW_FAIL_ERRNO(error, "cannot open");
+    if (!S_ISREG(facts.st_mode))
+        return PCOW_FAIL(error, PCOW_IO_ERROR, "cannot open: it is %s",
+                         S_ISDIR(facts.st_mode) ? "a directory" : "not a regular file");
+    local_file *file = malloc(sizeof *file);
     PCOW_TRY_MEMORY(file, error);
-    const pcow_status status = open_local(path, file, is_missing, error);
-    if (status != PCOW_OK) {
-        close_local(file);
-        return status;
-    }
-    file->version = pcow_posix_version_of(&file->opened);
+    *file = (local_file){descriptor, facts, pcow_posix_version_of(&facts)};
+    descriptor = -1;
     *source = (pcow_source){sizeof *source,
                             file,
                             path,
-                            (uint64_t)file->opened.st_size,
+                            (uint64_t)facts.st_size,
                             read_local,
                             close_local,
                             .version = file->version.text};
@@ -121,12 +112,12 @@ pcow_status pcow_check_unchanged(const pcow_source *source, pcow_error *error) {
     if (!file)
         return PCOW_OK;
     if (fstat(file->descriptor, &now) != 0)
-        return PCOW_FAIL_ERRNO_AT(source->name, error, "cannot read");
+        return PCOW_FAIL_ERRNO_IN_FILE(error, source->name, "cannot read");
     if (now.st_size == file->opened.st_size &&
         pcow_nanoseconds(now.st_mtim) == pcow_nanoseconds(file->opened.st_mtim))
         return PCOW_OK;
-    return PCOW_FAIL_AT(source->name, error, PCOW_CONFLICT,
-                        "another writer changed the file meanwhile; try again");
+    return PCOW_FAIL_IN_FILE(error, source->name, PCOW_CONFLICT,
+                             "another writer changed the file meanwhile; try again");
 }
 
 bool pcow_is_source_at(const pcow_source *source, const char *path) {
@@ -150,7 +141,7 @@ pcow_status pcow_posix_resolve(const char *path, char real[PATH_MAX], struct sta
     if (realpath(path, real) && stat(real, facts) == 0)
         return PCOW_OK;
     return errno == ENOMEM ? PCOW_OUT_OF_MEMORY(error)
-                           : PCOW_FAIL_ERRNO_AT(path, error, "cannot open");
+                           : PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot open");
 }
 
 pcow_status pcow_posix_write(int descriptor, pcow_bytes bytes, pcow_error *error) {
@@ -166,13 +157,10 @@ pcow_status pcow_posix_write(int descriptor, pcow_bytes bytes, pcow_error *error
 pcow_status pcow_flush(const char *path, pcow_error *error) {
     if (!pcow_is_local(path))
         return PCOW_OK;
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    const pcow_status status = descriptor >= 0 && fsync(descriptor) == 0
-                                   ? PCOW_OK
-                                   : PCOW_FAIL_ERRNO(error, "cannot flush");
-    if (descriptor >= 0)
-        close(descriptor);
-    return pcow_in_file(status, error, path);
+    PCOW_DESCRIPTOR descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    return descriptor >= 0 && fsync(descriptor) == 0
+               ? PCOW_OK
+               : PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot flush");
 }
 
 pcow_status pcow_flush_parent(const char *path, pcow_error *error) {
@@ -181,12 +169,8 @@ pcow_status pcow_flush_parent(const char *path, pcow_error *error) {
     /* This follows a rename, which cannot be taken back, so it must not run out of memory. */
     char copy[PATH_MAX];
     (void)snprintf(copy, sizeof copy, "%s", path);
-    const int directory = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    PCOW_DESCRIPTOR directory = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     /* Some file systems cannot flush a directory, and one that we may not list cannot be opened. */
     const bool flushed = directory < 0 ? errno == EACCES : fsync(directory) == 0 || errno == EINVAL;
-    const pcow_status status =
-        flushed ? PCOW_OK : PCOW_FAIL_ERRNO(error, "cannot flush its directory");
-    if (directory >= 0)
-        close(directory);
-    return pcow_in_file(status, error, path);
+    return flushed ? PCOW_OK : PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot flush its directory");
 }

@@ -3,10 +3,19 @@
 #define PCOW_IO_POSIX_FILE_H
 
 #include <limits.h>
+#include <unistd.h>
 
 #include "io/listing.h"
 #include "io/local.h"
 #include "io/writing.h"
+
+static inline void pcow_posix_close(const int *descriptor) {
+    if (*descriptor >= 0)
+        close(*descriptor);
+}
+
+/* Declares one that is closed when its scope ends. It may be -1. */
+#define PCOW_DESCRIPTOR PCOW_CLEANUP(pcow_posix_close) const int
 
 static inline uint64_t pcow_nanoseconds(struct timespec time) {
     return (uint64_t)time.tv_sec * 1000000000U + (uint64_t)time.tv_nsec;

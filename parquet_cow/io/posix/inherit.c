@@ -4,9 +4,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <linux/limits.h>
-#include <stdlib.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
 #include "base/arguments.h"
 #include "io/labels.h"
@@ -46,20 +44,17 @@ static bool copy_attribute(int to, int from, const char *name, attributes *a) {
 /* Either the access control lists, which are all of the kind "system", or the rest. */
 static pcow_status copy_attributes(int to, int from, bool are_lists, bool must_keep,
                                    pcow_error *error) {
-    attributes *a = malloc(sizeof *a);
+    PCOW_AUTO(pcow_buffer) room = {0};
+    attributes *a = (attributes *)pcow_buffer_extend(&room, sizeof *a);
     PCOW_TRY_MEMORY(a, error);
     const ssize_t size = flistxattr(from, a->names, sizeof a->names);
-    pcow_status status = size >= 0 || errno == ENOTSUP
-                             ? PCOW_OK
-                             : PCOW_FAIL_ERRNO(error, "cannot list its extended attributes");
-    for (ssize_t at = 0; status == PCOW_OK && at < size; at += (ssize_t)strlen(a->names + at) + 1) {
-        const char *name = a->names + at;
+    if (size < 0 && errno != ENOTSUP)
+        return PCOW_FAIL_ERRNO(error, "cannot list its extended attributes");
+    for (const char *name = a->names; name - a->names < size; name += strlen(name) + 1)
         if (pcow_starts_with(name, "system.") == are_lists && still_holds(name) &&
             !copy_attribute(to, from, name, a) && must_keep)
-            status = PCOW_FAIL_ERRNO(error, "cannot keep its extended attribute %s", name);
-    }
-    free(a);
-    return status;
+            return PCOW_FAIL_ERRNO(error, "cannot keep its extended attribute %s", name);
+    return PCOW_OK;
 }
 
 /* Only a model's own owner and group make its lists mean the same. */
@@ -119,13 +114,16 @@ pcow_status pcow_narrow_to_reach(pcow_access *access, const char *path, const ch
     return PCOW_OK;
 }
 
-static pcow_status take_after(int descriptor, const char *place, const char *like, int model,
-                              pcow_error *error) {
+pcow_status pcow_take_after(int descriptor, const char *place, const char *like,
+                            pcow_error *error) {
+    if (!pcow_is_local(like))
+        return PCOW_OK;
+    PCOW_DESCRIPTOR model = open(like, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat facts;
     if (model < 0 && errno == ENOENT)
-        return PCOW_FAIL_AT(like, error, PCOW_CONFLICT, "another writer removed it meanwhile");
+        return PCOW_FAIL_IN_FILE(error, like, PCOW_CONFLICT, "another writer removed it meanwhile");
     if (model < 0 || fstat(model, &facts) != 0)
-        return PCOW_FAIL_ERRNO_AT(like, error, "cannot read its permissions");
+        return PCOW_FAIL_ERRNO_IN_FILE(error, like, "cannot read its permissions");
     pcow_access access;
     PCOW_TRY(pcow_access_of_file(model, &access, error));
     if (S_ISDIR(facts.st_mode))
@@ -137,44 +135,27 @@ static pcow_status take_after(int descriptor, const char *place, const char *lik
     return pcow_access_give(descriptor, &access, false, error);
 }
 
-pcow_status pcow_take_after(int descriptor, const char *place, const char *like,
-                            pcow_error *error) {
-    if (!pcow_is_local(like))
-        return PCOW_OK;
-    const int model = open(like, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const pcow_status status = take_after(descriptor, place, like, model, error);
-    if (model >= 0)
-        close(model);
-    return status;
-}
-
 pcow_status pcow_write_file_like(const char *path, const char *like, pcow_bytes bytes,
                                  pcow_error *error) {
-    const int descriptor =
+    PCOW_DESCRIPTOR descriptor =
         open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, like ? PCOW_PRIVATE_MODE : DEFFILEMODE);
     if (descriptor < 0)
         return PCOW_FAIL_ERRNO(error, "cannot create");
-    pcow_status status = like ? pcow_take_after(descriptor, path, like, error) : PCOW_OK;
-    if (status == PCOW_OK)
-        status = pcow_posix_write(descriptor, bytes, error);
-    if (status == PCOW_OK && fsync(descriptor) != 0)
-        status = PCOW_FAIL_ERRNO(error, "cannot write");
-    close(descriptor);
-    return status;
+    if (like)
+        PCOW_TRY(pcow_take_after(descriptor, path, like, error));
+    PCOW_TRY(pcow_posix_write(descriptor, bytes, error));
+    return fsync(descriptor) == 0 ? PCOW_OK : PCOW_FAIL_ERRNO(error, "cannot write");
 }
 
 pcow_status pcow_storage_take_after(const char *path, const char *like, pcow_error *error) {
     PCOW_REQUIRE(path, error);
     if (!like || !pcow_is_local(path) || !pcow_is_local(like))
         return PCOW_OK;
-    const int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (file < 0)
-        return PCOW_FAIL_ERRNO_AT(path, error, "cannot open");
+    PCOW_DESCRIPTOR file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     struct stat facts;
-    pcow_status status = fstat(file, &facts) == 0 ? PCOW_OK : PCOW_FAIL_ERRNO(error, "cannot open");
-    if (status == PCOW_OK && S_ISREG(facts.st_mode) && facts.st_nlink == 1 &&
-        facts.st_uid == geteuid())
-        status = pcow_take_after(file, path, like, error);
-    close(file);
-    return pcow_in_file(status, error, path);
+    if (file < 0 || fstat(file, &facts) != 0)
+        return PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot open");
+    if (!S_ISREG(facts.st_mode) || facts.st_nlink != 1 || facts.st_uid != geteuid())
+        return PCOW_OK;
+    return pcow_in_file(pcow_take_after(file, path, like, error), error, path);
 }

@@ -46,7 +46,8 @@ pcow_status pcow_find_mode(const char *path, mode_t *mode, pcow_error *error) {
     errno = ENOENT;
     const bool found = pcow_is_local(path) && lstat(path, &status) == 0;
     *mode = found ? status.st_mode : 0;
-    return found || means_absent(errno) ? PCOW_OK : PCOW_FAIL_ERRNO_AT(path, error, "cannot open");
+    return found || means_absent(errno) ? PCOW_OK
+                                        : PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot open");
 }
 
 pcow_status pcow_refuse_links(const char *base, const char *path, pcow_error *error) {
@@ -57,7 +58,7 @@ pcow_status pcow_refuse_links(const char *base, const char *path, pcow_error *er
         mode_t mode;
         PCOW_TRY(pcow_find_mode(path, &mode, error));
         if (S_ISLNK(mode))
-            return PCOW_FAIL_AT(path, error, PCOW_UNSUPPORTED, PCOW_LINK_LEADS_OUT);
+            return PCOW_FAIL_IN_FILE(error, path, PCOW_UNSUPPORTED, PCOW_LINK_LEADS_OUT);
     }
     return pcow_arena_status(&arena, error);
 }
@@ -78,7 +79,7 @@ pcow_status pcow_is_same_place(const char *a, const char *b, bool *is_same, pcow
         return PCOW_OK;
     struct stat first, second;
     if (stat(a, &first) != 0 || stat(b, &second) != 0)
-        return means_absent(errno) ? PCOW_OK : PCOW_FAIL_ERRNO_AT(a, error, "cannot open");
+        return means_absent(errno) ? PCOW_OK : PCOW_FAIL_ERRNO_IN_FILE(error, a, "cannot open");
     *is_same = pcow_is_same_inode(&first, &second);
     return PCOW_OK;
 }
@@ -93,7 +94,7 @@ pcow_status pcow_write_file(const char *path, pcow_bytes bytes, pcow_error *erro
 pcow_status pcow_rename(const char *from, const char *to, pcow_error *error) {
     if (rename(from, to) == 0)
         return PCOW_OK;
-    return PCOW_FAIL_ERRNO_AT(to, error, "cannot put %s in its place", from);
+    return PCOW_FAIL_ERRNO_IN_FILE(error, to, "cannot put %s in its place", from);
 }
 
 pcow_status pcow_posix_remove_directory(const char *path, pcow_error *error) {
@@ -109,8 +110,9 @@ pcow_status pcow_posix_remove_directory(const char *path, pcow_error *error) {
     PCOW_EACH (const char *, name, names)
         PCOW_TRY(pcow_remove_file(NULL, pcow_join(&arena, path, *name), error));
     PCOW_TRY(pcow_arena_status(&arena, error));
-    return pcow_remove_empty_directory(path) ? PCOW_OK
-                                             : PCOW_FAIL_ERRNO_AT(path, error, "cannot remove");
+    return pcow_remove_empty_directory(path)
+               ? PCOW_OK
+               : PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot remove");
 }
 
 bool pcow_remove_empty_directory(const char *path) {

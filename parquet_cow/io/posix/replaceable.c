@@ -1,12 +1,10 @@
 /* Foresees the renames and removals that the system would refuse. */
-#include "io/local.h"
+#include "io/posix/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #ifndef STATX_ATTR_MOUNT_ROOT
 #define STATX_ATTR_MOUNT_ROOT 0x2000
@@ -14,11 +12,8 @@
 
 /* O_NOATIME asks for the privilege that a sticky directory asks for. */
 static bool acts_as_owner(const char *path) {
-    const int descriptor = open(path, O_RDONLY | O_NOATIME | O_NONBLOCK | O_CLOEXEC);
-    const bool is_denied = descriptor < 0 && (errno == EPERM || errno == EACCES);
-    if (descriptor >= 0)
-        close(descriptor);
-    return !is_denied;
+    PCOW_DESCRIPTOR descriptor = open(path, O_RDONLY | O_NOATIME | O_NONBLOCK | O_CLOEXEC);
+    return descriptor >= 0 || (errno != EPERM && errno != EACCES);
 }
 
 /* NULL if there is none. */
@@ -81,7 +76,7 @@ static pcow_status find_writable_mount(const char *path, uint64_t *mount, pcow_e
     PCOW_TRY(pcow_arena_status(&arena, error));
     path = *path ? path : ".";
     if (faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) != 0 || !find_mount(path, mount))
-        return PCOW_FAIL_ERRNO_AT(path, error, "cannot write in the directory");
+        return PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot write in the directory");
     return PCOW_OK;
 }
 
@@ -93,6 +88,6 @@ pcow_status pcow_check_rename(const char *from, const char *to, pcow_error *erro
     PCOW_TRY(find_writable_mount(to, &mounts[1], error));
     if (mounts[0] == mounts[1])
         return PCOW_OK;
-    return PCOW_FAIL_AT(to, error, PCOW_UNSUPPORTED,
-                        "it is on another file system than %s: edit it on its own", from);
+    return PCOW_FAIL_IN_FILE(error, to, PCOW_UNSUPPORTED,
+                             "it is on another file system than %s: edit it on its own", from);
 }

@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
 #include "io/audience.h"
 #include "io/posix/copy.h"
@@ -282,8 +281,7 @@ void pcow_staged_free(void *writing) {
     pcow_staged *staged = writing;
     if (staged->name)
         unlink(staged->name);
-    if (staged->descriptor >= 0)
-        close(staged->descriptor);
+    pcow_posix_close(&staged->descriptor);
     pcow_arena_free(&staged->arena);
     free(staged);
 }

@@ -70,7 +70,7 @@ static pcow_status ask(pcow_s3_client *client, const char *path, const question 
     request->xml = NULL;
     if (has_none)
         return PCOW_OK;
-    return is_missing ? PCOW_FAIL_AT(path, error, PCOW_CONFLICT, PCOW_S3_CHANGED) : status;
+    return is_missing ? PCOW_FAIL_IN_FILE(error, path, PCOW_CONFLICT, PCOW_S3_CHANGED) : status;
 }
 
 static const pcow_xml *first_in(const pcow_xml *parent, const char *list) {
@@ -153,8 +153,8 @@ pcow_status pcow_s3_read_grants(pcow_s3_guards *guards, const char *path, pcow_e
     size_t count = 0;
     for (const pcow_xml *grant = first_in(policy, "AccessControlList"); grant; grant = grant->next)
         if (++count > MOST_ITEMS || !add_grant(grant, guards))
-            return PCOW_FAIL_AT(path, error, PCOW_UNSUPPORTED,
-                                "its ACL has a grant that cannot be kept");
+            return PCOW_FAIL_IN_FILE(error, path, PCOW_UNSUPPORTED,
+                                     "its ACL has a grant that cannot be kept");
     return pcow_arena_status(&guards->client->arena, error);
 }
 

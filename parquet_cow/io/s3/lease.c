@@ -67,8 +67,8 @@ static pcow_status confirm(pcow_s3_lease *lease, pcow_error *error) {
     }
     if (is_held(lease))
         return PCOW_OK;
-    return PCOW_FAIL_AT(lease->path, error, PCOW_CONFLICT,
-                        "the lock was lost meanwhile; try again");
+    return PCOW_FAIL_IN_FILE(error, lease->path, PCOW_CONFLICT,
+                             "the lock was lost meanwhile; try again");
 }
 
 /* A renewal that ends after the term may have found the lease taken and given up again. */
@@ -137,8 +137,9 @@ static pcow_status acquire(pcow_s3_lease *lease, pcow_error *error) {
         term = TERM_SECONDS;
     if (pcow_s3_number(pcow_header_get(found.headers, VERSION_HEADER), &version) &&
         version > VERSION)
-        return PCOW_FAIL_AT(lease->path, error, PCOW_UNSUPPORTED,
-                            "the lock has version %" PRIu64 ": use a newer parquet_cow", version);
+        return PCOW_FAIL_IN_FILE(error, lease->path, PCOW_UNSUPPORTED,
+                                 "the lock has version %" PRIu64 ": use a newer parquet_cow",
+                                 version);
     time_t date, written;
     const bool has_run_out = read_date(pcow_header_get(found.headers, "date"), &date) &&
                              read_date(pcow_header_get(found.headers, "last-modified"), &written) &&

@@ -107,8 +107,8 @@ pcow_status pcow_s3_move(pcow_storage *storage, pcow_relocation order, pcow_erro
         PCOW_TRY(judge(&client, order.to, *order.condition, &now, error));
     PCOW_TRY(pcow_s3_head(&client, order.from, NULL, &m.object, error));
     if (!m.object.exists)
-        return PCOW_FAIL_AT(order.from, error, PCOW_CONFLICT,
-                            "another writer removed it meanwhile");
+        return PCOW_FAIL_IN_FILE(error, order.from, PCOW_CONFLICT,
+                                 "another writer removed it meanwhile");
     pcow_s3_guards guards = {.client = &client};
     const bool replaces = order.condition && order.condition->original;
     PCOW_TRY(find_properties(&m, replaces ? now.headers : NULL, &guards, error));

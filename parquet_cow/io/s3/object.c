@@ -62,7 +62,7 @@ static pcow_status find_outcome(pcow_s3_client *client, pcow_s3_target *target, 
     /* An upload that loses a race is dropped, so its next attempt hears only that it is gone. */
     if (status != PCOW_CONFLICT && target->expected &&
         strcmp(found.etag.text, target->expected) != 0)
-        return PCOW_FAIL_AT(target->path, error, PCOW_CONFLICT, PCOW_S3_CHANGED);
+        return PCOW_FAIL_IN_FILE(error, target->path, PCOW_CONFLICT, PCOW_S3_CHANGED);
     return status;
 }
 

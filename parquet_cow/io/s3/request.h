@@ -27,9 +27,8 @@ typedef struct pcow_s3_request {
     const char *result; /* the root element of a success; NULL if that has no XML */
     uint8_t *into;      /* these two as in http.h */
     size_t room;
-    bool
-        is_listing; /* any other request on a bare bucket would act on the bucket, and is refused */
-    /* These are set for you, and tell more after a failure too. */
+    bool is_listing; /* no other request may name a bare bucket: it would act on that */
+                     /* These are set for you, and tell more after a failure too. */
     pcow_http_reply reply;
     const pcow_xml *xml;
     const char *code; /* S3's name for the error, or "" */

@@ -112,7 +112,7 @@ static pcow_status take_after(pcow_s3_writer *writer, const char *model, const p
         pcow_s3_object object;
         PCOW_TRY(pcow_s3_head(&writer->client, model, NULL, &object, error));
         if (!object.exists)
-            return PCOW_FAIL_AT(model, error, PCOW_CONFLICT, PCOW_S3_CHANGED);
+            return PCOW_FAIL_IN_FILE(error, model, PCOW_CONFLICT, PCOW_S3_CHANGED);
         headers = object.headers;
         if (kept & PCOW_KEEP_LOCK)
             PCOW_TRY(pcow_s3_check_lock_is_seen(&writer->client, model, headers, error));

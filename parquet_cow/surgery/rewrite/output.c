@@ -1,6 +1,7 @@
 #include "surgery/rewrite/output.h"
 
 #include "io/source.h"
+#include "io/writing.h"
 
 enum {
     GATHERED_SIZE = 256 << 10,

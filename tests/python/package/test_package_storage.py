@@ -167,7 +167,7 @@ def test_files_are_listed_read_moved_and_removed_alike_everywhere(where, s3, tmp
     storage.remove(f"{top}/z")
     with pytest.raises(FileNotFoundError):
         storage.read(f"{top}/z")
-    assert storage.old_versions(top) == storage.uploads(f"{top}/") == []
+    assert storage.old_versions(top) == []
 
 
 def test_a_listing_follows_links_but_not_round_a_circle(tmp_path):
