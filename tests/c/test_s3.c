@@ -147,10 +147,9 @@ static void reads_are_merged_and_never_fetch_much_more_than_they_need(void **sta
     for (uint64_t at = 200 * MIB; at < 400 * MIB; at += MIB / 2)
         check_read(cache, at);
     assert_in_range(file.requests, 1, 7);
-    assert_in_range(file.bytes, 200 * MIB - PCOW_TAIL_FETCH, 200 * MIB);
-    const uint64_t before = file.bytes;
+    assert_int_equal(file.bytes, 200 * MIB);
     check_read(cache, 0); /* which has made way by now */
-    assert_true(file.bytes > before);
+    assert_true(file.bytes > 200 * MIB);
     pcow_source_close(&source);
 }
 
