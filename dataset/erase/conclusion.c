@@ -6,20 +6,16 @@
 #include "dataset/erase/erasure.h"
 #include "dataset/erase/mask.h"
 #include "io/listing.h"
-#include "parquet_cow/history.h"
 
 pcow_status pcow_prepare_conclusion(pcow_erasure *e, pcow_error *error) {
     const pcow_table_format *format = &e->dataset.format;
     if (e->options.purge && format->list && (!format->history || format->is_part))
         return PCOW_FAIL(error, PCOW_UNSUPPORTED,
                          "only a whole table with a history can be purged");
-    pcow_history_answer answer = PCOW_INIT(pcow_history_answer);
-    pcow_error heard;
-    if (format->history)
-        PCOW_TRY(
-            pcow_callback_status(format->history->prepare(format->context, e->options.purge,
-                                                          &answer, pcow_callback_prepare(&heard)),
-                                 &heard, error));
+    const pcow_history_step step =
+        e->options.purge ? PCOW_HISTORY_PREPARE_PURGE : PCOW_HISTORY_PREPARE;
+    pcow_history_answer answer;
+    PCOW_TRY(pcow_ask_history(e, step, NULL, &answer, error));
     if (answer.operation_id)
         e->operation_id = pcow_arena_string(&e->inquiry.arena, answer.operation_id);
     return pcow_arena_status(&e->inquiry.arena, error);

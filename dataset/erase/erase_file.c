@@ -55,8 +55,7 @@ static pcow_status cure(job *j, pcow_edit *edit, pcow_error *error) {
             trace->place == PCOW_TRACE_GAP || trace->place == PCOW_TRACE_UNCHECKED;
         pcow_findings_take_first(is_curable ? &j->outcome->cleaned : j->at.findings, &found);
     }
-    const pcow_thrift *pairs =
-        pcow_thrift_list(&footer->thrift, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *pairs = pcow_thrift_structs(&footer->thrift, FILE_KEY_VALUES);
     return pcow_find_in_entries(pcow_site_of(j->at.inquiry, &found, ""), &footer->schema, pairs,
                                 edit, error);
 }

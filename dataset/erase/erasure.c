@@ -60,6 +60,24 @@ pcow_status pcow_erasure_end(pcow_erasure *e, pcow_status status, pcow_error *er
     return status;
 }
 
+pcow_status pcow_ask_history(pcow_erasure *e, pcow_history_step step, const pcow_taint *taint,
+                             pcow_history_answer *answer, pcow_error *error) {
+    const pcow_table_format *format = &e->dataset.format;
+    *answer = (pcow_history_answer){.struct_size = sizeof *answer};
+    pcow_error heard;
+    if (format->history)
+        PCOW_TRY(pcow_callback_status(
+            format->history(format->context, step, taint, answer, pcow_callback_prepare(&heard)),
+            &heard, error));
+    if (step < PCOW_HISTORY_FORESEE)
+        return PCOW_OK;
+    const pcow_bytes all =
+        pcow_bytes_of(answer->snapshots, answer->snapshot_count * sizeof(int64_t));
+    e->made->shown.snapshots_given_up = (const void *)pcow_arena_copy(&e->made->arena, all).data;
+    e->made->shown.snapshot_count = answer->snapshot_count;
+    return PCOW_OK;
+}
+
 pcow_status pcow_read_subjects(pcow_erasure *e, pcow_error *error) {
     pcow_call *call = &e->call;
     const pcow_key_names key = {e->options.key, NULL, e->options.key_count};

@@ -66,6 +66,10 @@ void pcow_erasure_begin(pcow_erasure *e, const pcow_dataset *dataset, pcow_purpo
 /* Returns `status`, and masks the error. It leaves the report. */
 pcow_status pcow_erasure_end(pcow_erasure *e, pcow_status status, pcow_error *error);
 
+/* A format with no history answers nothing. A report gets the snapshots that are given up. */
+pcow_status pcow_ask_history(pcow_erasure *e, pcow_history_step step, const pcow_taint *taint,
+                             pcow_history_answer *answer, pcow_error *error);
+
 /* Reads the keys, with no help from an index, and seeks them. */
 pcow_status pcow_read_subjects(pcow_erasure *e, pcow_error *error);
 

@@ -28,7 +28,20 @@ static pcow_buffer hits_of(const reading *r, size_t page, const pcow_records *re
     return hits;
 }
 
-static pcow_status read_run(reading *r, size_t page, pcow_workspace *workspace, pcow_error *error) {
+/* Indices cannot stand for a value that the dictionary lacks. */
+static bool may_hold_any(const reading *r, size_t first) {
+    for (size_t i = first, end = pcow_chunk_run_end(&r->chunk, first); i < end; i++)
+        if (!r->chunk.has_dictionary || !pcow_uses_dictionary(r->chunk.pages[i].header.encoding))
+            return true;
+    return r->entries_found > 0;
+}
+
+static pcow_status read_page(void *context, size_t page, pcow_error *error) {
+    reading *r = context;
+    if (r->chunk.pages[page].joined || !may_hold_any(r, page))
+        return PCOW_OK;
+    PCOW_BORROWED_WORKSPACE workspace = pcow_workspace_take(r->workspaces);
+    PCOW_TRY_MEMORY(workspace, error);
     if (r->search.sign && pcow_chunk_run_end(&r->chunk, page) == page + 1 &&
         r->chunk.leaf->type.physical == PCOW_BYTE_ARRAY &&
         pcow_chunk_page_lacks(&r->chunk, page, r->search.sign, workspace))
@@ -45,26 +58,12 @@ static pcow_status read_run(reading *r, size_t page, pcow_workspace *workspace, 
     return PCOW_OK;
 }
 
-/* Indices cannot stand for a value that the dictionary lacks. */
-static bool may_hold_any(const reading *r, size_t first) {
-    for (size_t i = first, end = pcow_chunk_run_end(&r->chunk, first); i < end; i++)
-        if (!r->chunk.has_dictionary || !pcow_uses_dictionary(r->chunk.pages[i].header.encoding))
-            return true;
-    return r->entries_found > 0;
-}
-
-static pcow_status read_page(void *context, size_t page, pcow_error *error) {
-    reading *r = context;
-    if (r->chunk.pages[page].joined || !may_hold_any(r, page))
-        return PCOW_OK;
-    pcow_workspace *workspace = pcow_workspace_take(r->workspaces);
-    const pcow_status status =
-        workspace ? read_run(r, page, workspace, error) : PCOW_OUT_OF_MEMORY(error);
-    pcow_workspace_return(r->workspaces, workspace);
-    return status;
-}
-
-static pcow_status map_chunk(reading *r, pcow_workspace *workspace, pcow_error *error) {
+static pcow_status map_chunk(reading *r, pcow_site at, pcow_error *error) {
+    const pcow_footer *footer = &at.file->footer;
+    PCOW_BORROWED_WORKSPACE workspace = pcow_workspace_take(r->workspaces);
+    PCOW_TRY_MEMORY(workspace, error);
+    pcow_chunk_expect(&at.file->source, &footer->groups[at.group].chunks[at.leaf]);
+    PCOW_TRY(pcow_chunk_open(&r->chunk, &at.file->source, footer, at.group, at.leaf, error));
     PCOW_TRY(pcow_chunk_find_rows(&r->chunk, NULL, 0, workspace, error));
     PCOW_TRY(pcow_chunk_load_dictionary(&r->chunk, workspace, error));
     pcow_lookup lookup = {r->chunk.leaf, &r->chunk.dictionary, workspace, &r->entries, 0};
@@ -85,13 +84,7 @@ pcow_status pcow_find_hits(pcow_site at, pcow_hit_search search, pcow_buffer *hi
     reading r = {search, &call->workspaces, .first_row = footer->groups[at.group].first_row};
     PCOW_TRY(pcow_pool_progress(call->pool, "checking rows", (uint64_t)r.first_row,
                                 (uint64_t)footer->rows, error));
-    pcow_workspace *workspace = pcow_workspace_take(r.workspaces);
-    pcow_chunk_expect(&at.file->source, &footer->groups[at.group].chunks[at.leaf]);
-    pcow_status status =
-        pcow_chunk_open(&r.chunk, &at.file->source, footer, at.group, at.leaf, error);
-    if (status == PCOW_OK)
-        status = workspace ? map_chunk(&r, workspace, error) : PCOW_OUT_OF_MEMORY(error);
-    pcow_workspace_return(r.workspaces, workspace);
+    pcow_status status = map_chunk(&r, at, error);
     if (status == PCOW_OK)
         status = pcow_pool_for(call->pool, r.chunk.page_count, read_page, &r, error);
     at.inquiry->pages_decoded += search.counts_pages ? r.chunk.pages_decoded : 0;

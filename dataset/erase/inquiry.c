@@ -18,9 +18,8 @@ pcow_status pcow_check_subjects(const pcow_inquiry *inquiry, const pcow_input *i
     for (size_t i = 0; inquiry->options->key && i < inquiry->options->key_count; i++) {
         const char *column = inquiry->options->key[i];
         if (column && !gives_column(input, column))
-            return pcow_in_column(
-                PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the batch lacks this column of the key"),
-                error, column);
+            return PCOW_FAIL_IN_COLUMN(error, column, PCOW_INVALID_ARGUMENT,
+                                       "the batch lacks this column of the key");
         const pcow_node *node;
         if (column && table)
             PCOW_TRY(pcow_error_append(pcow_schema_find(table, column, &node, error), error,

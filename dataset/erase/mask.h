@@ -29,6 +29,12 @@ void pcow_subjects_in_text(const pcow_inquiry *inquiry, pcow_bytes text, pcow_bu
 /* Appends those whose telling keys stand in `text` in any case or form, the exact one included. */
 void pcow_subjects_near_text(const pcow_inquiry *inquiry, pcow_bytes text, pcow_buffer *subjects);
 
+/* As the pcow_question of the same name. Each appends one subject, if there is any. */
+void pcow_subject_in_statement(const pcow_inquiry *inquiry, pcow_bytes text, pcow_buffer *subjects);
+void pcow_subject_in_remark(const pcow_inquiry *inquiry, pcow_bytes text, pcow_buffer *subjects);
+void pcow_subject_in_partitions(const pcow_inquiry *inquiry, const char *path,
+                                pcow_buffer *subjects);
+
 /* Appends those that stand in bytes of unknown kind, or in what those decode to. Gives NULL, or
  * what the bytes hold that it knows and cannot search, such as "a ZIP archive". */
 const char *pcow_search_encoded(const pcow_inquiry *inquiry, pcow_bytes bytes,

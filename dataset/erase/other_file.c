@@ -1,7 +1,7 @@
 /* Searches a file that the dataset does not list. One in Parquet goes by the names that it has. */
 #include "base/names.h"
 #include "dataset/erase/mask.h"
-#include "dataset/erase/questions.h"
+#include "dataset/erase/searches.h"
 #include "io/source.h"
 
 enum { WINDOW = 16 << 20, OVERLAP = 64 << 10 };
@@ -110,7 +110,10 @@ static pcow_status search_as_text(pcow_site at, const pcow_source *source, pcow_
                : PCOW_OK;
 }
 
-static pcow_status search_source(pcow_site at, pcow_source source, pcow_error *error) {
+static pcow_status search_path(pcow_site at, pcow_error *error) {
+    const pcow_run_options *run = &at.inquiry->call->dataset->run;
+    PCOW_CLEANUP(pcow_source_close) pcow_source source = {0};
+    PCOW_TRY(pcow_open_path(run->storage, at.path, &source, error));
     char magic[PCOW_MAGIC_SIZE] = {0};
     if (source.size >= PCOW_MAGIC_SIZE + PCOW_TAIL_SIZE)
         PCOW_TRY(pcow_source_read(&source, 0, sizeof magic, magic, error));
@@ -122,22 +125,16 @@ static pcow_status search_source(pcow_site at, pcow_source source, pcow_error *e
     }
     if (pcow_is_summary(at.path))
         return search_summary(at, &source, error);
-    source.close = NULL;
+    pcow_source borrowed = source;
+    borrowed.close = NULL;
     pcow_file *file;
-    PCOW_TRY(pcow_file_open_source(&source, &at.inquiry->call->dataset->run, &file, error));
+    PCOW_TRY(pcow_file_open_source(&borrowed, run, &file, error));
     const pcow_status status = search_stray(at, file, error);
     pcow_file_close(file);
     return status;
 }
 
 pcow_status pcow_audit_other_file(pcow_site at, pcow_error *error) {
-    pcow_source source;
     pcow_error failure;
-    pcow_status status =
-        pcow_open_path(at.inquiry->call->dataset->run.storage, at.path, &source, &failure);
-    if (status == PCOW_OK) {
-        status = search_source(at, source, &failure);
-        pcow_source_close(&source);
-    }
-    return pcow_note_failure(at, status, &failure, error);
+    return pcow_note_failure(at, search_path(at, &failure), &failure, error);
 }

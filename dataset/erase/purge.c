@@ -22,37 +22,27 @@ static pcow_status rewrite_file(void *context, size_t index, pcow_error *error) 
     return status;
 }
 
-static pcow_status rewrite_files(pcow_call *call, pcow_delivery *delivery, pcow_redo *redo,
-                                 pcow_texts paths, pcow_error *error) {
-    PCOW_TRY(pcow_call_enter(call, error));
-    PCOW_TRY(pcow_delivery_begin(delivery, call, (pcow_destination){.redo = redo}, NULL,
+/* Commits these live files without their deleted rows. */
+static pcow_status rewrite_files(const pcow_dataset *dataset, pcow_redo *redo, pcow_texts paths,
+                                 pcow_error *error) {
+    PCOW_AUTO(pcow_call) call = {dataset, PCOW_TO_CHANGE, .operation = PCOW_TABLE_FORGET};
+    PCOW_TRY(pcow_call_enter(&call, error));
+    PCOW_CLEANUP(pcow_delivery_end) pcow_delivery delivery = {0};
+    PCOW_TRY(pcow_delivery_begin(&delivery, &call, (pcow_destination){.redo = redo}, NULL,
                                  paths.count, error));
     for (size_t i = 0; i < paths.count; i++) {
-        const pcow_data_file *found = pcow_listing_find(&call->listing, paths.items[i]);
+        const pcow_data_file *found = pcow_listing_find(&call.listing, paths.items[i]);
         if (!found)
             return pcow_changed_meanwhile(paths.items[i], error);
-        pcow_data_file *file = &call->listing.files[found - call->listing.files];
-        PCOW_TRY(pcow_survey_file(call, file, error));
-        PCOW_TRY(pcow_format_deleted_rows(call, file, error));
-        delivery->results[i].file = file;
-        delivery->results[i].is_removed = (int64_t)file->deleted_count == file->rows;
+        pcow_data_file *file = &call.listing.files[found - call.listing.files];
+        PCOW_TRY(pcow_survey_file(&call, file, error));
+        PCOW_TRY(pcow_format_deleted_rows(&call, file, error));
+        delivery.results[i].file = file;
+        delivery.results[i].is_removed = (int64_t)file->deleted_count == file->rows;
     }
-    PCOW_TRY(pcow_delivery_place(delivery, error));
-    PCOW_TRY(pcow_pool_for(call->pool, paths.count, rewrite_file, delivery, error));
-    return pcow_delivery_finish(delivery, &(pcow_change_report){0}, true, NULL, error);
-}
-
-/* Commits these live files without their deleted rows. Losing to another writer is no failure. */
-static pcow_status purge_deleted_rows(const pcow_dataset *dataset, pcow_texts paths,
-                                      pcow_error *error) {
-    pcow_call call = {dataset, PCOW_TO_CHANGE, .operation = PCOW_TABLE_FORGET};
-    pcow_delivery delivery = {0};
-    pcow_redo redo = {0};
-    const pcow_status status = rewrite_files(&call, &delivery, &redo, paths, error);
-    pcow_delivery_end(&delivery);
-    pcow_call_end(&call);
-    (void)pcow_redo_again(&redo, dataset, PCOW_OK);
-    return status == PCOW_CONFLICT ? PCOW_OK : status;
+    PCOW_TRY(pcow_delivery_place(&delivery, error));
+    PCOW_TRY(pcow_pool_for(call.pool, paths.count, rewrite_file, &delivery, error));
+    return pcow_delivery_finish(&delivery, &(pcow_change_report){0}, true, NULL, error);
 }
 
 /* With Hadoop's checksum of it, and the directories of partitions that this leaves empty. */
@@ -78,13 +68,12 @@ static pcow_status purge_file(pcow_storage *storage, const char *path, pcow_aren
 
 /* A rollback may have brought a file back meanwhile. */
 static pcow_status list_live(const pcow_table_survey *s, pcow_texts *live, pcow_error *error) {
-    pcow_call call;
-    const pcow_status status = pcow_call_begin(&call, s->call.dataset, PCOW_TO_GLANCE, error);
-    for (size_t i = 0; status == PCOW_OK && i < call.listing.file_count; i++)
+    PCOW_AUTO(pcow_call) call = {0};
+    PCOW_TRY(pcow_call_begin(&call, s->call.dataset, PCOW_TO_GLANCE, error));
+    for (size_t i = 0; i < call.listing.file_count; i++)
         pcow_texts_add(live, pcow_resolved(s->arena, call.listing.files[i].path), s->arena);
-    pcow_call_end(&call);
     pcow_texts_sort(live);
-    return status;
+    return PCOW_OK;
 }
 
 /* The spared files are listed first, and not before memory is known to have sufficed. */
@@ -112,19 +101,20 @@ static pcow_status try_purge(pcow_erasure *e, pcow_purged *purged, bool *is_done
     PCOW_TRY(pcow_survey_table(&s, e, error));
     pcow_texts paths = {0}, spared = {0};
     PCOW_TRY(pcow_spared_read(&s, &spared, error));
-    const pcow_table_format *format = &e->dataset.format;
-    pcow_history_answer answer = PCOW_INIT(pcow_history_answer);
-    pcow_error heard;
-    PCOW_TRY(pcow_callback_status(
-        format->history->give_up(format->context, &s.taint, &answer, pcow_callback_prepare(&heard)),
-        &heard, error));
+    pcow_history_answer answer;
+    PCOW_TRY(pcow_ask_history(e, PCOW_HISTORY_GIVE_UP, &s.taint, &answer, error));
     *is_done = !answer.has_moved && answer.to_rewrite.count == 0;
     e->has_begun_purge |= !*is_done || answer.snapshot_count > 0;
     pcow_texts_add_all(&paths, *is_done ? answer.unneeded : answer.to_rewrite, s.arena);
     PCOW_TRY(pcow_arena_status(s.arena, error));
-    if (!*is_done)
-        return paths.count ? purge_deleted_rows(&e->dataset, paths, error) : PCOW_OK;
-    pcow_report_snapshots(e, &answer);
+    if (!*is_done) {
+        pcow_redo redo = {0};
+        const pcow_status status =
+            paths.count ? rewrite_files(&e->dataset, &redo, paths, error) : PCOW_OK;
+        (void)pcow_redo_again(&redo, &e->dataset, PCOW_OK);
+        /* Losing to another writer is no failure. */
+        return status == PCOW_CONFLICT ? PCOW_OK : status;
+    }
     pcow_texts_add_all(&spared, answer.doubtful, s.arena);
     purged->before = s.findings;
     return remove_unneeded(&s, paths, &spared, &purged->removed, error);
@@ -135,9 +125,8 @@ pcow_status pcow_purge_history(pcow_erasure *e, pcow_purged *purged, pcow_error 
     for (int attempt = 0; !is_done && attempt < MOST_ATTEMPTS; attempt++)
         PCOW_TRY(try_purge(e, purged, &is_done, error));
     return is_done ? PCOW_OK
-                   : pcow_in_file(PCOW_FAIL(error, PCOW_CONFLICT,
-                                            "other writers kept the purge from ending"),
-                                  error, e->dataset.path);
+                   : PCOW_FAIL_IN_FILE(error, e->dataset.path, PCOW_CONFLICT,
+                                       "other writers kept the purge from ending");
 }
 
 static pcow_status purge_index(const pcow_call *call, pcow_index *index, pcow_error *error) {

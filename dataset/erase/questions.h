@@ -13,7 +13,4 @@ pcow_status pcow_ask_inquiry(void *context, pcow_question question, pcow_texts i
 pcow_status pcow_search_files(pcow_inquiry *inquiry, pcow_texts paths, pcow_findings **by_file,
                               pcow_error *error);
 
-/* As PCOW_ASK_REMARK: appends one subject, if there is any. */
-void pcow_subject_in_remark(const pcow_inquiry *inquiry, pcow_bytes text, pcow_buffer *subjects);
-
 #endif

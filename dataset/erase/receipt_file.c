@@ -21,24 +21,21 @@ enum { MOST_NUMBERED = 1000 };
 
 /* What cannot be opened is vacant off the disk, where one may be allowed only to write. */
 static bool holds_other_content(pcow_storage *storage, const char *path) {
-    pcow_source source;
+    PCOW_CLEANUP(pcow_source_close) pcow_source source = {0};
     if (pcow_open_path(storage, path, &source, NULL) != PCOW_OK)
         return pcow_is_local(path) && !pcow_is_absent(path);
     char head[64] = "";
     const size_t size = PCOW_MIN(sizeof head - 1, source.size);
-    const bool is_other = size > 0 && (pcow_source_read(&source, 0, size, head, NULL) != PCOW_OK ||
-                                       (!strstr(head, "\"" PCOW_RECEIPT_FORMAT "\"") &&
-                                        !strstr(head, "\"" PCOW_TABLE_RECEIPT_FORMAT "\"")));
-    pcow_source_close(&source);
-    return is_other;
+    return size > 0 && (pcow_source_read(&source, 0, size, head, NULL) != PCOW_OK ||
+                        (!strstr(head, "\"" PCOW_RECEIPT_FORMAT "\"") &&
+                         !strstr(head, "\"" PCOW_TABLE_RECEIPT_FORMAT "\"")));
 }
 
 static pcow_status refuse_other_file(pcow_storage *storage, const char *path, pcow_error *error) {
     if (!holds_other_content(storage, path))
         return PCOW_OK;
-    return pcow_in_file(
-        PCOW_FAIL(error, PCOW_CONFLICT, "this exists, and is not a receipt: name another file"),
-        error, path);
+    return PCOW_FAIL_IN_FILE(error, path, PCOW_CONFLICT,
+                             "this exists, and is not a receipt: name another file");
 }
 
 pcow_status pcow_receipt_check(pcow_storage *storage, const char *path, pcow_error *error) {

@@ -13,22 +13,20 @@ pcow_status pcow_redaction_check(const pcow_forget_options *options, pcow_call *
         for (size_t n = 0; call->listing.format && n < call->listing.field_count; n++) {
             const pcow_node *source = call->listing.fields[n].source;
             if (source && pcow_name_is_within(source->path, name))
-                return pcow_in_column(PCOW_FAIL(error, PCOW_UNSUPPORTED,
-                                                "it decides partitions, and cannot be redacted"),
-                                      error, name);
+                return PCOW_FAIL_IN_COLUMN(error, name, PCOW_UNSUPPORTED,
+                                           "it decides partitions, and cannot be redacted");
         }
         if (pcow_partition_column(&call->listing, name) != SIZE_MAX)
-            return pcow_in_column(PCOW_FAIL(error, PCOW_UNSUPPORTED,
-                                            "a partition column cannot be redacted: its values are "
-                                            "the names of directories"),
-                                  error, name);
+            return PCOW_FAIL_IN_COLUMN(error, name, PCOW_UNSUPPORTED,
+                                       "a partition column cannot be redacted: its values are "
+                                       "the names of directories");
         const pcow_layout *layout;
         PCOW_TRY(pcow_find_column(call, name, &layout, error));
     }
     return PCOW_OK;
 }
 
-/* An Arrow column of one string, or of one null. */
+/* An Arrow column of one string, or of one null. Nobody releases it. */
 typedef struct literal {
     struct ArrowSchema schema;
     struct ArrowArray array;
@@ -36,26 +34,15 @@ typedef struct literal {
     int64_t offsets[2];
 } literal;
 
-static void release_schema(struct ArrowSchema *schema) {
-    schema->release = NULL;
-}
-
-static void release_array(struct ArrowArray *array) {
-    array->release = NULL;
-}
-
 static void make_literal(literal *made, const char *name, const char *value) {
-    *made = (literal){.schema = {.format = value ? "U" : "n",
-                                 .name = name,
-                                 .flags = ARROW_FLAG_NULLABLE,
-                                 .release = release_schema},
-                      .array = {.length = 1,
-                                .null_count = value == NULL,
-                                .n_buffers = value ? 3 : 0,
-                                .buffers = made->buffers,
-                                .release = release_array},
-                      .buffers = {NULL, made->offsets, value},
-                      .offsets = {0, value ? (int64_t)strlen(value) : 0}};
+    *made = (literal){
+        .schema = {.format = value ? "U" : "n", .name = name, .flags = ARROW_FLAG_NULLABLE},
+        .array = {.length = 1,
+                  .null_count = !value,
+                  .n_buffers = value ? 3 : 0,
+                  .buffers = made->buffers},
+        .buffers = {NULL, made->offsets, value},
+        .offsets = {0, value ? (int64_t)strlen(value) : 0}};
 }
 
 pcow_status pcow_redaction_batch(const pcow_forget_options *options, const pcow_schema *schema,
@@ -83,16 +70,12 @@ pcow_status pcow_redaction_batch(const pcow_forget_options *options, const pcow_
                              .n_buffers = 1,
                              .buffers = (const void *[]){NULL},
                              .n_children = (int64_t)count,
-                             .children = columns,
-                             .release = release_array};
-    const pcow_input input = {.schema = {.format = "+s",
-                                         .name = "",
-                                         .n_children = (int64_t)count,
-                                         .children = fields,
-                                         .release = release_schema},
-                              .arrays = &row,
-                              .array_count = 1,
-                              .rows = 1};
+                             .children = columns};
+    const pcow_input input = {
+        .schema = {.format = "+s", .name = "", .n_children = (int64_t)count, .children = fields},
+        .arrays = &row,
+        .array_count = 1,
+        .rows = 1};
     const pcow_status status =
         pcow_batch_import(&input, bindings, count, schema, NULL, batch, error);
     /* The row is none of the caller's batch. */

@@ -32,17 +32,16 @@ static pcow_status search_footer(pcow_site at, const pcow_schema *schema,
     PCOW_AUTO(pcow_buffer) subjects = {0};
     search_names(at.inquiry, schema->root, &subjects);
     pcow_add_finding(at, PCOW_TRACE_SCHEMA, "a column's name", &subjects);
-    const pcow_thrift *pairs = pcow_thrift_list(metadata, FILE_KEY_VALUES, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *pairs = pcow_thrift_structs(metadata, FILE_KEY_VALUES);
     PCOW_TRY(pcow_find_in_entries(at, schema, pairs, NULL, error));
-    const pcow_thrift *groups = pcow_thrift_list(metadata, FILE_ROW_GROUPS, PCOW_THRIFT_STRUCT);
+    const pcow_thrift *groups = pcow_thrift_structs(metadata, FILE_ROW_GROUPS);
     for (size_t group = 0; groups && group < groups->count; group++) {
-        const pcow_thrift *chunks =
-            pcow_thrift_list(&groups->items[group], GROUP_COLUMNS, PCOW_THRIFT_STRUCT);
+        const pcow_thrift *chunks = pcow_thrift_structs(&groups->items[group], GROUP_COLUMNS);
         for (size_t i = 0; chunks && i < chunks->count; i++) {
             const pcow_thrift *meta = pcow_thrift_struct(&chunks->items[i], CHUNK_META);
             if (!at.file)
                 pcow_find_in_copied_bounds(at.inquiry, schema, meta, &subjects);
-            pairs = pcow_thrift_list(meta, META_KEY_VALUES, PCOW_THRIFT_STRUCT);
+            pairs = pcow_thrift_structs(meta, META_KEY_VALUES);
             PCOW_TRY(pcow_find_in_entries(at, schema, pairs, NULL, error));
         }
     }

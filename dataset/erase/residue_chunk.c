@@ -2,6 +2,7 @@
  *
  * A bound that was cut short, and a filter that admits a value, may owe that to the rows of others.
  * So they are only suspects, until the pages have been read and do not explain them. */
+#include "arrow/floats.h"
 #include "dataset/erase/searches.h"
 #include "format/bloom.h"
 #include "format/fields.h"
@@ -33,7 +34,6 @@ typedef struct inspection {
     pcow_buffer suspects;
     pcow_buffer admitted; /* the uint32_t ids that the filter admits */
     pcow_buffer rebuilt;  /* the filter that the rows of others give; empty with none admitted */
-    pcow_arena arena;
 } inspection;
 
 static pcow_status inspect_dictionary(inspection *s, pcow_error *error) {
@@ -84,7 +84,8 @@ static void inspect_bound(inspection *s, pcow_bytes bound, bool is_max, holder w
     consider(s, (suspect){bound, bound, where, page, false});
     if (is_max)
         consider(s,
-                 (suspect){bound, before_rounding(bound, pcow_type_is_text(&leaf->type), &s->arena),
+                 (suspect){bound,
+                           before_rounding(bound, pcow_type_is_text(&leaf->type), &s->chunk.arena),
                            where, page, false});
 }
 
@@ -124,59 +125,43 @@ static pcow_status inspect_bounds(inspection *s, pcow_error *error) {
         inspect_statistics(s, chunk->pages[i].header.statistics, IN_PAGE_HEADER, i);
 
     const pcow_range range = chunk->meta->column_index;
-    uint8_t *bytes = PCOW_NEW(&s->arena, uint8_t, range.size);
+    uint8_t *bytes = PCOW_NEW(&s->chunk.arena, uint8_t, range.size);
     if (bytes && range.offset) {
         PCOW_TRY(pcow_source_read(chunk->source, range.offset, range.size, bytes, error));
         pcow_cursor in = pcow_cursor_of(pcow_bytes_of(bytes, range.size));
         pcow_thrift index;
-        PCOW_TRY(pcow_thrift_read(&in, "column index", &s->arena, &index, error));
+        PCOW_TRY(pcow_thrift_read(&in, "column index", &s->chunk.arena, &index, error));
         inspect_index_list(s, &index, INDEX_MINS);
         inspect_index_list(s, &index, INDEX_MAXES);
     }
-    PCOW_TRY(pcow_arena_status(&s->arena, error));
+    PCOW_TRY(pcow_arena_status(&s->chunk.arena, error));
     return pcow_buffer_status(&s->suspects, error);
-}
-
-static void store_decimal(const pcow_type *type, pcow_bytes value, pcow_buffer *out) {
-    pcow_buffer_fill(out, value.data[0] & 0x80 ? 0xFF : 0, type->width - value.size);
-    pcow_buffer_append(out, value.data, value.size);
-    if (type->physical == PCOW_FIXED_LEN_BYTE_ARRAY || out->failed)
-        return;
-    for (size_t low = 0, high = out->size - 1; low < high; low++, high--) {
-        const uint8_t byte = out->data[low];
-        out->data[low] = out->data[high];
-        out->data[high] = byte;
-    }
-}
-
-static void store_half(pcow_bytes value, const pcow_type *type, pcow_buffer *out) {
-    uint8_t scratch[PCOW_CANONICAL_SCRATCH];
-    for (uint32_t bits = 0; bits <= UINT16_MAX && out->size == 0; bits++)
-        if (pcow_bytes_equal(pcow_key_canonical(type, pcow_bytes_of(&bits, 2), scratch), value))
-            pcow_buffer_append(out, &bits, 2);
 }
 
 /* A filter holds the hashes of values as they are stored. */
 static uint64_t hash_of(inspection *s, uint32_t id) {
     const pcow_type *type = &s->chunk.leaf->type;
     const pcow_bytes value = pcow_values_get(s->sought->set->values, id);
-    pcow_buffer *stored = &s->workspace->body;
-    pcow_buffer_clear(stored);
-    if (type->logical == PCOW_LOGICAL_DECIMAL) {
-        if (value.size == 0 || value.size > type->width)
-            return pcow_bloom_hash(value);
-        store_decimal(type, value, stored);
-    } else if (type->logical == PCOW_LOGICAL_FLOAT16) {
-        store_half(value, type, stored);
-    } else if (type->physical == PCOW_FLOAT) {
-        double real;
-        memcpy(&real, value.data, sizeof real);
-        pcow_buffer_append(stored, &(float){(float)real}, sizeof(float));
-    } else {
-        return pcow_bloom_hash(pcow_bytes_of(value.data, type->width ? type->width : value.size));
+    const size_t width = type->width;
+    uint8_t real[sizeof(double)] = {0};
+    if (type->physical == PCOW_FLOAT || type->logical == PCOW_LOGICAL_FLOAT16) {
+        (void)pcow_float_store(pcow_float_load(value.data, sizeof real), real, width);
+        return pcow_bloom_hash(pcow_bytes_of(real, width));
     }
-    s->admitted.failed |= stored->failed;
-    return pcow_bloom_hash(pcow_buffer_bytes(stored));
+    if (type->logical != PCOW_LOGICAL_DECIMAL)
+        return pcow_bloom_hash(pcow_bytes_of(value.data, width ? width : value.size));
+    if (value.size == 0 || value.size > width)
+        return pcow_bloom_hash(value);
+    pcow_buffer_clear(&s->workspace->body);
+    uint8_t *stored = pcow_buffer_extend(&s->workspace->body, width);
+    s->admitted.failed |= !stored;
+    /* From the least significant byte on, which an integer has first. */
+    for (size_t i = 0; stored && i < width; i++)
+        stored[type->physical == PCOW_FIXED_LEN_BYTE_ARRAY ? width - 1 - i : i] =
+            i < value.size         ? value.data[value.size - 1 - i]
+            : value.data[0] & 0x80 ? 0xFF
+                                   : 0;
+    return pcow_bloom_hash(pcow_buffer_bytes(&s->workspace->body));
 }
 
 static pcow_status probe_filter(inspection *s, pcow_error *error) {
@@ -263,10 +248,10 @@ static pcow_status inspect(inspection *s, pcow_error *error) {
 }
 
 pcow_status pcow_find_in_chunk(pcow_site at, const pcow_sought *sought, pcow_error *error) {
-    inspection s = {.sought = sought,
-                    .is_whole_key = sought->part && at.inquiry->keys->part_count == 1,
-                    .workspace = pcow_workspace_take(&at.inquiry->call->workspaces)};
-    PCOW_TRY_MEMORY(s.workspace, error);
+    PCOW_BORROWED_WORKSPACE workspace = pcow_workspace_take(&at.inquiry->call->workspaces);
+    PCOW_TRY_MEMORY(workspace, error);
+    inspection s = {sought, .workspace = workspace,
+                    .is_whole_key = sought->part && at.inquiry->keys->part_count == 1};
     pcow_status status =
         pcow_chunk_open(&s.chunk, &at.file->source, &at.file->footer, at.group, at.leaf, error);
     if (status == PCOW_OK)
@@ -280,9 +265,7 @@ pcow_status pcow_find_in_chunk(pcow_site at, const pcow_sought *sought, pcow_err
     pcow_buffer_free(&s.suspects);
     pcow_buffer_free(&s.admitted);
     pcow_buffer_free(&s.rebuilt);
-    pcow_arena_free(&s.arena);
     pcow_chunk_close(&s.chunk);
-    pcow_workspace_return(&at.inquiry->call->workspaces, s.workspace);
     return status;
 }
 

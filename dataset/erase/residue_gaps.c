@@ -39,12 +39,10 @@ static pcow_status add_chunk(survey *s, size_t group, size_t leaf, bool by_heade
         add_range(s, meta->pages);
         return PCOW_OK;
     }
-    pcow_chunk chunk;
-    const pcow_status status =
-        pcow_chunk_open(&chunk, &file->source, &file->footer, group, leaf, error);
+    PCOW_SCOPED_CHUNK chunk = {0};
+    PCOW_TRY(pcow_chunk_open(&chunk, &file->source, &file->footer, group, leaf, error));
     add_range(s, chunk.range);
-    pcow_chunk_close(&chunk);
-    return status;
+    return PCOW_OK;
 }
 
 /* Reads past a ColumnMetaData, alone or in its ColumnChunk. */

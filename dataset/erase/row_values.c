@@ -30,45 +30,29 @@ static pcow_status has_unused_entry(pcow_chunk *chunk, pcow_workspace *workspace
     return PCOW_OK;
 }
 
-/* Reads the cells of one file's matches. */
-typedef struct reading {
-    pcow_inquiry *found;
-    pcow_workspace workspace;
-    pcow_chunk chunk;
-    pcow_records cells;
-} reading;
-
-static void reading_free(reading *r) {
-    pcow_workspace_free(&r->workspace);
-    pcow_chunk_close(&r->chunk);
-    pcow_records_free(&r->cells);
-}
-
-/* The first values that it takes start `into`. */
-static pcow_status take_cells(reading *r, const pcow_buffer *matches, pcow_sought **into,
-                              pcow_error *error) {
-    pcow_chunk *chunk = &r->chunk;
-    const pcow_leaf *leaf = chunk->leaf;
+/* Adds what the matches hold in a chunk. */
+static pcow_status take_cells(pcow_chunk *chunk, const pcow_buffer *matches,
+                              pcow_workspace *workspace, pcow_sought *into, pcow_error *error) {
     const size_t count = PCOW_ITEM_COUNT(pcow_match, *matches);
     int64_t *rows = pcow_rows_of(matches, &chunk->arena);
-    *into = *into ? *into : pcow_inquiry_add(r->found, leaf->path, &leaf->type);
-    PCOW_TRY_MEMORY(rows && *into, error);
+    PCOW_TRY_MEMORY(rows && into, error);
     for (size_t i = 0; i < count; i++)
         rows[i] -= chunk->footer->groups[chunk->group].first_row;
-    pcow_records_reset(&r->cells, leaf, false);
-    PCOW_TRY(pcow_chunk_take(chunk, rows, count, &r->workspace, &r->cells, error));
+    PCOW_AUTO(pcow_records) cells = {0};
+    pcow_records_reset(&cells, chunk->leaf, false);
+    PCOW_TRY(pcow_chunk_take(chunk, rows, count, workspace, &cells, error));
     pcow_span span = {0};
     PCOW_EACH (const pcow_match, match, *matches) {
-        span = pcow_records_next(&r->cells, span, 1);
+        span = pcow_records_next(&cells, span, 1);
         for (size_t i = span.value; i < span.value + span.values; i++) {
             uint8_t scratch[PCOW_CANONICAL_SCRATCH];
-            const pcow_bytes value = pcow_values_get(&r->cells.values, i);
-            pcow_values_append(&(*into)->values, pcow_key_canonical(&leaf->type, value, scratch));
-            pcow_buffer_append_u32(&(*into)->owners, (uint32_t)match->batch_row);
+            const pcow_bytes value = pcow_values_get(&cells.values, i);
+            pcow_values_append(&into->values, pcow_key_canonical(&into->type, value, scratch));
+            pcow_buffer_append_u32(&into->owners, (uint32_t)match->batch_row);
         }
     }
-    PCOW_TRY(pcow_values_status(&(*into)->values, error));
-    return pcow_buffer_status(&(*into)->owners, error);
+    PCOW_TRY(pcow_values_status(&into->values, error));
+    return pcow_buffer_status(&into->owners, error);
 }
 
 static bool is_in_key(const pcow_inquiry *inquiry, const pcow_schema *schema, size_t leaf) {
@@ -82,7 +66,9 @@ static bool is_in_key(const pcow_inquiry *inquiry, const pcow_schema *schema, si
 
 /* `context` has an inquiry for each file, to hold what is found there. */
 static pcow_status read_file(void *context, pcow_site at, pcow_buffer *matches, pcow_error *error) {
-    PCOW_AUTO(reading) r = {.found = (pcow_inquiry *)context + pcow_file_number(at)};
+    pcow_inquiry *found = (pcow_inquiry *)context + pcow_file_number(at);
+    PCOW_BORROWED_WORKSPACE workspace = pcow_workspace_take(&at.inquiry->call->workspaces);
+    PCOW_TRY_MEMORY(workspace, error);
     PCOW_AUTO(pcow_arena) arena = {0};
     const pcow_footer *footer = &at.file->footer;
     const pcow_conventions *conventions;
@@ -97,13 +83,15 @@ static pcow_status read_file(void *context, pcow_site at, pcow_buffer *matches, 
             continue;
         pcow_sought *sought = NULL;
         for (pcow_group_matches some = {0}; pcow_next_group(at.file, matches, &some);) {
-            pcow_chunk_close(&r.chunk);
-            PCOW_TRY(pcow_chunk_open(&r.chunk, &at.file->source, footer, some.group, i, error));
+            PCOW_SCOPED_CHUNK chunk = {0};
+            PCOW_TRY(pcow_chunk_open(&chunk, &at.file->source, footer, some.group, i, error));
             bool is_wanted = is_certain;
             if (!is_wanted)
-                PCOW_TRY(has_unused_entry(&r.chunk, &r.workspace, &is_wanted, error));
-            if (is_wanted)
-                PCOW_TRY(take_cells(&r, &some.matches, &sought, error));
+                PCOW_TRY(has_unused_entry(&chunk, workspace, &is_wanted, error));
+            if (!is_wanted)
+                continue;
+            sought = sought ? sought : pcow_inquiry_add(found, leaf->path, &leaf->type);
+            PCOW_TRY(take_cells(&chunk, &some.matches, workspace, sought, error));
         }
     }
     return PCOW_OK;

@@ -70,9 +70,8 @@ pcow_status pcow_spared_write(const pcow_table_survey *s, pcow_texts *paths, pco
     for (size_t i = 0; i < paths->count; i++) {
         const char *one = paths->items[i];
         if (!pcow_is_utf8(pcow_bytes_of_text(one)))
-            return pcow_in_file(PCOW_FAIL(error, PCOW_UNSUPPORTED,
-                                          "a purge must leave it, and its path is not UTF-8"),
-                                error, one);
+            return PCOW_FAIL_IN_FILE(error, one, PCOW_UNSUPPORTED,
+                                     "a purge must leave it, and its path is not UTF-8");
         pcow_json_add_text(list, NULL, one);
     }
     const pcow_bytes printed = pcow_json_print(all, 1);

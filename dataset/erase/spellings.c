@@ -58,8 +58,7 @@ static void spell_as_json(pcow_bytes text, pcow_buffer *out) {
 
 static void spell_as_uuid(pcow_bytes value, pcow_buffer *out) {
     for (size_t i = 0; i < value.size; i++)
-        pcow_buffer_printf(out, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
-                           value.data[i]);
+        pcow_buffer_printf(out, "%s%02x", pcow_uuid_has_hyphen(i) ? "-" : "", value.data[i]);
 }
 
 static bool is_bytes(const pcow_type *type) {

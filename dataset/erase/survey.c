@@ -45,13 +45,8 @@ typedef struct sorting {
 
 static pcow_status ask_format(sorting *all, pcow_error *error) {
     survey *s = all->survey;
-    const pcow_table_format *format = &s->call.dataset->format;
-    pcow_history_answer answer = PCOW_INIT(pcow_history_answer);
-    pcow_error heard;
-    if (format->history)
-        PCOW_TRY(pcow_callback_status(
-            format->history->describe(format->context, &answer, pcow_callback_prepare(&heard)),
-            &heard, error));
+    pcow_history_answer answer;
+    PCOW_TRY(pcow_ask_history(s->erasure, PCOW_HISTORY_DESCRIBE, NULL, &answer, error));
     pcow_arena *arena = s->arena;
     pcow_texts_add_all(&all->metadata, answer.metadata, arena);
     pcow_texts_add_all(&s->directories, answer.directories, arena);
@@ -169,13 +164,11 @@ static bool holds_subject(uint32_t places) {
 }
 
 static bool is_parquet(pcow_storage *storage, const char *path) {
-    pcow_source source = PCOW_INIT(pcow_source);
-    char magic[PCOW_MAGIC_SIZE] = "";
-    if (pcow_storage_open(storage, path, &source, NULL) != PCOW_OK)
-        return false;
-    (void)pcow_source_read(&source, 0, PCOW_MIN(source.size, sizeof magic), magic, NULL);
-    pcow_source_close(&source);
-    return memcmp(magic, PCOW_MAGIC, sizeof magic) == 0;
+    PCOW_CLEANUP(pcow_source_close) pcow_source source = PCOW_INIT(pcow_source);
+    char magic[PCOW_MAGIC_SIZE];
+    return pcow_storage_open(storage, path, &source, NULL) == PCOW_OK &&
+           pcow_source_read(&source, 0, sizeof magic, magic, NULL) == PCOW_OK &&
+           memcmp(magic, PCOW_MAGIC, sizeof magic) == 0;
 }
 
 static void judge_file(survey *s, const char *path, pcow_findings *findings) {
@@ -231,11 +224,4 @@ void pcow_table_survey_free(survey *s) {
         return;
     s->erasure->inquiry.call = &s->erasure->call;
     pcow_call_end(&s->call);
-}
-
-void pcow_report_snapshots(pcow_erasure *e, const pcow_history_answer *answer) {
-    const pcow_bytes all =
-        pcow_bytes_of(answer->snapshots, answer->snapshot_count * sizeof(int64_t));
-    e->made->shown.snapshots_given_up = (const void *)pcow_arena_copy(&e->made->arena, all).data;
-    e->made->shown.snapshot_count = answer->snapshot_count;
 }

@@ -5,7 +5,6 @@
 
 #include "dataset/erase/erasure.h"
 #include "dataset/erase/texts.h"
-#include "parquet_cow/history.h"
 
 #define PCOW_SPARED "spared.json"
 
@@ -26,9 +25,6 @@ typedef struct pcow_table_survey {
 /* Free it after a failure too. */
 pcow_status pcow_survey_table(pcow_table_survey *s, pcow_erasure *e, pcow_error *error);
 void pcow_table_survey_free(pcow_table_survey *s);
-
-/* Gives the report the snapshots of an answer. */
-void pcow_report_snapshots(pcow_erasure *e, const pcow_history_answer *answer);
 
 /* Asks whoever has the subjects. `places` lives in the inquiry. */
 pcow_status pcow_survey_ask(const pcow_table_survey *s, pcow_question question, pcow_texts items,

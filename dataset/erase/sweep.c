@@ -7,15 +7,10 @@ static void note(pcow_erasure *e, pcow_trace_place place, const char *path, cons
 
 static pcow_status judge(const pcow_table_survey *s, pcow_error *error) {
     pcow_erasure *e = s->erasure;
-    const pcow_table_format *format = &e->dataset.format;
-    const bool foresees = e->options.purge && e->options.dry_run;
-    pcow_history_answer answer = PCOW_INIT(pcow_history_answer);
-    pcow_error heard;
-    PCOW_TRY(pcow_callback_status(format->history->judge(format->context, &s->taint, foresees,
-                                                         &answer, pcow_callback_prepare(&heard)),
-                                  &heard, error));
-    if (foresees)
-        pcow_report_snapshots(e, &answer);
+    const pcow_history_step step =
+        e->options.purge && e->options.dry_run ? PCOW_HISTORY_FORESEE : PCOW_HISTORY_JUDGE;
+    pcow_history_answer answer;
+    PCOW_TRY(pcow_ask_history(e, step, &s->taint, &answer, error));
     for (size_t i = 0; i < answer.trace_count; i++)
         note(e, answer.traces[i]->place, answer.traces[i]->path, answer.traces[i]->detail);
     return PCOW_OK;

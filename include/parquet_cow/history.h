@@ -6,7 +6,6 @@
 #define PCOW_HISTORY_H
 
 #include "parquet_cow/forget.h"
-#include "parquet_cow/table.h"
 
 /* What counts as holding a subject. */
 typedef struct pcow_taint {
@@ -20,7 +19,7 @@ typedef struct pcow_taint {
     void *ask_context;
 } pcow_taint;
 
-/* A call is given this zeroed, and fills the fields that name it. */
+/* A step is given this zeroed, and fills the fields that name it. */
 typedef struct pcow_history_answer {
     size_t struct_size;
     const char *operation_id; /* prepare: what the coming commit will bear, for the receipt */
@@ -31,7 +30,7 @@ typedef struct pcow_history_answer {
     /* judge: of these only the place, the path and the detail count. The library masks them. */
     const pcow_trace *const *traces;
     size_t trace_count;
-    /* give_up, and judge if a dry run asks what that would do. */
+    /* give_up and foresee */
     const int64_t *snapshots;
     size_t snapshot_count;
     /* give_up: what the table needs no more, in the order in which to remove it; and strays that
@@ -44,24 +43,20 @@ typedef struct pcow_history_answer {
     bool has_moved;
 } pcow_history_answer;
 
-/* The calls take the format's context, and follow its rules. The last three speak of the latest
- * listing, which was for PCOW_TABLE_HISTORY. */
-typedef struct pcow_table_history {
-    size_t struct_size;
+/* All but the first two speak of the latest listing, which was for PCOW_TABLE_HISTORY. */
+typedef enum pcow_history_step {
+    PCOW_HISTORY_PREPARE = 0,       /* before anything is erased */
+    PCOW_HISTORY_PREPARE_PURGE = 1, /* the same, and refuse if others may need the files */
+    PCOW_HISTORY_DESCRIBE = 2,
+    /* Find the metadata that holds a subject, or tells of the values in a tainted file. */
+    PCOW_HISTORY_JUDGE = 3,
+    PCOW_HISTORY_FORESEE = 4, /* the same, and tell what the next would do */
+    PCOW_HISTORY_GIVE_UP = 5  /* take the tainted history out of the table, and remove no file */
+} pcow_history_step;
 
-    /* Before anything is erased. It refuses a purge if others may need the files. */
-    pcow_status (*prepare)(void *context, bool purges, pcow_history_answer *answer,
-                           pcow_error *error);
-
-    pcow_status (*describe)(void *context, pcow_history_answer *answer, pcow_error *error);
-
-    /* Finds the metadata that holds a subject, or tells of the values in a tainted file. */
-    pcow_status (*judge)(void *context, const pcow_taint *taint, bool foresees,
-                         pcow_history_answer *answer, pcow_error *error);
-
-    /* Takes the tainted history out of the table. It removes no file. */
-    pcow_status (*give_up)(void *context, const pcow_taint *taint, pcow_history_answer *answer,
-                           pcow_error *error);
-} pcow_table_history;
+/* It follows the rules of the format's other calls. `taint` is NULL for the first three steps. */
+typedef pcow_status (*pcow_history_fn)(void *context, pcow_history_step step,
+                                       const pcow_taint *taint, pcow_history_answer *answer,
+                                       pcow_error *error);
 
 #endif

@@ -9,7 +9,7 @@
 #ifndef PCOW_TABLE_H
 #define PCOW_TABLE_H
 
-#include "parquet_cow/dataset.h"
+#include "parquet_cow/history.h"
 
 /* Keys in the Arrow metadata of the schema's fields, at any depth, beside "PARQUET:field_id". */
 
@@ -139,7 +139,7 @@ struct pcow_table_format {
     pcow_status (*commit)(void *context, pcow_table_commit *commit, pcow_error *error);
 
     /* Optional. Without it an erasure takes every other file for a stray, and cannot purge. */
-    const struct pcow_table_history *history;
+    pcow_history_fn history;
 
     /* It lists only some of the table's files, as one task of a cluster has them. No index is then
      * used, and nothing is written but new data files. */

@@ -1,4 +1,4 @@
-/* Each call of history.h goes to the format's `_history`, which gives an `Answer`. */
+/* Each step of history.h goes to the format's `_history`, which gives an `Answer`. */
 #include "records.h"
 #include "table.h"
 
@@ -53,9 +53,13 @@ static PyObject *tuple_from(pcow_texts texts) {
     return texts_of(texts.items, texts.count);
 }
 
-static pcow_status take_step(bound_format *self, const char *step, bool flag,
-                             const pcow_taint *taint, pcow_history_answer *answer,
-                             pcow_error *error) {
+pcow_status on_history(void *format, pcow_history_step number, const pcow_taint *taint,
+                       pcow_history_answer *answer, pcow_error *error) {
+    static const char *const STEPS[] = {"prepare", "prepare", "describe",
+                                        "judge",   "judge",   "give_up"};
+    const char *step = STEPS[number];
+    const bool flag = number == PCOW_HISTORY_PREPARE_PURGE || number == PCOW_HISTORY_FORESEE;
+    bound_format *self = format;
     const PyGILState_STATE state = PyGILState_Ensure();
     PyObject *running = taint ? lend(self, taint) : NULL;
     PyObject *result = taint
@@ -68,26 +72,5 @@ static pcow_status take_step(bound_format *self, const char *step, bool flag,
     fill_answer(fields_of(result, self->answered), answer);
     return listener_answer(self->listener, state, error);
 }
-
-static pcow_status prepare(void *context, bool purges, pcow_history_answer *answer,
-                           pcow_error *error) {
-    return take_step(context, "prepare", purges, NULL, answer, error);
-}
-
-static pcow_status describe(void *context, pcow_history_answer *answer, pcow_error *error) {
-    return take_step(context, "describe", false, NULL, answer, error);
-}
-
-static pcow_status judge(void *context, const pcow_taint *taint, bool foresees,
-                         pcow_history_answer *answer, pcow_error *error) {
-    return take_step(context, "judge", foresees, taint, answer, error);
-}
-
-static pcow_status give_up(void *context, const pcow_taint *taint, pcow_history_answer *answer,
-                           pcow_error *error) {
-    return take_step(context, "give_up", false, taint, answer, error);
-}
-
-const pcow_table_history history_calls = {sizeof history_calls, prepare, describe, judge, give_up};
 
 PyMethodDef history_methods[] = {METHOD(taint_ask), {0}};

@@ -159,7 +159,7 @@ const pcow_table_format *get_table(call *owner, fields from) {
                        .listed = keep(from, PyList_New(0)),
                        .answered = keep(from, PyList_New(0))};
     self->format.is_part = get_flag(table, "is_part");
-    self->format.history = get_object(table, "_history") ? &history_calls : NULL;
+    self->format.history = get_object(table, "_history") ? on_history : NULL;
     return &self->format;
 }
 

@@ -22,7 +22,8 @@ void end_loan(PyObject *capsule);
 /* The other side: the keyword "running". */
 const void *get_running(call *self);
 
-extern const pcow_table_history history_calls;
+pcow_status on_history(void *format, pcow_history_step step, const pcow_taint *taint,
+                       pcow_history_answer *answer, pcow_error *error);
 
 typedef struct question {
     pcow_question kind;

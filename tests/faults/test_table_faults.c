@@ -192,20 +192,7 @@ static pcow_status commit(void *context, pcow_table_commit *asked, pcow_error *f
     return PCOW_OK;
 }
 
-static pcow_status prepare(void *context, bool purges, pcow_history_answer *answer,
-                           pcow_error *failure) {
-    (void)context, (void)purges, (void)failure;
-    answer->operation_id = "one";
-    return PCOW_OK;
-}
-
-static pcow_status describe(void *context, pcow_history_answer *answer, pcow_error *failure) {
-    return prepare(context, false, answer, failure);
-}
-
-static pcow_status judge(void *context, const pcow_taint *taint, bool foresees,
-                         pcow_history_answer *answer, pcow_error *failure) {
-    (void)context, (void)foresees, (void)answer;
+static pcow_status judge(const pcow_taint *taint, pcow_error *failure) {
     const pcow_texts texts = {(const char *const[]){"id = 'it''s'", "id=4/"}, 2};
     uint32_t places[2] = {0};
     const pcow_status status =
@@ -214,19 +201,21 @@ static pcow_status judge(void *context, const pcow_taint *taint, bool foresees,
     return status;
 }
 
-static pcow_status give_up(void *context, const pcow_taint *taint, pcow_history_answer *answer,
-                           pcow_error *failure) {
-    (void)context, (void)failure;
+static pcow_status history(void *context, pcow_history_step step, const pcow_taint *taint,
+                           pcow_history_answer *answer, pcow_error *failure) {
+    (void)context;
+    answer->operation_id = "one";
+    if (step != PCOW_HISTORY_GIVE_UP)
+        return taint ? judge(taint, failure) : PCOW_OK;
     answer->unneeded = taint->held;
     table.superseded_count = 0;
     return PCOW_OK;
 }
 
 static pcow_status on_table(pcow_status (*run)(pcow_dataset *)) {
-    static const pcow_table_history history = {sizeof history, prepare, describe, judge, give_up};
-    static const pcow_table_format format = {sizeof format,      NULL,      list,  bounds,
-                                             deleted_rows,       partition, place, .commit = commit,
-                                             .history = &history};
+    static const pcow_table_format format = {sizeof format,     NULL,      list,  bounds,
+                                             deleted_rows,      partition, place, .commit = commit,
+                                             .history = history};
     static const pcow_run_options running = {.struct_size = sizeof running, .threads = 1};
     const pcow_dataset_options options = {sizeof options, .run = &running, .table = &format};
     pcow_dataset *dataset = NULL;
