@@ -1,7 +1,5 @@
 #include "dataset/erase/mask.h"
 
-#include <stdlib.h>
-
 #include "base/arguments.h"
 #include "base/names.h"
 #include "base/options.h"
@@ -222,8 +220,9 @@ static pcow_status seek_as_given(pcow_inquiry *inquiry, const pcow_input *input,
                                  pcow_error *error) {
     PCOW_TRY(pcow_check_subjects(inquiry, input, error));
     const pcow_forget_options *options = inquiry->options;
-    keys->parts = calloc(options->key_count + 1, sizeof *keys->parts);
-    PCOW_TRY_MEMORY(keys->parts, error);
+    keys->parts = PCOW_NEW(&keys->arena, pcow_key_part, options->key_count);
+    keys->pairs = PCOW_NEW(&keys->arena, pcow_pair_set, options->key_count);
+    PCOW_TRY(pcow_arena_status(&keys->arena, error));
     while (options->key && keys->part_count < options->key_count) {
         pcow_key_part *part = &keys->parts[keys->part_count];
         *part = (pcow_key_part){options->key[keys->part_count++], .partition_column = SIZE_MAX};
