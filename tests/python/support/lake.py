@@ -56,9 +56,7 @@ def get(path, *options):
 
 
 def counts(report):
-    """The counts of rows, keys and files that are not zero."""
-    return {
-        name: count
-        for name, count in report.items()
-        if name.startswith(("rows_", "keys_", "files_")) and count
-    }
+    """The counts of changed rows, keys and files that are not zero."""
+    names = {name for name in report if name.startswith(("rows_", "keys_", "files_"))}
+    names -= {"files_scanned", "files_indexed"}
+    return {name: report[name] for name in names if report[name]}
