@@ -22,7 +22,7 @@ pcow_status usage_check_selection(const request *asked, pcow_error *error) {
             if (!names_include(asked->where.columns, asked->key->pdata[i]))
                 return WRONG(error, "no --where gives a value for the key column \"%s\"",
                              (const char *)asked->key->pdata[i]);
-        return usage_refuse(asked, OPTION_WHERE, OPTION_FROM | OPTION_ORDER_BY | OPTION_OP, error);
+        return usage_refuse(asked, OPTION_WHERE, OPTION_FROM, error);
     }
     if (!request_has(asked, OPTION_KEY | OPTION_FROM))
         return WRONG(error, "say which rows: --where COL=VALUE, or --key COL --from BATCH");

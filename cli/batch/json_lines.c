@@ -160,10 +160,8 @@ pcow_status json_cell_read(span text, size_t line, sheet *rows, column *cells, p
  * to erase, a comment may name a subject. */
 static void skip_gap(span *text, const sheet *rows) {
     for (;;) {
-        const char letter = span_peek(*text);
-        if (letter && strchr(" \t\r\n,", letter))
-            text->at++;
-        else if (!rows->options->is_private && span_take(text, "//"))
+        span_take_any(text, " \t\r\n,");
+        if (!rows->options->is_private && span_take(text, "//"))
             span_take_line(text);
         else if (!span_take(text, "\xEF\xBB\xBF"))
             return;

@@ -86,8 +86,9 @@ static void feed(yajl_handle parser, span text) {
     (void)yajl_parse(parser, (const unsigned char *)text.at, span_size(text));
 }
 
-/* Python writes NaN and Infinity bare, and yajl takes them only in quotes. */
-static bool feed_value(yajl_handle parser, span *text) {
+/* Python writes NaN and Infinity bare, and yajl takes them only in quotes. Gives a fault that yajl
+ * would miss or misname, or NULL. */
+static const char *feed_value(yajl_handle parser, span *text) {
     const char *fed = text->at;
     for (size_t depth = 0; !span_is_empty(*text);) {
         const char *at = text->at;
@@ -101,13 +102,17 @@ static bool feed_value(yajl_handle parser, span *text) {
         }
         text->at++;
         if (*at == '"' && !skip_string(text))
-            return false;
+            return "a string has half a pair of surrogates";
+        if (*at == '0' && g_ascii_isdigit(span_peek(*text)))
+            return "a number has leading zeros; drop them, or put it in quotes";
+        if (g_ascii_isdigit(*at))
+            span_take_any(text, "0123456789.eE+-");
         depth += *at == '{' || *at == '[';
         if ((*at == '}' || *at == ']') && depth-- <= 1)
             break;
     }
     feed(parser, (span){fed, text->at});
-    return true;
+    return NULL;
 }
 
 const json_node *json_value_take(json_value *value, span *text) {
@@ -118,8 +123,9 @@ const json_node *json_value_take(json_value *value, span *text) {
     g_string_truncate(value->texts, 0);
     value->fault[0] = '\0';
     yajl_handle parser = yajl_alloc(&CALLBACKS, JSON_ALLOCATOR, value);
-    if (!feed_value(parser, text)) {
-        g_strlcpy(value->fault, "a string has half a pair of surrogates", sizeof value->fault);
+    const char *fault = feed_value(parser, text);
+    if (fault) {
+        g_strlcpy(value->fault, fault, sizeof value->fault);
     } else if (yajl_complete_parse(parser) != yajl_status_ok) {
         g_autofree char *cause = (char *)yajl_get_error(parser, false, NULL, 0);
         g_strlcpy(value->fault, g_strchomp(cause), sizeof value->fault);

@@ -19,13 +19,6 @@ static bool take_number(span *text, size_t least, size_t most, unsigned *number)
     return true;
 }
 
-static bool take_any(span *text, const char *letters) {
-    const char *start = text->at;
-    while (span_peek(*text) && strchr(letters, *text->at))
-        text->at++;
-    return text->at > start;
-}
-
 /* Passes one of the names, or its first three letters or more. Gives its number from 1, or 0. */
 static unsigned take_name(span *text, const char *const *names, unsigned count) {
     size_t size = 0;
@@ -46,7 +39,7 @@ static bool take_month(span *text, moment *date) {
 }
 
 static bool take_gap(span *text) {
-    return take_any(text, "-/., ");
+    return span_take_any(text, "-/., ");
 }
 
 static bool take_day(span *text, moment *date) {
@@ -161,7 +154,7 @@ bool moment_parse(span text, moment *parsed) {
     if (take_date(&text, parsed)) {
         if (span_is_empty(text))
             return true;
-        if (!take_any(&text, "Tt, "))
+        if (!span_take_any(&text, "Tt, "))
             return false;
     }
     return take_time(&text, parsed) && span_is_empty(text);

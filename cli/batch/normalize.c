@@ -130,8 +130,7 @@ static pcow_status settle_order(speller *s, span text, moment *date) {
 
 static bool is_midnight(const moment *time) {
     span fraction = time->fraction;
-    while (span_take(&fraction, "0"))
-        continue;
+    span_take_any(&fraction, "0");
     return time->hour + time->minute + time->second + time->zone_minutes == 0 &&
            span_is_empty(fraction);
 }

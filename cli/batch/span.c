@@ -15,6 +15,13 @@ bool span_take(span *text, const char *word) {
     return true;
 }
 
+bool span_take_any(span *text, const char *letters) {
+    const char *start = text->at;
+    while (span_peek(*text) && strchr(letters, *text->at))
+        text->at++;
+    return text->at > start;
+}
+
 span span_take_digits(span *text) {
     const char *start = text->at;
     while (g_ascii_isdigit(span_peek(*text)))

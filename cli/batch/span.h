@@ -47,6 +47,9 @@ static inline bool is_line_end(char letter) {
 /* Passes `word` if the text starts with it, in either case. */
 bool span_take(span *text, const char *word);
 
+/* Passes any run of these, and tells whether there was one. */
+bool span_take_any(span *text, const char *letters);
+
 span span_take_digits(span *text);
 
 /* Passes a line and its end, of any kind, and returns the line. */

@@ -105,9 +105,13 @@ static pcow_status run_delete(session *s, pcow_error *error) {
     return run_change(s, pcow_dataset_delete, error);
 }
 
-static pcow_status check_values(const request *asked, pcow_error *error) {
+static pcow_status check_upsert(const request *asked, pcow_error *error) {
     TRY(usage_check_selection(asked, error));
-    TRY(usage_refuse(asked, SETTING, OPTION_FROM, error));
+    return usage_refuse(asked, SETTING, OPTION_FROM, error);
+}
+
+static pcow_status check_update(const request *asked, pcow_error *error) {
+    TRY(check_upsert(asked, error));
     if (!request_has(asked, SETTING | OPTION_FROM))
         return WRONG(error, "say what to change: --set COL=VALUE, or --set-null COL");
     return PCOW_OK;
@@ -123,7 +127,7 @@ const command update_command = {
                "are. With --rows, the batch's rows go to the positions in order.",
     .options = EVERY_CHANGE | SETTING | OPTION_ROWS | OPTION_OP,
     .writes = true,
-    .check = check_values,
+    .check = check_update,
     .run = run_update,
 };
 
@@ -131,12 +135,12 @@ const command upsert_command = {
     .name = "upsert",
     .summary = "the same, and insert the rows that match nothing",
     .usage = "PATH --key COL[,COL] --from BATCH [--order-by COL] [--op COL]\n"
-             "PATH --where COL=VALUE... --set COL=VALUE...",
+             "PATH --where COL=VALUE... [--set COL=VALUE...]",
     .details = "Sets the batch's columns in every row that matches, and inserts the rows that\n"
                "match nothing. In those, a column that the batch lacks is null.",
     .options = EVERY_CHANGE | SETTING | OPTION_OP,
     .writes = true,
-    .check = check_values,
+    .check = check_upsert,
     .run = run_upsert,
 };
 

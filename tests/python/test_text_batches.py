@@ -196,6 +196,7 @@ def test_another_column_can_show_the_order_of_dates(table):
         (column_batch("tip", "1,2,3"), ["line 2", "1,2,3"]),
         ('{"code":"7"}\n{"code":"8","tip":1.}\n', ["line 2", "not valid JSON"]),
         ('{"code":"7"}\n{"code":"8","tip":1-2}\n', ["line 2", "not valid JSON"]),
+        ('{"code":"7","tip":100.005e-01}\n{"code":007}', ["line 2", "leading zeros"]),
         ('{"code":"7"}\n\n{"code":"8"', ["line 3", "not valid JSON"]),
         (r'{"code":"7","rider_name":"\ud83d"}', ["line 1", "surrogates"]),
         (r'{"code":"7","rider_name":"\ud83d\u0041"}', ["line 1", "surrogates"]),

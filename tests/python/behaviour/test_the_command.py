@@ -111,3 +111,21 @@ def test_forget_and_its_proof_name_subjects_by_their_lines(target, run, tmp_path
     assert "qx7z" not in found.stdout + found.stderr + done.stdout + done.stderr
     assert not target.holds("qx7z")
     run("verify", request, "--absent", key="email")
+
+
+def test_where_gives_an_event_or_a_bare_key(target, capfd):
+    def change(words):
+        verb, *flags = words.split()
+        words = [verb, *target.command_line, *flags, "--json"]
+        if not isinstance(target, Table):
+            return counts(program.run(*words))
+        assert program.pcow_table(words) == 0
+        return counts(subprocess.CompletedProcess(words, 0, *capfd.readouterr()))
+
+    target.make({"id": [1, 2], "seq": [3, 3]})
+    assert change("update --where id=1 --set seq=5 --order-by seq") == {"rows_updated": 1}
+    assert change("update --where id=1 --set seq=4 --order-by seq") == {"rows_skipped": 1}
+    assert change("upsert --where id=2 --set op=d --op op") == {"rows_deleted": 1}
+    assert change("upsert --where id=50") == {"rows_inserted": 1}
+    assert change("upsert --where id=1").keys() <= {"rows_updated"}
+    assert (target.column("id"), target.column("seq")) == ([1, 50], [5, None])
