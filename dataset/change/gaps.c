@@ -2,7 +2,6 @@
 
 #include "arrow/array.h"
 #include "arrow/moment.h"
-#include "arrow/numeral.h"
 #include "arrow/shape.h"
 #include "arrow/text.h"
 #include "base/names.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "arrow/numeral.h"
+#include "arrow/number.h"
 #include "arrow/quote.h"
 #include "base/names.h"
 

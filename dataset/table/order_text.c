@@ -6,7 +6,6 @@
 #include "arrow/cast.h"
 #include "arrow/floats.h"
 #include "arrow/moment.h"
-#include "arrow/numeral.h"
 #include "arrow/text.h"
 #include "base/sort.h"
 #include "dataset/table/column.h"

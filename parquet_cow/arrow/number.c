@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "arrow/numeral.h"
-
 __extension__ typedef unsigned __int128 uint128;
 
 enum { LIMBS = 4 };

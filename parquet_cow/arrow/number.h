@@ -34,6 +34,23 @@ bool pcow_number_rescale(pcow_number *number, int32_t scale);
 /* Orders the unscaled magnitudes. */
 int pcow_number_compare(const pcow_number *a, const pcow_number *b);
 
+/* No digit after this many decides how a double rounds, but for being there at all. */
+enum { PCOW_NUMERAL_DIGITS = 770 };
+
+/* A number as it is written: its digits, with no zero at either end, times a power of ten. */
+typedef struct pcow_numeral {
+    char digits[PCOW_NUMERAL_DIGITS + 32];
+    size_t count;
+    int64_t exponent;
+    bool is_negative;
+} pcow_numeral;
+
+/* Moves past a sign, if there is one, and tells whether it is a minus. */
+bool pcow_take_sign(pcow_bytes *text);
+
+/* False unless all of the text is a number. */
+bool pcow_numeral_read(pcow_bytes text, pcow_numeral *written);
+
 /* Text is such as "-12.5" or "1e3" in any locale. */
 pcow_fit pcow_number_parse(pcow_bytes text, pcow_number *number);
 const char *pcow_number_format(const pcow_number *number, char text[PCOW_NUMBER_TEXT_SIZE]);

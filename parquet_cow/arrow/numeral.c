@@ -1,5 +1,5 @@
-#include "arrow/numeral.h"
-
+/* Reads the digits of a number, for exact numbers and floats alike. */
+#include "arrow/number.h"
 #include "arrow/text.h"
 
 enum { LARGEST_EXPONENT = 100000 };
