@@ -64,12 +64,11 @@ pcow_status pcow_file_schema(const pcow_file *file, struct ArrowSchema *schema, 
     PCOW_REQUIRE(file, error);
     PCOW_REQUIRE(schema, error);
     const pcow_read_options all = PCOW_INIT(pcow_read_options);
-    pcow_arena arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {0};
     pcow_export what;
     pcow_status status = choose_columns(&file->footer.schema, &all, &arena, &what, error);
     if (status == PCOW_OK)
         status = pcow_export_schema(&what, schema, error);
-    pcow_arena_free(&arena);
     return pcow_in_file(status, error, file->name);
 }
 
@@ -138,40 +137,28 @@ static const pcow_node *source_of(const stream *self, size_t index) {
     return self->as.ways ? self->as.ways[leaf].from->node : self->as.schema->leaves[leaf].node;
 }
 
-typedef pcow_status (*values_fn)(stream *self, size_t leaf, const pcow_values *values,
-                                 pcow_error *error);
-
-/* Shows `look` the values of one leaf in all wanted rows, a batch at a time. */
-static pcow_status scan_leaf(stream *self, size_t index, values_fn look, pcow_error *error) {
-    pcow_leaf_reader *reader = &self->readers[index];
-    for (const pcow_wanted *group = self->groups; group < self->groups + self->group_count;
-         group++) {
-        PCOW_TRY(pcow_leaf_reader_start(reader, self->file, source_of(self, index)->first_leaf,
-                                        *group, error));
-        while (reader->taken < group->count) {
-            PCOW_TRY(pcow_leaf_reader_fill(reader, BATCH_ROWS, BATCH_BYTES, error));
-            PCOW_TRY(look(self, self->leaves[index], &reader->ready.values, error));
-            PCOW_TRY(pcow_leaf_reader_drop(reader, reader->ready.rows, error));
-        }
-    }
-    return PCOW_OK;
+static size_t count_wanted(const pcow_file *file, const pcow_read_options *options) {
+    return options->rows ? options->row_count : (size_t)file->footer.rows;
 }
 
-static pcow_status note_int96_unit(stream *self, size_t leaf, const pcow_values *values,
-                                   pcow_error *error) {
+static pcow_status note_int96_unit(void *context, const pcow_records *some, pcow_error *error) {
     (void)error;
-    for (size_t i = 0; i < values->count && !self->as.in_micros[leaf]; i++) {
-        const pcow_moment moment = pcow_moment_load_int96(pcow_values_get(values, i).data);
-        self->as.in_micros[leaf] = !pcow_moment_count(moment, PCOW_NANOS_A_SECOND, &(int64_t){0});
+    bool *in_micros = context;
+    for (size_t i = 0; i < some->values.count && !*in_micros; i++) {
+        const pcow_moment moment = pcow_moment_load_int96(pcow_values_get(&some->values, i).data);
+        *in_micros = !pcow_moment_count(moment, PCOW_NANOS_A_SECOND, &(int64_t){0});
     }
     return PCOW_OK;
 }
 
-static pcow_status choose_int96_units(stream *self, pcow_error *error) {
+static pcow_status choose_int96_units(stream *self, const pcow_read_options *options,
+                                      pcow_error *error) {
     for (size_t i = 0; i < self->leaf_count; i++)
         if (source_of(self, i)->type.physical == PCOW_INT96 &&
             !(self->as.ways && self->as.ways[self->leaves[i]].is_lacking))
-            PCOW_TRY(scan_leaf(self, i, note_int96_unit, error));
+            PCOW_TRY(pcow_leaf_scan(self->file, source_of(self, i)->first_leaf, options->rows,
+                                    count_wanted(self->file, options), note_int96_unit,
+                                    &self->as.in_micros[self->leaves[i]], error));
     return PCOW_OK;
 }
 
@@ -189,7 +176,7 @@ static pcow_status prepare(stream *self, const pcow_read_options *given, pcow_er
     PCOW_TRY(make_readers(self, error));
     PCOW_TRY(choose_rows(self, &options, error));
     if (options.fit_int96)
-        PCOW_TRY(choose_int96_units(self, error));
+        PCOW_TRY(choose_int96_units(self, &options, error));
     pcow_run_options run = PCOW_INIT(pcow_run_options);
     run.threads = footer->rows < PARALLEL_ROWS ? 1 : options.threads;
     return pcow_pool_new(&run, &self->pool, error);
@@ -284,20 +271,21 @@ pcow_status pcow_file_read(const pcow_file *file, const pcow_read_options *optio
     return PCOW_OK;
 }
 
-static pcow_status check_calendar(stream *self, size_t leaf, const pcow_values *values,
-                                  pcow_error *error) {
-    return pcow_calendar_check(&self->file->footer, leaf, values, error);
+static pcow_status check_calendar(void *footer, const pcow_records *some, pcow_error *error) {
+    return pcow_calendar_check(footer, some->leaf->node->first_leaf, &some->values, error);
 }
 
 pcow_status pcow_file_check_calendar(const pcow_file *file, const pcow_read_options *options,
                                      pcow_error *error) {
     struct ArrowArrayStream rows;
     PCOW_TRY(pcow_file_read(file, options, &rows, error));
-    stream *self = rows.private_data;
-    pcow_status status = PCOW_OK;
+    const stream *self = rows.private_data;
+    pcow_read_options ours;
+    pcow_status status = PCOW_READ_OPTIONS(&ours, options, error);
     for (size_t i = 0; i < self->leaf_count && status == PCOW_OK; i++)
         if (pcow_calendar_is_legacy(&file->footer, self->leaves[i]))
-            status = scan_leaf(self, i, check_calendar, error);
+            status = pcow_leaf_scan(file, self->leaves[i], ours.rows, count_wanted(file, &ours),
+                                    check_calendar, (void *)&file->footer, error);
     rows.release(&rows);
     return pcow_in_file(status, error, file->name);
 }
