@@ -6,7 +6,7 @@
 enum { FOOTERS_AT_ONCE = 16 };
 
 pcow_status pcow_call_enter(pcow_call *call, pcow_error *error) {
-    pcow_workspaces_init(&call->workspaces);
+    call->workspaces = PCOW_NO_WORKSPACES;
     PCOW_TRY(pcow_pool_new(&call->dataset->run, &call->pool, error));
     return call->dataset->target->enter(call, error);
 }

@@ -17,11 +17,6 @@ void pcow_workspace_free(pcow_workspace *workspace) {
     pcow_buffer_free(&workspace->scratch);
 }
 
-void pcow_workspaces_init(pcow_workspaces *workspaces) {
-    pthread_mutex_init(&workspaces->lock, NULL);
-    workspaces->idle = NULL;
-}
-
 pcow_workspace *pcow_workspace_take(pcow_workspaces *workspaces) {
     pthread_mutex_lock(&workspaces->lock);
     pcow_workspace *taken = workspaces->idle;
@@ -34,17 +29,13 @@ pcow_workspace *pcow_workspace_take(pcow_workspaces *workspaces) {
 }
 
 void pcow_workspace_give_back(pcow_workspace **taken) {
-    if (*taken)
-        pcow_workspace_return((*taken)->home, *taken);
-}
-
-void pcow_workspace_return(pcow_workspaces *workspaces, pcow_workspace *workspace) {
-    if (!workspace)
+    if (!*taken)
         return;
-    pthread_mutex_lock(&workspaces->lock);
-    workspace->next = workspaces->idle;
-    workspaces->idle = workspace;
-    pthread_mutex_unlock(&workspaces->lock);
+    pcow_workspaces *home = (*taken)->home;
+    pthread_mutex_lock(&home->lock);
+    (*taken)->next = home->idle;
+    home->idle = *taken;
+    pthread_mutex_unlock(&home->lock);
 }
 
 void pcow_workspaces_free(pcow_workspaces *workspaces) {

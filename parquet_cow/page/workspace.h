@@ -35,13 +35,9 @@ typedef struct pcow_workspaces {
 } pcow_workspaces;
 
 #define PCOW_NO_WORKSPACES ((pcow_workspaces){.lock = PTHREAD_MUTEX_INITIALIZER})
-void pcow_workspaces_init(pcow_workspaces *workspaces);
 
 /* NULL when memory has run out. */
 pcow_workspace *pcow_workspace_take(pcow_workspaces *workspaces);
-
-/* NULL is allowed. */
-void pcow_workspace_return(pcow_workspaces *workspaces, pcow_workspace *workspace);
 
 /* The type of a local that is taken for the length of its scope. */
 #define PCOW_BORROWED_WORKSPACE PCOW_CLEANUP(pcow_workspace_give_back) pcow_workspace *
