@@ -7,7 +7,8 @@
 static void on_note(void *context, const char *note) {
     call *self = context;
     const PyGILState_STATE state = PyGILState_Ensure();
-    Py_DecRef(PyObject_CallMethod(module_of("parquet_cow.dataset"), "_note", "y", note));
+    Py_DecRef(PyObject_CallMethod(module_of("parquet_cow.dataset"), "_note", "yO", note,
+                                  get_object(required(self->in), "table")));
     listener_leave(self->listener, state);
 }
 

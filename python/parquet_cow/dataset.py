@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
@@ -63,8 +64,11 @@ def _settings(target: Target) -> Dataset:
     return Dataset(target)
 
 
-def _note(text: bytes) -> None:
-    logging.getLogger("parquet_cow").info("%s", text.decode(errors="backslashreplace"))
+def _note(note: bytes, table: TableFormat | None) -> None:
+    """That a table's index is damaged or unusable is a warning. Other notes are not."""
+    text = note.decode(errors="backslashreplace")
+    is_fault = table and re.match(r"index .*?: (building it again|not used): ", text)
+    logging.getLogger("parquet_cow").log(logging.WARNING if is_fault else logging.INFO, "%s", text)
 
 
 def _open(target: Target) -> object:

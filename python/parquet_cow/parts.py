@@ -154,6 +154,8 @@ class Parts:
         states = _native.dataset_shard(
             handle, key=self.request.key, shard=number, shard_count=count, work=task
         )
+        if work == "catch_up" and states and states[0].damage:
+            logging.getLogger("parquet_cow").warning("the index is not used: %s", states[0].damage)
         return next(iter(states), None)
 
     def change(self, paths: Collection[str], batch: Batch) -> tuple[Staged, bytes]:

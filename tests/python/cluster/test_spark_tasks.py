@@ -2,12 +2,14 @@
 
 import json
 import random
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support import inline_spark, targets
 from support.histories import SCHEMA, random_events, random_rows
+from support.stored_index import make_newer
 
 import parquet_cow
 from parquet_cow import parts
@@ -158,3 +160,17 @@ def test_keys_go_only_to_the_files_that_may_hold_them(folder, is_sorted):
     routes = snapshot.parts.route(pa.table({"id": [250, 5, 999, 6]}), 2)
     found = {route.path.split("/")[-2]: set(route.batch_rows) for route in routes.files}
     assert found == {"p=a": {1, 3}, "p=c": {0}}
+
+
+def test_a_shard_of_a_newer_format_is_warned_of_and_a_damaged_one_is_mended(tmp_path, caplog):
+    (tmp_path / "data").mkdir()
+    pq.write_table(pa.table({"id": [3, 1, 2]}), tmp_path / "data/a.parquet")
+    shared = parts.Snapshot(parquet_cow.Dataset(tmp_path / "data"), parts.Request("index", "id"))
+    shard = Path(shared.parts.shard(0, 1, "build").directory)
+    for path in shard.iterdir():
+        path.write_bytes(b"x" * path.stat().st_size)
+    assert shared.parts.shard(0, 1, "catch_up").rows == 3
+    assert not caplog.records
+    make_newer(shard)
+    shared.parts.shard(0, 1, "catch_up")
+    assert "format version 2" in caplog.text

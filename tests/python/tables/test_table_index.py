@@ -57,17 +57,17 @@ def test_files_are_scanned_while_another_writer_holds_it(indexed):
     assert work(indexed.update({"id": [2, 3], "v": [2, 2]})) == (2, 0, 2)
 
 
-def test_a_damaged_one_is_built_again(indexed):
+def test_a_damaged_one_is_built_again(indexed, caplog):
     for path in Path(indexed.directory + ".pcow").rglob("*"):
         if path.is_file():
             path.write_bytes(b"x" * path.stat().st_size)
     assert work(indexed.update({"id": [3, 4], "v": [1, 1]})) == (2, 0, 2)
+    assert [record.levelname for record in caplog.records] == ["WARNING"]
 
 
 def test_one_of_a_newer_format_is_left_alone_until_it_is_built_again(indexed, caplog):
     (directory,) = Path(indexed.directory + ".pcow/index").iterdir()
     make_newer(directory)
-    caplog.set_level("INFO", "parquet_cow")
     before = snapshot(directory)
     assert work(indexed.update({"id": [3, 4], "v": [1, 1]})) == (2, 2, 0)
     assert "format version 2" in caplog.text
