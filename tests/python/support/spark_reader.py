@@ -1,7 +1,13 @@
-"""Spark on this machine alone, as a reader."""
+"""Spark on this machine alone, with the jars of Delta and Iceberg, set up for small data."""
 
 import os
 import sys
+
+TABLE_FORMATS = {
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension,"
+    "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+}
 
 
 def set_environment():
@@ -17,6 +23,7 @@ def start(scratch):
     set_environment()
     settings = {
         "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.extraClassPath": os.environ.get("PCOW_JARS", "") + "/*",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
         "spark.local.dir": str(scratch),
@@ -27,7 +34,7 @@ def start(scratch):
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
-    }
+    } | (TABLE_FORMATS if "PCOW_JARS" in os.environ else {})
     return SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
 
 
