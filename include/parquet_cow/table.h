@@ -54,7 +54,24 @@ typedef struct pcow_table_file {
     const char *const *partition;
     bool has_deleted_rows;
     bool is_superseded; /* only for PCOW_TABLE_HISTORY; the file may be gone */
+    /* In a table with lineage, what its rows inherit. Either is -1 if the file has none. */
+    int64_t first_row_id;
+    int64_t row_version;
 } pcow_table_file;
+
+/* Two columns of int64 that files may hold beside those of the schema, by which a row keeps its id
+ * and the version that last changed it. A null id stands for the file's `first_row_id` plus the
+ * row's position, deleted rows counted, and a null version for its `row_version`.
+ *
+ * A new file stores the id of each row that comes from a listed one, and the version of each that
+ * is neither updated nor redacted. The rest is null. No call shows these columns, or sets them. */
+typedef struct pcow_lineage {
+    size_t struct_size;
+    const char *id_name;
+    const char *version_name;
+    int32_t id_field; /* their field ids, by which they are then found; or 0 */
+    int32_t version_field;
+} pcow_lineage;
 
 typedef struct pcow_table {
     size_t struct_size;
@@ -66,6 +83,7 @@ typedef struct pcow_table {
     const pcow_table_file *const *files; /* the live ones, in any order; there may be none */
     size_t file_count;
     pcow_matching matching;
+    const pcow_lineage *lineage; /* NULL unless rows keep their ids */
 } pcow_table;
 
 /* What a call is about to do, so that a format can refuse it. These values never change. */

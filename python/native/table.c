@@ -11,6 +11,10 @@ static void fill_field(fields from, void *record) {
     field->is_current = get_flag(from, "is_current");
 }
 
+static int64_t get_inherited(fields from, const char *name) {
+    return get_object(from, name) ? get_integer(from, name) : -1;
+}
+
 static void fill_file(fields from, void *record) {
     pcow_table_file *file = record;
     size_t width;
@@ -20,6 +24,21 @@ static void fill_file(fields from, void *record) {
     file->partition = get_texts(required(from), "partition", &width);
     file->has_deleted_rows = get_flag(from, "has_deleted_rows");
     file->is_superseded = get_flag(from, "is_superseded");
+    file->first_row_id = get_inherited(from, "first_row_id");
+    file->row_version = get_inherited(from, "row_version");
+}
+
+static const pcow_lineage *get_lineage(fields table) {
+    const fields from = get_instance(table, "lineage", "parquet_cow.table", "Lineage");
+    pcow_lineage *lineage = from.object ? keep_zeros(from, 1, sizeof *lineage) : NULL;
+    if (!lineage)
+        return NULL;
+    lineage->struct_size = sizeof *lineage;
+    lineage->id_name = get_text(required(from), "id_name");
+    lineage->version_name = get_text(required(from), "version_name");
+    lineage->id_field = (int32_t)get_integer(from, "id_field");
+    lineage->version_field = (int32_t)get_integer(from, "version_field");
+    return lineage;
 }
 
 static pcow_status on_list(void *context, pcow_table_operation operation, const pcow_table **out,
@@ -36,6 +55,7 @@ static pcow_status on_list(void *context, pcow_table_operation operation, const 
     table.partition_fields = get_records(from, "partition_fields", sizeof(pcow_partition_field),
                                          fill_field, &table.partition_field_count);
     table.files = get_records(from, "files", sizeof(pcow_table_file), fill_file, &table.file_count);
+    table.lineage = get_lineage(from);
     self->table = table;
     *out = &self->table;
     return listener_answer(self->listener, state, error);

@@ -58,6 +58,20 @@ class TableFile:
     has_deleted_rows: bool = False
     is_superseded: bool = False
     """Only in a listing for "history", which the formats of this package are asked for."""
+    first_row_id: int | None = None
+    """In a table with `Lineage`, this and the next are what its rows inherit."""
+    row_version: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """The columns, outside the schema, in which files keep their rows' ids and versions."""
+
+    id_name: str
+    version_name: str
+    id_field: int = 0
+    """This and the next are their field ids, by which they are then found; or 0."""
+    version_field: int = 0
 
 
 @dataclass(frozen=True)
@@ -72,6 +86,7 @@ class Table:
     codec: Codec = "zstd"
     partition_fields: Sequence[PartitionField] = ()
     matching: Matching = "name"
+    lineage: Lineage | None = None
 
 
 @dataclass(slots=True)

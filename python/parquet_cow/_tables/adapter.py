@@ -100,6 +100,8 @@ class Part(TableFormat):
                 partition=texts_of(file.partition),
                 has_deleted_rows=bool(file.deletes),
                 is_superseded=file.path in self._superseded,
+                first_row_id=file.first_row_id,
+                row_version=file.row_version,
             )
             for file in self.files
         ]
@@ -115,6 +117,7 @@ class Part(TableFormat):
             codec=layout.codec,
             partition_fields=fields,
             matching=layout.matching,
+            lineage=layout.lineage,
         )
 
     def bounds(self, column: str) -> Batch | None:

@@ -13,7 +13,7 @@ from parquet_cow._tables.fields import Field, Route
 from parquet_cow._tables.store import Store
 from parquet_cow.file import Codec
 from parquet_cow.info import FileInfo
-from parquet_cow.table import Matching
+from parquet_cow.table import Lineage, Matching
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,9 @@ class DataFile:
     """The paths of files that delete some of its rows by position."""
     entry: Any = field(default=None, compare=False, repr=False)
     """The format's own record of it."""
+    first_row_id: int | None = field(default=None, compare=False)
+    """This and the next are what its rows inherit, if the table has `lineage`."""
+    row_version: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,7 @@ class Layout(ABC):
     codec: Codec
     matching: Matching
     store: Store
+    lineage: Lineage | None = None
 
     @abstractmethod
     def partitioning(self, spec: int) -> list[Transform]: ...
