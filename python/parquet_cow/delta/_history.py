@@ -91,7 +91,7 @@ class DeltaHistory(History):
         spelt = taint.telling(STATEMENT, said)
         labels = taint.telling(REMARK, (text for some in all_actions for text in _labels_in(some)))
         # Of a file that is gone, only bounds can tell.
-        bounded = {file.path for file in self.files if (file.entry or {}).get("minValues")}
+        bounded = {file.path for file in self.files if file.entry.statistics.get("minValues")}
         telling = taint.held | (taint.files & bounded)
 
         def part_of(actions: list[Action]) -> str | None:
@@ -158,7 +158,7 @@ class DeltaHistory(History):
             return Answer(unneeded=[*sorted(unlogged - taint.held), *sorted(taint.held)])
         if first > plan.version:
             with suppress(LostRace):
-                plan.stage_entry("PURGE", [])()
+                plan.stage_entry("purge", [])()
             return Answer(has_moved=True)
         self._checkpoint_without_tombstones()
         kept = [a for file, some in self._actions.items() if file.version == first for a in some]

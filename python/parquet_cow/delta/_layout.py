@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -17,7 +16,7 @@ import pyarrow.compute as pc
 from parquet_cow._tables.fields import Field, Route, parse, plain_values, spell
 from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
 from parquet_cow._tables.store import Store, path_of
-from parquet_cow.delta._log import Action, State
+from parquet_cow.delta._log import Action, Record, State
 from parquet_cow.delta._statistics import Statistician, indexed_columns, logged
 from parquet_cow.errors import BadBatchError, UnsupportedError
 from parquet_cow.storage import Storage
@@ -111,7 +110,7 @@ def _identity(field: Field, column: pa.Array) -> pa.Array:
 
 
 class DeltaLayout(Layout):
-    """A file's entry is its statistics, as the log has them."""
+    """A listed file's entry is a `Record`, and a new file's is the text of its statistics."""
 
     spec = 0
     codec = "snappy"
@@ -186,7 +185,7 @@ class DeltaLayout(Layout):
         return list(map(self._file_of, actions, (partition_of(tuple(m.items())) for m in maps)))
 
     def _file_of(self, action: Action, partition: Partition) -> DataFile:
-        name, size, entry = action["path"], action.get("size") or 0, _statistics(action)
+        name, size, entry = action["path"], action.get("size") or 0, Record(action)
         return DataFile(
             path=self.path_of(name), name=name, size=size, partition=partition, entry=entry
         )
@@ -211,10 +210,3 @@ class DeltaLayout(Layout):
         kind = int if pa.types.is_integer(datatype) else str if datatype == pa.string() else None
         sides = ((logged(f, side, route) for f in files) for side in ("minValues", "maxValues"))
         return [[b if type(b) is kind else None for b in side] for side in sides] if kind else None
-
-
-def _statistics(action: Action) -> Action | None:
-    try:
-        return dict(action.get("stats_parsed") or json.loads(action.get("stats") or "{}"))
-    except (ValueError, TypeError):
-        return None

@@ -22,8 +22,12 @@ Action = dict[str, Any]
 _CHECKPOINT = re.compile(
     r"\d{20}\.checkpoint(?:\.\d{10}\.(\d{10})|\.[0-9a-f-]{36})?\.(?:parquet|json)"
 )
-_OF_A_FILE = ("path", "partitionValues", "size", "stats", "stats_parsed", "deletionVector")
-_LIVE = ["protocol", "metaData", "sidecar.path", *(f"add.{name}" for name in _OF_A_FILE)]
+_OF_A_FILE = (
+    *("path", "partitionValues", "size", "stats", "stats_parsed", "tags"),
+    *("deletionVector", "baseRowId", "defaultRowCommitVersion"),
+)
+_OF_THE_TABLE = ("protocol", "metaData", "domainMetadata", "sidecar.path")
+_LIVE = [*_OF_THE_TABLE, *(f"add.{name}" for name in _OF_A_FILE)]
 _TOMBSTONES = [f"remove.{name}" for name in _OF_A_FILE]
 
 
@@ -79,8 +83,12 @@ def _rows(checkpoint: bytes, parts: list[str]) -> Iterator[Action]:
 def _with_dicts(action: Action) -> Action:
     """pyarrow takes ten times as long to give maps as dicts."""
     for name in ("partitionValues", "configuration"):
-        if name in action:
+        if name in action and "domain" not in action:
             action[name] = dict(action[name] or ())
+    if action.get("tags") is not None:
+        action["tags"] = dict(action["tags"])
+    if action.get("format"):
+        action["format"]["options"] = dict(action["format"].get("options") or ())
     return action
 
 
@@ -91,7 +99,21 @@ def _plain(array: pa.Array) -> pa.Array:
         parts = list(map(_plain, array.flatten()))
         return pa.StructArray.from_arrays(parts, kind.names, mask=array.is_null())
     is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
-    return array if is_number or is_text(kind) or kind.num_fields else pa.nulls(len(array))
+    is_plain = is_number or is_text(kind) or pa.types.is_boolean(kind)
+    return array if is_plain or kind.num_fields else pa.nulls(len(array))
+
+
+@dataclass
+class Record:
+    """What the log says of a file."""
+
+    action: Action
+
+    @cached_property
+    def statistics(self) -> Action:
+        with suppress(TypeError, ValueError):
+            return dict(self.action.get("stats_parsed") or json.loads(self.action.get("stats", "")))
+        return {}
 
 
 @dataclass
@@ -102,12 +124,21 @@ class State:
     protocol: Action
     metadata: Action
     adds: list[Action]
+    domains: dict[str, str]
+    """The configuration of each that is not removed."""
     head: tuple[str, bytes]
     """The path and the bytes of the last file that was replayed."""
 
     @cached_property
     def schema(self) -> Action:
         return dict(json.loads(self.metadata["schemaString"]))
+
+    def has_feature(self, name: str) -> bool:
+        """Whether the protocol lists it. An older protocol lists none."""
+        return name in (self.protocol.get("writerFeatures") or ())
+
+    def is_on(self, setting: str) -> bool:
+        return str(self.metadata["configuration"].get(setting)).lower() == "true"
 
 
 def replay(store: Store, location: str) -> State:
@@ -132,16 +163,20 @@ def _replay(store: Store, location: str) -> State:
     head_bytes = store.storage.read(head)
     latest: dict[str, Action] = {}
     adds: dict[object, Action] = {}
+    domains: dict[str, Action] = {}
     for actions in in_parallel(lambda file: _with_sidecars(store, location, file), needed):
         for action in actions:
             latest |= action
+            if domain := action.get("domainMetadata"):
+                domains[domain["domain"]] = domain
             if "remove" in action:
                 adds.pop(_identity(action["remove"]), None)
         adds |= {_identity(action["add"]): action["add"] for action in actions if "add" in action}
     if "protocol" not in latest or "metaData" not in latest:
         raise CorruptError(f"{location}: the log has no protocol or no metadata")
     metadata = latest["metaData"] | {"configuration": latest["metaData"].get("configuration") or {}}
-    return State(last, latest["protocol"], metadata, list(adds.values()), (head, head_bytes))
+    kept = {name: d["configuration"] for name, d in domains.items() if not d.get("removed")}
+    return State(last, latest["protocol"], metadata, [*adds.values()], kept, (head, head_bytes))
 
 
 def _with_sidecars(store: Store, location: str, file: LogFile) -> list[Action]:

@@ -9,22 +9,23 @@ from __future__ import annotations
 import json
 import logging
 import os
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import unquote
 
-from parquet_cow import __version__
 from parquet_cow._arguments import Path
-from parquet_cow._tables.layout import NewFile, Outcome
+from parquet_cow._tables.layout import Outcome
 from parquet_cow._tables.plan import Plan, Request
 from parquet_cow._tables.store import S3, path_of
+from parquet_cow.delta._commit_time import stamp_time
+from parquet_cow.delta._draft import Draft
 from parquet_cow.delta._entry import Entry
 from parquet_cow.delta._features import refuse_features
 from parquet_cow.delta._history import DeltaHistory
 from parquet_cow.delta._layout import DeltaLayout, storage_of
-from parquet_cow.delta._log import Action, replay
+from parquet_cow.delta._log import replay
 from parquet_cow.delta._manifests import refresh_manifests
 from parquet_cow.errors import Error, InvalidArgumentError, UnsupportedError
 
@@ -33,13 +34,8 @@ if TYPE_CHECKING:
     from deltalake import DeltaTable
 
 Target: TypeAlias = "DeltaTable | Path"
-_OPERATIONS = {
-    "update": "UPDATE",
-    "upsert": "MERGE",
-    "delete": "DELETE",
-    "forget": "DELETE",
-    "redact": "UPDATE",
-}
+# Each is given the draft of every attempt, and does nothing unless the table has its feature.
+_FEATURES: tuple[Callable[[Draft], None], ...] = (stamp_time,)
 _log = logging.getLogger("parquet_cow")
 
 
@@ -80,7 +76,7 @@ class DeltaPlan(Plan):
 
     def _read(self) -> None:
         store = self.request.store(self.storage)
-        self._state = state = replay(store, self.location)
+        self.state = state = replay(store, self.location)
         self.version = state.version
         metadata, protocol = state.metadata, {n: part for n, part in state.protocol.items() if part}
         terms = state.schema, metadata["partitionColumns"], metadata["configuration"]
@@ -109,32 +105,17 @@ class DeltaPlan(Plan):
         return [path for path in paths if ".metadata.json" in path]
 
     def _stage(self, outcomes: Sequence[Outcome]) -> Callable[[], int]:
-        now = time.time_ns() // 1_000_000
-        adds = {add["path"]: add for add in self._state.adds}
-        actions = [{"remove": _remove(adds[o.old.name], now)} for o in outcomes if o.old]
-        for old, new in [(o.old, o.new) for o in outcomes if o.new]:
-            # A timestamp with no zone is in its reader's, so only the same text means the same.
-            texts = (
-                adds[old.name]["partitionValues"]
-                if old
-                else self.layout.partition_texts(new.partition)
-            )
-            actions.append({"add": _add(new, texts, now)})
-        return self.stage_entry(_OPERATIONS[self.operation], actions)
+        # Another writer may have logged a file again since, with the same rows.
+        listed = {file: file for file in self.files}
+        present = [replace(o, old=listed[o.old]) if o.old else o for o in outcomes]
+        return self.stage_entry(self.operation, present)
 
-    def stage_entry(self, operation: str, actions: list[Action]) -> Callable[[], int]:
-        """The entry names no key and no predicate: the log outlives the rows."""
-        info = {
-            "timestamp": time.time_ns() // 1_000_000,
-            "operation": operation,
-            "operationParameters": {},
-            "readVersion": self.version,
-            "isolationLevel": "Serializable",
-            "isBlindAppend": False,
-            "engineInfo": f"parquet_cow/{__version__}",
-            "txnId": self.operation_id,
-        }
-        return Entry(self.layout.store, self.location, self._state, info, actions).publish
+    def stage_entry(self, operation: str, outcomes: Sequence[Outcome]) -> Callable[[], int]:
+        draft = Draft(self.state, self.layout, operation, self.operation_id, outcomes)
+        for feature in _FEATURES:
+            feature(draft)
+        entry = Entry(self.layout.store, self.location, self.state, draft.info, draft.actions())
+        return entry.publish
 
     def after_commit(self, snapshot: int | None) -> None:
         if snapshot is not None:
@@ -175,19 +156,3 @@ def _or_warn(lack: str) -> Iterator[None]:
         yield
     except (ArithmeticError, DeltaError, Error, OSError, ValueError) as cause:
         _log.warning("%s: %s", lack, cause)
-
-
-def _remove(add: Action, now: int) -> Action:
-    same = {name: add[name] for name in ("path", "partitionValues", "size")}
-    return {**same, "deletionTimestamp": now, "dataChange": True, "extendedFileMetadata": True}
-
-
-def _add(new: NewFile, partition: Mapping[str, str | None], now: int) -> Action:
-    return {
-        "path": new.name,
-        "partitionValues": partition,
-        "size": new.info.size,
-        "modificationTime": now,
-        "dataChange": True,
-        "stats": new.entry,
-    }

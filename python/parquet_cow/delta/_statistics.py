@@ -42,7 +42,7 @@ def indexed_columns(root: Field, settings: Mapping[str, str]) -> list[Route]:
 
 def logged(file: DataFile | None, side: str, route: Route) -> Any:
     """What the log says of a column."""
-    value = (file.entry or {}).get(side) if file else None
+    value = file.entry.statistics.get(side) if file else None
     for field in route:
         value = value.get(field.stored_name) if isinstance(value, dict) else None
     return value

@@ -74,7 +74,7 @@ def _delta(store: Store, location: str) -> Source:
     def files_of(adds: list[Action]) -> list[SourceFile]:
         found = layout.files_of(adds)
         return [
-            SourceFile(file.path, file.partition.values, (file.entry or {}).get("numRecords"))
+            SourceFile(file.path, file.partition.values, file.entry.statistics.get("numRecords"))
             for file in found
         ]
 
