@@ -39,7 +39,9 @@ static pcow_status note_file(erasing *e, const pcow_data_file *file, const pcow_
                  : !node || pcow_check_primitive(node, NULL) != PCOW_OK)
             return PCOW_OK;
         for (size_t i = 0; text && i < count; i++)
-            pcow_fingerprints_take_partition(&made, i, pcow_bytes_of_text(text));
+            pcow_fingerprints_take_partition(&made, i,
+                                             column != SIZE_MAX ? pcow_partition_key(file, column)
+                                                                : pcow_bytes_of_text(text));
         if (text)
             continue;
         PCOW_AUTO(pcow_stored_rows) stored = {0};

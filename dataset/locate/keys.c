@@ -23,6 +23,11 @@ pcow_status pcow_key_check(const char *const *columns, size_t count, pcow_error 
 }
 
 /* 0.0 matches -0.0, though a table gives each a partition. */
+static bool has_two_zeros(const pcow_listing *listing, size_t column) {
+    return listing && listing->format &&
+           pcow_canonical_type(&listing->fields[column].source->type).physical == PCOW_DOUBLE;
+}
+
 static pcow_bytes drop_sign_of_zero(pcow_bytes text) {
     pcow_numeral number;
     if (text.size && text.data[0] == '-' && pcow_numeral_read(text, &number) && number.count == 0)
@@ -37,7 +42,7 @@ static pcow_status read_partition_part(pcow_key_part *part, const pcow_listing *
     PCOW_TRY(pcow_partition_read(listing, part->partition_column, input, binding, &part->column,
                                  &part->texts, error));
     PCOW_TRY(pcow_column_require_values(&part->column, "key", error));
-    if (!listing->format || pcow_canonical_type(&part->column.type).physical != PCOW_DOUBLE)
+    if (!has_two_zeros(listing, part->partition_column))
         return pcow_value_set_build(&part->set, &part->texts, error);
     for (size_t i = 0; i < part->texts.count; i++)
         pcow_values_append(&part->unsigned_texts,
@@ -46,10 +51,13 @@ static pcow_status read_partition_part(pcow_key_part *part, const pcow_listing *
     return pcow_value_set_build(&part->set, &part->unsigned_texts, error);
 }
 
+pcow_bytes pcow_partition_key(const pcow_data_file *file, size_t column) {
+    const pcow_bytes text = pcow_bytes_of_text(file->partition[column]);
+    return has_two_zeros(file->table, column) ? drop_sign_of_zero(text) : text;
+}
+
 uint32_t pcow_part_id_of(const pcow_key_part *part, const pcow_data_file *file) {
-    const pcow_bytes text = pcow_bytes_of_text(file->partition[part->partition_column]);
-    return pcow_value_set_find(&part->set,
-                               part->unsigned_texts.count ? drop_sign_of_zero(text) : text);
+    return pcow_value_set_find(&part->set, pcow_partition_key(file, part->partition_column));
 }
 
 pcow_status pcow_keys_begin(pcow_keys *keys, const pcow_listing *listing, const pcow_input *input,

@@ -85,6 +85,9 @@ void pcow_keys_free(pcow_keys *keys);
 pcow_status pcow_part_find(const pcow_key_part *part, const pcow_schema *schema,
                            const pcow_node **node, pcow_error *error);
 
+/* The file's value in a partition column, as keys have it. */
+pcow_bytes pcow_partition_key(const pcow_data_file *file, size_t column);
+
 /* The id of the file's value among those of a partition part, or PCOW_NONE. */
 uint32_t pcow_part_id_of(const pcow_key_part *part, const pcow_data_file *file);
 
