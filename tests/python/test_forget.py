@@ -152,6 +152,7 @@ TYPED = {
     "string": (ALICE, OTHERS, pa.string()),
     "int32": (-77, range(20), pa.int32()),
     "float": (0.25, map(float, range(20)), pa.float32()),
+    "half": (0.25, map(float, range(20)), pa.float16()),
     "date": (datetime.date(1999, 1, 2), [datetime.date(2001, 1, 1)] * 20, pa.date32()),
     "decimal": (decimal.Decimal("-1.25"), map(decimal.Decimal, range(20)), pa.decimal128(20, 2)),
     "small decimal": (decimal.Decimal("-1.25"), [decimal.Decimal(1)] * 20, pa.decimal128(5, 2)),
