@@ -27,8 +27,4 @@ field_reader read_flag, read_int32, read_int64, read_text, read_record;
 field_reader read_count; /* an int64_t, in which -1 is None */
 field_reader read_bytes, read_int64s, read_texts, read_records;
 
-typedef PyObject *item_reader(const record_type *type, const void *items, size_t i);
-item_reader text_at;
-PyObject *tuple_of(item_reader *read, const record_type *type, const void *items, size_t count);
-
 #endif

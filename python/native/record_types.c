@@ -139,7 +139,7 @@ const record_type audit_report_type =
 
 static PyObject *read_masked_paths(const record_field *Py_UNUSED(field), const void *record) {
     const pcow_forget_report *report = record;
-    return tuple_of(text_at, NULL, report->masked_paths, report->change->file_count);
+    return texts_of(report->masked_paths, report->change->file_count);
 }
 
 #define STRUCT pcow_forget_report

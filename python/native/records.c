@@ -39,7 +39,10 @@ PyObject *record_of(const record_type *type, const void *record) {
     return result;
 }
 
-PyObject *tuple_of(item_reader *read, const record_type *type, const void *items, size_t count) {
+typedef PyObject *item_reader(const record_type *type, const void *items, size_t i);
+
+static PyObject *tuple_of(item_reader *read, const record_type *type, const void *items,
+                          size_t count) {
     PyObject *tuple = PyTuple_New((Py_ssize_t)count);
     for (size_t i = 0; tuple && i < count; i++) {
         PyObject *item = read(type, items, i);
@@ -53,7 +56,7 @@ static PyObject *record_at(const record_type *type, const void *items, size_t i)
     return record_of(type, ((const void *const *)items)[i]);
 }
 
-PyObject *text_at(const record_type *Py_UNUSED(type), const void *items, size_t i) {
+static PyObject *text_at(const record_type *Py_UNUSED(type), const void *items, size_t i) {
     return text_of(((const char *const *)items)[i]);
 }
 

@@ -326,7 +326,7 @@ class Snapshot:
             return report
 
         def publish() -> int | None:
-            with own_errors(self._plan.request.done):
+            with own_errors(self._plan.done):
                 snapshot = table.commit_parts(
                     staged.in_table, lambda new: holds_keys(self._parts_of(new))
                 )

@@ -15,7 +15,7 @@ from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.fields import map_distinct, name_of, spell
 from parquet_cow._tables.history import Answer
 from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
-from parquet_cow._tables.plan import Plan, Request
+from parquet_cow._tables.plan import Plan
 from parquet_cow.arrow import Batch, Rows
 from parquet_cow.errors import Error
 from parquet_cow.reports import FileChange
@@ -171,29 +171,24 @@ class Adapter(Part):
         self.plan = plan
         self._placed = {}
 
-    @property
-    def request(self) -> Request:
-        return self.plan.request
-
+    @own_errors(())
     def list(self, operation: Operation) -> Table:
         has_past = operation == "history"
-        request = replace(self.request, operation="read" if has_past else operation)
-        if request.done or self.plan.may_have_committed:
-            request, self._placed = Request(request.operation, request.threads, request.limits), {}
-        with own_errors(request.done):
-            self.plan = plan = self.plan.again(request)
-            self._past = plan.history() if has_past else None
-            past = self._past.files if self._past else []
-            self.layout, self.files = plan.layout, [*plan.files, *past]
-            self._superseded = {file.path for file in past}
-            self.operation_id = plan.operation_id
-            return replace(super().list(operation), shape=plan.shape)
+        plan = self.plan.again("read" if has_past else operation)
+        if plan.operation_id != self.plan.operation_id:
+            self._placed = {}
+        self.plan = plan
+        self._past = plan.history() if has_past else None
+        past = self._past.files if self._past else []
+        self.layout, self.files = plan.layout, [*plan.files, *past]
+        self._superseded, self.operation_id = {file.path for file in past}, plan.operation_id
+        return replace(super().list(operation), shape=plan.shape)
 
     def commit(self, commit: Commit) -> None:
         self.staged = Staged()
         try:
             super().commit(commit)
-            with own_errors(self.request.done):
+            with own_errors(self.plan.done):
                 self.commit_parts([self.staged], commit.holds_keys)
         except BaseException as failure:
             # The library cannot tell whether this came before the commit.

@@ -13,7 +13,8 @@ from parquet_cow import dataset
 from parquet_cow._arguments import Columns, Path, Progress, Redact, export
 from parquet_cow._tables.adapter import Adapter
 from parquet_cow._tables.failures import own_errors
-from parquet_cow._tables.plan import Plan, Request
+from parquet_cow._tables.plan import Plan
+from parquet_cow._tables.store import Store
 from parquet_cow.arrow import Batch, Rows
 from parquet_cow.dataset import Dataset
 from parquet_cow.erasure import masked
@@ -120,7 +121,7 @@ class Calls(ABC, Generic[Target, Changes]):
 class FormatCalls(Calls[Target, Batch]):
     """In this process. Formats differ only in how a plan is made."""
 
-    def __init__(self, plan: Callable[[Target, Request], Plan]) -> None:
+    def __init__(self, plan: Callable[[Target, Store], Plan]) -> None:
         self._plan = plan
 
     def dataset(
@@ -134,13 +135,13 @@ class FormatCalls(Calls[Target, Batch]):
     ) -> Dataset:
         """The table, for `parquet_cow.get`, `audit` or any other call; one call at a time."""
         with own_errors(()):
-            plan = self._plan(target, Request("read", threads, limits))
+            plan = self._plan(target, Store(threads=threads, limits=limits))
         return Dataset(
             plan.location,
             index_directory=index_directory,
             threads=threads,
             progress=progress,
-            storage=plan.storage,
+            storage=plan.store.storage,
             limits=limits,
             table=Adapter(plan),
         )

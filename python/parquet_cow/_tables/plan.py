@@ -9,17 +9,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, field
 from typing import TypeVar
 
 from parquet_cow._tables.history import History
 from parquet_cow._tables.layout import DataFile, Layout, Outcome
 from parquet_cow._tables.store import S3, Store, in_parallel
 from parquet_cow.errors import CommitUnknownError, ConflictError, Error, UnsupportedError
-from parquet_cow.limits import Limits
-from parquet_cow.storage import Storage
 
 _Self = TypeVar("_Self", bound="Plan")
+Judge = Callable[[Sequence[DataFile]], bool]
 ATTEMPTS = 20
 
 
@@ -31,28 +29,16 @@ def back_off(attempt: int) -> None:
     time.sleep(random.uniform(0, min(0.02 * 2**attempt, 2)))
 
 
-@dataclass(frozen=True)
-class Request:
-    """What a call asks for, apart from its table and its rows."""
-
-    operation: str
-    threads: int = 0
-    limits: Limits | None = None
-    operation_id: str = field(default_factory=lambda: str(uuid.uuid4()))
-    """Starts the name of each new file, and stands in the commit."""
-    done: list[str] = field(default_factory=list, compare=False)
-    """What the call has done for good so far, as a failure has to tell it."""
-
-    def store(self, storage: Storage) -> Store:
-        return Store(storage, self.threads, self.limits)
-
-
 class Plan(ABC):
     """A new one only knows where the table is. `again` gives one that has read a snapshot."""
 
     location: str
     """The table's directory."""
-    storage: Storage
+    store: Store
+    """The caller's settings, with the table's storage."""
+    operation = "read"
+    operation_id: str
+    """Starts the name of each new file, and stands in the commit."""
     layout: Layout
     files: list[DataFile]
     shape: str
@@ -63,14 +49,20 @@ class Plan(ABC):
     may_have_committed = False
     committed: int | None = None
 
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.operation, self.operation_id = request.operation, request.operation_id
+    def __init__(self, store: Store) -> None:
+        self.store, self.operation_id = store, str(uuid.uuid4())
+        self.done: list[str] = []
+        """What the call has done for good so far, as a failure has to tell it."""
 
-    def again(self: _Self, request: Request | None = None) -> _Self:
-        """On the table as it is now. It writes nothing, and refuses what cannot be honoured."""
+    def again(self: _Self, operation: str | None = None) -> _Self:
+        """On the table as it is now. It writes nothing, and refuses what cannot be honoured.
+
+        An operation that is named after a commit is a new one, with its own id.
+        """
         plan = copy(self)
-        Plan.__init__(plan, request or self.request)
+        plan.operation = operation or self.operation
+        if operation and (self.done or self.may_have_committed):
+            Plan.__init__(plan, self.store)
         plan.races_lost, plan.may_have_committed, plan.committed = 0, False, None
         plan._read()
         store = plan.layout.store
@@ -113,28 +105,22 @@ class Plan(ABC):
         return sorted(set().union(*map(self.layout.store.files, directories)))
 
     def commit(
-        self,
-        outcomes: Sequence[Outcome],
-        may_hold_keys: Callable[[Sequence[DataFile]], bool],
-        matched: Iterable[DataFile] = (),
+        self, outcomes: Sequence[Outcome], may_hold_keys: Judge, matched: Iterable[DataFile] = ()
     ) -> int | None:
         """Makes one snapshot. `may_hold_keys` judges the files that other writers add meanwhile.
 
         The files in which keys `matched` must still be live, even if they needed no change.
         After `ConflictError` nothing has changed, and the files are still the caller's to discard.
         """
-        relied_on = {*matched, *(outcome.old for outcome in outcomes if outcome.old)}
         if outcomes:
+            relied_on = {*matched, *(outcome.old for outcome in outcomes if outcome.old)}
             self.committed = self._publish(outcomes, relied_on, may_hold_keys)
-            self.request.done.append(f"{self.location}: snapshot {self.committed} is committed")
+            self.done.append(f"{self.location}: snapshot {self.committed} is committed")
         self.after_commit(self.committed)
         return self.committed
 
     def _publish(
-        self,
-        outcomes: Sequence[Outcome],
-        relied_on: Set[DataFile],
-        may_hold_keys: Callable[[Sequence[DataFile]], bool],
+        self, outcomes: Sequence[Outcome], relied_on: Set[DataFile], may_hold_keys: Judge
     ) -> int:
         base: Plan = self
         new_paths = [outcome.new.path for outcome in outcomes if outcome.new]
@@ -162,12 +148,7 @@ class Plan(ABC):
             base = latest
         raise ConflictError(f"{self.location}: other writers came first {ATTEMPTS} times")
 
-    def _validate(
-        self,
-        latest: Plan,
-        relied_on: Set[DataFile],
-        may_hold_keys: Callable[[Sequence[DataFile]], bool],
-    ) -> None:
+    def _validate(self, latest: Plan, relied_on: Set[DataFile], may_hold_keys: Judge) -> None:
         before = set(self.files)
         # A file whose deletes differ counts as both removed and added.
         added = [file for file in latest.files if file not in before]

@@ -12,14 +12,15 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import unquote
 
 from parquet_cow import __version__
 from parquet_cow._arguments import Path
 from parquet_cow._tables.layout import NewFile, Outcome
-from parquet_cow._tables.plan import Plan, Request
-from parquet_cow._tables.store import S3, path_of
+from parquet_cow._tables.plan import Plan
+from parquet_cow._tables.store import S3, Store, path_of
 from parquet_cow.delta._entry import Entry
 from parquet_cow.delta._features import refuse_features
 from parquet_cow.delta._history import DeltaHistory
@@ -33,13 +34,7 @@ if TYPE_CHECKING:
     from deltalake import DeltaTable
 
 Target: TypeAlias = "DeltaTable | Path"
-_OPERATIONS = {
-    "update": "UPDATE",
-    "upsert": "MERGE",
-    "delete": "DELETE",
-    "forget": "DELETE",
-    "redact": "UPDATE",
-}
+_OPERATIONS = {"upsert": "MERGE", "forget": "DELETE", "redact": "UPDATE"}
 _log = logging.getLogger("parquet_cow")
 
 
@@ -67,26 +62,24 @@ def load(
 class DeltaPlan(Plan):
     layout: DeltaLayout
 
-    def __init__(self, target: Target, request: Request) -> None:
+    def __init__(self, target: Target, store: Store) -> None:
         """Brings a `DeltaTable` up to date, at each reading and after a commit."""
-        super().__init__(request)
         self.table = load(target)
         self._is_callers = self.table is target
         self.storage_options = dict(self.table._storage_options or {})
         self.location = path_of(unquote(self.table.table_uri))
         if self.location.startswith(S3):
             self._refuse_storage_settings()
-        self.storage = storage_of(self.storage_options)
+        super().__init__(replace(store, storage=storage_of(self.storage_options)))
 
     def _read(self) -> None:
-        store = self.request.store(self.storage)
-        self._state = state = replay(store, self.location)
+        self._state = state = replay(self.store, self.location)
         self.version = state.version
         metadata, protocol = state.metadata, {n: part for n, part in state.protocol.items() if part}
         terms = state.schema, metadata["partitionColumns"], metadata["configuration"]
         self.shape = json.dumps([metadata["id"], *terms, protocol], sort_keys=True)
         refuse_features(self.location, state, self.operation)
-        self.layout = DeltaLayout(self.location, store, state)
+        self.layout = DeltaLayout(self.location, self.store, state)
         self.files = self.layout.files_of(state.adds)
         self._bring_up_to_date(self.version)
 
@@ -120,7 +113,7 @@ class DeltaPlan(Plan):
                 else self.layout.partition_texts(new.partition)
             )
             actions.append({"add": _add(new, texts, now)})
-        return self.stage_entry(_OPERATIONS[self.operation], actions)
+        return self.stage_entry(_OPERATIONS.get(self.operation, self.operation.upper()), actions)
 
     def stage_entry(self, operation: str, actions: list[Action]) -> Callable[[], int]:
         """The entry names no key and no predicate: the log outlives the rows."""

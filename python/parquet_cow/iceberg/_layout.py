@@ -5,6 +5,7 @@ from __future__ import annotations
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, get_args
 
@@ -62,6 +63,10 @@ def storage_of(properties: Mapping[str, str]) -> Storage:
         # Under the type "custom" this property is a secret.
         kms_key_id=setting("sse.key") if encryption.endswith("kms") else None,
     )
+
+
+def store_of(table: Table, store: Store) -> Store:
+    return replace(store, storage=storage_of(table.io.properties))
 
 
 def _aliases(mapping: list[MappedField]) -> dict[int | None, tuple[str, ...]]:

@@ -27,7 +27,6 @@ from parquet_cow._arguments import Path
 from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.fields import Field, id_of
 from parquet_cow._tables.layout import NewFile, Outcome, Partition
-from parquet_cow._tables.plan import Request
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.errors import (
     BadBatchError,
@@ -88,17 +87,19 @@ def migrate(
     location, properties: of the new table.
     partition_types: for a Hive directory, where integer, date or else text is not what is meant.
     """
-    origin, request = path_of(os.fspath(source)), Request("migrate", threads, limits)
-    with own_errors(request.done):
-        store = request.store(storage_of(catalog.properties))
+    origin = path_of(os.fspath(source))
+    with own_errors(()):
+        store = Store(storage_of(catalog.properties), threads, limits)
         found = read_source(store, origin, partition_types or {})
         table = _target(catalog, name, found, origin, location, properties or {})
-        return _fill(table, store, found, request)
+        plan = IcebergPlan(table, store)
+    with own_errors(plan.done):
+        return _fill(table, plan, store, found)
 
 
-def _fill(table: Table, store: Store, found: Source, request: Request) -> MigrationReport:
-    with _dropped_if_refused(table, request):
-        plan = IcebergPlan(table, request).again()
+def _fill(table: Table, plan: IcebergPlan, store: Store, found: Source) -> MigrationReport:
+    with _dropped_if_refused(table, plan.store):
+        plan = plan.again("migrate")
         snapshots = all_snapshots(table).values()
         snapshot = next(
             (s for s in snapshots if s.summary and s.summary[OPERATION] == "migrate"), None
@@ -127,7 +128,7 @@ def _fill(table: Table, store: Store, found: Source, request: Request) -> Migrat
 
 
 @contextmanager
-def _dropped_if_refused(table: Table, request: Request) -> Iterator[None]:
+def _dropped_if_refused(table: Table, store: Store) -> Iterator[None]:
     """Another run would fail alike, so there is nothing to resume."""
     try:
         yield
@@ -136,7 +137,6 @@ def _dropped_if_refused(table: Table, request: Request) -> Iterator[None]:
         with suppress(Exception):
             if not table.refresh().snapshots():
                 table.catalog.drop_table(table.name())
-                store = request.store(storage_of(table.io.properties))
                 earlier = (entry.metadata_file for entry in table.metadata.metadata_log)
                 for path in (*_copies(table, store), table.metadata_location, *earlier):
                     store.storage.remove(path_of(path))

@@ -24,13 +24,13 @@ from pyiceberg.table.update import (
 )
 
 from parquet_cow._tables.layout import DataFile, Outcome
-from parquet_cow._tables.plan import LostRace, Plan, Request, back_off
-from parquet_cow._tables.store import S3, path_of
+from parquet_cow._tables.plan import LostRace, Plan, back_off
+from parquet_cow._tables.store import S3, Store, path_of
 from parquet_cow.delta._log import log_files
 from parquet_cow.errors import CommitUnknownError, StorageError, UnsupportedError
 from parquet_cow.iceberg._catalog import commit, has_landed
 from parquet_cow.iceberg._history import IcebergHistory
-from parquet_cow.iceberg._layout import IcebergLayout, data_file_of, storage_of
+from parquet_cow.iceberg._layout import IcebergLayout, data_file_of, store_of
 from parquet_cow.iceberg._metrics import Describer
 from parquet_cow.iceberg._snapshot import Manifests, SnapshotWriter, is_live
 
@@ -49,23 +49,22 @@ _REFUSED_ON_S3 = ("s3.role-arn", "client.role-arn", "s3.signer", "s3.proxy-uri",
 class IcebergPlan(Plan):
     layout: IcebergLayout
 
-    def __init__(self, table: Table, request: Request) -> None:
+    def __init__(self, table: Table, store: Store) -> None:
         """Refreshes `table`, now, at each reading and after a commit."""
         if not isinstance(table, Table):
             raise TypeError(
                 "the target must be a pyiceberg Table, as catalog.load_table(name) gives, "
                 f"not {type(table).__name__}"
             )
-        super().__init__(request)
         self._callers = table
         self.location = path_of(table.refresh().location())
-        self.storage = storage_of(table.io.properties)
+        super().__init__(store_of(table, store))
 
     def _read(self) -> None:
         self.table = table = copy(self._callers.refresh())
         self.location = path_of(table.location())
         self._refuse_features()
-        self.layout = IcebergLayout(table, self.request.store(storage_of(table.io.properties)))
+        self.layout = IcebergLayout(table, store_of(table, self.store))
         self.shape = repr((self.layout.root, self.layout.spec))
         named = map(path_of, filter(None, map(self.table.properties.get, _DIRECTORIES)))
         self.other_directories = [d for d in named if not f"{d}/".startswith(f"{self.location}/")]

@@ -56,9 +56,6 @@ def delta_adds(layout: DeltaLayout, state: State) -> list[Action]:
 def _totals(store: Store, path: str) -> dict[str, Any]:
     """Writers may leave such a file out, and readers ignore a damaged one."""
     with suppress(FileNotFoundError, TypeError, ValueError):
-        return {
-            k: v
-            for k, v in dict(json.loads(store.storage.read(path))).items()
-            if isinstance(v, int)
-        }
+        stated = dict(json.loads(store.storage.read(path)))
+        return {name: n for name, n in stated.items() if isinstance(n, int)}
     return {}

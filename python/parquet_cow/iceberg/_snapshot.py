@@ -99,9 +99,7 @@ class SnapshotWriter:
     def add(self, files: Iterable[DataFile]) -> None:
         by_spec = defaultdict(list)
         for file in files:
-            entry = ManifestEntry.from_args(
-                status=ManifestEntryStatus.ADDED, snapshot_id=self._id, data_file=file
-            )
+            entry = ManifestEntry(ManifestEntryStatus.ADDED, self._id, None, None, file)
             by_spec[file.spec_id].append(entry)
             self._summary.add_file(file, *self._terms[file.spec_id])
         for spec_id, entries in by_spec.items():
@@ -124,16 +122,11 @@ class SnapshotWriter:
                 self._manifests.append(manifest)
 
     def _carried(self, entry: ManifestEntry, is_removed: bool) -> ManifestEntry:
-        file = entry.data_file
-        if is_removed:
-            self._summary.remove_file(file, *self._terms[file.spec_id])
-        return ManifestEntry.from_args(
-            status=ManifestEntryStatus.DELETED if is_removed else ManifestEntryStatus.EXISTING,
-            snapshot_id=self._id if is_removed else entry.snapshot_id,
-            sequence_number=entry.sequence_number,
-            file_sequence_number=entry.file_sequence_number,
-            data_file=without_metrics(file) if is_removed else file,
-        )
+        file, numbers = entry.data_file, (entry.sequence_number, entry.file_sequence_number)
+        if not is_removed:
+            return ManifestEntry(ManifestEntryStatus.EXISTING, entry.snapshot_id, *numbers, file)
+        self._summary.remove_file(file, *self._terms[file.spec_id])
+        return ManifestEntry(ManifestEntryStatus.DELETED, self._id, *numbers, without_metrics(file))
 
     def _output(self, name: str) -> _Output:
         self.written.append(self._table.location_provider().new_metadata_location(name))
