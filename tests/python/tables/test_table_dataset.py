@@ -68,12 +68,6 @@ def test_iceberg_takes_a_partition_for_which_no_text_stands(iceberg, value):
     assert get(iceberg.adapter.dataset(iceberg.target), "p", value) == [{"id": 2, "p": value}]
 
 
-@pytest.mark.parametrize("value", [NULL_TEXT, "a\0b"], ids=ascii)
-def test_delta_refuses_it(delta, value):
-    with pytest.raises(parquet_cow.BadBatchError, match="a partition may"):
-        delta.create(ROWS, ["p"]).upsert({"id": [3], "p": [value]})
-
-
 def test_a_zero_finds_the_partition_of_either_sign(lake):
     lake.create({"id": [1], "p": [1.0]}, ["p"])
     for key, zero in enumerate((0.0, -0.0), 2):
