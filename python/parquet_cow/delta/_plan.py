@@ -17,8 +17,8 @@ from urllib.parse import unquote
 
 from parquet_cow._arguments import Path
 from parquet_cow._tables.layout import Outcome
-from parquet_cow._tables.plan import Plan, Request
-from parquet_cow._tables.store import S3, path_of
+from parquet_cow._tables.plan import Plan
+from parquet_cow._tables.store import S3, Store, path_of
 from parquet_cow.delta._commit_time import stamp_time
 from parquet_cow.delta._draft import Draft
 from parquet_cow.delta._entry import Entry
@@ -63,26 +63,24 @@ def load(
 class DeltaPlan(Plan):
     layout: DeltaLayout
 
-    def __init__(self, target: Target, request: Request) -> None:
+    def __init__(self, target: Target, store: Store) -> None:
         """Brings a `DeltaTable` up to date, at each reading and after a commit."""
-        super().__init__(request)
         self.table = load(target)
         self._is_callers = self.table is target
         self.storage_options = dict(self.table._storage_options or {})
         self.location = path_of(unquote(self.table.table_uri))
         if self.location.startswith(S3):
             self._refuse_storage_settings()
-        self.storage = storage_of(self.storage_options)
+        super().__init__(replace(store, storage=storage_of(self.storage_options)))
 
     def _read(self) -> None:
-        store = self.request.store(self.storage)
-        self.state = state = replay(store, self.location)
+        self.state = state = replay(self.store, self.location)
         self.version = state.version
         metadata, protocol = state.metadata, {n: part for n, part in state.protocol.items() if part}
         terms = state.schema, metadata["partitionColumns"], metadata["configuration"]
         self.shape = json.dumps([metadata["id"], *terms, protocol], sort_keys=True)
         refuse_features(self.location, state, self.operation)
-        self.layout = DeltaLayout(self.location, store, state)
+        self.layout = DeltaLayout(self.location, self.store, state)
         self.files = self.layout.files_of(state.adds)
         self._bring_up_to_date(self.version)
 
