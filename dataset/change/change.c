@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "dataset/change/cast_batch.h"
 #include "dataset/change/delivery.h"
+#include "dataset/table/lineage.h"
 
 /* One attempt. */
 typedef struct change {
@@ -59,6 +60,23 @@ static pcow_status add_updates(job *j, const pcow_batch *batch, pcow_error *erro
     return pcow_mapping_add_update(j->edit, update_of(&j->folded, &plan->folds), error);
 }
 
+static bool brings_ids(const pcow_buffer *arrivals) {
+    PCOW_EACH (const pcow_draft, draft, *arrivals)
+        if (draft->stored && draft->stored->ids.size)
+            return true;
+    return false;
+}
+
+static pcow_status give_ids(job *j, pcow_error *error) {
+    PCOW_AUTO(pcow_buffer) ids = {0};
+    PCOW_EACH (const pcow_draft, draft, j->plan->arrivals) {
+        const int64_t id =
+            draft->stored ? PCOW_ITEMS(int64_t, draft->stored->ids)[draft->stored_row] : -1;
+        pcow_buffer_append(&ids, &id, sizeof id);
+    }
+    return pcow_lineage_give(j->edit, PCOW_ROW_ID, &ids, error);
+}
+
 static pcow_status add_arrivals(job *j, const pcow_batch *batch, pcow_error *error) {
     const pcow_buffer *arrivals = &j->plan->arrivals;
     const pcow_draft *drafts = PCOW_ITEMS(const pcow_draft, *arrivals);
@@ -74,10 +92,11 @@ static pcow_status add_arrivals(job *j, const pcow_batch *batch, pcow_error *err
         return pcow_mapping_add_append(j->edit, (pcow_append){batch, rows, count}, error);
     PCOW_TRY(pcow_fold(&j->whole->plan.events, batch, arrivals, j->whole->call.pool, &j->arena,
                        &j->arriving, error));
-    return pcow_mapping_add_append(j->edit, (pcow_append){&j->arriving, NULL, count}, error);
+    PCOW_TRY(pcow_mapping_add_append(j->edit, (pcow_append){&j->arriving, NULL, count}, error));
+    return brings_ids(arrivals) ? give_ids(j, error) : PCOW_OK;
 }
 
-static pcow_status make_edit(job *j, pcow_error *error) {
+static pcow_status make_edit(job *j, const uint8_t *updated, pcow_error *error) {
     const pcow_file_plan *plan = j->plan;
     PCOW_TRY(pcow_data_file_open(plan->file, &j->file, error));
     PCOW_TRY(pcow_edit_new(j->file, &j->edit, error));
@@ -86,6 +105,8 @@ static pcow_status make_edit(job *j, pcow_error *error) {
     const bool updates = plan->updates.size || plan->folds.size;
     PCOW_TRY(
         pcow_mapping_conform(plan->file, j->edit, updates ? &plan->cast->keyless : NULL, error));
+    if (!plan->new_name || brings_ids(&plan->arrivals))
+        PCOW_TRY(pcow_lineage_store(plan->file, j->edit, updated, error));
     j->edit->starts_empty = plan->new_name != NULL;
     j->edit->only_if_changed = !j->whole->delivery.destination.output;
     if (plan->deletes.size)
@@ -127,7 +148,7 @@ static pcow_status write_file(void *context, size_t result, pcow_error *error) {
     PCOW_TRY(pcow_pool_progress(c->call.pool, "writing files", result, c->file_count, error));
     const pcow_file_plan *plan = c->files[result];
     PCOW_AUTO(job) j = {.whole = c, .plan = plan};
-    pcow_status status = make_edit(&j, error);
+    pcow_status status = make_edit(&j, c->delivery.results[result].rows.updated, error);
     if (status == PCOW_OK)
         status = pcow_delivery_write(&c->delivery, result, j.edit, error);
     const bool is_widened = plan->cast && plan->cast->widening;

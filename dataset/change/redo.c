@@ -20,9 +20,9 @@ pcow_status pcow_redo_rely_on(pcow_redo *redo, const pcow_call *call, const pcow
 bool pcow_redo_keep(pcow_redo *redo, const pcow_data_file *file, const char *path,
                     pcow_edit_report *edit) {
     pcow_arena *arena = &redo->arena;
-    const pcow_spare_file spare = {pcow_arena_string(arena, file->name),
-                                   pcow_arena_string(arena, file->version),
-                                   pcow_arena_string(arena, path), edit};
+    const pcow_spare_file spare = {
+        pcow_arena_string(arena, file->name), pcow_arena_string(arena, file->version),
+        pcow_arena_string(arena, path), edit, file->inherited[PCOW_ROW_ID]};
     if (redo->spares.size == 0)
         redo->shape = pcow_arena_string(arena, file->table->shape);
     if (!arena->failed)
@@ -41,7 +41,8 @@ pcow_spare_file *pcow_redo_find(pcow_redo *redo, const pcow_data_file *file) {
     pcow_spare_file *spare = bsearch(file->name, redo->spares.data, count, sizeof *spare, by_name);
     /* A vacuum or a purge takes files that no snapshot has. */
     bool is_there = false;
-    if (spare && spare->edit && strcmp(spare->version, file->version) == 0)
+    if (spare && spare->edit && strcmp(spare->version, file->version) == 0 &&
+        spare->first_row_id == file->inherited[PCOW_ROW_ID])
         (void)pcow_has_file(file->run->storage, spare->path, &is_there, NULL);
     return is_there ? spare : NULL;
 }

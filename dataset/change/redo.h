@@ -11,6 +11,7 @@ typedef struct pcow_spare_file {
     const char *version;
     const char *path;
     pcow_edit_report *edit; /* NULL once it is taken or removed */
+    int64_t first_row_id;   /* of the listed one */
 } pcow_spare_file;
 
 /* All zeros is that of a first attempt. */

@@ -1,6 +1,7 @@
 /* Erases the subjects from one file, and proves the result. */
 #include "dataset/erase/erasure.h"
 #include "dataset/erase/redaction.h"
+#include "dataset/table/lineage.h"
 #include "format/fields.h"
 #include "io/local.h"
 #include "surgery/pandas.h"
@@ -31,7 +32,7 @@ static size_t match_count(const job *j) {
 
 static bool has_dropped_column(const pcow_file *file) {
     for (size_t i = 0; i < file->footer.schema.leaf_count; i++)
-        if (file->footer.schema.leaves[i].node->is_dropped)
+        if (pcow_is_stale(file->footer.schema.leaves[i].node))
             return true;
     return false;
 }
@@ -61,9 +62,11 @@ static pcow_status cure(job *j, pcow_edit *edit, pcow_error *error) {
 }
 
 pcow_status pcow_erasing_edit(const pcow_data_file *listed, const pcow_file *file,
-                              const pcow_batch *redaction, pcow_edit **edit, pcow_error *error) {
+                              const pcow_batch *redaction, const uint8_t *redacted,
+                              pcow_edit **edit, pcow_error *error) {
     PCOW_TRY(pcow_edit_new(file, edit, error));
     PCOW_TRY(pcow_mapping_conform(listed, *edit, redaction, error));
+    PCOW_TRY(pcow_lineage_store(listed, *edit, redacted, error));
     (*edit)->must_rewrite |= listed->table && !redaction;
     return listed->deleted_count
                ? pcow_edit_delete(*edit, listed->deleted_rows, listed->deleted_count, error)
@@ -96,8 +99,8 @@ static pcow_status write_first(job *j, pcow_error *error) {
         PCOW_TRY(pcow_redaction_batch(&j->erasure->options, schema, &j->redaction, error));
         pcow_name_columns(&j->result->rows, &j->redaction, &j->erasure->delivery.arenas[j->index]);
     }
-    PCOW_TRY(
-        pcow_erasing_edit(j->listed, j->source, redacts ? &j->redaction : NULL, &j->edit, error));
+    PCOW_TRY(pcow_erasing_edit(j->listed, j->source, redacts ? &j->redaction : NULL,
+                               j->result->rows.updated, &j->edit, error));
     j->edit->must_rewrite |= has_dropped_column(j->source);
     if (match_count(j) > 0)
         PCOW_TRY(redacts ? redact_rows(j, error) : delete_rows(j, error));

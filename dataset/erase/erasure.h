@@ -96,9 +96,11 @@ void pcow_row_values_encode(const pcow_inquiry *inquiry, pcow_buffer *out);
 pcow_status pcow_erase_file(void *erasure, pcow_site at, pcow_buffer *matches, pcow_error *error);
 
 /* An edit that leaves a table's file no deleted row and no dropped column, and gives it room for
- * `redaction`, which may be NULL. Free it after a failure too. */
+ * `redaction` in the rows of the bitmap `redacted`; both may be NULL. Free it after a failure too.
+ */
 pcow_status pcow_erasing_edit(const pcow_data_file *listed, const pcow_file *file,
-                              const pcow_batch *redaction, pcow_edit **edit, pcow_error *error);
+                              const pcow_batch *redaction, const uint8_t *redacted,
+                              pcow_edit **edit, pcow_error *error);
 
 /* Looks at all in a directory that is not a data file; an audit also at what an interrupted change
  * left. */

@@ -54,7 +54,7 @@ static void on_found(void *context, const pcow_spelling *spelling, size_t offset
 
 /* A file does not say what a dropped column was last called, so all of a like type count. */
 static bool may_be_former_key(const pcow_sought *sought, const pcow_leaf *leaf) {
-    return leaf->node->is_dropped && leaf->max_repetition == 0 &&
+    return pcow_is_stale(leaf->node) && leaf->max_repetition == 0 &&
            pcow_check_comparable(&leaf->type, &sought->part->column.type, NULL) == PCOW_OK;
 }
 

@@ -14,7 +14,7 @@ static pcow_status rewrite_file(void *context, size_t index, pcow_error *error) 
     pcow_file *file;
     PCOW_TRY(pcow_data_file_open(result->file, &file, error));
     pcow_edit *edit = NULL;
-    pcow_status status = pcow_erasing_edit(result->file, file, NULL, &edit, error);
+    pcow_status status = pcow_erasing_edit(result->file, file, NULL, NULL, &edit, error);
     if (status == PCOW_OK)
         status = pcow_delivery_write(delivery, index, edit, error);
     pcow_edit_free(edit);

@@ -7,6 +7,7 @@
 #include "format/schema.h"
 #include "io/files.h"
 #include "parquet_cow/table.h"
+#include "surgery/file.h"
 
 #define PCOW_MODEL_NUMBER SIZE_MAX
 
@@ -27,6 +28,7 @@ typedef struct pcow_data_file {
     bool is_superseded;
     const int64_t *deleted_rows; /* ascending, once format.h has read them */
     size_t deleted_count;
+    int64_t inherited[PCOW_LINEAGE_COLUMNS]; /* by its first row; negative for nothing */
 } pcow_data_file;
 
 /* A pcow_partition_field. */

@@ -4,6 +4,7 @@
 #include "arrow/derive.h"
 #include "arrow/shape.h"
 #include "base/names.h"
+#include "base/options.h"
 
 static pcow_bytes keep(pcow_mapping *mapping, const struct ArrowSchema *field, const char *key) {
     const pcow_bytes value = pcow_field_metadata(field, key);
@@ -49,6 +50,26 @@ static pcow_shape root_of(const pcow_file *file) {
     return (pcow_shape){.kind = PCOW_SHAPE_STRUCT, .node = file->footer.schema.root};
 }
 
+static pcow_status read_lineage(pcow_mapping *mapping, const pcow_lineage *given,
+                                pcow_error *error) {
+    pcow_lineage ours;
+    PCOW_TRY(PCOW_READ_OPTIONS(&ours, given, error));
+    if (!ours.id_name || !ours.version_name || pcow_same_name(ours.id_name, ours.version_name))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "its lineage needs two names");
+    const pcow_hidden_field fields[] = {{ours.id_name, ours.id_field},
+                                        {ours.version_name, ours.version_field}};
+    const pcow_node *root = root_of(mapping->model).node;
+    for (size_t i = 0; i < PCOW_LINEAGE_COLUMNS; i++) {
+        for (const pcow_node *at = root->children; at < root->children + root->child_count; at++)
+            if (pcow_same_name(fields[i].name, mapping->fields[at->first_element].stored_name))
+                return PCOW_FAIL_IN_COLUMN(error, at->path, PCOW_UNSUPPORTED,
+                                           "files need its name for the lineage of rows");
+        mapping->lineage[i] =
+            (pcow_hidden_field){pcow_arena_string(&mapping->arena, fields[i].name), fields[i].id};
+    }
+    return PCOW_OK;
+}
+
 pcow_status pcow_mapping_make(pcow_mapping *mapping, const pcow_table *table, pcow_error *error) {
     *mapping = (pcow_mapping){.matching = table->matching};
     const pcow_create_options options = {.struct_size = sizeof options, .codec = table->codec};
@@ -57,6 +78,8 @@ pcow_status pcow_mapping_make(pcow_mapping *mapping, const pcow_table *table, pc
     mapping->fields = PCOW_NEW(&mapping->arena, pcow_mapped_field, root.node->element_count);
     PCOW_TRY_MEMORY(mapping->fields, error);
     PCOW_TRY(read_field(mapping, root, table->schema, error));
+    if (table->lineage)
+        PCOW_TRY(read_lineage(mapping, table->lineage, error));
     return pcow_arena_status(&mapping->arena, error);
 }
 
@@ -155,6 +178,24 @@ static pcow_status label(const labelling *l, pcow_shape field, pcow_shape own) {
     return label_fields(l, field.node, own.node, IN_ANY_CASE);
 }
 
+static pcow_status label_lineage(const labelling *l, pcow_lineage_column column) {
+    const pcow_hidden_field *field = &l->mapping->lineage[column];
+    const pcow_node *root = root_of(l->file).node;
+    for (size_t i = 0; field->name && i < root->child_count; i++) {
+        pcow_node *own = (pcow_node *)&root->children[i];
+        if (!own->is_dropped || (field->id ? !own->has_field_id || own->field_id != field->id
+                                           : strcmp(own->name, field->name) != 0))
+            continue;
+        if (!own->is_leaf || own->type.physical != PCOW_INT64 || own->repetition == PCOW_REPEATED)
+            return PCOW_FAIL_IN_COLUMN(l->error, own->name, PCOW_UNSUPPORTED,
+                                       "it holds the lineage of rows, and is no INT64");
+        own->is_lineage = true;
+        l->file->lineage[column] = own;
+        break;
+    }
+    return PCOW_OK;
+}
+
 static void drop_all(const pcow_node *node) {
     ((pcow_node *)node)->is_dropped = true;
     for (size_t i = 0; i < node->child_count; i++)
@@ -188,6 +229,15 @@ pcow_status pcow_mapping_label(const pcow_mapping *mapping, pcow_naming naming, 
     drop_all(own.node);
     const labelling l = {mapping, naming, file, error};
     PCOW_TRY(pcow_in_file(label(&l, table, own), error, file->name));
+    for (pcow_lineage_column column = 0; column < PCOW_LINEAGE_COLUMNS; column++)
+        PCOW_TRY(pcow_in_file(label_lineage(&l, column), error, file->name));
     spell_paths(&file->footer, own.node);
     return pcow_arena_status(arena, error);
+}
+
+pcow_status pcow_mapping_label_view(const pcow_mapping *mapping, pcow_edit *edit,
+                                    pcow_error *error) {
+    pcow_file *view = edit->view.file;
+    return view && !view->counterparts ? pcow_mapping_label(mapping, PCOW_AS_STORED, view, error)
+                                       : PCOW_OK;
 }

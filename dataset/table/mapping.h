@@ -21,10 +21,17 @@ typedef struct pcow_mapped_field {
     pcow_records write_default;
 } pcow_mapped_field;
 
+/* A column of lineage.h. */
+typedef struct pcow_hidden_field {
+    const char *name; /* NULL if the table has none */
+    int32_t id;       /* or 0 */
+} pcow_hidden_field;
+
 typedef struct pcow_mapping {
     pcow_file *model;
     pcow_mapped_field *fields; /* by element of the model's schema */
     pcow_matching matching;
+    pcow_hidden_field lineage[PCOW_LINEAGE_COLUMNS];
     pcow_arena arena;
 } pcow_mapping;
 
@@ -41,6 +48,15 @@ typedef enum pcow_naming {
 /* Gives a file that was just opened its counterparts and the table's names, which it borrows. */
 pcow_status pcow_mapping_label(const pcow_mapping *mapping, pcow_naming naming, pcow_file *file,
                                pcow_error *error);
+
+/* The same for an edit whose columns may just have changed. */
+pcow_status pcow_mapping_label_view(const pcow_mapping *mapping, pcow_edit *edit,
+                                    pcow_error *error);
+
+/* Whether a labelled file's node goes when the file is conformed. */
+static inline bool pcow_is_stale(const pcow_node *node) {
+    return node->is_dropped && !node->is_lineage;
+}
 
 /* Whether a field of the model has or had this name in files, in any case. */
 bool pcow_mapping_was_named(const pcow_mapping *mapping, const pcow_node *field, const char *name);

@@ -255,7 +255,7 @@ static pcow_status plan_fresh(conforming *c, pcow_error *error) {
 
 static pcow_status make_plan(conforming *c, pcow_edit *edit, pcow_error *error) {
     const pcow_node *root = c->mapping->model->footer.schema.root;
-    PCOW_TRY(pcow_plan_begin(&c->plan, edit, root->child_count, error));
+    PCOW_TRY(pcow_plan_begin(&c->plan, edit, root->child_count + PCOW_LINEAGE_COLUMNS, error));
     c->stored = c->file->footer;
     PCOW_TRY(pcow_schema_read(&c->stored.thrift, &c->plan.arena, &c->stored.schema, error));
     c->plan.old = &c->stored;
@@ -266,6 +266,11 @@ static pcow_status make_plan(conforming *c, pcow_edit *edit, pcow_error *error) 
     for (const pcow_node *at = root->children; at < root->children + root->child_count; at++)
         if (is_put(c, at, is_empty && c->plan.count == 0))
             fresh += plan_column(c, at);
+    for (size_t i = 0; i < PCOW_LINEAGE_COLUMNS; i++)
+        if (c->file->lineage[i])
+            c->plan.columns[c->plan.count++] = (pcow_planned_column){
+                .old = &c->stored.schema.root->children[pcow_column_position(c->file->lineage[i])],
+                .name = c->mapping->lineage[i].name};
     count_children(c, 0, fresh);
     if (c->elements.failed || c->fields.failed || c->kept.failed || c->plan.arena.failed)
         return PCOW_OUT_OF_MEMORY(error);
@@ -287,9 +292,7 @@ static pcow_status conform(const pcow_data_file *listed, pcow_edit *edit, const 
     const bool must_rewrite = edit->must_rewrite;
     PCOW_TRY(reshape(listed, edit->file, edit, needs, error));
     edit->must_rewrite = must_rewrite;
-    if (!edit->view.file || edit->view.file->counterparts)
-        return PCOW_OK;
-    return pcow_mapping_label(listed->table->mapping, PCOW_AS_STORED, edit->view.file, error);
+    return pcow_mapping_label_view(listed->table->mapping, edit, error);
 }
 
 /* `labelled` is a copy of the caller's file that has a schema of its own. */

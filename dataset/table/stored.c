@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "dataset/table/lineage.h"
 #include "surgery/leaf_reader.h"
 
 typedef struct reading {
@@ -29,12 +30,14 @@ pcow_status pcow_stored_rows_read(pcow_stored_rows *stored, const pcow_call *cal
                                   const pcow_data_file *file, const pcow_node *node,
                                   const int64_t *rows, size_t count, pcow_error *error) {
     const size_t leaf_count = file->layout->schema->leaf_count;
-    *stored = (pcow_stored_rows){file, calloc(leaf_count + 1, sizeof(pcow_records))};
+    *stored = (pcow_stored_rows){file, .leaves = calloc(leaf_count + 1, sizeof(pcow_records))};
     PCOW_TRY_MEMORY(stored->leaves, error);
     pcow_file *opened;
     PCOW_TRY(pcow_data_file_open(file, &opened, error));
     reading r = {stored, opened, node->first_leaf, rows, count, .is_move = !node->parent};
-    const pcow_status status = pcow_pool_for(call->pool, node->leaf_count, read_leaf, &r, error);
+    pcow_status status = pcow_pool_for(call->pool, node->leaf_count, read_leaf, &r, error);
+    if (status == PCOW_OK && r.is_move)
+        status = pcow_lineage_read(file, opened, PCOW_ROW_ID, rows, count, &stored->ids, error);
     pcow_file_close(opened);
     return pcow_in_file(status, error, file->path);
 }
@@ -43,5 +46,6 @@ void pcow_stored_rows_free(pcow_stored_rows *stored) {
     for (size_t i = 0; stored->leaves && i < stored->file->layout->schema->leaf_count; i++)
         pcow_records_free(&stored->leaves[i]);
     free(stored->leaves);
+    pcow_buffer_free(&stored->ids);
     *stored = (pcow_stored_rows){0};
 }

@@ -31,6 +31,7 @@ typedef struct pcow_node {
     size_t first_element; /* its own in the footer's list, which those below it follow */
     size_t element_count;
     bool is_dropped; /* the table that has the file has no such field, so no name finds it */
+    bool is_lineage; /* it holds the ids or the versions of that table's rows */
     const struct pcow_records *fill; /* NULL, or one row: a leaf's value in new rows that lack it */
 } pcow_node;
 

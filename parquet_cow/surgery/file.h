@@ -6,11 +6,18 @@
 #include "parquet_cow/describe.h"
 #include "parquet_cow/file.h"
 
+typedef enum pcow_lineage_column {
+    PCOW_ROW_ID,
+    PCOW_ROW_VERSION,
+    PCOW_LINEAGE_COLUMNS
+} pcow_lineage_column;
+
 struct pcow_file {
     pcow_source source;
     pcow_footer footer;
     /* In a table: by element of the table's schema, the node that stands for it here, or NULL. */
     const pcow_node **counterparts;
+    const pcow_node *lineage[PCOW_LINEAGE_COLUMNS]; /* likewise, for those outside that schema */
     char name[];
 };
 

@@ -165,7 +165,8 @@ static pcow_status put_appended(const pcow_splicer *self, const pcow_append *app
         put(self, &(pcow_cell){&cells->records, span, 0});
         return PCOW_OK;
     }
-    const pcow_node *node = cells->records.leaf->node;
+    /* A batch that was made for a table knows nothing of a column that only the file has. */
+    const pcow_node *node = (cells->records.leaf ? cells->records.leaf : self->patch->leaf)->node;
     for (size_t i = first; i < first + count; i++) {
         const size_t batch_row = append->batch_rows ? append->batch_rows[i] : i;
         pcow_cell cell = {0};

@@ -103,7 +103,9 @@ pcow_status pcow_style_of(pcow_stored_chunk *chunk, pcow_workspace *workspace, p
 pcow_style pcow_default_style(const pcow_leaf *leaf, pcow_codec codec, pcow_quirks quirks,
                               bool has_page_index) {
     pcow_style style = bare_style(codec, quirks);
-    style.has_dictionary = leaf->type.physical != PCOW_BOOLEAN;
+    style.has_dictionary = leaf->type.physical != PCOW_BOOLEAN && !leaf->node->is_lineage;
+    if (leaf->node->is_lineage)
+        style.value_encoding = PCOW_DELTA_BINARY_PACKED;
     style.has_statistics = style.has_encoding_statistics = true;
     style.statistics = (pcow_statistics_form){.bounds = true, .exactness = true, .nulls = true};
     style.has_offset_index = style.has_column_index = style.column_index.nulls = has_page_index;

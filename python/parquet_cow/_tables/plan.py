@@ -152,9 +152,10 @@ class Plan(ABC):
         before = set(self.files)
         # A file whose deletes differ counts as both removed and added.
         added = [file for file in latest.files if file not in before]
+        now = {(file, file.first_row_id) for file in latest.files}
         if self.shape != latest.shape:
             cause = "changed the table's schema or settings"
-        elif not relied_on <= set(latest.files):
+        elif any((file, file.first_row_id) not in now for file in relied_on):
             cause = "changed a file that holds some of the keys"
         elif added and may_hold_keys(added):
             cause = "added a file that holds some of the keys"
