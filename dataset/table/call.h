@@ -40,6 +40,7 @@ typedef struct pcow_call {
     pcow_workspaces workspaces;
     pcow_listing listing;
     pcow_mapping mapping;
+    struct pcow_equality *equalities; /* as equality.h keeps them */
     pcow_neighbours neighbours;
     pcow_buffer layouts; /* pcow_layout *, of the files surveyed so far */
     pcow_arena arena;

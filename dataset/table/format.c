@@ -3,6 +3,7 @@
 #include "arrow/export_values.h"
 #include "arrow/owned.h"
 #include "base/sort.h"
+#include "dataset/table/equality.h"
 #include "key/value_set.h"
 
 static const pcow_type BYTES = {.physical = PCOW_BYTE_ARRAY};
@@ -98,19 +99,37 @@ pcow_status pcow_format_partition(const pcow_listing *listing, size_t field,
                           listing->fields[field].source->path);
 }
 
-/* A position that the file does not have deletes nothing. */
-static pcow_status keep_positions(struct ArrowArrayStream *stream, pcow_arena *arena,
-                                  pcow_data_file *file, pcow_error *error) {
+static pcow_status find_by_position(const pcow_data_file *file, pcow_buffer *positions,
+                                    pcow_error *error) {
+    const pcow_table_format *format = file->table->format;
+    struct ArrowArrayStream stream = {0};
+    pcow_error heard;
+    PCOW_TRY(pcow_callback_status(
+        format->deleted_rows(format->context, file->number, &stream, pcow_callback_prepare(&heard)),
+        &heard, error));
     PCOW_AUTO(pcow_input) given = {0};
-    PCOW_AUTO(pcow_column) positions = {0};
-    PCOW_TRY(collect(stream, 1, SIZE_MAX, &given, error));
-    PCOW_TRY(pcow_column_read_as(&positions, &given, 0, &POSITION, NULL, error));
-    int64_t *rows = (void *)pcow_arena_text(arena, pcow_values_bytes(positions.values));
-    PCOW_TRY_MEMORY(rows, error);
-    for (size_t i = 0, count = pcow_sort_unique(rows, positions.values->count); i < count; i++)
-        if (rows[i] >= 0 && rows[i] < file->rows)
-            rows[file->deleted_count++] = rows[i];
-    file->deleted_rows = rows;
+    PCOW_AUTO(pcow_column) column = {0};
+    PCOW_TRY(pcow_in_file(collect(&stream, 1, SIZE_MAX, &given, error), error, file->path));
+    PCOW_TRY(pcow_in_file(pcow_column_read_as(&column, &given, 0, &POSITION, NULL, error), error,
+                          file->path));
+    const pcow_bytes bytes = pcow_values_bytes(column.values);
+    pcow_buffer_append(positions, bytes.data, bytes.size);
+    return pcow_buffer_status(positions, error);
+}
+
+static pcow_status find_by_value(pcow_call *call, const pcow_data_file *file,
+                                 pcow_buffer *positions, pcow_error *error) {
+    const pcow_table_format *format = file->table->format;
+    const pcow_equality_deletes *const *sets = NULL;
+    size_t count = 0;
+    pcow_error heard;
+    if (format->equality_deletes)
+        PCOW_TRY(
+            pcow_callback_status(format->equality_deletes(format->context, file->number, &sets,
+                                                          &count, pcow_callback_prepare(&heard)),
+                                 &heard, error));
+    for (size_t i = 0; i < count; i++)
+        PCOW_TRY(pcow_equality_match(call, file, sets[i], positions, error));
     return PCOW_OK;
 }
 
@@ -118,13 +137,18 @@ pcow_status pcow_format_deleted_rows(pcow_call *call, pcow_data_file *file, pcow
     if (!file->has_deleted_rows || file->deleted_rows)
         return PCOW_OK;
     PCOW_TRY(pcow_survey_file(call, file, error));
-    const pcow_table_format *format = file->table->format;
-    struct ArrowArrayStream stream = {0};
-    pcow_error heard;
-    PCOW_TRY(pcow_callback_status(
-        format->deleted_rows(format->context, file->number, &stream, pcow_callback_prepare(&heard)),
-        &heard, error));
-    return pcow_in_file(keep_positions(&stream, &call->arena, file, error), error, file->path);
+    PCOW_AUTO(pcow_buffer) positions = {0};
+    PCOW_TRY(find_by_position(file, &positions, error));
+    PCOW_TRY(find_by_value(call, file, &positions, error));
+    int64_t *rows = (void *)pcow_arena_text(&call->arena, pcow_buffer_bytes(&positions));
+    PCOW_TRY_MEMORY(rows, error);
+    const size_t count = pcow_sort_unique(rows, PCOW_ITEM_COUNT(int64_t, positions));
+    /* A position that the file does not have deletes nothing. */
+    for (size_t i = 0; i < count; i++)
+        if (rows[i] >= 0 && rows[i] < file->rows)
+            rows[file->deleted_count++] = rows[i];
+    file->deleted_rows = rows;
+    return PCOW_OK;
 }
 
 pcow_status pcow_format_bounds(const pcow_listing *listing, const pcow_node *leaf,

@@ -59,6 +59,16 @@ typedef struct pcow_table_file {
     int64_t row_version;
 } pcow_table_file;
 
+/* Parquet files, each row of which deletes the rows that equal it in some columns. Values are
+ * compared in the columns' types, bit for bit, and a null equals a null. */
+typedef struct pcow_equality_deletes {
+    size_t struct_size;
+    /* The table's schema, cut down to those columns. It may have some that the table has dropped,
+     * under names of their own. */
+    const struct ArrowSchema *columns;
+    pcow_texts paths;
+} pcow_equality_deletes;
+
 /* Two columns of int64 that files may hold beside those of the schema, by which a row keeps its id
  * and the version that last changed it. A null id stands for the file's `first_row_id` plus the
  * row's position, deleted rows counted, and a null version for its `row_version`.
@@ -162,6 +172,12 @@ struct pcow_table_format {
     /* It lists only some of the table's files, as one task of a cluster has them. No index is then
      * used, and nothing is written but new data files. */
     bool is_part;
+
+    /* Optional. For a file that has deleted rows: what deletes more of them than `deleted_rows`
+     * tells. The library reads each of these files once for a listing. */
+    pcow_status (*equality_deletes)(void *context, size_t file,
+                                    const pcow_equality_deletes *const **sets, size_t *count,
+                                    pcow_error *error);
 };
 
 /* Makes a file one of a table with this schema, as a migration does. Its fields are found as for

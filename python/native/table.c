@@ -94,6 +94,23 @@ static pcow_status on_deleted_rows(void *context, size_t file, struct ArrowArray
     return give_stream(self, state, get_stream(named(self, "rows", rows), "rows"), out, error);
 }
 
+static void fill_equality(fields from, void *record) {
+    pcow_equality_deletes *deletes = record;
+    deletes->columns = get_schema(from, "columns");
+    deletes->paths.items = get_paths(required(from), "paths", &deletes->paths.count);
+}
+
+static pcow_status on_equality_deletes(void *context, size_t file,
+                                       const pcow_equality_deletes *const **sets, size_t *count,
+                                       pcow_error *error) {
+    bound_format *self = context;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *given = PyObject_CallMethod(self->object, "equality_deletes", "n", (Py_ssize_t)file);
+    *sets = get_records(named(self, "equality deletes", given), "equality deletes", sizeof ***sets,
+                        fill_equality, count);
+    return listener_answer(self->listener, state, error);
+}
+
 static pcow_status on_partition(void *context, size_t field, struct ArrowArrayStream *values,
                                 struct ArrowArrayStream *out, pcow_error *error) {
     bound_format *self = context;
@@ -178,6 +195,7 @@ const pcow_table_format *get_table(call *owner, fields from) {
                        .object = table.object,
                        .listed = keep(from, PyList_New(0)),
                        .answered = keep(from, PyList_New(0))};
+    self->format.equality_deletes = on_equality_deletes;
     self->format.is_part = get_flag(table, "is_part");
     self->format.history = get_object(table, "_history") ? on_history : NULL;
     return &self->format;

@@ -64,6 +64,15 @@ class TableFile:
 
 
 @dataclass(frozen=True, slots=True)
+class EqualityDeletes:
+    """Parquet files, each row of which deletes the rows that equal it in some columns."""
+
+    columns: ArrowSchema
+    """The table's schema, cut down to those. It may have some that the table has dropped."""
+    paths: Sequence[Path]
+
+
+@dataclass(frozen=True, slots=True)
 class Lineage:
     """The columns, outside the schema, in which files keep their rows' ids and versions."""
 
@@ -122,6 +131,10 @@ class TableFormat(ABC):
     def deleted_rows(self, file: int) -> Batch:
         """One column of int64: the positions, for a file that `has_deleted_rows`."""
         raise UnsupportedError(f"{type(self).__name__} has no deleted_rows")
+
+    def equality_deletes(self, file: int) -> Sequence[EqualityDeletes]:
+        """What deletes more rows of such a file, by their values."""
+        return ()
 
     def partition(self, field: int, values: Rows) -> Batch:
         """One column of text: the field's value, or null, for each value of its source."""

@@ -22,6 +22,7 @@ from parquet_cow.reports import FileChange
 from parquet_cow.table import (
     NULL_PARTITION,
     Commit,
+    EqualityDeletes,
     Operation,
     PartitionField,
     Table,
@@ -131,6 +132,9 @@ class Part(TableFormat):
     @own_errors(())
     def deleted_rows(self, file: int) -> Batch:
         return _table(self.layout.deleted_rows(self.files[file]))
+
+    def equality_deletes(self, file: int) -> Sequence[EqualityDeletes]:
+        return self.layout.equality_deletes(self.files[file])
 
     @own_errors(())
     def partition(self, field: int, values: Rows) -> Batch:

@@ -13,7 +13,7 @@ from parquet_cow._tables.fields import Field, Route
 from parquet_cow._tables.store import Store
 from parquet_cow.file import Codec
 from parquet_cow.info import FileInfo
-from parquet_cow.table import Lineage, Matching
+from parquet_cow.table import EqualityDeletes, Lineage, Matching
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class DataFile:
     size: int = field(default=0, compare=False)
     partition: Partition = field(compare=False)
     deletes: tuple[str, ...] = ()
-    """The paths of files that delete some of its rows by position."""
+    """The paths of files that delete some of its rows."""
     entry: Any = field(default=None, compare=False, repr=False)
     """The format's own record of it."""
     first_row_id: int | None = field(default=None, compare=False)
@@ -101,6 +101,9 @@ class Layout(ABC):
     def deleted_rows(self, file: DataFile) -> pa.ChunkedArray:
         """Their positions."""
         return pa.chunked_array([], pa.int64())
+
+    def equality_deletes(self, file: DataFile) -> Sequence[EqualityDeletes]:
+        return ()
 
     def describe(self, outcome: Outcome, new: NewFile) -> Any:
         """What the commit needs of a new file besides its footer. It may read the file."""
