@@ -23,6 +23,7 @@ from pyiceberg.typedef import IcebergBaseModel
 
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.errors import Error
+from parquet_cow.iceberg._manifests import manifests_of, read_entries
 
 
 def all_snapshots(table: Table) -> dict[int, Snapshot]:
@@ -46,8 +47,8 @@ def has_landed(ours: Snapshot, table: Table, *, was_refused: bool) -> bool | Non
     if _is_displaced(ours, table, snapshots):
         return False
     current = table.current_snapshot()
-    for manifest in current.manifests(table.io) if current else ():
-        if any(e.snapshot_id == number for e in manifest.fetch_manifest_entry(table.io, False)):
+    for manifest in manifests_of(table.io, current):
+        if any(e.snapshot_id == number for e in read_entries(table.io, manifest)):
             return True
     return False if was_refused else None
 

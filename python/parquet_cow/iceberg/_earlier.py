@@ -22,8 +22,8 @@ from parquet_cow._tables.store import Store, path_of
 from parquet_cow.errors import CorruptError, UnsupportedError
 from parquet_cow.iceberg._catalog import ancestry
 from parquet_cow.iceberg._layout import partition_of
+from parquet_cow.iceberg._manifests import is_live
 from parquet_cow.iceberg._records import Records, order_of
-from parquet_cow.iceberg._snapshot import is_live
 
 
 def earlier_files(records: Records, holders: Set[str]) -> set[str]:

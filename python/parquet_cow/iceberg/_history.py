@@ -19,9 +19,10 @@ from parquet_cow.errors import CorruptError, InvalidArgumentError
 from parquet_cow.iceberg._catalog import expire
 from parquet_cow.iceberg._earlier import earlier_files, has_key, loses_keys
 from parquet_cow.iceberg._layout import partition_of
+from parquet_cow.iceberg._manifests import is_live
 from parquet_cow.iceberg._partitions import Partitions
 from parquet_cow.iceberg._records import Notes, Records, notes_of
-from parquet_cow.iceberg._snapshot import SnapshotWriter, is_live
+from parquet_cow.iceberg._snapshot import SnapshotWriter
 from parquet_cow.reports import TableTrace
 
 if TYPE_CHECKING:

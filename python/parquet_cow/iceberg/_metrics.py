@@ -7,13 +7,14 @@ from typing import Any
 
 from pyiceberg.conversions import to_bytes
 from pyiceberg.io.pyarrow import MetricModeTypes, compute_statistics_plan
-from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+from pyiceberg.manifest import DataFileContent, FileFormat
 from pyiceberg.typedef import Record
 from pyiceberg.types import DoubleType, FloatType
 
 from parquet_cow._tables.bounds import bounds_of, shorten_upper
 from parquet_cow._tables.layout import NewFile
 from parquet_cow.iceberg._layout import IcebergLayout
+from parquet_cow.iceberg._manifests import ContentFile
 from parquet_cow.info import ColumnInfo
 
 _METRICS = ("column_sizes", "value_counts", "null_value_counts", "nan_value_counts")
@@ -40,13 +41,14 @@ class Describer:
                 bounds = bounds[0][: mode.length], shorten_upper(bounds[1], mode.length)
             yield from (None if bound is None else to_bytes(datatype, bound) for bound in bounds)
 
-    def describe(self, new: NewFile, sort_order_id: int | None) -> DataFile:
+    def describe(self, new: NewFile, sort_order_id: int | None) -> ContentFile:
         metrics: dict[str, dict[int | None, Any]] = {name: {} for name in _METRICS + _BOUNDS}
         for column in new.info.columns:
             for found, value in zip(metrics.values(), self._values(column), strict=False):
                 if value is not None:
                     found[column.field_id] = value
-        file = DataFile.from_args(
+        return ContentFile.of(
+            new.partition.spec,
             content=DataFileContent.DATA,
             file_path=new.name,
             file_format=FileFormat.PARQUET,
@@ -57,19 +59,8 @@ class Describer:
             sort_order_id=sort_order_id,
             **metrics,
         )
-        file.spec_id = new.partition.spec
-        return file
 
 
-def without_metrics(file: DataFile) -> DataFile:
+def without_metrics(file: ContentFile) -> ContentFile:
     """For the entry that records a file's removal, where bounds would keep erased values."""
-    bare = DataFile.from_args(
-        content=file.content,
-        file_path=file.file_path,
-        file_format=file.file_format,
-        partition=file.partition,
-        record_count=file.record_count,
-        file_size_in_bytes=file.file_size_in_bytes,
-    )
-    bare.spec_id = file.spec_id
-    return bare
+    return file.with_fields(**dict.fromkeys(_METRICS + _BOUNDS))

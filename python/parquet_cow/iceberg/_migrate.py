@@ -37,6 +37,7 @@ from parquet_cow.errors import (
 )
 from parquet_cow.iceberg._catalog import all_snapshots
 from parquet_cow.iceberg._layout import IcebergLayout, partition_of, storage_of
+from parquet_cow.iceberg._manifests import manifests_of, read_entries
 from parquet_cow.iceberg._plan import OPERATION, IcebergPlan
 from parquet_cow.iceberg._sources import Source, SourceFile, iceberg_type, parts_of, read_source
 from parquet_cow.limits import Limits
@@ -111,8 +112,8 @@ def _fill(table: Table, plan: IcebergPlan, store: Store, found: Source) -> Migra
         else:
             number, counts, expected = _copy_and_commit(plan, found)
     committed = all_snapshots(table).get(number) if number else None
-    manifests = committed.manifests(table.io) if committed else []
-    entries = [e.data_file for m in manifests for e in m.fetch_manifest_entry(table.io)]
+    manifests = manifests_of(table.io, committed)
+    entries = [e.data_file for m in manifests for e in read_entries(table.io, m)]
     partitions = _reconcile(
         plan.layout, expected, ((partition_of(e), e.record_count) for e in entries)
     )

@@ -31,8 +31,9 @@ from parquet_cow.errors import CommitUnknownError, StorageError, UnsupportedErro
 from parquet_cow.iceberg._catalog import commit, has_landed
 from parquet_cow.iceberg._history import IcebergHistory
 from parquet_cow.iceberg._layout import IcebergLayout, data_file_of, store_of
+from parquet_cow.iceberg._manifests import is_live, manifests_of, read_entries
 from parquet_cow.iceberg._metrics import Describer
-from parquet_cow.iceberg._snapshot import Manifests, SnapshotWriter, is_live
+from parquet_cow.iceberg._snapshot import Manifests, SnapshotWriter
 
 OPERATION = "parquet-cow.operation"
 OPERATION_ID = "parquet-cow.operation-id"
@@ -72,8 +73,8 @@ class IcebergPlan(Plan):
         # One that only records removals is not carried over, and matters to an erasure alone.
         needs_all = self.operation not in ("update", "upsert", "delete")
         self.manifests: Manifests = {
-            manifest: manifest.fetch_manifest_entry(table.io, discard_deleted=False)
-            for manifest in (snapshot.manifests(table.io) if snapshot else [])
+            manifest: read_entries(table.io, manifest)
+            for manifest in manifests_of(table.io, snapshot)
             if needs_all or manifest.has_added_files() or manifest.has_existing_files()
         }
         self.files = self._live_files()

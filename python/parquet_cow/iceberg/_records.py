@@ -11,14 +11,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from sys import intern
 
-from pyiceberg.avro.file import AvroFile
-from pyiceberg.manifest import DataFileContent, ManifestEntry, ManifestFile, read_manifest_list
+from pyiceberg.manifest import DataFileContent, ManifestEntry
 from pyiceberg.table import Table
 from pyiceberg.table.snapshots import Snapshot
 
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.iceberg._catalog import all_snapshots
-from parquet_cow.iceberg._snapshot import is_live
+from parquet_cow.iceberg._manifests import Avro, Manifest, is_live, read_entries, read_list
 
 Notes = set[tuple[str, str]]
 """Names and values in summaries and properties, but for counts and our own."""
@@ -46,7 +45,7 @@ class Records:
             snapshot.snapshot_id: snapshot
             for snapshot in sorted(all_snapshots(table).values(), key=order_of)
         }
-        self.lists: dict[str, dict[str, ManifestFile]] = {}
+        self.lists: dict[str, dict[str, Manifest]] = {}
         self.entries: dict[str, list[ManifestEntry]] = {}
         self.versions: dict[str, Notes] = {}
         self.statistics = {path_of(s.statistics_path) for s in table.metadata.partition_statistics}
@@ -73,24 +72,24 @@ class Records:
             self.unreadable.append(path)
 
     def _read_list(self, path: str) -> None:
-        manifests = read_manifest_list(self._io.new_input(path))
+        manifests = read_list(self._io, path)
         self.lists[path] = {path_of(manifest.manifest_path): manifest for manifest in manifests}
         for name, manifest in self.lists[path].items():
             if name not in self.entries:
                 with suppress(FileNotFoundError):
-                    self.entries[name] = manifest.fetch_manifest_entry(self._io, False)
+                    self.entries[name] = read_entries(self._io, manifest)
 
     def _read_stray(self, path: str) -> None:
-        with AvroFile(self._io.new_input(path)) as file:
+        with Avro(self._io.new_input(path)) as file:
             header = file.header.meta
         if "partition-spec" not in header:
             self._read_list(path)
             return
         spec = int(header.get("partition-spec-id", 0))
-        manifest = ManifestFile.from_args(
-            manifest_path=path, sequence_number=0, partition_spec_id=spec
+        manifest = Manifest.from_args(
+            3, manifest_path=path, sequence_number=0, partition_spec_id=spec
         )
-        self.entries[path] = manifest.fetch_manifest_entry(self._io, False)
+        self.entries[path] = read_entries(self._io, manifest)
 
     def _read_version(self, path: str) -> None:
         data = self._store.storage.read(path)

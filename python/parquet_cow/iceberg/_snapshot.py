@@ -1,6 +1,6 @@
-"""Writes the manifests of a new snapshot, with pyiceberg's writers.
+"""Makes a new snapshot: its manifests, their list and its summary.
 
-Its own snapshot producers put every added file under the present partition spec, where a
+pyiceberg's snapshot producers put every added file under the present partition spec, where a
 replacement for an older file would be pruned wrongly.
 """
 
@@ -12,20 +12,12 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 
-from pyiceberg.manifest import (
-    DataFile,
-    ManifestContent,
-    ManifestEntry,
-    ManifestEntryStatus,
-    ManifestFile,
-    ManifestWriterV1,
-    ManifestWriterV2,
-    write_manifest_list,
-)
+from pyiceberg.manifest import DataFileContent, ManifestContent, ManifestEntry, ManifestEntryStatus
 from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table import Table
 from pyiceberg.table.metadata import TableMetadata
+from pyiceberg.table.refs import MAIN_BRANCH
 from pyiceberg.table.snapshots import (
     Operation,
     Snapshot,
@@ -35,18 +27,16 @@ from pyiceberg.table.snapshots import (
 )
 
 from parquet_cow._tables.store import Store, path_of
+from parquet_cow.iceberg._manifests import (
+    ContentFile,
+    Manifest,
+    ManifestWriter,
+    is_live,
+    write_list,
+)
 from parquet_cow.iceberg._metrics import without_metrics
 
-Manifests = Mapping[ManifestFile, list[ManifestEntry]]
-
-
-class _DeleteManifestWriter(ManifestWriterV2):  # type: ignore[misc]
-    def content(self) -> ManifestContent:
-        return ManifestContent.DELETES
-
-    @property
-    def _meta(self) -> dict[str, str]:
-        return {**super()._meta, "content": "deletes"}
+Manifests = Mapping[Manifest, list[ManifestEntry]]
 
 
 class _Output(io.BytesIO):
@@ -71,10 +61,6 @@ class _Output(io.BytesIO):
         self._store.create(path, self.getvalue())
 
 
-def is_live(entry: ManifestEntry) -> bool:
-    return bool(entry.status != ManifestEntryStatus.DELETED)
-
-
 def schema_for(metadata: TableMetadata, spec: PartitionSpec) -> Schema:
     """The newest that still has a spec's columns."""
     sources, schemas = {field.source_id for field in spec.fields}, reversed(metadata.schemas)
@@ -84,7 +70,8 @@ def schema_for(metadata: TableMetadata, spec: PartitionSpec) -> Schema:
 class SnapshotWriter:
     """`table` must not move while it works."""
 
-    def __init__(self, table: Table, store: Store) -> None:
+    def __init__(self, table: Table, store: Store, branch: str = MAIN_BRANCH) -> None:
+        self.branch = branch
         self._table = table
         self._store = store
         self._metadata = table.metadata
@@ -93,39 +80,51 @@ class SnapshotWriter:
         self._id = table.metadata.new_snapshot_id()
         self._codec = table.properties.get("write.avro.compression-codec", "gzip")
         self._summary = SnapshotSummaryCollector()
-        self._manifests: list[ManifestFile] = []
+        self._manifests: list[Manifest] = []
         self.written: list[str] = []
 
-    def add(self, files: Iterable[DataFile]) -> None:
-        by_spec = defaultdict(list)
+    def add(self, files: Iterable[ContentFile], sequence_number: int | None = None) -> None:
+        """Files of data or of deletes. Their rows count as new, or as of `sequence_number`."""
+        groups = defaultdict(list)
         for file in files:
-            entry = ManifestEntry(ManifestEntryStatus.ADDED, self._id, None, None, file)
-            by_spec[file.spec_id].append(entry)
+            entry = ManifestEntry(ManifestEntryStatus.ADDED, self._id, sequence_number, None, file)
+            is_data = file.content == DataFileContent.DATA
+            content = ManifestContent.DATA if is_data else ManifestContent.DELETES
+            groups[file.spec_id, content].append(entry)
             self._summary.add_file(file, *self._terms[file.spec_id])
-        for spec_id, entries in by_spec.items():
-            self._write(spec_id, ManifestContent.DATA, entries)
+        for (spec_id, content), entries in groups.items():
+            self._write(spec_id, content, entries)
 
     def carry(
         self, manifests: Manifests, removed: Set[str], renewed: Set[str] = frozenset()
     ) -> None:
-        """Takes over the parent's manifests, less the `removed` files.
+        """Takes over the parent's manifests, less the `removed` files and the vectors of no file.
 
         Those named in `renewed` are written again, which drops their records of earlier removals.
         """
-        for manifest, entries in manifests.items():
-            live = list(filter(is_live, entries))
-            is_touched = any(entry.data_file.file_path in removed for entry in live)
-            if is_touched or (live and manifest.manifest_path in renewed):
-                carried = [self._carried(e, e.data_file.file_path in removed) for e in live]
+        live = {manifest: list(filter(is_live, held)) for manifest, held in manifests.items()}
+        kept = {entry.data_file.file_path for held in live.values() for entry in held} - removed
+
+        def goes(entry: ManifestEntry) -> bool:
+            file = entry.data_file
+            is_spent = file.is_vector and file.referenced_data_file not in kept
+            return bool(is_spent or file.file_path in removed)
+
+        for manifest, entries in live.items():
+            if any(map(goes, entries)) or (entries and manifest.manifest_path in renewed):
+                carried = [self._carried(entry, goes(entry)) for entry in entries]
                 self._write(manifest.partition_spec_id, manifest.content, carried)
-            elif live:
+            elif entries:
                 self._manifests.append(manifest)
 
     def _carried(self, entry: ManifestEntry, is_removed: bool) -> ManifestEntry:
         file, numbers = entry.data_file, (entry.sequence_number, entry.file_sequence_number)
         if not is_removed:
             return ManifestEntry(ManifestEntryStatus.EXISTING, entry.snapshot_id, *numbers, file)
-        self._summary.remove_file(file, *self._terms[file.spec_id])
+        # A vector counts with its own size, and not with that of its file.
+        size = file.content_size_in_bytes if file.is_vector else file.file_size_in_bytes
+        counted = file.with_fields(file_size_in_bytes=size)
+        self._summary.remove_file(counted, *self._terms[file.spec_id])
         return ManifestEntry(ManifestEntryStatus.DELETED, self._id, *numbers, without_metrics(file))
 
     def _output(self, name: str) -> _Output:
@@ -133,40 +132,37 @@ class SnapshotWriter:
         return _Output(self.written[-1], self._store)
 
     def _write(self, spec_id: int, content: ManifestContent, entries: list[ManifestEntry]) -> None:
-        kind = ManifestWriterV1 if self._metadata.format_version == 1 else ManifestWriterV2
-        if content == ManifestContent.DELETES:
-            kind = _DeleteManifestWriter
-        schema, spec = self._terms[spec_id]
-        output = self._output(f"{uuid.uuid4()}-m0.avro")
-        with kind(spec, schema, output, self._id, self._codec) as writer:
-            # Left alone, it compresses each entry as a block, which is slow to write and to read.
-            avro, block = writer._writer, list[ManifestEntry]()
-            write_block, avro.write_block = avro.write_block, block.extend
-            for entry in entries:
-                writer.add_entry(entry)
-            write_block(block)
+        output, version = self._output(f"{uuid.uuid4()}-m0.avro"), self._metadata.format_version
+        writer = ManifestWriter(version, self._terms[spec_id], output, self._id, self._codec)
+        self._manifests.append(writer.write(content, entries))
         output.save()
-        self._manifests.append(writer.to_manifest_file())
 
-    def finish(self, properties: Mapping[str, str]) -> Snapshot:
-        metadata, parent = self._metadata, self._metadata.current_snapshot()
-        parent_id = parent.snapshot_id if parent else None
-        sequence_number = metadata.next_sequence_number()
+    def finish(self, properties: Mapping[str, str], *, changes_rows: bool = True) -> Snapshot:
+        """It follows the head of its branch, and takes the table's next numbers."""
+        metadata, version = self._metadata, self._metadata.format_version
+        parent = metadata.snapshot_by_name(self.branch)
         output = self._output(f"snap-{self._id}-0-{uuid.uuid4()}.avro")
-        with write_manifest_list(
-            metadata.format_version, output, self._id, parent_id, sequence_number, self._codec
-        ) as writer:
-            writer.add_manifests(self._manifests)
+        snapshot = Snapshot(
+            snapshot_id=self._id,
+            parent_snapshot_id=parent.snapshot_id if parent else None,
+            manifest_list=output.location,
+            sequence_number=metadata.next_sequence_number(),
+            summary=self._summarize(parent, properties, changes_rows),
+            schema_id=metadata.current_schema_id,
+            first_row_id=(metadata.next_row_id or 0) if version > 2 else None,
+        )
+        ids = write_list(version, output, snapshot, self._manifests, self._codec)
         output.save()
+        return snapshot.model_copy(update={"added_rows": ids}) if version > 2 else snapshot
+
+    def _summarize(
+        self, parent: Snapshot | None, properties: Mapping[str, str], changes_rows: bool
+    ) -> Summary:
         operation, counts = Operation.APPEND, self._summary.metrics
         if counts.removed_data_files or counts.removed_delete_files:
             operation = Operation.OVERWRITE if counts.added_data_files else Operation.DELETE
         summary = Summary(operation, **self._summary.build(), **properties)
-        return Snapshot(
-            snapshot_id=self._id,
-            parent_snapshot_id=parent_id,
-            manifest_list=self.written[-1],
-            sequence_number=sequence_number,
-            summary=update_snapshot_summaries(summary, parent.summary if parent else None),
-            schema_id=metadata.current_schema_id,
-        )
+        # pyiceberg adds up no totals for a `replace`.
+        totals = update_snapshot_summaries(summary, parent.summary if parent else None)
+        operation = operation if changes_rows else Operation.REPLACE
+        return Summary(operation, **totals.additional_properties)
