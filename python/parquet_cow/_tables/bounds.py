@@ -1,4 +1,4 @@
-"""Reads a file's bounds as values of the table's types."""
+"""Reads a file's bounds as values of the table's types, which may be wider than the file's."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from parquet_cow.info import ColumnInfo
 _NUMBERS = {"BOOLEAN": "<?", "INT32": "<i", "INT64": "<q", "FLOAT": "<f", "DOUBLE": "<d"}
 _NANOSECONDS = {"MILLIS": 1_000_000, "MICROS": 1_000, "NANOS": 1}
 _UNIT = re.compile("|".join(_NANOSECONDS))
+_SCALE = re.compile(r"DECIMAL\(\d+, *(\d+)\)")
+_MICROSECONDS_A_DAY = 86_400_000_000
 _TEXTS = {pa.string().id, pa.large_string().id, pa.string_view().id}
 _LAST_CHARACTER = 0x10FFFF
 _SURROGATES = range(0xD800, 0xE000)
@@ -34,14 +36,23 @@ def _decode(data: bytes, column: ColumnInfo, datatype: pa.DataType, round_up: bo
     form = _NUMBERS.get(column.physical_type)
     if pa.types.is_decimal(datatype):
         unscaled = int.from_bytes(data, "little" if form else "big", signed=True)
-        return Decimal(f"{unscaled}e{-datatype.scale}")
+        scale = _SCALE.search(column.logical_type)
+        return _at_scale(unscaled, int(scale[1]) if scale else 0, datatype.scale)
     if form is None:
         return data.decode() if is_text(datatype) else data
     is_unsigned = column.logical_type.startswith("UINT")
     (value,) = struct.unpack(form.upper() if is_unsigned else form, data)
     if unit := _UNIT.search(column.logical_type):
         return (value * _NANOSECONDS[unit[0]] + (999 if round_up else 0)) // 1000
-    return value
+    if column.logical_type == "DATE" and pa.types.is_timestamp(datatype):
+        return value * _MICROSECONDS_A_DAY
+    return float(value) if pa.types.is_floating(datatype) else value
+
+
+def _at_scale(unscaled: int, own: int, scale: int) -> Decimal:
+    """By way of text, which no context rounds. A table's scale never shrinks."""
+    scale = max(scale, own)
+    return Decimal(f"{unscaled * 10 ** (scale - own)}e{-scale}")
 
 
 def is_text(datatype: pa.DataType) -> bool:

@@ -9,9 +9,10 @@ from parquet_cow.errors import CorruptError
 
 
 def stamp_time(draft: Draft) -> None:
-    if not draft.base.is_on("delta.enableInCommitTimestamps"):
+    base = draft.base
+    if not (base.has_feature("inCommitTimestamp") and base.is_on("delta.enableInCommitTimestamps")):
         return
-    path, entry = draft.base.head
+    path, entry = base.head
     try:
         before = json.loads(entry.partition(b"\n")[0])["commitInfo"]["inCommitTimestamp"]
         time = max(draft.now, int(before) + 1)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
-from parquet_cow.delta._log import State
+from parquet_cow.delta._log import State, field_notes
+from parquet_cow.delta._widening import unknown_changes
 from parquet_cow.errors import UnsupportedError
 
 # These ask nothing of a change, or nothing unless the table uses them, which is checked below.
@@ -14,12 +14,18 @@ _KNOWN = {
     "appendOnly",
     "changeDataFeed",
     "checkConstraints",
+    "clustering",
     "columnMapping",
+    "deletionVectors",
     "domainMetadata",
     "generatedColumns",
     "identityColumns",
+    "inCommitTimestamp",
     "invariants",
     "timestampNtz",
+    "typeWidening",
+    "typeWidening-preview",
+    "v2Checkpoint",
     "vacuumProtocolCheck",
 }
 # What a column's metadata says of the values that may be written to it.
@@ -32,15 +38,6 @@ _RULES = {
 }
 
 
-def _notes(datatype: Any) -> Iterator[str]:
-    if isinstance(datatype, dict):
-        for field in datatype.get("fields", ()):
-            yield from field.get("metadata") or {}
-            yield from _notes(field["type"])
-        for part in ("elementType", "keyType", "valueType"):
-            yield from _notes(datatype.get(part))
-
-
 def _in_the_way(state: State, operation: str) -> Iterator[str]:
     protocol, settings = state.protocol, state.metadata["configuration"]
     reader, writer = protocol["minReaderVersion"], protocol["minWriterVersion"]
@@ -48,14 +45,18 @@ def _in_the_way(state: State, operation: str) -> Iterator[str]:
     if reader > 3 or (writes and writer > 7):
         yield f"protocol ({reader}, {writer})"
     yield from set(protocol.get("readerFeatures") or ()) - _KNOWN
+    yield from unknown_changes(state.schema)
     if not writes:
         return
     yield from set(protocol.get("writerFeatures") or ()) - _KNOWN
-    for setting, feature in (("appendOnly",) * 2, ("enableChangeDataFeed", "changeDataFeed")):
-        if settings.get(f"delta.{setting}", "").lower() == "true":
-            yield feature
+    # Only its commit shows whether an upsert does more than insert.
+    if state.is_on("delta.appendOnly") and operation not in ("upsert", "compact"):
+        yield "appendOnly"
+    if state.is_on("delta.enableChangeDataFeed"):
+        yield "changeDataFeed"
     if operation not in ("delete", "forget"):
-        yield from (_RULES[note] for note in _notes(state.schema) if note in _RULES)
+        notes = (note for some in field_notes(state.schema) for note in some)
+        yield from (_RULES[note] for note in notes if note in _RULES)
         if any(name.startswith("delta.constraints.") for name in settings):
             yield "checkConstraints"
 

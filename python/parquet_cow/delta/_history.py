@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Set
 from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from parquet_cow._tables.history import PARTITION, REMARK, STATEMENT, Answer, History, Taint
 from parquet_cow._tables.plan import LostRace
-from parquet_cow.delta._log import Action, LogFile, log_files, read_actions
-from parquet_cow.errors import CorruptError
+from parquet_cow.delta._log import Action, LogFile, read_actions
+from parquet_cow.delta._past import Past, files_in
 from parquet_cow.reports import TableTrace
 
 if TYPE_CHECKING:
@@ -22,11 +22,6 @@ if TYPE_CHECKING:
 _WRITERS_FIELDS = ("clientVersion", "engineInfo", "isolationLevel", "operation", "txnId")
 _OWN_SETTING = re.compile(r"delta\.(?!constraints\.)")
 _UNREADABLE = "it cannot be read"
-
-
-def _files_in(actions: list[Action], *kinds: str) -> Iterator[tuple[str, Action]]:
-    for kind in kinds or ("remove", "cdc", "add"):
-        yield from ((kind, action[kind]) for action in actions if action.get(kind))
 
 
 def _remarks_in(actions: list[Action]) -> list[str]:
@@ -48,6 +43,8 @@ def _labels_in(actions: list[Action]) -> list[str]:
         settings = (metadata.get("configuration") or {}).items()
         texts += [metadata.get("name"), metadata.get("description")]
         texts += [text for name, text in settings if not _OWN_SETTING.match(name)]
+    for domain in filter(None, (action.get("domainMetadata") for action in actions)):
+        texts += [] if _OWN_SETTING.match(domain["domain"]) else [domain.get("configuration")]
     return [text for text in texts if text and not text.isdigit()]
 
 
@@ -56,27 +53,22 @@ class DeltaHistory(History):
 
     def __init__(self, plan: DeltaPlan) -> None:
         self._plan, self._layout = plan, plan.layout
-        self._store = store = plan.layout.store
-        self._log = [f for f in log_files(store, plan.location) if f.version <= plan.version]
-        self.metadata = {file.path for file in self._log if file.has_actions}
-        self.metadata.add(f"{plan.location}/_delta_log/_last_checkpoint")
-        self._actions: dict[LogFile, list[Action]] = {}
-        self._unreadable: list[LogFile] = []
-        for file in (file for file in self._log if file.has_actions):
-            try:
-                with suppress(FileNotFoundError):
-                    self._actions[file] = read_actions(store, file.path)
-            except CorruptError:
-                self._unreadable.append(file)
+        self._store = plan.layout.store
+        self._past = past = Past(plan.layout, plan.version)
+        self._log, self._actions, self._unreadable = past.files, past.actions, past.unreadable
+        # They hold only positions.
+        self._vectors = past.vector_files()
+        self.metadata = {past.hint.path, *self._vectors}
+        self.metadata |= {file.path for file in self._log if file.has_actions}
         self._live = {file.path for file in plan.files}
         everything = [action for actions in self._actions.values() for action in actions]
         # Of a file's records the last counts, and an add says most.
-        named = {self._layout.path_of(file["path"]): file for _, file in _files_in(everything)}
+        named = {self._layout.path_of(file["path"]): file for _, file in files_in(everything)}
         self.files = self._layout.former_files([a for p, a in named.items() if p not in self._live])
 
     def _former_values(self, actions: list[Action]) -> list[str]:
         """Of columns that partition the table no longer."""
-        maps = (file.get("partitionValues") or {} for _, file in _files_in(actions))
+        maps = (file.get("partitionValues") or {} for _, file in files_in(actions))
         present = self._layout.partition_fields
         return [
             text for held in maps for name, text in held.items() if text and name not in present
@@ -85,7 +77,7 @@ class DeltaHistory(History):
     def _tainted(self, taint: Taint) -> dict[LogFile, str]:
         """Each with the part of it that holds a subject."""
         all_actions = self._actions.values()
-        paths = (unquote(f["path"]) for actions in all_actions for _, f in _files_in(actions))
+        paths = (unquote(f["path"]) for actions in all_actions for _, f in files_in(actions))
         named = taint.telling(PARTITION, (path for path in paths if "=" in path))
         said = (t for some in all_actions for t in (*_remarks_in(some), *self._former_values(some)))
         spelt = taint.telling(STATEMENT, said)
@@ -100,7 +92,7 @@ class DeltaHistory(History):
                 return "a predicate"
             if labels.intersection(_labels_in(actions)):
                 return "the table's description or properties"
-            for kind, file in _files_in(actions):
+            for kind, file in files_in(actions):
                 path = self._layout.path_of(file["path"])
                 if unquote(file["path"]) in named or path in taint.by_partition:
                     return "a partition's name"
@@ -129,7 +121,7 @@ class DeltaHistory(History):
                 place="unchecked"
                 if part == _UNREADABLE
                 else "checkpoint"
-                if f.is_checkpoint
+                if f.is_checkpoint or f.is_sidecar or f == self._past.hint
                 else "log",
                 detail=part,
             )
@@ -146,13 +138,22 @@ class DeltaHistory(History):
         return version + (is_spoilt or not taint.held.isdisjoint(self._live))
 
     def foresee(self, taint: Taint) -> list[int]:
-        return self._versions_before(self._first_to_keep(taint) or 0)
+        first = self._first_to_keep(taint)
+        if first is not None and self._hiding_earlier_rows(taint.files):
+            first = self._plan.version + 1
+        return self._versions_before(first or 0)
+
+    def _hiding_earlier_rows(self, holders: Set[str]) -> list[str]:
+        """A row that was hidden when a subject came may be that subject's, under another key."""
+        return self._past.hiding_since(holders, (f.path for f in self._plan.files if f.deletes))
 
     def _versions_before(self, version: int) -> list[int]:
         return [file.version for file in self._log if file.is_entry and file.version < version]
 
     def give_up(self, taint: Taint) -> Answer:
         plan, first = self._plan, self._first_to_keep(taint)
+        if hiding := self._hiding_earlier_rows(taint.held if first is None else taint.files):
+            return Answer(to_rewrite=hiding)
         if first is None:
             unlogged = self._unlogged(taint) if taint.held else set()
             return Answer(unneeded=[*sorted(unlogged - taint.held), *sorted(taint.held)])
@@ -162,13 +163,19 @@ class DeltaHistory(History):
             return Answer(has_moved=True)
         self._checkpoint_without_tombstones()
         kept = [a for file, some in self._actions.items() if file.version == first for a in some]
-        feed = {self._layout.path_of(file["path"]) for _, file in _files_in(kept, "cdc")}
+        feed = {self._layout.path_of(file["path"]) for _, file in files_in(kept, "cdc")}
         others = {*(file.path for file in self.files), *self._unlogged(taint)} - taint.held - feed
         # If this is cut short, the subjects' files lead the next purge to the rest. The newest
         # entries go last, so that what is left of the log at any moment can be read.
         earlier = (file.path for file in self._log if file.version < first)
-        paths = [*sorted(others), *sorted(taint.held), *earlier]
+        paths = [*sorted(others), *self._spent_vectors(), *sorted(taint.held), *earlier]
         return Answer(snapshots=self._versions_before(first), unneeded=paths)
+
+    def _spent_vectors(self) -> list[str]:
+        """Those of another table, as in a shallow clone, are that table's to remove."""
+        live = filter(None, (self._layout.vector_of(f.entry.action) for f in self._plan.files))
+        spent = self._vectors - {vector.place for vector in live}
+        return sorted(path for path in spent if path.startswith(f"{self._plan.location}/"))
 
     def _unlogged(self, taint: Taint) -> set[str]:
         """The files of versions that were cleaned out of the log, and never vacuumed."""

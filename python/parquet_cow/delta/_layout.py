@@ -17,7 +17,8 @@ from parquet_cow._tables.fields import Field, Route, parse, plain_values, spell
 from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.delta._log import Action, Record, State
-from parquet_cow.delta._statistics import Statistician, indexed_columns, logged
+from parquet_cow.delta._statistics import Statistician, clustering_columns, indexed_columns, logged
+from parquet_cow.delta._vectors import Vector
 from parquet_cow.errors import BadBatchError, UnsupportedError
 from parquet_cow.storage import Storage
 from parquet_cow.table import NULL_PARTITION
@@ -123,6 +124,7 @@ class DeltaLayout(Layout):
         self.location = location
         self.store = store
         self.settings = dict(settings)
+        self._clustering = state.domains.get("delta.clustering")
         mapping = settings.get("delta.columnMapping.mode", "none").lower()
         self._is_mapped = mapping != "none"
         self.matching = "id" if mapping == "id" else "name"
@@ -169,7 +171,17 @@ class DeltaLayout(Layout):
     def files_of(self, actions: Sequence[Action]) -> list[DataFile]:
         """Of actions as the log spells them."""
         partitions = self.parse_partitions([a.get("partitionValues") or {} for a in actions])
-        return list(map(self._file_of, actions, partitions))
+        files = map(self._file_of, actions, partitions)
+        vectors = map(self.vector_of, actions)
+        pairs = zip(files, vectors, strict=True)
+        return [replace(file, deletes=(v.identity,)) if v else file for file, v in pairs]
+
+    def vector_of(self, action: Action) -> Vector | None:
+        return Vector.of(action, self.path_of)
+
+    def deleted_rows(self, file: DataFile) -> pa.ChunkedArray:
+        vector = self.vector_of(file.entry.action)
+        return pa.chunked_array([vector.positions(self.store)] if vector else [], pa.int64())
 
     def former_files(self, actions: Sequence[Action]) -> list[DataFile]:
         """Of actions that may be older than the table's schema."""
@@ -199,7 +211,9 @@ class DeltaLayout(Layout):
 
     @cached_property
     def _indexed_columns(self) -> list[Route]:
-        return indexed_columns(self.root, self.settings)
+        chosen = indexed_columns(self.root, self.settings)
+        clustered = clustering_columns(self.root, self._clustering)
+        return chosen + [route for route in clustered if route not in chosen]
 
     def describe(self, outcome: Outcome, new: NewFile) -> str:
         return Statistician(self, outcome, new).text(self._indexed_columns)

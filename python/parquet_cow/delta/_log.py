@@ -49,6 +49,10 @@ class LogFile:
     def is_checkpoint(self) -> bool:
         return bool(_CHECKPOINT.fullmatch(self.name))
 
+    @property
+    def is_sidecar(self) -> bool:
+        return self.name.startswith("_sidecars/")
+
 
 def entry_name(version: int) -> str:
     return f"{version:020}.json"
@@ -62,16 +66,27 @@ def log_files(store: Store, location: str) -> list[LogFile]:
 
 
 def read_actions(store: Store, path: str, *, tombstones: bool = True) -> list[Action]:
-    """Of a checkpoint, one for each row. Of a version's checksum, the files that it repeats."""
+    """Of a checkpoint, one for each row. Of a version's checksum, the actions that it repeats."""
     data = store.storage.read(path)
     try:
         if path.endswith(".parquet"):
             return list(_rows(data, _LIVE + _TOMBSTONES if tombstones else _LIVE))
         if path.endswith(".crc"):
-            return [{"add": add} for add in dict(json.loads(data)).get("allFiles") or ()]
+            return list(_repeated(dict(json.loads(data))))
         return [dict(json.loads(line)) for line in data.splitlines() if line.strip()]
     except (OSError, TypeError, ValueError) as cause:
         raise CorruptError(f"{path}: this part of the log is damaged: {cause}") from cause
+
+
+def _repeated(checksum: Action) -> Iterator[Action]:
+    yield {"metaData": checksum.get("metadata")}
+    yield from ({"domainMetadata": domain} for domain in checksum.get("domainMetadata") or ())
+    yield from ({"add": add} for add in checksum.get("allFiles") or ())
+
+
+def sidecars_of(file: LogFile, actions: list[Action]) -> list[str]:
+    names = (a["sidecar"]["path"].rpartition("/")[2] for a in actions if a.get("sidecar"))
+    return [f"{file.path.removesuffix(file.name)}_sidecars/{unquote(name)}" for name in names]
 
 
 def _rows(checkpoint: bytes, parts: list[str]) -> Iterator[Action]:
@@ -141,6 +156,16 @@ class State:
         return str(self.metadata["configuration"].get(setting)).lower() == "true"
 
 
+def field_notes(datatype: Any) -> Iterator[Action]:
+    """The metadata of each field of a schema, at any depth."""
+    if isinstance(datatype, dict):
+        for field in datatype.get("fields", ()):
+            yield field.get("metadata") or {}
+            yield from field_notes(field["type"])
+        for part in ("elementType", "keyType", "valueType"):
+            yield from field_notes(datatype.get(part))
+
+
 def replay(store: Store, location: str) -> State:
     # Other writers add and remove files between the listing and the reads, and during the listing.
     for _ in range(2):
@@ -164,7 +189,7 @@ def _replay(store: Store, location: str) -> State:
     latest: dict[str, Action] = {}
     adds: dict[object, Action] = {}
     domains: dict[str, Action] = {}
-    for actions in in_parallel(lambda file: _with_sidecars(store, location, file), needed):
+    for actions in in_parallel(lambda file: _with_sidecars(store, file), needed):
         for action in actions:
             latest |= action
             if domain := action.get("domainMetadata"):
@@ -179,11 +204,10 @@ def _replay(store: Store, location: str) -> State:
     return State(last, latest["protocol"], metadata, [*adds.values()], kept, (head, head_bytes))
 
 
-def _with_sidecars(store: Store, location: str, file: LogFile) -> list[Action]:
+def _with_sidecars(store: Store, file: LogFile) -> list[Action]:
     actions = read_actions(store, file.path, tombstones=False)
-    for sidecar in [action["sidecar"] for action in actions if action.get("sidecar")]:
-        name = unquote(sidecar["path"].rpartition("/")[2])
-        actions += read_actions(store, f"{location}/_delta_log/_sidecars/{name}", tombstones=False)
+    for path in sidecars_of(file, actions):
+        actions += read_actions(store, path, tombstones=False)
     return [{kind: part for kind, part in action.items() if part} for action in actions]
 
 

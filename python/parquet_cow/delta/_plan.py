@@ -16,9 +16,11 @@ from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import unquote
 
 from parquet_cow._arguments import Path
+from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.layout import Outcome
 from parquet_cow._tables.plan import Plan
 from parquet_cow._tables.store import S3, Store, path_of
+from parquet_cow.delta._append_only import refuse_removals
 from parquet_cow.delta._commit_time import stamp_time
 from parquet_cow.delta._draft import Draft
 from parquet_cow.delta._entry import Entry
@@ -35,7 +37,10 @@ if TYPE_CHECKING:
 
 Target: TypeAlias = "DeltaTable | Path"
 # Each is given the draft of every attempt, and does nothing unless the table has its feature.
-_FEATURES: tuple[Callable[[Draft], None], ...] = (stamp_time,)
+_FEATURES: tuple[Callable[[Draft], None], ...] = (
+    refuse_removals,
+    stamp_time,
+)
 _log = logging.getLogger("parquet_cow")
 
 
@@ -130,6 +135,7 @@ class DeltaPlan(Plan):
                 self.table.load_as_version(version)
 
     def write_checkpoint(self, version: int) -> None:
+        """It has the classic name, and is of the second kind if the table has `v2Checkpoint`."""
         self.layout.store.remove_checksum(f"{self.location}/_delta_log/_last_checkpoint")
         self._reloaded(version).create_checkpoint()
         for name in (f"{version:020}.checkpoint.parquet", "_last_checkpoint"):
@@ -148,9 +154,8 @@ class DeltaPlan(Plan):
 @contextmanager
 def _or_warn(lack: str) -> Iterator[None]:
     """For a step that no reader of the table needs."""
-    from deltalake.exceptions import DeltaError
-
     try:
-        yield
-    except (ArithmeticError, DeltaError, Error, OSError, ValueError) as cause:
+        with own_errors(()):
+            yield
+    except (Error, TypeError) as cause:
         _log.warning("%s: %s", lack, cause)

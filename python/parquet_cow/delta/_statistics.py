@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 from parquet_cow._tables.bounds import bounds_of, shorten_upper
 from parquet_cow._tables.fields import Field, Route, name_of, plain_values
 from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome
-from parquet_cow.errors import BadBatchError, UnsupportedError
+from parquet_cow.errors import BadBatchError, CorruptError, UnsupportedError
 from parquet_cow.file import File
 from parquet_cow.info import ColumnInfo
 
@@ -38,6 +38,16 @@ def indexed_columns(root: Field, settings: Mapping[str, str]) -> list[Route]:
         return [route for route in routes if (name_of(route).lower() + ".").startswith(names)]
     count = int(settings.get("delta.dataSkippingNumIndexedCols", "32"))
     return routes if count < 0 else routes[:count]
+
+
+def clustering_columns(root: Field, domain: str | None) -> list[Route]:
+    """These need statistics whatever the settings say. Spark gives a name as its parts."""
+    try:
+        given = json.loads(domain)["clusteringColumns"] if domain else ()
+        names = {name if isinstance(name, str) else ".".join(name) for name in given}
+    except (KeyError, TypeError, ValueError) as cause:
+        raise CorruptError(f"the domain delta.clustering is damaged: {domain}") from cause
+    return [route for route in root.leaves() if ".".join(f.stored_name for f in route) in names]
 
 
 def logged(file: DataFile | None, side: str, route: Route) -> Any:

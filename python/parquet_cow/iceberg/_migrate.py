@@ -222,6 +222,7 @@ def _rows_of(store: Store, source: Source) -> Counter[tuple[Any, ...]]:
     rows = Counter[tuple[Any, ...]]()
     for file in source.recount():
         rows[file.partition] += file.rows or store.open(file.path).describe().rows
+        rows[file.partition] -= file.vector.count if file.vector else 0
     return rows
 
 
@@ -262,7 +263,8 @@ def _copy(
     aliases = {alias.lower() for field in columns for alias in field.aliases}
     # Iceberg's readers know no other calendar.
     parquet.check_calendar([name for name in schema.names if name.lower() in aliases])
-    identity = repr((file.path, store.storage.stat(file.path), columns)).encode()
+    hidden = file.vector.identity if file.vector else ""
+    identity = (repr((file.path, store.storage.stat(file.path), columns)) + hidden).encode()
     path, name = layout.place(
         partition, f"{prefix}{hashlib.sha256(identity).hexdigest()[:32]}.parquet"
     )
@@ -270,6 +272,8 @@ def _copy(
         return NewFile(path, name, partition, store.open(path).describe()), Counter()
     edit = parquet.edit()
     edit.conform(pa.schema(field.arrow() for field in columns))
+    if file.vector:
+        edit.delete(file.vector.positions(store).to_pylist())
     # pyiceberg reads a file by these types, and cannot join views or dictionaries with plain text.
     edit.drop_metadata("ARROW:schema")
     report = store.save(edit, path)

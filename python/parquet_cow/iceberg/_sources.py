@@ -18,6 +18,8 @@ from parquet_cow._tables.store import Store
 from parquet_cow.dataset import Dataset, list_files
 from parquet_cow.delta._layout import DeltaLayout
 from parquet_cow.delta._log import Action, replay
+from parquet_cow.delta._vectors import Vector
+from parquet_cow.delta._widening import unknown_changes
 from parquet_cow.errors import InvalidArgumentError, UnsupportedError
 from parquet_cow.iceberg._recount import delta_adds, hive_files
 from parquet_cow.table import NULL_PARTITION
@@ -27,6 +29,7 @@ _READABLE_FEATURES = {
     "deletionVectors",
     "timestampNtz",
     "typeWidening",
+    "typeWidening-preview",
     "v2Checkpoint",
     "vacuumProtocolCheck",
 }
@@ -37,7 +40,8 @@ class SourceFile:
     path: str
     partition: tuple[Any, ...]
     rows: int | None = None
-    """As a log counts them."""
+    """As a log counts them, hidden ones too."""
+    vector: Vector | None = None
 
 
 @dataclass(frozen=True)
@@ -63,8 +67,7 @@ def read_source(store: Store, location: str, partition_types: Mapping[str, pa.Da
 def _delta(store: Store, location: str) -> Source:
     state = replay(store, location)
     features = set(state.protocol.get("readerFeatures") or ()) - _READABLE_FEATURES
-    if any(add.get("deletionVector") for add in state.adds):
-        features.add("deletionVectors")
+    features.update(unknown_changes(state.schema))
     if state.protocol["minReaderVersion"] > 3:
         features.add(f"reader version {state.protocol['minReaderVersion']}")
     if features:
@@ -72,10 +75,14 @@ def _delta(store: Store, location: str) -> Source:
     layout = DeltaLayout(location, store, state)
 
     def files_of(adds: list[Action]) -> list[SourceFile]:
-        found = layout.files_of(adds)
         return [
-            SourceFile(file.path, file.partition.values, file.entry.statistics.get("numRecords"))
-            for file in found
+            SourceFile(
+                file.path,
+                file.partition.values,
+                file.entry.statistics.get("numRecords"),
+                layout.vector_of(file.entry.action),
+            )
+            for file in layout.files_of(adds)
         ]
 
     names = [field.name for field in layout.partition_fields.values()]

@@ -1,7 +1,12 @@
 """Reads and writes a Delta table's log by hand, for what deltalake cannot show or commit."""
 
 import json
+import shutil
 from pathlib import Path
+
+from . import shared
+
+_OF_READERS = ("deletionVectors", "newToRead", "timestampNtz", "typeWidening", "v2Check", "variant")
 
 
 def entry(lake, version):
@@ -74,3 +79,31 @@ def queried(lake):
     query = deltalake.QueryBuilder().register("t", lake.table())
     rows = pa.table(query.execute("SELECT * FROM t ORDER BY id")).to_pylist()
     return [tuple(row.values()) for row in rows]
+
+
+def alter(lake, *, features=None, settings=None, fields=None):
+    """Commits what deltalake cannot. `fields` has, by name, what to change in a column or add."""
+    version = lake.version
+    metadata = [m for number in range(version + 1) for m in actions(lake, number, "metaData")][-1]
+    columns = {field["name"]: field for field in json.loads(metadata["schemaString"])["fields"]}
+    for name, change in (fields or {}).items():
+        columns[name] = columns.get(name, {"name": name, "nullable": True, "metadata": {}}) | change
+    schema = json.dumps({"type": "struct", "fields": [*columns.values()]})
+    lines = [{"metaData": metadata | {"configuration": settings or {}, "schemaString": schema}}]
+    if features:
+        both = [name for name in features if name.startswith(_OF_READERS)]
+        versions = {"minReaderVersion": 3, "minWriterVersion": 7}
+        lines.append({"protocol": versions | {"readerFeatures": both, "writerFeatures": features}})
+    write_entry(lake, version + 1, lines)
+    return lake
+
+
+def copy_of_sparks(lake, name):
+    """Makes the table one that Spark wrote, and gives its rows."""
+    import pyarrow.parquet as pq
+
+    folder = shared.require(f"tables/delta/{name}")
+    shutil.copytree(folder / "table", lake.directory)
+    for path in (Path(lake.directory), *Path(lake.directory).rglob("*")):
+        path.chmod(0o755)
+    return pq.read_table(folder / "rows.parquet").sort_by("id")

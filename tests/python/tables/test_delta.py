@@ -178,16 +178,12 @@ def test_a_version_whose_entry_a_purge_removed_is_not_written_again(delta, monke
 @pytest.mark.parametrize(
     ("name", "change"),
     [
-        ("appendOnly", {"settings": {"delta.appendOnly": "true"}}),
         ("changeDataFeed", {"settings": {"delta.enableChangeDataFeed": "true"}}),
         ("checkConstraints", {"settings": {"delta.constraints.c": "id > 0"}}),
         ("invariants", {"notes": {"delta.invariants": '{"expression":{"expression":"id>0"}}'}}),
         ("generatedColumns", {"notes": {"delta.generationExpression": "id"}}),
         ("identityColumns", {"notes": {"delta.identity.start": 1}}),
-        ("deletionVectors", {"features": ["deletionVectors"]}),
         ("rowTracking", {"features": ["rowTracking", "domainMetadata"]}),
-        ("inCommitTimestamp", {"features": ["inCommitTimestamp"]}),
-        ("v2Checkpoint", {"features": ["v2Checkpoint"]}),
         ("newToRead", {"features": ["newToRead"]}),
         ("somethingNew", {"features": ["somethingNew"]}),
     ],

@@ -206,8 +206,8 @@ def test_counts_that_do_not_reconcile_leave_no_table(iceberg, tmp_path):
     assert not [path for path in (iceberg.folder / "lake").rglob("*") if path.is_file()]
 
 
-def test_deletion_vectors_are_refused_before_a_table_is_made(iceberg, tmp_path):
-    with pytest.raises(parquet_cow.UnsupportedError, match="deletionVectors"):
+def test_a_damaged_deletion_vector_is_refused_before_a_table_is_made(iceberg, tmp_path):
+    with pytest.raises(parquet_cow.CorruptError, match="deletionVector"):
         migrate(iceberg, delta_table(tmp_path / "delta", vector={"pathOrInlineDv": "x"}))
     assert not iceberg.catalog.table_exists(iceberg.name)
 

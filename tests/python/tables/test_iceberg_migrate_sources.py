@@ -146,12 +146,9 @@ def test_only_days_that_a_legacy_calendar_shifts_are_refused(iceberg, tmp_path, 
     assert iceberg.column("at") == [late, late]
 
 
-def test_tables_that_spark_wrote_keep_their_rows_or_are_refused(iceberg):
+def test_tables_that_spark_wrote_keep_their_rows(iceberg):
     for folder in sorted(shared.require("tables/delta").iterdir()):
         iceberg.name = f"lake.{folder.name}"
-        if any((folder / "table").glob("deletion_vector_*")):
-            assert_refused(iceberg, folder / "table", "deletionVectors")
-            continue
         migrate(iceberg, folder / "table")
         assert iceberg.rows() == in_order(pq.read_table(folder / "rows.parquet").to_pylist())
     assert iceberg.catalog.list_tables("lake")
