@@ -107,3 +107,13 @@ def copy_of_sparks(lake, name):
     for path in (Path(lake.directory), *Path(lake.directory).rglob("*")):
         path.chmod(0o755)
     return pq.read_table(folder / "rows.parquet").sort_by("id")
+
+
+def widened_rows(lake):
+    """The same for a plain table with `typeWidening`, whose rows deltalake does not read."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    schema = pa.schema(lake.table().schema().to_arrow())
+    rows = pa.concat_tables(pq.read_table(path).cast(schema) for path in lake.live_files())
+    return [tuple(row.values()) for row in rows.sort_by("id").to_pylist()]

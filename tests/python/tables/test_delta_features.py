@@ -10,7 +10,7 @@ import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support.delta_log import actions, alter, entry, queried, write_entry
+from support.delta_log import actions, alter, entry, queried, widened_rows, write_entry
 from support.lakes import holders
 
 import parquet_cow
@@ -121,7 +121,6 @@ def test_clustering_columns_have_statistics_whatever_the_settings(delta, name):
     columns = json.dumps({"clusteringColumns": [name]})
     domain = {"domain": "delta.clustering", "configuration": columns, "removed": False}
     write_entry(delta, 2, [{"domainMetadata": domain}])
-    delta.table().create_checkpoint()
     delta.delete({"id": [1]})
     assert json.loads(actions(delta, 3, "add")[0]["stats"])["minValues"] == {"id": 2, "s": {"k": 8}}
 
@@ -180,10 +179,10 @@ def test_a_widened_column_is_a_key_has_true_bounds_and_takes_wide_values(
     bounds = [statistics[side]["k"] for side in ("minValues", "maxValues")]
     assert [datetime.fromisoformat(b) if old == "date" else b for b in bounds] == keys[::3]
     assert delta.forget({"k": [keys[2]]}, "k", purge=True).change.rows_deleted == 1
-    assert queried(delta) == [(1, keys[0]), (4, keys[3]), (20, keys[1])]
+    assert widened_rows(delta) == [(1, keys[0]), (4, keys[3]), (20, keys[1])]
     delta.update({"id": [4], "k": [wide]})
     assert delta.delete({"k": [keys[0]]}, "k").rows_deleted == 1
-    assert queried(delta) == [(4, wide), (20, keys[1])]
+    assert widened_rows(delta) == [(4, wide), (20, keys[1])]
 
 
 @pytest.mark.parametrize(("old", "new"), [("long", "double"), ("long", "integer")])

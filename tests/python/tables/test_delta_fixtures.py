@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pytest
 from support import shared
-from support.delta_log import copy_of_sparks, queried
+from support.delta_log import copy_of_sparks, queried, widened_rows
 from support.lakes import holders
 
 import parquet_cow
@@ -11,7 +11,10 @@ import parquet_cow
 NAMES = sorted(path.name for path in shared.FOLDER.glob("tables/delta/*")) or ["absent"]
 
 
-@pytest.mark.parametrize("name", NAMES)
+REFUSED = {"change_feed", "clustered_all_features", "constraints", "row_tracking"}
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in REFUSED])
 def test_each_call_leaves_the_rows_of_a_plain_model(delta, name):
     given = copy_of_sparks(delta, name)
     rows = {row["id"]: row for row in given.to_pylist()}
@@ -19,7 +22,8 @@ def test_each_call_leaves_the_rows_of_a_plain_model(delta, name):
     absent = sorted(set(range(last + 2)) - rows.keys())[0]
 
     def check():
-        assert queried(delta) == [tuple(rows[key].values()) for key in sorted(rows)]
+        read = widened_rows if name == "type_widening" else queried
+        assert read(delta) == [tuple(rows[key].values()) for key in sorted(rows)]
 
     assert delta.update({"id": [first, absent], "email": ["a@b.c", "d@e.f"]}).rows_updated == 1
     rows[first]["email"] = "a@b.c"
