@@ -22,6 +22,7 @@ _KNOWN = {
     "identityColumns",
     "inCommitTimestamp",
     "invariants",
+    "rowTracking",
     "timestampNtz",
     "typeWidening",
     "typeWidening-preview",

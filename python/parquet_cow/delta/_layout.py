@@ -17,6 +17,7 @@ from parquet_cow._tables.fields import Field, Route, parse, plain_values, spell
 from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.delta._log import Action, Record, State
+from parquet_cow.delta._row_tracking import lineage_of
 from parquet_cow.delta._statistics import Statistician, clustering_columns, indexed_columns, logged
 from parquet_cow.delta._vectors import Vector
 from parquet_cow.errors import BadBatchError, UnsupportedError
@@ -125,6 +126,7 @@ class DeltaLayout(Layout):
         self.store = store
         self.settings = dict(settings)
         self._clustering = state.domains.get("delta.clustering")
+        self.lineage = lineage_of(state)
         mapping = settings.get("delta.columnMapping.mode", "none").lower()
         self._is_mapped = mapping != "none"
         self.matching = "id" if mapping == "id" else "name"
@@ -199,7 +201,13 @@ class DeltaLayout(Layout):
     def _file_of(self, action: Action, partition: Partition) -> DataFile:
         name, size, entry = action["path"], action.get("size") or 0, Record(action)
         return DataFile(
-            path=self.path_of(name), name=name, size=size, partition=partition, entry=entry
+            path=self.path_of(name),
+            name=name,
+            size=size,
+            partition=partition,
+            entry=entry,
+            first_row_id=action.get("baseRowId") if self.lineage else None,
+            row_version=action.get("defaultRowCommitVersion"),
         )
 
     def parse_partitions(self, texts: Sequence[Mapping[str, str | None]]) -> list[Partition]:

@@ -29,6 +29,7 @@ from parquet_cow.delta._history import DeltaHistory
 from parquet_cow.delta._layout import DeltaLayout, storage_of
 from parquet_cow.delta._log import replay
 from parquet_cow.delta._manifests import refresh_manifests
+from parquet_cow.delta._row_tracking import assign_row_ids
 from parquet_cow.errors import Error, InvalidArgumentError, UnsupportedError
 
 # It is imported late, since a migration reads this package's log and layout without it.
@@ -40,6 +41,7 @@ Target: TypeAlias = "DeltaTable | Path"
 _FEATURES: tuple[Callable[[Draft], None], ...] = (
     refuse_removals,
     stamp_time,
+    assign_row_ids,
 )
 _log = logging.getLogger("parquet_cow")
 

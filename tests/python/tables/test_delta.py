@@ -183,7 +183,6 @@ def test_a_version_whose_entry_a_purge_removed_is_not_written_again(delta, monke
         ("invariants", {"notes": {"delta.invariants": '{"expression":{"expression":"id>0"}}'}}),
         ("generatedColumns", {"notes": {"delta.generationExpression": "id"}}),
         ("identityColumns", {"notes": {"delta.identity.start": 1}}),
-        ("rowTracking", {"features": ["rowTracking", "domainMetadata"]}),
         ("newToRead", {"features": ["newToRead"]}),
         ("somethingNew", {"features": ["somethingNew"]}),
     ],

@@ -89,6 +89,6 @@ def test_only_a_feature_of_readers_stops_a_read(delta):
         return delta.adapter.dataset(delta.directory)
 
     delta.create(ROWS)
-    assert len(get(require([], ["rowTracking"]), "id", 1)) == 1
+    assert len(get(require([], ["somethingNew"]), "id", 1)) == 1
     with pytest.raises(parquet_cow.UnsupportedError, match="deletionVectors"):
         get(require(["deletionVectors"], ["deletionVectors"]), "id", 1)
