@@ -27,7 +27,7 @@ from parquet_cow.iceberg._records import Records, order_of
 
 
 def earlier_files(records: Records, holders: Set[str]) -> set[str]:
-    """They may be live, if a position delete hides the row."""
+    """They may be live, if a delete hides the row."""
     if not holders:
         return set()
     snapshots, entries = records.snapshots, (e for held in records.entries.values() for e in held)
@@ -59,11 +59,13 @@ def _arrivals(records: Records, holders: Set[str]) -> list[Snapshot]:
 
 
 def _hiding(records: Records, snapshot: Snapshot) -> set[str]:
-    """The data files that share a partition with a file of deletes."""
+    """The data files that share a partition with a file of deletes, or are under one with none."""
     files = [entry.data_file for entry in records.live(records.manifests([snapshot]))]
     data = [file for file in files if file.content == DataFileContent.DATA]
     deleted = {partition_of(file) for file in files if file.content != DataFileContent.DATA}
-    return {path_of(file.file_path) for file in data if partition_of(file) in deleted}
+    by_value = (file for file in files if file.content == DataFileContent.EQUALITY_DELETES)
+    is_any = any(all(value is None for value in partition_of(file).values) for file in by_value)
+    return {path_of(file.file_path) for file in data if is_any or partition_of(file) in deleted}
 
 
 def has_key(store: Store, key: Sequence[Route], stray: str) -> bool:

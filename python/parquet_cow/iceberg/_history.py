@@ -64,11 +64,12 @@ class IcebergHistory(History):
         self.files = self._superseded()
 
     def _superseded(self) -> list[DataFile]:
+        """Files of equality deletes are among them, live or not: they hold values as rows do."""
         live, found = {file.path for file in self._plan.files}, {}
         for entries in self._records.entries.values():
             for file in (entry.data_file for entry in entries):
                 path = path_of(file.file_path)
-                if file.content != DataFileContent.DATA or path in live:
+                if file.content == DataFileContent.POSITION_DELETES or path in live:
                     continue
                 if path not in found or file.lower_bounds:
                     found[path] = DataFile(
@@ -149,7 +150,8 @@ class IcebergHistory(History):
         layout = self._plan.layout
         found = earlier_files(self._records, taint.held)
         live = (file for file in self._plan.files if file.path in found)
-        return found - {f.path for f in live if not len(layout.deleted_rows(f))}
+        whole = (f for f in live if not (layout.equality_deletes(f) or len(layout.deleted_rows(f))))
+        return found - {file.path for file in whole}
 
     def _guarding(self, taint: Taint, earlier: Set[str]) -> dict[str, Snapshot]:
         """By name, the tags and branches that have no subject, but may have one's earlier row."""
@@ -268,14 +270,12 @@ class IcebergHistory(History):
     def _renew(self, tainted: _Tainted) -> bool:
         """Commits once more if the present snapshot tells of a subject, and the next need not."""
         plan, names, spent = self._plan, set(), set()
-        applied = {path for file in plan.files for path in file.deletes}
         for manifest, entries in plan.manifests.items():
             if path_of(manifest.manifest_path) in tainted.manifests:
                 if not all(map(is_live, entries)):
                     names.add(manifest.manifest_path)
-                files = (entry.data_file for entry in filter(is_live, entries))
-                deletes = (file.file_path for file in files if file.content != DataFileContent.DATA)
-                spent |= {name for name in deletes if path_of(name) not in applied}
+                spent |= {entry.data_file.file_path for entry in entries}
+        spent &= plan.spent_deletes()
         current = self._table.current_snapshot()
         if not (names or spent or (current and _notes(current) & tainted.notes)):
             return False

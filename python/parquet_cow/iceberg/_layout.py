@@ -33,6 +33,7 @@ from parquet_cow._tables.store import Store, path_of
 from parquet_cow.errors import UnsupportedError
 from parquet_cow.file import Codec
 from parquet_cow.storage import Storage
+from parquet_cow.table import EqualityDeletes
 
 _CODECS: dict[str, Codec] = {name: name for name in get_args(Codec)}
 _CODECS |= {"lz4": "lz4_raw", "uncompressed": "none"}
@@ -154,20 +155,27 @@ class _Key(PartitionKey):  # type: ignore[misc]
         return Record(*(field.value for field in self.field_values))
 
 
+def root_of(table: Table, schema: Schema) -> Field:
+    """Of any of the table's schemas."""
+    mapping, names = table.name_mapping(), _names(table.metadata.schemas)
+    aliases = _aliases(list(mapping)) if mapping else None
+    return Field(kind="struct", children=tuple(_field(f, aliases, names) for f in schema.fields))
+
+
 class IcebergLayout(Layout):
+    equality: Mapping[str, Field] = {}
+    """By path, the columns that each live file of equality deletes compares."""
+
     def __init__(self, table: Table, store: Store) -> None:
-        metadata, mapping = table.metadata, table.name_mapping()
-        aliases = _aliases(list(mapping)) if mapping else None
+        metadata = table.metadata
         self.schema = metadata.schema()
         self.specs = metadata.specs()
         self.properties = dict(metadata.properties)
         self._locations = table.location_provider()
-        names = _names(metadata.schemas)
-        columns = tuple(_field(field, aliases, names) for field in self.schema.fields)
-        self.root = Field(kind="struct", children=columns)
+        self.root = root_of(table, self.schema)
         self.routes = {route[-1].id: route for route in self.root.leaves()}
         self.spec = metadata.default_spec_id
-        self.matching = "id" if aliases is None else "id_or_alias"
+        self.matching = "id_or_alias" if table.name_mapping() else "id"
         self.store = store
         self._deletes: dict[str, dict[str, pa.ListScalar]] = {}
         codec = self.properties.get("write.parquet.compression-codec", "zstd").lower()
@@ -216,10 +224,17 @@ class IcebergLayout(Layout):
 
     def deleted_rows(self, file: DataFile) -> pa.ChunkedArray:
         """One file of deletes may serve many, so it is read once."""
-        for path in set(file.deletes) - self._deletes.keys():
+        paths = [path for path in file.deletes if path not in self.equality]
+        for path in set(paths) - self._deletes.keys():
             rows = pa.table(self.store.open(path).read(["file_path", "pos"]))
             groups = rows.group_by("file_path").aggregate([("pos", "list")])
             names = groups["file_path"].to_pylist()
             self._deletes[path] = dict(zip(names, groups["pos_list"], strict=True))
-        found = (self._deletes[path].get(file.name) for path in file.deletes)
+        found = (self._deletes[path].get(file.name) for path in paths)
         return pa.chunked_array([held.values for held in found if held], pa.int64())
+
+    def equality_deletes(self, file: DataFile) -> Sequence[EqualityDeletes]:
+        sets = defaultdict[int, list[str]](list)
+        for path in filter(self.equality.__contains__, file.deletes):
+            sets[id(self.equality[path])].append(path)
+        return [EqualityDeletes(self.equality[p[0]].arrow().type, p) for p in sets.values()]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import errno
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from copy import copy
 
@@ -29,6 +29,7 @@ from parquet_cow._tables.store import S3, Store, path_of
 from parquet_cow.delta._log import log_files
 from parquet_cow.errors import CommitUnknownError, StorageError, UnsupportedError
 from parquet_cow.iceberg._catalog import commit, has_landed
+from parquet_cow.iceberg._equality import EqualityFiles
 from parquet_cow.iceberg._history import IcebergHistory
 from parquet_cow.iceberg._layout import IcebergLayout, data_file_of, store_of
 from parquet_cow.iceberg._manifests import is_live, manifests_of, read_entries
@@ -92,20 +93,24 @@ class IcebergPlan(Plan):
                 raise self._refuse(f"the storage setting {setting}")
 
     def _live_files(self) -> list[DataFile]:
-        deletes, data = DeleteFileIndex(), []
+        deletes, data, by_value = DeleteFileIndex(), [], []
         for entries in self.manifests.values():
             for entry in filter(is_live, entries):
                 file = entry.data_file
-                if file.content == DataFileContent.EQUALITY_DELETES:
-                    raise self._refuse("a file of equality deletes")
                 if file.file_format != FileFormat.PARQUET:
                     raise self._refuse(f"a file in the {file.file_format.name} format")
                 if file.content == DataFileContent.DATA:
                     data.append((entry.sequence_number or 0, file))
+                elif file.content == DataFileContent.EQUALITY_DELETES:
+                    by_value.append(entry)
                 else:
                     deletes.add_delete_file(entry, file.partition)
+        equality = EqualityFiles(self.table, by_value)
+        self.layout.equality = equality.columns
         return [
-            data_file_of(file, deletes.for_data_file(number, file, file.partition))
+            equality.apply(
+                data_file_of(file, deletes.for_data_file(number, file, file.partition)), number
+            )
             for number, file in data
         ]
 
@@ -141,17 +146,18 @@ class IcebergPlan(Plan):
 
     def _stage(self, outcomes: Sequence[Outcome]) -> Callable[[], int]:
         replaced = {outcome.old for outcome in outcomes if outcome.old}
-        # A delete file goes with the last data file to which it applies.
-        spent = {path for file in replaced for path in file.deletes}
-        spent -= {path for file in self.files if file not in replaced for path in file.deletes}
-        removed = {file.name for file in replaced}
-        if spent:
-            names = (e.data_file.file_path for entries in self.manifests.values() for e in entries)
-            removed |= {name for name in names if path_of(name) in spent}
+        removed = {file.name for file in replaced} | self.spent_deletes(replaced)
         describer, writer = Describer(self.layout), SnapshotWriter(self.table, self.layout.store)
         writer.add(describer.describe(o.new, self._sort_order(o)) for o in outcomes if o.new)
         writer.carry(self.manifests, removed)
         return self.stage_snapshot(writer)
+
+    def spent_deletes(self, replaced: Set[DataFile] = frozenset()) -> set[str]:
+        """The names of the live files of deletes that apply to no data file but these."""
+        applied = set().union(*(file.deletes for file in self.files if file not in replaced))
+        files = (e.data_file for held in self.manifests.values() for e in filter(is_live, held))
+        deletes = (file.file_path for file in files if file.content != DataFileContent.DATA)
+        return {name for name in deletes if path_of(name) not in applied}
 
     def _sort_order(self, outcome: Outcome) -> int | None:
         """The old file's, if no column that it sorts by was set."""

@@ -125,6 +125,32 @@ class Iceberg(Lake):
 
     def delete_by_position(self, path, positions, *, with_rows=False):
         """Commits a file of position deletes, which pyiceberg reads but does not write."""
+        (data,) = (entry for entry in self.entries() if entry.file_path.endswith(path))
+        ids = {"file_path": (pa.string(), 2147483546), "pos": (pa.int64(), 2147483545)}
+        schema = pa.schema(
+            pa.field(n, t, False, {"PARQUET:field_id": str(i)}) for n, (t, i) in ids.items()
+        )
+        deletes = pa.table([[data.file_path] * len(positions), positions], schema=schema)
+        if with_rows:
+            rows = pq.ParquetFile(path).read().take(positions).to_struct_array()
+            deletes = deletes.append_column("row", rows)
+        self._commit_deletes(deletes, data.spec_id, content=1, partition=data.partition)
+
+    def delete_by_value(self, rows, partition=(), *, by=None, spec=None, branch="main", **fields):
+        """Commits a file of equality deletes, by all the columns of `rows` or those named."""
+        from pyiceberg.io.pyarrow import schema_to_pyarrow
+        from pyiceberg.typedef import Record
+
+        table = self.target
+        schema, by = table.schema(), by or list(rows)
+        rows = pa.table(rows, schema_to_pyarrow(schema.select(*by)))
+        fields = {"equality_ids": [schema.find_field(name).field_id for name in by]} | fields
+        spec = table.spec().spec_id if spec is None else spec
+        return self._commit_deletes(
+            rows, spec, branch, content=2, partition=Record(*partition), **fields
+        )
+
+    def _commit_deletes(self, deletes, spec, branch="main", **fields):
         from pyiceberg import manifest as m
         from pyiceberg.table import snapshots, update
 
@@ -133,29 +159,19 @@ class Iceberg(Lake):
                 return m.ManifestContent.DELETES
 
         table = self.target
-        (data,) = (entry for entry in self.entries() if entry.file_path.endswith(path))
-        number, parent = table.metadata.new_snapshot_id(), table.current_snapshot()
+        number, parent = table.metadata.new_snapshot_id(), table.snapshot_by_name(branch)
         stem = f"{self.directory}/metadata/{number}"
-        ids = {"file_path": (pa.string(), 2147483546), "pos": (pa.int64(), 2147483545)}
-        schema = pa.schema(
-            pa.field(n, t, False, {"PARQUET:field_id": str(i)}) for n, (t, i) in ids.items()
-        )
         name = f"{self.directory}/data/{number}-deletes.parquet"
-        deletes = pa.table([[data.file_path] * len(positions), positions], schema=schema)
-        if with_rows:
-            rows = pq.ParquetFile(path).read().take(positions).to_struct_array()
-            deletes = deletes.append_column("row", rows)
         pq.write_table(deletes, name)
         file = m.DataFile.from_args(
-            content=m.DataFileContent.POSITION_DELETES,
             file_path=name,
             file_format=m.FileFormat.PARQUET,
-            partition=data.partition,
-            record_count=len(positions),
+            record_count=len(deletes),
             file_size_in_bytes=Path(name).stat().st_size,
+            **fields,
         )
         output = table.io.new_output(f"{stem}-m0.avro")
-        with Writer(table.specs()[data.spec_id], table.schema(), output, number, "null") as writer:
+        with Writer(table.specs()[spec], table.schema(), output, number, "null") as writer:
             writer.add(m.ManifestEntry.from_args(data_file=file))
         sequence, listing = (
             table.metadata.next_sequence_number(),
@@ -174,9 +190,10 @@ class Iceberg(Lake):
         )
         updates = (
             update.AddSnapshotUpdate(snapshot=snapshot),
-            update.SetSnapshotRefUpdate(ref_name="main", type="branch", snapshot_id=number),
+            update.SetSnapshotRefUpdate(ref_name=branch, type="branch", snapshot_id=number),
         )
         self.catalog.commit_table(table, (), updates)
+        return name
 
     def before_commit(self, monkeypatch, action):
         """Runs `action` once, just before the adapter's next commit reaches the catalog."""

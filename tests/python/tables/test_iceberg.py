@@ -239,18 +239,11 @@ def test_format_version_1_works_before_and_after_an_upgrade(iceberg):
     assert {m.min_sequence_number for m in table.current_snapshot().manifests(table.io)} == {0}
 
 
-@pytest.mark.parametrize(
-    ("fields", "words"),
-    [
-        ({"content": manifest.DataFileContent.EQUALITY_DELETES}, "equality deletes"),
-        ({"file_format": manifest.FileFormat.ORC}, "ORC"),
-    ],
-)
-def test_files_that_cannot_be_honoured_are_refused(iceberg, monkeypatch, fields, words):
-    real = manifest.DataFile.from_args
+def test_files_that_cannot_be_honoured_are_refused(iceberg, monkeypatch):
+    real, fields = manifest.DataFile.from_args, {"file_format": manifest.FileFormat.ORC}
     monkeypatch.setattr(manifest.DataFile, "from_args", lambda **given: real(**given | fields))
     before = snapshot(iceberg.create(ROWS).folder)
-    with pytest.raises(parquet_cow.UnsupportedError, match=words):
+    with pytest.raises(parquet_cow.UnsupportedError, match="ORC"):
         iceberg.delete({"id": [1]})
     assert snapshot(iceberg.folder) == before
 
