@@ -90,6 +90,8 @@ def commit(
     if isinstance(table.catalog, MetastoreCatalog):
         with suppress(Error):  # the commit stands
             store.adopt(path_of(response.metadata_location))
+    with suppress(Exception):  # as write.metadata.delete-after-commit.enabled has it
+        table.catalog._delete_old_metadata(table.io, table.metadata, response.metadata)
 
 
 def expire(table: Table, store: Store, numbers: Set[int], statistics: Set[int]) -> set[int] | None:

@@ -27,6 +27,7 @@ from pyiceberg.table.snapshots import (
 )
 
 from parquet_cow._tables.store import Store, path_of
+from parquet_cow.iceberg import _settings
 from parquet_cow.iceberg._manifests import (
     ContentFile,
     Manifest,
@@ -67,6 +68,25 @@ def schema_for(metadata: TableMetadata, spec: PartitionSpec) -> Schema:
     return next((s for s in (metadata.schema(), *schemas) if sources <= s.field_ids), Schema())
 
 
+def _runs_to_merge(
+    manifests: list[Manifest], properties: Mapping[str, str]
+) -> list[list[Manifest]]:
+    """Runs of the target size, from the oldest on. The newest run waits until it has enough."""
+    if not _settings.is_on(properties, "commit.manifest-merge.enabled", True):
+        return [[manifest] for manifest in manifests]
+    target = _settings.number(properties, "commit.manifest.target-size-bytes", 8 << 20)
+    runs, size = [list[Manifest]()], 0
+    for manifest in reversed(manifests):
+        if runs[0] and size + manifest.manifest_length > target:
+            runs, size = [[], *runs], 0
+        runs[0].insert(0, manifest)
+        size += manifest.manifest_length
+    # The commit's own manifest counts too.
+    if len(runs[0]) + 1 < _settings.number(properties, "commit.manifest.min-count-to-merge", 100):
+        runs[:1] = ([manifest] for manifest in runs[0])
+    return runs
+
+
 class SnapshotWriter:
     """`table` must not move while it works."""
 
@@ -101,6 +121,7 @@ class SnapshotWriter:
         """Takes over the parent's manifests, less the `removed` files and the vectors of no file.
 
         Those named in `renewed` are written again, which drops their records of earlier removals.
+        Others are merged as the table's settings ask.
         """
         live = {manifest: list(filter(is_live, held)) for manifest, held in manifests.items()}
         kept = {entry.data_file.file_path for held in live.values() for entry in held} - removed
@@ -110,12 +131,19 @@ class SnapshotWriter:
             is_spent = file.is_vector and file.referenced_data_file not in kept
             return bool(is_spent or file.file_path in removed)
 
+        untouched = defaultdict[tuple[int, ManifestContent], list[Manifest]](list)
         for manifest, entries in live.items():
             if any(map(goes, entries)) or (entries and manifest.manifest_path in renewed):
                 carried = [self._carried(entry, goes(entry)) for entry in entries]
                 self._write(manifest.partition_spec_id, manifest.content, carried)
             elif entries:
-                self._manifests.append(manifest)
+                untouched[manifest.partition_spec_id, manifest.content].append(manifest)
+        for kind, alike in untouched.items():
+            for run in _runs_to_merge(alike, self._table.properties):
+                if len(run) == 1:
+                    self._manifests += run
+                else:
+                    self._write(*kind, [self._carried(e, False) for m in run for e in live[m]])
 
     def _carried(self, entry: ManifestEntry, is_removed: bool) -> ManifestEntry:
         file, numbers = entry.data_file, (entry.sequence_number, entry.file_sequence_number)
