@@ -3,7 +3,8 @@
 #include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/change/cast_batch.h"
-#include "dataset/change/delivery.h"
+#include "dataset/change/feed.h"
+#include "dataset/change/rules.h"
 #include "dataset/table/lineage.h"
 
 /* One attempt. */
@@ -86,7 +87,7 @@ static pcow_status add_arrivals(job *j, const pcow_batch *batch, pcow_error *err
     bool are_plain = true;
     for (size_t i = 0; i < count; i++) {
         rows[i] = drafts[i].history.newest;
-        are_plain &= drafts[i].history.depth == 1 && !drafts[i].stored;
+        are_plain &= drafts[i].history.depth == 1 && !drafts[i].stored && !drafts[i].computed;
     }
     if (are_plain)
         return pcow_mapping_add_append(j->edit, (pcow_append){batch, rows, count}, error);
@@ -103,8 +104,10 @@ static pcow_status make_edit(job *j, const uint8_t *updated, pcow_error *error) 
     if (plan->cast)
         PCOW_TRY(pcow_cast_batch_widen(plan->cast, j->edit, error));
     const bool updates = plan->updates.size || plan->folds.size;
-    PCOW_TRY(
-        pcow_mapping_conform(plan->file, j->edit, updates ? &plan->cast->keyless : NULL, error));
+    const pcow_batch *sets =
+        updates ? pcow_computed_over(&plan->computed, &plan->cast->keyless, &j->arena) : NULL;
+    PCOW_TRY(pcow_arena_status(&j->arena, error));
+    PCOW_TRY(pcow_mapping_conform(plan->file, j->edit, sets, error));
     if (!plan->new_name || brings_ids(&plan->arrivals))
         PCOW_TRY(pcow_lineage_store(plan->file, j->edit, updated, error));
     j->edit->starts_empty = plan->new_name != NULL;
@@ -136,7 +139,8 @@ static pcow_status describe_rows(change *c, size_t result, pcow_error *error) {
     pcow_file_change *sets = &c->delivery.results[result].rows;
     *sets = (pcow_file_change){.updated = updated, .deleted = deleted, .moved = moved};
     if (updated && plan->cast)
-        pcow_name_columns(sets, &plan->cast->keyless, arena);
+        pcow_name_columns(sets, pcow_computed_over(&plan->computed, &plan->cast->keyless, arena),
+                          arena);
     return pcow_arena_status(arena, error);
 }
 
@@ -210,6 +214,7 @@ static pcow_status deliver(change *c, pcow_input *input, pcow_destination destin
     name_results(c);
     PCOW_TRY(pcow_delivery_place(&c->delivery, error));
     PCOW_TRY(pcow_pool_for(c->call.pool, c->file_count, write_file, c, error));
+    PCOW_TRY(pcow_feed_write(&c->delivery, c->files, &plan->events, error));
     PCOW_TRY(remember_deletes(c, error));
     return pcow_delivery_finish(&c->delivery, &plan->counts, false, report, error);
 }

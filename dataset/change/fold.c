@@ -34,7 +34,7 @@ typedef struct folding {
     const pcow_batch *batch;
     const pcow_draft *drafts;
     uint32_t *origins;
-    bool has_stored;
+    bool has_others; /* some drafts have stored or computed cells */
     pcow_batch *folded;
 } folding;
 
@@ -66,11 +66,20 @@ static outcome look_back(const pcow_events *events, const pcow_cells *cells, pco
     return found;
 }
 
+bool pcow_history_sets(const pcow_events *events, const pcow_cells *cells, pcow_history history) {
+    return look_back(events, cells, history).records;
+}
+
+static const pcow_records *find_computed(const pcow_draft *draft, size_t leaf) {
+    const pcow_cells *cells = draft->computed ? &draft->computed->batch.leaves[leaf] : NULL;
+    return cells && cells->kind == PCOW_CELLS_GIVEN ? &cells->records : NULL;
+}
+
 /* The stored rows' records for a leaf of a schema that covers theirs, or NULL. */
 static const pcow_records *find_stored(const pcow_stored_rows *stored, const pcow_schema *schema,
                                        size_t leaf) {
     if (stored->file->layout->schema == schema)
-        return &stored->leaves[leaf];
+        return stored->leaves[leaf].leaf ? &stored->leaves[leaf] : NULL;
     const pcow_node *column = pcow_top_of(schema->leaves[leaf].node);
     const pcow_node *own = pcow_schema_lookup(stored->file->layout->schema, column->name);
     return own && !own->parent->parent
@@ -78,21 +87,23 @@ static const pcow_records *find_stored(const pcow_stored_rows *stored, const pco
                : NULL;
 }
 
-/* The row means nothing, but a required leaf needs some value in it. */
-static pcow_status add_unchanged(pcow_cells *cells, size_t rows, uint8_t present,
-                                 pcow_error *error) {
-    pcow_records *records = &cells->records;
-    if (!cells->unchanged && !(cells->unchanged = calloc(rows, 1)))
-        return PCOW_OUT_OF_MEMORY(error);
-    cells->unchanged[records->rows] = (uint8_t)(1 + present);
+void pcow_add_blank(pcow_records *records) {
     pcow_records_add_slot(records, 0, 0);
     if (records->leaf->max_definition > 0)
-        return PCOW_OK;
+        return;
     uint8_t *room = records->values.width ? pcow_values_extend(&records->values, 1) : NULL;
     if (room)
         memset(room, 0, records->values.width);
     else if (!records->values.width)
         pcow_values_append(&records->values, pcow_bytes_of_text(""));
+}
+
+static pcow_status add_unchanged(pcow_cells *cells, size_t rows, uint8_t present,
+                                 pcow_error *error) {
+    if (!cells->unchanged && !(cells->unchanged = calloc(rows, 1)))
+        return PCOW_OUT_OF_MEMORY(error);
+    cells->unchanged[cells->records.rows] = (uint8_t)(1 + present);
+    pcow_add_blank(&cells->records);
     return PCOW_OK;
 }
 
@@ -118,7 +129,9 @@ static pcow_status fold_cells(const folding *f, size_t leaf, pcow_cells *cells, 
     const pcow_records *stored = NULL;
     for (size_t i = 0; i < f->folded->rows; i++) {
         const pcow_draft *draft = &f->drafts[i];
-        outcome found = look_back(f->events, &f->batch->leaves[leaf], draft->history);
+        outcome found = {find_computed(draft, leaf), .row = draft->computed_row};
+        if (!found.records)
+            found = look_back(f->events, &f->batch->leaves[leaf], draft->history);
         if (draft->stored && !found.records && !found.is_nulled) {
             if (draft->stored != source)
                 stored = find_stored(draft->stored, f->batch->schema, leaf);
@@ -132,13 +145,25 @@ static pcow_status fold_cells(const folding *f, size_t leaf, pcow_cells *cells, 
     return pcow_records_map_rows(&cells->records, error);
 }
 
+static bool has_cells(const folding *f, size_t leaf) {
+    const pcow_stored_rows *seen = NULL;
+    for (size_t i = 0; f->has_others && i < f->folded->rows; i++) {
+        const pcow_stored_rows *stored = f->drafts[i].stored;
+        if (find_computed(&f->drafts[i], leaf) ||
+            (stored && stored != seen && find_stored(stored, f->batch->schema, leaf)))
+            return true;
+        seen = stored;
+    }
+    return f->batch->leaves[leaf].kind != PCOW_CELLS_ABSENT;
+}
+
 static pcow_status fold_leaf(void *context, size_t leaf, pcow_error *error) {
     const folding *f = context;
     const pcow_leaf *column = &f->batch->schema->leaves[leaf];
     pcow_cells cells = {.origins = f->origins};
     pcow_records_reset(&cells.records, column, false);
     pcow_status status = PCOW_OK;
-    if (f->has_stored || f->batch->leaves[leaf].kind != PCOW_CELLS_ABSENT) {
+    if (has_cells(f, leaf)) {
         cells.kind = PCOW_CELLS_GIVEN;
         status = fold_cells(f, leaf, &cells, error);
     }
@@ -159,7 +184,7 @@ pcow_status pcow_fold(const pcow_events *events, const pcow_batch *batch, const 
     PCOW_TRY_MEMORY(folded->leaves && f.origins, error);
     for (size_t i = 0; i < folded->rows; i++) {
         f.origins[i] = f.drafts[i].history.newest;
-        f.has_stored |= f.drafts[i].stored != NULL;
+        f.has_others |= f.drafts[i].stored || f.drafts[i].computed;
     }
     return pcow_pool_for(pool, leaf_count, fold_leaf, &f, error);
 }

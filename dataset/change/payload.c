@@ -140,8 +140,11 @@ static bool sets_value(const pcow_column *column, size_t row) {
 }
 
 pcow_bytes pcow_payload_partition(const pcow_payload *payload, size_t column,
-                                  pcow_history history) {
+                                  const pcow_draft *draft) {
+    if (draft->computed && draft->computed->partitions[column].count)
+        return pcow_values_get(&draft->computed->partitions[column], draft->computed_row);
     const pcow_partition_source *source = &payload->partitions[column];
+    const pcow_history history = draft->history;
     uint32_t at = history.newest;
     for (uint32_t n = 0; source->column && n < history.depth;
          n++, at = pcow_event_before(payload->events, at))
@@ -154,7 +157,7 @@ pcow_status pcow_draft_partition(const pcow_payload *payload, size_t field, cons
                                  pcow_bytes *value, pcow_error *error) {
     const pcow_listing *listing = payload->listing;
     const pcow_stored_rows *stored = draft->stored;
-    *value = pcow_payload_partition(payload, field, draft->history);
+    *value = pcow_payload_partition(payload, field, draft);
     if (!value->data && stored && stored->file->partition[field])
         *value = pcow_bytes_of_text(stored->file->partition[field]);
     if (value->data)

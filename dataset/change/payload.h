@@ -42,8 +42,9 @@ pcow_status pcow_payload_read(pcow_payload *payload, pcow_call *call, const pcow
 /* A zeroed payload is allowed. */
 void pcow_payload_free(pcow_payload *payload);
 
-/* The value that a history leaves in a partition column; no data when it sets none. */
-pcow_bytes pcow_payload_partition(const pcow_payload *payload, size_t column, pcow_history history);
+/* The value that a draft sets in a partition column; no data when it sets none. */
+pcow_bytes pcow_payload_partition(const pcow_payload *payload, size_t column,
+                                  const pcow_draft *draft);
 
 /* The value of a partition field in a row that is inserted or moves. It lasts until the next call.
  */

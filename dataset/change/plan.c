@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "dataset/change/rules.h"
+
 typedef struct planning {
     pcow_plan *plan;
     atomic_bool *loses;    /* these two by key: one of its rows is deleted, */
@@ -59,14 +61,39 @@ static pcow_age age_of(ages *found, const pcow_events *events, size_t match) {
 }
 
 static bool leaves_partition(const pcow_plan *plan, const pcow_data_file *file,
-                             pcow_history history) {
-    for (size_t c = 0; plan->payload.may_move && c < plan->payload.partition_count; c++) {
-        const pcow_bytes value = pcow_payload_partition(&plan->payload, c, history);
-        if (value.data && plan->payload.partitions[c].may_move && file->partition[c] &&
-            !pcow_bytes_equal(value, pcow_bytes_of_text(file->partition[c])))
+                             const pcow_draft *draft) {
+    const pcow_payload *payload = &plan->payload;
+    for (size_t c = 0; (payload->may_move || draft->computed) && c < payload->partition_count;
+         c++) {
+        const pcow_bytes value = pcow_payload_partition(payload, c, draft);
+        if (value.data && (payload->partitions[c].may_move || draft->computed) &&
+            file->partition[c] && !pcow_bytes_equal(value, pcow_bytes_of_text(file->partition[c])))
             return true;
     }
     return false;
+}
+
+static void add_leaver(pcow_file_plan *file, int64_t row, pcow_draft draft) {
+    draft.stored = &file->stored;
+    draft.stored_row = PCOW_ITEM_COUNT(int64_t, file->leaving);
+    pcow_buffer_append(&file->leavers, &draft, sizeof draft);
+    pcow_buffer_append(&file->leaving, &row, sizeof row);
+    pcow_buffer_append(&file->deletes, &row, sizeof row);
+}
+
+static pcow_status read_leavers(const pcow_call *call, pcow_file_plan *file, pcow_error *error) {
+    if (file->leaving.failed || file->deletes.failed || file->leavers.failed)
+        return PCOW_OUT_OF_MEMORY(error);
+    if (file->leaving.size == 0)
+        return PCOW_OK;
+    return pcow_stored_rows_read(&file->stored, call, file->file, file->file->layout->schema->root,
+                                 PCOW_ITEMS(int64_t, file->leaving),
+                                 PCOW_ITEM_COUNT(int64_t, file->leaving), error);
+}
+
+/* Whether rows that change all wait as folds, until the table's rules have seen them. */
+static bool is_ruled(const pcow_plan *plan) {
+    return plan->ruled.leaves;
 }
 
 /* `updates` comes with all the matches, and keeps those that take one event where they are. */
@@ -92,13 +119,9 @@ static pcow_status judge_rows(const planning *p, pcow_file_plan *file, ages *fou
         }
         if (draft.history.depth == 0) {
             file->rows_skipped++;
-        } else if (leaves_partition(p->plan, file->file, draft.history)) {
-            draft.stored = &file->stored;
-            draft.stored_row = PCOW_ITEM_COUNT(int64_t, file->leaving);
-            pcow_buffer_append(&file->leavers, &draft, sizeof draft);
-            pcow_buffer_append(&file->leaving, &row, sizeof row);
-            pcow_buffer_append(&file->deletes, &row, sizeof row);
-        } else if (draft.history.depth > 1) {
+        } else if (!is_ruled(p->plan) && leaves_partition(p->plan, file->file, &draft)) {
+            add_leaver(file, row, draft);
+        } else if (is_ruled(p->plan) || draft.history.depth > 1) {
             const pcow_match fold = {row, PCOW_ITEM_COUNT(pcow_draft, file->fold_drafts)};
             pcow_buffer_append(&file->folds, &fold, sizeof fold);
             pcow_buffer_append(&file->fold_drafts, &draft, sizeof draft);
@@ -114,7 +137,7 @@ static pcow_status judge_rows(const planning *p, pcow_file_plan *file, ages *fou
 static bool is_plain(const pcow_plan *plan) {
     const pcow_events *events = &plan->events;
     return events->verb != PCOW_DELETE && !events->order_by && !events->deletes &&
-           !plan->payload.may_move;
+           !plan->payload.may_move && !is_ruled(plan);
 }
 
 static void mark_plain(const planning *p, const pcow_buffer *updates) {
@@ -144,14 +167,43 @@ static pcow_status judge_file(void *context, size_t index, pcow_error *error) {
     if (status == PCOW_OK)
         status = judge_rows(p, file, &found, error);
     pcow_stored_rows_free(&found.stored);
-    if (file->leaving.failed || file->folds.failed || file->fold_drafts.failed ||
-        file->deletes.failed || file->leavers.failed)
+    if (file->folds.failed || file->fold_drafts.failed)
         status = PCOW_OUT_OF_MEMORY(error);
-    if (status == PCOW_OK && file->leaving.size)
-        status = pcow_stored_rows_read(
-            &file->stored, call, file->file, file->file->layout->schema->root,
-            PCOW_ITEMS(int64_t, file->leaving), PCOW_ITEM_COUNT(int64_t, file->leaving), error);
+    if (status == PCOW_OK)
+        status = read_leavers(call, file, error);
     return pcow_in_file(status, error, file->file->path);
+}
+
+static pcow_status rule_file(pcow_plan *plan, pcow_file_plan *file, pcow_error *error) {
+    pcow_match *folds = PCOW_ITEMS(pcow_match, file->folds);
+    pcow_draft *drafts = PCOW_ITEMS(pcow_draft, file->fold_drafts);
+    const pcow_ruled_rows rows = {&plan->events, &plan->ruled,
+                                  file->file,    &file->folds,
+                                  drafts,        PCOW_ITEM_COUNT(pcow_draft, file->fold_drafts)};
+    PCOW_TRY(pcow_rules_apply(plan->call, rows, &file->computed, error));
+    size_t kept = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        if (leaves_partition(plan, file->file, &drafts[i])) {
+            add_leaver(file, folds[i].row, drafts[i]);
+        } else {
+            folds[kept] = (pcow_match){folds[i].row, kept};
+            drafts[kept++] = drafts[i];
+        }
+    }
+    file->folds.size = kept * sizeof *folds;
+    file->fold_drafts.size = kept * sizeof *drafts;
+    return read_leavers(plan->call, file, error);
+}
+
+static pcow_status rule_inserts(pcow_plan *plan, pcow_error *error) {
+    const size_t count = (size_t)plan->counts.rows_inserted;
+    if (count == 0 || plan->call->listing.ruled_count == 0)
+        return PCOW_OK;
+    PCOW_AUTO(pcow_batch) batch = {0};
+    PCOW_TRY(pcow_rules_cast(plan->call, &plan->payload, true, &batch, error));
+    pcow_draft *drafts = PCOW_ITEMS(pcow_draft, plan->homeless) + plan->counts.rows_moved;
+    const pcow_ruled_rows rows = {&plan->events, &batch, .drafts = drafts, .count = count};
+    return pcow_rules_apply(plan->call, rows, &plan->computed, error);
 }
 
 static void gather_file(pcow_plan *plan, pcow_file_plan *file) {
@@ -243,6 +295,7 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error) {
     PCOW_TRY(pcow_payload_read(&plan->payload, call, keys, &plan->events, options, error));
     PCOW_TRY(pcow_remembered_read(&plan->remembered, call, keys, &plan->payload,
                                   options->remember_deletes, error));
+    PCOW_TRY(pcow_rules_cast(call, &plan->payload, false, &plan->ruled, error));
 
     plan->listed = PCOW_NEW(&call->arena, pcow_file_plan, located->file_count);
     plan->counts.pages_scanned = located->pages_scanned;
@@ -252,6 +305,8 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error) {
     PCOW_TRY(pcow_arena_status(&call->arena, error));
     plan->listed_count = located->file_count;
     PCOW_TRY(pcow_pool_for(call->pool, plan->listed_count, judge_file, &p, error));
+    for (size_t i = 0; is_ruled(plan) && i < plan->listed_count; i++)
+        PCOW_TRY(rule_file(plan, &plan->listed[i], error));
     for (size_t i = 0; i < plan->listed_count; i++)
         gather_file(plan, &plan->listed[i]);
     if (options->outcomes)
@@ -261,10 +316,11 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error) {
     plan->counts.unmatched_row_count = PCOW_ITEM_COUNT(int64_t, plan->unmatched);
     PCOW_TRY(pcow_buffer_status(&plan->unmatched, error));
     PCOW_TRY(pcow_buffer_status(&plan->files, error));
-    return pcow_buffer_status(&plan->homeless, error);
+    PCOW_TRY(pcow_buffer_status(&plan->homeless, error));
+    return rule_inserts(plan, error);
 }
 
-static void free_file_plan(pcow_file_plan *file) {
+void pcow_file_plan_free(pcow_file_plan *file) {
     pcow_buffer_free(&file->updates);
     pcow_buffer_free(&file->folds);
     pcow_buffer_free(&file->fold_drafts);
@@ -273,15 +329,18 @@ static void free_file_plan(pcow_file_plan *file) {
     pcow_buffer_free(&file->leaving);
     pcow_buffer_free(&file->arrivals);
     pcow_stored_rows_free(&file->stored);
+    pcow_computed_free(&file->computed);
 }
 
 void pcow_plan_free(pcow_plan *plan) {
     for (size_t i = 0; i < plan->listed_count; i++)
-        free_file_plan(&plan->listed[i]);
+        pcow_file_plan_free(&plan->listed[i]);
     PCOW_EACH (pcow_file_plan *, file, plan->files) {
         if ((*file)->new_name)
-            free_file_plan(*file);
+            pcow_file_plan_free(*file);
     }
+    pcow_batch_free(&plan->ruled);
+    pcow_computed_free(&plan->computed);
     pcow_remembered_free(&plan->remembered);
     pcow_payload_free(&plan->payload);
     pcow_events_free(&plan->events);

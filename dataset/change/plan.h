@@ -17,6 +17,7 @@ typedef struct pcow_file_plan {
     pcow_buffer leaving;        /* int64_t: their rows */
     pcow_stored_rows stored;    /* of the leavers */
     pcow_buffer arrivals;       /* pcow_draft: the rows to append */
+    pcow_computed computed;     /* for the folds and the leavers */
     const struct pcow_cast_batch *cast; /* once the batch is cast; NULL if it takes no values */
     int64_t rows_skipped;
 } pcow_file_plan;
@@ -30,10 +31,12 @@ typedef struct pcow_plan {
     pcow_remembered remembered;
     pcow_file_plan *listed; /* by file of the listing */
     size_t listed_count;
-    pcow_buffer files;     /* pcow_file_plan *: those, then the new ones */
-    pcow_buffer homeless;  /* pcow_draft: the rows that move, then those to insert */
-    pcow_buffer unmatched; /* int64_t: batch rows */
-    pcow_buffer deletes;   /* those to remember, where another call commits */
+    pcow_buffer files;      /* pcow_file_plan *: those, then the new ones */
+    pcow_buffer homeless;   /* pcow_draft: the rows that move, then those to insert */
+    pcow_buffer unmatched;  /* int64_t: batch rows */
+    pcow_buffer deletes;    /* those to remember, where another call commits */
+    pcow_batch ruled;       /* the events in a table's ruled columns; zeroed if they set none */
+    pcow_computed computed; /* for the rows to insert */
     pcow_change_report counts;
 } pcow_plan;
 
@@ -50,6 +53,7 @@ pcow_status pcow_plan_divide_files(pcow_plan *plan, const pcow_batch *batch, pco
 
 /* A zeroed plan is allowed. */
 void pcow_plan_free(pcow_plan *plan);
+void pcow_file_plan_free(pcow_file_plan *file);
 
 static inline bool pcow_file_plan_has_work(const pcow_file_plan *plan) {
     return plan->updates.size || plan->folds.size || plan->deletes.size || plan->arrivals.size;

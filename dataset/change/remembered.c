@@ -74,8 +74,9 @@ static bool is_in_scope(const search *s, uint32_t key, pcow_bytes deleted) {
     for (size_t i = 0; i < s->scope.count; i++) {
         const size_t column = pcow_partition_column(&s->call->listing, s->scope.columns[i]);
         if (column == SIZE_MAX ||
-            !pcow_bytes_equal(pcow_payload_partition(s->payload, column, until),
-                              pcow_bytes_of_text(s->scope.values[i])))
+            !pcow_bytes_equal(
+                pcow_payload_partition(s->payload, column, &(pcow_draft){.history = until}),
+                pcow_bytes_of_text(s->scope.values[i])))
             return false;
     }
     return true;

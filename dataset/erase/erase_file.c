@@ -1,4 +1,5 @@
 /* Erases the subjects from one file, and proves the result. */
+#include "dataset/change/rules.h"
 #include "dataset/erase/erasure.h"
 #include "dataset/erase/redaction.h"
 #include "dataset/table/lineage.h"
@@ -83,9 +84,15 @@ static pcow_status delete_rows(job *j, pcow_error *error) {
                                  error);
 }
 
-static pcow_status redact_rows(job *j, pcow_error *error) {
+/* `plan` is NULL unless the table's rules have computed cells. */
+static pcow_status redact_rows(job *j, const pcow_file_plan *plan, pcow_error *error) {
     const pcow_update update = {&j->redaction, PCOW_ITEMS(pcow_match, j->shown), match_count(j)};
-    const pcow_status status = pcow_mapping_add_update(j->edit, update, error);
+    pcow_status status = pcow_mapping_add_update(j->edit, update, error);
+    if (status == PCOW_OK && plan) {
+        const pcow_update computed = {&plan->computed.batch, PCOW_ITEMS(pcow_match, plan->folds),
+                                      match_count(j)};
+        status = pcow_mapping_add_update(j->edit, computed, error);
+    }
     if (status != PCOW_OK && error)
         error->batch_row = -1;
     return status;
@@ -95,15 +102,21 @@ static pcow_status write_first(job *j, pcow_error *error) {
     const bool redacts = j->kept.size > 0;
     const pcow_schema *schema =
         j->listed->table ? j->listed->table->schema : &j->source->footer.schema;
+    const pcow_file_plan *plan = j->erasure->plans ? j->erasure->plans[j->index] : NULL;
+    plan = plan && plan->computed.batch.leaves ? plan : NULL;
+    const pcow_batch *sets = NULL;
     if (redacts) {
+        pcow_arena *arena = &j->erasure->delivery.arenas[j->index];
         PCOW_TRY(pcow_redaction_batch(&j->erasure->options, schema, &j->redaction, error));
-        pcow_name_columns(&j->result->rows, &j->redaction, &j->erasure->delivery.arenas[j->index]);
+        sets = plan ? pcow_computed_over(&plan->computed, &j->redaction, arena) : &j->redaction;
+        pcow_name_columns(&j->result->rows, sets, arena);
+        PCOW_TRY(pcow_arena_status(arena, error));
     }
-    PCOW_TRY(pcow_erasing_edit(j->listed, j->source, redacts ? &j->redaction : NULL,
-                               j->result->rows.updated, &j->edit, error));
+    PCOW_TRY(
+        pcow_erasing_edit(j->listed, j->source, sets, j->result->rows.updated, &j->edit, error));
     j->edit->must_rewrite |= has_dropped_column(j->source);
     if (match_count(j) > 0)
-        PCOW_TRY(redacts ? redact_rows(j, error) : delete_rows(j, error));
+        PCOW_TRY(redacts ? redact_rows(j, plan, error) : delete_rows(j, error));
     PCOW_TRY(cure(j, j->edit, error));
     return pcow_delivery_write(&j->erasure->delivery, j->index, j->edit, error);
 }

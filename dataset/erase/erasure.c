@@ -52,6 +52,7 @@ pcow_status pcow_erasure_end(pcow_erasure *e, pcow_status status, pcow_error *er
     pcow_buffer_free(&e->tombstones);
     pcow_buffer_free(&e->discards);
     pcow_delivery_end(&e->delivery);
+    pcow_whole_rows_free(e);
     pcow_index_set_close(e->indexes);
     pthread_mutex_destroy(&e->inquiry.lock);
     pcow_inquiry_free(&e->inquiry);

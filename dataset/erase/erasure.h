@@ -3,7 +3,7 @@
 #ifndef PCOW_DATASET_ERASE_ERASURE_H
 #define PCOW_DATASET_ERASE_ERASURE_H
 
-#include "dataset/change/delivery.h"
+#include "dataset/change/feed.h"
 #include "dataset/erase/receipt_file.h"
 #include "dataset/erase/searches.h"
 
@@ -41,10 +41,12 @@ typedef struct pcow_erasure {
     pcow_inquiry inquiry;
     pcow_index_set *indexes;
     pcow_located located;
-    pcow_delivery delivery; /* with a result for each listed file, */
-    pcow_outcome *outcomes; /* and one of these */
-    size_t keeper;          /* the file that stays even with no rows, or SIZE_MAX */
-    pcow_texts changed;     /* the paths of the files that are replaced or removed */
+    pcow_delivery delivery;    /* with a result for each listed file, */
+    pcow_outcome *outcomes;    /* and one of these */
+    pcow_file_plan **plans;    /* and, if the table has a feed or rules, of these */
+    pcow_cast_batch redaction; /* the plans' */
+    size_t keeper;             /* the file that stays even with no rows, or SIZE_MAX */
+    pcow_texts changed;        /* the paths of the files that are replaced or removed */
     pcow_buffer discards; /* const char *: the names of other files that must go with the commit */
     pcow_buffer tombstones; /* the fingerprints that a part hands to the commit */
     pcow_change_report counts;
@@ -91,6 +93,10 @@ void pcow_spare_kept_keys(pcow_inquiry *inquiry);
 
 /* Appends those that it has added and still wants, as `row_values` of the options takes them. */
 void pcow_row_values_encode(const pcow_inquiry *inquiry, pcow_buffer *out);
+
+/* Makes the plans, once the rows are found, and has the table's rules see the redacted ones. */
+pcow_status pcow_plan_whole_rows(pcow_erasure *e, pcow_error *error);
+void pcow_whole_rows_free(pcow_erasure *e);
 
 /* Erases the subjects from one file, and proves the result. It is a pcow_file_task_fn. */
 pcow_status pcow_erase_file(void *erasure, pcow_site at, pcow_buffer *matches, pcow_error *error);

@@ -82,6 +82,7 @@ static size_t choose_keeper(const pcow_erasure *e) {
 
 static pcow_status erase(pcow_erasure *e, pcow_error *error) {
     const pcow_listing *listing = &e->call.listing;
+    PCOW_TRY(pcow_plan_whole_rows(e, error));
     PCOW_TRY(pcow_delivery_begin(&e->delivery, &e->call, e->destination, e->indexes,
                                  listing->file_count, error));
     e->delivery.discards = &e->discards;
@@ -92,6 +93,7 @@ static pcow_status erase(pcow_erasure *e, pcow_error *error) {
     e->outcomes = PCOW_NEW(&e->inquiry.arena, pcow_outcome, listing->file_count);
     PCOW_TRY_MEMORY(e->outcomes, error);
     PCOW_TRY(pcow_for_files(e, false, pcow_erase_file, e, error));
+    PCOW_TRY(pcow_feed_write(&e->delivery, e->plans, &(pcow_events){0}, error));
     for (size_t i = 0; i < listing->file_count; i++) {
         pcow_findings_take(&e->cleaned, &e->outcomes[i].cleaned);
         pcow_findings_take(&e->remaining, &e->outcomes[i].remaining);

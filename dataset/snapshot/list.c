@@ -96,6 +96,28 @@ static pcow_status read_file(pcow_call *call, const pcow_table *table, size_t nu
     return pcow_arena_status(&listing->arena, error);
 }
 
+static pcow_status read_rules(pcow_listing *listing, const pcow_table *table, pcow_error *error) {
+    const size_t count = table->ruled_column_count;
+    if ((count && !(table->ruled_columns && listing->format->apply_rules)) ||
+        (table->change_column && !listing->format->place_changes))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "its format lacks the call for its rules or its feed");
+    if (table->change_column && pcow_schema_lookup(listing->schema, table->change_column))
+        return PCOW_FAIL_IN_COLUMN(error, table->change_column, PCOW_UNSUPPORTED,
+                                   "the table's feed needs its name");
+    listing->change_column = table->change_column ? keep(listing, table->change_column) : NULL;
+    const pcow_node **ruled = PCOW_NEW(&listing->arena, const pcow_node *, count);
+    PCOW_TRY(pcow_arena_status(&listing->arena, error));
+    for (size_t i = 0; i < count; i++) {
+        const char *name = table->ruled_columns[i];
+        PCOW_TRY(pcow_schema_find(listing->schema, name ? name : "", &ruled[i], error));
+        ruled[i] = pcow_top_of(ruled[i]);
+    }
+    listing->ruled = ruled;
+    listing->ruled_count = count;
+    return PCOW_OK;
+}
+
 static pcow_status take_in(pcow_call *call, const pcow_table *given, pcow_error *error) {
     pcow_listing *listing = &call->listing;
     pcow_table table;
@@ -105,6 +127,7 @@ static pcow_status take_in(pcow_call *call, const pcow_table *given, pcow_error 
     listing->shape = keep(listing, table.shape);
     PCOW_TRY(read_schema(call, &table, error));
     PCOW_TRY(read_fields(listing, &table, error));
+    PCOW_TRY(read_rules(listing, &table, error));
     for (size_t i = 0; i < table.file_count; i++)
         PCOW_TRY(read_file(call, &table, i, error));
     return pcow_listing_sort(listing, error);

@@ -151,6 +151,9 @@ static void end(pcow_delivery *delivery) {
     const own_commit *commit = delivery->commit;
     for (size_t i = 0; !delivery->is_decided && i < delivery->result_count; i++) {
         pcow_file_result *result = &delivery->results[i];
+        if (result->rows.feed_path)
+            (void)pcow_remove_file(delivery->call->dataset->run.storage, result->rows.feed_path,
+                                   NULL);
         if (!result->is_written)
             continue;
         if (commit->is_lost && result->file &&

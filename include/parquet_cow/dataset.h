@@ -131,6 +131,8 @@ typedef struct pcow_file_change {
     size_t column_count;
     const char *const *partition; /* in a table, as in pcow_table_file */
     size_t partition_count;
+    const char *feed_path; /* in a table with a feed, the change file; or NULL */
+    int64_t feed_size;
 } pcow_file_change;
 
 typedef struct pcow_change_report {

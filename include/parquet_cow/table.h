@@ -94,7 +94,25 @@ typedef struct pcow_table {
     size_t file_count;
     pcow_matching matching;
     const pcow_lineage *lineage; /* NULL unless rows keep their ids */
+    /* NULL unless the table has a feed. Each file that a change or an erasure replaces, removes or
+     * adds then gets a change file, if any of its rows changes. That has the columns of a new data
+     * file, and last this one: "insert", "delete", "update_preimage" or "update_postimage". A row
+     * that moves has one image on either side. A row in which no cell differs has none. */
+    const char *change_column;
+    /* The top-level columns that `apply_rules` is shown. With none, it is not called. */
+    const char *const *ruled_columns;
+    size_t ruled_column_count;
 } pcow_table;
+
+/* Some rows of a change or a redaction, in the ruled columns. It lasts until the call returns. */
+typedef struct pcow_changed_rows {
+    size_t struct_size;
+    struct ArrowArrayStream *before; /* NULL if they are new */
+    struct ArrowArrayStream *after;
+    /* For each column in turn, a byte for each row: 1 if the batch sets its first leaf there. */
+    const uint8_t *given;
+    size_t count;
+} pcow_changed_rows;
 
 /* What a call is about to do, so that a format can refuse it. These values never change. */
 typedef enum pcow_table_operation {
@@ -178,6 +196,17 @@ struct pcow_table_format {
     pcow_status (*equality_deletes)(void *context, size_t file,
                                     const pcow_equality_deletes *const **sets, size_t *count,
                                     pcow_error *error);
+
+    /* For a table with a feed: as `place`, for the change file. The path may stay unused. */
+    pcow_status (*place_changes)(void *context, size_t file, const char *const *partition,
+                                 const char **path, pcow_error *error);
+
+    /* For a table with ruled columns, before any file is written. It sees the new rows, and those
+     * in which such a column may be set. PCOW_BAD_BATCH refuses one, whose number among them is the
+     * error's `batch_row`. It may give top-level primitive columns, with a row for each, which then
+     * replace the cells. A row moves if its partition changes by that; a redaction is refused. */
+    pcow_status (*apply_rules)(void *context, const pcow_changed_rows *rows,
+                               struct ArrowArrayStream *computed, pcow_error *error);
 };
 
 /* Makes a file one of a table with this schema, as a migration does. Its fields are found as for

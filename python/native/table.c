@@ -56,6 +56,8 @@ static pcow_status on_list(void *context, pcow_table_operation operation, const 
                                          fill_field, &table.partition_field_count);
     table.files = get_records(from, "files", sizeof(pcow_table_file), fill_file, &table.file_count);
     table.lineage = get_lineage(from);
+    table.change_column = get_text(from, "change_column");
+    table.ruled_columns = get_names(from, "ruled_columns", &table.ruled_column_count);
     self->table = table;
     *out = &self->table;
     return listener_answer(self->listener, state, error);
@@ -121,15 +123,39 @@ static pcow_status on_partition(void *context, size_t field, struct ArrowArraySt
     return give_stream(self, state, get_stream(named(self, "texts", texts), "texts"), out, error);
 }
 
-static pcow_status on_place(void *context, size_t file, const char *const *partition,
-                            const char **path, pcow_error *error) {
+static pcow_status on_apply_rules(void *context, const pcow_changed_rows *rows,
+                                  struct ArrowArrayStream *out, pcow_error *error) {
     bound_format *self = context;
     const PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *before = rows->before ? stream_move(rows->before) : Py_NewRef(Py_None);
+    PyObject *computed = PyObject_CallMethod(
+        module_of("parquet_cow.table"), "_apply_rules", "ONNy#n", self->object, before,
+        stream_move(rows->after), rows->given,
+        (Py_ssize_t)(rows->count * self->table.ruled_column_count), (Py_ssize_t)rows->count);
+    const fields from = named(self, "computed", computed);
+    return give_stream(self, state,
+                       get_object(from, "computed") ? get_stream(from, "computed") : NULL, out,
+                       error);
+}
+
+static pcow_status ask_place(bound_format *self, const char *method, size_t file,
+                             const char *const *partition, const char **path, pcow_error *error) {
+    const PyGILState_STATE state = PyGILState_Ensure();
     PyObject *number = file == SIZE_MAX ? Py_NewRef(Py_None) : PyLong_FromSize_t(file);
-    PyObject *place = PyObject_CallMethod(self->object, "place", "NN", number,
+    PyObject *place = PyObject_CallMethod(self->object, method, "NN", number,
                                           texts_of(partition, self->table.partition_field_count));
     *path = get_path(required(named(self, "a place", place)), "a place");
     return listener_answer(self->listener, state, error);
+}
+
+static pcow_status on_place(void *context, size_t file, const char *const *partition,
+                            const char **path, pcow_error *error) {
+    return ask_place(context, "place", file, partition, path, error);
+}
+
+static pcow_status on_place_changes(void *context, size_t file, const char *const *partition,
+                                    const char **path, pcow_error *error) {
+    return ask_place(context, "place_changes", file, partition, path, error);
 }
 
 PyObject *lend(const bound_format *self, const void *running) {
@@ -196,6 +222,8 @@ const pcow_table_format *get_table(call *owner, fields from) {
                        .listed = keep(from, PyList_New(0)),
                        .answered = keep(from, PyList_New(0))};
     self->format.equality_deletes = on_equality_deletes;
+    self->format.place_changes = on_place_changes;
+    self->format.apply_rules = on_apply_rules;
     self->format.is_part = get_flag(table, "is_part");
     self->format.history = get_object(table, "_history") ? on_history : NULL;
     return &self->format;

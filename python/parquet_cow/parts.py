@@ -22,6 +22,7 @@ from parquet_cow._arguments import Columns, Path, Redact, names, seconds
 from parquet_cow._tables import adapter
 from parquet_cow._tables.calls import Calls
 from parquet_cow._tables.failures import own_errors
+from parquet_cow._tables.layout import Lane
 from parquet_cow._tables.store import path_of
 from parquet_cow.arrow import Batch
 from parquet_cow.dataset import Dataset
@@ -164,9 +165,16 @@ class Parts:
         report = self._change(part, batch, None)
         return _staged(part, report), report.outcomes or b""
 
-    def settle(self, batch: Batch, outcomes: bytes) -> Staged:
-        """Does the rest for all rows of some keys, given the greatest outcome that each has had."""
+    def settle(self, batch: Batch, outcomes: bytes, lane: tuple[int, int] | None = None) -> Staged:
+        """Does the rest for all rows of some keys, given the greatest outcome that each has had.
+
+        lane: this call's number, from 0, and how many there are. Identity columns need it.
+        """
+        if lane and not 0 <= lane[0] < lane[1]:
+            raise InvalidArgumentError("a lane's number is from 0, and below their count")
         part = self._part(self.paths)
+        if lane and isinstance(part.table, adapter.Part):
+            part.table.lane = Lane(*lane)
         report = self._change(part, batch, outcomes)
         staged = _staged(part, report)
         staged.counts["keys_unmatched"] = report.keys_unmatched
@@ -330,7 +338,8 @@ class Snapshot:
                 snapshot = table.commit_parts(
                     staged.in_table, lambda new: holds_keys(self._parts_of(new))
                 )
-            self._live = set(staged.files.values())
+            feed = (o.feed.path for part in staged.in_table for o in part.outcomes if o.feed)
+            self._live = {*staged.files.values(), *feed}
             return snapshot
 
         # A table's lock is only for its remembered deletes.

@@ -58,6 +58,9 @@ class FileChange:
     """The top-level ones that were set in the updated rows."""
     partition: tuple[str | None, ...] = ()
     """In a table, as in a `TableFile`."""
+    feed_path: str | None = None
+    """In a table with a feed, the file of the rows that changed."""
+    feed_size: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -96,6 +96,10 @@ class Table:
     partition_fields: Sequence[PartitionField] = ()
     matching: Matching = "name"
     lineage: Lineage | None = None
+    change_column: str | None = None
+    """With it the table has a feed, and this column of a change file tells what each row is."""
+    ruled_columns: Sequence[str] = ()
+    """The top-level columns that `apply_rules` is shown."""
 
 
 @dataclass(slots=True)
@@ -144,6 +148,17 @@ class TableFormat(ABC):
     def place(self, file: int | None, partition: tuple[str | None, ...]) -> Path:
         """A path that nobody has used, for a file in the place of a listed one, or an added one."""
 
+    def place_changes(self, file: int | None, partition: tuple[str | None, ...]) -> Path:
+        """As `place`, for the change file of a table with a feed."""
+        raise UnsupportedError(f"{type(self).__name__} has no place_changes")
+
+    def apply_rules(self, before: Rows | None, after: Rows, given: Sequence[bytes]) -> Batch | None:
+        """Refuses rows, or gives columns that replace their cells. New rows have no `before`.
+
+        given: for each ruled column, a byte for each row, which is 1 if the batch sets it there.
+        """
+        raise UnsupportedError(f"{type(self).__name__} has no apply_rules")
+
     @abstractmethod
     def commit(self, commit: Commit) -> None:
         """Makes one snapshot. After a `ConflictError` the library lists again, and redoes its work.
@@ -154,7 +169,7 @@ class TableFormat(ABC):
 
 
 def _list(source: TableFormat, operation: int) -> dict[str, object]:
-    """The extension makes this call and the next through here."""
+    """The extension makes this call and the next two through here."""
     table = instance(source.list(get_args(Operation)[operation]), Table, "a listing")
     if table.matching not in get_args(Matching):
         raise InvalidArgumentError(f"matching must be one of {', '.join(get_args(Matching))}")
@@ -163,6 +178,13 @@ def _list(source: TableFormat, operation: int) -> dict[str, object]:
         if len(file.partition) != width:
             raise InvalidArgumentError(f"{file.path}: its partition must have {width} values")
     return vars(table) | {"matching": get_args(Matching).index(table.matching)}
+
+
+def _apply_rules(
+    source: TableFormat, before: object, after: object, given: bytes, rows: int
+) -> Batch | None:
+    columns = [given[start : start + rows] for start in range(0, len(given), rows)]
+    return source.apply_rules(Rows(before) if before else None, Rows(after), columns)
 
 
 def _commit(

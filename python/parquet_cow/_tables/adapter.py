@@ -14,7 +14,17 @@ import pyarrow as pa
 from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.fields import map_distinct, name_of, spell
 from parquet_cow._tables.history import Answer
-from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
+from parquet_cow._tables.layout import (
+    ChangeFile,
+    DataFile,
+    Lane,
+    Layout,
+    NewFile,
+    Outcome,
+    Partition,
+    Rules,
+    Transform,
+)
 from parquet_cow._tables.plan import Plan
 from parquet_cow.arrow import Batch, Rows
 from parquet_cow.errors import Error
@@ -29,6 +39,8 @@ from parquet_cow.table import (
     TableFile,
     TableFormat,
 )
+
+_FEEDING = ("update", "upsert", "delete", "forget", "redact")
 
 
 @dataclass
@@ -67,6 +79,8 @@ class Part(TableFormat):
 
     is_part = True
 
+    lane: Lane | None = None
+    _rules: Rules | None = None
     _superseded: Set[str] = frozenset()
 
     def __init__(self, layout: Layout, files: Sequence[DataFile], operation_id: str) -> None:
@@ -86,6 +100,7 @@ class Part(TableFormat):
         numbers = sorted({layout.spec, *(file.partition.spec for file in self.files)})
         specs = {number: layout.partitioning(number) for number in numbers}
         self._current = specs[layout.spec]
+        self._rules = layout.rules() if operation in ("update", "upsert", "redact") else None
         self._fields = {part: _Texts(part) for spec in specs.values() for part in spec}
 
         @cache
@@ -119,6 +134,8 @@ class Part(TableFormat):
             partition_fields=fields,
             matching=layout.matching,
             lineage=layout.lineage,
+            change_column=layout.change_column if operation in _FEEDING else None,
+            ruled_columns=self._rules.columns if self._rules else (),
         )
 
     def bounds(self, column: str) -> Batch | None:
@@ -143,14 +160,34 @@ class Part(TableFormat):
         return _table(map_distinct(column, texts.of, pa.string()))
 
     @own_errors(())
+    def apply_rules(self, before: Rows | None, after: Rows, given: Sequence[bytes]) -> Batch | None:
+        rows = pa.table(after)
+        flags = (pa.Array.from_buffers(pa.uint8(), len(g), [None, pa.py_buffer(g)]) for g in given)
+        marks = pa.table([column.cast(pa.bool_()) for column in flags], rows.column_names)
+        old = pa.table(before) if before else None
+        computed = self._rules.apply(old, rows, marks, self.lane) if self._rules else None
+        return pa.table(computed) if computed else None
+
     def place(self, file: int | None, partition: tuple[str | None, ...]) -> str:
+        return self._place(self.layout.place, file, partition)
+
+    def place_changes(self, file: int | None, partition: tuple[str | None, ...]) -> str:
+        return self._place(self.layout.place_changes, file, partition)
+
+    @own_errors(())
+    def _place(
+        self,
+        place: Callable[[Partition, str], tuple[str, str]],
+        file: int | None,
+        partition: tuple[str | None, ...],
+    ) -> str:
         if file is None:
             texts = dict(zip(self._fields, partition, strict=True))
             values = tuple(self._fields[p].values.get(texts[p]) for p in self._current)
             home = Partition(self.layout.spec, values)
         else:
             home = self.files[file].partition
-        path, name = self.layout.place(home, f"{self.operation_id}-{uuid.uuid4().hex[:16]}.parquet")
+        path, name = place(home, f"{self.operation_id}-{uuid.uuid4().hex[:16]}.parquet")
         self._placed[path] = name, home
         return path
 
@@ -163,6 +200,10 @@ class Part(TableFormat):
 
     def _outcome(self, file: FileChange, old: DataFile | None) -> Outcome:
         outcome = Outcome(old=old, columns=frozenset(file.columns))
+        if path := file.feed_path:
+            outcome = replace(outcome, feed=ChangeFile(path, *self._placed[path], file.feed_size))
+        if self._rules:
+            outcome = replace(outcome, drawn=self._rules.drawn)
         if not file.edit or not file.staged_path:
             return outcome
         new = NewFile(file.staged_path, *self._placed[file.staged_path], file.edit.file)
@@ -173,6 +214,7 @@ class Adapter(Part):
     """The whole table, as it is at each listing."""
 
     is_part = False
+    lane = Lane(0, 1)
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -200,7 +242,8 @@ class Adapter(Part):
         except BaseException as failure:
             # The library cannot tell whether this came before the commit.
             if not isinstance(failure, Error):
-                self.plan.discard(f.staged_path for f in commit.change.files if f.staged_path)
+                paths = (p for f in commit.change.files for p in (f.staged_path, f.feed_path))
+                self.plan.discard(filter(None, paths))
             raise
         finally:
             commit.snapshot, commit.races_lost = self.plan.committed, self.plan.races_lost

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -66,6 +66,16 @@ class NewFile:
     """What `Layout.describe` said of it."""
 
 
+@dataclass(frozen=True)
+class ChangeFile:
+    """The rows that changed in one file, for a table's feed."""
+
+    path: str
+    name: str
+    partition: Partition
+    size: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
     """One file added, removed or replaced."""
@@ -74,6 +84,30 @@ class Outcome:
     new: NewFile | None = None
     columns: frozenset[str] = frozenset()
     """The top-level columns that were set in the rows that stayed."""
+    feed: ChangeFile | None = None
+    drawn: Mapping[str, int] = field(default_factory=dict)
+    """As the `Rules` had it when the file was written."""
+
+
+class Lane(NamedTuple):
+    """Which of the calls that insert a change's rows this one is."""
+
+    number: int
+    total: int
+
+
+class Rules(ABC):
+    """What a table asks of the rows of one attempt at a change."""
+
+    columns: Sequence[str]
+    drawn: dict[str, int]
+    """By column, the last number that new rows have been given."""
+
+    @abstractmethod
+    def apply(
+        self, before: pa.Table | None, after: pa.Table, given: pa.Table, lane: Lane | None
+    ) -> dict[str, pa.Array]:
+        """As `TableFormat.apply_rules`."""
 
 
 class Layout(ABC):
@@ -86,6 +120,7 @@ class Layout(ABC):
     matching: Matching
     store: Store
     lineage: Lineage | None = None
+    change_column: str | None = None
 
     @abstractmethod
     def partitioning(self, spec: int) -> list[Transform]: ...
@@ -97,6 +132,13 @@ class Layout(ABC):
     @abstractmethod
     def bounds(self, files: Sequence[DataFile], route: Route) -> list[list[Any]] | None:
         """The least and the greatest plain values, for a type of which the metadata is reliable."""
+
+    def place_changes(self, partition: Partition, file_name: str) -> tuple[str, str]:
+        """As `place`, for a change file."""
+        raise NotImplementedError
+
+    def rules(self) -> Rules | None:
+        return None
 
     def deleted_rows(self, file: DataFile) -> pa.ChunkedArray:
         """Their positions."""

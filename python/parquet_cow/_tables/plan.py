@@ -123,7 +123,7 @@ class Plan(ABC):
         self, outcomes: Sequence[Outcome], relied_on: Set[DataFile], may_hold_keys: Judge
     ) -> int:
         base: Plan = self
-        new_paths = [outcome.new.path for outcome in outcomes if outcome.new]
+        new_paths = [file.path for o in outcomes for file in (o.new, o.feed) if file]
         each = in_parallel if self.location.startswith(S3) else map
         for attempt in range(ATTEMPTS):
             # A vacuum, a purge or a restore takes files that no snapshot has.

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from parquet_cow import __version__
-from parquet_cow._tables.layout import DataFile, NewFile, Outcome
+from parquet_cow._tables.layout import DataFile, NewFile, Outcome, Partition
 from parquet_cow.delta._layout import DeltaLayout
 from parquet_cow.delta._log import Action, State
 
@@ -70,16 +70,16 @@ class Draft:
             "extendedFileMetadata": True,
         }
 
-    def _add(self, new: NewFile, old: DataFile | None) -> Action:
-        # A timestamp with no zone is in its reader's, so only the same text means the same.
-        texts = (
-            old.entry.action["partitionValues"]
-            if old
-            else self.layout.partition_texts(new.partition)
+    def partition_texts(self, partition: Partition, old: DataFile | None) -> Action:
+        """A timestamp with no zone is in its reader's, so only the same text means the same."""
+        return (
+            old.entry.action["partitionValues"] if old else self.layout.partition_texts(partition)
         )
+
+    def _add(self, new: NewFile, old: DataFile | None) -> Action:
         return {
             "path": new.name,
-            "partitionValues": texts,
+            "partitionValues": self.partition_texts(new.partition, old),
             "size": new.info.size,
             "modificationTime": self.now,
             "dataChange": self.changes_data,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from parquet_cow.delta._log import State, field_notes
+from parquet_cow.delta._log import State
 from parquet_cow.delta._widening import unknown_changes
 from parquet_cow.errors import UnsupportedError
 
@@ -29,18 +29,10 @@ _KNOWN = {
     "v2Checkpoint",
     "vacuumProtocolCheck",
 }
-# What a column's metadata says of the values that may be written to it.
-_RULES = {
-    "delta.invariants": "invariants",
-    "delta.generationExpression": "generatedColumns",
-    "delta.identity.start": "identityColumns",
-    "CURRENT_DEFAULT": "allowColumnDefaults",
-    "__CHAR_VARCHAR_TYPE_STRING": "char and varchar lengths",
-}
 
 
 def _in_the_way(state: State, operation: str) -> Iterator[str]:
-    protocol, settings = state.protocol, state.metadata["configuration"]
+    protocol = state.protocol
     reader, writer = protocol["minReaderVersion"], protocol["minWriterVersion"]
     writes = operation != "read"
     if reader > 3 or (writes and writer > 7):
@@ -53,17 +45,9 @@ def _in_the_way(state: State, operation: str) -> Iterator[str]:
     # Only its commit shows whether an upsert does more than insert.
     if state.is_on("delta.appendOnly") and operation not in ("upsert", "compact"):
         yield "appendOnly"
-    if state.is_on("delta.enableChangeDataFeed"):
-        yield "changeDataFeed"
-    if operation not in ("delete", "forget"):
-        notes = (note for some in field_notes(state.schema) for note in some)
-        yield from (_RULES[note] for note in notes if note in _RULES)
-        if any(name.startswith("delta.constraints.") for name in settings):
-            yield "checkConstraints"
 
 
 def refuse_features(location: str, state: State, operation: str) -> None:
-    """A delete writes no values, and so can break no rule about them."""
     if operation == "index":
         return
     if names := sorted(set(_in_the_way(state, operation))):

@@ -18,6 +18,7 @@ from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Parti
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.delta._log import Action, Record, State
 from parquet_cow.delta._row_tracking import lineage_of
+from parquet_cow.delta._rules import DeltaRules
 from parquet_cow.delta._statistics import Statistician, clustering_columns, indexed_columns, logged
 from parquet_cow.delta._vectors import Vector
 from parquet_cow.errors import BadBatchError, UnsupportedError
@@ -124,7 +125,8 @@ class DeltaLayout(Layout):
         )
         self.location = location
         self.store = store
-        self.settings = dict(settings)
+        self.settings, self._schema = dict(settings), state.schema
+        self.change_column = "_change_type" if state.is_on("delta.enableChangeDataFeed") else None
         self._clustering = state.domains.get("delta.clustering")
         self.lineage = lineage_of(state)
         mapping = settings.get("delta.columnMapping.mode", "none").lower()
@@ -163,6 +165,13 @@ class DeltaLayout(Layout):
         # No reader could tell a column by a directory that has its physical name.
         relative = ("" if self._is_mapped else "".join(folders)) + file_name
         return f"{self.location}/{relative}", quote(relative, safe="/=")
+
+    def place_changes(self, partition: Partition, file_name: str) -> tuple[str, str]:
+        name = "_change_data/" + self.place(partition, file_name)[1]
+        return self.path_of(name), name
+
+    def rules(self) -> DeltaRules:
+        return DeltaRules(self._schema, self.settings, pa.schema(self.root.arrow().type))
 
     def path_of(self, name: str) -> str:
         """A name in the log is a URI, which may be relative."""

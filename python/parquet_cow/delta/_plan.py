@@ -25,7 +25,9 @@ from parquet_cow.delta._commit_time import stamp_time
 from parquet_cow.delta._draft import Draft
 from parquet_cow.delta._entry import Entry
 from parquet_cow.delta._features import refuse_features
+from parquet_cow.delta._feed import name_change_files
 from parquet_cow.delta._history import DeltaHistory
+from parquet_cow.delta._identity import raise_marks
 from parquet_cow.delta._layout import DeltaLayout, storage_of
 from parquet_cow.delta._log import replay
 from parquet_cow.delta._manifests import refresh_manifests
@@ -42,6 +44,8 @@ _FEATURES: tuple[Callable[[Draft], None], ...] = (
     refuse_removals,
     stamp_time,
     assign_row_ids,
+    name_change_files,
+    raise_marks,
 )
 _log = logging.getLogger("parquet_cow")
 

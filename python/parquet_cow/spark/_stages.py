@@ -112,4 +112,5 @@ class Stages:
                 yield message
         if pieces:
             table, keys = _joined(pieces)
-            yield self.parts.settle(table, bytes(found.get(key, 0) for key in keys))
+            outcomes = bytes(found.get(key, 0) for key in keys)
+            yield self.parts.settle(table, outcomes, (self._settler(keys[0]), self.settlers))

@@ -178,11 +178,6 @@ def test_a_version_whose_entry_a_purge_removed_is_not_written_again(delta, monke
 @pytest.mark.parametrize(
     ("name", "change"),
     [
-        ("changeDataFeed", {"settings": {"delta.enableChangeDataFeed": "true"}}),
-        ("checkConstraints", {"settings": {"delta.constraints.c": "id > 0"}}),
-        ("invariants", {"notes": {"delta.invariants": '{"expression":{"expression":"id>0"}}'}}),
-        ("generatedColumns", {"notes": {"delta.generationExpression": "id"}}),
-        ("identityColumns", {"notes": {"delta.identity.start": 1}}),
         ("newToRead", {"features": ["newToRead"]}),
         ("somethingNew", {"features": ["somethingNew"]}),
     ],
