@@ -5,6 +5,7 @@
 #include "arrow/shape.h"
 #include "base/names.h"
 #include "base/options.h"
+#include "format/variant.h"
 
 static pcow_bytes keep(pcow_mapping *mapping, const struct ArrowSchema *field, const char *key) {
     const pcow_bytes value = pcow_field_metadata(field, key);
@@ -154,6 +155,27 @@ static pcow_status label_fields(const labelling *l, const pcow_node *table, cons
     return PCOW_OK;
 }
 
+static void set_dropped(const pcow_node *node, bool is_dropped) {
+    ((pcow_node *)node)->is_dropped = is_dropped;
+    for (size_t i = 0; i < node->child_count; i++)
+        set_dropped(&node->children[i], is_dropped);
+}
+
+/* All that is shredded is part of the value. That may have no leaf, and is where its metadata is.
+ */
+static pcow_status label_variant(const labelling *l, const pcow_node *field, const pcow_node *own) {
+    const pcow_node *metadata = pcow_variant_part(own, "metadata");
+    for (const pcow_node *at = field->children; at < field->children + field->child_count; at++) {
+        const pcow_node *part = pcow_variant_part(own, at->name);
+        if (!metadata || !metadata->is_leaf || metadata->repetition == PCOW_REPEATED)
+            return PCOW_FAIL_IN_COLUMN(l->error, field->path, PCOW_UNSUPPORTED,
+                                       "the table has a VARIANT here, and the file has none");
+        PCOW_TRY(label(l, pcow_shape_of(at), pcow_shape_of(part ? part : metadata)));
+    }
+    set_dropped(own, false);
+    return PCOW_OK;
+}
+
 static pcow_status label(const labelling *l, pcow_shape field, pcow_shape own) {
     l->file->counterparts[field.node->first_element] = own.node;
     ((pcow_node *)own.node)->is_dropped = false;
@@ -172,6 +194,8 @@ static pcow_status label(const labelling *l, pcow_shape field, pcow_shape own) {
             ((pcow_node *)own.repeated)->name = PCOW_TWO_LEVEL_NAME;
         return PCOW_OK;
     }
+    if (pcow_is_whole_variant(field.node))
+        return label_variant(l, field.node, own.node);
     if (l->mapping->matching != PCOW_MATCH_BY_NAME)
         return label_fields(l, field.node, own.node, has_ids(own.node) ? BY_ID : BY_NAME);
     PCOW_TRY(label_fields(l, field.node, own.node, BY_NAME));
@@ -194,12 +218,6 @@ static pcow_status label_lineage(const labelling *l, pcow_lineage_column column)
         break;
     }
     return PCOW_OK;
-}
-
-static void drop_all(const pcow_node *node) {
-    ((pcow_node *)node)->is_dropped = true;
-    for (size_t i = 0; i < node->child_count; i++)
-        drop_all(&node->children[i]);
 }
 
 static void spell_paths(pcow_footer *footer, const pcow_node *group) {
@@ -226,7 +244,7 @@ pcow_status pcow_mapping_label(const pcow_mapping *mapping, pcow_naming naming, 
     pcow_arena *arena = &file->footer.arena;
     file->counterparts = PCOW_NEW(arena, const pcow_node *, table.node->element_count);
     PCOW_TRY(pcow_arena_status(arena, error));
-    drop_all(own.node);
+    set_dropped(own.node, true);
     const labelling l = {mapping, naming, file, error};
     PCOW_TRY(pcow_in_file(label(&l, table, own), error, file->name));
     for (pcow_lineage_column column = 0; column < PCOW_LINEAGE_COLUMNS; column++)

@@ -8,6 +8,7 @@
 #include "base/arguments.h"
 #include "dataset/table/call.h"
 #include "format/fields.h"
+#include "format/variant.h"
 #include "key/canonical.h"
 #include "surgery/columns/plan.h"
 
@@ -69,6 +70,11 @@ static bool has_same_nulls(const pcow_shape *field, const pcow_shape *own) {
            (field->node->repetition == PCOW_OPTIONAL) == (own->node->repetition == PCOW_OPTIONAL);
 }
 
+static bool is_shredded(const pcow_shape *field, const pcow_shape *own) {
+    return pcow_is_whole_variant(field->node) && own->kind == PCOW_SHAPE_STRUCT &&
+           pcow_variant_is_shredded(own->node);
+}
+
 static bool fits(const conforming *c, const pcow_shape *field, const pcow_shape *own) {
     const need asked = need_of(c, field->node);
     const pcow_type *type = &own->node->type, *wanted = &field->node->type;
@@ -77,7 +83,8 @@ static bool fits(const conforming *c, const pcow_shape *field, const pcow_shape 
         return false;
     if (asked == NOTHING)
         return true;
-    if (own->kind != field->kind || (asked <= VALUES && !has_same_nulls(field, own)))
+    if (own->kind != field->kind || is_shredded(field, own) ||
+        (asked <= VALUES && !has_same_nulls(field, own)))
         return false;
     if (own->kind == PCOW_SHAPE_LIST && pcow_shape_child(own, 0).node == own->repeated) {
         const pcow_shape element = pcow_shape_child(field, 0), held = pcow_shape_child(own, 0);
@@ -120,12 +127,36 @@ static void put_element(conforming *c, const pcow_file *file, const pcow_node *n
     }
 }
 
+static void count_children(conforming *c, size_t element, size_t count) {
+    if (!c->elements.failed && !c->plan.arena.failed)
+        pcow_thrift_set_i32(&c->plan.arena, &PCOW_ITEMS(pcow_thrift, c->elements)[element],
+                            ELEMENT_NUM_CHILDREN, (int64_t)count);
+}
+
 /* Puts a field as the table has it, and has all its leaves encoded. */
 static void put_anew(conforming *c, const pcow_node *field) {
+    const size_t element = PCOW_ITEM_COUNT(pcow_thrift, c->elements);
+    size_t count = 0;
     c->differs = true;
     put_element(c, c->mapping->model, field, stored_name(c, field), field);
-    for (size_t i = 0; i < field->child_count; i++)
-        put_anew(c, &field->children[i]);
+    for (const pcow_node *at = field->children; at && at < field->children + field->child_count;
+         at++) {
+        if (at->type.logical != PCOW_LOGICAL_NULL ||
+            *c->mapping->fields[at->first_element].stored_name) {
+            put_anew(c, at);
+            count++;
+        }
+    }
+    if (count < field->child_count)
+        count_children(c, element, count);
+}
+
+/* Puts all that is below a node as the file has it. It stands for `field`, which has no id. */
+static void put_inside(conforming *c, const pcow_node *own, const pcow_node *field) {
+    for (size_t i = 0; i < own->child_count; i++) {
+        put_element(c, c->file, &own->children[i], NULL, field);
+        put_inside(c, &own->children[i], field);
+    }
 }
 
 static const pcow_node *held_for(const conforming *c, const pcow_node *field) {
@@ -157,12 +188,6 @@ static void put_field(conforming *c, const pcow_node *field) {
         put_anew(c, field);
 }
 
-static void count_children(conforming *c, size_t element, size_t count) {
-    if (!c->elements.failed && !c->plan.arena.failed)
-        pcow_thrift_set_i32(&c->plan.arena, &PCOW_ITEMS(pcow_thrift, c->elements)[element],
-                            ELEMENT_NUM_CHILDREN, (int64_t)count);
-}
-
 static void put_fields(conforming *c, const pcow_node *group, const pcow_node *own) {
     const size_t element = PCOW_ITEM_COUNT(pcow_thrift, c->elements) - 1;
     const bool is_empty = holds_none(c, group);
@@ -185,7 +210,9 @@ static void put(conforming *c, pcow_shape field, pcow_shape own, const char *nam
     }
     if (own.repeated != own.node)
         put_element(c, c->file, own.node, name, field.node);
-    if (own.kind == PCOW_SHAPE_STRUCT && !own.is_entry)
+    if (is_shredded(&field, &own))
+        put_inside(c, own.node, field.node->children);
+    else if (own.kind == PCOW_SHAPE_STRUCT && !own.is_entry)
         put_fields(c, field.node, own.node);
     if (own.kind == PCOW_SHAPE_LIST && pcow_shape_child(&own, 0).node != own.repeated)
         put_element(c, c->file, own.repeated, NULL, field.repeated);

@@ -2,6 +2,7 @@
 
 #include "arrow/cast.h"
 #include "arrow/export_values.h"
+#include "format/variant.h"
 
 enum { FORBIDDEN = UINT8_MAX }; /* the level of a null where there may be none */
 
@@ -19,6 +20,11 @@ static uint8_t level_of_lacking(pcow_shape field, const pcow_leaf *leaf, pcow_by
                                                    : field.node->parent->definition_level;
 }
 
+static bool unshreds(const pcow_node *from, const pcow_node *to) {
+    return pcow_is_whole_variant(to->parent) && strcmp(to->name, "value") == 0 &&
+           pcow_variant_is_shredded(from->parent);
+}
+
 pcow_conversion pcow_conversion_of(const pcow_leaf *from, const pcow_leaf *to, size_t shared,
                                    pcow_bytes constant) {
     pcow_conversion made = {.from = from, .to = to, .keeps_levels = true, .constant = constant};
@@ -30,8 +36,11 @@ pcow_conversion pcow_conversion_of(const pcow_leaf *from, const pcow_leaf *to, s
         if (is_optional(&own) && !is_optional(&theirs))
             made.levels[own.present - 1] = FORBIDDEN;
         made.levels[level = own.present] = theirs.present;
-        if (own.kind == PCOW_SHAPE_PRIMITIVE)
+        if (own.kind == PCOW_SHAPE_PRIMITIVE) {
+            made.unshreds = unshreds(from->node, to->node);
+            made.keeps_levels &= !made.unshreds;
             return made;
+        }
         if (own.repeated) {
             made.levels[level = own.repeated->definition_level] = theirs.repeated->definition_level;
             made.repetition = own.repeated->repetition_level;

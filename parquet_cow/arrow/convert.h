@@ -12,6 +12,7 @@ typedef struct pcow_conversion {
     uint8_t repetition;                 /* slots that repeat a deeper list are passed over */
     bool is_lacking;                    /* `from` is a neighbour, and gives only levels */
     bool keeps_levels;
+    bool unshreds; /* `to` is a VARIANT's whole value, which takes pcow_leaf_read and many leaves */
     pcow_bytes constant;
 } pcow_conversion;
 

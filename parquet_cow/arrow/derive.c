@@ -156,7 +156,8 @@ static pcow_status add_struct(deriver *d, pcow_thrift element, const struct Arro
                               unsigned depth) {
     if (field->n_children <= 0)
         return PCOW_FAIL(d->error, PCOW_UNSUPPORTED, "Parquet cannot hold a struct with no fields");
-    add_group(d, element, PCOW_LOGICAL_NONE, field->n_children);
+    const bool is_variant = depth > 0 && pcow_field_is_extension(field, "arrow.parquet.variant");
+    add_group(d, element, is_variant ? PCOW_LOGICAL_VARIANT : PCOW_LOGICAL_NONE, field->n_children);
     for (int64_t i = 0; i < field->n_children; i++) {
         const struct ArrowSchema *child = field->children[i];
         const char *name = name_of(child);

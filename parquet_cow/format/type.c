@@ -189,6 +189,8 @@ void pcow_type_write(const pcow_type *type, bool is_group, pcow_arena *arena,
         pcow_thrift_set_i32(arena, logical, DECIMAL_PRECISION, type->precision);
         pcow_thrift_set_i32(arena, element, ELEMENT_SCALE, type->scale);
         pcow_thrift_set_i32(arena, element, ELEMENT_PRECISION, type->precision);
+    } else if (type->logical == PCOW_LOGICAL_VARIANT) {
+        pcow_thrift_set_int(arena, logical, VARIANT_VERSION, PCOW_THRIFT_I8, 1);
     } else if (type->logical == PCOW_LOGICAL_INTEGER) {
         pcow_thrift_set_int(arena, logical, INTEGER_BITS, PCOW_THRIFT_I8, type->bits);
         pcow_thrift_set_bool(arena, logical, INTEGER_IS_SIGNED, !type->is_unsigned);

@@ -1,6 +1,8 @@
 #include "surgery/leaf_reader.h"
 
 #include "arrow/conventions.h"
+#include "format/variant.h"
+#include "surgery/unshred.h"
 
 pcow_status pcow_leaf_reader_start(pcow_leaf_reader *reader, const pcow_file *file, size_t leaf,
                                    pcow_wanted wanted, pcow_error *error) {
@@ -152,13 +154,47 @@ static pcow_status convert(void *context, const pcow_records *some, pcow_error *
     return pcow_blame_data(pcow_convert(self->conversion, some, 0, self->out, error), error);
 }
 
+static pcow_status gather(void *records, const pcow_records *some, pcow_error *error) {
+    pcow_records_append(records, some, pcow_records_all(some), NULL);
+    return pcow_records_status(records, error);
+}
+
+/* A whole value is present wherever its metadata is. */
+static pcow_status read_shredded(const pcow_file *file, const pcow_node *group, const int64_t *rows,
+                                 size_t count, pcow_records *out, pcow_error *error) {
+    PCOW_AUTO(pcow_arena) arena = {0};
+    pcow_records *leaves = PCOW_NEW(&arena, pcow_records, group->leaf_count);
+    PCOW_TRY_MEMORY(leaves, error);
+    pcow_status status = PCOW_OK;
+    for (size_t i = 0; status == PCOW_OK && i < group->leaf_count; i++) {
+        pcow_records_reset(&leaves[i], &file->footer.schema.leaves[group->first_leaf + i], false);
+        status =
+            pcow_leaf_scan(file, group->first_leaf + i, rows, count, gather, &leaves[i], error);
+    }
+    if (status == PCOW_OK)
+        status = pcow_unshred(group, leaves, &out->values, error);
+    if (status == PCOW_OK) {
+        pcow_records *levels =
+            &leaves[pcow_variant_part(group, "metadata")->first_leaf - group->first_leaf];
+        pcow_values_reset(&levels->values, 0);
+        const pcow_conversion way =
+            pcow_conversion_of(levels->leaf, out->leaf, SIZE_MAX, (pcow_bytes){0});
+        status = pcow_blame_data(pcow_convert(&way, levels, 0, out, error), error);
+    }
+    for (size_t i = 0; i < group->leaf_count; i++)
+        pcow_records_free(&leaves[i]);
+    return status;
+}
+
 pcow_status pcow_leaf_read(const pcow_file *file, const pcow_conversion *conversion,
                            const int64_t *rows, size_t count, bool leave, pcow_records *out,
                            pcow_error *error) {
     pcow_records_reset(out, conversion->to, false);
     converter self = {conversion, leave ? &file->footer : NULL, out};
     const pcow_status status =
-        conversion->from
+        conversion->unshreds
+            ? read_shredded(file, conversion->from->node->parent, rows, count, out, error)
+        : conversion->from
             ? pcow_leaf_scan(file, conversion->from->node->first_leaf, rows, count, convert, &self,
                              error)
             : pcow_blame_data(pcow_convert(conversion, NULL, count, out, error), error);

@@ -193,6 +193,19 @@ static pcow_status fill_leaf(void *context, size_t index, pcow_error *error) {
     return pcow_leaf_reader_fill(reader, BATCH_ROWS, bytes, error);
 }
 
+/* It takes other leaves than the one that has a reader. */
+static pcow_status unshred_batch(const stream *self, const pcow_conversion *way, pcow_records *made,
+                                 pcow_error *error) {
+    const pcow_wanted *group = &self->groups[self->groups_started - 1];
+    const int64_t first_row = self->file->footer.groups[group->group].first_row;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    int64_t *rows = PCOW_NEW(&arena, int64_t, self->batch_rows);
+    PCOW_TRY_MEMORY(rows, error);
+    for (size_t i = 0, at = group->count - self->rows_left; i < self->batch_rows; i++, at++)
+        rows[i] = first_row + (group->rows ? group->rows[at] : (int64_t)at);
+    return pcow_leaf_read(self->file, way, rows, self->batch_rows, false, made, error);
+}
+
 static pcow_status convert_leaf(void *context, size_t leaf, pcow_error *error) {
     const stream *self = context;
     const pcow_conversion *way = &self->as.ways[leaf];
@@ -201,6 +214,8 @@ static pcow_status convert_leaf(void *context, size_t leaf, pcow_error *error) {
         return PCOW_OK;
     pcow_records *made = &self->converted[leaf];
     self->shown[leaf] = made;
+    if (way->unshreds)
+        return unshred_batch(self, way, made, error);
     pcow_records_reset(made, way->to, false);
     const pcow_status status = pcow_convert(way, self->ready[leaf], self->batch_rows, made, error);
     return pcow_in_column(pcow_blame_data(status, error), error, way->to->path);

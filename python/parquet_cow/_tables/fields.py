@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Literal
 from uuid import UUID
@@ -21,7 +21,7 @@ class Field:
     """A column or a part of one, as table.h describes it. The table is a struct with no name."""
 
     name: str = ""
-    kind: Literal["leaf", "struct", "list", "map"] = "leaf"
+    kind: Literal["leaf", "struct", "list", "map", "variant"] = "leaf"
     type: pa.DataType = None
     """Of a leaf."""
     children: tuple[Field, ...] = ()
@@ -48,6 +48,8 @@ class Field:
         ):
             if value is not None:
                 notes[key] = spell(value, self.type).encode(errors="surrogateescape")
+        if self.kind == "variant":
+            notes["ARROW:extension:name"] = "arrow.parquet.variant"
         parts = [child.arrow() for child in self.children]
         datatype = self.type if self.kind == "leaf" else nest(self.kind, parts)
         return pa.field(self.name, datatype, self.nullable, notes)
@@ -64,6 +66,14 @@ class Field:
 Route = tuple[Field, ...]
 
 
+def as_variant(field: Field) -> Field:
+    parts = (
+        Field(name=name, type=pa.binary(), nullable=False, stored_name=name, aliases=(name,))
+        for name in ("metadata", "value")
+    )
+    return replace(field, kind="variant", children=tuple(parts))
+
+
 def name_of(route: Route) -> str:
     return ".".join(field.name for field in route)
 
@@ -74,7 +84,7 @@ def id_of(field: pa.Field) -> int | None:
 
 
 def nest(kind: str, parts: list[pa.Field]) -> pa.DataType:
-    if kind == "struct":
+    if kind in ("struct", "variant"):
         return pa.struct(parts)
     return pa.list_(*parts) if kind == "list" else pa.map_(*parts)
 

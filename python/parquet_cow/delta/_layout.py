@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parquet_cow._tables.fields import Field, Route, parse, plain_values, spell
+from parquet_cow._tables.fields import Field, Route, as_variant, parse, plain_values, spell
 from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.delta._log import Action, Record, State
@@ -83,6 +83,10 @@ def _field(name: str, datatype: Any, nullable: bool, notes: Action, mapping: str
     if isinstance(datatype, str):
         if digits := re.fullmatch(r"decimal\((\d+), *(\d+)\)", datatype):
             return replace(field, type=pa.decimal128(int(digits[1]), int(digits[2])))
+        if datatype == "variant":
+            return as_variant(field)
+        if datatype == "void":
+            return replace(field, type=pa.null(), stored_name="", aliases=())
         if datatype in _TYPES:
             return replace(field, type=_TYPES[datatype])
     elif datatype["type"] == "struct":
@@ -99,6 +103,15 @@ def _field(name: str, datatype: Any, nullable: bool, notes: Action, mapping: str
         value = _field("value", datatype["valueType"], datatype["valueContainsNull"], {}, mapping)
         return replace(field, kind="map", children=(key, value))
     raise UnsupportedError(f'column "{name}" has the type {datatype}, which is not supported')
+
+
+def _refuse_hollow(field: Field, name: str = "the table") -> None:
+    """Files leave out what is void, and then could not tell what lies around it."""
+    is_void = [child.type == pa.null() for child in field.children]
+    if any(is_void) and (field.kind != "struct" or all(is_void)):
+        raise UnsupportedError(f"{name} has a void part where no file could leave it out")
+    for child in field.children:
+        _refuse_hollow(child, name if field.name else f'column "{child.name}"')
 
 
 def _identity(field: Field, column: pa.Array) -> pa.Array:
@@ -133,6 +146,7 @@ class DeltaLayout(Layout):
         self._is_mapped = mapping != "none"
         self.matching = "id" if mapping == "id" else "name"
         root = _field("", state.schema, False, {}, mapping)
+        _refuse_hollow(root)
         parted = {name.lower() for name in partition_columns}
         columns = [
             replace(f, stored_name="", aliases=()) if f.name.lower() in parted else f

@@ -32,7 +32,7 @@ _SIDES = ("minValues", "maxValues", "nullCount")
 
 def indexed_columns(root: Field, settings: Mapping[str, str]) -> list[Route]:
     """The columns for which the table wants statistics."""
-    routes = [route for route in root.leaves() if route[0].stored_name]
+    routes = [route for route in root.leaves() if route[-1].stored_name]
     if chosen := settings.get("delta.dataSkippingStatsColumns"):
         names = tuple(name.strip().replace("`", "").lower() + "." for name in chosen.split(","))
         return [route for route in routes if (name_of(route).lower() + ".").startswith(names)]
