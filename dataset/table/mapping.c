@@ -33,6 +33,7 @@ static pcow_status read_field(pcow_mapping *mapping, pcow_shape shape,
         field->aliases = pcow_bytes_of_text(field->stored_name);
     field->former_names = keep(mapping, given, PCOW_FORMER_NAMES_KEY);
     field->initial_default = keep(mapping, given, PCOW_INITIAL_DEFAULT_KEY);
+    field->is_always_stored = pcow_field_metadata(given, PCOW_ALWAYS_STORED_KEY).data != NULL;
     const pcow_bytes text = pcow_field_metadata(given, PCOW_WRITE_DEFAULT_KEY);
     if (node->is_leaf && text.data) {
         const pcow_leaf *leaf = &mapping->model->footer.schema.leaves[node->first_leaf];

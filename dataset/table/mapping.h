@@ -19,6 +19,7 @@ typedef struct pcow_mapped_field {
     pcow_bytes former_names;
     pcow_bytes initial_default; /* as text; no data for null */
     pcow_records write_default;
+    bool is_always_stored;
 } pcow_mapped_field;
 
 /* A column of lineage.h. */

@@ -12,10 +12,11 @@
 #include "key/canonical.h"
 #include "surgery/columns/plan.h"
 
-/* What is asked of a leaf. Each of the first three asks more than the one before. */
+/* What is asked of a leaf. Each of the first four asks more than the one before. */
 typedef enum need {
     NOTHING,
-    NULLS,      /* it is there, and null wherever the table allows */
+    PRESENCE,   /* it is there */
+    NULLS,      /* and null wherever the table allows */
     VALUES,     /* and takes each value of the table's type */
     READABLE,   /* it is there, and Iceberg's readers take it for the table's type */
     COMPARABLE, /* it is there, and its canonical values are the table's */
@@ -81,7 +82,7 @@ static bool fits(const conforming *c, const pcow_shape *field, const pcow_shape 
     /* A bare repeated field has no place for the id of its element. */
     if (own->repeated == own->node && field->node->has_field_id && asked != COMPARABLE)
         return false;
-    if (asked == NOTHING)
+    if (asked <= PRESENCE)
         return true;
     if (own->kind != field->kind || is_shredded(field, own) ||
         (asked <= VALUES && !has_same_nulls(field, own)))
@@ -361,6 +362,10 @@ pcow_status pcow_mapping_conform(const pcow_data_file *listed, pcow_edit *edit,
     PCOW_TRY_MEMORY(needs, error);
     for (size_t i = 0; batch && i < count; i++)
         needs[i] = of_kind[batch->leaves[i].kind];
+    const pcow_mapped_field *fields = listed->table->mapping->fields;
+    for (size_t i = 0; i < count; i++)
+        if (fields[listed->table->schema->leaves[i].node->first_element].is_always_stored)
+            needs[i] = PCOW_MAX(needs[i], (uint8_t)PRESENCE);
     return conform(listed, edit, needs, error);
 }
 

@@ -24,6 +24,8 @@
 /* The value of a leaf in files that lack it, and in new rows that lack it. The default is null. */
 #define PCOW_INITIAL_DEFAULT_KEY "parquet_cow.initial_default"
 #define PCOW_WRITE_DEFAULT_KEY "parquet_cow.write_default"
+/* With any value, on a leaf: a new file holds it even where the file that it replaces did not. */
+#define PCOW_ALWAYS_STORED_KEY "parquet_cow.always_stored"
 
 /* How the schema's fields are found in a file. These values never change. */
 typedef enum pcow_matching {

@@ -21,6 +21,7 @@ from parquet_cow.reports import ChangeReport
 # Keys in the metadata of the schema's fields, beside "PARQUET:field_id".
 STORED_NAME_KEY = "parquet_cow.stored_name"
 ALIASES_KEY = "parquet_cow.aliases"
+ALWAYS_STORED_KEY = "parquet_cow.always_stored"
 FORMER_NAMES_KEY = "parquet_cow.former_names"
 INITIAL_DEFAULT_KEY = "parquet_cow.initial_default"
 WRITE_DEFAULT_KEY = "parquet_cow.write_default"

@@ -22,7 +22,7 @@ _SURROGATES = range(0xD800, 0xE000)
 
 
 def bounds_of(column: ColumnInfo, datatype: pa.DataType) -> tuple[Any, Any] | None:
-    """Times are in microseconds, and dates in days. None when the file does not say."""
+    """Times are in the unit of `datatype`, and dates in days. None when the file does not say."""
     low, high = column.statistics.min, column.statistics.max
     if low is None or high is None or column.physical_type == "INT96":
         return None
@@ -42,10 +42,11 @@ def _decode(data: bytes, column: ColumnInfo, datatype: pa.DataType, round_up: bo
         return data.decode() if is_text(datatype) else data
     is_unsigned = column.logical_type.startswith("UINT")
     (value,) = struct.unpack(form.upper() if is_unsigned else form, data)
+    step = 1 if getattr(datatype, "unit", None) == "ns" else 1000
     if unit := _UNIT.search(column.logical_type):
-        return (value * _NANOSECONDS[unit[0]] + (999 if round_up else 0)) // 1000
+        return (value * _NANOSECONDS[unit[0]] + (step - 1 if round_up else 0)) // step
     if column.logical_type == "DATE" and pa.types.is_timestamp(datatype):
-        return value * _MICROSECONDS_A_DAY
+        return value * _MICROSECONDS_A_DAY * 1000 // step
     return float(value) if pa.types.is_floating(datatype) else value
 
 

@@ -33,6 +33,7 @@ class Field:
     initial_default: Any = None
     """This and the next are plain values."""
     write_default: Any = None
+    is_always_stored: bool = False
 
     def arrow(self) -> pa.Field:
         notes: dict[str | bytes, str | bytes] = {
@@ -42,6 +43,8 @@ class Field:
         }
         if self.id is not None:
             notes[FIELD_ID] = str(self.id)
+        if self.is_always_stored:
+            notes[table.ALWAYS_STORED_KEY] = "true"
         for key, value in (
             (table.INITIAL_DEFAULT_KEY, self.initial_default),
             (table.WRITE_DEFAULT_KEY, self.write_default),
@@ -119,7 +122,7 @@ def spell(value: Any, datatype: pa.DataType = None) -> str:
         return str(value)
     if pa.types.is_timestamp(datatype) and datatype.tz:
         # With no zone, a reader would take an instant to be in its own.
-        return spell(value, pa.timestamp("us")).replace(" ", "T") + "Z"
+        return spell(value, pa.timestamp(datatype.unit)).replace(" ", "T") + "Z"
     text = str(pa.scalar(value, datatype).cast(pa.string()).as_py())
     return text.replace("nan", "NaN").replace("inf", "Infinity")
 

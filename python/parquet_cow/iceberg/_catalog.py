@@ -24,6 +24,7 @@ from pyiceberg.typedef import IcebergBaseModel
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.errors import Error
 from parquet_cow.iceberg._manifests import manifests_of, read_entries
+from parquet_cow.iceberg._version3 import for_writing
 
 
 def all_snapshots(table: Table) -> dict[int, Snapshot]:
@@ -86,7 +87,7 @@ def commit(
     table: Table, store: Store, requirements: tuple[object, ...], updates: tuple[object, ...]
 ) -> None:
     """Without a server, the catalog writes the table's metadata itself, as the umask has it."""
-    response = table.catalog.commit_table(table, requirements, updates)
+    response = for_writing(table.catalog).commit_table(table, requirements, updates)
     if isinstance(table.catalog, MetastoreCatalog):
         with suppress(Error):  # the commit stands
             store.adopt(path_of(response.metadata_location))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, get_args
 
@@ -30,11 +30,14 @@ from parquet_cow._tables.bounds import is_text
 from parquet_cow._tables.fields import Field, Route, map_distinct, plain_values
 from parquet_cow._tables.layout import DataFile, Layout, Partition, Transform
 from parquet_cow._tables.store import Store, path_of
-from parquet_cow.errors import UnsupportedError
+from parquet_cow._tables.vectors import read_vector
+from parquet_cow.errors import CorruptError, UnsupportedError
 from parquet_cow.file import Codec
+from parquet_cow.iceberg._manifests import ContentFile
 from parquet_cow.storage import Storage
-from parquet_cow.table import EqualityDeletes
+from parquet_cow.table import EqualityDeletes, Lineage
 
+_LINEAGE = Lineage("_row_id", "_last_updated_sequence_number", 2147483540, 2147483539)
 _CODECS: dict[str, Codec] = {name: name for name in get_args(Codec)}
 _CODECS |= {"lz4": "lz4_raw", "uncompressed": "none"}
 # The library refuses any other by its name.
@@ -89,6 +92,7 @@ def _field(
     source: types.NestedField,
     aliases: dict[int | None, tuple[str, ...]] | None,
     names: dict[int, set[str]],
+    version: int,
 ) -> Field:
     datatype = source.field_type
     shape: dict[str, Any]
@@ -98,19 +102,21 @@ def _field(
         shape, parts = {"kind": "list"}, [datatype.element_field]
     elif isinstance(datatype, types.MapType):
         shape, parts = {"kind": "map"}, [datatype.key_field, datatype.value_field]
+    elif isinstance(datatype, types.GeometryType | types.GeographyType):
+        raise UnsupportedError(f'column "{source.name}" is a {datatype}, which is not supported')
     else:
-        shape, parts = {"type": schema_to_pyarrow(datatype)}, []
+        shape, parts = {"type": schema_to_pyarrow(datatype), "is_always_stored": version > 2}, []
         defaults = [_plain(source.initial_default), _plain(source.write_default)]
         initial, write = plain_values(pa.array(defaults, shape["type"]))
         shape |= {"initial_default": initial, "write_default": write}
     return Field(
         name=source.name,
-        stored_name=source.name,
+        stored_name="" if isinstance(datatype, types.UnknownType) else source.name,
         id=source.field_id,
         nullable=not source.required,
         aliases=(source.name,) if aliases is None else aliases.get(source.field_id, ()),
         former_names=tuple(sorted(names[source.field_id])),
-        children=tuple(_field(part, aliases, names) for part in parts),
+        children=tuple(_field(part, aliases, names, version) for part in parts),
         **shape,
     )
 
@@ -121,14 +127,25 @@ def partition_of(entry: Any) -> Partition:
     return Partition(entry.spec_id, tuple(map(_plain, values)))
 
 
-def data_file_of(entry: Any, deletes: Iterable[Any] = ()) -> DataFile:
-    return DataFile(
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _WithVector(DataFile):
+    vector: ContentFile
+
+
+def data_file_of(entry: ContentFile, sequence_number: int, deletes: Collection[Any]) -> DataFile:
+    """Until the first commit after an upgrade, a file's rows have neither ids nor versions."""
+    vectors = [file for file in deletes if file.is_vector]
+    if len(vectors) > 1:
+        raise CorruptError(f"{entry.file_path}: it has {len(vectors)} deletion vectors")
+    return (partial(_WithVector, vector=vectors[0]) if vectors else DataFile)(
         path=path_of(entry.file_path),
         name=entry.file_path,
         size=entry.file_size_in_bytes,
         partition=partition_of(entry),
         deletes=tuple(sorted(path_of(file.file_path) for file in deletes)),
         entry=entry,
+        first_row_id=entry.first_row_id,
+        row_version=None if entry.first_row_id is None else sequence_number,
     )
 
 
@@ -140,6 +157,10 @@ def _apply(transform: Any, source: types.IcebergType, column: pa.Array) -> pa.Ar
     """pyiceberg's kernels give some moments before 1970 the wrong day."""
     if isinstance(transform, IdentityTransform):
         return column
+    if pa.types.is_timestamp(column.type) and column.type.unit == "ns":
+        # Nanoseconds fall into the partition of their microsecond.
+        column = pc.floor_temporal(column.cast(pa.timestamp("ns")), unit="microsecond")
+        column, source = column.cast(pa.timestamp("us")), types.TimestampType()
     if isinstance(transform, BucketTransform | TruncateTransform):
         return transform.pyarrow_transform(source)(column)
     if isinstance(transform, TimeTransform) and pa.types.is_timestamp(column.type):
@@ -159,7 +180,10 @@ def root_of(table: Table, schema: Schema) -> Field:
     """Of any of the table's schemas."""
     mapping, names = table.name_mapping(), _names(table.metadata.schemas)
     aliases = _aliases(list(mapping)) if mapping else None
-    return Field(kind="struct", children=tuple(_field(f, aliases, names) for f in schema.fields))
+    return Field(
+        kind="struct",
+        children=tuple(_field(f, aliases, names, table.format_version) for f in schema.fields),
+    )
 
 
 class IcebergLayout(Layout):
@@ -172,11 +196,13 @@ class IcebergLayout(Layout):
         self.specs = metadata.specs()
         self.properties = dict(metadata.properties)
         self._locations = table.location_provider()
+        self.version = version = metadata.format_version
         self.root = root_of(table, self.schema)
         self.routes = {route[-1].id: route for route in self.root.leaves()}
         self.spec = metadata.default_spec_id
         self.matching = "id_or_alias" if table.name_mapping() else "id"
         self.store = store
+        self.lineage = _LINEAGE if version > 2 else None
         self._deletes: dict[str, dict[str, pa.ListScalar]] = {}
         codec = self.properties.get("write.parquet.compression-codec", "zstd").lower()
         if codec not in _CODECS:
@@ -213,8 +239,13 @@ class IcebergLayout(Layout):
             return None
 
         def decode(bound: bytes) -> int | str:
-            # It has four bytes where a long was an int.
-            return int.from_bytes(bound, "little", signed=True) if is_number else bound.decode()
+            if not is_number:
+                return bound.decode()
+            # It has four bytes where a long was an int, or a timestamp a date.
+            number = int.from_bytes(bound, "little", signed=True)
+            if len(bound) == 4 and pa.types.is_timestamp(leaf.type):
+                return int(pa.scalar(number, pa.date32()).cast(leaf.type).value)
+            return number
 
         sides = (
             ((getattr(file.entry, side, None) or {}).get(leaf.id) for file in files)
@@ -224,6 +255,10 @@ class IcebergLayout(Layout):
 
     def deleted_rows(self, file: DataFile) -> pa.ChunkedArray:
         """One file of deletes may serve many, so it is read once."""
+        if isinstance(file, _WithVector):
+            path, place = path_of(file.vector.file_path), file.vector.content_offset
+            size, count = file.vector.content_size_in_bytes, file.vector.record_count
+            return pa.chunked_array([read_vector(self.store, path, place, size, count)])
         paths = [path for path in file.deletes if path not in self.equality]
         for path in set(paths) - self._deletes.keys():
             rows = pa.table(self.store.open(path).read(["file_path", "pos"]))

@@ -40,6 +40,7 @@ from parquet_cow.iceberg._layout import IcebergLayout, partition_of, storage_of
 from parquet_cow.iceberg._manifests import manifests_of, read_entries
 from parquet_cow.iceberg._plan import OPERATION, IcebergPlan
 from parquet_cow.iceberg._sources import Source, SourceFile, iceberg_type, parts_of, read_source
+from parquet_cow.iceberg._version3 import for_writing
 from parquet_cow.limits import Limits
 
 MIGRATED_FROM = "parquet-cow.migrated-from"
@@ -85,13 +86,13 @@ def migrate(
     The table is empty until all files are written and their rows are reconciled. Calling again
     resumes a run that was cut short. If the source is refused, the table is dropped again.
 
-    location, properties: of the new table.
+    location, properties: of the new table, whose "format-version" is one of them.
     partition_types: for a Hive directory, where integer, date or else text is not what is meant.
     """
     origin = path_of(os.fspath(source))
     with own_errors(()):
         store = Store(storage_of(catalog.properties), threads, limits)
-        found = read_source(store, origin, partition_types or {})
+        found = read_source(store, origin, partition_types or {}, _version(properties or {}))
         table = _target(catalog, name, found, origin, location, properties or {})
         plan = IcebergPlan(table, store)
     with own_errors(plan.done):
@@ -154,13 +155,17 @@ def _copies(table: Table, store: Store) -> list[str]:
     return [path for path in paths if os.path.basename(path).startswith(_prefix(table))]
 
 
-def _numbered(field: Field, ids: Iterator[int]) -> Field:
+def _version(properties: Mapping[str, str]) -> int:
+    return int(properties.get("format-version", 2))
+
+
+def _numbered(field: Field, ids: Iterator[int], version: int) -> Field:
     return replace(
         field,
         id=next(ids),
         stored_name=field.name,
-        type=iceberg_type(field.name, field.type) if field.kind == "leaf" else None,
-        children=tuple(_numbered(child, ids) for child in field.children),
+        type=iceberg_type(field.name, field.type, version) if field.kind == "leaf" else None,
+        children=tuple(_numbered(child, ids, version) for child in field.children),
     )
 
 
@@ -172,7 +177,9 @@ def _target(
     location: str | None,
     properties: Mapping[str, str],
 ) -> Table:
-    schema = pyarrow_to_schema(pa.schema(_numbered(source.root, count()).arrow().type))
+    version = _version(properties)
+    root = _numbered(source.root, count(), version)
+    schema = pyarrow_to_schema(pa.schema(root.arrow().type), format_version=version)
     fields = [
         PartitionField(schema.find_field(column).field_id, number, IdentityTransform(), column)
         for number, column in enumerate(source.partition_columns, PARTITION_FIELD_ID_START)
@@ -188,7 +195,7 @@ def _target(
             )
         return table
     settings = {**properties, MIGRATED_FROM: origin}
-    creation = catalog.create_table_transaction(
+    creation = for_writing(catalog).create_table_transaction(
         name, schema, location, PartitionSpec(*fields), properties=settings
     )
     place = path_of(creation.table_metadata.location)
@@ -257,8 +264,10 @@ def _copy(
     columns = [
         replace(field, initial_default=constants.get(field.name))
         for field in _as_in_source(layout.root, source.root, names).children
-        # Readers fill in the rest, and pyiceberg takes a stored null list of structs for empty.
-        if field.name in constants or not held.isdisjoint(map(str.lower, field.aliases))
+        # Where they may, files omit the rest: pyiceberg reads a null list of structs as empty.
+        if layout.version > 2
+        or field.name in constants
+        or not held.isdisjoint(map(str.lower, field.aliases))
     ]
     aliases = {alias.lower() for field in columns for alias in field.aliases}
     # Iceberg's readers know no other calendar.

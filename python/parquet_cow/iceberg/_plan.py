@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from copy import copy
@@ -32,7 +33,7 @@ from parquet_cow.iceberg._catalog import commit, has_landed
 from parquet_cow.iceberg._equality import EqualityFiles
 from parquet_cow.iceberg._history import IcebergHistory
 from parquet_cow.iceberg._layout import IcebergLayout, data_file_of, store_of
-from parquet_cow.iceberg._manifests import is_live, manifests_of, read_entries
+from parquet_cow.iceberg._manifests import ContentFile, is_live, manifests_of, read_entries
 from parquet_cow.iceberg._metrics import Describer
 from parquet_cow.iceberg._snapshot import Manifests, SnapshotWriter
 
@@ -84,7 +85,7 @@ class IcebergPlan(Plan):
         return UnsupportedError(f"{self.location}: the table has {feature}, which is not supported")
 
     def _refuse_features(self) -> None:
-        if self.table.format_version > 2:
+        if self.table.format_version > 3:
             raise self._refuse(f"format version {self.table.format_version}")
         if "encryption.key-id" in self.table.properties:
             raise self._refuse("encryption")
@@ -94,12 +95,15 @@ class IcebergPlan(Plan):
 
     def _live_files(self) -> list[DataFile]:
         deletes, data, by_value = DeleteFileIndex(), [], []
+        vectors = defaultdict[str, list[ContentFile]](list)
         for entries in self.manifests.values():
             for entry in filter(is_live, entries):
                 file = entry.data_file
-                if file.file_format != FileFormat.PARQUET:
+                if file.is_vector:
+                    vectors[file.referenced_data_file].append(file)
+                elif file.file_format != FileFormat.PARQUET:
                     raise self._refuse(f"a file in the {file.file_format.name} format")
-                if file.content == DataFileContent.DATA:
+                elif file.content == DataFileContent.DATA:
                     data.append((entry.sequence_number or 0, file))
                 elif file.content == DataFileContent.EQUALITY_DELETES:
                     by_value.append(entry)
@@ -107,12 +111,13 @@ class IcebergPlan(Plan):
                     deletes.add_delete_file(entry, file.partition)
         equality = EqualityFiles(self.table, by_value)
         self.layout.equality = equality.columns
-        return [
-            equality.apply(
-                data_file_of(file, deletes.for_data_file(number, file, file.partition)), number
-            )
-            for number, file in data
-        ]
+
+        def listed(number: int, file: ContentFile) -> DataFile:
+            # A vector has all the positions that were deleted before it.
+            own = vectors.get(file.file_path) or deletes.for_data_file(number, file, file.partition)
+            return equality.apply(data_file_of(file, number, own), number)
+
+        return [listed(number, file) for number, file in data]
 
     def history(self) -> IcebergHistory:
         return IcebergHistory(self)

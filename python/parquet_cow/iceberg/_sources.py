@@ -55,9 +55,14 @@ class Source:
     """Its columns are found by their field ids, and not by their aliases."""
 
 
-def read_source(store: Store, location: str, partition_types: Mapping[str, pa.DataType]) -> Source:
+def read_source(
+    store: Store, location: str, partition_types: Mapping[str, pa.DataType], version: int
+) -> Source:
+    """For a table of this format version."""
     is_delta = store.storage.is_directory(f"{location}/_delta_log")
-    source = _delta(store, location) if is_delta else _hive(store, location, partition_types)
+    source = (
+        _delta(store, location) if is_delta else _hive(store, location, partition_types, version)
+    )
     for name in partition_types:
         if is_delta or name not in source.partition_columns:
             raise InvalidArgumentError(f'"{name}" is no partition column of a Hive directory')
@@ -90,7 +95,7 @@ def _delta(store: Store, location: str) -> Source:
     return Source(layout.root, names, files, lambda: files_of(delta_adds(layout, state)), has_ids)
 
 
-def _hive(store: Store, location: str, types: Mapping[str, pa.DataType]) -> Source:
+def _hive(store: Store, location: str, types: Mapping[str, pa.DataType], version: int) -> Source:
     paths = list_files(Dataset(location, storage=store.storage))
     named = [_partition_texts(path.removeprefix(location)) for path in paths]
     names = list(named[0])
@@ -100,7 +105,7 @@ def _hive(store: Store, location: str, types: Mapping[str, pa.DataType]) -> Sour
         info = file.describe()
         has_int96 = any(column.physical_type == "INT96" for column in info.columns)
         held = (field for field in pa.schema(file.schema) if field.name not in names)
-        schemas.append(pa.schema(_portable(field, has_int96) for field in held))
+        schemas.append(pa.schema(_portable(field, has_int96, version) for field in held))
     try:
         schema = pa.unify_schemas(schemas, promote_options="permissive")
     except (pa.ArrowInvalid, pa.ArrowTypeError) as cause:
@@ -155,25 +160,24 @@ def parts_of(datatype: pa.DataType) -> list[pa.Field]:
     return [datatype.field(i) for i in range(datatype.num_fields)]
 
 
-def _portable(field: pa.Field, has_int96: bool, *, is_key: bool = False) -> pa.Field:
+def _portable(field: pa.Field, has_int96: bool, version: int, *, is_key: bool = False) -> pa.Field:
     """In the nearest types that Iceberg has, and optional, as another file may lack it."""
     datatype = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
     if (kind := kind_of(datatype)) != "leaf":
         parts = [
-            _portable(part, has_int96, is_key=kind == "map" and i == 0)
+            _portable(part, has_int96, version, is_key=kind == "map" and i == 0)
             for i, part in enumerate(parts_of(datatype))
         ]
         datatype = nest(kind, parts)
-    elif pa.types.is_timestamp(datatype):
-        # An INT96 is an instant.
-        is_instant = datatype.tz or (has_int96 and datatype.unit == "ns")
-        datatype = pa.timestamp("us", "UTC" if is_instant else None)
+    elif has_int96 and datatype == pa.timestamp("ns"):
+        # An INT96 is an instant, and may lie outside the years that nanoseconds reach.
+        datatype = pa.timestamp("us", "UTC")
     else:
-        datatype = iceberg_type(field.name, datatype)
+        datatype = iceberg_type(field.name, datatype, version)
     return pa.field(field.name, datatype, not is_key)
 
 
-def iceberg_type(name: str, datatype: pa.DataType) -> pa.DataType:
+def iceberg_type(name: str, datatype: pa.DataType, version: int) -> pa.DataType:
     """The narrowest that holds every value of a leaf's type."""
     types = pa.types
     if types.is_integer(datatype):
@@ -186,7 +190,8 @@ def iceberg_type(name: str, datatype: pa.DataType) -> pa.DataType:
     if types.is_time(datatype):
         return pa.time64("us")
     if types.is_timestamp(datatype):
-        return pa.timestamp("us", datatype.tz and "UTC")
+        unit = "ns" if datatype.unit == "ns" and version > 2 else "us"
+        return pa.timestamp(unit, datatype.tz and "UTC")
     if types.is_date(datatype):
         return pa.date32()
     if is_text(datatype) or getattr(datatype, "extension_name", None) == "arrow.json":

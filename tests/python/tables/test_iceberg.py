@@ -248,13 +248,6 @@ def test_files_that_cannot_be_honoured_are_refused(iceberg, monkeypatch):
     assert snapshot(iceberg.folder) == before
 
 
-def test_format_version_3_is_refused(iceberg):
-    path = Path(iceberg.create(ROWS).target.metadata_location.removeprefix("file://"))
-    path.write_text(path.read_text().replace('"format-version":2', '"format-version":3'))
-    with pytest.raises(parquet_cow.UnsupportedError, match="format version 3"):
-        iceberg.delete({"id": [1]})
-
-
 def test_a_refusal_of_our_own_repeated_request_is_no_lost_race(iceberg, monkeypatch):
     catalog = type(iceberg.create(ROWS).catalog)
     real = catalog.commit_table
