@@ -21,6 +21,7 @@ extern const command update_command;
 extern const command upsert_command;
 extern const command delete_command;
 extern const command forget_command;
+extern const command compact_command;
 extern const command get_command;
 extern const command inspect_command;
 extern const command verify_command;

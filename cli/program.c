@@ -8,19 +8,13 @@
 #include <parquet_cow/storage.h>
 
 static const command *const commands[] = {
-    &update_command,
-    &upsert_command,
-    &delete_command,
-    &forget_command,
-    &get_command,
-    &inspect_command,
-    &verify_command,
-    &index_build_command,
-    &index_status_command,
-    &index_lookup_command,
-    &recover_command,
-    &migrate_command,
-    NULL,
+    &update_command,       &upsert_command,
+    &delete_command,       &forget_command,
+    &compact_command,      &get_command,
+    &inspect_command,      &verify_command,
+    &index_build_command,  &index_status_command,
+    &index_lookup_command, &recover_command,
+    &migrate_command,      NULL,
 };
 
 static void print_overview(void) {

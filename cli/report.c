@@ -37,6 +37,8 @@ static void put_file(json_out *out, const pcow_file_change *file, const char *pa
     json_object(out, NULL);
     json_text(out, "path", path);
     json_text(out, "fate", pcow_file_fate_name(file->fate));
+    if (file->merged_into)
+        json_text(out, "merged_into", file->merged_into);
     if (file->edit)
         put_edit(out, file->edit, with_chunks);
     yajl_gen_map_close(out);

@@ -185,6 +185,22 @@ static pcow_status read_duration(argument given, pcow_error *error) {
     return PCOW_OK;
 }
 
+static pcow_status read_size(argument given, pcow_error *error) {
+    static const char *const UNITS[] = {"", "K", "M", "G"};
+    const size_t digits = strspn(given.value, "0123456789");
+    g_autofree char *number = g_strndup(given.value, digits);
+    guint64 *size = given.field;
+    for (size_t i = 0; i < G_N_ELEMENTS(UNITS); i++) {
+        if (g_ascii_strcasecmp(given.value + digits, UNITS[i]) == 0 &&
+            g_ascii_string_to_unsigned(number, 10, 1, (guint64)INT64_MAX >> 10 * i, size, NULL)) {
+            *size <<= 10 * i;
+            return PCOW_OK;
+        }
+    }
+    return WRONG(error, "%s takes bytes, or a size such as 64M or 1G, not \"%s\"", given.flag,
+                 given.value);
+}
+
 static const option all_options[] = {
     {OPTION_KEY, "--key", "COL[,COL]", "the columns that identify a row", read_names, FIELD(key)},
     {OPTION_FROM, "--from", "BATCH", "a Parquet, CSV or JSON Lines file, or - for standard input",
@@ -219,6 +235,8 @@ static const option all_options[] = {
     {OPTION_ABSENT, "--absent", .help = "check instead that no trace of these keys is left"},
     {OPTION_OUTPUT, "--output", "FILE", "write the result here, and leave the source file alone",
      read_text, FIELD(output)},
+    {OPTION_TARGET_SIZE, "--target-size", "SIZE", "of merged files (default: the table's, or 512M)",
+     read_size, FIELD(target_size)},
     {OPTION_DRY_RUN, "--dry-run", .help = "print the plan, and change nothing"},
     {OPTION_INDEX, "--index", "DIR", "where the index and journal live (default: PATH.pcow)",
      read_text, FIELD(index)},

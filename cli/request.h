@@ -37,6 +37,7 @@ enum {
     OPTION_LOCATION = 1 << 26,
     OPTION_PARTITION_TYPE = 1 << 27,
     OPTION_NEW_TABLE = 1 << 28, /* no flag: its name follows the path */
+    OPTION_TARGET_SIZE = 1 << 30,
 
     OPTIONS_OF_TABLE = OPTION_CATALOG | OPTION_PROPERTY,
     OPTIONS_OF_RUN = OPTION_THREADS | OPTION_LIMIT,
@@ -80,6 +81,7 @@ typedef struct request {
     size_t threads;
     pcow_limits limits;
     size_t hash_bits;
+    uint64_t target_size;
     const char *catalog;
     GPtrArray *properties; /* NAME=VALUE */
     const char *new_table;

@@ -163,6 +163,24 @@ pcow_status pcow_member_cut(pcow_index *index, pcow_member *member, const int64_
     return PCOW_OK;
 }
 
+pcow_status pcow_member_absorb(pcow_index *index, pcow_member *member, pcow_member *other,
+                               pcow_error *error) {
+    PCOW_EACH (pcow_segment, segment, other->segments)
+        PCOW_TRY(pcow_segment_load(segment, other->rows, error));
+    if (!pcow_buffer_reserve(&member->segments, other->segments.size))
+        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_EACH (pcow_segment, segment, other->segments) {
+        PCOW_EACH (pcow_extent, extent, segment->extents)
+            extent->row += member->rows;
+        segment->map = NULL;
+        pcow_buffer_append(&member->segments, segment, sizeof *segment);
+    }
+    member->rows += other->rows;
+    other->segments.size = 0;
+    pcow_member_remove(index, other);
+    return PCOW_OK;
+}
+
 pcow_status pcow_index_new_run(pcow_index *index, pcow_run **run, pcow_error *error) {
     *run = PCOW_NEW(&index->arena, pcow_run, 1);
     PCOW_TRY_MEMORY(*run, error);

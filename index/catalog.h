@@ -129,6 +129,10 @@ pcow_status pcow_member_enter(pcow_index *index, pcow_member *member, int64_t ro
 pcow_status pcow_member_cut(pcow_index *index, pcow_member *member, const int64_t *rows,
                             size_t count, bool close_up, pcow_error *error);
 
+/* Moves the rows of `other`, which it removes, to the end of `member`. Neither is in a lane. */
+pcow_status pcow_member_absorb(pcow_index *index, pcow_member *member, pcow_member *other,
+                               pcow_error *error);
+
 /* Forgets the segments that have no rows left. */
 void pcow_member_tidy(pcow_member *member);
 

@@ -107,7 +107,8 @@ static pcow_status make_edit(job *j, const uint8_t *updated, pcow_error *error) 
     const pcow_batch *sets =
         updates ? pcow_computed_over(&plan->computed, &plan->cast->keyless, &j->arena) : NULL;
     PCOW_TRY(pcow_arena_status(&j->arena, error));
-    PCOW_TRY(pcow_mapping_conform(plan->file, j->edit, sets, error));
+    PCOW_TRY(plan->arrivals.size ? pcow_mapping_conform_whole(plan->file, j->edit, error)
+                                 : pcow_mapping_conform(plan->file, j->edit, sets, error));
     if (!plan->new_name || brings_ids(&plan->arrivals))
         PCOW_TRY(pcow_lineage_store(plan->file, j->edit, updated, error));
     j->edit->starts_empty = plan->new_name != NULL;
@@ -170,6 +171,7 @@ static void name_results(change *c) {
         results[i] = (pcow_file_result){.file = file->new_name ? NULL : file->file,
                                         .name = file->new_name,
                                         .partition = file->partition,
+                                        .takes_rows = file->arrivals.size > 0,
                                         .is_removed = pcow_file_plan_empties(file)};
         removed += results[i].is_removed;
     }

@@ -186,6 +186,7 @@ pcow_status pcow_delivery_seal(pcow_delivery *delivery, size_t result, const pco
     const pcow_index_change change = {.name = name_of(sent),
                                       .staged_path = sent->path,
                                       .edit = edit,
+                                      .merged = sent->merged,
                                       .partition =
                                           sent->file ? sent->file->partition : sent->partition};
     return delivery->indexes ? pcow_index_set_note(delivery->indexes, &change, error) : PCOW_OK;

@@ -31,6 +31,8 @@ typedef struct pcow_file_result {
     const char *like;       /* optional: the file whose readers an added one gets */
     const char **partition; /* of an added file */
     pcow_file_change rows;  /* optional: its sets of rows and its columns, in the result's arena */
+    bool takes_rows;        /* from elsewhere, which may be other ones at the next attempt */
+    pcow_merged_files merged;
 } pcow_file_result;
 
 typedef struct pcow_delivery {

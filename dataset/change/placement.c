@@ -2,13 +2,15 @@
  *
  * A row goes to a file of its partition that has the columns for it: best one that is rewritten
  * anyway, else the smallest. Only where all are large does it start a file, which later rows then
- * fill. So a stream of small inserts breeds no small files. In a table it always starts one. */
+ * fill. So a stream of small inserts breeds no small files. A table says what is small. */
 #include <limits.h>
 #include <stdlib.h>
 
 #include "dataset/change/plan.h"
+#include "dataset/table/format.h"
 #include "io/files.h"
 #include "io/path.h"
+#include "surgery/likeness.h"
 
 enum {
     WORTH_COPYING = 128 << 20, /* a larger file is not rewritten just to take more rows */
@@ -80,8 +82,25 @@ static const pcow_layout *find_best_layout(const placing *p, const pcow_layout *
     return found;
 }
 
-static bool has_room(const pcow_file_plan *file) {
-    return file->file->identity.size < (pcow_file_plan_has_work(file) ? FULL : WORTH_COPYING);
+static uint64_t full_size(const pcow_listing *listing) {
+    return listing->file_size ? listing->file_size : FULL;
+}
+
+static bool has_room(const pcow_listing *listing, const pcow_file_plan *file) {
+    const uint64_t size = file->file->identity.size;
+    const uint64_t small = listing->format ? listing->small_file_size : WORTH_COPYING;
+    return size < full_size(listing) && (size < small || pcow_file_plan_has_work(file));
+}
+
+/* A table takes rows that one of its files may refuse, such as early days in a legacy calendar. */
+static pcow_status takes_any_row(const pcow_data_file *listed, bool *takes, pcow_error *error) {
+    pcow_file *file;
+    pcow_likeness likeness = {0};
+    PCOW_TRY(pcow_data_file_open(listed, &file, error));
+    const pcow_status status = pcow_likeness_of(file, &likeness, error);
+    pcow_file_close(file);
+    *takes = likeness.is_plain;
+    return status;
 }
 
 /* Among files that are rewritten anyway the last is best, since new rows belong at the end. */
@@ -200,15 +219,20 @@ static pcow_status find_home(placing *p, partition *place, const pcow_layout *or
     PCOW_EACH (pcow_file_plan *, each, place->files) {
         *home = *each;
         if (!p->call->dataset->is_one_file &&
-            (p->plan->options->new_files_only || !has_room(*home)))
+            (p->plan->options->new_files_only || !has_room(&p->call->listing, *home)))
             continue;
         pcow_data_file *file = &p->call->listing.files[*home - p->plan->listed];
         PCOW_TRY(pcow_survey_file(p->call, file, error));
-        if (fit_of(p, file->layout, origin) >= best)
-            return PCOW_OK;
+        bool takes = fit_of(p, file->layout, origin) >= best;
+        if (file->table)
+            PCOW_TRY(takes_any_row(file, &takes, error));
+        if (takes) {
+            (*home)->partition = place->values;
+            return pcow_format_deleted_rows(p->call, file, error);
+        }
     }
     /* A neighbour that is full still shows the style. */
-    if (place->files.size) {
+    if (place->files.size && !p->call->listing.format) {
         const size_t first =
             (size_t)(PCOW_ITEMS(pcow_file_plan *, place->files)[0] - p->plan->listed);
         pcow_data_file *file = &p->call->listing.files[first];
@@ -282,8 +306,14 @@ static pcow_status offer_file(placing *p, size_t number, pcow_error *error) {
     const pcow_listing *listing = &p->call->listing;
     const pcow_data_file *listed = &listing->files[number];
     pcow_buffer_clear(&p->text);
-    for (size_t c = 0; c < listing->field_count; c++)
-        pcow_buffer_append(&p->text, listed->partition[c], strlen(listed->partition[c]) + 1);
+    for (size_t c = 0; c < listing->field_count; c++) {
+        const char *value = listed->partition[c];
+        /* A file under an older partitioning takes no rows. */
+        if (is_current(listing, c) != (value != NULL))
+            return PCOW_OK;
+        if (value)
+            pcow_buffer_append(&p->text, value, strlen(value) + 1);
+    }
     PCOW_TRY(find_partition(p, error));
     if (number >= listing->file_count)
         p->found->other = listed;
@@ -310,7 +340,9 @@ pcow_status pcow_plan_place_rows(pcow_plan *plan, pcow_error *error) {
     const pcow_listing *listing = &plan->call->listing;
     PCOW_AUTO(placing) p = {.plan = plan, .call = plan->call};
     PCOW_TRY(pcow_dictionary_open(&p.known, &p.sought, error));
-    for (size_t i = 0; !listing->format && i < listing->file_count + listing->other_count; i++)
+    const bool may_join =
+        !listing->format || (listing->small_file_size && !listing->format->is_part);
+    for (size_t i = 0; may_join && i < listing->file_count + listing->other_count; i++)
         PCOW_TRY(offer_file(&p, i, error));
     PCOW_EACH (const pcow_draft, draft, plan->homeless) {
         const pcow_status status = place_row(&p, draft, error);
@@ -333,10 +365,12 @@ static double mean_size(const pcow_batch *batch, const pcow_stored_rows *stored)
     return size;
 }
 
-/* How many of the drafts, from the first, fill a file. */
-static size_t count_filling(const pcow_batch *batch, const pcow_draft *drafts, size_t count) {
+/* How many of the drafts, from the first, fill so many bytes. */
+static size_t count_filling(const pcow_batch *batch, const pcow_buffer *rows, uint64_t room) {
+    const pcow_draft *drafts = PCOW_ITEMS(const pcow_draft, *rows);
+    const size_t count = PCOW_ITEM_COUNT(pcow_draft, *rows);
     size_t taken = 0;
-    for (double size = 0, row = 0; taken < count && size < FULL; taken++) {
+    for (double size = 0, row = 0; taken < count && size < (double)room; taken++) {
         if (taken == 0 || drafts[taken].stored != drafts[taken - 1].stored)
             row = mean_size(batch, NULL) +
                   (drafts[taken].stored ? mean_size(batch, drafts[taken].stored) : 0);
@@ -347,14 +381,14 @@ static size_t count_filling(const pcow_batch *batch, const pcow_draft *drafts, s
 
 pcow_status pcow_plan_divide_files(pcow_plan *plan, const pcow_batch *batch, pcow_error *error) {
     /* The rest of a file comes last, and is divided in its turn. */
-    for (size_t i = plan->listed_count; i < PCOW_ITEM_COUNT(pcow_file_plan *, plan->files); i++) {
+    for (size_t i = 0; i < PCOW_ITEM_COUNT(pcow_file_plan *, plan->files); i++) {
         pcow_file_plan *file = PCOW_ITEMS(pcow_file_plan *, plan->files)[i], *rest;
         const pcow_buffer rows = file->arrivals;
-        const size_t kept = sizeof(pcow_draft) * count_filling(batch, PCOW_ITEMS(pcow_draft, rows),
-                                                               PCOW_ITEM_COUNT(pcow_draft, rows));
+        const uint64_t room = full_size(&plan->call->listing) - file->file->identity.size;
+        const size_t kept = sizeof(pcow_draft) * count_filling(batch, &rows, room);
         if (kept == rows.size)
             continue;
-        const pcow_file_plan next = {file->file, file->new_name, file->partition,
+        const pcow_file_plan next = {pcow_layout_at(plan->call, 0)->model, "", file->partition,
                                      .cast = file->cast};
         PCOW_TRY(add_file(plan, next, &rest, error));
         pcow_buffer_append(&rest->arrivals, rows.data + kept, rows.size - kept);

@@ -8,7 +8,7 @@
 typedef struct pcow_file_plan {
     const pcow_data_file *file; /* for a new file, the one whose style it takes */
     const char *new_name;       /* NULL unless the file is new */
-    const char **partition;     /* of a table's new file */
+    const char **partition;     /* of the rows that arrive */
     pcow_buffer updates;        /* pcow_match: the rows that take one event */
     pcow_buffer folds;          /* pcow_match: the rows that take several, and for each... */
     pcow_buffer fold_drafts;    /* ...the pcow_draft that its batch row counts */
@@ -48,7 +48,8 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error);
 /* Makes the homeless rows the arrivals of files, and adds files where it must. */
 pcow_status pcow_plan_place_rows(pcow_plan *plan, pcow_error *error);
 
-/* Divides those of a table's new files that would be too large. `batch` has the events. */
+/* Sends to new files the arrivals that would make a table's file too large.
+ * `batch` has the events. */
 pcow_status pcow_plan_divide_files(pcow_plan *plan, const pcow_batch *batch, pcow_error *error);
 
 /* A zeroed plan is allowed. */

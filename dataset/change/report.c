@@ -69,6 +69,8 @@ static void describe(pcow_file_change *change, const pcow_file_result *result,
     if (result->edit && result->is_written &&
         (delivery->destination.stage_directory || listing->format))
         change->staged_path = pcow_arena_string(arena, result->path);
+    if (change->merged_into)
+        change->merged_into = pcow_arena_string(arena, change->merged_into);
     if (result->file)
         change->path = pcow_arena_string(arena, result->file->path);
     else if (listing->format && change->staged_path)

@@ -15,6 +15,7 @@ typedef struct noted_file {
     const char *name;
     const char *staged_path;
     const char **partition;
+    pcow_merged_files merged;
     pcow_row_changes *changes; /* for each index */
 } noted_file;
 
@@ -136,6 +137,7 @@ static pcow_row_changes *add_noted(pcow_index_set *set, const pcow_index_change 
     pthread_mutex_lock(&set->mutex);
     noted_file file = {.name = pcow_arena_string(&set->arena, change->name),
                        .partition = change->partition,
+                       .merged = change->merged,
                        .changes = PCOW_NEW(&set->arena, pcow_row_changes, set->count)};
     if (change->staged_path)
         file.staged_path = pcow_arena_string(&set->arena, change->staged_path);
@@ -189,9 +191,45 @@ static pcow_status follow_file(pcow_synced *synced, const noted_file *noted,
     return status;
 }
 
+/* A file that is found by its bounds, or lacks the key, has no fingerprints to hand on. */
+static bool has_fingerprints(const pcow_index *index, const pcow_data_file *file) {
+    const pcow_member *member = pcow_member_find(index, file->name);
+    return member && member->rows == file->rows && (member->segments.size || member->rows == 0) &&
+           !member->lane;
+}
+
+static pcow_status drop_deleted(pcow_index *index, const pcow_data_file *file, pcow_member **member,
+                                pcow_error *error) {
+    *member = pcow_member_find(index, file->name);
+    PCOW_TRY(pcow_member_cut(index, *member, file->deleted_rows, file->deleted_count, true, error));
+    (*member)->rows -= (int64_t)file->deleted_count;
+    return PCOW_OK;
+}
+
+/* Gives the first file's member the rows of all, if it can. Else the new file will be read. */
+static pcow_status follow_merge(const pcow_synced *synced, const noted_file *noted,
+                                pcow_row_changes *changes, pcow_error *error) {
+    const pcow_data_file *first = pcow_listing_find(&synced->call->listing, noted->name);
+    changes->is_total = !has_fingerprints(synced->index, first);
+    for (size_t i = 0; i < noted->merged.count; i++)
+        changes->is_total |= !has_fingerprints(synced->index, noted->merged.files[i]);
+    if (changes->is_total)
+        return PCOW_OK;
+    pcow_member *member, *other;
+    PCOW_TRY(drop_deleted(synced->index, first, &member, error));
+    for (size_t i = 0; i < noted->merged.count; i++) {
+        PCOW_TRY(drop_deleted(synced->index, noted->merged.files[i], &other, error));
+        PCOW_TRY(pcow_member_absorb(synced->index, member, other, error));
+    }
+    return PCOW_OK;
+}
+
 static pcow_status follow_noted(pcow_index_set *set, size_t number, bool erase, pcow_error *error) {
     pcow_synced *synced = &set->indexes[number];
     const noted_file *files = PCOW_ITEMS(const noted_file, set->noted);
+    for (size_t i = 0; i < noted_count(set); i++)
+        if (files[i].merged.files)
+            PCOW_TRY(follow_merge(synced, &files[i], &files[i].changes[number], error));
     for (size_t i = 0; i < noted_count(set); i++) {
         pcow_member *member = pcow_member_find(synced->index, files[i].name);
         if (member && !files[i].staged_path)

@@ -31,12 +31,19 @@ bool pcow_index_set_type(const pcow_index_set *set, const char *column, pcow_typ
 pcow_status pcow_index_set_propose(pcow_index_set *set, const pcow_index_query *query,
                                    const pcow_candidates **proposals, pcow_error *error);
 
+/* The files whose rows follow those of another in a compaction, which drops their deleted rows. */
+typedef struct pcow_merged_files {
+    const pcow_data_file *const *files; /* NULL unless it is a compaction */
+    size_t count;
+} pcow_merged_files;
+
 /* What an edit made of one file. */
 typedef struct pcow_index_change {
     const char *name;
-    const char *staged_path; /* the finished file, which a rename will publish; NULL if it goes */
-    const pcow_edit *edit;   /* that wrote it; NULL has the whole file read */
-    const char **partition;  /* in a table, where the new file goes by its path */
+    const char *staged_path;  /* the finished file, which a rename will publish; NULL if it goes */
+    const pcow_edit *edit;    /* that wrote it; NULL has the whole file read */
+    const char **partition;   /* in a table, where the new file goes by its path */
+    pcow_merged_files merged; /* borrowed */
 } pcow_index_change;
 
 /* Call once for each file that is rewritten, added or removed. Any thread may, at any time. */

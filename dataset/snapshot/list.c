@@ -125,6 +125,8 @@ static pcow_status take_in(pcow_call *call, const pcow_table *given, pcow_error 
     if (!table.schema || (table.file_count && !table.files))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "its format gave no schema or no files");
     listing->shape = keep(listing, table.shape);
+    listing->file_size = table.file_size;
+    listing->small_file_size = table.small_file_size;
     PCOW_TRY(read_schema(call, &table, error));
     PCOW_TRY(read_fields(listing, &table, error));
     PCOW_TRY(read_rules(listing, &table, error));

@@ -58,7 +58,8 @@ static pcow_status place(pcow_delivery *delivery, size_t number, pcow_error *err
     pcow_call *call = delivery->call;
     pcow_file_result *result = &delivery->results[number];
     const pcow_data_file *file = result->file;
-    pcow_spare_file *spare = file ? pcow_redo_find(delivery->destination.redo, file) : NULL;
+    pcow_spare_file *spare =
+        file && !result->takes_rows ? pcow_redo_find(delivery->destination.redo, file) : NULL;
     if (spare) {
         result->path = spare->path;
         result->edit = spare->edit;
@@ -92,6 +93,8 @@ static pcow_status holds_keys(const pcow_table_commit *commit, const pcow_table_
     PCOW_AUTO(pcow_call) call = {0};
     PCOW_AUTO(pcow_located) located = {0};
     *holds = false;
+    if (delivery->call->operation == PCOW_TABLE_COMPACT)
+        return PCOW_OK;
     PCOW_TRY(pcow_call_begin(&call, &others, PCOW_TO_GLANCE, error));
     PCOW_TRY(pcow_locate(&call, &delivery->destination.redo->search, &located, error));
     for (size_t i = 0; i < located.file_count; i++)
@@ -156,7 +159,7 @@ static void end(pcow_delivery *delivery) {
                                    NULL);
         if (!result->is_written)
             continue;
-        if (commit->is_lost && result->file &&
+        if (commit->is_lost && result->file && !result->takes_rows &&
             pcow_redo_keep(delivery->destination.redo, result->file, result->path, result->edit))
             result->edit = NULL;
         else

@@ -48,6 +48,8 @@ typedef struct pcow_listing {
     size_t field_count;
     const pcow_table_format *format; /* NULL, as is the next, unless it is a table's */
     const char *shape;
+    uint64_t file_size; /* these two as in pcow_table */
+    uint64_t small_file_size;
     const pcow_listed_field *fields; /* a directory has these three only by merged.h */
     const pcow_schema *schema;
     const struct pcow_mapping *mapping;

@@ -76,8 +76,12 @@ pcow_status pcow_mapping_conversion(const pcow_data_file *listed, const pcow_fil
 pcow_status pcow_mapping_conform(const pcow_data_file *listed, pcow_edit *edit,
                                  const pcow_batch *batch, pcow_error *error);
 
-/* pcow_edit_add_update and pcow_edit_add_append, once the edit is conformed. Only a new file takes
- * an append. */
+/* The same, with room for every value of every column. */
+pcow_status pcow_mapping_conform_whole(const pcow_data_file *listed, pcow_edit *edit,
+                                       pcow_error *error);
+
+/* pcow_edit_add_update and pcow_edit_add_append, once the edit is conformed. An append needs that
+ * to be whole. */
 pcow_status pcow_mapping_add_update(pcow_edit *edit, pcow_update update, pcow_error *error);
 pcow_status pcow_mapping_add_append(pcow_edit *edit, pcow_append append, pcow_error *error);
 

@@ -369,6 +369,16 @@ pcow_status pcow_mapping_conform(const pcow_data_file *listed, pcow_edit *edit,
     return conform(listed, edit, needs, error);
 }
 
+pcow_status pcow_mapping_conform_whole(const pcow_data_file *listed, pcow_edit *edit,
+                                       pcow_error *error) {
+    if (!listed->table)
+        return PCOW_OK;
+    const size_t count = listed->table->schema->leaf_count;
+    uint8_t *needs = PCOW_NEW(&edit->arena, uint8_t, count);
+    PCOW_TRY_MEMORY(needs, error);
+    return conform(listed, edit, memset(needs, VALUES, count), error);
+}
+
 /* Marks a column that has values in the file, but no chunks whose own could be compared. */
 static pcow_status find_needs(const pcow_data_file *listed, const pcow_file *file,
                               const char *column, uint8_t *needs, pcow_error *error) {

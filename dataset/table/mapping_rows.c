@@ -3,6 +3,7 @@
 
 #include "arrow/shape.h"
 #include "dataset/table/mapping.h"
+#include "surgery/rewrite/changes.h"
 
 /* Decodes what follows PCOW_NULL_PARTITION in the text of a value that has no plain one. */
 static pcow_bytes decode(const char *digits, pcow_buffer *bytes) {
@@ -104,7 +105,7 @@ static pcow_conversion way_in(const pcow_file *file, const pcow_leaf *leaf) {
 }
 
 /* Gives a batch that borrows all the cells, or NULL if some do not suit the file as they are. */
-static const pcow_batch *borrow(pcow_edit *edit, const pcow_batch *batch) {
+static const pcow_batch *borrow(pcow_edit *edit, const pcow_batch *batch, bool takes_defaults) {
     const pcow_schema *schema = &edit->file->footer.schema;
     pcow_batch *made = PCOW_NEW(&edit->arena, pcow_batch, 1);
     pcow_cells *leaves = PCOW_NEW(&edit->arena, pcow_cells, schema->leaf_count);
@@ -114,7 +115,8 @@ static const pcow_batch *borrow(pcow_edit *edit, const pcow_batch *batch) {
         const pcow_conversion way = way_in(edit->file, &batch->schema->leaves[i]);
         if (!way.to)
             continue;
-        if (batch->leaves[i].kind != PCOW_CELLS_ABSENT &&
+        const bool has_default = takes_defaults && way.from->node->fill;
+        if ((batch->leaves[i].kind != PCOW_CELLS_ABSENT || has_default) &&
             !(way.keeps_levels && pcow_types_agree(&way.from->type, &way.to->type)))
             return NULL;
         leaves[way.to->node->first_leaf] = batch->leaves[i];
@@ -151,7 +153,7 @@ static pcow_status convert_batch(pcow_edit *edit, const selection *s, const pcow
 
 pcow_status pcow_mapping_add_update(pcow_edit *edit, pcow_update update, pcow_error *error) {
     selection s = {update.batch, .count = update.count};
-    if (!edit->file->counterparts || (update.batch = borrow(edit, s.batch)))
+    if (!edit->file->counterparts || (update.batch = borrow(edit, s.batch, false)))
         return pcow_edit_add_update(edit, update, error);
     size_t *rows = PCOW_NEW(&edit->arena, size_t, s.count);
     pcow_match *matches = PCOW_NEW(&edit->arena, pcow_match, s.count);
@@ -166,8 +168,50 @@ pcow_status pcow_mapping_add_update(pcow_edit *edit, pcow_update update, pcow_er
     return pcow_edit_add_update(edit, update, error);
 }
 
+/* The table's defaults are filled in first, as they have the table's types. */
+static pcow_status convert_appended(const pcow_edit *edit, pcow_append append,
+                                    const pcow_conversion *way, pcow_records *to,
+                                    pcow_error *error) {
+    const pcow_cells *from = &append.batch->leaves[way->from->node->first_leaf];
+    PCOW_AUTO(pcow_records) whole = {0};
+    pcow_records_reset(&whole, way->from, false);
+    for (size_t i = 0; i < append.count; i++) {
+        const size_t row = append.batch_rows ? append.batch_rows[i] : i;
+        const pcow_cell cell = pcow_appended_cell(from, way->from->node, row);
+        if (cell.records) {
+            pcow_records_append(&whole, cell.records, cell.span, NULL);
+            continue;
+        }
+        PCOW_TRY(pcow_in_batch_row(
+            pcow_cell_check(&cell, edit, way->from, way->to->node->first_leaf, error), error,
+            pcow_cells_origin(from, row)));
+        pcow_records_add_slot(&whole, 0, cell.level);
+    }
+    PCOW_TRY(pcow_records_status(&whole, error));
+    pcow_records_reset(to, way->to, false);
+    PCOW_TRY(pcow_convert(way, &whole, 0, to, error));
+    return pcow_records_map_rows(to, error);
+}
+
 pcow_status pcow_mapping_add_append(pcow_edit *edit, pcow_append append, pcow_error *error) {
-    if (edit->file->counterparts)
-        append.batch = borrow(edit, append.batch);
-    return append.batch ? pcow_edit_add_append(edit, append, error) : PCOW_OUT_OF_MEMORY(error);
+    const pcow_batch *suited =
+        edit->file->counterparts ? borrow(edit, append.batch, true) : append.batch;
+    if (suited)
+        return pcow_edit_add_append(edit, (pcow_append){suited, append.batch_rows, append.count},
+                                    error);
+    const pcow_schema *schema = &edit->file->footer.schema, *given = append.batch->schema;
+    pcow_batch *made;
+    PCOW_TRY(pcow_edit_new_batch(edit, &made, error));
+    *made = (pcow_batch){schema, append.count, calloc(schema->leaf_count + 1, sizeof(pcow_cells))};
+    PCOW_TRY_MEMORY(made->leaves, error);
+    for (size_t i = 0; i < given->leaf_count; i++) {
+        const pcow_conversion way = way_in(edit->file, &given->leaves[i]);
+        if (!way.to)
+            continue;
+        pcow_cells *to = &made->leaves[way.to->node->first_leaf];
+        to->kind = PCOW_CELLS_GIVEN;
+        PCOW_TRY(pcow_in_column(convert_appended(edit, append, &way, &to->records, error), error,
+                                way.to->path));
+    }
+    return pcow_edit_add_append(edit, (pcow_append){made, NULL, append.count}, error);
 }

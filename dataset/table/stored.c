@@ -38,6 +38,9 @@ pcow_status pcow_stored_rows_read(pcow_stored_rows *stored, const pcow_call *cal
     pcow_status status = pcow_pool_for(call->pool, node->leaf_count, read_leaf, &r, error);
     if (status == PCOW_OK && r.is_move)
         status = pcow_lineage_read(file, opened, PCOW_ROW_ID, rows, count, &stored->ids, error);
+    if (status == PCOW_OK && r.is_move)
+        status = pcow_lineage_read(file, opened, PCOW_ROW_VERSION, rows, count, &stored->versions,
+                                   error);
     pcow_file_close(opened);
     return pcow_in_file(status, error, file->path);
 }
@@ -47,5 +50,6 @@ void pcow_stored_rows_free(pcow_stored_rows *stored) {
         pcow_records_free(&stored->leaves[i]);
     free(stored->leaves);
     pcow_buffer_free(&stored->ids);
+    pcow_buffer_free(&stored->versions);
     *stored = (pcow_stored_rows){0};
 }

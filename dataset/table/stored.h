@@ -8,7 +8,8 @@
 typedef struct pcow_stored_rows {
     const pcow_data_file *file;
     pcow_records *leaves; /* by leaf of the file's layout; those that were read have rows mapped */
-    pcow_buffer ids;      /* of whole rows, as pcow_lineage_read gives them */
+    pcow_buffer ids;      /* these two of whole rows, as pcow_lineage_read gives them */
+    pcow_buffer versions;
 } pcow_stored_rows;
 
 /* Reads ascending rows of a surveyed file, in the leaves at or below `node` of its layout. Whole

@@ -133,6 +133,7 @@ typedef struct pcow_file_change {
     size_t partition_count;
     const char *feed_path; /* in a table with a feed, the change file; or NULL */
     int64_t feed_size;
+    const char *merged_into; /* in a compaction, the `path` of the file that took its rows */
 } pcow_file_change;
 
 typedef struct pcow_change_report {

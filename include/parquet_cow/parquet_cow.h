@@ -5,6 +5,7 @@
 
 #include "parquet_cow/arrow.h"
 #include "parquet_cow/common.h"
+#include "parquet_cow/compact.h"
 #include "parquet_cow/dataset.h"
 #include "parquet_cow/dataset_commit.h"
 #include "parquet_cow/dataset_index.h"

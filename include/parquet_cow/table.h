@@ -104,6 +104,10 @@ typedef struct pcow_table {
     /* The top-level columns that `apply_rules` is shown. With none, it is not called. */
     const char *const *ruled_columns;
     size_t ruled_column_count;
+    uint64_t file_size; /* about the most bytes that a file is to have; 0 for the default */
+    /* Inserted and moved rows join a file of their partition that is rewritten anyway, or else one
+     * that is smaller than this. With 0 they always start a file. */
+    uint64_t small_file_size;
 } pcow_table;
 
 /* Some rows of a change or a redaction, in the ruled columns. It lasts until the call returns. */
@@ -125,7 +129,8 @@ typedef enum pcow_table_operation {
     PCOW_TABLE_DELETE = 4,
     PCOW_TABLE_FORGET = 5,
     PCOW_TABLE_REDACT = 6,
-    PCOW_TABLE_HISTORY = 7 /* list the superseded files too; see history.h */
+    PCOW_TABLE_HISTORY = 7, /* list the superseded files too; see history.h */
+    PCOW_TABLE_COMPACT = 8
 } pcow_table_operation;
 
 /* The new files are written, and no reader knows of them yet. */

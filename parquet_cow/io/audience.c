@@ -19,6 +19,17 @@ pcow_status pcow_audience_admit(pcow_audience *audience, pcow_storage *storage,
     return backend->admit ? backend->admit(audience, storage, admission, error) : PCOW_OK;
 }
 
+pcow_status pcow_describe_readers(const pcow_source *source, pcow_buffer *out, pcow_error *error) {
+    const int descriptor = pcow_posix_descriptor(source);
+    if (descriptor < 0)
+        return PCOW_OK;
+    pcow_access access;
+    PCOW_TRY(pcow_in_file(pcow_access_of_file(descriptor, &access, error), error, source->name));
+    pcow_buffer_append_varint(out, access.others);
+    pcow_buffer_append(out, access.grants, access.count * sizeof *access.grants);
+    return pcow_buffer_status(out, error);
+}
+
 pcow_status pcow_audience_align(const pcow_audience *audience, const char *path,
                                 pcow_error *error) {
     if (!audience->knows_readers)

@@ -28,6 +28,9 @@ typedef struct pcow_admission {
 pcow_status pcow_audience_admit(pcow_audience *audience, pcow_storage *storage,
                                 pcow_admission admission, pcow_error *error);
 
+/* Appends bytes that are equal only for local files that the same users may use. */
+pcow_status pcow_describe_readers(const pcow_source *source, pcow_buffer *out, pcow_error *error);
+
 /* Gives an older file the readers that new ones get, as far as it is ours to change. */
 pcow_status pcow_audience_align(const pcow_audience *audience, const char *path, pcow_error *error);
 

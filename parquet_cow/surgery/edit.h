@@ -45,6 +45,13 @@ typedef struct pcow_key_value_change {
     pcow_bytes value; /* `data` is NULL to remove the entry */
 } pcow_key_value_change;
 
+/* Gives further edits, whose row groups follow in the same new file. Their files are of one make
+ * with the first (likeness.h), and have had their columns changed alike. */
+typedef struct pcow_sequels {
+    /* Sets NULL after the last. It may free the rows of the first edit, and all of any other. */
+    pcow_status (*next)(struct pcow_sequels *sequels, const pcow_edit **edit, pcow_error *error);
+} pcow_sequels;
+
 struct pcow_edit {
     const pcow_file *origin; /* the caller's file */
     const pcow_file *file;   /* the same, or the view of it in which its columns have changed */
@@ -60,6 +67,7 @@ struct pcow_edit {
     bool must_rewrite;      /* the file counts as changed even if no row does */
     bool only_if_changed;   /* saving writes nothing unless a row changes, whatever the path */
     const char *like;       /* optional: what a file takes after that has no stored source */
+    pcow_sequels *sequels;  /* optional */
     bool *scrubs;           /* NULL, or one for each chunk, row group by row group */
     pcow_buffer key_values; /* pcow_key_value_change, oldest first */
     pcow_buffer batches;    /* pcow_batch *: those that the edit owns */

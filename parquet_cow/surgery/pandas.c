@@ -55,6 +55,20 @@ pcow_status pcow_refresh_pandas(const pcow_edit *edit, int64_t rows, pcow_json *
     return PCOW_OK;
 }
 
+bool pcow_renumber_pandas(pcow_json *document, int64_t rows) {
+    const pcow_json *levels = pcow_json_get(document, "index_columns");
+    bool are_unnamed = true;
+    for (size_t i = 0; i < pcow_json_count(levels); i++) {
+        pcow_json *entry = pcow_json_at(levels, i);
+        const pcow_json *name = pcow_json_get(entry, "name");
+        are_unnamed &= !name || name->kind == PCOW_JSON_NULL;
+        pcow_json_add_integer(entry, "start", 0);
+        pcow_json_add_integer(entry, "stop", rows);
+        pcow_json_add_integer(entry, "step", 1);
+    }
+    return are_unnamed;
+}
+
 /* Makes a level of the index a range no longer. With no `name` of a column, it is dropped. */
 static void describe_level(pcow_json *document, size_t number, const char *name) {
     pcow_json *levels = pcow_json_get(document, "index_columns");

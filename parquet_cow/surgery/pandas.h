@@ -12,6 +12,9 @@
 pcow_status pcow_refresh_pandas(const pcow_edit *edit, int64_t rows, pcow_json *document,
                                 pcow_error *error);
 
+/* Makes each range count `rows` rows from 0. Returns false if one has a name. */
+bool pcow_renumber_pandas(pcow_json *document, int64_t rows);
+
 typedef enum pcow_label_fate {
     PCOW_LABELS_STORED, /* as a last column of INT64, as pandas itself would store them */
     PCOW_LABELS_DROPPED /* for a table format, whose readers never see them */

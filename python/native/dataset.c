@@ -79,6 +79,16 @@ FUNCTION(dataset_apply) {
     pcow_change_report_free(report);
 }
 
+FUNCTION(dataset_compact) {
+    pcow_compact_options options = PCOW_INIT(pcow_compact_options);
+    options.target_size = get_count(in, "target_size");
+    options.dry_run = get_flag(in, "dry_run");
+    pcow_change_report *report = NULL;
+    if (RUN(self, pcow_dataset_compact, self->on->dataset, &options, &report))
+        self->result = record_of(&change_report_type, report);
+    pcow_change_report_free(report);
+}
+
 FUNCTION(dataset_get) {
     const pcow_key_options options = get_key(required(in));
     struct ArrowArrayStream *keys = get_stream(in, "keys"), rows = {0};
@@ -191,20 +201,10 @@ FUNCTION(dataset_commit) {
     RUN(self, pcow_dataset_commit, self->on->dataset, &options);
 }
 
-PyMethodDef dataset_methods[] = {METHOD(dataset_open),
-                                 METHOD(dataset_list),
-                                 METHOD(dataset_update),
-                                 METHOD(dataset_upsert),
-                                 METHOD(dataset_delete),
-                                 METHOD(dataset_apply),
-                                 METHOD(dataset_get),
-                                 METHOD(dataset_locate),
-                                 METHOD(dataset_recover),
-                                 METHOD(dataset_index_build),
-                                 METHOD(dataset_index_status),
-                                 METHOD(dataset_index_lookup),
-                                 METHOD(dataset_snapshot),
-                                 METHOD(dataset_shard),
-                                 METHOD(dataset_route),
-                                 METHOD(dataset_commit),
-                                 {0}};
+PyMethodDef dataset_methods[] = {
+    METHOD(dataset_open),         METHOD(dataset_list),        METHOD(dataset_update),
+    METHOD(dataset_upsert),       METHOD(dataset_delete),      METHOD(dataset_apply),
+    METHOD(dataset_compact),      METHOD(dataset_get),         METHOD(dataset_locate),
+    METHOD(dataset_recover),      METHOD(dataset_index_build), METHOD(dataset_index_status),
+    METHOD(dataset_index_lookup), METHOD(dataset_snapshot),    METHOD(dataset_shard),
+    METHOD(dataset_route),        METHOD(dataset_commit),      {0}};

@@ -91,11 +91,12 @@ static PyObject *read_row_set(const record_field *field, const void *record) {
 }
 
 #define STRUCT pcow_file_change
-static const record_type file_change_type = CLASS(
-    reports, FileChange, VALUE(text, path), VALUE(fate, fate), RECORD(edit, edit_report_type),
-    VALUE(text, staged_path), VALUE(int64, rows_before), VALUE(row_set, updated),
-    VALUE(row_set, deleted), VALUE(row_set, moved), ARRAY(texts, columns, column_count),
-    ARRAY(texts, partition, partition_count), VALUE(text, feed_path), VALUE(int64, feed_size));
+static const record_type file_change_type =
+    CLASS(reports, FileChange, VALUE(text, path), VALUE(fate, fate), RECORD(edit, edit_report_type),
+          VALUE(text, staged_path), VALUE(int64, rows_before), VALUE(row_set, updated),
+          VALUE(row_set, deleted), VALUE(row_set, moved), ARRAY(texts, columns, column_count),
+          ARRAY(texts, partition, partition_count), VALUE(text, feed_path), VALUE(int64, feed_size),
+          VALUE(text, merged_into));
 #undef STRUCT
 
 static PyObject *read_snapshot(const record_field *field, const void *record) {

@@ -58,6 +58,8 @@ static pcow_status on_list(void *context, pcow_table_operation operation, const 
     table.lineage = get_lineage(from);
     table.change_column = get_text(from, "change_column");
     table.ruled_columns = get_names(from, "ruled_columns", &table.ruled_column_count);
+    table.file_size = get_count(from, "file_size");
+    table.small_file_size = get_count(from, "small_file_size");
     self->table = table;
     *out = &self->table;
     return listener_answer(self->listener, state, error);

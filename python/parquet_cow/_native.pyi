@@ -66,6 +66,7 @@ dataset_update: _Change
 dataset_upsert: _Change
 dataset_delete: _Change
 dataset_apply: _Change
+dataset_compact: _Change
 dataset_get: _Handle
 dataset_locate: Callable[..., list[reports.Positions]]
 dataset_recover: Callable[..., Literal["none", "undone", "finished"]]

@@ -144,6 +144,16 @@ def apply(target: Target, edit: Edit) -> ChangeReport:
     return _native.dataset_apply(_open(target), edit=edit)
 
 
+def compact(target: Target, *, target_size: int = 0, dry_run: bool = False) -> ChangeReport:
+    """Merges the small files of each partition, and leaves out a table's deleted rows.
+
+    Of files that become one, the first counts as rewritten and the others as removed.
+
+    target_size: the bytes that may be merged into one file. 0 is the table's setting, or 512 MiB.
+    """
+    return _native.dataset_compact(_open(target), **locals())
+
+
 def forget(
     target: Target,
     subjects: Batch,

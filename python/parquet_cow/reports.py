@@ -61,6 +61,8 @@ class FileChange:
     feed_path: str | None = None
     """In a table with a feed, the file of the rows that changed."""
     feed_size: int = 0
+    merged_into: str | None = None
+    """In a compaction, the `path` of the file that took its rows."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

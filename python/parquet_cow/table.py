@@ -29,7 +29,9 @@ WRITE_DEFAULT_KEY = "parquet_cow.write_default"
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 # These two are in the order of their enums.
-Operation = Literal["read", "index", "update", "upsert", "delete", "forget", "redact", "history"]
+Operation = Literal[
+    "read", "index", "update", "upsert", "delete", "forget", "redact", "history", "compact"
+]
 Matching = Literal["name", "id", "id_or_alias"]
 
 
@@ -101,6 +103,10 @@ class Table:
     """With it the table has a feed, and this column of a change file tells what each row is."""
     ruled_columns: Sequence[str] = ()
     """The top-level columns that `apply_rules` is shown."""
+    file_size: int = 0
+    """About the most bytes that a file is to have; 0 for the default."""
+    small_file_size: int = 0
+    """New rows join a file that is rewritten anyway, or one below this size. With 0, none."""
 
 
 @dataclass(slots=True)

@@ -49,8 +49,8 @@ static pcow_status edit_one_file(pcow_dataset *dataset) {
     return done ? PCOW_OK : error.status;
 }
 
-/* Gives it every kind of JSON entry that an edit keeps true. */
-static void describe_first_file(void) {
+/* Gives it every kind of JSON entry that an edit keeps true, but for the first few. */
+static void describe_file(const char *path, size_t skipped) {
     static const char *const entries[][2] = {
         {"pandas",
          "{\"index_columns\": [{\"kind\": \"range\", \"name\": \"a long name \\u00e9\", "
@@ -60,12 +60,12 @@ static void describe_first_file(void) {
          "{\"fields\": [{\"name\": \"id\"}, {\"name\": \"email\"}, {\"name\": \"score\"}]}"}};
     pcow_file *file = NULL;
     pcow_edit *edit = NULL;
-    assert_ok(pcow_file_open(FIRST_FILE, NULL, &file, &error));
+    assert_ok(pcow_file_open(path, NULL, &file, &error));
     assert_ok(pcow_edit_new(file, &edit, &error));
-    for (size_t i = 0; i < PCOW_COUNT_OF(entries); i++)
+    for (size_t i = skipped; i < PCOW_COUNT_OF(entries); i++)
         assert_ok(pcow_edit_set_key_value(edit, entries[i][0], pcow_bytes_of_text(entries[i][1]),
                                           &error));
-    assert_ok(pcow_edit_save(edit, FIRST_FILE, NULL, NULL, &error));
+    assert_ok(pcow_edit_save(edit, path, NULL, NULL, &error));
     pcow_edit_free(edit);
     pcow_file_close(file);
 }
@@ -107,6 +107,14 @@ static pcow_status forget(pcow_dataset *dataset) {
     const pcow_status status =
         pcow_dataset_forget(dataset, people_stream(&rows, 14, 41, 2, 0), &options, &report, &error);
     pcow_forget_report_free(report);
+    return status;
+}
+
+static pcow_status compact(pcow_dataset *dataset) {
+    pcow_change_report *report = NULL;
+    const pcow_status status = pcow_dataset_compact(dataset, NULL, &report, &error);
+    assert_true(status != PCOW_OK || report->files_removed == 1);
+    pcow_change_report_free(report);
     return status;
 }
 
@@ -237,7 +245,7 @@ static size_t count_wrong_endings(const job *work, fault_plan planned) {
 static const job jobs[] = {
     {"edit", edit_one_file, 2 * ROWS + 29}, {"upsert", upsert, 2 * ROWS + 1},
     {"delete", delete_two, 2 * ROWS - 2},   {"forget", forget, 2 * ROWS - 2},
-    {"index", build_index, 2 * ROWS},
+    {"index", build_index, 2 * ROWS},       {"compact", compact, 2 * ROWS},
 };
 
 static void strike_every_job(fault_plan planned) {
@@ -315,12 +323,25 @@ static void any_call_may_fail_with_the_journal_in_an_index_directory(void **stat
 
 static void any_allocation_may_fail_while_json_entries_are_kept_true(void **state) {
     (void)state;
-    describe_first_file();
+    describe_file(FIRST_FILE, 0);
     site_keep();
     const job work = {"columns", change_columns, 2 * ROWS - 1};
     assert_int_equal(count_wrong_endings(&work, (fault_plan){.kind = FAULT_MEMORY}), 0);
     assert_int_equal(count_wrong_endings(&work, (fault_plan){.kind = FAULT_MEMORY, .lasts = true}),
                      0);
+}
+
+/* Files with geometries keep their row groups, however small. */
+static void any_call_may_fail_while_row_groups_are_copied_together(void **state) {
+    (void)state;
+    assert_ok(people_save(people_stream(&rows, 2 * ROWS - 1, -2, ROWS, 2), "snappy",
+                          DATA "/b.parquet", &error));
+    describe_file(FIRST_FILE, 1);
+    describe_file(DATA "/b.parquet", 1);
+    assert_ok(on_dataset(build_index));
+    site_keep();
+    for (fault_kind kind = FAULT_MEMORY; kind <= FAULT_IO; kind++)
+        assert_int_equal(count_wrong_endings(&jobs[5], (fault_plan){.kind = kind}), 0);
 }
 
 /* Leaves an upsert that has replaced one file and not the other. */
@@ -397,6 +418,7 @@ int main(void) {
         FAULT_TEST(any_call_may_fail_while_deletes_are_remembered),
         FAULT_TEST(any_call_may_fail_with_the_journal_in_an_index_directory),
         FAULT_TEST(any_allocation_may_fail_while_json_entries_are_kept_true),
+        FAULT_TEST(any_call_may_fail_while_row_groups_are_copied_together),
         FAULT_TEST(a_recovery_that_fails_can_be_run_again),
         FAULT_TEST(a_source_may_shrink_at_any_moment),
     };

@@ -40,6 +40,7 @@ static const struct ArrowSchema evolved = {
         &(struct ArrowSchema){"u", "tier", "\1\0\0\0\33\0\0\0" PCOW_INITIAL_DEFAULT_KEY "\1\0\0\0x",
                               .flags = ARROW_FLAG_NULLABLE}}};
 static const struct ArrowSchema *present;
+static uint64_t small_file_size;
 
 static pcow_error error;
 static people rows;
@@ -124,7 +125,8 @@ static pcow_status list(void *context, pcow_table_operation operation, const pco
                         .partition_fields = fields,
                         .partition_field_count = 1,
                         .files = pointers,
-                        .file_count = count};
+                        .file_count = count,
+                        .small_file_size = small_file_size};
     *listed = &made;
     return PCOW_OK;
 }
@@ -241,6 +243,7 @@ static pcow_status build_index(pcow_dataset *dataset) {
 static int make_site(void **state) {
     assert_int_equal(site_open(state), 0);
     present = &people_schema;
+    small_file_size = 0;
     for (int i = 0; i < 2; i++)
         assert_ok(people_save(people_stream(&rows, 2 * ROWS - 2 + i, -2, ROWS, 1 + i), NULL,
                               i ? DATA "/b.parquet" : DATA "/a.parquet", &error));
@@ -315,6 +318,23 @@ static pcow_status forget(pcow_dataset *dataset) {
     return status;
 }
 
+static pcow_status compact(pcow_dataset *dataset) {
+    return pcow_dataset_compact(dataset, NULL, NULL, &error);
+}
+
+static void any_call_of_a_compaction_may_fail(void **state) {
+    (void)state;
+    present = &evolved;
+    strike(compact, 0);
+}
+
+static void any_call_may_fail_while_rows_join_an_older_file(void **state) {
+    (void)state;
+    present = &evolved;
+    small_file_size = 1 << 20;
+    strike(upsert, 1 + 2);
+}
+
 static void any_call_of_a_purge_may_fail(void **state) {
     (void)state;
     strike(forget, -1 - 2);
@@ -341,6 +361,9 @@ int main(void) {
         cmocka_unit_test_setup_teardown(any_call_of_an_upsert_may_fail, make_site, site_close),
         cmocka_unit_test_setup_teardown(also_after_the_schema_has_changed, make_site, site_close),
         cmocka_unit_test_setup_teardown(any_call_of_a_remembered_delete_may_fail, make_site,
+                                        site_close),
+        cmocka_unit_test_setup_teardown(any_call_of_a_compaction_may_fail, make_site, site_close),
+        cmocka_unit_test_setup_teardown(any_call_may_fail_while_rows_join_an_older_file, make_site,
                                         site_close),
         cmocka_unit_test_setup_teardown(any_call_of_a_purge_may_fail, make_site, site_close),
     };

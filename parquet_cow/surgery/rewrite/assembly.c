@@ -1,8 +1,8 @@
 #include "surgery/rewrite/assembly.h"
 
 #include "format/fields.h"
-#include "surgery/entries.h"
 #include "surgery/geoparquet.h"
+#include "surgery/likeness.h"
 #include "surgery/pandas.h"
 
 /* A copy of a struct whose own fields can be set without touching `from`. */
@@ -14,16 +14,14 @@ static pcow_thrift copy_fields(pcow_arena *arena, const pcow_thrift *from) {
     return copy;
 }
 
-pcow_status pcow_assembly_begin(pcow_assembly *assembly, const pcow_edit *edit, size_t group_count,
-                                pcow_output *output, pcow_error *error) {
+pcow_status pcow_assembly_begin(pcow_assembly *assembly, const pcow_edit *edit, pcow_output *output,
+                                pcow_error *error) {
     const pcow_footer *footer = &edit->file->footer;
     const size_t leaves = footer->schema.leaf_count;
     pcow_arena *arena = &assembly->arena;
-    assembly->edit = edit;
+    assembly->first = assembly->edit = edit;
     assembly->output = output;
     assembly->metadata = copy_fields(arena, &footer->thrift);
-    assembly->groups =
-        pcow_thrift_set_structs(arena, &assembly->metadata, FILE_ROW_GROUPS, group_count);
     assembly->changed_leaves = PCOW_NEW(arena, bool, leaves);
     assembly->changed_chunks = PCOW_NEW(arena, bool, leaves);
     assembly->blooms = PCOW_NEW(arena, pcow_piece, leaves);
@@ -73,8 +71,9 @@ static void describe_group(pcow_assembly *assembly, const pcow_group_plan *plan,
     pcow_thrift_set_i64(&assembly->arena, group, GROUP_TOTAL_BYTE_SIZE, uncompressed_size);
     set_optional(assembly, group, GROUP_FILE_OFFSET, PCOW_THRIFT_I64, start);
     set_optional(assembly, group, GROUP_COMPRESSED_SIZE, PCOW_THRIFT_I64, size);
-    set_optional(assembly, group, GROUP_ORDINAL, PCOW_THRIFT_I16, (int64_t)assembly->group_count);
-    if (assembly->group_count > INT16_MAX)
+    const size_t ordinal = PCOW_ITEM_COUNT(pcow_thrift, assembly->groups);
+    set_optional(assembly, group, GROUP_ORDINAL, PCOW_THRIFT_I16, (int64_t)ordinal);
+    if (ordinal > INT16_MAX)
         pcow_thrift_remove(group, GROUP_ORDINAL);
     keep_sorting(assembly, plan, group);
 }
@@ -104,16 +103,31 @@ static bool may_reorder(const pcow_patch *patch) {
            pcow_count_changes(plan, patch->leaf_number, 0, plan->source->rows) > plan->delete_count;
 }
 
+/* A sequel's footer, with which a row group shares its bounds, is gone before ours is written. */
+static pcow_status keep_group(pcow_assembly *assembly, pcow_error *error) {
+    pcow_thrift group = assembly->group;
+    if (assembly->edit != assembly->first) {
+        PCOW_AUTO(pcow_buffer) bytes = {0};
+        PCOW_TRY(pcow_arena_status(&assembly->arena, error));
+        pcow_thrift_write(&group, &bytes);
+        pcow_cursor in =
+            pcow_cursor_of(pcow_arena_copy(&assembly->arena, pcow_buffer_bytes(&bytes)));
+        PCOW_TRY_MEMORY(!bytes.failed && !assembly->arena.failed, error);
+        PCOW_TRY(pcow_thrift_read(&in, "row group", &assembly->arena, &group, error));
+    }
+    pcow_buffer_append(&assembly->groups, &group, sizeof group);
+    return pcow_buffer_status(&assembly->groups, error);
+}
+
 pcow_status pcow_assembly_add(pcow_assembly *assembly, const pcow_new_chunk *chunk,
                               pcow_error *error) {
     const pcow_group_plan *plan = chunk->patch.group;
     const size_t leaf = chunk->patch.leaf_number;
     const size_t leaves = assembly->edit->file->footer.schema.leaf_count;
     pcow_arena *arena = &assembly->arena;
-    pcow_thrift *group = &assembly->groups[assembly->group_count];
+    pcow_thrift *group = &assembly->group;
     if (leaf == 0) {
-        if (plan->source)
-            *group = copy_fields(arena, plan->source->thrift);
+        *group = plan->source ? copy_fields(arena, plan->source->thrift) : pcow_thrift_new_struct();
         assembly->chunks = pcow_thrift_set_structs(arena, group, GROUP_COLUMNS, leaves);
     }
     PCOW_TRY(pcow_arena_status(arena, error));
@@ -136,14 +150,14 @@ pcow_status pcow_assembly_add(pcow_assembly *assembly, const pcow_new_chunk *chu
     if (leaf + 1 < leaves)
         return PCOW_OK;
     describe_group(assembly, plan, group);
-    assembly->group_count++;
-    return write_blooms(assembly, error);
+    PCOW_TRY(write_blooms(assembly, error));
+    return keep_group(assembly, error);
 }
 
 static pcow_status write_indexes(pcow_assembly *assembly, int offset_id, const pcow_buffer *indexes,
                                  pcow_error *error) {
-    for (size_t i = 0; i < assembly->group_count; i++) {
-        const pcow_thrift *chunks = pcow_thrift_structs(&assembly->groups[i], GROUP_COLUMNS);
+    PCOW_EACH (const pcow_thrift, group, assembly->groups) {
+        const pcow_thrift *chunks = pcow_thrift_structs(group, GROUP_COLUMNS);
         for (size_t k = 0; chunks && k < chunks->count; k++) {
             pcow_thrift *offset = pcow_thrift_field(&chunks->items[k], offset_id, PCOW_THRIFT_I64);
             if (offset)
@@ -159,6 +173,10 @@ static pcow_status refresh_entries(const pcow_assembly *assembly, int64_t rows, 
                                    pcow_error *error) {
     const pcow_edit *edit = assembly->edit;
     const pcow_schema *schema = &edit->file->footer.schema;
+    if (edit->sequels) {
+        (void)pcow_entries_generalize(all, rows);
+        return PCOW_OK;
+    }
     /* Where Hudi's keys have no column of their own, any column may be a part of them. */
     const pcow_node *keys = pcow_schema_lookup(schema, PCOW_HUDI_KEY_COLUMN);
     if (pcow_edit_changes(edit, assembly->changed_leaves, keys ? keys : schema->root))
@@ -188,8 +206,15 @@ static pcow_status write_key_values(pcow_assembly *assembly, int64_t rows, const
 pcow_status pcow_assembly_end(pcow_assembly *assembly, const pcow_stamp *stamp, pcow_buffer *footer,
                               pcow_error *error) {
     int64_t rows = 0;
-    for (size_t i = 0; i < assembly->group_count; i++)
-        rows += pcow_thrift_int(&assembly->groups[i], GROUP_NUM_ROWS, 0);
+    pcow_thrift *listed =
+        pcow_thrift_set_structs(&assembly->arena, &assembly->metadata, FILE_ROW_GROUPS,
+                                PCOW_ITEM_COUNT(pcow_thrift, assembly->groups));
+    PCOW_TRY(pcow_arena_status(&assembly->arena, error));
+    PCOW_EACH (const pcow_thrift, group, assembly->groups) {
+        rows += pcow_thrift_int(group, GROUP_NUM_ROWS, 0);
+        *listed++ = *group;
+    }
+    assembly->edit = assembly->first;
     pcow_thrift_set_i64(&assembly->arena, &assembly->metadata, FILE_NUM_ROWS, rows);
     PCOW_TRY(write_key_values(assembly, rows, stamp, error));
     PCOW_TRY(write_indexes(assembly, CHUNK_COLUMN_INDEX_OFFSET, &assembly->column_indexes, error));
@@ -205,6 +230,7 @@ pcow_status pcow_assembly_end(pcow_assembly *assembly, const pcow_stamp *stamp, 
 
 void pcow_assembly_free(pcow_assembly *assembly) {
     pcow_arena_free(&assembly->arena);
+    pcow_buffer_free(&assembly->groups);
     pcow_buffer_free(&assembly->bloom_bytes);
     pcow_buffer_free(&assembly->column_indexes);
     pcow_buffer_free(&assembly->offset_indexes);

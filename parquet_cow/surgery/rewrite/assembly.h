@@ -7,14 +7,15 @@
 #include "surgery/rewrite/new_chunk.h"
 
 typedef struct pcow_assembly {
-    const pcow_edit *edit;
+    const pcow_edit *first;
+    const pcow_edit *edit; /* that, or the sequel at hand */
     pcow_output *output;
     pcow_arena arena;
     pcow_thrift metadata;
-    pcow_thrift *groups; /* the metadata's */
-    size_t group_count;  /* that are whole */
+    pcow_buffer groups; /* pcow_thrift: those that are whole */
     bool *changed_leaves;
     /* Of the row group at hand, by leaf. */
+    pcow_thrift group;
     pcow_thrift *chunks;
     bool *changed_chunks;
     pcow_piece *blooms; /* the offset of one in memory counts in `bloom_bytes` */
@@ -24,8 +25,8 @@ typedef struct pcow_assembly {
 } pcow_assembly;
 
 /* `assembly` is zeroed. Free it after a failure too. */
-pcow_status pcow_assembly_begin(pcow_assembly *assembly, const pcow_edit *edit, size_t group_count,
-                                pcow_output *output, pcow_error *error);
+pcow_status pcow_assembly_begin(pcow_assembly *assembly, const pcow_edit *edit, pcow_output *output,
+                                pcow_error *error);
 
 /* Takes the chunks in the file's order. */
 pcow_status pcow_assembly_add(pcow_assembly *assembly, const pcow_new_chunk *chunk,

@@ -165,6 +165,14 @@ void pcow_cell_update(pcow_cell *cell, const pcow_cells *cells, size_t batch_row
         *cell = (pcow_cell){.level = level};
 }
 
+pcow_cell pcow_appended_cell(const pcow_cells *cells, const pcow_node *node, size_t batch_row) {
+    pcow_cell cell = {0};
+    pcow_cell_update(&cell, cells, batch_row);
+    if (!cell.records && node->fill && cell.level >= node->parent->definition_level)
+        return (pcow_cell){node->fill, pcow_records_all(node->fill), 0};
+    return cell;
+}
+
 pcow_status pcow_cell_check(const pcow_cell *cell, const pcow_edit *edit, const pcow_leaf *leaf,
                             size_t leaf_number, pcow_error *error) {
     if (cell->records)

@@ -57,6 +57,9 @@ typedef struct pcow_cell {
 /* Makes `cell`, which is one row, what a row of a batch asks for. */
 void pcow_cell_update(pcow_cell *cell, const pcow_cells *cells, size_t batch_row);
 
+/* What a row of a batch gives a new row, or else the default of the leaf `node`. */
+pcow_cell pcow_appended_cell(const pcow_cells *cells, const pcow_node *node, size_t batch_row);
+
 /* PCOW_BAD_BATCH when the leaf cannot hold the cell, or readers would not get it back. */
 pcow_status pcow_cell_check(const pcow_cell *cell, const pcow_edit *edit, const pcow_leaf *leaf,
                             size_t leaf_number, pcow_error *error);

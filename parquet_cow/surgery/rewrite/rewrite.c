@@ -12,7 +12,8 @@
 enum { MEMORY_BUDGET = 32 << 20 };
 
 typedef struct rewrite {
-    pcow_rewrite_context context;
+    const pcow_edit *first;
+    pcow_rewrite_context context; /* of that edit, or of the sequel at hand */
     size_t leaf_count;
     size_t chunk_count;
     pcow_new_chunk **chunks; /* those that are made, and not yet in the file */
@@ -62,6 +63,22 @@ static pcow_status place_chunk(void *context, size_t index, pcow_error *error) {
     return pcow_pool_progress(self->context.pool, "rewriting", index + 1, self->chunk_count, error);
 }
 
+/* Other threads read the source's page rows while this one fills in the new file's. */
+static pcow_status begin_stamp(rewrite *self, pcow_error *error) {
+    const pcow_footer *footer = &self->first->file->footer;
+    const int64_t appended = (int64_t)self->first->appended_rows;
+    self->stamp = self->context.stamp;
+    self->stamp.group_rows = self->first->sequels
+                                 ? PCOW_MAX(self->stamp.group_rows, pcow_default_group_rows(footer))
+                                 : pcow_group_rows_for(footer, self->stamp.group_rows, appended);
+    self->stamp.page_rows = PCOW_NEW(&self->arena, int64_t, self->leaf_count);
+    PCOW_TRY_MEMORY(self->stamp.page_rows, error);
+    for (size_t i = 0; i < self->leaf_count; i++)
+        self->stamp.page_rows[i] =
+            pcow_page_rows_for(footer, self->context.stamp.page_rows[i], appended);
+    return PCOW_OK;
+}
+
 static pcow_status plan(rewrite *self, pcow_error *error) {
     const pcow_edit *edit = self->context.edit;
     const pcow_footer *footer = &edit->file->footer;
@@ -71,15 +88,8 @@ static pcow_status plan(rewrite *self, pcow_error *error) {
     for (size_t i = 1; i < footer->group_count; i++)
         if (footer->groups[i].rows > footer->groups[self->context.model_group].rows)
             self->context.model_group = i;
-    /* Other threads read the source's page rows while this one fills in the new file's. */
-    self->stamp = self->context.stamp;
-    const int64_t appended = (int64_t)edit->appended_rows;
-    self->stamp.group_rows = pcow_group_rows_for(footer, self->stamp.group_rows, appended);
-    self->stamp.page_rows = PCOW_NEW(&self->arena, int64_t, self->leaf_count);
-    PCOW_TRY_MEMORY(self->stamp.page_rows, error);
-    for (size_t i = 0; i < self->leaf_count; i++)
-        self->stamp.page_rows[i] =
-            pcow_page_rows_for(footer, self->context.stamp.page_rows[i], appended);
+    if (edit == self->first)
+        PCOW_TRY(begin_stamp(self, error));
     PCOW_TRY(
         pcow_plan_groups(edit, self->stamp.group_rows, &self->arena, &groups, &group_count, error));
     self->context.groups = groups;
@@ -91,11 +101,11 @@ static pcow_status plan(rewrite *self, pcow_error *error) {
     self->chunks = PCOW_NEW(&self->arena, pcow_new_chunk *, group_count * self->leaf_count);
     PCOW_TRY_MEMORY(self->chunks, error);
     self->chunk_count = group_count * self->leaf_count;
-    return pcow_assembly_begin(&self->assembly, edit, group_count, &self->output, error);
+    return PCOW_OK;
 }
 
 static pcow_status finish(rewrite *self, pcow_error *error) {
-    const pcow_footer *source = &self->context.edit->file->footer;
+    const pcow_footer *source = &self->first->file->footer;
     if (self->output.is_held && !self->report->changed)
         return pcow_edit_report_end(self->report, source, source->file_size, error);
     self->output.is_held = false;
@@ -108,8 +118,7 @@ static pcow_status finish(rewrite *self, pcow_error *error) {
     return pcow_edit_report_end(self->report, &written, self->output.copied, error);
 }
 
-static pcow_status run(rewrite *self, pcow_error *error) {
-    PCOW_TRY(pcow_edit_report_new(self->context.edit, &self->report, error));
+static pcow_status add_groups(rewrite *self, pcow_error *error) {
     PCOW_TRY(pcow_refuse_references(self->context.edit, error));
     PCOW_TRY(plan(self, error));
     const pcow_pipeline pipeline = {.count = self->chunk_count,
@@ -118,7 +127,40 @@ static pcow_status run(rewrite *self, pcow_error *error) {
                                     .consume = place_chunk,
                                     .weight = weigh_chunk,
                                     .budget = MEMORY_BUDGET};
-    PCOW_TRY(pcow_pool_pipeline(self->context.pool, &pipeline, error));
+    return pcow_pool_pipeline(self->context.pool, &pipeline, error);
+}
+
+static pcow_status add_sequel(rewrite *self, const pcow_edit *edit, pcow_error *error) {
+    if (edit->file->footer.schema.leaf_count != self->leaf_count)
+        return PCOW_FAIL(error, PCOW_UNSUPPORTED, "it has other columns than the file it joins");
+    self->context = (pcow_rewrite_context){
+        .edit = edit, .pool = self->context.pool, .workspaces = self->context.workspaces};
+    self->assembly.edit = edit;
+    self->output.source = &edit->origin->source;
+    PCOW_TRY(add_groups(self, error));
+    PCOW_TRY(pcow_output_flush(&self->output, error));
+    self->output.source = &self->first->origin->source;
+    return pcow_check_unchanged(&edit->origin->source, error);
+}
+
+static pcow_status add_sequels(rewrite *self, pcow_sequels *sequels, pcow_error *error) {
+    self->report->rows_inserted = self->report->rows_deleted = 0;
+    PCOW_TRY(pcow_output_flush(&self->output, error));
+    for (;;) {
+        const pcow_edit *edit = NULL;
+        PCOW_TRY(sequels->next(sequels, &edit, error));
+        if (!edit)
+            return PCOW_OK;
+        PCOW_TRY(pcow_in_file(add_sequel(self, edit, error), error, edit->file->name));
+    }
+}
+
+static pcow_status run(rewrite *self, pcow_error *error) {
+    PCOW_TRY(pcow_edit_report_new(self->first, &self->report, error));
+    PCOW_TRY(pcow_assembly_begin(&self->assembly, self->first, &self->output, error));
+    PCOW_TRY(add_groups(self, error));
+    if (self->first->sequels)
+        PCOW_TRY(add_sequels(self, self->first->sequels, error));
     PCOW_TRY(finish(self, error));
     return pcow_check_unchanged(self->output.source, error);
 }
@@ -129,7 +171,8 @@ static pcow_status deliver(const pcow_edit *edit, pcow_output output, pcow_writi
                            pcow_pool *pool, pcow_edit_report **report, pcow_error *error) {
     PCOW_AUTO(pcow_workspaces) workspaces = PCOW_NO_WORKSPACES;
     output.source = &edit->origin->source;
-    rewrite self = {.context = {.edit = edit, .pool = pool, .workspaces = &workspaces},
+    rewrite self = {.first = edit,
+                    .context = {.edit = edit, .pool = pool, .workspaces = &workspaces},
                     .leaf_count = edit->file->footer.schema.leaf_count,
                     .output = output};
     pcow_status status = pcow_in_file(run(&self, error), error, edit->file->name);

@@ -169,10 +169,7 @@ static pcow_status put_appended(const pcow_splicer *self, const pcow_append *app
     const pcow_node *node = (cells->records.leaf ? cells->records.leaf : self->patch->leaf)->node;
     for (size_t i = first; i < first + count; i++) {
         const size_t batch_row = append->batch_rows ? append->batch_rows[i] : i;
-        pcow_cell cell = {0};
-        pcow_cell_update(&cell, cells, batch_row);
-        if (!cell.records && node->fill && cell.level >= node->parent->definition_level)
-            cell = (pcow_cell){node->fill, pcow_records_all(node->fill), 0};
+        const pcow_cell cell = pcow_appended_cell(cells, node, batch_row);
         PCOW_TRY(put_new(self, &cell, pcow_cells_origin(cells, batch_row), error));
     }
     return PCOW_OK;

@@ -14,7 +14,7 @@ static int64_t row_size(const pcow_footer *footer) {
     return footer->rows ? (int64_t)footer->offset / footer->rows : 0;
 }
 
-static int64_t default_group_rows(const pcow_footer *footer) {
+int64_t pcow_default_group_rows(const pcow_footer *footer) {
     return PCOW_MIN(LARGE_GROUP_SIZE / (row_size(footer) + 1) + 1, PCOW_DEFAULT_GROUP_ROWS);
 }
 
@@ -23,7 +23,7 @@ static int64_t infer_group_rows(const pcow_footer *footer) {
     int64_t most = 0;
     for (size_t i = 0; i < footer->group_count; i++)
         most = PCOW_MAX(most, footer->groups[i].rows);
-    return most < footer->rows ? most : PCOW_MAX(most, default_group_rows(footer));
+    return most < footer->rows ? most : PCOW_MAX(most, pcow_default_group_rows(footer));
 }
 
 static bool is_outgrown(const pcow_footer *footer, int64_t rows, int64_t total) {
@@ -33,7 +33,7 @@ static bool is_outgrown(const pcow_footer *footer, int64_t rows, int64_t total) 
 
 int64_t pcow_group_rows_for(const pcow_footer *footer, int64_t rows, int64_t appended) {
     return appended > 0 && is_outgrown(footer, rows, footer->rows + appended)
-               ? default_group_rows(footer)
+               ? pcow_default_group_rows(footer)
                : rows;
 }
 

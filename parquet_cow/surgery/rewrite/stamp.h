@@ -24,6 +24,9 @@ typedef struct pcow_stamp {
 pcow_status pcow_stamp_read(const pcow_footer *footer, pcow_arena *arena, pcow_stamp *stamp,
                             pcow_error *error);
 
+/* For rows of the size that the file's have. */
+int64_t pcow_default_group_rows(const pcow_footer *footer);
+
 /* A stream's first batches leave row groups and pages that are too tiny to follow for long. These
  * two give the rows at which one is full once `appended` rows join the file, where so far it was
  * `rows`. A size that a caller chose for a new file stays. */

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
@@ -136,6 +138,8 @@ class Part(TableFormat):
             lineage=layout.lineage,
             change_column=layout.change_column if operation in _FEEDING else None,
             ruled_columns=self._rules.columns if self._rules else (),
+            file_size=layout.file_size,
+            small_file_size=layout.small_file_size,
         )
 
     def bounds(self, column: str) -> Batch | None:
@@ -194,12 +198,20 @@ class Part(TableFormat):
     @own_errors(())
     def commit(self, commit: Commit) -> None:
         listed = {file.path: file for file in self.files}
-        outcomes = [self._outcome(file, listed.get(file.path)) for file in commit.change.files]
+        merged = defaultdict[str | None, tuple[DataFile, ...]](tuple)
+        for into, files in groupby(commit.change.files, lambda file: file.merged_into):
+            merged[into] += tuple(listed[file.path] for file in files if into)
+        outcomes = [
+            self._outcome(file, Outcome(old=listed.get(file.path), merged=merged[file.path]))
+            for file in commit.change.files
+        ]
         self.staged.outcomes += outcomes
         self.staged.matched += (listed[path] for path in commit.matched)
 
-    def _outcome(self, file: FileChange, old: DataFile | None) -> Outcome:
-        outcome = Outcome(old=old, columns=frozenset(file.columns))
+    def _outcome(self, file: FileChange, outcome: Outcome) -> Outcome:
+        is_joined = outcome.old and file.edit and file.edit.rows_inserted
+        columns = (field.name for field in self.layout.root.children) if is_joined else file.columns
+        outcome = replace(outcome, columns=frozenset(columns))
         if path := file.feed_path:
             outcome = replace(outcome, feed=ChangeFile(path, *self._placed[path], file.feed_size))
         if self._rules:

@@ -160,6 +160,21 @@ class FormatCalls(Calls[Target, Batch]):
         settings, options = _dealt(locals())
         return dataset.build_index(self.dataset(**settings), **options)
 
+    def compact(
+        self,
+        target: Target,
+        *,
+        target_size: int = 0,
+        dry_run: bool = False,
+        index_directory: Path | None = None,
+        threads: int = 0,
+        progress: Progress | None = None,
+        limits: Limits | None = None,
+    ) -> TableReport:
+        """As `parquet_cow.compact`, in one commit that changes no data."""
+        settings, options = _dealt(locals())
+        return dataset.compact(self.dataset(**settings), **options)._counts
+
     def _change(self, verb: str, rows: Batch, settings: Options, options: Options) -> TableReport:
         report: ChangeReport = getattr(dataset, verb)(self.dataset(**settings), rows, **options)
         return report._counts

@@ -83,7 +83,9 @@ class Outcome:
     old: DataFile | None = None
     new: NewFile | None = None
     columns: frozenset[str] = frozenset()
-    """The top-level columns that were set in the rows that stayed."""
+    """The top-level columns that were set in the rows that stayed; all, if rows joined those."""
+    merged: tuple[DataFile, ...] = ()
+    """In a compaction, the other files whose rows it has. Each is removed by its own outcome."""
     feed: ChangeFile | None = None
     drawn: Mapping[str, int] = field(default_factory=dict)
     """As the `Rules` had it when the file was written."""
@@ -121,6 +123,9 @@ class Layout(ABC):
     store: Store
     lineage: Lineage | None = None
     change_column: str | None = None
+    file_size = 0
+    """This and the next are as in a `Table`. Each copy of a joined file stays in the history."""
+    small_file_size = 32 << 20
 
     @abstractmethod
     def partitioning(self, spec: int) -> list[Transform]: ...

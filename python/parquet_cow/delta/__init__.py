@@ -14,6 +14,7 @@ __all__ = [
     "TableReport",
     "TableTrace",
     "build_index",
+    "compact",
     "dataset",
     "delete",
     "forget",
@@ -27,4 +28,5 @@ update = _calls.update
 upsert = _calls.upsert
 delete = _calls.delete
 forget = _calls.forget
+compact = _calls.compact
 build_index = _calls.build_index

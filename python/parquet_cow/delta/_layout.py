@@ -142,6 +142,8 @@ class DeltaLayout(Layout):
         self.change_column = "_change_type" if state.is_on("delta.enableChangeDataFeed") else None
         self._clustering = state.domains.get("delta.clustering")
         self.lineage = lineage_of(state)
+        if state.is_on("delta.appendOnly"):
+            self.small_file_size = 0
         mapping = settings.get("delta.columnMapping.mode", "none").lower()
         self._is_mapped = mapping != "none"
         self.matching = "id" if mapping == "id" else "name"

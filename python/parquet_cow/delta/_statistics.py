@@ -124,11 +124,14 @@ class Statistician:
         if old is None or route[0].name in self._outcome.columns:
             return True
         # deltalake logs the footer's maximum, which says nothing of NaN.
-        is_counted = self._new.info.created_by.startswith("parquet-mr") or _OUR_NAME.search(
-            old.name
-        )
-        before = logged(old, "maxValues", route)
-        return not (is_counted and isinstance(before, float) and math.isfinite(before))
+        is_javas = self._new.info.created_by.startswith("parquet-mr")
+
+        def lacks_nan(file: DataFile) -> bool:
+            before = logged(file, "maxValues", route)
+            is_counted = is_javas or bool(_OUR_NAME.search(file.name))
+            return is_counted and isinstance(before, float) and math.isfinite(before)
+
+        return not all(map(lacks_nan, (old, *self._outcome.merged)))
 
 
 def _measure(values: pa.ChunkedArray) -> tuple[tuple[Any, Any] | None, int]:

@@ -73,7 +73,7 @@ class IcebergPlan(Plan):
         self.other_directories = [d for d in named if not f"{d}/".startswith(f"{self.location}/")]
         snapshot = self.table.current_snapshot()
         # One that only records removals is not carried over, and matters to an erasure alone.
-        needs_all = self.operation not in ("update", "upsert", "delete")
+        needs_all = self.operation not in ("update", "upsert", "delete", "compact")
         self.manifests: Manifests = {
             manifest: read_entries(table.io, manifest)
             for manifest in manifests_of(table.io, snapshot)
@@ -166,7 +166,7 @@ class IcebergPlan(Plan):
 
     def _sort_order(self, outcome: Outcome) -> int | None:
         """The old file's, if no column that it sorts by was set."""
-        order_id = outcome.old.entry.sort_order_id if outcome.old else None
+        order_id = outcome.old.entry.sort_order_id if outcome.old and not outcome.merged else None
         order = self.table.sort_orders().get(order_id)
         if order is None:
             return None
@@ -177,7 +177,10 @@ class IcebergPlan(Plan):
 
     def stage_snapshot(self, writer: SnapshotWriter) -> Callable[[], int]:
         metadata = self.table.metadata
-        snapshot = writer.finish({OPERATION: self.operation, OPERATION_ID: self.operation_id})
+        snapshot = writer.finish(
+            {OPERATION: self.operation, OPERATION_ID: self.operation_id},
+            changes_rows=self.operation != "compact",
+        )
         branch = metadata.refs.get(MAIN_BRANCH)
         requirements = (
             AssertTableUUID(uuid=metadata.table_uuid),

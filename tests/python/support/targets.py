@@ -97,6 +97,11 @@ class Target:
         self.judge(counts(report.change), self.model.forget(_events(subjects), key, **options))
         return report
 
+    def compact(self, **options):
+        report = self.module.compact(self.address, **options)
+        self.assert_as_modelled()
+        return report
+
     def audit(self, subjects):
         return parquet_cow.audit(self.dataset, pa.table(subjects), key=list(subjects)).traces
 

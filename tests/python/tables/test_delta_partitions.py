@@ -75,7 +75,7 @@ def test_manifests_that_were_generated_follow_a_change(delta):
     delta.upsert({"id": [1, 3, 4], "p": ["x:y", None, "a b"]})
     found = manifests(delta)
     assert {name: len(lines) for name, lines in found.items()} == {
-        "p=a%20b/manifest": 2,
+        "p=a%20b/manifest": 1,
         "p=x%3Ay/manifest": 1,
         "p=__HIVE_DEFAULT_PARTITION__/manifest": 1,
     }

@@ -135,7 +135,7 @@ def test_widened_columns_take_wide_values_and_keys(iceberg):
         (2, 0.1, 10**15),
         (2**32 + 1, 0.1, None),
     ]
-    assert {entry.upper_bounds[1] for entry in iceberg.entries()} == {long(2), long(2**32 + 1)}
+    assert {entry.upper_bounds[1] for entry in iceberg.entries()} == {long(2**32 + 1)}
 
 
 def test_an_index_of_narrow_files_takes_wide_keys(iceberg):

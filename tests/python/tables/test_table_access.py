@@ -70,11 +70,11 @@ def test_a_migrated_table_is_no_more_open_than_its_source(iceberg, tmp_path):
 def test_in_s3_new_data_takes_the_tags_and_all_take_the_key(kind, tmp_path, s3):
     # The proxy is a thread, which cannot answer while a library holds the GIL.
     s3.options["endpoint"] = f"http://127.0.0.1:{s3.server.port}"
-    lake = kind(tmp_path, s3).create(ROWS)
+    lake = kind(tmp_path, s3).create(ROWS, ["day"])
     (key,) = [key for key in s3.keys("") if key.endswith(".parquet")]
     s3.put(key, s3.get(key), UNDER_KMS | {"x-amz-tagging": "class=personal"})
     before = set(s3.keys())
-    lake.upsert({"id": [1, 4], "v": [1, 1]}, key="id")
+    lake.upsert({"id": [1, 4], "v": [1, 1], "day": [1, 2]}, key="id")
     new = [key for key in set(s3.keys()) - before if not key.endswith(".metadata.json")]
     assert {s3.encryption(key) for key in new} == {KMS_KEY}
     tagged = [key for key in new if b"personal" in s3.send("GET", key, {"tagging": ""})[1]]
