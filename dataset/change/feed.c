@@ -256,10 +256,19 @@ static pcow_status make_donor(const char *name, pcow_file **donor, pcow_error *e
     return pcow_file_create(&schema, NULL, donor, error);
 }
 
+/* A part cannot know what the others do. */
+static bool only_adds_files(const pcow_delivery *delivery) {
+    for (size_t i = 0; i < delivery->result_count; i++)
+        if (delivery->results[i].file &&
+            (delivery->results[i].edit || delivery->results[i].is_removed))
+            return false;
+    return !delivery->call->listing.format->is_part;
+}
+
 pcow_status pcow_feed_write(pcow_delivery *delivery, pcow_file_plan *const *plans,
                             const pcow_events *events, pcow_error *error) {
     pcow_call *call = delivery->call;
-    if (!call->listing.change_column || delivery->destination.dry_run)
+    if (!call->listing.change_column || delivery->destination.dry_run || only_adds_files(delivery))
         return PCOW_OK;
     feed f = {delivery, plans, events,
               .paths = PCOW_NEW(&call->arena, const char *, delivery->result_count)};

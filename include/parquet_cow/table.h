@@ -99,7 +99,8 @@ typedef struct pcow_table {
     /* NULL unless the table has a feed. Each file that a change or an erasure replaces, removes or
      * adds then gets a change file, if any of its rows changes. That has the columns of a new data
      * file, and last this one: "insert", "delete", "update_preimage" or "update_postimage". A row
-     * that moves has one image on either side. A row in which no cell differs has none. */
+     * that moves has one image on either side. A row in which no cell differs has none.
+     * A change that only adds files gets no change file, unless it is a part's. */
     const char *change_column;
     /* The top-level columns that `apply_rules` is shown. With none, it is not called. */
     const char *const *ruled_columns;

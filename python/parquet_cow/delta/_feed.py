@@ -6,7 +6,7 @@ from parquet_cow.delta._draft import Draft
 
 
 def name_change_files(draft: Draft) -> None:
-    """With none, the feed would show every row of a replaced file as deleted and inserted."""
+    """With none, the feed takes all rows of the added and removed files for changed."""
     if not draft.layout.change_column:
         return
     files = [(outcome.feed, outcome.old) for outcome in draft.outcomes if outcome.feed]
@@ -14,6 +14,6 @@ def name_change_files(draft: Draft) -> None:
         texts = draft.partition_texts(file.partition, old)
         cdc = {"path": file.name, "partitionValues": texts, "size": file.size, "dataChange": False}
         draft.others.append({"cdc": cdc})
-    if not files:
+    if draft.removes and not files:
         for action in (*draft.removes, *(add for _, add in draft.adds)):
             action["dataChange"] = False

@@ -145,3 +145,9 @@ def test_a_rewrite_that_changes_no_row_is_no_change_of_data(delta):
     write_entry(delta, 1, [{"add": add | {"size": Path(path).stat().st_size}}])
     assert delta.forget({"name": ["Zoe"]}, "name").change.snapshot == 2
     assert feed(delta, 2) == Counter()
+
+
+def test_rows_that_only_fill_new_files_are_written_once(delta):
+    delta.create(ROWS, ["p"], ON).upsert({"id": [8, 9], "p": ["new", "newer"]})
+    assert actions(delta, 1, "cdc") == []
+    assert feed(delta, 1) == difference(delta, 1)

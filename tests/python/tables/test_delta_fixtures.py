@@ -11,10 +11,7 @@ import parquet_cow
 NAMES = sorted(path.name for path in shared.FOLDER.glob("tables/delta/*")) or ["absent"]
 
 
-REFUSED = {"change_feed", "clustered_all_features", "constraints", "row_tracking"}
-
-
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in REFUSED])
+@pytest.mark.parametrize("name", NAMES)
 def test_each_call_leaves_the_rows_of_a_plain_model(delta, name):
     given = copy_of_sparks(delta, name)
     rows = {row["id"]: row for row in given.to_pylist()}
