@@ -65,6 +65,11 @@ def load(
     except TableNotFoundError as cause:
         raise InvalidArgumentError(f"{os.fspath(target)} is no Delta table: {cause}") from cause
     except DeltaError as cause:
+        if "Failed to parse value" in str(cause) and "timestamp_ntz" in str(cause):
+            raise UnsupportedError(
+                f"{os.fspath(target)}: deltalake cannot open a table with a partition column "
+                "that was widened from date to timestamp_ntz"
+            ) from None
         # deltalake has no class for a feature that it does not know.
         if "Unsupported: " not in str(cause):
             raise

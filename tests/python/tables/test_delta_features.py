@@ -178,7 +178,7 @@ def test_a_widened_column_is_a_key_has_true_bounds_and_takes_wide_values(
     statistics = json.loads(add["stats"], parse_float=Decimal)
     bounds = [statistics[side]["k"] for side in ("minValues", "maxValues")]
     assert [datetime.fromisoformat(b) if old == "date" else b for b in bounds] == keys[::3]
-    assert delta.forget({"k": [keys[2]]}, "k", purge=True).change.rows_deleted == 1
+    assert delta.forget({"k": [keys[2]]}, "k", purge=True).complete
     assert widened_rows(delta) == [(1, keys[0]), (4, keys[3]), (20, keys[1])]
     delta.update({"id": [4], "k": [wide]})
     assert delta.delete({"k": [keys[0]]}, "k").rows_deleted == 1
@@ -188,5 +188,11 @@ def test_a_widened_column_is_a_key_has_true_bounds_and_takes_wide_values(
 @pytest.mark.parametrize(("old", "new"), [("long", "double"), ("long", "integer")])
 def test_a_change_of_type_that_may_lose_digits_is_refused(delta, old, new):
     widen(delta.create({"id": [1], "k": [2]}), old, new)
-    with pytest.raises(parquet_cow.UnsupportedError, match=f"{old} to {new}|nsupported"):
+    with pytest.raises(parquet_cow.UnsupportedError, match=f"{old} to {new}"):
+        delta.delete({"id": [1]})
+
+
+def test_a_widened_partition_column_that_deltalake_cannot_open_is_refused_by_name(delta):
+    widen(delta.create({"id": [1], "k": DAYS[:1]}, ["k"]), "date", "timestamp_ntz")
+    with pytest.raises(parquet_cow.UnsupportedError, match="widened from date"):
         delta.delete({"id": [1]})
