@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from support.delta_log import actions, alter, copy_of_sparks, queried, write_entry
+from support.delta_log import actions, alter, copy_of_sparks, entry, queried, write_entry
 from support.lakes import holders
 
 import parquet_cow
@@ -119,3 +119,10 @@ def test_a_subject_that_spark_has_hidden_is_erased(delta):
     assert delta.forget({"id": [hidden]}, purge=True).remaining == ()
     assert not any(hidden in pq.read_table(p)["id"].to_pylist() for p in delta.parquet_files())
     assert [row[0] for row in queried(delta)] == rows["id"].to_pylist()
+
+
+def test_a_vector_that_no_version_names_is_no_trace_and_may_be_of_a_commit_under_way(table):
+    hide(table, [0, 1, 3])
+    entry(table, 2).unlink()
+    assert table.forget({"id": [3]}, purge=True).complete
+    assert len(vector_files(table)) == 1
