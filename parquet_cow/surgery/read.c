@@ -6,6 +6,7 @@
 #include "arrow/conventions.h"
 #include "arrow/moment.h"
 #include "arrow/shape.h"
+#include "arrow/text.h"
 #include "base/arguments.h"
 #include "base/options.h"
 #include "surgery/leaf_reader.h"
@@ -206,10 +207,24 @@ static pcow_status unshred_batch(const stream *self, const pcow_conversion *way,
     return pcow_leaf_read(self->file, way, rows, self->batch_rows, false, made, error);
 }
 
+/* Arrow's text must be UTF-8, which a file's binary need not be. */
+static pcow_status check_text(const pcow_conversion *way, const pcow_records *rows,
+                              pcow_error *error) {
+    if (!way->from || way->is_lacking || way->unshreds || !pcow_type_is_text(&way->to->type) ||
+        pcow_type_is_text(&way->from->type) || !pcow_types_agree(&way->from->type, &way->to->type))
+        return PCOW_OK;
+    for (size_t i = 0; i < rows->values.count; i++)
+        if (!pcow_is_utf8(pcow_values_get(&rows->values, i)))
+            return PCOW_FAIL_IN_COLUMN(error, way->to->path, PCOW_UNSUPPORTED,
+                                       "it is read as text, and a value is not valid UTF-8");
+    return PCOW_OK;
+}
+
 static pcow_status convert_leaf(void *context, size_t leaf, pcow_error *error) {
     const stream *self = context;
     const pcow_conversion *way = &self->as.ways[leaf];
     self->shown[leaf] = self->ready[leaf];
+    PCOW_TRY(check_text(way, self->ready[leaf], error));
     if (way->keeps_levels && pcow_types_agree(&way->from->type, &way->to->type))
         return PCOW_OK;
     pcow_records *made = &self->converted[leaf];

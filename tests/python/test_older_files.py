@@ -161,6 +161,14 @@ def test_get_gives_columns_and_fields_that_have_no_name(parquet):
     assert _get(parquet(table), 1) == table
 
 
+def test_get_gives_binary_as_text_only_if_it_is_utf8(tmp_path):
+    pq.write_table(pa.table({"id": [0], "v": ["a"]}), tmp_path / "0.parquet")
+    pq.write_table(pa.table({"id": [1, 2], "v": [b"b", b"\xff"]}), tmp_path / "1.parquet")
+    assert _get(tmp_path, 0, 1)["v"].to_pylist() == ["a", "b"]
+    with pytest.raises((parquet_cow.Error, pa.ArrowInvalid), match=r"1\.parquet.*UTF-8"):
+        _get(tmp_path, 0, 2)
+
+
 def test_get_drops_no_field_in_silence(tmp_path):
     for number, user in enumerate([{"a": 1}, {"b": 2}]):
         pq.write_table(pa.table({"id": [number], "user": [user]}), tmp_path / f"{number}.parquet")
