@@ -116,7 +116,12 @@ typedef struct offer {
     pcow_batches batches;
     const pcow_records **leaves;
     size_t rows; /* 0 once they are taken */
+    pcow_loan loan;
 } offer;
+
+static void offer_free(offer *o) {
+    pcow_loan_free(&o->loan);
+}
 
 static pcow_status give_offer(pcow_batches *batches, struct ArrowArray *array, pcow_error *error) {
     offer *o = (offer *)batches;
@@ -125,21 +130,22 @@ static pcow_status give_offer(pcow_batches *batches, struct ArrowArray *array, p
     return rows ? pcow_export_rows(&batches->what, o->leaves, rows, NULL, array, error) : PCOW_OK;
 }
 
-static struct ArrowArrayStream show(ruling *r, bool is_after, offer *o) {
+static pcow_status show(ruling *r, bool is_after, offer *o, pcow_error *error) {
     const pcow_listing *listing = &r->call->listing;
     *o = (offer){{.what = {listing->ruled, listing->ruled_count, NULL}, .next = give_offer},
                  PCOW_NEW(&r->arena, const pcow_records *, listing->schema->leaf_count),
-                 r->rows.count};
+                 .rows = r->rows.count};
     for (size_t i = 0; o->leaves && i < listing->schema->leaf_count; i++)
         o->leaves[i] = is_after ? &r->after.leaves[i].records : &r->before.leaves[i];
-    return pcow_export_stream(&o->batches);
+    return pcow_export_lend(&o->batches, &o->loan, error);
 }
 
-static pcow_status ask(ruling *r, struct ArrowArrayStream *answer, pcow_error *error) {
-    offer offers[2];
-    struct ArrowArrayStream before = show(r, false, &offers[0]), after = show(r, true, &offers[1]);
-    const pcow_changed_rows rows = {sizeof rows, r->rows.file ? &before : NULL, &after,
-                                    mark_given(r), r->rows.count};
+static pcow_status ask(ruling *r, offer *before, offer *after, struct ArrowArrayStream *answer,
+                       pcow_error *error) {
+    PCOW_TRY(show(r, false, before, error));
+    PCOW_TRY(show(r, true, after, error));
+    const pcow_changed_rows rows = {sizeof rows, r->rows.file ? &before->loan.stream : NULL,
+                                    &after->loan.stream, mark_given(r), r->rows.count};
     PCOW_TRY(pcow_arena_status(&r->arena, error));
     const pcow_table_format *format = r->call->listing.format;
     pcow_error heard;
@@ -187,7 +193,8 @@ static pcow_status find_partitions(const pcow_listing *listing, pcow_computed *c
 
 static pcow_status compute(ruling *r, pcow_computed *computed, pcow_error *error) {
     struct ArrowArrayStream answer = {0};
-    PCOW_TRY(ask(r, &answer, error));
+    PCOW_AUTO(offer) before = {0}, after = {0};
+    PCOW_TRY(ask(r, &before, &after, &answer, error));
     if (!answer.release)
         return PCOW_OK;
     PCOW_TRY(take_answer(r, &answer, &computed->batch, error));

@@ -47,12 +47,14 @@ static pcow_status transform(const pcow_listing *listing, size_t field, const pc
                              .is_leaf = true,
                              .leaf_count = 1};
     offer o = {{.what = {&(const pcow_node *){&alone}, 1, NULL}, .next = give_offer}, values};
-    struct ArrowArrayStream in = pcow_export_stream(&o.batches), out = {0};
+    PCOW_AUTO(pcow_loan) in = {0};
+    PCOW_TRY(pcow_export_lend(&o.batches, &in, error));
+    struct ArrowArrayStream out = {0};
     const pcow_table_format *format = listing->format;
     pcow_error heard;
     PCOW_TRY(pcow_callback_status(
-        format->partition(format->context, field, &in, &out, pcow_callback_prepare(&heard)), &heard,
-        error));
+        format->partition(format->context, field, &in.stream, &out, pcow_callback_prepare(&heard)),
+        &heard, error));
     PCOW_AUTO(pcow_input) given = {0};
     PCOW_TRY(collect(&out, 1, values->count, &given, error));
     return pcow_column_read_as(texts, &given, 0, &BYTES, NULL, error);

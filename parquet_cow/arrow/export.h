@@ -39,4 +39,14 @@ typedef struct pcow_batches {
 /* Its release closes the batches. */
 struct ArrowArrayStream pcow_export_stream(pcow_batches *batches);
 
+/* A stream for a callback, which may move it and keep it for longer than the batches last. Once the
+ * loan is freed, the stream fails, and can still be released. A zeroed loan may be freed. */
+typedef struct pcow_loan {
+    struct ArrowArrayStream stream;
+    struct pcow_lent *lent;
+} pcow_loan;
+
+pcow_status pcow_export_lend(pcow_batches *batches, pcow_loan *loan, pcow_error *error);
+void pcow_loan_free(pcow_loan *loan);
+
 #endif

@@ -1,5 +1,7 @@
 /* Batches as an Arrow stream. */
 #include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 
 #include "arrow/export.h"
 
@@ -41,4 +43,40 @@ static void release(struct ArrowArrayStream *stream) {
 
 struct ArrowArrayStream pcow_export_stream(pcow_batches *batches) {
     return (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, batches};
+}
+
+typedef struct pcow_lent {
+    pcow_batches batches;
+    pcow_batches *owner;
+    atomic_int holders; /* the loan and the stream */
+} pcow_lent;
+
+static pcow_status next_lent(pcow_batches *batches, struct ArrowArray *rows, pcow_error *error) {
+    pcow_batches *owner = ((pcow_lent *)batches)->owner;
+    return owner->next(owner, rows, error);
+}
+
+static void let_go(pcow_batches *batches) {
+    if (--((pcow_lent *)batches)->holders == 0)
+        free(batches);
+}
+
+pcow_status pcow_export_lend(pcow_batches *batches, pcow_loan *loan, pcow_error *error) {
+    pcow_lent *lent = malloc(sizeof *lent);
+    PCOW_TRY_MEMORY(lent, error);
+    *lent = (pcow_lent){{.what = batches->what, .next = next_lent, .close = let_go}, batches, 2};
+    *loan = (pcow_loan){pcow_export_stream(&lent->batches), lent};
+    return PCOW_OK;
+}
+
+void pcow_loan_free(pcow_loan *loan) {
+    if (!loan->lent)
+        return;
+    pcow_batches *batches = &loan->lent->batches;
+    batches->what = (pcow_export){0};
+    pcow_error_set(&batches->error, PCOW_INVALID_ARGUMENT,
+                   "the call that these rows belong to is over");
+    if (loan->stream.release)
+        loan->stream.release(&loan->stream);
+    let_go(batches);
 }

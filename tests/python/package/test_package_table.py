@@ -1,5 +1,6 @@
 """A table whose format is the caller's own Python object."""
 
+import dataclasses
 import pickle
 import uuid
 
@@ -106,6 +107,23 @@ def test_what_the_format_raises_comes_back(table, call, kind):
         table.upsert(id=[1], v=[2])
     may_be_committed = call == "commit" and kind is not UnsupportedError
     assert len([*table.folder.iterdir()]) == 2 + may_be_committed
+
+
+@pytest.mark.parametrize("call", ["partition", "apply_rules"])
+def test_rows_that_a_format_keeps_fail_after_its_call(table, call):
+    kept = []
+
+    def keep(_, rows, *given):
+        kept.append(rows)
+        raise UnsupportedError("not today")
+
+    if call == "apply_rules":
+        table.list = lambda why: dataclasses.replace(Listed.list(table, why), ruled_columns=["v"])
+    setattr(table, call, keep)
+    with pytest.raises(UnsupportedError, match="not today"):
+        table.upsert(id=[1], v=[2])
+    with pytest.raises(pa.ArrowInvalid, match="is over"):
+        pa.table(kept.pop())
 
 
 def test_a_wrong_listing_is_refused(table):
