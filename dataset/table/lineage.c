@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "format/fields.h"
+#include "format/statistics.h"
 #include "surgery/columns/plan.h"
 #include "surgery/leaf_reader.h"
 
@@ -10,57 +11,58 @@ static bool has_lineage(const pcow_data_file *listed) {
     return listed->table && listed->table->mapping->lineage[PCOW_ROW_ID].name;
 }
 
-/* Lays what a file stores over what its rows inherit. */
-typedef struct overlay {
-    int64_t *next;
-    size_t stored; /* how many rows so far have a value of their own */
-} overlay;
-
-static pcow_status lay_over(void *context, const pcow_records *some, pcow_error *error) {
-    overlay *o = context;
-    const uint8_t *value = pcow_values_bytes(&some->values).data;
-    int64_t *next = o->next, signs = 0;
-    for (size_t i = 0; i < some->rows; i++) {
-        if (pcow_records_definition(some, i) == some->leaf->max_definition) {
-            signs |= next[i] = (int64_t)pcow_load_u64(value);
-            value += sizeof *next;
-        }
-    }
-    o->next += some->rows;
-    o->stored += some->values.count;
-    return signs < 0 ? PCOW_FAIL(error, PCOW_CORRUPT, "a row's id or version is negative")
-                     : PCOW_OK;
+/* Whether the file has the column, and as one that takes nulls. Any other is encoded anew. */
+static bool is_patched(const pcow_file *file, pcow_lineage_column column) {
+    return file->lineage[column] && file->lineage[column]->repetition == PCOW_OPTIONAL;
 }
 
-/* Sets `stored` to how many of the values the file holds. */
-static pcow_status read_values(const pcow_data_file *listed, const pcow_file *file,
-                               pcow_lineage_column column, const int64_t *rows, size_t count,
-                               pcow_buffer *values, size_t *stored, pcow_error *error) {
+static int64_t inherited_by(const pcow_data_file *listed, pcow_lineage_column column, int64_t row) {
     const int64_t first = listed->inherited[column];
-    const bool counts = column == PCOW_ROW_ID && first >= 0;
-    if (counts && file->footer.rows > INT64_MAX - first)
-        return PCOW_FAIL(error, PCOW_CORRUPT, "its first row id leaves no room for its rows");
-    overlay o = {.next =
-                     (void *)pcow_buffer_extend(values, pcow_size_multiply(count, sizeof first))};
-    PCOW_TRY(pcow_buffer_status(values, error));
-    for (size_t i = 0; i < count; i++)
-        o.next[i] = !counts ? first : first + (rows ? rows[i] : (int64_t)i);
-    const pcow_node *own = file->lineage[column];
-    if (own)
-        PCOW_TRY(
-            pcow_in_column(pcow_leaf_scan(file, own->first_leaf, rows, count, lay_over, &o, error),
-                           error, own->path));
-    *stored = o.stored;
-    return PCOW_OK;
+    return column == PCOW_ROW_ID && first >= 0 ? first + row : first;
+}
+
+static pcow_status check_room(const pcow_data_file *listed, const pcow_file *file,
+                              pcow_error *error) {
+    return listed->inherited[PCOW_ROW_ID] > INT64_MAX - file->footer.rows
+               ? PCOW_FAIL(error, PCOW_CORRUPT, "its first row id leaves no room for its rows")
+               : PCOW_OK;
+}
+
+/* Lays what a file stores over what its rows inherit. The context points to the next of those. */
+static pcow_status lay_over(void *context, const pcow_records *some, pcow_error *error) {
+    int64_t **next = context, *items = *next, signs = 0;
+    const uint8_t *value = pcow_values_bytes(&some->values).data;
+    for (size_t i = 0; i < some->rows; i++) {
+        if (pcow_records_definition(some, i) == some->leaf->max_definition) {
+            signs |= items[i] = (int64_t)pcow_load_u64(value);
+            value += sizeof *items;
+        }
+    }
+    *next += some->rows;
+    return signs < 0 ? PCOW_FAIL(error, PCOW_CORRUPT, "a row's id or version is negative")
+                     : PCOW_OK;
 }
 
 pcow_status pcow_lineage_read(const pcow_data_file *listed, const pcow_file *file,
                               pcow_lineage_column column, const int64_t *rows, size_t count,
                               pcow_buffer *values, pcow_error *error) {
-    size_t stored;
-    return has_lineage(listed)
-               ? read_values(listed, file, column, rows, count, values, &stored, error)
-               : PCOW_OK;
+    if (!has_lineage(listed))
+        return PCOW_OK;
+    PCOW_TRY(check_room(listed, file, error));
+    int64_t *next = (void *)pcow_buffer_extend(values, pcow_size_multiply(count, sizeof *next));
+    PCOW_TRY_MEMORY(next, error);
+    for (size_t i = 0; i < count; i++)
+        next[i] = inherited_by(listed, column, rows ? rows[i] : (int64_t)i);
+    const pcow_node *own = file->lineage[column];
+    if (!own)
+        return PCOW_OK;
+    return pcow_in_column(
+        pcow_leaf_scan(file, own->first_leaf, rows, count, lay_over, (void *)&next, error), error,
+        own->path);
+}
+
+static bool has_row(const uint8_t *bitmap, size_t row) {
+    return bitmap && bitmap[row / 8] >> row % 8 & 1;
 }
 
 /* The cells take the buffer over. */
@@ -116,31 +118,25 @@ static pcow_status open_fresh(pcow_column_plan *plan, const pcow_mapping *mappin
     return PCOW_OK;
 }
 
-static void clear_rows(pcow_buffer *values, const uint8_t *rows) {
-    int64_t *items = PCOW_ITEMS(int64_t, *values);
-    for (size_t row = 0, count = PCOW_ITEM_COUNT(int64_t, *values); row < count; row++)
-        items[row] |= -(int64_t)(rows[row / 8] >> row % 8 & 1);
-}
-
 /* The rows in `cleared`, which may be NULL, become null. */
 static pcow_status plan_column(pcow_column_plan *plan, const pcow_data_file *listed,
                                pcow_lineage_column column, const uint8_t *cleared,
                                pcow_error *error) {
     const pcow_file *file = plan->edit->file;
     const pcow_mapping *mapping = listed->table->mapping;
-    const pcow_node *own = file->lineage[column];
-    const size_t rows = (size_t)file->footer.rows;
-    PCOW_AUTO(pcow_buffer) values = {0};
-    size_t stored = 0;
-    PCOW_TRY(read_values(listed, file, column, NULL, rows, &values, &stored, error));
     pcow_planned_column *planned = &plan->columns[plan->count++];
     *planned = (pcow_planned_column){.name = mapping->lineage[column].name};
-    if (own && own->repetition == PCOW_OPTIONAL && stored == rows && !cleared) {
-        planned->old = &plan->old->schema.root->children[pcow_column_position(own)];
+    if (is_patched(file, column)) {
+        planned->old =
+            &plan->old->schema.root->children[pcow_column_position(file->lineage[column])];
         return PCOW_OK;
     }
-    if (cleared)
-        clear_rows(&values, cleared);
+    const size_t rows = (size_t)file->footer.rows;
+    PCOW_AUTO(pcow_buffer) values = {0};
+    PCOW_TRY(pcow_lineage_read(listed, file, column, NULL, rows, &values, error));
+    for (size_t row = 0; cleared && row < rows; row++)
+        if (has_row(cleared, row))
+            PCOW_ITEMS(int64_t, values)[row] = -1;
     if (!plan->fresh)
         PCOW_TRY(open_fresh(plan, mapping, error));
     const pcow_leaf *leaf = &plan->fresh->footer.schema.leaves[column];
@@ -166,10 +162,8 @@ static pcow_status make_plan(pcow_column_plan *plan, pcow_footer *stored,
     return plan_column(plan, listed, PCOW_ROW_VERSION, updated, error);
 }
 
-pcow_status pcow_lineage_store(const pcow_data_file *listed, pcow_edit *edit,
+static pcow_status add_columns(const pcow_data_file *listed, pcow_edit *edit,
                                const uint8_t *updated, pcow_error *error) {
-    if (!has_lineage(listed))
-        return PCOW_OK;
     const bool must_rewrite = edit->must_rewrite;
     pcow_column_plan plan;
     pcow_footer stored;
@@ -178,24 +172,109 @@ pcow_status pcow_lineage_store(const pcow_data_file *listed, pcow_edit *edit,
     return pcow_mapping_label_view(listed->table->mapping, edit, error);
 }
 
+/* Gives a batch of the edit's own, which sets one of the columns. It uses up `values`. */
+static pcow_status make_batch(pcow_edit *edit, pcow_lineage_column column, pcow_buffer *values,
+                              pcow_batch **batch, pcow_error *error) {
+    const pcow_schema *schema = &edit->file->footer.schema;
+    const size_t leaf = edit->file->lineage[column]->first_leaf;
+    PCOW_TRY(pcow_buffer_status(values, error));
+    PCOW_TRY(pcow_edit_new_batch(edit, batch, error));
+    **batch = (pcow_batch){schema, PCOW_ITEM_COUNT(int64_t, *values),
+                           calloc(schema->leaf_count, sizeof(pcow_cells))};
+    PCOW_TRY_MEMORY((*batch)->leaves, error);
+    return make_cells(values, &schema->leaves[leaf], &(*batch)->leaves[leaf], error);
+}
+
+/* The rows in which a column is null. */
+typedef struct gaps {
+    uint8_t *bitmap;
+    size_t next_row;
+} gaps;
+
+static pcow_status mark_gaps(void *context, const pcow_records *some, pcow_error *error) {
+    gaps *found = context;
+    for (size_t i = 0; some->values.count < some->rows && i < some->rows; i++) {
+        const size_t row = found->next_row + i;
+        found->bitmap[row / 8] |= (uint8_t)(!some->definition.data[i] << row % 8);
+    }
+    found->next_row += some->rows;
+    return pcow_records_status(some, error);
+}
+
+static bool may_have_gaps(const pcow_footer *footer, size_t leaf) {
+    for (size_t i = 0; i < footer->group_count; i++) {
+        const pcow_thrift *stated =
+            pcow_thrift_struct(footer->groups[i].chunks[leaf].meta, META_STATISTICS);
+        if (pcow_statistics_read(&footer->schema.leaves[leaf], stated).nulls != 0)
+            return true;
+    }
+    return false;
+}
+
+/* Adds an update that fills the column's gaps, and makes null the rows in `cleared`, or NULL. */
+static pcow_status patch_column(const pcow_data_file *listed, pcow_edit *edit,
+                                pcow_lineage_column column, const uint8_t *cleared,
+                                pcow_error *error) {
+    const pcow_file *file = edit->file;
+    const size_t rows = (size_t)file->footer.rows, leaf = file->lineage[column]->first_leaf;
+    gaps found = {.bitmap = PCOW_NEW(&edit->arena, uint8_t, rows / 8 + 1)};
+    PCOW_TRY_MEMORY(found.bitmap, error);
+    if (may_have_gaps(&file->footer, leaf))
+        PCOW_TRY(pcow_in_column(pcow_leaf_scan(file, leaf, NULL, rows, mark_gaps, &found, error),
+                                error, file->lineage[column]->path));
+    size_t count = 0;
+    for (size_t i = 0; i < (rows + 7) / 8; i++)
+        count += pcow_count_bits(found.bitmap[i] |= cleared ? cleared[i] : 0);
+    if (count == 0)
+        return PCOW_OK;
+    pcow_match *matches = PCOW_NEW(&edit->arena, pcow_match, count);
+    PCOW_TRY_MEMORY(matches, error);
+    PCOW_AUTO(pcow_buffer) values = {0};
+    for (size_t row = 0, done = 0; done < count; row++) {
+        if (!has_row(found.bitmap, row))
+            continue;
+        const int64_t value =
+            has_row(cleared, row) ? -1 : inherited_by(listed, column, (int64_t)row);
+        pcow_buffer_append(&values, &value, sizeof value);
+        matches[done] = (pcow_match){(int64_t)row, done};
+        done++;
+    }
+    pcow_batch *batch;
+    PCOW_TRY(make_batch(edit, column, &values, &batch, error));
+    edit->incidental_updates++;
+    return pcow_edit_add_update(edit, (pcow_update){batch, matches, count}, error);
+}
+
+pcow_status pcow_lineage_store(const pcow_data_file *listed, pcow_edit *edit,
+                               const uint8_t *updated, pcow_error *error) {
+    if (!has_lineage(listed))
+        return PCOW_OK;
+    PCOW_TRY(check_room(listed, edit->file, error));
+    PCOW_TRY(pcow_mapping_label_view(listed->table->mapping, edit, error));
+    const bool patches_ids = is_patched(edit->file, PCOW_ROW_ID);
+    const bool patches_versions = is_patched(edit->file, PCOW_ROW_VERSION);
+    if (!patches_ids || !patches_versions)
+        PCOW_TRY(add_columns(listed, edit, updated, error));
+    if (patches_ids)
+        PCOW_TRY(patch_column(listed, edit, PCOW_ROW_ID, NULL, error));
+    return patches_versions ? patch_column(listed, edit, PCOW_ROW_VERSION, updated, error)
+                            : PCOW_OK;
+}
+
 pcow_status pcow_lineage_give(pcow_edit *edit, pcow_lineage_column column, pcow_buffer *values,
                               pcow_error *error) {
     const pcow_node *own = edit->file->lineage[column];
     if (!own)
         return PCOW_OK;
     const pcow_schema *schema = &edit->file->footer.schema;
-    pcow_batch *owner, *joined = PCOW_NEW(&edit->arena, pcow_batch, 1);
+    pcow_batch *given, *joined = PCOW_NEW(&edit->arena, pcow_batch, 1);
     pcow_cells *leaves = PCOW_NEW(&edit->arena, pcow_cells, schema->leaf_count);
-    PCOW_TRY(pcow_edit_new_batch(edit, &owner, error));
-    *owner = (pcow_batch){schema, 0, calloc(schema->leaf_count, sizeof(pcow_cells))};
-    PCOW_TRY_MEMORY(joined && leaves && owner->leaves && !values->failed, error);
-    const size_t leaf = own->first_leaf;
-    PCOW_TRY(make_cells(values, &schema->leaves[leaf], &owner->leaves[leaf], error));
-
+    PCOW_TRY_MEMORY(joined && leaves, error);
+    PCOW_TRY(make_batch(edit, column, values, &given, error));
     pcow_append *last =
         PCOW_ITEMS(pcow_append, edit->appends) + PCOW_ITEM_COUNT(pcow_append, edit->appends) - 1;
     memcpy(leaves, last->batch->leaves, schema->leaf_count * sizeof *leaves);
-    leaves[leaf] = owner->leaves[leaf];
+    leaves[own->first_leaf] = given->leaves[own->first_leaf];
     *joined = (pcow_batch){schema, last->batch->rows, leaves};
     last->batch = joined;
     return PCOW_OK;

@@ -2,7 +2,7 @@
  *
  * 1. A file's two columns count as dropped, so no name finds them, but conforming keeps them.
  * 2. What the rows inherit is written out before any row is deleted, so positions are the old ones.
- * 3. A column in which no cell changes by that keeps its chunks.
+ * 3. A column that the file has already is patched, so only its pages with nulls are rewritten.
  *
  * For a file that is of no table with lineage, these calls do nothing. */
 #ifndef PCOW_DATASET_TABLE_LINEAGE_H
@@ -11,7 +11,8 @@
 #include "dataset/table/mapping.h"
 
 /* Gives a conformed edit both columns, with what each row has or inherits. The rows in `updated`, a
- * bitmap or NULL, lose their versions. That alone does not make the file count as changed. */
+ * bitmap or NULL, lose their versions. That alone does not make the file count as changed. It comes
+ * after all changes to columns, and before any update or append. */
 pcow_status pcow_lineage_store(const pcow_data_file *listed, pcow_edit *edit,
                                const uint8_t *updated, pcow_error *error);
 

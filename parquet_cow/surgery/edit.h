@@ -61,6 +61,7 @@ struct pcow_edit {
     pcow_buffer appends; /* pcow_append */
     pcow_buffer deletes; /* int64_t, ascending, each row once */
     size_t appended_rows;
+    size_t incidental_updates; /* so many of the first set only lineage, and count as no change */
     /* Set before any change: the new file takes the source's schema and style, and none of its
      * rows. They do not count as deleted. */
     bool starts_empty;

@@ -91,10 +91,11 @@ pcow_status pcow_list_changes(const pcow_group_plan *group, size_t leaf, int64_t
                             pcow_count_changes(group, leaf, first, rows) * sizeof(pcow_change)))
         return PCOW_OUT_OF_MEMORY(error);
     pcow_change *list = PCOW_ITEMS(pcow_change, *changes);
-    size_t count = 0;
+    size_t count = 0, runs = 0;
     for (uint32_t turn = 0; turn < group->update_count; turn++) {
         const pcow_update update = cut_update(group->updates[turn], start + first, rows);
         const pcow_cells *cells = &update.batch->leaves[leaf];
+        runs += cells->kind != PCOW_CELLS_ABSENT && update.count > 0;
         for (size_t i = 0; cells->kind != PCOW_CELLS_ABSENT && i < update.count; i++) {
             const pcow_match match = update.matches[i];
             list[count] = (pcow_change){match.row - start, cells, (uint32_t)match.batch_row, turn};
@@ -105,7 +106,7 @@ pcow_status pcow_list_changes(const pcow_group_plan *group, size_t leaf, int64_t
     const size_t delete_count = cut_deletes(&deletes, group->delete_count, start + first, rows);
     for (size_t i = 0; i < delete_count; i++)
         list[count++] = (pcow_change){.row = deletes[i] - start, .turn = UINT32_MAX};
-    if (group->update_count + (delete_count > 0) > 1)
+    if (runs + (delete_count > 0) > 1)
         qsort(list, count, sizeof *list, compare_changes);
     changes->size = count * sizeof *list;
     return PCOW_OK;

@@ -28,7 +28,7 @@ typedef struct pcow_output {
 
 pcow_status pcow_output_copy(pcow_output *output, pcow_range range, pcow_error *error);
 
-/* The output must not be held. */
+/* Even a held output first makes the copies that wait. */
 pcow_status pcow_output_write(pcow_output *output, pcow_bytes bytes, pcow_error *error);
 
 pcow_status pcow_output_add(pcow_output *output, const pcow_piece *pieces, size_t count,

@@ -30,13 +30,15 @@ static int64_t count_survivors(const pcow_edit *edit, const void *rows, size_t s
 /* Rows that any update sets, and that are not deleted. */
 static pcow_status count_updated(const pcow_edit *edit, int64_t *count, pcow_error *error) {
     const pcow_update *updates = PCOW_ITEMS(const pcow_update, edit->updates);
+    const size_t first = edit->incidental_updates;
     const size_t update_count = PCOW_ITEM_COUNT(pcow_update, edit->updates);
-    if (update_count == 1) {
-        *count = count_survivors(edit, updates->matches, sizeof(pcow_match), updates->count);
+    if (update_count == first + 1) {
+        *count =
+            count_survivors(edit, updates[first].matches, sizeof(pcow_match), updates[first].count);
         return PCOW_OK;
     }
     PCOW_AUTO(pcow_buffer) list = {0};
-    for (size_t i = 0; i < update_count; i++)
+    for (size_t i = first; i < update_count; i++)
         for (size_t k = 0; k < updates[i].count; k++)
             pcow_buffer_append(&list, &updates[i].matches[k].row, sizeof(int64_t));
     int64_t *rows = PCOW_ITEMS(int64_t, list);
@@ -66,7 +68,7 @@ pcow_status pcow_edit_report_add(pcow_edit_report *report, const pcow_new_chunk 
     report->pages_copied += chunk->pages_copied;
     report->pages_rewritten += chunk->pages_rewritten;
     report->pages_decoded += (int64_t)patch->stored.pages.pages_decoded;
-    report->changed |= patch->is_rewritten;
+    report->changed |= patch->is_rewritten && !patch->leaf->node->is_lineage;
     if (!patch->is_rewritten && chunk->pages_rewritten == 0)
         return PCOW_OK;
     pcow_chunk_report *entry = PCOW_NEW(&whole->arena, pcow_chunk_report, 1);

@@ -141,6 +141,15 @@ def test_stored_values_win_whatever_their_column_is_called(folder):
     assert pq.read_schema(path).field("row").metadata == {b"PARQUET:field_id": b"901"}
 
 
+def test_ids_are_kept_beside_the_row_labels_of_pandas(folder):
+    table = Tracked(folder).append(range(4), stored=[(pa.field("row", pa.int64()), [9, None] * 2)])
+    ((path, file),) = table.live.items()
+    pq.read_table(path).to_pandas().astype({"row": "Int64"}).to_parquet(path)
+    table.live[path] = replace(file, size=(folder / path).stat().st_size)
+    parquet_cow.forget(table.dataset, pa.table({"id": [2]}), key="id")
+    assert table.rows() == {0: (9, 1), 1: (1001, 1), 3: (1003, 1)}
+
+
 def test_rows_that_inherit_nothing_store_null(folder):
     table = Tracked(folder).append(range(3))
     table.live = {p: replace(f, first_row_id=None, row_version=None) for p, f in table.live.items()}
@@ -149,19 +158,24 @@ def test_rows_that_inherit_nothing_store_null(folder):
     assert all(row >= 1003 and age == 2 for row, age in table.rows().values())
 
 
-def test_the_columns_are_small_and_whole_ids_are_copied(folder):
+def test_the_columns_are_small_and_are_patched_once_they_are_there(folder):
     table = Tracked(folder).append(range(100_000))
     for key, leaves in ((5, {1, 3, 4}), (6, {1, 4})):
         batch = pa.table({"id": [key], "v": [2]})
         (file,) = parquet_cow.update(table.dataset, batch, key="id").files
         assert {chunk.column for chunk in file.edit.chunks} == leaves
+        assert file.edit.rows_updated == 1
         group = pq.read_metadata(file.staged_path).row_group(0)
         assert group.column(3).total_compressed_size + group.column(4).total_compressed_size < 5000
+    assert {(chunk.row_group, chunk.pages_rewritten) for chunk in file.edit.chunks[1:]} == {(0, 1)}
 
 
 def test_an_update_that_changes_nothing_writes_nothing(folder):
     table = Tracked(folder).append(range(3))
-    assert not parquet_cow.update(table.dataset, pa.table({"id": [1], "v": [0]}), key="id").files
+    for value, is_written in ((0, False), (2, True), (2, False)):
+        batch = pa.table({"id": [1], "v": [value]})
+        assert bool(parquet_cow.update(table.dataset, batch, key="id").files) == is_written
+    assert len([*folder.iterdir()]) == 2
 
 
 def test_no_call_shows_the_columns_or_takes_an_id_for_a_key(folder):
@@ -183,7 +197,7 @@ def test_no_call_shows_the_columns_or_takes_an_id_for_a_key(folder):
 def test_a_stored_id_that_is_none_is_refused(folder, kind, value, cause):
     table = Tracked(folder).append([1], stored=[(pa.field("row", kind), [value])])
     with pytest.raises(parquet_cow.Error, match=cause):
-        parquet_cow.update(table.dataset, pa.table({"id": [1], "v": [2]}), key="id")
+        parquet_cow.update(table.dataset, pa.table({"id": [1], "v": [1]}), key="id")
 
 
 def test_a_column_of_the_schema_cannot_hold_them(folder):

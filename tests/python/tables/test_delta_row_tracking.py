@@ -1,14 +1,13 @@
 """Row tracking and domain metadata, on a table that Spark made."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support import shared
-from support.delta_log import actions, write_entry
+from support.delta_log import actions, copy_of_sparks, write_entry
 from support.lakes import holders
 
 from parquet_cow import CorruptError
@@ -19,7 +18,7 @@ DOMAIN = "delta.rowTracking"
 
 @pytest.fixture
 def tracked(delta):
-    shutil.copytree(shared.require(FIXTURE) / "table", delta.directory, copy_function=shutil.copy)
+    copy_of_sparks(delta, "row_tracking")
     return delta
 
 
