@@ -7,6 +7,8 @@
 #include "dataset/change/rules.h"
 #include "dataset/table/lineage.h"
 
+enum { ATTEMPTS_TO_JOIN = 2 };
+
 /* One attempt. */
 typedef struct change {
     pcow_call call;
@@ -237,6 +239,9 @@ static pcow_status attempt(const pcow_dataset *dataset, pcow_verb verb, pcow_inp
          .plan = {.call = &c.call, .options = options}};
     PCOW_TRY(pcow_call_enter(&c.call, error));
     PCOW_TRY(pcow_call_open_indexes(&c.call, &c.indexes, error));
+    /* Writers that only insert would go on spoiling each other's work in a small file. */
+    if (redo->attempts >= ATTEMPTS_TO_JOIN)
+        c.call.listing.small_file_size = PCOW_MIN(c.call.listing.small_file_size, (uint64_t)1);
 
     PCOW_TRY(pcow_events_begin(&c.plan.events, verb, input, options->order_by, options->op, error));
     const pcow_search search = {.input = input,

@@ -19,10 +19,10 @@ typedef struct binning {
     pcow_buffer *bins;
 } binning;
 
-static bool has_healthy_groups(const pcow_binned_file *one) {
-    const uint64_t groups = PCOW_MAX(one->group_count, (size_t)1);
-    return (uint64_t)pcow_live_rows(one->file) / groups >= HEALTHY_ROWS ||
-           one->live_size / groups >= HEALTHY_SIZE;
+/* How many healthy row groups its rows would fill. It is a sum, so files that have no more than
+ * that make one that has no more. */
+static double healthy_groups(const pcow_binned_file *one) {
+    return (double)pcow_live_rows(one->file) / HEALTHY_ROWS + (double)one->live_size / HEALTHY_SIZE;
 }
 
 static void measure(pcow_binned_file *one, const pcow_footer *footer) {
@@ -35,7 +35,8 @@ static void measure(pcow_binned_file *one, const pcow_footer *footer) {
     one->row_size =
         (uint64_t)PCOW_MIN(stated, (double)INT32_MAX) + DECODED_CELL * footer->schema.leaf_count;
     one->live_size = (uint64_t)((double)footer->offset * (double)pcow_live_rows(one->file) / rows);
-    one->is_copied = !one->likeness.is_plain || has_healthy_groups(one);
+    one->is_copied = !one->likeness.is_plain ||
+                     healthy_groups(one) >= (double)PCOW_MAX(one->group_count, (size_t)1);
 }
 
 static pcow_status find_readers(pcow_binned_file *one, const pcow_file *file, pcow_error *error) {
@@ -145,11 +146,11 @@ static const pcow_data_file *find_host(const binning *b, const pcow_bin *bin) {
     return largest->file->table ? pcow_layout_at(b->call, 0)->model : largest->file;
 }
 
-/* A last row group may be small, so it takes more than two to show that a file has too many. */
+/* A merged file's first and last row group may be small. */
 static bool is_worth_writing(const pcow_bin *bin) {
     const pcow_binned_file *one = bin->files;
     return bin->count > 1 || one->file->has_deleted_rows ||
-           (!one->is_copied && !has_healthy_groups(one) && one->group_count > 2);
+           (!one->is_copied && (double)one->group_count > healthy_groups(one) + 2);
 }
 
 static void fill_bins(const binning *b, const pcow_binned_file *at, const pcow_binned_file *end) {

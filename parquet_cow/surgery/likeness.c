@@ -4,6 +4,7 @@
 
 #include "arrow/stored_rebuild.h"
 #include "format/fields.h"
+#include "format/variant.h"
 #include "surgery/pandas.h"
 #include "surgery/references.h"
 #include "surgery/rewrite/stamp.h"
@@ -84,20 +85,24 @@ pcow_digest pcow_digest_of(pcow_bytes bytes) {
     return (pcow_digest){{hash.high64, hash.low64}};
 }
 
-/* Each file chooses the fields into which it shreds a VARIANT. */
 static bool is_shredded(const pcow_leaf *leaf) {
     for (const pcow_node *node = leaf->node; node->parent; node = node->parent)
-        if (strcmp(node->name, "typed_value") == 0)
+        if (pcow_variant_part(node, "metadata") && pcow_variant_part(node, "typed_value"))
             return true;
     return false;
 }
 
+/* A table's VARIANT is put together again when rows come or go, which only a small file is worth.
+ */
 static bool is_plain(const pcow_edit *edit) {
+    enum { WORTH_SHREDDING = 2 << 20 };
     const pcow_footer *footer = &edit->file->footer;
+    const bool unshreds = edit->file->counterparts && footer->file_size < WORTH_SHREDDING;
     for (size_t i = 0; i < footer->schema.leaf_count; i++)
-        if (pcow_conventions_restrict(edit->conventions, i) ||
-            pcow_conventions_categories(edit->conventions, i) ||
-            is_shredded(&footer->schema.leaves[i]))
+        if (is_shredded(&footer->schema.leaves[i])
+                ? !unshreds
+                : pcow_conventions_restrict(edit->conventions, i) ||
+                      pcow_conventions_categories(edit->conventions, i))
             return false;
     return !pcow_key_value_get(&footer->thrift, "geo").data;
 }

@@ -65,6 +65,7 @@ def test_small_row_groups_join_the_one_before_them_and_rows_keep_their_order(tmp
     assert names(folder) == ["000.parquet"]
     assert group_rows(folder / "000.parquet") == [7, HEALTHY + 11, HEALTHY]
     checks.assert_sound(folder / "000.parquet", pa.concat_tables(tables))
+    assert parquet_cow.compact(folder).files == ()
 
 
 def test_a_lone_file_of_tiny_row_groups_gets_healthy_ones(tmp_path):

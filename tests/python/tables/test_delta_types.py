@@ -78,6 +78,16 @@ def test_a_shredded_variant_stays_so_until_it_is_set_and_is_whole_when_it_moves(
     assert not any(map(is_shredded, delta.live_files()))
 
 
+def test_small_files_that_shred_a_variant_become_one(delta):
+    expected = create(delta, VALUES["objects"])
+    path = Path(delta.directory, "1.parquet")
+    duckdb.execute("COPY (SELECT 50::BIGINT AS id, [1]::VARIANT AS v) TO ?", [str(path)])
+    add = {"path": path.name, "partitionValues": {"p": "a"}, "size": path.stat().st_size}
+    write_entry(delta, 1, [{"add": add | {"modificationTime": 0, "dataChange": True}}])
+    assert delta.adapter.compact(delta.target).files_removed == 1
+    assert variants(delta) == expected | {50: [1]}
+
+
 def test_a_variant_that_is_read_whole_can_be_written_again(delta):
     expected = create(delta, VALUES["objects"])
     rows = pa.table(

@@ -82,6 +82,18 @@ def test_a_rival_that_changes_the_joined_file_loses_nothing(lake, monkeypatch, h
     assert lake.rows() == [*kept, {"id": 2, "v": "new"}, {"id": 3, "v": "new"}]
 
 
+def test_rows_that_keep_losing_a_small_file_to_rivals_start_their_own(delta, monkeypatch):
+    def rival():
+        delta.remove("id", doomed.pop())
+        if doomed:
+            delta.before_commit(monkeypatch, rival)
+
+    doomed = [1, 2, 3]
+    delta.create(rows([0, *doomed])).before_commit(monkeypatch, rival)
+    assert delta.upsert(rows([9])).files_added == 1
+    assert delta.column("id") == [0, 9]
+
+
 @pytest.mark.parametrize("deletes", [False, True])
 def test_a_compaction_is_redone_only_if_a_rival_changes_its_files(lake, monkeypatch, deletes):
     lake.create(rows([1, 2]))
