@@ -198,6 +198,8 @@ def iceberg_type(name: str, datatype: pa.DataType, version: int) -> pa.DataType:
         return pa.string()
     if datatype in (pa.binary(), pa.large_binary(), pa.binary_view()):
         return pa.binary()
+    if datatype == pa.null() and version < 3:
+        raise UnsupportedError(f'column "{name}" is void, which takes Iceberg\'s format version 3')
     if datatype in (pa.bool_(), pa.uuid(), pa.null()) or types.is_fixed_size_binary(datatype):
         return datatype
     raise UnsupportedError(f'column "{name}" is a {datatype}, for which Iceberg has no type')

@@ -37,6 +37,8 @@ def test_each_call_leaves_the_rows_of_a_plain_model(delta, name):
     assert delta.delete({"id": [second]}).rows_deleted == 1
     del rows[second]
     check()
+    delta.adapter.compact(delta.target)
+    check()
     subject = rows.pop(middle)["email"]
     assert not delta.forget({"email": [subject]}, "email").complete
     assert delta.forget({"email": [subject]}, "email", purge=True).remaining == ()
