@@ -158,6 +158,21 @@ def test_rows_that_inherit_nothing_store_null(folder):
     assert all(row >= 1003 and age == 2 for row, age in table.rows().values())
 
 
+def test_a_file_that_a_winner_gave_its_first_id_is_written_again(folder):
+    table = Tracked(folder).append(range(3))
+    numbered = table.live
+    table.live = {path: replace(file, first_row_id=None) for path, file in numbered.items()}
+
+    def lose(commit):
+        del table.commit
+        table.live = numbered
+        raise parquet_cow.ConflictError("another came first")
+
+    table.commit = lose
+    parquet_cow.delete(table.dataset, pa.table({"id": [0]}), key="id")
+    assert table.rows() == {1: (1001, 1), 2: (1002, 1)}
+
+
 def test_the_columns_are_small_and_are_patched_once_they_are_there(folder):
     table = Tracked(folder).append(range(100_000))
     for key, leaves in ((5, {1, 3, 4}), (6, {1, 4})):

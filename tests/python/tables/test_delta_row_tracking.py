@@ -6,11 +6,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import shared
+from support import inline_spark, shared
 from support.delta_log import actions, copy_of_sparks, write_entry
 from support.lakes import holders
 
-from parquet_cow import CorruptError
+from parquet_cow import CorruptError, spark
 
 FIXTURE, LAST = "tables/delta/row_tracking", 5
 DOMAIN = "delta.rowTracking"
@@ -81,6 +81,15 @@ def test_every_call_keeps_the_ids_that_spark_gave(tracked):
         expected[key] = expected[key][0], version
     del expected[second], expected[fourth]
     assert found == expected
+
+
+def test_sparks_tasks_and_a_compaction_keep_them_too(tracked):
+    expected = sparks_ids()
+    keys = [min(expected), max(expected)]
+    frame = inline_spark.Session().createDataFrame(pa.table({"id": keys, "town": ["a", "b"]}))
+    spark.update(tracked.table(), frame, key="id")
+    assert tracked.adapter.compact(tracked.target).files_removed
+    assert ids(tracked) == expected | {key: (expected[key][0], LAST + 1) for key in keys}
 
 
 def test_fresh_ids_are_drawn_again_after_a_lost_race(tracked, monkeypatch):
