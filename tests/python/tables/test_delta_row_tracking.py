@@ -86,8 +86,9 @@ def test_every_call_keeps_the_ids_that_spark_gave(tracked):
 def test_sparks_tasks_and_a_compaction_keep_them_too(tracked):
     expected = sparks_ids()
     keys = [min(expected), max(expected)]
-    frame = inline_spark.Session().createDataFrame(pa.table({"id": keys, "town": ["a", "b"]}))
-    spark.update(tracked.table(), frame, key="id")
+    batch = pa.table({"id": [*keys, 9000], "town": ["a", "b", "c"]})
+    spark.upsert(tracked.table(), inline_spark.Session().createDataFrame(batch), key="id")
+    expected[9000] = ids(tracked)[9000]
     assert tracked.adapter.compact(tracked.target).files_removed
     assert ids(tracked) == expected | {key: (expected[key][0], LAST + 1) for key in keys}
 
