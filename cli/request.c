@@ -244,6 +244,8 @@ static const option all_options[] = {
      read_text, FIELD(catalog)},
     {OPTION_PROPERTY, "--option", "NAME=VALUE",
      "a catalog's property, or a Delta table's storage option", read_property, FIELD(properties)},
+    {OPTION_BRANCH, "--branch", "NAME", "work on this branch of an Iceberg table alone", read_text,
+     FIELD(branch)},
     {OPTION_LOCATION, "--location", "URL", "where to put it, if not where the catalog would",
      read_text, FIELD(location)},
     {OPTION_PARTITION_TYPE, "--partition-type", "COL=TYPE",

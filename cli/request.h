@@ -37,9 +37,11 @@ enum {
     OPTION_LOCATION = 1 << 26,
     OPTION_PARTITION_TYPE = 1 << 27,
     OPTION_NEW_TABLE = 1 << 28, /* no flag: its name follows the path */
+    OPTION_BRANCH = 1 << 29,
     OPTION_TARGET_SIZE = 1 << 30,
 
-    OPTIONS_OF_TABLE = OPTION_CATALOG | OPTION_PROPERTY,
+    OPTIONS_OF_CATALOG = OPTION_CATALOG | OPTION_PROPERTY,
+    OPTIONS_OF_TABLE = OPTIONS_OF_CATALOG | OPTION_BRANCH,
     OPTIONS_OF_RUN = OPTION_THREADS | OPTION_LIMIT,
     OPTIONS_OF_TEXT = OPTION_DATE_ORDER | OPTION_DECIMAL_MARK | OPTION_ENCODING
 };
@@ -83,6 +85,7 @@ typedef struct request {
     size_t hash_bits;
     uint64_t target_size;
     const char *catalog;
+    const char *branch;
     GPtrArray *properties; /* NAME=VALUE */
     const char *new_table;
     const char *location;

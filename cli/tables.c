@@ -37,6 +37,9 @@ static bool is_one_object(const command *chosen, const request *asked) {
 
 pcow_status tables_prepare(const command *chosen, request *asked, char **arguments,
                            pcow_error *error) {
+    if (asked->branch && !asked->catalog)
+        return FAIL(error, PCOW_UNSUPPORTED, asked->path,
+                    "--branch takes an Iceberg table, with --catalog");
     if (!asked->host && !request_has(asked, OPTIONS_OF_TABLE) &&
         (is_one_object(chosen, asked) || !has_delta_log(asked)))
         return PCOW_OK;

@@ -125,9 +125,10 @@ static pcow_status heed_neighbour(search *s, const pcow_neighbour *neighbour, pc
     PCOW_AUTO(pcow_buffer) names = {0};
     PCOW_TRY(
         pcow_delete_records_list(r->record.storage, neighbour->state, &r->arena, &names, error));
+    const char *own = pcow_base_name(r->record.directory);
     PCOW_EACH (const char *, name, names) {
-        if (**name == '.' ||
-            (neighbour->is_own && strcmp(*name, pcow_base_name(r->record.directory)) == 0))
+        if (**name == '.' || !pcow_delete_records_share_branch(*name, own) ||
+            (neighbour->is_own && strcmp(*name, own) == 0))
             continue;
         pcow_delete_record record;
         pcow_status status =
@@ -198,7 +199,7 @@ pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *c
     const pcow_bytes columns = pcow_record_columns(order_by, keys, &remembered->arena);
     PCOW_TRY(pcow_arena_status(&remembered->arena, error));
     PCOW_TRY(pcow_delete_record_open_for(&remembered->record, dataset->run.storage, dataset->state,
-                                         columns, error));
+                                         dataset->format.branch, columns, error));
     PCOW_AUTO(sought) all = {0};
     search s = {remembered, call, keys, payload->events, payload, .sought = &all};
     PCOW_TRY(heed_record(&s, &remembered->record, error));

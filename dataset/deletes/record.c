@@ -72,9 +72,12 @@ pcow_status pcow_delete_record_open(pcow_delete_record *record, pcow_storage *st
 }
 
 pcow_status pcow_delete_record_open_for(pcow_delete_record *record, pcow_storage *storage,
-                                        const char *home, pcow_bytes columns, pcow_error *error) {
-    char name[17];
+                                        const char *home, const char *branch, pcow_bytes columns,
+                                        pcow_error *error) {
+    char name[34];
     (void)snprintf(name, sizeof name, "%016" PRIx64, XXH3_64bits(columns.data, columns.size));
+    if (branch)
+        (void)snprintf(name + 16, 18, "@%016" PRIx64, XXH3_64bits(branch, strlen(branch)));
     PCOW_TRY(pcow_delete_record_open(record, storage, home, name, error));
     record->columns = pcow_arena_copy(&record->arena, columns);
     return pcow_arena_status(&record->arena, error);
@@ -181,8 +184,8 @@ void pcow_delete_record_encode(const pcow_delete_record *record, pcow_buffer *to
 }
 
 pcow_status pcow_delete_record_decode(pcow_delete_record *record, pcow_storage *storage,
-                                      const char *home, pcow_cursor *in, pcow_buffer *tombstones,
-                                      pcow_error *error) {
+                                      const char *home, const char *branch, pcow_cursor *in,
+                                      pcow_buffer *tombstones, pcow_error *error) {
     const pcow_bytes encoded = pcow_cursor_take(in, pcow_cursor_u64(in));
     if (in->failed)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the deletes of a part are cut short");
@@ -194,7 +197,7 @@ pcow_status pcow_delete_record_decode(pcow_delete_record *record, pcow_storage *
     PCOW_AUTO(pcow_arena) arena = {0};
     PCOW_TRY(pcow_delete_run_open(&run, &arena, error));
     if (!record->directory)
-        PCOW_TRY(pcow_delete_record_open_for(record, storage, home, run.columns, error));
+        PCOW_TRY(pcow_delete_record_open_for(record, storage, home, branch, run.columns, error));
     if (!pcow_bytes_equal(record->columns, run.columns))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the parts differ in their key or order");
     pass p = {.record = record, .kept = tombstones, .arena = &record->arena};

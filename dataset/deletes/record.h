@@ -38,9 +38,15 @@ pcow_status pcow_delete_records_list(pcow_storage *storage, const char *home, pc
 pcow_status pcow_delete_record_open(pcow_delete_record *record, pcow_storage *storage,
                                     const char *home, const char *name, pcow_error *error);
 
-/* The same for the record of these columns, which need not exist yet. */
+/* The same for the record of these columns, which need not exist yet. `branch` may be NULL. */
 pcow_status pcow_delete_record_open_for(pcow_delete_record *record, pcow_storage *storage,
-                                        const char *home, pcow_bytes columns, pcow_error *error);
+                                        const char *home, const char *branch, pcow_bytes columns,
+                                        pcow_error *error);
+
+/* Whether the records of these names are of one branch. */
+static inline bool pcow_delete_records_share_branch(const char *a, const char *b) {
+    return strcmp(a + strcspn(a, "@"), b + strcspn(b, "@")) == 0;
+}
 
 /* The key's part of the record's `columns`, which start with the order's. */
 static inline pcow_bytes pcow_delete_record_key(const pcow_delete_record *record) {
@@ -71,8 +77,8 @@ void pcow_delete_record_encode(const pcow_delete_record *record, pcow_buffer *to
 /* Appends the tombstones of such bytes, with their orders in the record's arena. A closed record is
  * first opened for their columns. */
 pcow_status pcow_delete_record_decode(pcow_delete_record *record, pcow_storage *storage,
-                                      const char *home, pcow_cursor *in, pcow_buffer *tombstones,
-                                      pcow_error *error);
+                                      const char *home, const char *branch, pcow_cursor *in,
+                                      pcow_buffer *tombstones, pcow_error *error);
 
 /* Drafts the record anew without the `sought` fingerprints, and removes at once the files that no
  * longer count. */

@@ -217,8 +217,8 @@ static pcow_status remember_deletes(adoption *a, pcow_error *error) {
     a->delivery.record_count = 1;
     for (pcow_cursor in = pcow_cursor_of(pcow_bytes_of(options->deletes, options->deletes_size));
          in.left > 0;)
-        PCOW_TRY(pcow_delete_record_decode(&a->record, dataset->run.storage, dataset->state, &in,
-                                           &a->tombstones, error));
+        PCOW_TRY(pcow_delete_record_decode(&a->record, dataset->run.storage, dataset->state,
+                                           dataset->format.branch, &in, &a->tombstones, error));
     a->record.model = pcow_dataset_model(dataset);
     if (a->call.listing.file_count)
         pcow_delete_record_admit(&a->record, a->record.model, a->call.listing.files[0].path);

@@ -30,7 +30,8 @@ static bool commits_elsewhere(const pcow_erasure *e) {
 static bool has_past(const pcow_erasure *e) {
     const pcow_dataset *dataset = &e->dataset;
     if (commits_elsewhere(e))
-        return !dataset->format.is_part && (e->parts || e->located.keys.distinct > 0);
+        return !dataset->format.is_part && !e->is_on_other_branch &&
+               (e->parts || e->located.keys.distinct > 0);
     return !e->destination.output && !e->destination.stage_directory &&
            e->located.keys.distinct > 0 &&
            ((dataset->path && pcow_keeps_history(dataset->run.storage, dataset->path)) ||
@@ -41,6 +42,8 @@ static pcow_status search_past(pcow_erasure *e, pcow_error *error) {
     if (!commits_elsewhere(e))
         return pcow_find_old_versions(e, e->options.purge, error);
     pcow_call_unlock(&e->call);
+    if (!e->parts && !e->options.dry_run)
+        PCOW_TRY(pcow_erase_in_branches(e, error));
     return pcow_sweep(e, error);
 }
 

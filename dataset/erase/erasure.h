@@ -27,13 +27,14 @@ typedef struct pcow_outcome {
     pcow_checksum before, after; /* for a receipt, if the file changed */
 } pcow_outcome;
 
-/* Zero it but for the first five, before it begins. From then on it must not move. */
+/* Zero it but for the first six, before it begins. From then on it must not move. */
 typedef struct pcow_erasure {
     pcow_forget_options options;
     const pcow_input *input; /* it has one of these two */
     const pcow_forget_parts *parts;
     pcow_destination destination;
     pcow_erasure_report *made;
+    bool is_on_other_branch; /* so another erasure sees to the history */
 
     const pcow_dataset *original;
     pcow_dataset dataset; /* the same, but its notes are masked */
@@ -67,6 +68,17 @@ void pcow_erasure_begin(pcow_erasure *e, const pcow_dataset *dataset, pcow_purpo
 
 /* Returns `status`, and masks the error. It leaves the report. */
 pcow_status pcow_erasure_end(pcow_erasure *e, pcow_status status, pcow_error *error);
+
+/* Erases, and tries again where that can help. Each attempt starts as a copy of `start`. */
+pcow_status pcow_attempt_erasure(pcow_erasure *start, const pcow_dataset *dataset,
+                                 pcow_error *error);
+
+/* One of a table's `other_branches`. It borrows all, and must not move. */
+pcow_status pcow_branch_dataset(const pcow_dataset *table, size_t number, pcow_dataset *branch,
+                                pcow_error *error);
+
+/* Erases the subjects from each of those. The files that this replaces count as cleaned. */
+pcow_status pcow_erase_in_branches(pcow_erasure *e, pcow_error *error);
 
 /* A format with no history answers nothing. A report gets the snapshots that are given up. */
 pcow_status pcow_ask_history(pcow_erasure *e, pcow_history_step step, const pcow_taint *taint,

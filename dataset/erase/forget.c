@@ -148,8 +148,8 @@ static pcow_status run(pcow_erasure *e, bool reads_every_page, pcow_error *error
     return pcow_conclude(e, error);
 }
 
-/* Each attempt starts as a copy of `start`. */
-static pcow_status forget(pcow_erasure *start, const pcow_dataset *dataset, pcow_error *error) {
+pcow_status pcow_attempt_erasure(pcow_erasure *start, const pcow_dataset *dataset,
+                                 pcow_error *error) {
     pcow_redo redo = {0};
     pcow_purpose purpose;
     PCOW_TRY(pcow_destination_settle(&start->destination, dataset, &purpose, error));
@@ -193,7 +193,7 @@ static pcow_status serve(pcow_erasure *e, const pcow_dataset *dataset,
                                         .drafts_output = true};
     e->made = pcow_erasure_report_new();
     PCOW_TRY_MEMORY(e->made, error);
-    const pcow_status status = (e->parts ? finish : forget)(e, dataset, error);
+    const pcow_status status = (e->parts ? finish : pcow_attempt_erasure)(e, dataset, error);
     if (status == PCOW_OK)
         *report = &e->made->shown;
     else

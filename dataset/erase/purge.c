@@ -45,6 +45,21 @@ static pcow_status rewrite_files(const pcow_dataset *dataset, pcow_redo *redo, p
     return pcow_delivery_finish(&delivery, &(pcow_change_report){0}, true, NULL, error);
 }
 
+/* Losing to another writer is no failure. */
+static pcow_status rewrite_on_branch(const pcow_dataset *table, const char *name, pcow_texts paths,
+                                     pcow_error *error) {
+    pcow_dataset branch = *table;
+    for (size_t i = 0; name && i < table->format.other_branch_count; i++) {
+        PCOW_TRY(pcow_branch_dataset(table, i, &branch, error));
+        if (strcmp(branch.format.branch, name) == 0)
+            name = NULL;
+    }
+    pcow_redo redo = {0};
+    const pcow_status status = name ? PCOW_CONFLICT : rewrite_files(&branch, &redo, paths, error);
+    (void)pcow_redo_again(&redo, &branch, PCOW_OK);
+    return status == PCOW_CONFLICT ? PCOW_OK : status;
+}
+
 /* With Hadoop's checksum of it, and the directories of partitions that this leaves empty. */
 static pcow_status purge_file(pcow_storage *storage, const char *path, pcow_arena *arena,
                               int64_t *count, pcow_error *error) {
@@ -107,14 +122,8 @@ static pcow_status try_purge(pcow_erasure *e, pcow_purged *purged, bool *is_done
     e->has_begun_purge |= !*is_done || answer.snapshot_count > 0;
     pcow_texts_add_all(&paths, *is_done ? answer.unneeded : answer.to_rewrite, s.arena);
     PCOW_TRY(pcow_arena_status(s.arena, error));
-    if (!*is_done) {
-        pcow_redo redo = {0};
-        const pcow_status status =
-            paths.count ? rewrite_files(&e->dataset, &redo, paths, error) : PCOW_OK;
-        (void)pcow_redo_again(&redo, &e->dataset, PCOW_OK);
-        /* Losing to another writer is no failure. */
-        return status == PCOW_CONFLICT ? PCOW_OK : status;
-    }
+    if (!*is_done)
+        return paths.count ? rewrite_on_branch(&e->dataset, answer.branch, paths, error) : PCOW_OK;
     pcow_texts_add_all(&spared, answer.doubtful, s.arena);
     purged->before = s.findings;
     return remove_unneeded(&s, paths, &spared, &purged->removed, error);

@@ -1,4 +1,5 @@
 /* Finds values in rows by decoding the pages. */
+#include "dataset/erase/redaction.h"
 #include "dataset/erase/searches.h"
 
 /* What one part of the key has in one row group. */
@@ -148,7 +149,13 @@ pcow_status pcow_find_subjects(pcow_site at, pcow_buffer *matches, pcow_error *e
 pcow_status pcow_audit_file(pcow_site at, pcow_error *error) {
     PCOW_AUTO(pcow_buffer) matches = {0};
     const pcow_status status = pcow_find_subjects(at, &matches, error);
-    note_rows(at, PCOW_TRACE_ROWS, NULL, &matches, &(pcow_buffer){0});
+    /* Redacted rows stay on a branch, and may still have their keys. */
+    bool are_redacted = status == PCOW_OK && matches.size && at.listed->is_on_other_branch &&
+                        at.inquiry->options->redact_count;
+    if (are_redacted)
+        PCOW_TRY(pcow_redaction_confirm(at, &matches, &are_redacted, error));
+    if (!are_redacted)
+        note_rows(at, PCOW_TRACE_ROWS, NULL, &matches, &(pcow_buffer){0});
     return status == PCOW_OK ? pcow_audit_beside_rows(at, error) : status;
 }
 

@@ -86,6 +86,7 @@ static pcow_status read_file(pcow_call *call, const pcow_table *table, size_t nu
                                  .version = keep(listing, given.version),
                                  .has_deleted_rows = given.has_deleted_rows,
                                  .is_superseded = given.is_superseded,
+                                 .is_on_other_branch = given.is_on_other_branch,
                                  .inherited = {given.first_row_id, given.row_version}};
     for (size_t c = 0; file.partition && c < listing->field_count; c++) {
         const char *value = given.partition[c];

@@ -26,6 +26,7 @@ typedef struct pcow_data_file {
     const char *version;
     bool has_deleted_rows;
     bool is_superseded;
+    bool is_on_other_branch;
     const int64_t *deleted_rows; /* ascending, once format.h has read them */
     size_t deleted_count;
     int64_t inherited[PCOW_LINEAGE_COLUMNS]; /* by its first row; negative for nothing */

@@ -72,8 +72,16 @@ static pcow_status read_lineage(pcow_mapping *mapping, const pcow_lineage *given
     return PCOW_OK;
 }
 
+static pcow_codec_level level_of(const pcow_table *table) {
+    const int number = (int)PCOW_MAX(PCOW_MIN(table->codec_level, INT16_MAX), INT16_MIN);
+    for (pcow_codec codec = 0; table->codec && codec <= PCOW_ZSTD; codec++)
+        if (pcow_same_name(table->codec, pcow_codec_name(codec)))
+            return (pcow_codec_level){codec, number};
+    return (pcow_codec_level){0};
+}
+
 pcow_status pcow_mapping_make(pcow_mapping *mapping, const pcow_table *table, pcow_error *error) {
-    *mapping = (pcow_mapping){.matching = table->matching};
+    *mapping = (pcow_mapping){.matching = table->matching, .level = level_of(table)};
     const pcow_create_options options = {.struct_size = sizeof options, .codec = table->codec};
     PCOW_TRY(pcow_file_create(table->schema, &options, &mapping->model, error));
     const pcow_shape root = root_of(mapping->model);
@@ -245,6 +253,7 @@ pcow_status pcow_mapping_label(const pcow_mapping *mapping, pcow_naming naming, 
     pcow_arena *arena = &file->footer.arena;
     file->counterparts = PCOW_NEW(arena, const pcow_node *, table.node->element_count);
     PCOW_TRY(pcow_arena_status(arena, error));
+    file->level = mapping->level;
     set_dropped(own.node, true);
     const labelling l = {mapping, naming, file, error};
     PCOW_TRY(pcow_in_file(label(&l, table, own), error, file->name));

@@ -32,6 +32,7 @@ typedef struct pcow_mapping {
     pcow_file *model;
     pcow_mapped_field *fields; /* by element of the model's schema */
     pcow_matching matching;
+    pcow_codec_level level;
     pcow_hidden_field lineage[PCOW_LINEAGE_COLUMNS];
     pcow_arena arena;
 } pcow_mapping;

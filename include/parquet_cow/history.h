@@ -41,6 +41,7 @@ typedef struct pcow_history_answer {
      * table has moved on, by this call or another's. The library then looks at it again. */
     pcow_texts to_rewrite;
     bool has_moved;
+    const char *branch; /* whose files are `to_rewrite`, if it is one of the `other_branches` */
 } pcow_history_answer;
 
 /* All but the first two speak of the latest listing, which was for PCOW_TABLE_HISTORY. */

@@ -59,6 +59,7 @@ typedef struct pcow_table_file {
     /* In a table with lineage, what its rows inherit. Either is -1 if the file has none. */
     int64_t first_row_id;
     int64_t row_version;
+    bool is_on_other_branch; /* superseded, but live on one of the format's `other_branches` */
 } pcow_table_file;
 
 /* Parquet files, each row of which deletes the rows that equal it in some columns. Values are
@@ -109,6 +110,7 @@ typedef struct pcow_table {
     /* Inserted and moved rows join a file of their partition that is rewritten anyway, or else one
      * that is smaller than this. With 0 they always start a file. */
     uint64_t small_file_size;
+    int64_t codec_level; /* of all new pages in `codec`, as its library counts; 0 for the default */
 } pcow_table;
 
 /* Some rows of a change or a redaction, in the ruled columns. It lasts until the call returns. */
@@ -215,6 +217,13 @@ struct pcow_table_format {
      * replace the cells. A row moves if its partition changes by that; a redaction is refused. */
     pcow_status (*apply_rules)(void *context, const pcow_changed_rows *rows,
                                struct ArrowArrayStream *computed, pcow_error *error);
+
+    /* The branch that it lists and commits to, or NULL for the main one. Branches share the
+     * indexes, and each remembers only its own deletes. */
+    const char *branch;
+    /* An erasure removes its subjects from these too, before it searches the history. */
+    const pcow_table_format *const *other_branches;
+    size_t other_branch_count;
 };
 
 /* Makes a file one of a table with this schema, as a migration does. Its fields are found as for

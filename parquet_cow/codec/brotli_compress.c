@@ -7,8 +7,6 @@
 
 #include "codec/compressors.h"
 
-enum { QUALITY = 5 }; /* gives about the sizes of the common writers */
-
 typedef struct block {
     LIST_ENTRY(block) link;
     max_align_t bytes[];
@@ -37,10 +35,10 @@ static void release(void *context, void *bytes) {
     free(made);
 }
 
-static bool encode(allocator *memory, const uint8_t *plain, size_t plain_size, uint8_t *out,
-                   size_t *size) {
+static bool encode(allocator *memory, int level, const uint8_t *plain, size_t plain_size,
+                   uint8_t *out, size_t *size) {
     BrotliEncoderState *encoder = BrotliEncoderCreateInstance(allocate, release, memory);
-    BrotliEncoderSetParameter(encoder, BROTLI_PARAM_QUALITY, QUALITY);
+    BrotliEncoderSetParameter(encoder, BROTLI_PARAM_QUALITY, (uint32_t)level);
     BrotliEncoderSetParameter(encoder, BROTLI_PARAM_SIZE_HINT, (uint32_t)plain_size);
     size_t room = *size;
     const bool is_done = BrotliEncoderCompressStream(encoder, BROTLI_OPERATION_FINISH, &plain_size,
@@ -52,16 +50,17 @@ static bool encode(allocator *memory, const uint8_t *plain, size_t plain_size, u
 }
 
 /* `memory` is the caller's, because a jump leaves this function's own variables undefined. */
-static bool try_to_encode(allocator *memory, const uint8_t *plain, size_t plain_size, uint8_t *out,
-                          size_t *size) {
+static bool try_to_encode(allocator *memory, int level, const uint8_t *plain, size_t plain_size,
+                          uint8_t *out, size_t *size) {
     if (setjmp(memory->way_out) != 0)
         return false;
-    return encode(memory, plain, plain_size, out, size);
+    return encode(memory, level, plain, plain_size, out, size);
 }
 
-bool pcow_brotli_compress(const uint8_t *plain, size_t plain_size, uint8_t *out, size_t *size) {
+bool pcow_brotli_compress(int level, const uint8_t *plain, size_t plain_size, uint8_t *out,
+                          size_t *size) {
     allocator memory = {0};
-    const bool is_done = try_to_encode(&memory, plain, plain_size, out, size);
+    const bool is_done = try_to_encode(&memory, level, plain, plain_size, out, size);
     for (block *at = LIST_FIRST(&memory.blocks), *next; at; at = next) {
         next = LIST_NEXT(at, link);
         free(at);

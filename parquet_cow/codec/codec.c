@@ -11,7 +11,8 @@
 #include <zstd.h>
 
 /* A file does not record its levels. These give about the sizes of the common writers. */
-enum { ZSTD_LEVEL = 1, GZIP_LEVEL = 6 };
+enum { ZSTD_LEVEL = 1, GZIP_LEVEL = 6, BROTLI_LEVEL = 5 };
+enum { HIGHEST_GZIP_LEVEL = 12 }; /* the other libraries take any number */
 
 /* Before a Hadoop block stand its two sizes, plain and compressed. Hadoop's decompressor has room
  * for 256 KiB of either. */
@@ -24,6 +25,7 @@ typedef struct job {
     uint8_t *out;
     size_t size;
     pcow_lz4_framing framing;
+    int level;
 } job;
 
 static pcow_status sound_if(bool is_sound) {
@@ -47,8 +49,11 @@ static size_t gzip_bound(size_t size) {
 
 static bool gzip_compress(job *work) {
     struct libdeflate_compressor **compressor = &work->contexts->gzip_compressor;
-    if (!*compressor)
-        *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
+    const int level = work->level > 0 ? PCOW_MIN(work->level, HIGHEST_GZIP_LEVEL) : GZIP_LEVEL;
+    if (!*compressor || work->contexts->gzip_level != level) {
+        libdeflate_free_compressor(*compressor);
+        *compressor = libdeflate_alloc_compressor(work->contexts->gzip_level = level);
+    }
     if (!*compressor)
         return false;
     work->size =
@@ -82,7 +87,8 @@ static size_t brotli_bound(size_t size) {
 }
 
 static bool brotli_compress(job *work) {
-    return pcow_brotli_compress(work->in.data, work->in.size, work->out, &work->size);
+    return pcow_brotli_compress(work->level > 0 ? work->level : BROTLI_LEVEL, work->in.data,
+                                work->in.size, work->out, &work->size);
 }
 
 static pcow_status brotli_decompress(job *work) {
@@ -99,7 +105,8 @@ static pcow_status brotli_decompress(job *work) {
     return sound_if(result == BROTLI_DECODER_RESULT_SUCCESS && work->size == 0);
 }
 
-static bool zstd_compress_at(job *work, int level) {
+static bool zstd_compress(job *work) {
+    const int level = work->level ? work->level : ZSTD_LEVEL;
     ZSTD_CCtx **compressor = &work->contexts->zstd_compressor;
     if (!*compressor)
         *compressor = ZSTD_createCCtx();
@@ -108,10 +115,6 @@ static bool zstd_compress_at(job *work, int level) {
     work->size =
         ZSTD_compressCCtx(*compressor, work->out, work->size, work->in.data, work->in.size, level);
     return !ZSTD_isError(work->size);
-}
-
-static bool zstd_compress(job *work) {
-    return zstd_compress_at(work, ZSTD_LEVEL);
 }
 
 static pcow_status zstd_decompress(job *work) {
@@ -249,7 +252,7 @@ pcow_status pcow_decompress(pcow_codec_contexts *contexts, pcow_codec codec, pco
         size > pcow_size_multiply(packed.size, codecs[codec].best_ratio))
         return damaged(codec, packed.size, size, error);
 
-    job work = {contexts, packed, pcow_buffer_extend(out, size), size, PCOW_LZ4_HADOOP};
+    job work = {contexts, packed, pcow_buffer_extend(out, size), size, PCOW_LZ4_HADOOP, 0};
     PCOW_TRY_MEMORY(work.out, error);
     const pcow_status status = codecs[codec].decompress(&work);
     if (status != PCOW_OK) {
@@ -264,7 +267,7 @@ pcow_status pcow_decompress(pcow_codec_contexts *contexts, pcow_codec codec, pco
 }
 
 pcow_status pcow_compress(pcow_codec_contexts *contexts, pcow_codec codec, pcow_lz4_framing framing,
-                          pcow_bytes plain, pcow_buffer *out, pcow_error *error) {
+                          int level, pcow_bytes plain, pcow_buffer *out, pcow_error *error) {
     PCOW_TRY(check_supported(codec, error));
     const bool is_lz4 = codec == PCOW_LZ4 || codec == PCOW_LZ4_RAW;
     if (plain.size > (is_lz4 ? LZ4_MAX_INPUT_SIZE : INT32_MAX))
@@ -275,7 +278,7 @@ pcow_status pcow_compress(pcow_codec_contexts *contexts, pcow_codec codec, pcow_
 
     const size_t start = out->size;
     const size_t bound = codecs[codec].bound(plain.size);
-    job work = {contexts, plain, pcow_buffer_extend(out, bound), bound, framing};
+    job work = {contexts, plain, pcow_buffer_extend(out, bound), bound, framing, level};
     const bool is_done = work.out && codecs[codec].compress(&work);
     out->size = start + (is_done ? work.size : 0);
     return is_done ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
@@ -289,8 +292,12 @@ pcow_status pcow_compress_harder(pcow_codec_contexts *contexts, pcow_codec codec
         if (size <= goal)
             break;
         PCOW_TRY_MEMORY(pcow_buffer_reserve(out, bound), error);
-        job work = {.contexts = contexts, .in = plain, .out = out->data + out->size, .size = bound};
-        if (!zstd_compress_at(&work, levels[i]))
+        job work = {.contexts = contexts,
+                    .in = plain,
+                    .out = out->data + out->size,
+                    .size = bound,
+                    .level = levels[i]};
+        if (!zstd_compress(&work))
             return PCOW_OUT_OF_MEMORY(error);
         if (work.size >= size)
             break;

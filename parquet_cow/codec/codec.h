@@ -26,6 +26,7 @@ typedef struct pcow_codec_contexts {
     struct ZSTD_CCtx_s *zstd_compressor;
     struct ZSTD_DCtx_s *zstd_decompressor;
     struct libdeflate_compressor *gzip_compressor;
+    int gzip_level; /* of that compressor */
     struct libdeflate_decompressor *gzip_decompressor;
 } pcow_codec_contexts;
 
@@ -40,9 +41,10 @@ pcow_status pcow_decompress(pcow_codec_contexts *contexts, pcow_codec codec, pco
                             size_t size, pcow_buffer *out, pcow_lz4_framing *framing,
                             pcow_error *error);
 
-/* Appends the compressed form of `plain` to `out`. */
+/* Appends the compressed form of `plain` to `out`. A level of 0 is the default, and one that the
+ * codec lacks is its nearest. */
 pcow_status pcow_compress(pcow_codec_contexts *contexts, pcow_codec codec, pcow_lz4_framing framing,
-                          pcow_bytes plain, pcow_buffer *out, pcow_error *error);
+                          int level, pcow_bytes plain, pcow_buffer *out, pcow_error *error);
 
 /* Follows pcow_compress, whose stream ends `out` from `start` on. While that is larger than `goal`
  * and zstd's higher levels gain something, it takes their streams instead. */

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 bool pcow_snappy_compress(const uint8_t *plain, size_t plain_size, uint8_t *out, size_t *size);
-bool pcow_brotli_compress(const uint8_t *plain, size_t plain_size, uint8_t *out, size_t *size);
+bool pcow_brotli_compress(int level, const uint8_t *plain, size_t plain_size, uint8_t *out,
+                          size_t *size);
 
 #endif

@@ -113,10 +113,10 @@ static pcow_status pack(const pcow_page_style *style, heritage old, pcow_workspa
     pcow_buffer_append(packed, body.data, levels);
     const pcow_bytes rest = {levels ? body.data + levels : body.data, body.size - levels};
     if (!old.edited || !edit_stream(style, rest, old.edited, workspace))
-        PCOW_TRY(
-            pcow_compress(&workspace->codecs, style->codec, style->framing, rest, packed, error));
+        PCOW_TRY(pcow_compress(&workspace->codecs, style->codec, style->framing, style->level, rest,
+                               packed, error));
     const size_t goal = (size_t)(old.ratio * TOLERATED_WEAR * (double)body.size);
-    if (goal > levels)
+    if (goal > levels && !style->level)
         PCOW_TRY(pcow_compress_harder(&workspace->codecs, style->codec, rest, goal - levels, levels,
                                       packed, error));
     header->is_compressed |= !is_v2 || packed->size < body.size;

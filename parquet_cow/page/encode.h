@@ -10,6 +10,7 @@
 typedef struct pcow_page_style {
     pcow_codec codec;
     pcow_lz4_framing framing;
+    int level;           /* 0 leaves it to each page */
     pcow_page_type type; /* of the data pages */
     bool has_crc;
     bool always_compresses; /* also the values of a V2 page that gain nothing by it */

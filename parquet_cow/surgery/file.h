@@ -12,12 +12,19 @@ typedef enum pcow_lineage_column {
     PCOW_LINEAGE_COLUMNS
 } pcow_lineage_column;
 
+/* It holds only for pages in that codec. All zeros leaves each codec its default. */
+typedef struct pcow_codec_level {
+    pcow_codec codec;
+    int number;
+} pcow_codec_level;
+
 struct pcow_file {
     pcow_source source;
     pcow_footer footer;
     /* In a table: by element of the table's schema, the node that stands for it here, or NULL. */
     const pcow_node **counterparts;
     const pcow_node *lineage[PCOW_LINEAGE_COLUMNS]; /* likewise, for those outside that schema */
+    pcow_codec_level level;                         /* of its new pages, as its table asks */
     char name[];
 };
 

@@ -46,6 +46,7 @@ static void fill_answer(fields from, pcow_history_answer *answer) {
     answer->unneeded.items = get_paths(from, "unneeded", &answer->unneeded.count);
     answer->doubtful.items = get_paths(from, "doubtful", &answer->doubtful.count);
     answer->to_rewrite.items = get_paths(from, "to_rewrite", &answer->to_rewrite.count);
+    answer->branch = get_text(from, "branch");
     answer->has_moved = get_flag(from, "has_moved");
 }
 

@@ -23,6 +23,7 @@ static void fill_file(fields from, void *record) {
     file->size = get_count(from, "size");
     file->partition = get_texts(required(from), "partition", &width);
     file->has_deleted_rows = get_flag(from, "has_deleted_rows");
+    file->is_on_other_branch = get_flag(from, "_is_on_other_branch");
     file->is_superseded = get_flag(from, "is_superseded");
     file->first_row_id = get_inherited(from, "first_row_id");
     file->row_version = get_inherited(from, "row_version");
@@ -51,6 +52,7 @@ static pcow_status on_list(void *context, pcow_table_operation operation, const 
     pcow_table table = {sizeof table, .schema = get_schema(from, "schema")};
     table.shape = get_text(required(from), "shape");
     table.codec = get_text(required(from), "codec");
+    table.codec_level = get_integer(from, "codec_level");
     table.matching = (pcow_matching)get_integer(from, "matching");
     table.partition_fields = get_records(from, "partition_fields", sizeof(pcow_partition_field),
                                          fill_field, &table.partition_field_count);
@@ -211,9 +213,22 @@ static pcow_status on_commit(void *context, pcow_table_commit *commit, pcow_erro
     return listener_answer(self->listener, state, error);
 }
 
-const pcow_table_format *get_table(call *owner, fields from) {
-    const fields table = get_instance(from, "table", "parquet_cow.table", "TableFormat");
-    bound_format *self = table.object ? keep_zeros(from, 1, sizeof *self) : NULL;
+static const pcow_table_format *bind_format(call *owner, fields table);
+
+static void bind_branches(call *owner, fields table, pcow_table_format *format) {
+    PyObject *others = get_converted(table, "_other_branches", "listed");
+    const size_t count = others ? (size_t)PyTuple_Size(others) : 0;
+    const pcow_table_format **bound = keep_zeros(table, count, sizeof(pcow_table_format *));
+    for (size_t i = 0; bound && i < count; i++)
+        bound[i] =
+            bind_format(owner, (fields){PyTuple_GetItem(others, (Py_ssize_t)i), table.kept, false});
+    format->branch = get_text(table, "branch");
+    format->other_branches = bound;
+    format->other_branch_count = count;
+}
+
+static const pcow_table_format *bind_format(call *owner, fields table) {
+    bound_format *self = table.object ? keep_zeros(table, 1, sizeof *self) : NULL;
     if (!self)
         return NULL;
     *self =
@@ -221,14 +236,19 @@ const pcow_table_format *get_table(call *owner, fields from) {
                                   on_partition, on_place, on_commit, NULL, false},
                        .listener = owner->listener,
                        .object = table.object,
-                       .listed = keep(from, PyList_New(0)),
-                       .answered = keep(from, PyList_New(0))};
+                       .listed = keep(table, PyList_New(0)),
+                       .answered = keep(table, PyList_New(0))};
     self->format.equality_deletes = on_equality_deletes;
     self->format.place_changes = on_place_changes;
     self->format.apply_rules = on_apply_rules;
     self->format.is_part = get_flag(table, "is_part");
     self->format.history = get_object(table, "_history") ? on_history : NULL;
+    bind_branches(owner, table, &self->format);
     return &self->format;
+}
+
+const pcow_table_format *get_table(call *owner, fields from) {
+    return bind_format(owner, get_instance(from, "table", "parquet_cow.table", "TableFormat"));
 }
 
 PyMethodDef table_methods[] = {METHOD(commit_holds_keys), {0}};

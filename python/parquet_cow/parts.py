@@ -26,7 +26,7 @@ from parquet_cow._tables.layout import Lane
 from parquet_cow._tables.store import path_of
 from parquet_cow.arrow import Batch
 from parquet_cow.dataset import Dataset
-from parquet_cow.errors import InvalidArgumentError
+from parquet_cow.errors import InvalidArgumentError, UnsupportedError
 from parquet_cow.reports import (
     ChangeReport,
     ForgetReport,
@@ -40,7 +40,17 @@ from parquet_cow.reports import (
 from parquet_cow.storage import Storage
 from parquet_cow.table import Commit
 
-__all__ = ["Calls", "Columns", "Parts", "Path", "Request", "Snapshot", "Staged", "dataset_of"]
+__all__ = [
+    "Calls",
+    "Columns",
+    "Parts",
+    "Path",
+    "Request",
+    "Snapshot",
+    "Staged",
+    "dataset_of",
+    "other_branches",
+]
 
 ShardWork = Literal["check", "catch_up", "build"]  # in the order of its enum
 _COUNTS = (
@@ -49,7 +59,7 @@ _COUNTS = (
 )
 
 
-def dataset_of(target: Any, **settings: Any) -> Dataset:
+def dataset_of(target: Any, branch: str | None = None, **settings: Any) -> Dataset:
     """Of a path, a `Dataset`, a `DeltaTable` or a pyiceberg `Table`, with the settings given."""
     settings = {name: value for name, value in settings.items() if value}
 
@@ -57,12 +67,14 @@ def dataset_of(target: Any, **settings: Any) -> Dataset:
         """Neither library has to be installed. One that made the target has been imported."""
         return module in sys.modules and isinstance(target, getattr(sys.modules[module], name))
 
-    if isinstance(target, Dataset):
-        return replace(target, **settings)
     if is_a("pyiceberg.table", "Table"):
         from parquet_cow import iceberg
 
-        return iceberg.dataset(target, **settings)
+        return iceberg.dataset(target, branch=branch, **settings)
+    if branch is not None:
+        raise UnsupportedError("branch= takes a pyiceberg Table as the target")
+    if isinstance(target, Dataset):
+        return replace(target, **settings)
     if isinstance(target, str | os.PathLike):
         if not Storage().is_directory(f"{path_of(os.fspath(target))}/_delta_log"):
             return Dataset(target, **settings)
@@ -74,6 +86,12 @@ def dataset_of(target: Any, **settings: Any) -> Dataset:
     from parquet_cow import delta
 
     return delta.dataset(target, **settings)
+
+
+def other_branches(whole: Dataset) -> list[Dataset]:
+    """Those of a table from which an erasure has to be committed too, before it is finished."""
+    others = whole.table._other_branches if whole.table else ()
+    return [replace(whole, table=other) for other in others]
 
 
 @dataclass(frozen=True)

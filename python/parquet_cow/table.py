@@ -64,6 +64,7 @@ class TableFile:
     first_row_id: int | None = None
     """In a table with `Lineage`, this and the next are what its rows inherit."""
     row_version: int | None = None
+    _is_on_other_branch: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +97,8 @@ class Table:
     shape: str = ""
     """It differs once files that were written for the table no longer suit it."""
     codec: Codec = "zstd"
+    codec_level: int = 0
+    """Of all new pages in that codec; 0 for the default."""
     partition_fields: Sequence[PartitionField] = ()
     matching: Matching = "name"
     lineage: Lineage | None = None
@@ -129,7 +132,13 @@ class TableFormat(ABC):
 
     is_part = False
     """It lists only some of the files, so no index is used and only data files are written."""
+    branch: str | None = None
+    """The one that it lists and commits to, unless that is the main one."""
     _history: Any = None
+
+    @property
+    def _other_branches(self) -> Sequence[TableFormat]:
+        return ()
 
     @abstractmethod
     def list(self, operation: Operation) -> Table:

@@ -38,8 +38,8 @@ static void compress_sample(pcow_codec codec, size_t size) {
         pcow_buffer_printf(&plain, "row %d, ", (int)(next_random(&seed) % 100));
     plain.size = size;
     pcow_buffer_clear(&packed);
-    assert_ok(pcow_compress(&contexts, codec, PCOW_LZ4_HADOOP, pcow_buffer_bytes(&plain), &packed,
-                            &error));
+    assert_ok(pcow_compress(&contexts, codec, PCOW_LZ4_HADOOP, 0, pcow_buffer_bytes(&plain),
+                            &packed, &error));
 }
 
 static void reads_the_streams_of_other_tools(void **state) {
@@ -90,7 +90,7 @@ static void keeps_either_framing_of_legacy_lz4(void **state) {
         assert_ok(pcow_decompress(&contexts, PCOW_LZ4, streams[framing], 3, &out, &found, &error));
         assert_int_equal(found, framing);
         pcow_buffer_clear(&packed);
-        assert_ok(pcow_compress(&contexts, PCOW_LZ4, framing, BYTES("one"), &packed, &error));
+        assert_ok(pcow_compress(&contexts, PCOW_LZ4, framing, 0, BYTES("one"), &packed, &error));
         assert_true(pcow_bytes_equal(pcow_buffer_bytes(&packed), streams[framing]));
     }
 }
@@ -113,8 +113,8 @@ static void accepts_the_best_ratio_that_a_codec_reaches(void **state) {
     pcow_buffer_fill(&plain, 0, 8 << 20);
     for (size_t i = 0; i < PCOW_COUNT_OF(supported); i++) {
         pcow_buffer_clear(&packed);
-        assert_ok(pcow_compress(&contexts, supported[i], PCOW_LZ4_BARE, pcow_buffer_bytes(&plain),
-                                &packed, &error));
+        assert_ok(pcow_compress(&contexts, supported[i], PCOW_LZ4_BARE, 0,
+                                pcow_buffer_bytes(&plain), &packed, &error));
         assert_ok(decompress(supported[i], pcow_buffer_bytes(&packed), plain.size));
     }
 }
@@ -143,7 +143,7 @@ static void allocates_nothing_for_an_impossible_size(void **state) {
 static void refuses_other_codecs_by_name(void **state) {
     (void)state;
     assert_fails(decompress(PCOW_LZO, BYTES("x"), 1), PCOW_UNSUPPORTED, "LZO");
-    assert_fails(pcow_compress(&contexts, PCOW_LZO, PCOW_LZ4_BARE, BYTES("x"), &out, &error),
+    assert_fails(pcow_compress(&contexts, PCOW_LZO, PCOW_LZ4_BARE, 0, BYTES("x"), &out, &error),
                  PCOW_UNSUPPORTED, "LZO");
 }
 

@@ -59,8 +59,8 @@ static void edit_sample(size_t size, size_t longest, uint64_t seed) {
     pcow_buffer_clear(&old_text);
     pcow_buffer_clear(&old_stream);
     append_sample(&old_text, size, &seed);
-    assert_ok(pcow_compress(&contexts, PCOW_SNAPPY, PCOW_LZ4_HADOOP, pcow_buffer_bytes(&old_text),
-                            &old_stream, &error));
+    assert_ok(pcow_compress(&contexts, PCOW_SNAPPY, PCOW_LZ4_HADOOP, 0,
+                            pcow_buffer_bytes(&old_text), &old_stream, &error));
     edit_text(longest, &seed);
     assert_edit_reads_back();
 }

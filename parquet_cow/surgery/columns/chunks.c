@@ -202,6 +202,7 @@ pcow_status pcow_plan_convert(pcow_column_plan *plan, const pcow_conversion *con
 
 pcow_status pcow_encode_fresh_columns(pcow_column_plan *plan, pcow_error *error) {
     pcow_edit *filling;
+    plan->fresh->level = plan->edit->origin->level;
     PCOW_TRY(pcow_edit_new(plan->fresh, &filling, error));
     PCOW_AUTO(pcow_workspaces) workspaces = PCOW_NO_WORKSPACES;
     pcow_rewrite_context context = {

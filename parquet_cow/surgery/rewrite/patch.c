@@ -128,6 +128,8 @@ static pcow_status run(pcow_patch *patch, pcow_error *error) {
         group->source && pcow_edit_scrubs(patch->edit, group->number, patch->leaf_number);
     patch->erases = patch->is_scrubbed;
     PCOW_TRY(open_chunk(patch, error));
+    const pcow_codec_level level = patch->edit->origin->level;
+    patch->style.pages.level = patch->style.pages.codec == level.codec ? level.number : 0;
     if (!patch->context->styles)
         patch->page_rows = pcow_page_rows_for(&patch->edit->file->footer, patch->page_rows,
                                               (int64_t)patch->edit->appended_rows);

@@ -87,7 +87,7 @@ class Part(TableFormat):
 
     def __init__(self, layout: Layout, files: Sequence[DataFile], operation_id: str) -> None:
         self.layout, self.files, self.operation_id = layout, files, operation_id
-        self.staged = Staged()
+        self.branch, self.staged = layout.branch, Staged()
         self._fields: dict[Transform, _Texts] = {}
         self._placed: dict[str, tuple[str, Partition]] = {}
 
@@ -114,10 +114,11 @@ class Part(TableFormat):
             TableFile(
                 file.path,
                 file.size,
-                version="\n".join(file.deletes) or None,
+                version=str(hash(file.deletes)),
                 partition=texts_of(file.partition),
                 has_deleted_rows=bool(file.deletes),
                 is_superseded=file.path in self._superseded,
+                _is_on_other_branch=file.is_on_other_branch,
                 first_row_id=file.first_row_id,
                 row_version=file.row_version,
             )
@@ -133,6 +134,7 @@ class Part(TableFormat):
             layout.root.arrow().type,
             files,
             codec=layout.codec,
+            codec_level=layout.codec_level,
             partition_fields=fields,
             matching=layout.matching,
             lineage=layout.lineage,
@@ -229,8 +231,12 @@ class Adapter(Part):
     lane = Lane(0, 1)
 
     def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+        self.plan, self.branch = plan, plan.branch
         self._placed = {}
+
+    @property
+    def _other_branches(self) -> Sequence[Adapter]:
+        return [*map(Adapter, self.plan.other_branches())]
 
     @own_errors(())
     def list(self, operation: Operation) -> Table:

@@ -24,7 +24,7 @@ from parquet_cow.reports import ChangeReport, IndexState, TableForgetReport, Tab
 Target = TypeVar("Target")
 Changes = TypeVar("Changes")
 Options = dict[str, Any]
-_SETTINGS = ("target", "index_directory", "threads", "progress", "limits")
+_SETTINGS = ("target", "branch", "index_directory", "threads", "progress", "limits")
 
 
 def _dealt(arguments: Options) -> tuple[Options, Options]:
@@ -54,12 +54,16 @@ class Calls(ABC, Generic[Target, Changes]):
         op: str | None = None,
         dry_run: bool = False,
         remember_deletes: timedelta | float | None = None,
+        branch: str | None = None,
         index_directory: Path | None = None,
         threads: int = 0,
         progress: Progress | None = None,
         limits: Limits | None = None,
     ) -> TableReport:
-        """As `parquet_cow.update`, in one commit. The last four options are a `Dataset`'s."""
+        """As `parquet_cow.update`, in one commit. The last four options are a `Dataset`'s.
+
+        branch: of an Iceberg table, in place of its main one.
+        """
         return self._change("update", changes, *_dealt(locals()))
 
     def upsert(
@@ -73,6 +77,7 @@ class Calls(ABC, Generic[Target, Changes]):
         op: str | None = None,
         dry_run: bool = False,
         remember_deletes: timedelta | float | None = None,
+        branch: str | None = None,
         index_directory: Path | None = None,
         threads: int = 0,
         progress: Progress | None = None,
@@ -91,6 +96,7 @@ class Calls(ABC, Generic[Target, Changes]):
         order_by: str | None = None,
         dry_run: bool = False,
         remember_deletes: timedelta | float | None = None,
+        branch: str | None = None,
         index_directory: Path | None = None,
         threads: int = 0,
         progress: Progress | None = None,
@@ -109,12 +115,16 @@ class Calls(ABC, Generic[Target, Changes]):
         purge: bool = False,
         receipt: bool | Path = False,
         dry_run: bool = False,
+        branch: str | None = None,
         index_directory: Path | None = None,
         threads: int = 0,
         progress: Progress | None = None,
         limits: Limits | None = None,
     ) -> TableForgetReport:
-        """As `parquet_cow.forget`: see the report's `complete` for what remains."""
+        """As `parquet_cow.forget`: see the report's `complete` for what remains.
+
+        branch: the only one to erase from. With none, each branch of an Iceberg table is.
+        """
         return self._forget(subjects, *_dealt(locals()))
 
 
@@ -128,6 +138,7 @@ class FormatCalls(Calls[Target, Batch]):
         self,
         target: Target,
         *,
+        branch: str | None = None,
         index_directory: Path | None = None,
         threads: int = 0,
         progress: Progress | None = None,
@@ -143,7 +154,7 @@ class FormatCalls(Calls[Target, Batch]):
             progress=progress,
             storage=plan.store.storage,
             limits=limits,
-            table=Adapter(plan),
+            table=Adapter(plan if branch is None else plan.on(branch)),
         )
 
     def build_index(
@@ -151,6 +162,7 @@ class FormatCalls(Calls[Target, Batch]):
         target: Target,
         *,
         key: Columns,
+        branch: str | None = None,
         index_directory: Path | None = None,
         threads: int = 0,
         progress: Progress | None = None,
@@ -166,6 +178,7 @@ class FormatCalls(Calls[Target, Batch]):
         *,
         target_size: int = 0,
         dry_run: bool = False,
+        branch: str | None = None,
         index_directory: Path | None = None,
         threads: int = 0,
         progress: Progress | None = None,

@@ -49,6 +49,7 @@ class Answer:
     doubtful: Iterable[str] = ()
     to_rewrite: Iterable[str] = ()
     has_moved: bool = False
+    branch: str | None = None
 
 
 class History(ABC):

@@ -52,6 +52,8 @@ class DataFile:
     first_row_id: int | None = field(default=None, compare=False)
     """This and the next are what its rows inherit, if the table has `lineage`."""
     row_version: int | None = field(default=None, compare=False)
+    is_on_other_branch: bool = field(default=False, compare=False)
+    """It is superseded here, and live on a branch that an erasure visits."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,8 @@ class Layout(ABC):
     spec: int
     """The partitioning of new rows."""
     codec: Codec
+    codec_level = 0
+    branch: str | None = None
     matching: Matching
     store: Store
     lineage: Lineage | None = None

@@ -45,6 +45,8 @@ class Plan(ABC):
     """Files that were written for one plan suit another of the same shape."""
     other_directories: Sequence[str] = ()
     """Outside its own, those to which the table's files are written. Others may share them."""
+    branch: str | None = None
+    """None for the main one."""
     races_lost = 0
     may_have_committed = False
     committed: int | None = None
@@ -68,6 +70,14 @@ class Plan(ABC):
         store = plan.layout.store
         plan.layout.store = store.for_table(plan.location, (file.path for file in plan.files))
         return plan
+
+    def on(self: _Self, branch: str) -> _Self:
+        """A new one, for this branch alone."""
+        raise UnsupportedError(f"{self.location}: only an Iceberg table has branches")
+
+    def other_branches(self: _Self) -> Sequence[_Self]:
+        """New ones, for those that an erasure has to visit."""
+        return ()
 
     @abstractmethod
     def _read(self) -> None:

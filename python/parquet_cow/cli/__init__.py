@@ -53,11 +53,13 @@ def _delta_table(path: str, options: Sequence[str]) -> Any:
         raise type(cause)(f"cannot open the Delta Lake table: {plain}") from cause
 
 
-def _open(name: str, catalog: str | None, options: Sequence[str]) -> dict[str, object]:
+def _open(
+    name: str, catalog: str | None, options: Sequence[str], branch: str | None
+) -> dict[str, object]:
     with own_errors(()):
         if catalog:
             table = _catalog(catalog, options).load_table(name)
-            dataset = _load("parquet_cow.iceberg", "iceberg").dataset(table)
+            dataset = _load("parquet_cow.iceberg", "iceberg").dataset(table, branch=branch)
         else:
             dataset = _load("parquet_cow.delta", "delta").dataset(_delta_table(name, options))
     storage = dataset.storage._open(_command.storage_new)

@@ -36,7 +36,7 @@ def all_snapshots(table: Table) -> dict[int, Snapshot]:
     return {snapshot.snapshot_id: snapshot for snapshot in snapshots}
 
 
-def has_landed(ours: Snapshot, table: Table, *, was_refused: bool) -> bool | None:
+def has_landed(ours: Snapshot, table: Table, branch: str, *, was_refused: bool) -> bool | None:
     """False only if it never will. That a snapshot is missing proves nothing: it may have expired.
 
     Even a refusal is checked: a client that repeats a request is refused for its own commit.
@@ -45,18 +45,17 @@ def has_landed(ours: Snapshot, table: Table, *, was_refused: bool) -> bool | Non
     logged = (entry.snapshot_id for entry in table.history())
     if number in {*snapshots, *logged, *(s.parent_snapshot_id for s in snapshots.values())}:
         return True
-    if _is_displaced(ours, table, snapshots):
+    current = table.snapshot_by_name(branch)
+    if _is_displaced(ours, current, snapshots):
         return False
-    current = table.current_snapshot()
     for manifest in manifests_of(table.io, current):
         if any(e.snapshot_id == number for e in read_entries(table.io, manifest)):
             return True
     return False if was_refused else None
 
 
-def _is_displaced(ours: Snapshot, table: Table, snapshots: dict[int, Snapshot]) -> bool:
+def _is_displaced(ours: Snapshot, current: Snapshot | None, snapshots: dict[int, Snapshot]) -> bool:
     """Whether another's snapshot has the sequence number or the parent that ours needs."""
-    current = table.current_snapshot()
     if current and ours.sequence_number:
         return any(s.sequence_number == ours.sequence_number for s in snapshots.values())
     parents = (snapshot.parent_snapshot_id for snapshot in ancestry(current, snapshots))

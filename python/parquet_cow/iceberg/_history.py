@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from pyiceberg.manifest import DataFileContent, ManifestEntry
-from pyiceberg.table.refs import MAIN_BRANCH
 from pyiceberg.table.snapshots import Snapshot
 
 from parquet_cow._tables.history import PARTITION, REMARK, Answer, History, Taint
@@ -75,7 +74,9 @@ class IcebergHistory(History):
                     found[path] = DataFile(
                         path=path, name=file.file_path, partition=partition_of(file), entry=file
                     )
-        return list(found.values())
+        heads = (self._table.snapshot_by_name(plan.ref) for plan in self._plan.other_branches())
+        elsewhere = self._records.data(filter(None, heads))
+        return [replace(file, is_on_other_branch=path in elsewhere) for path, file in found.items()]
 
     def _telling(self, partitions: Iterable[str], taint: Taint) -> set[str]:
         lone = (file.partition for file in self.files if file.path in taint.by_partition)
@@ -159,7 +160,7 @@ class IcebergHistory(History):
         for name, ref in self._table.refs().items():
             snapshot = self._records.snapshots[ref.snapshot_id]
             paths = self._records.data([snapshot])
-            if name != MAIN_BRANCH and paths.isdisjoint(taint.files):
+            if name != self._plan.ref and paths.isdisjoint(taint.files):
                 old = [file for file in self.files if file.path in paths and file.path in earlier]
                 new = (file for file in self._plan.files if file.path not in paths)
                 if old and loses_keys(self._table, taint.key, old, new):
@@ -195,22 +196,29 @@ class IcebergHistory(History):
         earlier = self._earlier(taint)
         if self._guarding(taint, earlier):
             return []
-        held = {ref.snapshot_id for name, ref in self._table.refs().items() if name != MAIN_BRANCH}
+        visited = {plan.ref for plan in (self._plan, *self._plan.other_branches())}
+        held = {ref.snapshot_id for name, ref in self._table.refs().items() if name not in visited}
         tainted = self._tainted(self._with(taint, earlier)).snapshots
         return [snapshot.snapshot_id for snapshot in tainted if snapshot.snapshot_id not in held]
 
     def give_up(self, taint: Taint) -> Answer:
         earlier = self._earlier(taint)
-        live = self._plan.files
-        if hiding := [f for f in live if f.path in earlier or not taint.held.isdisjoint(f.deletes)]:
-            return Answer(to_rewrite=[file.path for file in hiding])
+        others = [plan.again("forget") for plan in self._plan.other_branches()]
+        for plan in (self._plan, *others):
+            hiding = (file for file in plan.files if file.deletes)
+            paths = [
+                f.path for f in hiding if f.path in earlier or not taint.held.isdisjoint(f.deletes)
+            ]
+            if paths:
+                return Answer(to_rewrite=paths, branch=plan.branch if plan in others else None)
         if self._guarding(taint, earlier):
             # Only the subjects' own rows will lead a later purge to the earlier ones.
             return Answer()
         tainted, table = self._tainted(self._with(taint, earlier)), self._table
         location = table.metadata_location
         # The files of a commit that came after the plan have been taken for strays.
-        if self._renew(tainted) or self._plan.again().table.metadata_location != location:
+        is_renewed = any(_renew(plan, tainted) for plan in (self._plan, *others))
+        if is_renewed or self._plan.again().table.metadata_location != location:
             return Answer(has_moved=True)
         held = {ref.snapshot_id for ref in table.refs().values()}
         numbers = {snapshot.snapshot_id for snapshot in tainted.snapshots} - held
@@ -267,20 +275,20 @@ class IcebergHistory(History):
         paths = (table.metadata_location, *(file.statistics_path for file in statistics))
         return {*self._records.reach(kept), *map(path_of, paths)}
 
-    def _renew(self, tainted: _Tainted) -> bool:
-        """Commits once more if the present snapshot tells of a subject, and the next need not."""
-        plan, names, spent = self._plan, set(), set()
-        for manifest, entries in plan.manifests.items():
-            if path_of(manifest.manifest_path) in tainted.manifests:
-                if not all(map(is_live, entries)):
-                    names.add(manifest.manifest_path)
-                spent |= {entry.data_file.file_path for entry in entries}
-        spent &= plan.spent_deletes()
-        current = self._table.current_snapshot()
-        if not (names or spent or (current and _notes(current) & tainted.notes)):
-            return False
-        writer = SnapshotWriter(self._table, plan.layout.store)
-        writer.carry(plan.manifests, spent, names)
-        with suppress(LostRace):
-            plan.stage_snapshot(writer)()
-        return True
+
+def _renew(plan: IcebergPlan, tainted: _Tainted) -> bool:
+    """Commits once more if the branch's head tells of a subject, and the next need not."""
+    names, spent = set(), set()
+    for manifest, entries in plan.manifests.items():
+        if path_of(manifest.manifest_path) in tainted.manifests:
+            if not all(map(is_live, entries)):
+                names.add(manifest.manifest_path)
+            spent |= {entry.data_file.file_path for entry in entries}
+    spent &= plan.spent_deletes()
+    if not (names or spent or (plan.head and _notes(plan.head) & tainted.notes)):
+        return False
+    writer = SnapshotWriter(plan.table, plan.layout.store, plan.ref)
+    writer.carry(plan.manifests, spent, names)
+    with suppress(LostRace):
+        plan.stage_snapshot(writer)()
+    return True

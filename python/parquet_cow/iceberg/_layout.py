@@ -33,6 +33,7 @@ from parquet_cow._tables.store import Store, path_of
 from parquet_cow._tables.vectors import read_vector
 from parquet_cow.errors import CorruptError, UnsupportedError
 from parquet_cow.file import Codec
+from parquet_cow.iceberg import _settings
 from parquet_cow.iceberg._manifests import ContentFile
 from parquet_cow.storage import Storage
 from parquet_cow.table import EqualityDeletes, Lineage
@@ -208,6 +209,10 @@ class IcebergLayout(Layout):
         if codec not in _CODECS:
             raise UnsupportedError(f"write.parquet.compression-codec is {codec}, which is unknown")
         self.codec = _CODECS[codec]
+        self.file_size = max(
+            0, _settings.number(self.properties, "write.target-file-size-bytes", 0)
+        )
+        self.codec_level = _settings.number(self.properties, "write.parquet.compression-level", 0)
 
     def partitioning(self, spec: int) -> list[Transform]:
         fields = []

@@ -24,11 +24,17 @@ from pyiceberg.table.update import (
     SetSnapshotRefUpdate,
 )
 
+from parquet_cow._arguments import instance
 from parquet_cow._tables.layout import DataFile, Outcome
 from parquet_cow._tables.plan import LostRace, Plan, back_off
 from parquet_cow._tables.store import S3, Store, path_of
 from parquet_cow.delta._log import log_files
-from parquet_cow.errors import CommitUnknownError, StorageError, UnsupportedError
+from parquet_cow.errors import (
+    CommitUnknownError,
+    InvalidArgumentError,
+    StorageError,
+    UnsupportedError,
+)
 from parquet_cow.iceberg._catalog import commit, has_landed
 from parquet_cow.iceberg._equality import EqualityFiles
 from parquet_cow.iceberg._history import IcebergHistory
@@ -51,6 +57,8 @@ _REFUSED_ON_S3 = ("s3.role-arn", "client.role-arn", "s3.signer", "s3.proxy-uri",
 
 class IcebergPlan(Plan):
     layout: IcebergLayout
+    _is_alone = False
+    """A branch was named, so an erasure visits no other."""
 
     def __init__(self, table: Table, store: Store) -> None:
         """Refreshes `table`, now, at each reading and after a commit."""
@@ -63,6 +71,29 @@ class IcebergPlan(Plan):
         self.location = path_of(table.refresh().location())
         super().__init__(store_of(table, store))
 
+    @property
+    def ref(self) -> str:
+        return MAIN_BRANCH if self.branch is None else self.branch
+
+    def on(self, branch: str) -> IcebergPlan:
+        plan = copy(self)
+        Plan.__init__(plan, self.store)
+        plan.branch = None if instance(branch, str, "branch") == MAIN_BRANCH else branch
+        plan._is_alone = True
+        return plan
+
+    def other_branches(self) -> list[IcebergPlan]:
+        refs = {} if self._is_alone else self._callers.refs()
+        names = (name for name, ref in refs.items() if ref.snapshot_ref_type == "branch")
+        return [self.on(name) for name in names if name != MAIN_BRANCH]
+
+    def _head(self) -> Snapshot | None:
+        ref = self.table.refs().get(self.ref)
+        if self.branch is not None and not (ref and ref.snapshot_ref_type == "branch"):
+            what = "a tag, which never moves" if ref else "no branch of the table"
+            raise InvalidArgumentError(f'{self.location}: "{self.branch}" is {what}')
+        return self.table.snapshot_by_name(self.ref)
+
     def _read(self) -> None:
         self.table = table = copy(self._callers.refresh())
         self.location = path_of(table.location())
@@ -71,12 +102,12 @@ class IcebergPlan(Plan):
         self.shape = repr((self.layout.root, self.layout.spec))
         named = map(path_of, filter(None, map(self.table.properties.get, _DIRECTORIES)))
         self.other_directories = [d for d in named if not f"{d}/".startswith(f"{self.location}/")]
-        snapshot = self.table.current_snapshot()
+        self.head, self.layout.branch = self._head(), self.branch
         # One that only records removals is not carried over, and matters to an erasure alone.
         needs_all = self.operation not in ("update", "upsert", "delete", "compact")
         self.manifests: Manifests = {
             manifest: read_entries(table.io, manifest)
-            for manifest in manifests_of(table.io, snapshot)
+            for manifest in manifests_of(table.io, self.head)
             if needs_all or manifest.has_added_files() or manifest.has_existing_files()
         }
         self.files = self._live_files()
@@ -152,7 +183,10 @@ class IcebergPlan(Plan):
     def _stage(self, outcomes: Sequence[Outcome]) -> Callable[[], int]:
         replaced = {outcome.old for outcome in outcomes if outcome.old}
         removed = {file.name for file in replaced} | self.spent_deletes(replaced)
-        describer, writer = Describer(self.layout), SnapshotWriter(self.table, self.layout.store)
+        describer, writer = (
+            Describer(self.layout),
+            SnapshotWriter(self.table, self.layout.store, self.ref),
+        )
         writer.add(describer.describe(o.new, self._sort_order(o)) for o in outcomes if o.new)
         writer.carry(self.manifests, removed)
         return self.stage_snapshot(writer)
@@ -181,10 +215,10 @@ class IcebergPlan(Plan):
             {OPERATION: self.operation, OPERATION_ID: self.operation_id},
             changes_rows=self.operation != "compact",
         )
-        branch = metadata.refs.get(MAIN_BRANCH)
+        branch = metadata.refs.get(self.ref)
         requirements = (
             AssertTableUUID(uuid=metadata.table_uuid),
-            AssertRefSnapshotId(ref=MAIN_BRANCH, snapshot_id=snapshot.parent_snapshot_id),
+            AssertRefSnapshotId(ref=self.ref, snapshot_id=snapshot.parent_snapshot_id),
             AssertCurrentSchemaId(current_schema_id=metadata.current_schema_id),
             AssertDefaultSpecId(default_spec_id=metadata.default_spec_id),
         )
@@ -192,7 +226,7 @@ class IcebergPlan(Plan):
         updates = (
             AddSnapshotUpdate(snapshot=snapshot),
             SetSnapshotRefUpdate(
-                ref_name=MAIN_BRANCH,
+                ref_name=self.ref,
                 type="branch",
                 snapshot_id=snapshot.snapshot_id,
                 **{name: getattr(branch, name, None) for name in retention},
@@ -218,7 +252,9 @@ class IcebergPlan(Plan):
         for look in range(_LOOKS_AFTER_A_FAILURE):
             landed = None
             with suppress(Exception):
-                landed = has_landed(snapshot, self._callers.refresh(), was_refused=was_refused)
+                landed = has_landed(
+                    snapshot, self._callers.refresh(), self.ref, was_refused=was_refused
+                )
             if landed:
                 return
             if landed is False:

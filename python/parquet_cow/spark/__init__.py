@@ -60,6 +60,7 @@ def build_index(
     key: Columns,
     shards: int | None = None,
     spark: SparkSession | None = None,
+    branch: str | None = None,
     index_directory: Path | None = None,
     threads: int = 0,
     limits: Limits | None = None,
@@ -72,7 +73,9 @@ def build_index(
     if shards is not None and shards < 1:
         raise InvalidArgumentError("an index has at least one shard")
     session = spark or SparkSession.active()
-    dataset = _open(session, target, threads, index_directory=index_directory, limits=limits)
+    dataset = _open(
+        session, target, threads, branch=branch, index_directory=index_directory, limits=limits
+    )
     return _job.build_index(Snapshot(dataset, Request("index", key)), session.sparkContext, shards)
 
 

@@ -13,7 +13,7 @@ from pyspark import RDD, SparkContext
 from pyspark.sql import DataFrame
 
 from parquet_cow import ConflictError, Dataset, Error, IndexState, InvalidArgumentError, erasure
-from parquet_cow.parts import Parts, Request, Snapshot, Staged
+from parquet_cow.parts import Parts, Request, Snapshot, Staged, other_branches
 from parquet_cow.reports import TableForgetReport, TableReport
 from parquet_cow.spark._rows import empty_table_of, tables_of
 from parquet_cow.spark._stages import Stages
@@ -186,13 +186,16 @@ class _Subjects:
 def forget(dataset: Dataset, request: Request, frame: DataFrame) -> TableForgetReport:
     subjects = _Subjects(frame, request)
 
-    def run(snapshot: Snapshot) -> TableForgetReport:
+    def stage(snapshot: Snapshot) -> Staged:
         parts = snapshot.parts
-        write = partial(subjects.erase, parts)
-        staged = _stage(snapshot, _tasks_for(parts, subjects.context), write)
-        return snapshot.finish_forget(staged, subjects.are_in, subjects.answer)
+        return _stage(snapshot, _tasks_for(parts, subjects.context), partial(subjects.erase, parts))
+
+    def run(snapshot: Snapshot) -> TableForgetReport:
+        return snapshot.finish_forget(stage(snapshot), subjects.are_in, subjects.answer)
 
     try:
+        for branch in () if request.dry_run else other_branches(dataset):
+            _attempts(branch, request, lambda seen: seen.commit(stage(seen), subjects.are_in))
         report, lost = _attempts(dataset, request, run)
     except (Error, OSError) as error:
         raise subjects.masked(error).with_traceback(error.__traceback__) from None

@@ -1,8 +1,12 @@
 """The properties by which an Iceberg table asks for its own upkeep."""
 
+import random
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from support import lakes
 
 MERGING = {"commit.manifest.min-count-to-merge": "4"}
 
@@ -51,3 +55,35 @@ def test_old_metadata_is_removed_as_the_table_asks(iceberg, is_on, left):
     add_partitions(iceberg, properties, 4)
     assert len(list(Path(iceberg.directory).rglob("*.metadata.json"))) == left
     assert iceberg.column("id") == list(range(5))
+
+
+@pytest.mark.parametrize(("codec", "low"), [("zstd", -5), ("gzip", 1), ("brotli", 1)])
+def test_new_pages_have_the_tables_codec_and_level(tmp_path, codec, low):
+    draw = random.Random(0)
+    words = [draw.randbytes(4).hex() for _ in range(500)]
+    texts = [" ".join(draw.choices(words, k=8)) for _ in range(4000)]
+
+    def sizes(level):
+        (folder := tmp_path / str(level)).mkdir()
+        names = ("write.parquet.compression-codec", "write.parquet.compression-level")
+        schema = pa.schema({"id": pa.int64(), "text": pa.string()})
+        lake = lakes.Iceberg(folder).create(
+            schema.empty_table(), properties=dict(zip(names, (codec, str(level)), strict=True))
+        )
+        for column in (texts, [text.upper() for text in texts]):
+            lake.upsert({"id": range(len(texts)), "text": column})
+            chunk = pq.read_metadata(*lake.live_files()).row_group(0).column(1)
+            assert (chunk.compression, lake.column("text")) == (codec.upper(), column)
+            yield chunk.total_compressed_size
+
+    assert all(small < large for small, large in zip(sizes(9), sizes(low), strict=True))
+
+
+def test_new_rows_are_split_at_the_target_size(iceberg):
+    schema = pa.schema({"id": pa.int64(), "noise": pa.binary()})
+    iceberg.create(schema.empty_table(), properties={"write.target-file-size-bytes": "200000"})
+    draw = random.Random(0)
+    iceberg.upsert({"id": range(1000), "noise": [draw.randbytes(1000) for _ in range(1000)]})
+    sizes = [entry.file_size_in_bytes for entry in iceberg.entries()]
+    assert 5 <= len(sizes) <= 7
+    assert max(sizes) < 250_000
