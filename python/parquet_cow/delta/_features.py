@@ -37,9 +37,9 @@ _KNOWN = {
 
 def _in_the_way(state: State, operation: str) -> Iterator[str]:
     protocol = state.protocol
-    reader, writer = protocol["minReaderVersion"], protocol["minWriterVersion"]
+    reader, writer = protocol["minReaderVersion"], protocol.get("minWriterVersion")
     writes = operation != "read"
-    if reader > 3 or (writes and writer > 7):
+    if reader > 3 or (writes and writer not in range(8)):
         yield f"protocol ({reader}, {writer})"
     yield from set(protocol.get("readerFeatures") or ()) - _KNOWN
     yield from unknown_changes(state.schema)

@@ -160,6 +160,8 @@ def _version(properties: Mapping[str, str]) -> int:
 
 
 def _numbered(field: Field, ids: Iterator[int], version: int) -> Field:
+    if field.kind == "variant":
+        raise UnsupportedError(f'column "{field.name}" is a VARIANT, which is not migrated')
     return replace(
         field,
         id=next(ids),
@@ -198,7 +200,8 @@ def _target(
     creation = for_writing(catalog).create_table_transaction(
         name, schema, location, PartitionSpec(*fields), properties=settings
     )
-    place = path_of(creation.table_metadata.location)
+    # `table_metadata` would apply the updates, and refuse version 3.
+    place = path_of(creation._table.metadata.location)
     if f"{place}/".startswith(f"{origin}/") or origin.startswith(f"{place}/"):
         raise InvalidArgumentError(
             f"the table would lie at {place}, with its source: give a location"

@@ -16,23 +16,13 @@ from parquet_cow._tables.bounds import is_text
 from parquet_cow._tables.fields import Field, nest, parse
 from parquet_cow._tables.store import Store
 from parquet_cow.dataset import Dataset, list_files
+from parquet_cow.delta._features import refuse_features
 from parquet_cow.delta._layout import DeltaLayout
 from parquet_cow.delta._log import Action, replay
 from parquet_cow.delta._vectors import Vector
-from parquet_cow.delta._widening import unknown_changes
 from parquet_cow.errors import InvalidArgumentError, UnsupportedError
 from parquet_cow.iceberg._recount import delta_adds, hive_files
 from parquet_cow.table import NULL_PARTITION
-
-_READABLE_FEATURES = {
-    "columnMapping",
-    "deletionVectors",
-    "timestampNtz",
-    "typeWidening",
-    "typeWidening-preview",
-    "v2Checkpoint",
-    "vacuumProtocolCheck",
-}
 
 
 @dataclass(frozen=True)
@@ -71,12 +61,7 @@ def read_source(
 
 def _delta(store: Store, location: str) -> Source:
     state = replay(store, location)
-    features = set(state.protocol.get("readerFeatures") or ()) - _READABLE_FEATURES
-    features.update(unknown_changes(state.schema))
-    if state.protocol["minReaderVersion"] > 3:
-        features.add(f"reader version {state.protocol['minReaderVersion']}")
-    if features:
-        raise UnsupportedError(f"{location}: the table uses {', '.join(sorted(features))}")
+    refuse_features(location, state, "read")
     layout = DeltaLayout(location, store, state)
 
     def files_of(adds: list[Action]) -> list[SourceFile]:

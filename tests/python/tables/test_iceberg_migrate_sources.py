@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support import shared
+from support.delta_log import alter
 from support.lakes import in_order
 
 import parquet_cow
@@ -17,8 +18,8 @@ ADD = pa.struct({"path": pa.string(), "partitionValues": TEXT_MAP})
 PROTOCOL = {"minReaderVersion": 3, "readerFeatures": ["v2Checkpoint", "columnMapping"]}
 
 
-def migrate(lake, source):
-    return lake.adapter.migrate(source, lake.catalog, lake.name)
+def migrate(lake, source, **options):
+    return lake.adapter.migrate(source, lake.catalog, lake.name, **options)
 
 
 def assert_refused(lake, source, words):
@@ -152,3 +153,14 @@ def test_tables_that_spark_wrote_keep_their_rows(iceberg):
         migrate(iceberg, folder / "table")
         assert iceberg.rows() == in_order(pq.read_table(folder / "rows.parquet").to_pylist())
     assert iceberg.catalog.list_tables("lake")
+
+
+def test_a_void_column_takes_version_3_and_a_variant_is_refused(iceberg, delta):
+    alter(delta.create({"id": [1]}), fields={"z": {"type": "void"}})
+    with pytest.raises(parquet_cow.UnsupportedError, match='"z" is void'):
+        migrate(iceberg, delta.directory)
+    migrate(iceberg, delta.directory, properties={"format-version": "3"})
+    assert iceberg.rows() == [{"id": 1, "z": None}]
+    alter(delta, features=["variantType"], fields={"z": {"type": "variant"}})
+    with pytest.raises(parquet_cow.UnsupportedError, match='"z" is a VARIANT'):
+        migrate(iceberg, delta.directory, properties={"format-version": "3"})
