@@ -3,6 +3,11 @@
 import os
 import sys
 
+# With only its first compiler, the JVM would keep too little code for Spark's planner.
+QUICK_JVM = (
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC -Xms2g -Xmn1g "
+    "-XX:MetaspaceSize=512m"
+)
 TABLE_FORMATS = {
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension,"
@@ -25,9 +30,12 @@ def start(scratch):
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraClassPath": os.environ.get("PCOW_JARS", "") + "/*",
         "spark.driver.host": "127.0.0.1",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.driver.extraJavaOptions": QUICK_JVM,
+        "spark.driver.memory": "3g",
         "spark.local.dir": str(scratch),
         "spark.log.level": "ERROR",
+        "spark.sql.artifact.isolation.enabled": "false",
+        "spark.sql.codegen.cache.maxEntries": "2000",
         "spark.sql.parquet.enableVectorizedReader": "true",
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": "1",

@@ -12,6 +12,11 @@ CHEAP = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.maxPlanStringLength": "100",
+    # It would keep equality deletes in the types of the query that first read them.
+    "spark.sql.iceberg.executor-cache.enabled": "false",
     "spark.sql.sources.parallelPartitionDiscovery.parallelism": "1",
 }
 
