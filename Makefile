@@ -13,7 +13,7 @@ THREADED = $(CONFIGURE) -B build/tsan -DCMAKE_BUILD_TYPE=Debug -DPCOW_SANITIZE_T
 PYTEST = scripts/with-python pytest -n 2 --dist loadgroup tests/python
 
 .PHONY: all extension packages demo deb test test-engines fuzz lint clean
-.PHONY: bench bench-forget bench-iceberg bench-spark sweep
+.PHONY: bench bench-compact bench-forget bench-iceberg bench-merge bench-spark sweep
 .NOTPARALLEL:
 
 all:
@@ -55,6 +55,7 @@ test:
 
 test-engines: extension
 	scripts/with-python --trino pytest tests/python/tables/engines.py
+	scripts/with-python pytest -n 2 tests/python/tables/engines_*.py
 	PCOW_TARGETS=spark_directory,spark_delta,spark_iceberg \
 	    scripts/with-python pytest tests/python/behaviour
 
@@ -66,11 +67,12 @@ lint:
 	$(SANITIZED) -DPCOW_BUILD_TESTS=ON -DPCOW_BUILD_PYTHON=ON
 	scripts/with-python scripts/lint build/asan
 
-bench: packages all
+# With no options, it times the tables too.
+bench: packages all $(if $(BENCH),,bench-merge bench-compact)
 	scripts/with-python python bench/peers.py $(BENCH)
 
-bench-spark: extension
-	PYTHONPATH=$(CURDIR)/build/python scripts/with-python python bench/spark.py $(BENCH)
+bench-compact bench-merge bench-spark: bench-%: extension
+	PYTHONPATH=$(CURDIR)/build/python scripts/with-python python bench/$*.py $(BENCH)
 
 bench-iceberg: extension
 	scripts/with-python python bench/iceberg.py $(BENCH)

@@ -19,31 +19,39 @@ def adopt(job: Job) -> str:
     return copy
 
 
+def writer_properties(codec: str) -> Any:
+    from deltalake import WriterProperties
+
+    return WriterProperties(
+        compression=cast(Any, codec.upper()), compression_level=LEVELS.get(codec)
+    )
+
+
+def merge_by_delta_rs(directory: str, job: Job) -> list[str]:
+    from deltalake import DeltaTable
+
+    table, batch = DeltaTable(directory), pq.read_table(job.batch)
+    matches = " AND ".join(f"t.`{name}` = b.`{name}`" for name in job.key)
+    properties = writer_properties(job.codec)
+    merge = table.merge(
+        batch, matches, source_alias="b", target_alias="t", writer_properties=properties
+    )
+    if job.operation == "delete":
+        merge = merge.when_matched_delete()
+    else:
+        merge = merge.when_matched_update({f"`{c}`": f"b.`{c}`" for c in batch.column_names})
+    if job.operation == "upsert":
+        merge = merge.when_not_matched_insert_all()
+    merge.execute()
+    return list(table.file_uris())
+
+
 def with_delta(job: Job) -> Callable[[], list[str]]:
     import deltalake
 
     adopt(job)
     deltalake.convert_to_deltalake(job.outputs)
-    properties = deltalake.WriterProperties(
-        compression=cast(Any, job.codec.upper()), compression_level=LEVELS.get(job.codec)
-    )
-
-    def work() -> list[str]:
-        table, batch = deltalake.DeltaTable(job.outputs), pq.read_table(job.batch)
-        matches = " AND ".join(f"t.`{name}` = b.`{name}`" for name in job.key)
-        merge = table.merge(
-            batch, matches, source_alias="b", target_alias="t", writer_properties=properties
-        )
-        if job.operation == "delete":
-            merge = merge.when_matched_delete()
-        else:
-            merge = merge.when_matched_update({f"`{c}`": f"b.`{c}`" for c in batch.column_names})
-        if job.operation == "upsert":
-            merge = merge.when_not_matched_insert_all()
-        merge.execute()
-        return list(table.file_uris())
-
-    return work
+    return lambda: merge_by_delta_rs(job.outputs, job)
 
 
 def with_iceberg(job: Job) -> Callable[[], list[str]]:
