@@ -73,8 +73,7 @@ class Turns:
 
     def play(self, ours, theirs):
         """Shuffles the steps that the lists name, and deals Spark's out before ours."""
-        self.create()
-        self.step(self.spark_loads)
+        self.begin()
         ours = self.rng.sample(ours, len(ours))
         theirs = self.rng.sample(theirs, len(theirs))
         index_at = self.rng.randrange(len(ours))
@@ -87,6 +86,10 @@ class Turns:
             self.check_filters()
             self.check_time_travel()
         self.step(self.spark_merge)
+
+    def begin(self):
+        self.create()
+        self.step(self.spark_loads)
 
     def step(self, action):
         print(action.__name__)

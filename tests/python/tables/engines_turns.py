@@ -7,7 +7,7 @@ from support.generate import seeds
 from support.turns_delta import FEATURES, DeltaTurns
 from support.turns_iceberg import IcebergTurns
 
-OURS = ["upsert", "update", "delete", "forget", "redact", "purge"]
+OURS = ["upsert", "update", "delete", "forget", "redact", "purge", "compact"]
 THEIRS = ["alters", "merge", "merge", "delete", "insert", "optimize", "checkpoint", "vacuum"]
 
 ICEBERG = {
