@@ -1,7 +1,6 @@
 #include "dataset/table/call.h"
 
 #include "base/arguments.h"
-#include "dataset/table/equality.h"
 #include "format/fields.h"
 
 enum { FOOTERS_AT_ONCE = 16 };
@@ -32,7 +31,7 @@ void pcow_call_end(pcow_call *call) {
     for (size_t i = 0; i < pcow_layout_count(call); i++)
         pcow_file_close(pcow_layout_at(call, i)->file);
     pcow_buffer_free(&call->layouts);
-    pcow_equality_free(call);
+    pcow_equality_sets_free(call->equalities);
     pcow_listing_free(&call->listing);
     pcow_mapping_free(&call->mapping);
     pcow_neighbours_free(&call->neighbours);

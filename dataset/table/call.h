@@ -3,7 +3,7 @@
 #define PCOW_DATASET_TABLE_CALL_H
 
 #include "base/pool.h"
-#include "dataset/table/mapping.h"
+#include "dataset/table/equality_set.h"
 #include "dataset/table/neighbour.h"
 #include "page/workspace.h"
 #include "surgery/file.h"
@@ -40,7 +40,7 @@ typedef struct pcow_call {
     pcow_workspaces workspaces;
     pcow_listing listing;
     pcow_mapping mapping;
-    struct pcow_equality *equalities; /* as equality.h keeps them */
+    pcow_equality_set *equalities; /* in the arena */
     pcow_neighbours neighbours;
     pcow_buffer layouts; /* pcow_layout *, of the files surveyed so far */
     pcow_arena arena;

@@ -2,21 +2,11 @@
 
 #include "base/options.h"
 #include "io/files.h"
-#include "key/value_set.h"
 #include "surgery/leaf_reader.h"
 
 enum { SLICE_ROWS = 1 << 17 };
 
-/* All that the call has read of the delete files that compare the same columns. */
-typedef struct pcow_equality {
-    struct pcow_equality *next;
-    pcow_mapping mapping;
-    pcow_listing view;    /* the table, as if it had only these columns */
-    pcow_dictionary rows; /* as `read_rows` spells them */
-    pcow_dictionary paths;
-    pcow_buffer ids;    /* uint32_t: those in `rows` of each file's rows, in the order of `paths` */
-    pcow_buffer starts; /* size_t: where each file's begin among those, and one more */
-} equality;
+typedef pcow_equality_set equality;
 
 static const pcow_schema *columns_of(const pcow_mapping *mapping) {
     return &mapping->model->footer.schema;
@@ -228,14 +218,4 @@ pcow_status pcow_equality_match(pcow_call *call, const pcow_data_file *file,
     return pcow_in_file(
         match_file(call, (matching){&data, e, .is_chosen = is_chosen.data}, positions, error),
         error, file->path);
-}
-
-void pcow_equality_free(pcow_call *call) {
-    for (equality *e = call->equalities; e; e = e->next) {
-        pcow_mapping_free(&e->mapping);
-        pcow_dictionary_close(&e->rows);
-        pcow_dictionary_close(&e->paths);
-        pcow_buffer_free(&e->ids);
-        pcow_buffer_free(&e->starts);
-    }
 }

@@ -12,6 +12,4 @@ pcow_status pcow_equality_match(pcow_call *call, const pcow_data_file *file,
                                 const pcow_equality_deletes *deletes, pcow_buffer *positions,
                                 pcow_error *error);
 
-void pcow_equality_free(pcow_call *call);
-
 #endif
