@@ -88,10 +88,10 @@ def dataset_of(target: Any, branch: str | None = None, **settings: Any) -> Datas
     return delta.dataset(target, **settings)
 
 
-def other_branches(whole: Dataset) -> list[Dataset]:
+def other_branches(whole: Dataset) -> dict[str | None, Dataset]:
     """Those of a table from which an erasure has to be committed too, before it is finished."""
     others = whole.table._other_branches if whole.table else ()
-    return [replace(whole, table=other) for other in others]
+    return {other.branch: replace(whole, table=other) for other in others}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from copy import copy
 from pyiceberg.catalog import MetastoreCatalog
 from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.serializers import FromInputFile
-from pyiceberg.table import Table
+from pyiceberg.table import CommitTableResponse, Table
 from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.table.update import (
@@ -84,7 +84,7 @@ def _cut_log(update: _CutLog, metadata: TableMetadata, context: object) -> Table
 
 def commit(
     table: Table, store: Store, requirements: tuple[object, ...], updates: tuple[object, ...]
-) -> None:
+) -> CommitTableResponse:
     """Without a server, the catalog writes the table's metadata itself, as the umask has it."""
     response = for_writing(table.catalog).commit_table(table, requirements, updates)
     if isinstance(table.catalog, MetastoreCatalog):
@@ -92,6 +92,7 @@ def commit(
             store.adopt(path_of(response.metadata_location))
     with suppress(Exception):  # as write.metadata.delete-after-commit.enabled has it
         table.catalog._delete_old_metadata(table.io, table.metadata, response.metadata)
+    return response
 
 
 def expire(table: Table, store: Store, numbers: Set[int], statistics: Set[int]) -> set[int] | None:

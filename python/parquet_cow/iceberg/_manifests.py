@@ -11,7 +11,6 @@ from typing import Any
 
 from pyiceberg import manifest as base
 from pyiceberg.avro.codecs import AVRO_CODEC_KEY
-from pyiceberg.avro.file import AvroFile, AvroFileHeader, AvroOutputFile
 from pyiceberg.io import FileIO, OutputFile
 from pyiceberg.manifest import (
     DataFileContent,
@@ -24,6 +23,8 @@ from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.types import IntegerType, ListType, NestedField, StructType
+
+from parquet_cow.iceberg._avro import AvroOutput, reader_of
 
 _FILE = base.DATA_FILE_TYPE[3]
 _PLACES = {field.name: place for place, field in enumerate(_FILE.fields)}
@@ -51,7 +52,11 @@ class ContentFile(base.DataFile):  # type: ignore[misc]
         return file
 
     def with_fields(self, **fields: Any) -> ContentFile:
-        return self.of(self.spec_id, **{n: self[place] for n, place in _PLACES.items()} | fields)
+        file = ContentFile(*self._data)
+        file.spec_id = self.spec_id
+        for name, value in fields.items():
+            file[_PLACES[name]] = value
+        return file
 
     @property
     def is_vector(self) -> bool:
@@ -63,13 +68,14 @@ class Manifest(base.ManifestFile):  # type: ignore[misc]
     first_row_id = _item(len(_LIST.fields) - 1)
 
 
-class Avro(AvroFile):  # type: ignore[misc]
-    def _read_header(self) -> AvroFileHeader:
-        """pyiceberg knows no partition of nanoseconds. Either unit is read as a bare number."""
-        header = super()._read_header()
-        schema = header.meta.get("avro.schema", "")
-        header.meta["avro.schema"] = schema.replace('"timestamp-nanos"', '"timestamp-micros"')
-        return header
+_read_list = reader_of(
+    _LIST, {-1: Manifest, 508: base.PartitionFieldSummary}, {517: ManifestContent}
+)
+_read_entries = reader_of(
+    base.MANIFEST_ENTRY_SCHEMAS[3],
+    {-1: ManifestEntry, 2: ContentFile},
+    {0: ManifestEntryStatus, 101: FileFormat, 134: DataFileContent},
+)
 
 
 def is_live(entry: ManifestEntry) -> bool:
@@ -77,9 +83,7 @@ def is_live(entry: ManifestEntry) -> bool:
 
 
 def read_list(io: FileIO, location: str) -> list[Manifest]:
-    types = {-1: Manifest, 508: base.PartitionFieldSummary}
-    with Avro(io.new_input(location), _LIST, types, {517: ManifestContent}) as manifests:
-        return list(manifests)
+    return _read_list(io.new_input(location))
 
 
 def manifests_of(io: FileIO, snapshot: Snapshot | None) -> list[Manifest]:
@@ -88,13 +92,8 @@ def manifests_of(io: FileIO, snapshot: Snapshot | None) -> list[Manifest]:
 
 def read_entries(io: FileIO, manifest: Manifest) -> list[ManifestEntry]:
     """Those of removed files too, each with the numbers that it inherits."""
-    with Avro(
-        io.new_input(manifest.manifest_path),
-        base.MANIFEST_ENTRY_SCHEMAS[3],
-        {-1: ManifestEntry, 2: ContentFile},
-        {0: ManifestEntryStatus, 101: FileFormat, 134: DataFileContent},
-    ) as stored:
-        entries = [base._inherit_from_manifest(entry, manifest) for entry in stored]
+    stored = _read_entries(io.new_input(manifest.manifest_path))
+    entries = [base._inherit_from_manifest(entry, manifest) for entry in stored]
     if (row_id := manifest.first_row_id) is not None:
         for file in (entry.data_file for entry in entries if is_live(entry)):
             if file.first_row_id is None:
@@ -130,11 +129,11 @@ class ManifestWriter(base.ManifestWriterV2):  # type: ignore[misc]
             fields.append(_FILE.field_by_name("referenced_data_file"))
         return base.manifest_entry_schema_with_data_file(version, StructType(*fields))
 
-    def new_writer(self) -> AvroOutputFile:
+    def new_writer(self) -> AvroOutput:
         header = self._meta | {"content": ManifestContent(self._content).name.lower()}
         header["schema-id"] = str(self._schema.schema_id)
         stored, held = self._entry_schema(self._version), self._entry_schema(3)
-        return AvroOutputFile(self._output_file, stored, "manifest_entry", held, header)
+        return AvroOutput(self._output_file, stored, "manifest_entry", held, header)
 
     def prepare_entry(self, entry: ManifestEntry) -> ManifestEntry:
         return entry if self._version == 1 else super().prepare_entry(entry)
@@ -175,6 +174,6 @@ def write_list(
     header = {name: "null" if number is None else str(number) for name, number in numbers.items()}
     schema = base.MANIFEST_LIST_FILE_SCHEMAS[version]
     header[AVRO_CODEC_KEY] = codec
-    with AvroOutputFile(output, schema, "manifest_file", _LIST, header) as avro:
+    with AvroOutput(output, schema, "manifest_file", _LIST, header) as avro:
         avro.write_block(listed)
     return count

@@ -235,12 +235,12 @@ class IcebergPlan(Plan):
 
         def publish() -> int:
             try:
-                commit(self.table, self.layout.store, requirements, updates)
+                made = commit(self.table, self.layout.store, requirements, updates)
             except Exception as failure:
                 self._settle(snapshot, failure, writer.written)
-            # The commit stands, even if the catalog cannot be reached to say so again.
-            with suppress(Exception):
-                self._callers.refresh()
+            else:
+                callers = self._callers
+                callers.metadata, callers.metadata_location = made.metadata, made.metadata_location
             return int(snapshot.snapshot_id)
 
         return publish

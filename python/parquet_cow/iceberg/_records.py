@@ -16,8 +16,9 @@ from pyiceberg.table import Table
 from pyiceberg.table.snapshots import Snapshot
 
 from parquet_cow._tables.store import Store, path_of
+from parquet_cow.iceberg._avro import Avro
 from parquet_cow.iceberg._catalog import all_snapshots
-from parquet_cow.iceberg._manifests import Avro, Manifest, is_live, read_entries, read_list
+from parquet_cow.iceberg._manifests import Manifest, is_live, read_entries, read_list
 
 Notes = set[tuple[str, str]]
 """Names and values in summaries and properties, but for counts and our own."""
@@ -80,8 +81,7 @@ class Records:
                     self.entries[name] = read_entries(self._io, manifest)
 
     def _read_stray(self, path: str) -> None:
-        with Avro(self._io.new_input(path)) as file:
-            header = file.header.meta
+        header = Avro(self._io.new_input(path)).header.meta
         if "partition-spec" not in header:
             self._read_list(path)
             return

@@ -21,13 +21,15 @@ from pyiceberg.table.refs import MAIN_BRANCH
 from pyiceberg.table.snapshots import (
     Operation,
     Snapshot,
-    SnapshotSummaryCollector,
     Summary,
+    UpdateMetrics,
     update_snapshot_summaries,
 )
 
+from parquet_cow._tables.layout import Partition
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.iceberg import _settings
+from parquet_cow.iceberg._layout import partition_of
 from parquet_cow.iceberg._manifests import (
     ContentFile,
     Manifest,
@@ -99,7 +101,8 @@ class SnapshotWriter:
         self._terms = {number: (schema_for(table.metadata, spec), spec) for number, spec in specs}
         self._id = table.metadata.new_snapshot_id()
         self._codec = table.properties.get("write.avro.compression-codec", "gzip")
-        self._summary = SnapshotSummaryCollector()
+        self._summary = UpdateMetrics()
+        self._partitions: set[Partition] = set()
         self._manifests: list[Manifest] = []
         self.written: list[str] = []
 
@@ -111,7 +114,8 @@ class SnapshotWriter:
             is_data = file.content == DataFileContent.DATA
             content = ManifestContent.DATA if is_data else ManifestContent.DELETES
             groups[file.spec_id, content].append(entry)
-            self._summary.add_file(file, *self._terms[file.spec_id])
+            self._summary.add_file(file)
+            self._partitions.add(partition_of(file))
         for (spec_id, content), entries in groups.items():
             self._write(spec_id, content, entries)
 
@@ -152,7 +156,8 @@ class SnapshotWriter:
         # A vector counts with its own size, and not with that of its file.
         size = file.content_size_in_bytes if file.is_vector else file.file_size_in_bytes
         counted = file.with_fields(file_size_in_bytes=size)
-        self._summary.remove_file(counted, *self._terms[file.spec_id])
+        self._summary.remove_file(counted)
+        self._partitions.add(partition_of(file))
         return ManifestEntry(ManifestEntryStatus.DELETED, self._id, *numbers, without_metrics(file))
 
     def _output(self, name: str) -> _Output:
@@ -186,10 +191,12 @@ class SnapshotWriter:
     def _summarize(
         self, parent: Snapshot | None, properties: Mapping[str, str], changes_rows: bool
     ) -> Summary:
-        operation, counts = Operation.APPEND, self._summary.metrics
+        operation, counts = Operation.APPEND, self._summary
         if counts.removed_data_files or counts.removed_delete_files:
             operation = Operation.OVERWRITE if counts.added_data_files else Operation.DELETE
-        summary = Summary(operation, **self._summary.build(), **properties)
+        changed = sum(bool(partition.values) for partition in self._partitions)
+        numbers = counts.to_dict() | ({"changed-partition-count": str(changed)} if changed else {})
+        summary = Summary(operation, **numbers, **properties)
         # pyiceberg adds up no totals for a `replace`.
         totals = update_snapshot_summaries(summary, parent.summary if parent else None)
         operation = operation if changes_rows else Operation.REPLACE

@@ -14,7 +14,7 @@ from pyspark.sql import DataFrame
 
 from parquet_cow import ConflictError, Dataset, Error, IndexState, InvalidArgumentError, erasure
 from parquet_cow.parts import Parts, Request, Snapshot, Staged, other_branches
-from parquet_cow.reports import TableForgetReport, TableReport
+from parquet_cow.reports import TableForgetReport, TableReport, Trace
 from parquet_cow.spark._rows import empty_table_of, tables_of
 from parquet_cow.spark._stages import Stages
 from parquet_cow.spark._tasks import for_each, gather, sender, task
@@ -184,18 +184,25 @@ class _Subjects:
 
 
 def forget(dataset: Dataset, request: Request, frame: DataFrame) -> TableForgetReport:
-    subjects = _Subjects(frame, request)
+    subjects, elsewhere = _Subjects(frame, request), list[Trace]()
 
     def stage(snapshot: Snapshot) -> Staged:
         parts = snapshot.parts
         return _stage(snapshot, _tasks_for(parts, subjects.context), partial(subjects.erase, parts))
 
+    def visit(branch: str | None, snapshot: Snapshot) -> list[Trace]:
+        snapshot.commit(staged := stage(snapshot), subjects.are_in)
+        detail = f'on the branch "{branch}"'
+        return [Trace(place="rows", path=path, detail=detail) for path in staged.masked_paths]
+
     def run(snapshot: Snapshot) -> TableForgetReport:
-        return snapshot.finish_forget(stage(snapshot), subjects.are_in, subjects.answer)
+        staged = stage(snapshot)
+        staged.cleaned += elsewhere
+        return snapshot.finish_forget(staged, subjects.are_in, subjects.answer)
 
     try:
-        for branch in () if request.dry_run else other_branches(dataset):
-            _attempts(branch, request, lambda seen: seen.commit(stage(seen), subjects.are_in))
+        for name, branch in ({} if request.dry_run else other_branches(dataset)).items():
+            elsewhere += _attempts(branch, request, partial(visit, name))[0]
         report, lost = _attempts(dataset, request, run)
     except (Error, OSError) as error:
         raise subjects.masked(error).with_traceback(error.__traceback__) from None

@@ -113,15 +113,11 @@ def test_an_erasure_visits_each_branch(table, call):
     assert lakes.holders(table.folder, "ann@") == []
 
 
-def test_a_redaction_tells_which_branch_it_changed(table):
-    report = table.forget({"id": [1]}, redact=["email"], purge=True)
+def test_a_redaction_that_keeps_its_key_is_complete(table, call):
+    report = call(table, "forget", {"id": [1]}, redact=["email"], purge=True)
     assert 'on the branch "dev"' in {trace.detail for trace in report.cleaned}
     assert on(table, "dev", "email") == [None, *ROWS["email"][1:]]
-
-
-def test_a_redaction_that_keeps_its_key_is_complete(table, call):
-    assert call(table, "forget", {"id": [1]}, redact=["email"], purge=True).remaining == ()
-    assert lakes.holders(table.folder, "ann@") == []
+    assert (report.remaining, lakes.holders(table.folder, "ann@")) == ((), [])
 
 
 def test_compaction_takes_a_branch(table):
