@@ -305,6 +305,8 @@ static pcow_status place_row(placing *p, const pcow_draft *draft, pcow_error *er
 static pcow_status offer_file(placing *p, size_t number, pcow_error *error) {
     const pcow_listing *listing = &p->call->listing;
     const pcow_data_file *listed = &listing->files[number];
+    if (listed->table && *listed->cohort)
+        return PCOW_OK;
     pcow_buffer_clear(&p->text);
     for (size_t c = 0; c < listing->field_count; c++) {
         const char *value = listed->partition[c];

@@ -69,7 +69,8 @@ static pcow_bytes folder_of(const pcow_data_file *file) {
 }
 
 static int compare_places(const pcow_data_file *a, const pcow_data_file *b) {
-    int order = a->table ? 0 : pcow_bytes_compare(folder_of(a), folder_of(b));
+    int order =
+        a->table ? strcmp(a->cohort, b->cohort) : pcow_bytes_compare(folder_of(a), folder_of(b));
     for (size_t c = 0; a->table && order == 0 && c < a->table->field_count; c++) {
         const char *left = a->partition[c], *right = b->partition[c];
         order = left && right ? strcmp(left, right) : PCOW_COMPARE(left != NULL, right != NULL);

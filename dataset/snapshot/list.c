@@ -84,6 +84,7 @@ static pcow_status read_file(pcow_call *call, const pcow_table *table, size_t nu
                                  .table = listing,
                                  .number = number,
                                  .version = keep(listing, given.version),
+                                 .cohort = keep(listing, given.cohort),
                                  .has_deleted_rows = given.has_deleted_rows,
                                  .is_superseded = given.is_superseded,
                                  .is_on_other_branch = given.is_on_other_branch,

@@ -24,6 +24,7 @@ typedef struct pcow_data_file {
     const struct pcow_listing *table; /* NULL for any other */
     size_t number;                    /* in the format's listing, or PCOW_MODEL_NUMBER */
     const char *version;
+    const char *cohort; /* empty for none */
     bool has_deleted_rows;
     bool is_superseded;
     bool is_on_other_branch;

@@ -60,6 +60,9 @@ typedef struct pcow_table_file {
     int64_t first_row_id;
     int64_t row_version;
     bool is_on_other_branch; /* superseded, but live on one of the format's `other_branches` */
+    /* NULL, or what sets it apart in its partition. It then takes no new rows, and is merged only
+     * with files that have the same text. */
+    const char *cohort;
 } pcow_table_file;
 
 /* Parquet files, each row of which deletes the rows that equal it in some columns. Values are
@@ -106,7 +109,7 @@ typedef struct pcow_table {
     /* The top-level columns that `apply_rules` is shown. With none, it is not called. */
     const char *const *ruled_columns;
     size_t ruled_column_count;
-    uint64_t file_size; /* about the most bytes that a file is to have; 0 for the default */
+    uint64_t file_size; /* about the most bytes that a file is to have; or 0 */
     /* Inserted and moved rows join a file of their partition that is rewritten anyway, or else one
      * that is smaller than this. With 0 they always start a file. */
     uint64_t small_file_size;

@@ -20,6 +20,7 @@ static void fill_file(fields from, void *record) {
     size_t width;
     file->path = get_path(required(from), "path");
     file->version = get_text(from, "version");
+    file->cohort = get_text(from, "cohort");
     file->size = get_count(from, "size");
     file->partition = get_texts(required(from), "partition", &width);
     file->has_deleted_rows = get_flag(from, "has_deleted_rows");

@@ -64,6 +64,8 @@ class TableFile:
     first_row_id: int | None = None
     """In a table with `Lineage`, this and the next are what its rows inherit."""
     row_version: int | None = None
+    cohort: str | None = None
+    """With one it takes no new rows, and is merged only with files that have the same."""
     _is_on_other_branch: bool = False
 
 
@@ -107,7 +109,7 @@ class Table:
     ruled_columns: Sequence[str] = ()
     """The top-level columns that `apply_rules` is shown."""
     file_size: int = 0
-    """About the most bytes that a file is to have; 0 for the default."""
+    """About the most bytes that a file is to have; or 0."""
     small_file_size: int = 0
     """New rows join a file that is rewritten anyway, or one below this size. With 0, none."""
 

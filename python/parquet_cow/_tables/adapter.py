@@ -121,6 +121,7 @@ class Part(TableFormat):
                 _is_on_other_branch=file.is_on_other_branch,
                 first_row_id=file.first_row_id,
                 row_version=file.row_version,
+                cohort=file.cohort,
             )
             for file in self.files
         ]

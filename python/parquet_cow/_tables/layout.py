@@ -52,6 +52,8 @@ class DataFile:
     first_row_id: int | None = field(default=None, compare=False)
     """This and the next are what its rows inherit, if the table has `lineage`."""
     row_version: int | None = field(default=None, compare=False)
+    cohort: str | None = field(default=None, compare=False)
+    """As in a `TableFile`."""
     is_on_other_branch: bool = field(default=False, compare=False)
     """It is superseded here, and live on a branch that an erasure visits."""
 
@@ -114,6 +116,12 @@ class Rules(ABC):
         """As `TableFormat.apply_rules`."""
 
 
+def small_file_size(settings: Mapping[str, str]) -> int:
+    """Less than a directory's, since each copy of a file that rows join stays in the history."""
+    text = settings.get("parquet_cow.smallFileSize", str(32 << 20))
+    return int(text) if text.isdecimal() and len(text) < 19 else 0
+
+
 class Layout(ABC):
     """A table's columns, partitions and storage at one snapshot."""
 
@@ -128,8 +136,8 @@ class Layout(ABC):
     lineage: Lineage | None = None
     change_column: str | None = None
     file_size = 0
-    """This and the next are as in a `Table`. Each copy of a joined file stays in the history."""
-    small_file_size = 32 << 20
+    """This and the next are as in a `Table`."""
+    small_file_size = 0
 
     @abstractmethod
     def partitioning(self, spec: int) -> list[Transform]: ...

@@ -14,7 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from parquet_cow._tables.fields import Field, Route, as_variant, parse, plain_values, spell
-from parquet_cow._tables.layout import DataFile, Layout, NewFile, Outcome, Partition, Transform
+from parquet_cow._tables.layout import (
+    DataFile,
+    Layout,
+    NewFile,
+    Outcome,
+    Partition,
+    Transform,
+    small_file_size,
+)
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow.delta._log import Action, Record, State
 from parquet_cow.delta._row_tracking import lineage_of
@@ -125,6 +133,10 @@ def _identity(field: Field, column: pa.Array) -> pa.Array:
     return column
 
 
+def _is_instant(field: Field) -> bool:
+    return bool(pa.types.is_timestamp(field.type) and field.type.tz)
+
+
 class DeltaLayout(Layout):
     """A listed file's entry is a `Record`, and a new file's is the text of its statistics."""
 
@@ -142,8 +154,7 @@ class DeltaLayout(Layout):
         self.change_column = "_change_type" if state.is_on("delta.enableChangeDataFeed") else None
         self._clustering = state.domains.get("delta.clustering")
         self.lineage = lineage_of(state)
-        if state.is_on("delta.appendOnly"):
-            self.small_file_size = 0
+        self.small_file_size = 0 if state.is_on("delta.appendOnly") else small_file_size(settings)
         mapping = settings.get("delta.columnMapping.mode", "none").lower()
         self._is_mapped = mapping != "none"
         self.matching = "id" if mapping == "id" else "name"
@@ -233,7 +244,14 @@ class DeltaLayout(Layout):
             entry=entry,
             first_row_id=action.get("baseRowId") if self.lineage else None,
             row_version=action.get("defaultRowCommitVersion"),
+            cohort=self._cohort_of(action.get("partitionValues") or {}),
         )
+
+    def _cohort_of(self, texts: Mapping[str, str | None]) -> str | None:
+        """A timestamp with no zone is in its reader's, so only the same text means the same."""
+        instants = [texts.get(n) or "" for n, f in self.partition_fields.items() if _is_instant(f)]
+        is_zoneless = any(text and not text.endswith("Z") for text in instants)
+        return "\n".join(instants) if is_zoneless else None
 
     def parse_partitions(self, texts: Sequence[Mapping[str, str | None]]) -> list[Partition]:
         fields = self.partition_fields

@@ -28,7 +28,7 @@ from pyiceberg.typedef import Record
 
 from parquet_cow._tables.bounds import is_text
 from parquet_cow._tables.fields import Field, Route, map_distinct, plain_values
-from parquet_cow._tables.layout import DataFile, Layout, Partition, Transform
+from parquet_cow._tables.layout import DataFile, Layout, Partition, Transform, small_file_size
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow._tables.vectors import read_vector
 from parquet_cow.errors import CorruptError, UnsupportedError
@@ -209,6 +209,7 @@ class IcebergLayout(Layout):
         if codec not in _CODECS:
             raise UnsupportedError(f"write.parquet.compression-codec is {codec}, which is unknown")
         self.codec = _CODECS[codec]
+        self.small_file_size = small_file_size(self.properties)
         self.file_size = max(
             0, _settings.number(self.properties, "write.target-file-size-bytes", 0)
         )

@@ -2,7 +2,7 @@
 
 import json
 import math
-from datetime import date, datetime
+from datetime import date, datetime, timezone
 from decimal import Decimal
 from pathlib import Path
 
@@ -52,6 +52,23 @@ def test_an_iceberg_compaction_replaces_and_applies_position_deletes(iceberg):
     keys = pa.table({"id": [1, 4, 5, 7, 10, 69_999, 70_000]})
     found = parquet_cow.index_lookup(iceberg.adapter.dataset(iceberg.target), keys, key="id")
     assert sorted(place.batch_row for place in found) == [0, 2, 4, 6]
+
+
+def test_a_table_can_keep_its_inserts_in_new_files(iceberg):
+    iceberg.create(rows([1]), properties={"parquet_cow.smallFileSize": "0"}).upsert(rows([2]))
+    assert iceberg.target.current_snapshot().summary.operation.value == "append"
+
+
+def test_rows_stay_under_their_spelling_of_a_timestamp_partition(delta):
+    def at_noon(number):
+        return pa.table({"id": [number], "p": [datetime(2024, 1, 1, 12, tzinfo=timezone.utc)]})
+
+    delta.create(at_noon(1), ["p"]).append(at_noon(2))
+    assert [delta.upsert(at_noon(number)).files_added for number in (3, 4)] == [1, 0]
+    assert delta.adapter.compact(delta.target).files_removed == 1
+    (add,) = (action["add"] for action in entry(delta) if "add" in action)
+    assert "Z" not in add["partitionValues"]["p"]
+    assert json.loads(add["stats"])["maxValues"] == {"id": 2}
 
 
 def test_a_file_that_is_only_joined_loses_its_deleted_rows(iceberg):
