@@ -194,8 +194,9 @@ static pcow_status convert_appended(const pcow_edit *edit, pcow_append append,
 }
 
 pcow_status pcow_mapping_add_append(pcow_edit *edit, pcow_append append, pcow_error *error) {
-    const pcow_batch *suited =
-        edit->file->counterparts ? borrow(edit, append.batch, true) : append.batch;
+    if (!edit->file->counterparts)
+        return pcow_edit_add_append(edit, append, error);
+    const pcow_batch *suited = borrow(edit, append.batch, true);
     if (suited)
         return pcow_edit_add_append(edit, (pcow_append){suited, append.batch_rows, append.count},
                                     error);

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from datetime import date, datetime, timezone
 from decimal import Decimal
 from pathlib import Path
@@ -64,6 +65,8 @@ def test_rows_stay_under_their_spelling_of_a_timestamp_partition(delta):
         return pa.table({"id": [number], "p": [datetime(2024, 1, 1, 12, tzinfo=timezone.utc)]})
 
     delta.create(at_noon(1), ["p"]).append(at_noon(2))
+    for path in Path(delta.directory, "_delta_log").glob("*.json"):
+        path.write_text(re.sub(r'"p":"[^"]*"', '"p":"2024-01-01 12:00:00"', path.read_text()))
     assert [delta.upsert(at_noon(number)).files_added for number in (3, 4)] == [1, 0]
     assert delta.adapter.compact(delta.target).files_removed == 1
     (add,) = (action["add"] for action in entry(delta) if "add" in action)
