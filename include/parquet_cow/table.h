@@ -26,6 +26,10 @@
 #define PCOW_WRITE_DEFAULT_KEY "parquet_cow.write_default"
 /* With any value, on a leaf: a new file holds it even where the file that it replaces did not. */
 #define PCOW_ALWAYS_STORED_KEY "parquet_cow.always_stored"
+/* A leaf of bytes is a GEOMETRY in this reference system, or in the default one if it is empty.
+ * With the second key, whose value is "spherical", "vincenty" or the like, it is a GEOGRAPHY. */
+#define PCOW_CRS_KEY "parquet_cow.crs"
+#define PCOW_EDGES_KEY "parquet_cow.edges"
 
 /* How the schema's fields are found in a file. These values never change. */
 typedef enum pcow_matching {

@@ -8,6 +8,7 @@
 #include "arrow/text.h"
 #include "format/fields.h"
 #include "format/schema.h"
+#include "parquet_cow/table.h"
 
 typedef struct deriver {
     pcow_arena *arena;
@@ -114,6 +115,29 @@ static void add_group(deriver *d, pcow_thrift element, pcow_logical logical, int
     pcow_buffer_append(d->elements, &element, sizeof element);
 }
 
+static pcow_status annotate_spatial(deriver *d, pcow_thrift *element,
+                                    const struct ArrowSchema *field) {
+    static const char *const algorithms[] = {"spherical", "vincenty", "thomas", "andoyer",
+                                             "karney"};
+    const pcow_bytes crs = pcow_field_metadata(field, PCOW_CRS_KEY);
+    const pcow_bytes edges = pcow_field_metadata(field, PCOW_EDGES_KEY);
+    pcow_thrift *logical = pcow_thrift_set_struct(
+        d->arena, pcow_thrift_set_struct(d->arena, element, ELEMENT_LOGICAL_TYPE),
+        edges.data ? PCOW_LOGICAL_GEOGRAPHY : PCOW_LOGICAL_GEOMETRY);
+    if (crs.size > 0)
+        pcow_thrift_set_binary(d->arena, logical, SPATIAL_CRS, crs);
+    if (!edges.data)
+        return PCOW_OK;
+    for (size_t i = 0; i < PCOW_COUNT_OF(algorithms); i++) {
+        if (pcow_bytes_equal(edges, pcow_bytes_of_text(algorithms[i]))) {
+            pcow_thrift_set_i32(d->arena, logical, SPATIAL_EDGES, (int64_t)i);
+            return PCOW_OK;
+        }
+    }
+    return PCOW_FAIL(d->error, PCOW_UNSUPPORTED, "Parquet has no GEOGRAPHY with \"%.*s\" edges",
+                     (int)edges.size, (const char *)edges.data);
+}
+
 static pcow_status add_leaf(deriver *d, pcow_thrift element, const struct ArrowSchema *field) {
     const pcow_datatype given = pcow_datatype_parse(field->format);
     if (!has_parquet_type(&given))
@@ -127,6 +151,9 @@ static pcow_status add_leaf(deriver *d, pcow_thrift element, const struct ArrowS
         type.logical = PCOW_LOGICAL_UUID;
 
     pcow_type_write(&type, false, d->arena, &element);
+    if (type.physical == PCOW_BYTE_ARRAY && type.logical == PCOW_LOGICAL_NONE &&
+        pcow_field_metadata(field, PCOW_CRS_KEY).data)
+        PCOW_TRY(annotate_spatial(d, &element, field));
     pcow_buffer_append(d->elements, &element, sizeof element);
     d->leaf_count++;
     return PCOW_OK;

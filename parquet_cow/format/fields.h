@@ -33,6 +33,7 @@ enum { /* SchemaElement */
 enum { DECIMAL_SCALE = 1, DECIMAL_PRECISION = 2 };
 enum { TIME_IS_UTC = 1, TIME_UNIT = 2 };
 enum { VARIANT_VERSION = 1 };
+enum { SPATIAL_CRS = 1, SPATIAL_EDGES = 2 };
 enum { INTEGER_BITS = 1, INTEGER_IS_SIGNED = 2 };
 
 enum { /* RowGroup */

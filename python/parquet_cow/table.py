@@ -22,6 +22,8 @@ from parquet_cow.reports import ChangeReport
 STORED_NAME_KEY = "parquet_cow.stored_name"
 ALIASES_KEY = "parquet_cow.aliases"
 ALWAYS_STORED_KEY = "parquet_cow.always_stored"
+CRS_KEY = "parquet_cow.crs"
+EDGES_KEY = "parquet_cow.edges"
 FORMER_NAMES_KEY = "parquet_cow.former_names"
 INITIAL_DEFAULT_KEY = "parquet_cow.initial_default"
 WRITE_DEFAULT_KEY = "parquet_cow.write_default"

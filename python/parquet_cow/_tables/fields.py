@@ -11,6 +11,7 @@ from uuid import UUID
 import pyarrow as pa
 
 from parquet_cow import table
+from parquet_cow.errors import UnsupportedError
 from parquet_cow.file import File
 
 FIELD_ID = b"PARQUET:field_id"
@@ -34,6 +35,8 @@ class Field:
     """This and the next are plain values."""
     write_default: Any = None
     is_always_stored: bool = False
+    crs: str | None = None
+    edges: str | None = None
 
     def arrow(self) -> pa.Field:
         notes: dict[str | bytes, str | bytes] = {
@@ -43,6 +46,8 @@ class Field:
         }
         if self.id is not None:
             notes[FIELD_ID] = str(self.id)
+        spatial = {table.CRS_KEY: self.crs, table.EDGES_KEY: self.edges}
+        notes |= {key: text for key, text in spatial.items() if text is not None}
         if self.is_always_stored:
             notes[table.ALWAYS_STORED_KEY] = "true"
         for key, value in (
@@ -70,11 +75,21 @@ Route = tuple[Field, ...]
 
 
 def as_variant(field: Field) -> Field:
+    part = Field(type=pa.binary(), nullable=False, is_always_stored=field.is_always_stored)
     parts = (
-        Field(name=name, type=pa.binary(), nullable=False, stored_name=name, aliases=(name,))
+        replace(part, name=name, stored_name=name, aliases=(name,))
         for name in ("metadata", "value")
     )
     return replace(field, kind="variant", children=tuple(parts))
+
+
+def refuse_hollow(field: Field, name: str = "the table") -> None:
+    """Files leave out what is void, and then could not tell what lies around it."""
+    is_void = [child.type == pa.null() for child in field.children]
+    if any(is_void) and (field.kind != "struct" or all(is_void)):
+        raise UnsupportedError(f"{name} has a void part where no file could leave it out")
+    for child in field.children:
+        refuse_hollow(child, name if field.name else f'column "{child.name}"')
 
 
 def name_of(route: Route) -> str:

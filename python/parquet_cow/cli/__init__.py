@@ -58,8 +58,9 @@ def _open(
 ) -> dict[str, object]:
     with own_errors(()):
         if catalog:
-            table = _catalog(catalog, options).load_table(name)
-            dataset = _load("parquet_cow.iceberg", "iceberg").dataset(table, branch=branch)
+            iceberg = _load("parquet_cow.iceberg", "iceberg")
+            table = iceberg.load_table(_catalog(catalog, options), name)
+            dataset = iceberg.dataset(table, branch=branch)
         else:
             dataset = _load("parquet_cow.delta", "delta").dataset(_delta_table(name, options))
     storage = dataset.storage._open(_command.storage_new)

@@ -13,7 +13,15 @@ from urllib.parse import quote, unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parquet_cow._tables.fields import Field, Route, as_variant, parse, plain_values, spell
+from parquet_cow._tables.fields import (
+    Field,
+    Route,
+    as_variant,
+    parse,
+    plain_values,
+    refuse_hollow,
+    spell,
+)
 from parquet_cow._tables.layout import (
     DataFile,
     Layout,
@@ -113,15 +121,6 @@ def _field(name: str, datatype: Any, nullable: bool, notes: Action, mapping: str
     raise UnsupportedError(f'column "{name}" has the type {datatype}, which is not supported')
 
 
-def _refuse_hollow(field: Field, name: str = "the table") -> None:
-    """Files leave out what is void, and then could not tell what lies around it."""
-    is_void = [child.type == pa.null() for child in field.children]
-    if any(is_void) and (field.kind != "struct" or all(is_void)):
-        raise UnsupportedError(f"{name} has a void part where no file could leave it out")
-    for child in field.children:
-        _refuse_hollow(child, name if field.name else f'column "{child.name}"')
-
-
 def _identity(field: Field, column: pa.Array) -> pa.Array:
     least, most = (plain_values(pa.array([pick(column)]))[0] for pick in (pc.min, pc.max))
     if least == "":
@@ -159,7 +158,7 @@ class DeltaLayout(Layout):
         self._is_mapped = mapping != "none"
         self.matching = "id" if mapping == "id" else "name"
         root = _field("", state.schema, False, {}, mapping)
-        _refuse_hollow(root)
+        refuse_hollow(root)
         parted = {name.lower() for name in partition_columns}
         columns = [
             replace(f, stored_name="", aliases=()) if f.name.lower() in parted else f

@@ -8,6 +8,7 @@ Each call works on the table as it is now, and brings the object that it was giv
 from parquet_cow._tables.calls import FormatCalls
 from parquet_cow.iceberg._migrate import MigratedPartition, MigrationReport, migrate
 from parquet_cow.iceberg._plan import IcebergPlan
+from parquet_cow.iceberg._stand_ins import load_table
 from parquet_cow.reports import TableForgetReport, TableReport, TableTrace
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "dataset",
     "delete",
     "forget",
+    "load_table",
     "migrate",
     "update",
     "upsert",

@@ -59,13 +59,15 @@ def _arrivals(records: Records, holders: Set[str]) -> list[Snapshot]:
 
 
 def _hiding(records: Records, snapshot: Snapshot) -> set[str]:
-    """The data files that share a partition with a file of deletes, or are under one with none."""
+    """The data files with a vector, or under a file of deletes of their partition or of none."""
     files = [entry.data_file for entry in records.live(records.manifests([snapshot]))]
+    named = {path_of(file.referenced_data_file) for file in files if file.is_vector}
+    files = [file for file in files if not file.is_vector]
     data = [file for file in files if file.content == DataFileContent.DATA]
     deleted = {partition_of(file) for file in files if file.content != DataFileContent.DATA}
     by_value = (file for file in files if file.content == DataFileContent.EQUALITY_DELETES)
     is_any = any(all(value is None for value in partition_of(file).values) for file in by_value)
-    return {path_of(file.file_path) for file in data if is_any or partition_of(file) in deleted}
+    return named | {path_of(f.file_path) for f in data if is_any or partition_of(f) in deleted}
 
 
 def has_key(store: Store, key: Sequence[Route], stray: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pyiceberg.manifest import DataFileContent, ManifestEntry
 from pyiceberg.table.snapshots import Snapshot
@@ -20,6 +20,7 @@ from parquet_cow.iceberg._earlier import earlier_files, has_key, loses_keys
 from parquet_cow.iceberg._layout import partition_of
 from parquet_cow.iceberg._manifests import is_live
 from parquet_cow.iceberg._partitions import Partitions
+from parquet_cow.iceberg._puffin import telling_vectors
 from parquet_cow.iceberg._records import Notes, Records, notes_of
 from parquet_cow.iceberg._snapshot import SnapshotWriter
 from parquet_cow.reports import TableTrace
@@ -77,6 +78,12 @@ class IcebergHistory(History):
         heads = (self._table.snapshot_by_name(plan.ref) for plan in self._plan.other_branches())
         elsewhere = self._records.data(filter(None, heads))
         return [replace(file, is_on_other_branch=path in elsewhere) for path, file in found.items()]
+
+    def taint(self, *found: Any) -> Taint:
+        taint = super().taint(*found)
+        entries = (entry for held in self._records.entries.values() for entry in held)
+        vectors = telling_vectors(self._plan.layout.store, entries, taint)
+        return replace(taint, files={*taint.files, *vectors})
 
     def _telling(self, partitions: Iterable[str], taint: Taint) -> set[str]:
         lone = (file.partition for file in self.files if file.path in taint.by_partition)
@@ -206,9 +213,7 @@ class IcebergHistory(History):
         others = [plan.again("forget") for plan in self._plan.other_branches()]
         for plan in (self._plan, *others):
             hiding = (file for file in plan.files if file.deletes)
-            paths = [
-                f.path for f in hiding if f.path in earlier or not taint.held.isdisjoint(f.deletes)
-            ]
+            paths = [f.path for f in hiding if f.path in earlier or taint.files & {*f.deletes}]
             if paths:
                 return Answer(to_rewrite=paths, branch=plan.branch if plan in others else None)
         if self._guarding(taint, earlier):

@@ -27,7 +27,14 @@ from pyiceberg.transforms import (
 from pyiceberg.typedef import Record
 
 from parquet_cow._tables.bounds import is_text
-from parquet_cow._tables.fields import Field, Route, map_distinct, plain_values
+from parquet_cow._tables.fields import (
+    Field,
+    Route,
+    as_variant,
+    map_distinct,
+    plain_values,
+    refuse_hollow,
+)
 from parquet_cow._tables.layout import DataFile, Layout, Partition, Transform, small_file_size
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow._tables.vectors import read_vector
@@ -35,6 +42,7 @@ from parquet_cow.errors import CorruptError, UnsupportedError
 from parquet_cow.file import Codec
 from parquet_cow.iceberg import _settings
 from parquet_cow.iceberg._manifests import ContentFile
+from parquet_cow.iceberg._stand_ins import reveal
 from parquet_cow.storage import Storage
 from parquet_cow.table import EqualityDeletes, Lineage
 
@@ -89,6 +97,18 @@ def _names(schemas: list[Schema]) -> dict[int, set[str]]:
     return found
 
 
+def _spatial(datatype: types.IcebergType) -> dict[str, Any]:
+    """Or the variant for which a geometry stands in."""
+    kind, _, rest = reveal(str(datatype)).replace("'", "").partition("(")
+    if kind == "variant":
+        return {"kind": kind}
+    crs, edges = rest.removesuffix(")").strip(), None
+    if kind == "geography":
+        crs, _, edges = (part.strip() for part in crs.partition(","))
+        edges = edges.lower() or "spherical"
+    return {"type": pa.large_binary(), "crs": "" if crs == "OGC:CRS84" else crs, "edges": edges}
+
+
 def _field(
     source: types.NestedField,
     aliases: dict[int | None, tuple[str, ...]] | None,
@@ -104,13 +124,13 @@ def _field(
     elif isinstance(datatype, types.MapType):
         shape, parts = {"kind": "map"}, [datatype.key_field, datatype.value_field]
     elif isinstance(datatype, types.GeometryType | types.GeographyType):
-        raise UnsupportedError(f'column "{source.name}" is a {datatype}, which is not supported')
+        shape, parts = _spatial(datatype), []
     else:
-        shape, parts = {"type": schema_to_pyarrow(datatype), "is_always_stored": version > 2}, []
+        shape, parts = {"type": schema_to_pyarrow(datatype)}, []
         defaults = [_plain(source.initial_default), _plain(source.write_default)]
         initial, write = plain_values(pa.array(defaults, shape["type"]))
         shape |= {"initial_default": initial, "write_default": write}
-    return Field(
+    field = Field(
         name=source.name,
         stored_name="" if isinstance(datatype, types.UnknownType) else source.name,
         id=source.field_id,
@@ -118,8 +138,10 @@ def _field(
         aliases=(source.name,) if aliases is None else aliases.get(source.field_id, ()),
         former_names=tuple(sorted(names[source.field_id])),
         children=tuple(_field(part, aliases, names, version) for part in parts),
+        is_always_stored=version > 2,
         **shape,
     )
+    return as_variant(field) if field.kind == "variant" else field
 
 
 def partition_of(entry: Any) -> Partition:
@@ -199,6 +221,7 @@ class IcebergLayout(Layout):
         self._locations = table.location_provider()
         self.version = version = metadata.format_version
         self.root = root_of(table, self.schema)
+        refuse_hollow(self.root)
         self.routes = {route[-1].id: route for route in self.root.leaves()}
         self.spec = metadata.default_spec_id
         self.matching = "id_or_alias" if table.name_mapping() else "id"

@@ -25,6 +25,7 @@ from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.types import IntegerType, ListType, NestedField, StructType
 
 from parquet_cow.iceberg._avro import AvroOutput, reader_of
+from parquet_cow.iceberg._stand_ins import reveal
 
 _FILE = base.DATA_FILE_TYPE[3]
 _PLACES = {field.name: place for place, field in enumerate(_FILE.fields)}
@@ -131,6 +132,7 @@ class ManifestWriter(base.ManifestWriterV2):  # type: ignore[misc]
 
     def new_writer(self) -> AvroOutput:
         header = self._meta | {"content": ManifestContent(self._content).name.lower()}
+        header["schema"] = reveal(header["schema"])
         header["schema-id"] = str(self._schema.schema_id)
         stored, held = self._entry_schema(self._version), self._entry_schema(3)
         return AvroOutput(self._output_file, stored, "manifest_entry", held, header)

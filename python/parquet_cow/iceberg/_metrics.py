@@ -36,7 +36,9 @@ class Describer:
             return
         counts, is_float = column.statistics, type(datatype) in (FloatType, DoubleType)
         yield from (counts.values, counts.nulls, counts.nans if is_float else None)
-        if mode.type != MetricModeTypes.COUNTS and (bounds := bounds_of(column, route[-1].type)):
+        # The bounds of a geometry are the corners of a box, and no values of it.
+        has_bounds = mode.type != MetricModeTypes.COUNTS and route[-1].crs is None
+        if has_bounds and (bounds := bounds_of(column, route[-1].type)):
             if mode.type == MetricModeTypes.TRUNCATE:
                 bounds = bounds[0][: mode.length], shorten_upper(bounds[1], mode.length)
             yield from (None if bound is None else to_bytes(datatype, bound) for bound in bounds)

@@ -17,9 +17,12 @@ from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.table.update import AddSnapshotUpdate, UpgradeFormatVersionUpdate
 from pyiceberg.typedef import IcebergBaseModel
 
+from parquet_cow.iceberg._stand_ins import reveal
+
 
 class _Metadata(TableMetadataV3):  # type: ignore[misc]
-    model_dump_json = IcebergBaseModel.model_dump_json
+    def model_dump_json(self, **options: Any) -> str:
+        return reveal(IcebergBaseModel.model_dump_json(self, **options))
 
 
 def _follows(snapshot: Snapshot, metadata: TableMetadata) -> bool:
