@@ -4,10 +4,14 @@ import json
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.table import CommitTableRequest
+
+from parquet_cow.iceberg import load_table
+from parquet_cow.iceberg._version3 import for_writing
 
 
 @contextmanager
@@ -30,7 +34,7 @@ def served(lake, on_commit=lambda apply: apply()):
             if "/config" in self.path:
                 return self.send(200, {"defaults": {}, "overrides": {}})
             table = lake.target
-            content = json.loads(table.metadata.model_dump_json())
+            content = json.loads(Path(table.metadata_location.removeprefix("file:")).read_text())
             held = {ref.snapshot_id for ref in table.refs().values()}
             content["snapshots"] = [s for s in content["snapshots"] if s["snapshot-id"] in held]
             return self.send(
@@ -42,7 +46,8 @@ def served(lake, on_commit=lambda apply: apply()):
             asked = CommitTableRequest.model_validate_json(body)
 
             def apply():
-                lake.catalog.commit_table(lake.target, asked.requirements, asked.updates)
+                table = lake.target
+                for_writing(table.catalog).commit_table(table, asked.requirements, asked.updates)
 
             try:
                 status = on_commit(apply)
@@ -61,6 +66,6 @@ def served(lake, on_commit=lambda apply: apply()):
             "snapshot-loading-mode": "refs",
         }
         try:
-            yield RestCatalog("served", **settings).load_table(lake.name)
+            yield load_table(RestCatalog("served", **settings), lake.name)
         finally:
             server.shutdown()
