@@ -200,8 +200,8 @@ def _target(
     creation = for_writing(catalog).create_table_transaction(
         name, schema, location, PartitionSpec(*fields), properties=settings
     )
-    # `table_metadata` would apply the updates, and refuse version 3.
-    place = path_of(creation._table.metadata.location)
+    # Its `table_metadata` fails for version 3.
+    place = path_of(creation._table.location())
     if f"{place}/".startswith(f"{origin}/") or origin.startswith(f"{place}/"):
         raise InvalidArgumentError(
             f"the table would lie at {place}, with its source: give a location"

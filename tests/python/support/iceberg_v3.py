@@ -39,14 +39,16 @@ def copy_of_javas(s3, folder, name):
     """Gives the table, at the place that its metadata names, its bucket and its rows."""
     source, bucket = shared.require(f"tables/iceberg/{name}"), copy(s3)
     bucket.name = "fixtures"
+    # The proxy is a thread, which cannot answer while pyarrow holds the GIL.
+    bucket.options = s3.options | {"endpoint": f"http://127.0.0.1:{s3.server.port}"}
     bucket.server.send("PUT", "/fixtures/")
-    for key in bucket.keys():
+    for key in bucket.keys(""):
         bucket.send("DELETE", key)
     for path in filter(Path.is_file, (source / "table").rglob("*")):
         bucket.put(f"{name}/{path.relative_to(source / 'table')}", path.read_bytes())
     lake = Iceberg3(folder, bucket)
     lake.catalog.register_table(
-        lake.name, bucket.url(max(key for key in bucket.keys() if key.endswith(".json")))
+        lake.name, bucket.url(max(key for key in bucket.keys("") if key.endswith(".json")))
     )
     return lake, bucket, pq.read_table(source / "rows.parquet").to_pylist()
 

@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+from parquet_cow.iceberg import load_table
+from parquet_cow.iceberg._version3 import for_writing
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.table import CommitTableRequest
-
-from parquet_cow.iceberg import load_table
-from parquet_cow.iceberg._version3 import for_writing
 
 
 @contextmanager

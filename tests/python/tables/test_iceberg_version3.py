@@ -60,7 +60,7 @@ def test_a_vector_goes_with_its_file_and_a_hidden_subject_is_erased(s3, tmp_path
         return {f["referenced_data_file"] for f in live_entries(lake.target) if f["content"]}
 
     def stored_ids():
-        files = (key for key in bucket.keys() if key.endswith(".parquet"))
+        files = (key for key in bucket.keys("") if key.endswith(".parquet"))
         return {number for key in files for number in bucket.table(key)["id"].to_pylist()}
 
     before = vectors()
