@@ -16,9 +16,11 @@ from itertools import count
 from typing import Any
 
 import pyarrow as pa
+from pyiceberg import types
 from pyiceberg.catalog import Catalog
 from pyiceberg.io.pyarrow import pyarrow_to_schema
 from pyiceberg.partitioning import PARTITION_FIELD_ID_START, PartitionField, PartitionSpec
+from pyiceberg.schema import Schema, index_by_id
 from pyiceberg.table import Table
 from pyiceberg.transforms import IdentityTransform
 from pyiceberg.typedef import Record
@@ -40,6 +42,7 @@ from parquet_cow.iceberg._layout import IcebergLayout, partition_of, storage_of
 from parquet_cow.iceberg._manifests import manifests_of, read_entries
 from parquet_cow.iceberg._plan import OPERATION, IcebergPlan
 from parquet_cow.iceberg._sources import Source, SourceFile, iceberg_type, parts_of, read_source
+from parquet_cow.iceberg._stand_ins import VARIANT, hiding
 from parquet_cow.iceberg._version3 import for_writing
 from parquet_cow.limits import Limits
 
@@ -159,16 +162,24 @@ def _version(properties: Mapping[str, str]) -> int:
     return int(properties.get("format-version", 2))
 
 
-def _numbered(field: Field, ids: Iterator[int], version: int) -> Field:
-    if field.kind == "variant":
-        raise UnsupportedError(f'column "{field.name}" is a VARIANT, which is not migrated')
-    return replace(
-        field,
-        id=next(ids),
-        stored_name=field.name,
-        type=iceberg_type(field.name, field.type, version) if field.kind == "leaf" else None,
-        children=tuple(_numbered(child, ids, version) for child in field.children),
-    )
+def _numbered(field: Field, ids: Iterator[int], version: int) -> types.NestedField:
+    number, datatype = next(ids), VARIANT
+    if field.kind == "variant" and version < 3:
+        raise UnsupportedError(f'column "{field.name}" is a VARIANT, which needs format version 3')
+    parts = [_numbered(child, ids, version) for child in field.children]
+    if field.kind == "struct":
+        datatype = types.StructType(*parts)
+    elif field.kind == "list":
+        datatype = types.ListType(parts[0].field_id, parts[0].field_type, parts[0].required)
+    elif field.kind == "map":
+        pair = (item for part in parts for item in (part.field_id, part.field_type))
+        datatype = types.MapType(*pair, parts[1].required)
+    elif field.kind == "leaf":
+        leaf = Field(name=field.name, type=iceberg_type(field.name, field.type, version), id=number)
+        datatype = pyarrow_to_schema(pa.schema([leaf.arrow()]), format_version=version).find_type(
+            number
+        )
+    return types.NestedField(number, field.name, datatype, not field.nullable)
 
 
 def _target(
@@ -179,9 +190,9 @@ def _target(
     location: str | None,
     properties: Mapping[str, str],
 ) -> Table:
-    version = _version(properties)
-    root = _numbered(source.root, count(), version)
-    schema = pyarrow_to_schema(pa.schema(root.arrow().type), format_version=version)
+    schema = Schema(*_numbered(source.root, count(), _version(properties)).field_type.fields)
+    if any(field.field_type == VARIANT for field in index_by_id(schema).values()):
+        catalog = hiding(catalog, "a VARIANT needs a SQL or REST catalog")
     fields = [
         PartitionField(schema.find_field(column).field_id, number, IdentityTransform(), column)
         for number, column in enumerate(source.partition_columns, PARTITION_FIELD_ID_START)

@@ -13,16 +13,20 @@ from copy import copy
 from typing import Any
 
 import pyarrow as pa
+import pydantic
 from pyiceberg.catalog import Catalog, MetastoreCatalog
 from pyiceberg.exceptions import ValidationError
 from pyiceberg.io import PY_IO_IMPL, InputFile
 from pyiceberg.io.pyarrow import PyArrowFile, PyArrowFileIO
 from pyiceberg.table import Table
+from pyiceberg.types import GeometryType
 
 from parquet_cow.errors import UnsupportedError
 
 _UNPARSED = re.compile(r"variant|(geometry|geography)\([^'\"]+\)")
 _STAND_IN = re.compile(r"geometry\('parquet-cow:([^'\"]+)'\)")
+VARIANT = GeometryType("parquet-cow:variant")
+_NOT_PARSED = (TypeError, ValidationError, pydantic.ValidationError)
 _OF_TYPES = ("metadata", "schemas", "fields", "type", "element", "key", "value")
 
 
@@ -83,15 +87,20 @@ class _HidingSession:
         return response
 
 
-def _hiding(catalog: Catalog) -> Catalog:
+def hiding(catalog: Catalog, refusal: str) -> Catalog:
     """The other catalogs keep a list of columns of their own, which would get the stand-ins."""
     own = copy(catalog)
     own.properties = {**catalog.properties, PY_IO_IMPL: f"{__name__}.{HidingFileIO.__name__}"}
     if not isinstance(catalog, MetastoreCatalog) and hasattr(catalog, "_session"):
         own._session = _HidingSession(catalog._session)
     elif not hasattr(catalog, "engine"):
-        return catalog
+        raise UnsupportedError(refusal)
     return own
+
+
+def _refusal(name: object, cause: Exception) -> str:
+    reasons = re.findall(r"Value error, (.*?) \[type=", str(cause)) or [str(cause)]
+    return f"pyiceberg cannot load {name}: {reasons[0]}"
 
 
 def load_table(catalog: Catalog, name: str | tuple[str, ...]) -> Table:
@@ -101,10 +110,9 @@ def load_table(catalog: Catalog, name: str | tuple[str, ...]) -> Table:
     """
     try:
         return catalog.load_table(name)
-    except (TypeError, ValidationError, ValueError):
-        pass
+    except _NOT_PARSED as cause:
+        catalog = hiding(catalog, _refusal(name, cause))
     try:
-        return _hiding(catalog).load_table(name)
-    except (TypeError, ValidationError, ValueError) as cause:
-        reasons = re.findall(r"Value error, (.*?) \[type=", str(cause)) or [str(cause)]
-        raise UnsupportedError(f"pyiceberg cannot load {name}: {reasons[0]}") from cause
+        return catalog.load_table(name)
+    except _NOT_PARSED as cause:
+        raise UnsupportedError(_refusal(name, cause)) from cause

@@ -1,6 +1,7 @@
 """Columns of Delta Lake that are void or VARIANT. DuckDB shreds the latter, and reads them."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support.delta_log import alter, queried, write_entry
+from support.iceberg_v3 import Iceberg3
 from support.lakes import holders
 
 import parquet_cow
@@ -132,3 +134,15 @@ def test_a_struct_that_is_all_void_is_refused(delta):
     alter(delta.create({"id": [1]}), fields={"s": struct_of(y="void")})
     with pytest.raises(parquet_cow.UnsupportedError, match='column "s" has a void part'):
         delta.delete({"id": [1]})
+
+
+def test_variant_and_void_columns_migrate_to_icebergs_version_3(delta, tmp_path):
+    expected, lake = create(delta, VALUES["objects"]), Iceberg3(tmp_path)
+    alter(delta, fields={"z": {"type": "void"}})
+    migrate = partial(lake.adapter.migrate, delta.directory, lake.catalog, lake.name)
+    with pytest.raises(parquet_cow.UnsupportedError, match='"v" is a VARIANT'):
+        migrate()
+    migrate(properties={"format-version": "3"})
+    assert variants(lake) == expected
+    fields = json.loads(lake.metadata_path.read_text())["schemas"][-1]["fields"]
+    assert [field["type"] for field in fields] == ["long", "long", "variant", "string", "unknown"]

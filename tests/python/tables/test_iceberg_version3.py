@@ -35,14 +35,14 @@ def test_every_call_on_javas_tables_keeps_the_ids_of_rows(s3, tmp_path, name):
     lake.build_index()
     lake.update({"id": [1, 2], "country": ["norway", "peru"], "spend": [9.0, 9.0]})
     lake.upsert({"id": [3, 1000], "town": ["new", "new"]})
-    lake.delete({"id": [599]})
+    lake.delete({"id": [300]})
     assert lake.forget({"id": [10]}, purge=True).complete
 
     model[1] |= {"spend": 9.0}
     model[2] |= {"spend": 9.0, "country": "peru"}
     for key in 3, 1000:
         model[key] = model.get(key, blank) | {"id": key, "town": "new"}
-    del model[599], model[10]
+    del model[300], model[10]
     assert lake.rows() == in_order(model.values())
     after, first = lineage(lake), metadata.last_sequence_number + 1
     changed = {1: first, 2: first, 3: first + 1}
