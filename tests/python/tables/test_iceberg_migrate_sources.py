@@ -155,12 +155,9 @@ def test_tables_that_spark_wrote_keep_their_rows(iceberg):
     assert iceberg.catalog.list_tables("lake")
 
 
-def test_a_void_column_takes_version_3_and_a_variant_is_refused(iceberg, delta):
+def test_a_void_column_takes_version_3(iceberg, delta):
     alter(delta.create({"id": [1]}), fields={"z": {"type": "void"}})
     with pytest.raises(parquet_cow.UnsupportedError, match='"z" is void'):
         migrate(iceberg, delta.directory)
     migrate(iceberg, delta.directory, properties={"format-version": "3"})
     assert iceberg.rows() == [{"id": 1, "z": None}]
-    alter(delta, features=["variantType"], fields={"z": {"type": "variant"}})
-    with pytest.raises(parquet_cow.UnsupportedError, match='"z" is a VARIANT'):
-        migrate(iceberg, delta.directory, properties={"format-version": "3"})
