@@ -73,12 +73,15 @@ static pcow_status mask_paths(const pcow_table_survey *s, pcow_findings findings
     uint32_t *places;
     PCOW_TRY(pcow_survey_ask(s, PCOW_ASK_NAME, names, &places, error));
     size_t at = 0;
-    for (pcow_finding *one = findings.first; one; one = one->next) {
+    for (pcow_finding *one = findings.first; one && at < names.count; one = one->next) {
         PCOW_AUTO(pcow_buffer) masked = {0};
-        for (const char *rest = one->trace.path; rest;
-             rest = strchr(rest, '/'), rest += !!rest, at++)
+        for (const char *rest = one->trace.path;; rest++) {
             pcow_buffer_printf(&masked, "%s%s", rest == one->trace.path ? "" : "/",
                                places[at] ? "***" : names.items[at]);
+            at++;
+            if (!(rest = strchr(rest, '/')))
+                break;
+        }
         s->arena->failed |= masked.failed;
         one->trace.path = pcow_arena_text(s->arena, pcow_buffer_bytes(&masked));
     }

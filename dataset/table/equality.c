@@ -125,7 +125,9 @@ static pcow_status read_deletes(const pcow_call *call, equality *e, const char *
                                 pcow_error *error) {
     PCOW_TRY(pcow_check_scheme(call->dataset->run.storage, path, error));
     PCOW_AUTO(source) s = {.listed = {.path = path, .run = &call->dataset->run, .table = &e->view}};
-    PCOW_TRY(pcow_data_file_open(&s.listed, &s.file, error));
+    pcow_file *file;
+    PCOW_TRY(pcow_data_file_open(&s.listed, &file, error));
+    s.file = file;
     for (size_t i = 0; i < e->view.schema->leaf_count; i++)
         if (!s.file->counterparts[e->view.schema->leaves[i].node->first_element])
             return PCOW_FAIL_IN_COLUMN(error, e->view.schema->leaves[i].path, PCOW_CORRUPT,

@@ -15,8 +15,9 @@ pcow_status pcow_listing_sort(pcow_listing *listing, pcow_error *error) {
     pcow_data_file *files = listing->files = PCOW_ITEMS(pcow_data_file, listing->file_list);
     listing->file_count =
         PCOW_ITEM_COUNT(pcow_data_file, listing->file_list) - listing->other_count;
-    if (files)
-        qsort(files, listing->file_count, sizeof *files, compare_files);
+    if (!files)
+        return PCOW_OK;
+    qsort(files, listing->file_count, sizeof *files, compare_files);
     for (size_t i = 1; i < listing->file_count; i++)
         if (compare_files(&files[i - 1], &files[i]) == 0)
             return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "%s is listed twice", files[i].name);

@@ -141,7 +141,7 @@ static const pcow_node *lookup_below(const pcow_node *group, const char *name, b
                                      const pcow_node *but) {
     for (size_t i = 0; i < group->child_count; i++) {
         const pcow_node *at = &group->children[i];
-        if (at != but && !at->is_dropped &&
+        if (!at->is_dropped && at != but &&
             (in_any_case ? pcow_same_name(name, at->name) : !strcmp(name, at->name)))
             return at;
     }

@@ -54,7 +54,9 @@ static void begin(call *self, PyObject *args, PyObject *keywords) {
 
 PyObject *call_run(call_body *body, PyObject *args, PyObject *keywords) {
     call *self = PyMem_Calloc(1, sizeof *self);
-    PyObject *capsule = self ? PyCapsule_New(self, capsule_name, destroy) : PyErr_NoMemory();
+    if (!self)
+        return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(self, capsule_name, destroy);
     if (!capsule) {
         PyMem_Free(self);
         return NULL;

@@ -81,7 +81,7 @@ pcow_status pcow_posix_open(void *context, const char *path, uint64_t size, pcow
     local_file *file = malloc(sizeof *file);
     PCOW_TRY_MEMORY(file, error);
     *file = (local_file){descriptor, facts, pcow_posix_version_of(&facts)};
-    descriptor = -1;
+    descriptor = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): its cleanup reads it */
     *source = (pcow_source){sizeof *source,
                             file,
                             path,
