@@ -62,7 +62,7 @@ static pcow_status cure(job *j, pcow_edit *edit, pcow_error *error) {
                                 edit, error);
 }
 
-static pcow_status begin_edit(const pcow_data_file *listed, const pcow_file *file,
+pcow_status pcow_erasing_edit(const pcow_data_file *listed, const pcow_file *file,
                               const pcow_batch *redaction, pcow_edit **edit, pcow_error *error) {
     PCOW_TRY(pcow_edit_new(file, edit, error));
     PCOW_TRY(pcow_mapping_conform(listed, *edit, redaction, error));
@@ -70,13 +70,6 @@ static pcow_status begin_edit(const pcow_data_file *listed, const pcow_file *fil
     return listed->deleted_count
                ? pcow_edit_delete(*edit, listed->deleted_rows, listed->deleted_count, error)
                : PCOW_OK;
-}
-
-pcow_status pcow_erasing_edit(const pcow_data_file *listed, const pcow_file *file,
-                              const pcow_batch *redaction, const uint8_t *redacted,
-                              pcow_edit **edit, pcow_error *error) {
-    PCOW_TRY(begin_edit(listed, file, redaction, edit, error));
-    return pcow_lineage_store(listed, *edit, redacted, error);
 }
 
 static pcow_status delete_rows(job *j, pcow_error *error) {
@@ -117,7 +110,7 @@ static pcow_status write_first(job *j, pcow_error *error) {
         pcow_name_columns(&j->result->rows, sets, arena);
         PCOW_TRY(pcow_arena_status(arena, error));
     }
-    PCOW_TRY(begin_edit(j->listed, j->source, sets, &j->edit, error));
+    PCOW_TRY(pcow_erasing_edit(j->listed, j->source, sets, &j->edit, error));
     j->edit->must_rewrite |= has_dropped_column(j->source);
     if (!redacts && match_count(j) > 0)
         PCOW_TRY(delete_rows(j, error));

@@ -114,11 +114,9 @@ void pcow_whole_rows_free(pcow_erasure *e);
 pcow_status pcow_erase_file(void *erasure, pcow_site at, pcow_buffer *matches, pcow_error *error);
 
 /* An edit that leaves a table's file no deleted row and no dropped column, and gives it room for
- * `redaction` in the rows of the bitmap `redacted`; both may be NULL. Free it after a failure too.
- */
+ * `redaction`, which may be NULL. Its lineage is yet to be stored. Free it after a failure too. */
 pcow_status pcow_erasing_edit(const pcow_data_file *listed, const pcow_file *file,
-                              const pcow_batch *redaction, const uint8_t *redacted,
-                              pcow_edit **edit, pcow_error *error);
+                              const pcow_batch *redaction, pcow_edit **edit, pcow_error *error);
 
 /* Looks at all in a directory that is not a data file; an audit also at what an interrupted change
  * left. */

@@ -1,6 +1,7 @@
 /* What a purge does to a table's files and indexes. The format gives up the history itself. */
 #include "dataset/erase/survey.h"
 #include "dataset/table/format.h"
+#include "dataset/table/lineage.h"
 #include "io/listing.h"
 #include "parquet_cow/index.h"
 
@@ -14,7 +15,9 @@ static pcow_status rewrite_file(void *context, size_t index, pcow_error *error) 
     pcow_file *file;
     PCOW_TRY(pcow_data_file_open(result->file, &file, error));
     pcow_edit *edit = NULL;
-    pcow_status status = pcow_erasing_edit(result->file, file, NULL, NULL, &edit, error);
+    pcow_status status = pcow_erasing_edit(result->file, file, NULL, &edit, error);
+    if (status == PCOW_OK)
+        status = pcow_lineage_store(result->file, edit, NULL, error);
     if (status == PCOW_OK)
         status = pcow_delivery_write(delivery, index, edit, error);
     pcow_edit_free(edit);
