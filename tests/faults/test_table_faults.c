@@ -41,6 +41,7 @@ static const struct ArrowSchema evolved = {
                               .flags = ARROW_FLAG_NULLABLE}}};
 static const struct ArrowSchema *present;
 static uint64_t small_file_size;
+static bool needs_whole_rows; /* it has a feed and rules */
 
 static pcow_error error;
 static people rows;
@@ -127,6 +128,10 @@ static pcow_status list(void *context, pcow_table_operation operation, const pco
                         .files = pointers,
                         .file_count = count,
                         .small_file_size = small_file_size};
+    static const char *const ruled[] = {"score", "email"};
+    made.change_column = needs_whole_rows ? "change" : NULL;
+    made.ruled_columns = ruled;
+    made.ruled_column_count = needs_whole_rows ? PCOW_COUNT_OF(ruled) : 0;
     *listed = &made;
     return PCOW_OK;
 }
@@ -172,6 +177,25 @@ static pcow_status place(void *context, size_t file, const char *const *values, 
     return PCOW_OK;
 }
 
+/* New rows get the score 2, and others the email "x". */
+static pcow_status apply_rules(void *context, const pcow_changed_rows *changed,
+                               struct ArrowArrayStream *computed, pcow_error *failure) {
+    (void)context;
+    struct ArrowArray array;
+    if (changed->after->get_next(changed->after, &array) != 0) {
+        (void)snprintf(failure->message, sizeof failure->message, "out of memory");
+        return PCOW_NO_MEMORY;
+    }
+    assert_int_equal(array.length, changed->count);
+    array.release(&array);
+    static const int32_t offsets[] = {0, 1, 2, 3};
+    static const int64_t scores[] = {2, 2, 2};
+    const pcow_status status = changed->before ? give(computed, "u", changed->count, offsets, "xxx")
+                                               : give(computed, "l", changed->count, scores, NULL);
+    given.field.name = changed->before ? "email" : "score";
+    return status;
+}
+
 static pcow_status commit(void *context, pcow_table_commit *asked, pcow_error *failure) {
     (void)context, (void)failure;
     if (table.commits++ == 0)
@@ -215,9 +239,17 @@ static pcow_status history(void *context, pcow_history_step step, const pcow_tai
 }
 
 static pcow_status on_table(pcow_status (*run)(pcow_dataset *)) {
-    static const pcow_table_format format = {sizeof format,     NULL,      list,  bounds,
-                                             deleted_rows,      partition, place, .commit = commit,
-                                             .history = history};
+    static const pcow_table_format format = {sizeof format,
+                                             NULL,
+                                             list,
+                                             bounds,
+                                             deleted_rows,
+                                             partition,
+                                             place,
+                                             .commit = commit,
+                                             .history = history,
+                                             .place_changes = place,
+                                             .apply_rules = apply_rules};
     static const pcow_run_options running = {.struct_size = sizeof running, .threads = 1};
     const pcow_dataset_options options = {sizeof options, .run = &running, .table = &format};
     pcow_dataset *dataset = NULL;
@@ -244,6 +276,7 @@ static int make_site(void **state) {
     assert_int_equal(site_open(state), 0);
     present = &people_schema;
     small_file_size = 0;
+    needs_whole_rows = false;
     for (int i = 0; i < 2; i++)
         assert_ok(people_save(people_stream(&rows, 2 * ROWS - 2 + i, -2, ROWS, 1 + i), NULL,
                               i ? DATA "/b.parquet" : DATA "/a.parquet", &error));
@@ -322,6 +355,22 @@ static pcow_status compact(pcow_dataset *dataset) {
     return pcow_dataset_compact(dataset, NULL, NULL, &error);
 }
 
+static pcow_status redact(pcow_dataset *dataset) {
+    const pcow_forget_options options = {sizeof options, key, 1, .redact = key, .redact_count = 1};
+    pcow_forget_report *report = NULL;
+    const pcow_status status =
+        pcow_dataset_forget(dataset, people_stream(&rows, 4, 1, 1, 0), &options, &report, &error);
+    pcow_forget_report_free(report);
+    return status;
+}
+
+static void any_call_may_fail_with_a_feed_and_rules(void **state) {
+    (void)state;
+    needs_whole_rows = true;
+    strike(upsert, 1 + 2);
+    strike(redact, -1); /* no key finds the row any more */
+}
+
 static void any_call_of_a_compaction_may_fail(void **state) {
     (void)state;
     present = &evolved;
@@ -364,6 +413,8 @@ int main(void) {
                                         site_close),
         cmocka_unit_test_setup_teardown(any_call_of_a_compaction_may_fail, make_site, site_close),
         cmocka_unit_test_setup_teardown(any_call_may_fail_while_rows_join_an_older_file, make_site,
+                                        site_close),
+        cmocka_unit_test_setup_teardown(any_call_may_fail_with_a_feed_and_rules, make_site,
                                         site_close),
         cmocka_unit_test_setup_teardown(any_call_of_a_purge_may_fail, make_site, site_close),
     };
