@@ -95,6 +95,16 @@ static void source_free(source *s) {
     pcow_file_close(s->file);
 }
 
+static pcow_status source_open(source *s, pcow_data_file listed, const equality *e,
+                               pcow_error *error) {
+    s->listed = listed;
+    s->listed.table = &e->view;
+    pcow_file *file;
+    PCOW_TRY(pcow_data_file_open(&s->listed, &file, error));
+    s->file = file;
+    return PCOW_OK;
+}
+
 static size_t slice_count(const source *s) {
     return ((size_t)s->file->footer.rows + SLICE_ROWS - 1) / SLICE_ROWS;
 }
@@ -124,10 +134,8 @@ static pcow_status read_rows(const source *s, size_t slice, pcow_values *rows, p
 static pcow_status read_deletes(const pcow_call *call, equality *e, const char *path,
                                 pcow_error *error) {
     PCOW_TRY(pcow_check_scheme(call->dataset->run.storage, path, error));
-    PCOW_AUTO(source) s = {.listed = {.path = path, .run = &call->dataset->run, .table = &e->view}};
-    pcow_file *file;
-    PCOW_TRY(pcow_data_file_open(&s.listed, &file, error));
-    s.file = file;
+    PCOW_AUTO(source) s = {0};
+    PCOW_TRY(source_open(&s, (pcow_data_file){.path = path, .run = &call->dataset->run}, e, error));
     for (size_t i = 0; i < e->view.schema->leaf_count; i++)
         if (!s.file->counterparts[e->view.schema->leaves[i].node->first_element])
             return PCOW_FAIL_IN_COLUMN(error, e->view.schema->leaves[i].path, PCOW_CORRUPT,
@@ -214,9 +222,8 @@ pcow_status pcow_equality_match(pcow_call *call, const pcow_data_file *file,
     PCOW_TRY(choose_rows(call, e, given.paths, &is_chosen, error));
     if (is_chosen.size == 0)
         return PCOW_OK;
-    PCOW_AUTO(source) data = {.listed = *file};
-    data.listed.table = &e->view;
-    PCOW_TRY(pcow_data_file_open(&data.listed, &data.file, error));
+    PCOW_AUTO(source) data = {0};
+    PCOW_TRY(source_open(&data, *file, e, error));
     return pcow_in_file(
         match_file(call, (matching){&data, e, .is_chosen = is_chosen.data}, positions, error),
         error, file->path);
