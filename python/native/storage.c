@@ -88,15 +88,15 @@ FUNCTION(storage_move) {
 
 FUNCTION(storage_read) {
     const char *path = get_path(required(in), "path");
-    const size_t most = get_count(in, "most");
+    const size_t most = get_count(in, "most"), offset = get_count(in, "offset");
     pcow_source source = PCOW_INIT(pcow_source);
     if (!RUN(self, pcow_storage_open, self->on->storage, path, &source))
         return;
-    const size_t size = Py_MIN(source.size, most);
+    const size_t size = offset < source.size ? Py_MIN(source.size - offset, most) : 0;
     self->result = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size);
     char *out = self->result ? PyBytes_AsString(self->result) : NULL;
     if (size > 0)
-        RUN(self, source.read, source.context, 0, size, out);
+        RUN(self, source.read, source.context, offset, size, out);
     source.close(source.context);
 }
 

@@ -77,9 +77,18 @@ static int tied_get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *
     return self->inner.get_schema(&self->inner, out);
 }
 
+/* The threads that it waits for may need the GIL, as to ask for credentials. The limited API cannot
+ * tell whether this one holds it, so any of Python's own takes it to let it go. */
 static int tied_get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
     tied_stream *self = stream->private_data;
-    return self->inner.get_next(&self->inner, out);
+    if (!Py_IsInitialized() || !PyGILState_GetThisThreadState())
+        return self->inner.get_next(&self->inner, out);
+    const PyGILState_STATE state = PyGILState_Ensure();
+    PyThreadState *thread = PyEval_SaveThread();
+    const int code = self->inner.get_next(&self->inner, out);
+    PyEval_RestoreThread(thread);
+    PyGILState_Release(state);
+    return code;
 }
 
 static const char *tied_get_last_error(struct ArrowArrayStream *stream) {

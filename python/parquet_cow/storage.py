@@ -90,11 +90,11 @@ class Storage:
         paths = {one[0] for one in _native.storage_list(self._handle, path=folder, is_shallow=True)}
         return sorted(path[:-1] for path in paths - {folder} if path.endswith("/"))
 
-    def read(self, path: Path, most: int | None = None) -> bytes:
-        """A file, or its first bytes. Raises `FileNotFoundError` if it is missing."""
+    def read(self, path: Path, most: int | None = None, *, offset: int = 0) -> bytes:
+        """A file, or its bytes from `offset` on. Raises `FileNotFoundError` if it is missing."""
         size = sys.maxsize if most is None else most
         try:
-            return _native.storage_read(self._handle, path=path, most=size)
+            return _native.storage_read(self._handle, path=path, most=size, offset=offset)
         except StorageError as cause:
             if self.stat(path) is None:
                 raise FileNotFoundError(str(cause)) from cause

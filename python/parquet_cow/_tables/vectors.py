@@ -20,7 +20,7 @@ def read_vector(
 ) -> pa.Array:
     """As `decode_vector`. The size is that of the vector with its frame."""
     place = f"{path}, byte {offset}"
-    frame = store.storage.read(path, offset + size)[offset:] if min(offset, size) >= 0 else b""
+    frame = store.storage.read(path, size, offset=offset) if min(offset, size) >= 0 else b""
     data = frame[4:-4]
     if len(frame) != size or int.from_bytes(frame[:4], "big") != size - FRAME_SIZE:
         raise CorruptError(f"{place}: there is no deletion vector of {size} bytes")

@@ -1,6 +1,10 @@
 """s3:// paths, with settings that the caller gives in place of the environment's."""
 
+import json
+import os
 import pickle
+import subprocess
+import sys
 
 import pyarrow as pa
 import pytest
@@ -45,6 +49,37 @@ def test_credentials_come_from_a_callback(bucket):
 
     with pytest.raises(parquet_cow.StorageError, match="RuntimeError: the vault is sealed"):
         File(url, storage=Storage(**options, credentials=refuse))
+
+
+_READ_WITH_THE_GIL = """
+import datetime, faulthandler, json, sys
+from ctypes import PYFUNCTYPE, POINTER, c_int, c_int64, c_void_p, py_object, pythonapi
+from parquet_cow import Credentials, File, Storage
+options = json.loads(sys.argv[2])
+keys = {name: options.pop(name) for name in ("access_key_id", "secret_access_key")}
+stale = Credentials(**keys, expires=datetime.datetime.now(datetime.timezone.utc))
+rows = File(sys.argv[1], storage=Storage(**options, credentials=lambda: stale)).read(threads=4)
+faulthandler.dump_traceback_later(60, exit=True)
+capsule, array = rows.__arrow_c_stream__(), (c_int64 * 10)()
+pythonapi.PyCapsule_GetPointer.restype = POINTER(c_void_p)
+stream = pythonapi.PyCapsule_GetPointer(py_object(capsule), b"arrow_array_stream")
+get_next = PYFUNCTYPE(c_int, c_void_p, c_void_p)(stream[1])
+print(get_next(stream, array), array[0] > 0)
+"""
+
+
+def test_a_reader_that_holds_the_gil_lets_other_threads_renew_credentials(bucket):
+    bucket.put_table("wide.parquet", {n: [os.urandom(1000) for _ in range(6000)] for n in "abcd"})
+    arguments = [_READ_WITH_THE_GIL, bucket.url("wide.parquet"), json.dumps(bucket.options)]
+    assert subprocess.check_output([sys.executable, "-c", *arguments]) == b"0 True\n"
+
+
+def test_a_read_takes_any_stretch_of_a_file(bucket):
+    storage, url = Storage(**bucket.options), bucket.url("digits")
+    storage.create(url, b"0123456789")
+    asked = [(3, 2), (None, 8), (5, 8), (1, 10), (1, 11)]
+    found = [storage.read(url, most, offset=offset) for most, offset in asked]
+    assert found == [b"234", b"89", b"89", b"", b""]
 
 
 def test_a_small_file_is_created_once(bucket):
