@@ -157,10 +157,7 @@ pcow_status pcow_delivery_write(pcow_delivery *delivery, size_t result, const pc
         delivery->call->pool, &report, error);
     if (status != PCOW_OK && error && delivery->draft.from && strcmp(error->file, path) == 0)
         pcow_error_copy_text(error->file, sizeof error->file, delivery->destination.output);
-    /* A result that replaces its own earlier writing commits nothing. */
-    if (status == PCOW_COMMIT_UNKNOWN && error)
-        error->status = PCOW_IO_ERROR;
-    PCOW_TRY(status == PCOW_COMMIT_UNKNOWN ? PCOW_IO_ERROR : status);
+    PCOW_TRY(pcow_short_of_commit(status, error));
     report->changed |= sent->edit && sent->edit->changed;
     pcow_edit_report_free(sent->edit);
     sent->edit = report;

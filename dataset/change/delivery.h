@@ -85,6 +85,13 @@ static inline bool pcow_destination_is_dataset(const pcow_destination *destinati
     return !destination->output && !destination->stage_directory && !destination->dry_run;
 }
 
+/* For the saving of a file that commits nothing: doubt about it is no doubt about the dataset. */
+static inline pcow_status pcow_short_of_commit(pcow_status status, pcow_error *error) {
+    if (status == PCOW_COMMIT_UNKNOWN && error)
+        error->status = PCOW_IO_ERROR;
+    return status == PCOW_COMMIT_UNKNOWN ? PCOW_IO_ERROR : status;
+}
+
 /* The rest is for the report, which borrows nothing and so outlives the dataset. */
 
 /* Adds the results to a copy of `counts`. Their edits' reports and arenas are still the delivery's.

@@ -1,5 +1,6 @@
 #include "dataset/change/feed.h"
 
+#include "dataset/table/format.h"
 #include "dataset/table/paths.h"
 #include "parquet_cow/storage.h"
 #include "surgery/columns/columns.h"
@@ -92,14 +93,10 @@ static pcow_status list_rows(job *j, pcow_error *error) {
 static pcow_status read_before(job *j, pcow_error *error) {
     const pcow_schema *schema = j->call->listing.schema;
     const size_t count = PCOW_ITEM_COUNT(int64_t, j->rows);
-    pcow_cells *leaves = PCOW_NEW(&j->arena, pcow_cells, schema->leaf_count);
-    PCOW_TRY_MEMORY(leaves, error);
     PCOW_TRY(pcow_stored_rows_read(&j->stored, j->call, j->result->file, schema->root,
                                    PCOW_ITEMS(int64_t, j->rows), count, error));
-    for (size_t i = 0; i < schema->leaf_count; i++)
-        leaves[i] = (pcow_cells){.kind = PCOW_CELLS_GIVEN, .records = j->stored.leaves[i]};
-    j->sets[BEFORE].batch = (pcow_batch){schema, count, leaves};
-    return PCOW_OK;
+    j->sets[BEFORE].batch = pcow_stored_rows_batch(&j->stored, count, &j->arena);
+    return pcow_arena_status(&j->arena, error);
 }
 
 static bool is_same_cell(const pcow_records *a, size_t a_row, const pcow_records *b, size_t b_row) {
@@ -197,12 +194,8 @@ static pcow_status save(job *j, const char *path, pcow_file_change *told, pcow_e
     PCOW_TRY(make_directory(j, path, error));
     told->feed_path = path; /* a save that fails late leaves its file */
     pcow_edit_report *report;
-    const pcow_status status =
-        pcow_edit_save_on(j->edit, path, false, j->call->pool, &report, error);
-    /* Doubt about this file is no doubt about the table. */
-    if (status == PCOW_COMMIT_UNKNOWN && error)
-        error->status = PCOW_IO_ERROR;
-    PCOW_TRY(status == PCOW_COMMIT_UNKNOWN ? PCOW_IO_ERROR : status);
+    PCOW_TRY(pcow_short_of_commit(
+        pcow_edit_save_on(j->edit, path, false, j->call->pool, &report, error), error));
     told->feed_size = report->file->size;
     pcow_edit_report_free(report);
     return PCOW_OK;
@@ -229,26 +222,6 @@ static pcow_status write_file(void *context, size_t number, pcow_error *error) {
     return j.edit->appended_rows ? save(&j, f->paths[number], &result->rows, error) : PCOW_OK;
 }
 
-static pcow_status place(const feed *f, size_t number, pcow_error *error) {
-    const pcow_file_result *result = &f->delivery->results[number];
-    const pcow_data_file *file = result->file;
-    if (!result->edit && !result->is_removed)
-        return PCOW_OK;
-    const pcow_listing *listing = &f->delivery->call->listing;
-    const char *path = NULL;
-    pcow_error heard;
-    PCOW_TRY(pcow_callback_status(
-        listing->format->place_changes(listing->format->context, file ? file->number : SIZE_MAX,
-                                       file ? file->partition : result->partition, &path,
-                                       pcow_callback_prepare(&heard)),
-        &heard, error));
-    if (!path || !*path || pcow_listing_find(listing, path))
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the table's format gave no new path");
-    PCOW_TRY(pcow_check_scheme(f->delivery->call->dataset->run.storage, path, error));
-    f->paths[number] = pcow_arena_string(&f->delivery->arenas[number], path);
-    return pcow_arena_status(&f->delivery->arenas[number], error);
-}
-
 static pcow_status make_donor(const char *name, pcow_file **donor, pcow_error *error) {
     struct ArrowSchema column = {.format = "u", .name = name, .flags = ARROW_FLAG_NULLABLE};
     const struct ArrowSchema schema = {
@@ -273,8 +246,11 @@ pcow_status pcow_feed_write(pcow_delivery *delivery, pcow_file_plan *const *plan
     feed f = {delivery, plans, events,
               .paths = PCOW_NEW(&call->arena, const char *, delivery->result_count)};
     PCOW_TRY_MEMORY(f.paths, error);
-    for (size_t i = 0; i < delivery->result_count; i++)
-        PCOW_TRY(place(&f, i, error));
+    for (size_t i = 0; i < delivery->result_count; i++) {
+        const pcow_file_result *one = &delivery->results[i];
+        if (one->edit || one->is_removed)
+            PCOW_TRY(pcow_format_place(call, true, one->file, one->partition, &f.paths[i], error));
+    }
     PCOW_TRY(make_donor(call->listing.change_column, &f.donor, error));
     const pcow_status status =
         pcow_pool_for(call->pool, delivery->result_count, write_file, &f, error);

@@ -3,20 +3,15 @@
 #include "dataset/table/paths.h"
 #include "io/local.h"
 
-static const char *checksum_of(const char *path, pcow_arena *arena) {
-    const char *base = pcow_base_name(path);
-    return pcow_arena_printf(arena, "%.*s.%s.crc", (int)(base - path), path, base);
-}
-
 pcow_status pcow_check_checksum(const char *path, pcow_error *error) {
     PCOW_AUTO(pcow_arena) arena = {0};
-    const char *checksum = checksum_of(path, &arena);
+    const char *checksum = pcow_checksum_path(&arena, path);
     return checksum ? pcow_check_replaceable(checksum, error) : PCOW_OUT_OF_MEMORY(error);
 }
 
 pcow_status pcow_remove_checksum(pcow_storage *storage, const char *path, pcow_error *error) {
     PCOW_AUTO(pcow_arena) arena = {0};
-    const char *checksum = checksum_of(path, &arena);
+    const char *checksum = pcow_checksum_path(&arena, path);
     PCOW_TRY_MEMORY(checksum, error);
     bool found;
     PCOW_TRY(pcow_has_file(storage, checksum, &found, error));

@@ -91,13 +91,10 @@ static pcow_status read_slice(void *context, size_t index, pcow_error *error) {
 }
 
 static pcow_status append_slice(pcow_edit *edit, slice *one, pcow_error *error) {
-    const pcow_schema *schema = one->file->layout->schema;
     pcow_batch *batch = PCOW_NEW(&edit->arena, pcow_batch, 1);
-    pcow_cells *leaves = PCOW_NEW(&edit->arena, pcow_cells, schema->leaf_count);
+    PCOW_TRY_MEMORY(batch, error);
+    *batch = pcow_stored_rows_batch(&one->stored, one->count, &edit->arena);
     PCOW_TRY(pcow_arena_status(&edit->arena, error));
-    for (size_t i = 0; i < schema->leaf_count; i++)
-        leaves[i] = (pcow_cells){.kind = PCOW_CELLS_GIVEN, .records = one->stored.leaves[i]};
-    *batch = (pcow_batch){schema, one->count, leaves};
     PCOW_TRY(pcow_mapping_add_append(edit, (pcow_append){batch, NULL, one->count}, error));
     PCOW_TRY(pcow_lineage_give(edit, PCOW_ROW_ID, &one->stored.ids, error));
     return pcow_lineage_give(edit, PCOW_ROW_VERSION, &one->stored.versions, error);

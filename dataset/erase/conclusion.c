@@ -87,10 +87,7 @@ static pcow_status save_unfinished(pcow_erasure *e, const char *like, pcow_error
     if (status == PCOW_OK)
         status = pcow_receipt_save(&e->dataset, place, text, arena, &e->unfinished, error);
     pcow_receipt_release(place);
-    /* Doubt about this file is no doubt about the table. */
-    if (status == PCOW_COMMIT_UNKNOWN && error)
-        return error->status = PCOW_IO_ERROR;
-    return status == PCOW_COMMIT_UNKNOWN ? PCOW_IO_ERROR : status;
+    return pcow_short_of_commit(status, error);
 }
 
 static bool commit_carries_receipt(const pcow_erasure *e) {

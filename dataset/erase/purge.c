@@ -1,4 +1,5 @@
 /* What a purge does to a table's files and indexes. The format gives up the history itself. */
+#include "dataset/change/sidecars.h"
 #include "dataset/erase/survey.h"
 #include "dataset/table/format.h"
 #include "dataset/table/lineage.h"
@@ -67,15 +68,13 @@ static pcow_status rewrite_on_branch(const pcow_dataset *table, const char *name
 static pcow_status purge_file(pcow_storage *storage, const char *path, pcow_arena *arena,
                               int64_t *count, pcow_error *error) {
     const char *folder = pcow_parent_of(arena, path);
-    const char *checksum = pcow_arena_printf(arena, "%s/.%s.crc", folder, pcow_base_name(path));
     PCOW_TRY(pcow_arena_status(arena, error));
     /* In a versioned bucket, removing what is not there would leave a marker with its name. */
-    bool is_there, has_checksum;
+    bool is_there;
     PCOW_TRY(pcow_has_file(storage, path, &is_there, error));
     if (!is_there)
         return PCOW_OK;
-    PCOW_TRY(pcow_has_file(storage, checksum, &has_checksum, error));
-    PCOW_TRY(has_checksum ? pcow_storage_remove(storage, checksum, error) : PCOW_OK);
+    PCOW_TRY(pcow_remove_checksum(storage, path, error));
     PCOW_TRY(pcow_storage_remove(storage, path, error));
     ++*count;
     for (bool is_gone = true; is_gone && strchr(pcow_base_name(folder), '=');

@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "dataset/change/delivery.h"
 #include "dataset/lock/lock.h"
+#include "dataset/table/format.h"
 #include "io/files.h"
 #include "parquet_cow/storage.h"
 
@@ -67,19 +68,9 @@ static pcow_status place(pcow_delivery *delivery, size_t number, pcow_error *err
         spare->edit = NULL;
         return PCOW_OK;
     }
-    const pcow_table_format *format = call->listing.format;
-    const char **partition = file ? file->partition : result->partition;
-    const char *path = NULL;
-    pcow_error heard;
-    PCOW_TRY(pcow_callback_status(format->place(format->context, file ? file->number : SIZE_MAX,
-                                                partition, &path, pcow_callback_prepare(&heard)),
-                                  &heard, error));
-    if (!path || !*path || pcow_listing_find(&call->listing, path))
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the table's format gave no new path");
-    result->path = pcow_arena_string(&call->arena, path);
-    result->like = file ? NULL : find_neighbour(call, path);
-    PCOW_TRY(pcow_check_scheme(call->dataset->run.storage, path, error));
-    return pcow_arena_status(&call->arena, error);
+    PCOW_TRY(pcow_format_place(call, false, file, result->partition, &result->path, error));
+    result->like = file ? NULL : find_neighbour(call, result->path);
+    return PCOW_OK;
 }
 
 static pcow_status holds_keys(const pcow_table_commit *commit, const pcow_table_format *added,

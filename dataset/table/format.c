@@ -4,6 +4,7 @@
 #include "arrow/owned.h"
 #include "base/sort.h"
 #include "dataset/table/equality.h"
+#include "io/files.h"
 #include "key/value_set.h"
 
 static const pcow_type BYTES = {.physical = PCOW_BYTE_ARRAY};
@@ -99,6 +100,22 @@ pcow_status pcow_format_partition(const pcow_listing *listing, size_t field,
                                   pcow_error *error) {
     return pcow_in_column(spell_rows(listing, field, sources, texts, error), error,
                           listing->fields[field].source->path);
+}
+
+pcow_status pcow_format_place(pcow_call *call, bool is_change_file, const pcow_data_file *file,
+                              const char **partition, const char **path, pcow_error *error) {
+    const pcow_table_format *format = call->listing.format;
+    const char *given = NULL;
+    pcow_error heard;
+    const pcow_status status = (is_change_file ? format->place_changes : format->place)(
+        format->context, file ? file->number : SIZE_MAX, file ? file->partition : partition, &given,
+        pcow_callback_prepare(&heard));
+    PCOW_TRY(pcow_callback_status(status, &heard, error));
+    if (!given || !*given || pcow_listing_find(&call->listing, given))
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the table's format gave no new path");
+    PCOW_TRY(pcow_check_scheme(call->dataset->run.storage, given, error));
+    *path = pcow_arena_string(&call->arena, given);
+    return pcow_arena_status(&call->arena, error);
 }
 
 static pcow_status find_by_position(const pcow_data_file *file, pcow_buffer *positions,

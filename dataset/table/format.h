@@ -10,6 +10,11 @@ pcow_status pcow_format_partition(const pcow_listing *listing, size_t field,
                                   const pcow_records *sources, pcow_values *texts,
                                   pcow_error *error);
 
+/* Gives a checked path in the call's arena, by the format's `place`, or by its `place_changes`.
+ * `file` is the one that is replaced, or NULL for one that is added to `partition`. */
+pcow_status pcow_format_place(pcow_call *call, bool is_change_file, const pcow_data_file *file,
+                              const char **partition, const char **path, pcow_error *error);
+
 /* Sets the file's `deleted_rows`, if it has any, and surveys it. */
 pcow_status pcow_format_deleted_rows(pcow_call *call, pcow_data_file *file, pcow_error *error);
 

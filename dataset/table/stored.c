@@ -45,6 +45,14 @@ pcow_status pcow_stored_rows_read(pcow_stored_rows *stored, const pcow_call *cal
     return pcow_in_file(status, error, file->path);
 }
 
+pcow_batch pcow_stored_rows_batch(const pcow_stored_rows *stored, size_t count, pcow_arena *arena) {
+    const pcow_schema *schema = stored->file->layout->schema;
+    pcow_cells *leaves = PCOW_NEW(arena, pcow_cells, schema->leaf_count);
+    for (size_t i = 0; leaves && i < schema->leaf_count; i++)
+        leaves[i] = (pcow_cells){.kind = PCOW_CELLS_GIVEN, .records = stored->leaves[i]};
+    return (pcow_batch){schema, count, leaves};
+}
+
 void pcow_stored_rows_free(pcow_stored_rows *stored) {
     for (size_t i = 0; stored->leaves && i < stored->file->layout->schema->leaf_count; i++)
         pcow_records_free(&stored->leaves[i]);

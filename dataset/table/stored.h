@@ -19,6 +19,9 @@ pcow_status pcow_stored_rows_read(pcow_stored_rows *stored, const pcow_call *cal
                                   const pcow_data_file *file, const pcow_node *node,
                                   const int64_t *rows, size_t count, pcow_error *error);
 
+/* Whole rows, as a batch that borrows them. The arena tells whether memory has run out. */
+pcow_batch pcow_stored_rows_batch(const pcow_stored_rows *stored, size_t count, pcow_arena *arena);
+
 void pcow_stored_rows_free(pcow_stored_rows *stored);
 
 #endif

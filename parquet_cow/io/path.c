@@ -38,6 +38,11 @@ const char *pcow_join(pcow_arena *arena, const char *directory, const char *name
     return path ? path : "";
 }
 
+const char *pcow_checksum_path(pcow_arena *arena, const char *path) {
+    const char *base = pcow_base_name(path);
+    return pcow_arena_printf(arena, "%.*s.%s.crc", (int)(base - path), path, base);
+}
+
 bool pcow_stays_inside(const char *name) {
     for (;;) {
         const size_t size = strcspn(name, "/");

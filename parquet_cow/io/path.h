@@ -23,6 +23,9 @@ const char *pcow_base_name(const char *path);
 const char *pcow_parent_of(pcow_arena *arena, const char *path);
 const char *pcow_join(pcow_arena *arena, const char *directory, const char *name);
 
+/* The ".NAME.crc" that Hadoop keeps beside a file. NULL when memory has run out. */
+const char *pcow_checksum_path(pcow_arena *arena, const char *path);
+
 /* Whether a name stays below the directory to which it is relative. */
 bool pcow_stays_inside(const char *name);
 

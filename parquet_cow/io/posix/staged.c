@@ -12,6 +12,7 @@
 #include <sys/vfs.h>
 
 #include "io/audience.h"
+#include "io/path.h"
 #include "io/posix/copy.h"
 #include "io/posix/file.h"
 #include "io/posix/inherit.h"
@@ -220,10 +221,9 @@ static pcow_status take_permissions(const pcow_staged *staged, pcow_error *error
                                     : PCOW_OK;
 }
 
-/* Hadoop keeps ".NAME.crc" beside a local file. Its readers fail on a stale one, and need none. */
-static pcow_status remove_checksums(pcow_staged *staged, pcow_error *error) {
-    const char *name = pcow_arena_printf(&staged->arena, "%s/.%s.crc", staged->directory,
-                                         pcow_base_name(staged->target));
+/* Hadoop's readers fail on a stale one, and need none. */
+static pcow_status remove_checksum(pcow_staged *staged, pcow_error *error) {
+    const char *name = pcow_checksum_path(&staged->arena, staged->target);
     PCOW_TRY_MEMORY(name, error);
     return access(name, F_OK) == 0 && unlink(name) != 0
                ? PCOW_FAIL_ERRNO(error, "cannot remove its stale .crc file")
@@ -241,7 +241,7 @@ static pcow_status switch_over(pcow_staged *staged, pcow_error *error) {
     PCOW_TRY(pcow_check_replaceable(staged->target, error));
     if (!staged->name)
         PCOW_TRY(take_hidden_name(staged, error));
-    PCOW_TRY(remove_checksums(staged, error));
+    PCOW_TRY(remove_checksum(staged, error));
     if (rename(staged->name, staged->target) != 0)
         return PCOW_FAIL_ERRNO(error, "cannot put the new file in its place");
     staged->name = NULL;
