@@ -82,12 +82,29 @@ def _cut_log(update: _CutLog, metadata: TableMetadata, context: object) -> Table
     return metadata.model_copy(update={"snapshot_log": metadata.snapshot_log[update.first :]})
 
 
+class _ShareHistory(IcebergBaseModel):  # type: ignore[misc]
+    """As the last update, it spares pyiceberg a deep copy of every snapshot. None ever changes."""
+
+
+class _Shared(list[object]):
+    def __deepcopy__(self, copied: object) -> list[object]:
+        return list(self)
+
+
+@_apply_table_update.register(_ShareHistory)  # type: ignore[untyped-decorator]
+def _share(update: _ShareHistory, metadata: TableMetadata, context: object) -> TableMetadata:
+    lists = {name: _Shared(getattr(metadata, name)) for name in ("snapshots", "snapshot_log")}
+    return metadata.model_copy(update=lists)
+
+
 def commit(
     table: Table, store: Store, requirements: tuple[object, ...], updates: tuple[object, ...]
 ) -> CommitTableResponse:
     """Without a server, the catalog writes the table's metadata itself, as the umask has it."""
+    is_local = isinstance(table.catalog, MetastoreCatalog)
+    updates = (*updates, _ShareHistory()) if is_local else updates
     response = for_writing(table.catalog).commit_table(table, requirements, updates)
-    if isinstance(table.catalog, MetastoreCatalog):
+    if is_local:
         with suppress(Error):  # the commit stands
             store.adopt(path_of(response.metadata_location))
     with suppress(Exception):  # as write.metadata.delete-after-commit.enabled has it
