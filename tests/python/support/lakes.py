@@ -158,6 +158,13 @@ class Iceberg(Lake):
             def content(self):
                 return m.ManifestContent.DELETES
 
+            def _with_partition(self, format_version):
+                """pyiceberg declares `equality_ids` as longs, which Java cannot read."""
+                schema = super()._with_partition(format_version)
+                longs = '"element-id":136,"element":"long"'
+                text = schema.model_dump_json().replace(longs, longs.replace("long", "int"))
+                return type(schema).model_validate_json(text)
+
         table = self.target
         number, parent = table.metadata.new_snapshot_id(), table.snapshot_by_name(branch)
         stem = f"{self.directory}/metadata/{number}"
