@@ -162,7 +162,7 @@ def generated(
     for name in one_task_a_file:
         spark.conf.set(name, "16g")
     rows = spark.read.parquet(str(workload / "table"), recursiveFileLookup=True)
-    lakes = [
+    lakes: list[Lake] = [
         Delta(rows, scratch, table)
         if kind == "delta"
         else Iceberg(rows, scratch, table, options.codec)

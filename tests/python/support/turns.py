@@ -62,7 +62,7 @@ class Turns:
             "at": "timestamp",
             "u": "struct<x:int,l:array<int>>",
         }
-        self.defaults = {}
+        self.defaults, self.most_partitions = {}, len(PLACES)
         self.rows, self.gone, self.last_id = {}, {}, 0
         self.past = {}  # the rows of each version that can still be read
         # The table gives these to rows: numbers by name, and a version. Each is an expression.
@@ -312,6 +312,8 @@ class Turns:
 
     def compact(self):
         self.lake.adapter.compact(self.lake.target, **self.options)
+        files = self.spark.sql(f"SELECT DISTINCT input_file_name() FROM {self.source}")
+        assert len(files) <= self.most_partitions
 
     def lose_history(self):
         self.past.clear()

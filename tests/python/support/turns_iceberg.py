@@ -50,6 +50,16 @@ class IcebergTurns(Turns):
         if "branch" in self.features:
             assert self.lake.version == self.main
 
+    def purge(self):
+        """With no branch named, it erases from each."""
+        if "branch" not in self.features:
+            return super().purge()
+        self.sql(f"ALTER TABLE {{t}} REPLACE BRANCH main AS OF VERSION {self.version()}")
+        options, self.options = self.options, {}
+        super().purge()
+        self.options, self.main = options, self.lake.version
+        return self.expect("{t}", self.rows.values())
+
     def snapshot(self):
         return self.lake.target.snapshot_by_name(self.branch)
 
@@ -124,6 +134,7 @@ class IcebergTurns(Turns):
         self.java_table().updateSchema().addColumn("n", text, None, literal).commit()
         if "equality" not in self.features:
             self.sql("ALTER TABLE {t} ADD PARTITION FIELD bucket(2, id)")
+            self.most_partitions *= 3
 
     def call_procedure(self, name, arguments=""):
         self.sql(f"CALL test.system.{name}(table => '{self.lake.name}'{arguments})")

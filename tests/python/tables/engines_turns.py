@@ -15,6 +15,8 @@ ICEBERG = {
     "merge_on_read": ["merge_on_read"],
     "v3": ["v3", "merge_on_read"],
     "equality": ["equality"],
+    "branch": ["branch", "merge_on_read"],
+    "all": ["v3", "merge_on_read", "equality", "branch"],
 }
 
 
