@@ -134,7 +134,7 @@ static pcow_status plan_column(pcow_column_plan *plan, const pcow_data_file *lis
     const size_t rows = (size_t)file->footer.rows;
     PCOW_AUTO(pcow_buffer) values = {0};
     PCOW_TRY(pcow_lineage_read(listed, file, column, NULL, rows, &values, error));
-    for (size_t row = 0; cleared && row < rows; row++)
+    for (size_t row = 0; cleared && row < PCOW_ITEM_COUNT(int64_t, values); row++)
         if (has_row(cleared, row))
             PCOW_ITEMS(int64_t, values)[row] = -1;
     if (!plan->fresh)
