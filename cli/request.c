@@ -246,8 +246,10 @@ static const option all_options[] = {
      "a catalog's property, or a Delta table's storage option", read_property, FIELD(properties)},
     {OPTION_BRANCH, "--branch", "NAME", "work on this branch of an Iceberg table alone", read_text,
      FIELD(branch)},
-    {OPTION_LOCATION, "--location", "URL", "where to put it, if not where the catalog would",
+    {OPTION_CREATION, "--location", "URL", "where to put it, if not where the catalog would",
      read_text, FIELD(location)},
+    {OPTION_CREATION, "--property", "NAME=VALUE", "of the new table, such as format-version=3",
+     read_property, FIELD(table_properties)},
     {OPTION_PARTITION_TYPE, "--partition-type", "COL=TYPE",
      "such as string or int32, for a Hive directory", read_assignment, FIELD(partition_types)},
     {OPTION_HASH_BITS, "--hash-bits", "N",
@@ -334,6 +336,7 @@ pcow_status request_parse(const char *command, unsigned options, char **argument
                        .set = {new_texts(), new_texts()},
                        .redact = {new_texts(), new_texts()},
                        .properties = new_texts(),
+                       .table_properties = new_texts(),
                        .partition_types = {new_texts(), new_texts()},
                        .rows = g_array_new(FALSE, FALSE, sizeof(row_range))};
     bool takes_options = true;
@@ -363,5 +366,6 @@ void request_clear(request *asked) {
     }
     g_ptr_array_unref(asked->key);
     g_ptr_array_unref(asked->properties);
+    g_ptr_array_unref(asked->table_properties);
     g_array_unref(asked->rows);
 }

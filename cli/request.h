@@ -34,7 +34,7 @@ enum {
     OPTION_REMEMBER_DELETES = 1 << 23,
     OPTION_CATALOG = 1 << 24,
     OPTION_PROPERTY = 1 << 25,
-    OPTION_LOCATION = 1 << 26,
+    OPTION_CREATION = 1 << 26, /* a new table's location and properties */
     OPTION_PARTITION_TYPE = 1 << 27,
     OPTION_NEW_TABLE = 1 << 28, /* no flag: its name follows the path */
     OPTION_BRANCH = 1 << 29,
@@ -89,6 +89,7 @@ typedef struct request {
     GPtrArray *properties; /* NAME=VALUE */
     const char *new_table;
     const char *location;
+    GPtrArray *table_properties;
     assignments partition_types;
 
     /* These are not parsed, but found. */

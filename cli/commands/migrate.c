@@ -21,7 +21,7 @@ const command migrate_command = {
     .usage = "PATH NAME --catalog NAME",
     .details = "Makes a table, such as lake.trips, from the live files of PATH, which is left\n"
                "alone. Running it again resumes a run that was cut short.",
-    .options = OPTION_NEW_TABLE | OPTION_LOCATION | OPTION_PARTITION_TYPE | OPTIONS_OF_CATALOG |
+    .options = OPTION_NEW_TABLE | OPTION_CREATION | OPTION_PARTITION_TYPE | OPTIONS_OF_CATALOG |
                OPTIONS_OF_RUN | OPTION_JSON,
     .writes = true,
     .check = check_migrate,

@@ -29,11 +29,12 @@ static pcow_status migrate(void *context, const request *asked, const char **rep
     const pcow_limits *limits = &asked->limits;
     const PyGILState_STATE state = PyGILState_Ensure();
     PyObject *result = PyObject_CallFunction(
-        get_object(self->in, "migrate"), "NNNNN(NN)k(kkkk)i", text_of(asked->path),
+        get_object(self->in, "migrate"), "NNNNNN(NN)k(kkkk)i", text_of(asked->path),
         text_of(asked->new_table), text_of(asked->catalog), tuple_of(asked->properties),
-        text_of(asked->location), tuple_of(asked->partition_types.columns),
-        tuple_of(asked->partition_types.values), asked->threads, limits->footer_size,
-        limits->page_size, limits->columns, limits->depth, request_has(asked, OPTION_JSON));
+        text_of(asked->location), tuple_of(asked->table_properties),
+        tuple_of(asked->partition_types.columns), tuple_of(asked->partition_types.values),
+        asked->threads, limits->footer_size, limits->page_size, limits->columns, limits->depth,
+        request_has(asked, OPTION_JSON));
     if (keep(self->in, result))
         *report = PyBytes_AsString(result);
     return listener_answer(self->listener, state, error);

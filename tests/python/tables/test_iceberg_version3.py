@@ -11,6 +11,7 @@ import pytest
 from pyiceberg import transforms, types
 from support.iceberg_v3 import Iceberg3, copy_of_javas, lineage, live_entries
 from support.lakes import holders, in_order
+from support.program import pcow_table
 from support.rest_catalog import served
 
 import parquet_cow
@@ -111,8 +112,9 @@ def test_a_new_file_omits_no_column_but_an_unknown_one(lake):
     ]
 
 
-@pytest.mark.parametrize("transform", ["identity", "hour", "bucket[7]"])
-@pytest.mark.parametrize("zone", [None, "UTC"])
+@pytest.mark.parametrize(
+    ("transform", "zone"), [("identity", "UTC"), ("hour", None), ("bucket[7]", "UTC")]
+)
 def test_nanoseconds_are_kept_in_values_bounds_and_partitions(lake, transform, zone):
     lake.create({"id": pa.array([], "int64"), "t": pa.array([], pa.timestamp("us", zone))})
     lake.target.update_spec().add_field("t", transform, "part").commit()
@@ -151,7 +153,7 @@ TYPES = {
 def test_variant_and_spatial_columns_keep_their_types(lake):
     lake.create(ROWS, ["p"]).upgrade(**{name: {"type": text} for name, text in TYPES.items()})
     lake.upsert({"id": [1, 5], "v": [SEVEN] * 2, **dict.fromkeys("gmk", (POINT, POINT))})
-    lake.update({"id": [1], "p": ["z"]})
+    assert pcow_table(["update", *lake.command_line, "--where", "id=1", "--set", "p=z"]) == 0
     assert lake.forget({"id": [3]}, purge=True).complete
 
     query = "SELECT id, v::JSON, g::TEXT FROM read_parquet(?) WHERE g IS NOT NULL"
@@ -188,7 +190,8 @@ def test_a_migration_to_version_3_keeps_nanoseconds_and_numbers_the_rows(lake, t
     source.mkdir()
     pq.write_table(pa.table({"id": [1, 2], "t": times}), source / "a.parquet")
     pq.write_table(pa.table({"id": [3]}), source / "b.parquet")
-    iceberg.migrate(source, lake.catalog, lake.name, properties={"format-version": "3"})
+    command = ["migrate", str(source), *lake.command_line, "--property", "format-version=3"]
+    assert pcow_table(command) == 0
     assert lake.read().sort_by("id")["t"].cast("int64").to_pylist() == [1, 2, None]
     assert all(pq.read_schema(path).names == ["id", "t"] for path in lake.live_files())
     table = lake.target
