@@ -64,10 +64,12 @@ def _hiding(records: Records, snapshot: Snapshot) -> set[str]:
     named = {path_of(file.referenced_data_file) for file in files if file.is_vector}
     files = [file for file in files if not file.is_vector]
     data = [file for file in files if file.content == DataFileContent.DATA]
-    deleted = {partition_of(file) for file in files if file.content != DataFileContent.DATA}
+    # By their texts, so that a NaN equals itself.
+    deleted = {repr(partition_of(file)) for file in files if file.content != DataFileContent.DATA}
     by_value = (file for file in files if file.content == DataFileContent.EQUALITY_DELETES)
     is_any = any(all(value is None for value in partition_of(file).values) for file in by_value)
-    return named | {path_of(f.file_path) for f in data if is_any or partition_of(f) in deleted}
+    under = (file for file in data if is_any or repr(partition_of(file)) in deleted)
+    return named | {path_of(file.file_path) for file in under}
 
 
 def has_key(store: Store, key: Sequence[Route], stray: str) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 from pyiceberg import manifest as base
 from pyiceberg.avro.codecs import AVRO_CODEC_KEY
+from pyiceberg.conversions import from_bytes, to_bytes
 from pyiceberg.io import FileIO, OutputFile
 from pyiceberg.manifest import (
     DataFileContent,
@@ -22,7 +23,7 @@ from pyiceberg.manifest import (
 from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table.snapshots import Snapshot
-from pyiceberg.types import IntegerType, ListType, NestedField, StructType
+from pyiceberg.types import DoubleType, FloatType, IntegerType, ListType, NestedField, StructType
 
 from parquet_cow.iceberg._avro import AvroOutput, reader_of
 from parquet_cow.iceberg._stand_ins import reveal
@@ -124,7 +125,10 @@ class ManifestWriter(base.ManifestWriterV2):  # type: ignore[misc]
         return self._content
 
     def _entry_schema(self, version: int) -> Schema:
-        file = base.data_file_with_partition(self._spec.partition_type(self._schema), version)
+        # A required column gives a null too: in a null struct, or by the transform `void`.
+        parts = self._spec.partition_type(self._schema).fields
+        partition = StructType(*(NestedField(p.field_id, p.name, p.field_type) for p in parts))
+        file = base.data_file_with_partition(partition, version)
         fields = [_EQUALITY_IDS if field.name == "equality_ids" else field for field in file.fields]
         if version == 2 and self._content == ManifestContent.DELETES:
             fields.append(_FILE.field_by_name("referenced_data_file"))
@@ -149,7 +153,19 @@ class ManifestWriter(base.ManifestWriterV2):  # type: ignore[misc]
             for entry in entries:
                 self.add_entry(entry)
             write_block(block)
-        return Manifest(*self.to_manifest_file()._data, None)
+        manifest = Manifest(*self.to_manifest_file()._data, None)
+        fields = self._spec.partition_type(self._schema).fields
+        for field, summary in zip(fields, manifest.partitions, strict=True):
+            _span_zeros(field, summary)
+        return manifest
+
+
+def _span_zeros(field: NestedField, summary: base.PartitionFieldSummary) -> None:
+    """To readers -0.0 is less than 0.0. pyiceberg takes whichever comes first as a bound."""
+    if isinstance(datatype := field.field_type, FloatType | DoubleType):
+        for place, zero in ((2, -0.0), (3, 0.0)):
+            if summary[place] and from_bytes(datatype, summary[place]) == 0:
+                summary[place] = to_bytes(datatype, zero)
 
 
 def write_list(

@@ -23,6 +23,7 @@ from pyiceberg.table.update import (
     AssertTableUUID,
     SetSnapshotRefUpdate,
 )
+from pyiceberg.typedef import Record
 
 from parquet_cow._arguments import instance
 from parquet_cow._tables.layout import DataFile, Outcome
@@ -38,7 +39,7 @@ from parquet_cow.errors import (
 from parquet_cow.iceberg._catalog import commit, has_landed
 from parquet_cow.iceberg._equality import EqualityFiles
 from parquet_cow.iceberg._history import IcebergHistory
-from parquet_cow.iceberg._layout import IcebergLayout, data_file_of, store_of
+from parquet_cow.iceberg._layout import IcebergLayout, data_file_of, partition_of, store_of
 from parquet_cow.iceberg._manifests import ContentFile, is_live, manifests_of, read_entries
 from parquet_cow.iceberg._metrics import Describer
 from parquet_cow.iceberg._snapshot import Manifests, SnapshotWriter
@@ -53,6 +54,11 @@ _DIRECTORIES = (
     "write.folder-storage.path",
 )
 _REFUSED_ON_S3 = ("s3.role-arn", "client.role-arn", "s3.signer", "s3.proxy-uri", "s3.sse.md5")
+
+
+def _scope(file: ContentFile) -> Record:
+    """A partition goes by its text, so that a NaN equals itself."""
+    return Record(repr(partition_of(file)))
 
 
 class IcebergPlan(Plan):
@@ -139,13 +145,13 @@ class IcebergPlan(Plan):
                 elif file.content == DataFileContent.EQUALITY_DELETES:
                     by_value.append(entry)
                 else:
-                    deletes.add_delete_file(entry, file.partition)
+                    deletes.add_delete_file(entry, _scope(file))
         equality = EqualityFiles(self.table, by_value)
         self.layout.equality = equality.columns
 
         def listed(number: int, file: ContentFile) -> DataFile:
             # A vector has all the positions that were deleted before it.
-            own = vectors.get(file.file_path) or deletes.for_data_file(number, file, file.partition)
+            own = vectors.get(file.file_path) or deletes.for_data_file(number, file, _scope(file))
             return equality.apply(data_file_of(file, number, own), number)
 
         return [listed(number, file) for number, file in data]

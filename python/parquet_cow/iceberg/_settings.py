@@ -13,3 +13,9 @@ def number(properties: Mapping[str, str], name: str, default: int) -> int:
 
 def is_on(properties: Mapping[str, str], name: str, default: bool) -> bool:
     return str(properties.get(name, default)).lower() == "true"
+
+
+def avro_codec(properties: Mapping[str, str]) -> str:
+    """For manifests. Snappy takes a package that neither we nor a reader may have."""
+    codec = properties.get("write.avro.compression-codec", "").lower()
+    return {"uncompressed": "null", "null": "null", "zstd": "zstd"}.get(codec, "gzip")

@@ -100,7 +100,7 @@ class SnapshotWriter:
         specs = table.metadata.specs().items()
         self._terms = {number: (schema_for(table.metadata, spec), spec) for number, spec in specs}
         self._id = table.metadata.new_snapshot_id()
-        self._codec = table.properties.get("write.avro.compression-codec", "gzip")
+        self._codec = _settings.avro_codec(table.properties)
         self._summary = UpdateMetrics()
         self._partitions: set[Partition] = set()
         self._manifests: list[Manifest] = []

@@ -14,7 +14,11 @@ from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.table import StagedTable, Table
 from pyiceberg.table.metadata import TableMetadata, TableMetadataV3
 from pyiceberg.table.snapshots import Snapshot
-from pyiceberg.table.update import AddSnapshotUpdate, UpgradeFormatVersionUpdate
+from pyiceberg.table.update import (
+    AddSnapshotUpdate,
+    RemoveSnapshotsUpdate,
+    UpgradeFormatVersionUpdate,
+)
 from pyiceberg.typedef import IcebergBaseModel
 
 from parquet_cow.iceberg._stand_ins import reveal
@@ -43,6 +47,10 @@ def _stage(
     snapshots = [update.snapshot for update in updates if isinstance(update, AddSnapshotUpdate)]
     if table and not all(_follows(snapshot, table.metadata) for snapshot in snapshots):
         raise CommitFailedException("another snapshot has taken the numbers of this one")
+    # pyiceberg would drop the reference with its snapshot, and no requirement can forbid new ones.
+    expired = {n for u in updates if isinstance(u, RemoveSnapshotsUpdate) for n in u.snapshot_ids}
+    if table and any(ref.snapshot_id in expired for ref in table.refs().values()):
+        raise CommitFailedException("a new branch or tag keeps a snapshot that was to expire")
     to_2, to_3 = (UpgradeFormatVersionUpdate(format_version=version) for version in (2, 3))
     steps = tuple(to_2 if update == to_3 else update for update in updates)
     staged = catalog._update_and_stage_table(table, name, requirements, steps)
