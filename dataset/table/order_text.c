@@ -237,16 +237,6 @@ static void spell_real(pcow_buffer *out, double real) {
     pcow_buffer_printf(out, "%.2s.%s", text, strpbrk(text + 2, DIGITS));
 }
 
-static void spell_decimal(pcow_buffer *out, pcow_bytes value, int32_t scale) {
-    uint8_t little[PCOW_NUMBER_BYTES];
-    const size_t size = PCOW_MIN(value.size, sizeof little);
-    for (size_t i = 0; i < size; i++)
-        little[i] = value.data[value.size - 1 - i];
-    const pcow_number number = pcow_number_load(pcow_bytes_of(little, size), false, scale);
-    char text[PCOW_NUMBER_TEXT_SIZE];
-    pcow_buffer_printf(out, "%s", pcow_number_format(&number, text));
-}
-
 static void spell_moment(pcow_buffer *out, const pcow_target *target, pcow_bytes value) {
     const pcow_moment moment = pcow_moment_load(target->type, value);
     char text[PCOW_MOMENT_TEXT_SIZE];
@@ -258,12 +248,11 @@ static void spell_moment(pcow_buffer *out, const pcow_target *target, pcow_bytes
 
 void pcow_order_text_spell(pcow_buffer *out, const pcow_type *type, pcow_bytes value) {
     const pcow_target target = pcow_target_of(type);
-    if (target.domain == PCOW_DOMAIN_INTEGER || pcow_type_is_text(type)) {
+    if (target.domain == PCOW_DOMAIN_INTEGER || target.domain == PCOW_DOMAIN_DECIMAL ||
+        pcow_type_is_text(type)) {
         pcow_canonical_print(out, type, value);
     } else if (target.domain == PCOW_DOMAIN_FLOAT) {
         spell_real(out, pcow_float_load(value.data, value.size));
-    } else if (target.domain == PCOW_DOMAIN_DECIMAL) {
-        spell_decimal(out, value, type->scale);
     } else if (target.domain == PCOW_DOMAIN_MOMENT || target.domain == PCOW_DOMAIN_TIME_OF_DAY) {
         spell_moment(out, &target, value);
     } else {

@@ -6,6 +6,7 @@
 
 #include "arrow/floats.h"
 #include "arrow/moment.h"
+#include "arrow/number.h"
 #include "format/fields.h"
 
 __extension__ typedef __int128 int128;
@@ -144,6 +145,16 @@ static bool print_integer(pcow_buffer *out, const pcow_type *type, uint64_t bits
     return type->logical == PCOW_LOGICAL_NONE || type->logical == PCOW_LOGICAL_INTEGER;
 }
 
+static void print_decimal(pcow_buffer *out, pcow_bytes value, int32_t scale) {
+    uint8_t little[PCOW_NUMBER_BYTES];
+    const size_t size = PCOW_MIN(value.size, sizeof little);
+    for (size_t i = 0; i < size; i++)
+        little[i] = value.data[value.size - 1 - i];
+    const pcow_number number = pcow_number_load(pcow_bytes_of(little, size), false, scale);
+    char text[PCOW_NUMBER_TEXT_SIZE];
+    pcow_buffer_printf(out, "%s", pcow_number_format(&number, text));
+}
+
 bool pcow_canonical_print(pcow_buffer *out, const pcow_type *type, pcow_bytes value) {
     const pcow_type wide = pcow_canonical_type(type);
     if (wide.physical == PCOW_INT64)
@@ -159,6 +170,10 @@ bool pcow_canonical_print(pcow_buffer *out, const pcow_type *type, pcow_bytes va
     if (wide.physical == PCOW_DOUBLE) {
         pcow_buffer_printf(out, "%.15g", pcow_float_load(value.data, value.size));
         return false;
+    }
+    if (wide.logical == PCOW_LOGICAL_DECIMAL) {
+        print_decimal(out, value, wide.scale);
+        return wide.scale == 0;
     }
     pcow_buffer_printf(out, "0x");
     for (size_t i = 0; i < value.size; i++)

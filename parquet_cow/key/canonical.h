@@ -35,7 +35,7 @@ const pcow_values *pcow_canonical_values(const pcow_type *type, const pcow_value
                                          pcow_values *scratch);
 
 /* Appends a canonical value of `type` as people write it. Returns false, with hex digits or a bare
- * number appended, for a type other than text, integer, boolean and date. */
+ * number appended, for a type other than text, whole number, boolean and date. */
 bool pcow_canonical_print(pcow_buffer *out, const pcow_type *type, pcow_bytes value);
 
 /* Whether equal values of the two types have the same hash. */

@@ -231,6 +231,7 @@ def test_a_composite_key_spares_the_parts_that_others_share(target, parquet):
 
 SPELT = {
     "number": ({"id": [48213]}, "48213"),
+    "whole decimal": ({"account": pa.array([10**19 + 7], pa.decimal128(20))}, str(10**19 + 7)),
     "date": ({"born": [date(1987, 4, 3)]}, "1987-04-03"),
     "escapes": ({"name": ['Zoë "😀" qx7z']}, r"Zo\u00eb \"\ud83d\ude00\" qx7z"),
 }
@@ -239,6 +240,7 @@ SPELT = {
 @pytest.mark.parametrize(("subject", "text"), SPELT.values(), ids=SPELT)
 def test_a_value_is_known_in_text_as_it_is_usually_written(target, parquet, subject, text):
     rows = {"id": [1], "born": [date(2000, 1, 1)], "name": ["Bo"]}
+    rows["account"] = pa.array([1], pa.decimal128(20))
     target.adopt(parquet(pa.table(rows, metadata={"note": f'["{text}", "kept"]'})))
     assert "key_value" in places(target.forget(subject).cleaned)
     assert not target.holds(f'["{text}"')
