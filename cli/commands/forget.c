@@ -51,6 +51,21 @@ static void print_advice(const request *asked, const pcow_audit_report *audit) {
               "for good\n");
 }
 
+/* A Delta table gives up all its earlier versions, which may be thousands: a run takes one line. */
+static void print_given_up(const char *verb, const pcow_forget_report *report) {
+    const int64_t *ids = report->snapshots_given_up;
+    for (size_t first = 0, last; first < report->snapshot_count; first = last + 1) {
+        last = first;
+        while (last + 1 < report->snapshot_count && ids[last] < INT64_MAX &&
+               ids[last] + 1 == ids[last + 1])
+            last++;
+        if (last == first)
+            print("%s snapshot %lld\n", verb, (long long)ids[first]);
+        else
+            print("%s snapshots %lld to %lld\n", verb, (long long)ids[first], (long long)ids[last]);
+    }
+}
+
 static void print_as_text(const session *s, const pcow_forget_report *report) {
     const pcow_audit_report *audit = report->audit;
     const bool is_plan = request_has(s->asked, OPTION_DRY_RUN);
@@ -59,9 +74,7 @@ static void print_as_text(const session *s, const pcow_forget_report *report) {
     report_print(s, report->change, report->masked_paths);
     if (!is_plan && report->cleaned_count > 0)
         print("cleaned %lld place%s besides the rows\n", COUNTED(report->cleaned_count));
-    for (size_t i = 0; i < report->snapshot_count; i++)
-        print("%s snapshot %lld\n", is_plan ? "a purge would give up" : "gave up",
-              (long long)report->snapshots_given_up[i]);
+    print_given_up(is_plan ? "a purge would give up" : "gave up", report);
     if (!is_plan && report->files_purged > 0)
         print("purged %lld file%s\n", COUNTED(report->files_purged));
     traces_print(is_plan ? "would remain:" : "remains:", audit->traces, audit->trace_count,

@@ -159,7 +159,8 @@ def test_a_dry_run_names_the_snapshots_that_the_purge_then_gives_up(lake, is_liv
     foreseen = lake.forget(SUBJECT, "email", purge=True, dry_run=True).snapshots_given_up
     pcow_table(["forget", *lake.command_line, "--where", f"email={EMAIL}", "--purge", "--dry-run"])
     printed = capfd.readouterr().out
-    assert f"a purge would give up snapshot {before[1]}\n" in printed
+    named = f"snapshots 0 to {foreseen[-1]}" if lake.kind == "delta" else f"snapshot {before[1]}"
+    assert f"a purge would give up {named}\n" in printed
     assert "nothing was written" in printed
     lake.forget(SUBJECT, "email", purge=True)
     assert list(foreseen) == [number for number in before if number not in lake.versions()]
