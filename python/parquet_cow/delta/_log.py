@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from parquet_cow._tables.bounds import is_text
-from parquet_cow._tables.store import Store, in_parallel, path_of
+from parquet_cow._tables.store import S3, Store, in_parallel, path_of
 from parquet_cow.errors import CorruptError
 
 Action = dict[str, Any]
@@ -189,7 +189,9 @@ def _replay(store: Store, location: str) -> State:
     latest: dict[str, Action] = {}
     adds: dict[object, Action] = {}
     domains: dict[str, Action] = {}
-    for actions in in_parallel(lambda file: _with_sidecars(store, file), needed):
+    # On a disk, threads take longer to start than the entries to read.
+    each = in_parallel if location.startswith(S3) else map
+    for actions in each(lambda file: _with_sidecars(store, file), needed):
         for action in actions:
             latest |= action
             if domain := action.get("domainMetadata"):
