@@ -4,6 +4,8 @@
 
 #include "arrow/shape.h"
 #include "arrow/shred.h"
+#include "arrow/text.h"
+#include "format/variant.h"
 
 /* With fewer cells than this, starting threads costs more than it saves. */
 enum { PARALLEL_CELLS = 1 << 15 };
@@ -152,6 +154,47 @@ static pcow_status complete(importer *work, const pcow_node *node, bool may_stay
     return PCOW_OK;
 }
 
+static bool sets_row(const pcow_cells *cells, size_t row) {
+    return cells->kind == PCOW_CELLS_GIVEN && !(cells->unchanged && cells->unchanged[row]);
+}
+
+static pcow_status check_variant_row(const pcow_records *metadata, const pcow_records *values,
+                                     size_t row, pcow_error *error) {
+    pcow_span m = pcow_records_row(metadata, row), v = pcow_records_row(values, row);
+    for (size_t i = 0; i < PCOW_MIN(m.slots, v.slots); i++) {
+        pcow_bytes names = {0};
+        if (pcow_records_definition(metadata, m.slot + i) == metadata->leaf->max_definition)
+            names = pcow_values_get(&metadata->values, m.value++);
+        if (pcow_records_definition(values, v.slot + i) < values->leaf->max_definition)
+            continue;
+        const char *part =
+            pcow_variant_fault(names, pcow_values_get(&values->values, v.value++), pcow_is_utf8);
+        if (part)
+            return PCOW_FAIL(error, PCOW_BAD_BATCH, "its %s is not in the encoding of a VARIANT",
+                             part);
+    }
+    return PCOW_OK;
+}
+
+/* A value names its fields by their numbers in the metadata, so neither means anything alone. */
+static pcow_status check_variant(const pcow_batch *batch, const pcow_node *metadata,
+                                 pcow_error *error) {
+    const pcow_node *group = metadata->parent, *value = pcow_variant_part(group, "value");
+    if (!value || !value->is_leaf)
+        return PCOW_OK;
+    const pcow_cells *m = &batch->leaves[metadata->first_leaf];
+    const pcow_cells *v = &batch->leaves[value->first_leaf];
+    for (size_t row = 0; row < batch->rows; row++) {
+        pcow_status status = PCOW_OK;
+        if (sets_row(m, row) && sets_row(v, row))
+            status = check_variant_row(&m->records, &v->records, row, error);
+        else if ((sets_row(m, row) || sets_row(v, row)) && pcow_is_whole_variant(group))
+            status = PCOW_FAIL(error, PCOW_BAD_BATCH, "give a VARIANT both metadata and value");
+        PCOW_TRY(pcow_in_column(pcow_in_batch_row(status, error, row), error, group->path));
+    }
+    return PCOW_OK;
+}
+
 static pcow_status import_all(importer *work, const pcow_input *input, const pcow_binding *bindings,
                               size_t count, pcow_pool *pool, pcow_error *error) {
     const pcow_schema *schema = work->batch->schema;
@@ -168,6 +211,11 @@ static pcow_status import_all(importer *work, const pcow_input *input, const pco
         const pcow_node *column = &schema->root->children[i];
         if (is_bound_below(work, column))
             PCOW_TRY(complete(work, column, has_unchanged(work->batch, column), error));
+    }
+    for (size_t leaf = 0; leaf < schema->leaf_count; leaf++) {
+        const pcow_node *node = schema->leaves[leaf].node;
+        if (node->parent->type.logical == PCOW_LOGICAL_VARIANT && !strcmp(node->name, "metadata"))
+            PCOW_TRY(check_variant(work->batch, node, error));
     }
     return PCOW_OK;
 }

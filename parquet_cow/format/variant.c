@@ -25,7 +25,7 @@ typedef enum code {
     CODE_UUID = 20
 } code;
 
-enum { LONGEST_SHORT_STRING = 63, WIDEST_DECIMAL = 16 };
+enum { LONGEST_SHORT_STRING = 63, WIDEST_DECIMAL = 16, LARGEST_SCALE = 38, DEEPEST = 1000 };
 
 const pcow_node *pcow_variant_part(const pcow_node *group, const char *name) {
     for (size_t i = 0; i < group->child_count; i++)
@@ -123,8 +123,8 @@ static uint32_t take_number(pcow_cursor *in, size_t width) {
 }
 
 typedef struct dictionary {
-    size_t count; /* 0 if it is damaged */
-    size_t width;
+    size_t count;
+    size_t width; /* this and the count are 0 if it is damaged */
     pcow_bytes offsets;
     pcow_bytes names;
 } dictionary;
@@ -159,26 +159,40 @@ bool pcow_variant_find_id(pcow_bytes metadata, pcow_variant_member *member) {
     return false;
 }
 
+/* An object or an array. */
+typedef struct container {
+    size_t count, id_width, offset_width;
+    pcow_cursor ids, offsets; /* without the last offset, which is the size of `values` */
+    pcow_bytes values;
+} container;
+
+static container take_container(pcow_cursor *in, uint8_t header) {
+    const bool is_object = (header & KIND_MASK) == OBJECT;
+    container made = {.count = take_number(in, header & (is_object ? 0x40 : 0x10) ? 4 : 1),
+                      .id_width = is_object ? 1U + (header >> 4 & 3) : 0,
+                      .offset_width = 1U + (header >> 2 & 3)};
+    made.ids = pcow_cursor_of(pcow_cursor_take(in, made.count * made.id_width));
+    made.offsets = pcow_cursor_of(pcow_cursor_take(in, made.count * made.offset_width));
+    made.values = pcow_cursor_take(in, take_number(in, made.offset_width));
+    return made;
+}
+
 bool pcow_variant_put_fields(pcow_buffer *out, pcow_bytes metadata, pcow_bytes object,
                              pcow_buffer *members) {
     const dictionary names = dictionary_of(metadata);
     pcow_cursor in = pcow_cursor_of(object);
     const uint8_t header = pcow_cursor_u8(&in);
-    const size_t offset_width = 1U + (header >> 2 & 3), id_width = 1U + (header >> 4 & 3);
-    const size_t count = take_number(&in, header & 0x40 ? 4 : 1);
-    pcow_cursor ids = pcow_cursor_of(pcow_cursor_take(&in, count * id_width));
-    pcow_cursor offsets = pcow_cursor_of(pcow_cursor_take(&in, count * offset_width));
-    const pcow_bytes values = pcow_cursor_take(&in, take_number(&in, offset_width));
+    container c = take_container(&in, header);
     if (in.failed || (header & KIND_MASK) != OBJECT)
         return false;
-    for (size_t i = 0; i < count; i++) {
-        const size_t offset = take_number(&offsets, offset_width);
-        pcow_variant_member field = {out->size + offset, .id = take_number(&ids, id_width)};
-        if (offset >= values.size || !name_of(&names, field.id, &field.name))
+    for (size_t i = 0; i < c.count; i++) {
+        const size_t offset = take_number(&c.offsets, c.offset_width);
+        pcow_variant_member field = {out->size + offset, .id = take_number(&c.ids, c.id_width)};
+        if (offset >= c.values.size || !name_of(&names, field.id, &field.name))
             return false;
         pcow_buffer_append(members, &field, sizeof field);
     }
-    pcow_buffer_append(out, values.data, values.size);
+    pcow_buffer_append(out, c.values.data, c.values.size);
     return true;
 }
 
@@ -223,4 +237,91 @@ bool pcow_variant_close(pcow_buffer *out, size_t start, bool is_object,
         at = put_number(at, members[i].start - start, width);
     put_number(at, size, width);
     return true;
+}
+
+typedef struct checker {
+    dictionary names;
+    bool (*is_text)(pcow_bytes);
+    size_t unseen; /* bytes: fields that share theirs could take exponential time */
+} checker;
+
+static bool see(checker *c, size_t size) {
+    return !__builtin_sub_overflow(c->unseen, size, &c->unseen);
+}
+
+/* Spark sorts by UTF-16, in which what starts with 0xF0 or more comes before 0xEE and 0xEF. */
+static bool may_precede(pcow_bytes a, pcow_bytes b) {
+    size_t same = 0;
+    while (same < a.size && same < b.size && a.data[same] == b.data[same])
+        same++;
+    return same < b.size && (same == a.size || a.data[same] < b.data[same] ||
+                             (a.data[same] >= 0xF0 && b.data[same] >> 1 == 0xEE >> 1));
+}
+
+static bool is_sound_dictionary(const checker *c, pcow_bytes metadata) {
+    if (!c->names.width || (metadata.data[0] & 0x0F) != 1)
+        return false;
+    const bool is_sorted = metadata.data[0] & 0x10;
+    pcow_bytes name, before = {0};
+    size_t size = 0;
+    for (size_t id = 0; id < c->names.count; id++, before = name) {
+        if (!name_of(&c->names, id, &name) || !c->is_text(name) ||
+            (is_sorted && id > 0 && !may_precede(before, name)))
+            return false;
+        size += name.size;
+    }
+    pcow_cursor offsets = pcow_cursor_of(c->names.offsets);
+    return take_number(&offsets, c->names.width) == 0 && size == c->names.names.size;
+}
+
+static bool is_sound_scalar(checker *c, pcow_cursor in, uint8_t header) {
+    static const uint8_t SIZES[CODE_UUID + 1] = {0, 0, 0, 1, 2, 4, 8, 8, 5, 9, 17,
+                                                 4, 8, 8, 4, 0, 0, 8, 8, 8, 16};
+    const bool is_short = (header & KIND_MASK) == SHORT_STRING;
+    const unsigned type = is_short ? CODE_STRING : header >> KIND_BITS;
+    if (type > CODE_UUID)
+        return false;
+    const size_t size = is_short                                     ? header >> KIND_BITS
+                        : type == CODE_BINARY || type == CODE_STRING ? pcow_cursor_u32(&in)
+                                                                     : SIZES[type];
+    const pcow_bytes data = pcow_cursor_take(&in, size);
+    if (in.failed || !see(c, 1 + size))
+        return false;
+    if (type >= CODE_DECIMAL4 && type < CODE_DATE)
+        return data.data[0] <= LARGEST_SCALE;
+    return type != CODE_STRING || c->is_text(data);
+}
+
+static bool is_sound(checker *c, pcow_bytes value, size_t depth) {
+    pcow_cursor in = pcow_cursor_of(value);
+    const uint8_t header = pcow_cursor_u8(&in);
+    if ((header & KIND_MASK) < OBJECT)
+        return is_sound_scalar(c, in, header);
+    container held = take_container(&in, header);
+    if (in.failed || depth == DEEPEST || !see(c, 1))
+        return false;
+    pcow_bytes name = {0}, before = {0};
+    for (size_t i = 0; i < held.count; i++, before = name) {
+        const size_t start = take_number(&held.offsets, held.offset_width);
+        size_t end = held.values.size;
+        if (held.id_width) {
+            if (!name_of(&c->names, take_number(&held.ids, held.id_width), &name) ||
+                (i > 0 && !may_precede(before, name)))
+                return false;
+        } else if (i + 1 < held.count) {
+            pcow_cursor next = held.offsets;
+            end = take_number(&next, held.offset_width);
+        }
+        if (start >= end || end > held.values.size ||
+            !is_sound(c, pcow_bytes_of(held.values.data + start, end - start), depth + 1))
+            return false;
+    }
+    return true;
+}
+
+const char *pcow_variant_fault(pcow_bytes metadata, pcow_bytes value, bool (*is_text)(pcow_bytes)) {
+    checker c = {dictionary_of(metadata), is_text, value.size};
+    return !is_sound_dictionary(&c, metadata) ? "metadata"
+           : is_sound(&c, value, 0)           ? NULL
+                                              : "value";
 }

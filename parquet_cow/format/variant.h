@@ -1,4 +1,4 @@
-/* The binary form of a VARIANT, as far as it takes to put a shredded one together again.
+/* The binary form of a VARIANT, as far as it takes to check one and to join a shredded one.
  *
  * A value is written at the end of a buffer. An array's or an object's members come first, and
  * closing it puts its header in front of them. */
@@ -39,5 +39,8 @@ bool pcow_variant_put_fields(pcow_buffer *out, pcow_bytes metadata, pcow_bytes o
 /* Closes what began at `start`. It sorts an object's members, and is false if two are alike. */
 bool pcow_variant_close(pcow_buffer *out, size_t start, bool is_object,
                         pcow_variant_member *members, size_t count);
+
+/* NULL, or the part that breaks the encoding: "metadata" or "value". `is_text` tells UTF-8. */
+const char *pcow_variant_fault(pcow_bytes metadata, pcow_bytes value, bool (*is_text)(pcow_bytes));
 
 #endif

@@ -90,6 +90,15 @@ def of_duckdb_types(scratch: Path) -> Iterator[Seed]:
             yield from of_file(random.Random(0), layout.Layout(scratch))
 
 
+def of_variants(scratch: Path) -> Iterator[Seed]:
+    yield "variant", b"\7" + b"\x11\2\0\1\2ab" + b"\2\2\0\1\0\2\x08\x05x\3\1\0\2\x0c\7"
+    nested = "{a: i, l: [{x: i}, NULL], o: {p: 1.5, t: 'é', y: true}}::VARIANT"
+    for cells in (nested, f"if(i = 1, {{a: 'odd', z: [i]}}::VARIANT, {nested})", "[[i], []]"):
+        query = f"COPY (SELECT {cells}::VARIANT AS v FROM range(4) t(i)) TO ?"
+        readers.duckdb_connection().execute(f"{query} (COMPRESSION uncompressed)", [str(scratch)])
+        yield "variant", scratch.read_bytes()
+
+
 def described_tables() -> Iterator[pa.Table]:
     """Tables with the key-value entries that an edit reads, or keeps true."""
     frame = pd.DataFrame({"c0": pd.Categorical(list("abcab")), "c1": range(5)})
@@ -134,6 +143,7 @@ def seeds(scratch: Path) -> Iterator[Seed]:
         yield "text", text.encode("cp1252")
     yield from of_encodings(scratch)
     yield from of_duckdb_types(scratch)
+    yield from of_variants(scratch)
     for table in described_tables():
         pq.write_table(table, scratch, compression="none", write_page_index=True)
         for seed in range(4):
