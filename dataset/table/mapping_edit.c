@@ -363,9 +363,12 @@ pcow_status pcow_mapping_conform(const pcow_data_file *listed, pcow_edit *edit,
     for (size_t i = 0; batch && i < count; i++)
         needs[i] = of_kind[batch->leaves[i].kind];
     const pcow_mapped_field *fields = listed->table->mapping->fields;
-    for (size_t i = 0; i < count; i++)
-        if (fields[listed->table->schema->leaves[i].node->first_element].is_always_stored)
-            needs[i] = PCOW_MAX(needs[i], (uint8_t)PRESENCE);
+    for (size_t i = 0; i < count; i++) {
+        const pcow_node *leaf = listed->table->schema->leaves[i].node;
+        const uint8_t least = pcow_is_whole_variant(leaf->parent) ? VALUES : PRESENCE;
+        if (fields[leaf->first_element].is_always_stored)
+            needs[i] = PCOW_MAX(needs[i], least);
+    }
     return conform(listed, edit, needs, error);
 }
 

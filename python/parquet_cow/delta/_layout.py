@@ -121,6 +121,13 @@ def _field(name: str, datatype: Any, nullable: bool, notes: Action, mapping: str
     raise UnsupportedError(f'column "{name}" has the type {datatype}, which is not supported')
 
 
+def _never_shredded(field: Field) -> Field:
+    if field.kind == "variant":
+        parts = (replace(part, is_always_stored=True) for part in field.children)
+        return replace(field, children=tuple(parts))
+    return replace(field, children=tuple(map(_never_shredded, field.children)))
+
+
 def _identity(field: Field, column: pa.Array) -> pa.Array:
     least, most = (plain_values(pa.array([pick(column)]))[0] for pick in (pc.min, pc.max))
     if least == "":
@@ -159,6 +166,8 @@ class DeltaLayout(Layout):
         self.matching = "id" if mapping == "id" else "name"
         root = _field("", state.schema, False, {}, mapping)
         refuse_hollow(root)
+        if not state.is_on("delta.enableVariantShredding"):
+            root = _never_shredded(root)
         parted = {name.lower() for name in partition_columns}
         columns = [
             replace(f, stored_name="", aliases=()) if f.name.lower() in parted else f

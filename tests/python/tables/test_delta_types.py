@@ -32,7 +32,7 @@ VALUES = {
 }
 
 
-def create(lake, value):
+def create(lake, value, shreds="true"):
     """Partitioned, so that rows can move."""
     path = Path(lake.directory, "0.parquet")
     path.parent.mkdir()
@@ -41,7 +41,8 @@ def create(lake, value):
     assert is_shredded(path)
     types = {"id": "long", "n": "long", "v": "variant", "p": "string"}
     fields = [{"name": n, "type": t, "nullable": True, "metadata": {}} for n, t in types.items()]
-    metadata = {"id": "1", "format": {"provider": "parquet", "options": {}}, "configuration": {}}
+    metadata = {"id": "1", "format": {"provider": "parquet", "options": {}}}
+    metadata["configuration"] = {"delta.enableVariantShredding": shreds}
     metadata["schemaString"] = json.dumps({"type": "struct", "fields": fields})
     features = ["variantType", "variantShredding"]
     protocol = {"minReaderVersion": 3, "minWriterVersion": 7}
@@ -80,6 +81,31 @@ def test_a_shredded_variant_stays_so_until_it_is_set_and_is_whole_when_it_moves(
     assert not any(map(is_shredded, delta.live_files()))
 
 
+@pytest.mark.parametrize("call", ["update", "delete", "forget"])
+def test_no_new_file_is_shredded_once_the_table_has_turned_that_off(delta, call):
+    expected = create(delta, VALUES["objects"], shreds="false")
+    getattr(delta, call)({"id": [3], "n": [5]} if call == "update" else {"id": [3]})
+    assert variants(delta) == {k: v for k, v in expected.items() if k != 3 or call == "update"}
+    assert [is_shredded(path) for path in delta.live_files()] == [False]
+
+
+def test_large_files_are_merged_whole_once_the_table_has_turned_shredding_off(delta):
+    create(delta, VALUES["objects"], shreds="false")
+    for n in (1, 2):
+        path = Path(delta.directory, f"{n}.parquet")
+        rows = "SELECT i AS id, {a: repeat(i::TEXT, 9999)}::VARIANT AS v FROM range(?, ?) t(i)"
+        duckdb.sql(rows, params=[100 * n, 100 * n + 99]).write_parquet(
+            str(path), compression="uncompressed"
+        )
+        assert is_shredded(path)
+        add = {"path": path.name, "partitionValues": {"p": "b"}, "size": path.stat().st_size}
+        write_entry(delta, n, [{"add": add | {"modificationTime": 0, "dataChange": True}}])
+    expected = variants(delta)
+    assert delta.adapter.compact(delta.target).files_removed == 1
+    assert variants(delta) == expected
+    assert sorted(map(is_shredded, delta.live_files())) == [False, True]
+
+
 def test_small_files_that_shred_a_variant_become_one(delta):
     expected = create(delta, VALUES["objects"])
     path = Path(delta.directory, "1.parquet")
@@ -90,14 +116,71 @@ def test_small_files_that_shred_a_variant_become_one(delta):
     assert variants(delta) == expected | {50: [1]}
 
 
-def test_a_variant_that_is_read_whole_can_be_written_again(delta):
-    expected = create(delta, VALUES["objects"])
+@pytest.mark.parametrize("value", VALUES.values(), ids=VALUES)
+def test_a_variant_that_is_read_whole_can_be_written_again(delta, value):
+    expected = create(delta, value)
     rows = pa.table(
         parquet_cow.get(delta.adapter.dataset(delta.target), pa.table({"id": [1, 9]}), key="id")
     )
     delta.upsert({"id": [21, 29], "v": rows["v"], "p": ["a", "a"]})
     delta.upsert({"id": [30], "p": ["a"]})
     assert variants(delta) == expected | {21: expected[1], 29: expected[9], 30: None}
+
+
+NAMES = b"\x01\x02\x00\x01\x02ab"
+DAMAGED = {
+    "metadata": [b"", b"\x02\0\0", b"\x01\1\0\2a", b"\x01\1\0\1\xff", b"\x11\2\0\1\2ba"],
+    "value": [
+        b"",
+        b'{"a": 1}',
+        b"\x18\1\2\3",  # a long that is cut short
+        b"\x54",  # no such type
+        b"\x05\xff",  # no UTF-8
+        b"\x20\x27\1\0\0\0",  # a scale of 39
+        b"\2\1\2\0\1\0",  # a field with no name
+        b"\2\2\1\0\0\1\2\0\0",  # fields out of order
+        b"\2\2\0\0\0\1\2\0\0",  # one field twice
+        b"\3\2\0\1\2\x0c\0",  # an element that runs into the next
+    ],
+}
+
+
+def test_a_batch_with_bytes_that_are_no_variant_is_refused(delta):
+    expected = create(delta, VALUES["objects"])
+    sound = {"metadata": NAMES, "value": b"\2\2\0\1\0\1\2\4\x08"}
+    for part, cases in DAMAGED.items():
+        for case in cases:
+            with pytest.raises(parquet_cow.BadBatchError, match=f'"v", batch row 1: its {part} is'):
+                delta.upsert({"id": [1, 20], "v": [sound, sound | {part: case}], "p": ["a", "a"]})
+    for half in ({"v.metadata": [NAMES]}, {"v": [{"value": b"\0"}]}):
+        with pytest.raises(parquet_cow.BadBatchError, match="both metadata and value"):
+            delta.update({"id": [1]} | half)
+    assert delta.version == 0
+    delta.update({"id": [1], "v": [sound]})
+    assert variants(delta) == expected | {1: {"a": True, "b": False}}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"metadata": b"\x01\x00\x00"},
+        {"metadata": b"\xc1\xff\xff\xff\xff"},
+        {"value": b"\x0c\x07"},
+        {"value": b"\2\1\0\0\1\0"},
+        {"value": b"\2\1\1\5\1\0"},
+        {"value": b"\x7e\xff\xff\xff\xff"},
+    ],
+)
+def test_shredded_parts_that_disagree_are_corrupt(delta, damage):
+    create(delta, VALUES["objects"])
+    sound = {"metadata": NAMES, "value": b"\2\1\1\0\1\0", "typed_value": {"a": {"typed_value": 1}}}
+    path = Path(delta.directory, "1.parquet")
+    pq.write_table(pa.table({"id": [50, 51], "v": [sound, sound | damage]}), path)
+    add = {"path": path.name, "partitionValues": {"p": "a"}, "size": path.stat().st_size}
+    write_entry(delta, 1, [{"add": add | {"modificationTime": 0, "dataChange": True}}])
+    with pytest.raises(parquet_cow.CorruptError, match="shredded VARIANT do not agree"):
+        delta.update({"id": [51], "p": ["b"]})
+    assert delta.update({"id": [50], "p": ["b"]}).snapshot == 2
 
 
 @pytest.mark.parametrize("redact", [None, ["v"]])
