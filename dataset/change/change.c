@@ -198,6 +198,20 @@ static pcow_status remember_deletes(change *c, pcow_error *error) {
     return pcow_delete_record_add(&remembered->record, &remembered->tombstones, error);
 }
 
+/* Only the writing tells whether a row that is given again differs. */
+static pcow_status check_append_only(const change *c, pcow_error *error) {
+    const char *setting = c->call.listing.append_only;
+    for (size_t i = 0; setting && i < c->file_count; i++) {
+        const pcow_file_result *result = &c->delivery.results[i];
+        if (result->file && (result->edit || result->is_removed))
+            return PCOW_FAIL_IN_FILE(
+                error, c->call.dataset->path, PCOW_UNSUPPORTED,
+                "the table uses %s, and this would change or delete a row, so it is refused",
+                setting);
+    }
+    return PCOW_OK;
+}
+
 static pcow_status deliver(change *c, pcow_input *input, pcow_destination destination,
                            pcow_change_report **report, pcow_error *error) {
     pcow_plan *plan = &c->plan;
@@ -218,6 +232,7 @@ static pcow_status deliver(change *c, pcow_input *input, pcow_destination destin
     name_results(c);
     PCOW_TRY(pcow_delivery_place(&c->delivery, error));
     PCOW_TRY(pcow_pool_for(c->call.pool, c->file_count, write_file, c, error));
+    PCOW_TRY(check_append_only(c, error));
     PCOW_TRY(pcow_feed_write(&c->delivery, c->files, &plan->events, error));
     PCOW_TRY(remember_deletes(c, error));
     return pcow_delivery_finish(&c->delivery, &plan->counts, false, report, error);

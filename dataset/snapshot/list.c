@@ -107,6 +107,7 @@ static pcow_status read_rules(pcow_listing *listing, const pcow_table *table, pc
     if (table->change_column && pcow_schema_lookup(listing->schema, table->change_column))
         return PCOW_FAIL_IN_COLUMN(error, table->change_column, PCOW_UNSUPPORTED,
                                    "the table's feed needs its name");
+    listing->append_only = table->append_only ? keep(listing, table->append_only) : NULL;
     listing->change_column = table->change_column ? keep(listing, table->change_column) : NULL;
     const pcow_node **ruled = PCOW_NEW(&listing->arena, const pcow_node *, count);
     PCOW_TRY(pcow_arena_status(&listing->arena, error));

@@ -55,7 +55,8 @@ typedef struct pcow_listing {
     const pcow_listed_field *fields; /* a directory has these three only by merged.h */
     const pcow_schema *schema;
     const struct pcow_mapping *mapping;
-    const char *change_column; /* these three as in a pcow_table */
+    const char *append_only; /* these four as in a pcow_table */
+    const char *change_column;
     const pcow_node *const *ruled;
     size_t ruled_count;
     pcow_buffer states; /* const char *: the directories of parts that were edited alone */

@@ -24,7 +24,8 @@
 /* The value of a leaf in files that lack it, and in new rows that lack it. The default is null. */
 #define PCOW_INITIAL_DEFAULT_KEY "parquet_cow.initial_default"
 #define PCOW_WRITE_DEFAULT_KEY "parquet_cow.write_default"
-/* With any value, on a leaf: a new file holds it even where the file that it replaces did not. */
+/* With any value, on a leaf: a new file holds it even where the file that it replaces did not.
+ * On the leaves of a VARIANT: no new file has that shredded. */
 #define PCOW_ALWAYS_STORED_KEY "parquet_cow.always_stored"
 /* A leaf of bytes is a GEOMETRY in this reference system, or in the default one if it is empty.
  * With the second key, whose value is "spherical", "vincenty" or the like, it is a GEOGRAPHY. */
@@ -118,6 +119,9 @@ typedef struct pcow_table {
      * that is smaller than this. With 0 they always start a file. */
     uint64_t small_file_size;
     int64_t codec_level; /* of all new pages in `codec`, as its library counts; 0 for the default */
+    /* NULL, or the name of a setting by which the table only takes new rows. An update, upsert or
+     * delete that would replace or remove a file is then refused, in a dry run too. */
+    const char *append_only;
 } pcow_table;
 
 /* Some rows of a change or a redaction, in the ruled columns. It lasts until the call returns. */

@@ -63,6 +63,7 @@ static pcow_status on_list(void *context, pcow_table_operation operation, const 
     table.ruled_columns = get_names(from, "ruled_columns", &table.ruled_column_count);
     table.file_size = get_count(from, "file_size");
     table.small_file_size = get_count(from, "small_file_size");
+    table.append_only = get_text(from, "append_only");
     self->table = table;
     *out = &self->table;
     return listener_answer(self->listener, state, error);

@@ -114,6 +114,8 @@ class Table:
     """About the most bytes that a file is to have; or 0."""
     small_file_size: int = 0
     """New rows join a file that is rewritten anyway, or one below this size. With 0, none."""
+    append_only: str | None = None
+    """The name of a setting by which a change that replaces or removes a file is refused."""
 
 
 @dataclass(slots=True)

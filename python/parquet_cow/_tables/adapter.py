@@ -141,6 +141,7 @@ class Part(TableFormat):
             lineage=layout.lineage,
             change_column=layout.change_column if operation in _FEEDING else None,
             ruled_columns=self._rules.columns if self._rules else (),
+            append_only=layout.append_only,
             file_size=layout.file_size,
             small_file_size=layout.small_file_size,
         )

@@ -135,6 +135,7 @@ class Layout(ABC):
     store: Store
     lineage: Lineage | None = None
     change_column: str | None = None
+    append_only: str | None = None
     file_size = 0
     """This and the next are as in a `Table`."""
     small_file_size = 0

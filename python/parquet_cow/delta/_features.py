@@ -46,7 +46,7 @@ def _in_the_way(state: State, operation: str) -> Iterator[str]:
     if not writes:
         return
     yield from set(protocol.get("writerFeatures") or ()) - _KNOWN
-    # Only its commit shows whether an upsert does more than insert.
+    # Only its work shows whether an upsert does more than insert.
     if state.is_on("delta.appendOnly") and operation not in ("upsert", "compact"):
         yield "appendOnly"
 

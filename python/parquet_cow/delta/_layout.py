@@ -160,7 +160,8 @@ class DeltaLayout(Layout):
         self.change_column = "_change_type" if state.is_on("delta.enableChangeDataFeed") else None
         self._clustering = state.domains.get("delta.clustering")
         self.lineage = lineage_of(state)
-        self.small_file_size = 0 if state.is_on("delta.appendOnly") else small_file_size(settings)
+        self.append_only = "appendOnly" if state.is_on("delta.appendOnly") else None
+        self.small_file_size = 0 if self.append_only else small_file_size(settings)
         mapping = settings.get("delta.columnMapping.mode", "none").lower()
         self._is_mapped = mapping != "none"
         self.matching = "id" if mapping == "id" else "name"

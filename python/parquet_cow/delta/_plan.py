@@ -20,7 +20,6 @@ from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.layout import Outcome
 from parquet_cow._tables.plan import Plan
 from parquet_cow._tables.store import S3, Store, path_of
-from parquet_cow.delta._append_only import refuse_removals
 from parquet_cow.delta._commit_time import stamp_time
 from parquet_cow.delta._draft import Draft
 from parquet_cow.delta._entry import Entry
@@ -41,7 +40,6 @@ if TYPE_CHECKING:
 Target: TypeAlias = "DeltaTable | Path"
 # Each is given the draft of every attempt, and does nothing unless the table has its feature.
 _FEATURES: tuple[Callable[[Draft], None], ...] = (
-    refuse_removals,
     stamp_time,
     assign_row_ids,
     name_change_files,

@@ -132,6 +132,7 @@ def test_an_append_only_table_takes_inserts_and_nothing_else(delta):
     files, rows = delta.parquet_files(), {"id": [1, 5], "name": ["x", "y"]}
     for call in (
         lambda: delta.upsert(rows),
+        lambda: delta.upsert(rows, dry_run=True),
         lambda: delta.upsert(rows | {"op": ["delete", "insert"]}, op="op"),
         lambda: delta.update(rows),
         lambda: delta.delete({"id": [1]}),
