@@ -77,10 +77,7 @@ static pcow_status purge_file(pcow_storage *storage, const char *path, pcow_aren
     PCOW_TRY(pcow_remove_checksum(storage, path, error));
     PCOW_TRY(pcow_storage_remove(storage, path, error));
     ++*count;
-    for (bool is_gone = true; is_gone && strchr(pcow_base_name(folder), '=');
-         folder = pcow_parent_of(arena, folder))
-        PCOW_TRY(pcow_retire_directory(storage, pcow_as_folder(arena, folder), &is_gone, error));
-    return PCOW_OK;
+    return pcow_retire_partition(storage, folder, arena, error);
 }
 
 /* A rollback may have brought a file back meanwhile. */

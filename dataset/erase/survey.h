@@ -47,6 +47,13 @@ typedef struct pcow_purged {
 /* Has the format give up the tainted history, and removes the files that this frees. */
 pcow_status pcow_purge_history(pcow_erasure *e, pcow_purged *purged, pcow_error *error);
 
+/* Removes a partition's directory and those above it, as far as they are empty. */
+pcow_status pcow_retire_partition(pcow_storage *storage, const char *folder, pcow_arena *arena,
+                                  pcow_error *error);
+
+/* An empty directory that is named after a subject is a finding, unless a purge removes it. */
+pcow_status pcow_sweep_empty_partitions(const pcow_table_survey *s, bool purges, pcow_error *error);
+
 /* Leaves only the fingerprints of the live files. An index where it cannot is a finding. */
 pcow_status pcow_purge_indexes(const pcow_table_survey *s, pcow_error *error);
 

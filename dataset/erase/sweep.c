@@ -103,6 +103,7 @@ pcow_status pcow_sweep(pcow_erasure *e, pcow_error *error) {
         PCOW_TRY(report_spared(&s, purges, error));
         PCOW_TRY(purges ? pcow_purge_indexes(&s, error) : PCOW_OK);
     }
+    PCOW_TRY(pcow_sweep_empty_partitions(&s, purges, error));
     PCOW_TRY(search_storage(&s, purges, purged.removed, error));
     for (size_t i = 0; e->dataset.options.table && e->options.dry_run && i < e->changed.count; i++)
         note(e, PCOW_TRACE_ROWS, e->changed.items[i], "a live file");

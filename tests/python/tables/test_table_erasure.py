@@ -27,6 +27,18 @@ def test_an_audit_finds_the_history_and_changes_nothing(lake):
     assert lake.versions() == before
 
 
+def test_an_empty_partition_that_another_engine_left_is_reported_and_purged(lake):
+    lake.create(ROWS, ["email"])
+    stays, goes = (Path(lake.directory, "data", f"email={name}%40gone.example") for name in "ab")
+    stays.mkdir(parents=True)
+    (goes / "day=1").mkdir(parents=True)
+    subject = pa.table({"email": ["b@gone.example"]})
+    (trace,) = lake.adapter.forget(lake.target, subject, key="email").remaining
+    assert (trace.place, "gone" in trace.path, goes.exists()) == ("path", False, True)
+    assert lake.adapter.forget(lake.target, subject, key="email", purge=True).complete
+    assert (stays.exists(), goes.exists()) == (True, False)
+
+
 def test_a_number_is_found_in_another_file(lake):
     lake.create({"id": [1, 735912]})
     (notes := Path(lake.directory, "notes")).write_text("customer 735912 called")
