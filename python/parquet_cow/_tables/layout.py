@@ -5,12 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import pyarrow as pa
 
 from parquet_cow._tables.fields import Field, Route
 from parquet_cow._tables.store import Store
+from parquet_cow.errors import UnsupportedError
 from parquet_cow.file import Codec
 from parquet_cow.info import FileInfo
 from parquet_cow.table import EqualityDeletes, Lineage, Matching
@@ -114,6 +115,15 @@ class Rules(ABC):
         self, before: pa.Table | None, after: pa.Table, given: pa.Table, lane: Lane | None
     ) -> dict[str, pa.Array]:
         """As `TableFormat.apply_rules`."""
+
+
+def codec_of(settings: Mapping[str, str], name: str, default: Codec) -> Codec:
+    codecs: dict[str, Codec] = {codec: codec for codec in get_args(Codec)}
+    codecs |= {"lz4": "lz4_raw", "uncompressed": "none"}
+    given = settings.get(name, default).lower()
+    if given not in codecs:
+        raise UnsupportedError(f"{name} is {given}, which is unknown")
+    return codecs[given]
 
 
 def small_file_size(settings: Mapping[str, str]) -> int:

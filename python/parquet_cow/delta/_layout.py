@@ -29,6 +29,7 @@ from parquet_cow._tables.layout import (
     Outcome,
     Partition,
     Transform,
+    codec_of,
     small_file_size,
 )
 from parquet_cow._tables.store import Store, path_of
@@ -147,7 +148,6 @@ class DeltaLayout(Layout):
     """A listed file's entry is a `Record`, and a new file's is the text of its statistics."""
 
     spec = 0
-    codec = "snappy"
 
     def __init__(self, location: str, store: Store, state: State) -> None:
         settings, partition_columns = (
@@ -159,6 +159,7 @@ class DeltaLayout(Layout):
         self.settings, self._schema = dict(settings), state.schema
         self.change_column = "_change_type" if state.is_on("delta.enableChangeDataFeed") else None
         self._clustering = state.domains.get("delta.clustering")
+        self.codec = codec_of(settings, "delta.parquet.compression.codec", "snappy")
         self.lineage = lineage_of(state)
         self.append_only = "appendOnly" if state.is_on("delta.appendOnly") else None
         self.small_file_size = 0 if self.append_only else small_file_size(settings)

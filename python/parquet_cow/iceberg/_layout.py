@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -35,11 +35,17 @@ from parquet_cow._tables.fields import (
     plain_values,
     refuse_hollow,
 )
-from parquet_cow._tables.layout import DataFile, Layout, Partition, Transform, small_file_size
+from parquet_cow._tables.layout import (
+    DataFile,
+    Layout,
+    Partition,
+    Transform,
+    codec_of,
+    small_file_size,
+)
 from parquet_cow._tables.store import Store, path_of
 from parquet_cow._tables.vectors import read_vector
 from parquet_cow.errors import CorruptError, UnsupportedError
-from parquet_cow.file import Codec
 from parquet_cow.iceberg import _settings
 from parquet_cow.iceberg._manifests import ContentFile
 from parquet_cow.iceberg._stand_ins import reveal
@@ -47,8 +53,6 @@ from parquet_cow.storage import Storage
 from parquet_cow.table import EqualityDeletes, Lineage
 
 _LINEAGE = Lineage("_row_id", "_last_updated_sequence_number", 2147483540, 2147483539)
-_CODECS: dict[str, Codec] = {name: name for name in get_args(Codec)}
-_CODECS |= {"lz4": "lz4_raw", "uncompressed": "none"}
 # The library refuses any other by its name.
 _ENCRYPTIONS = {"none": None, "s3": "AES256", "kms": "aws:kms", "dsse-kms": "aws:kms:dsse"}
 
@@ -228,10 +232,7 @@ class IcebergLayout(Layout):
         self.store = store
         self.lineage = _LINEAGE if version > 2 else None
         self._deletes: dict[str, dict[str, pa.ListScalar]] = {}
-        codec = self.properties.get("write.parquet.compression-codec", "zstd").lower()
-        if codec not in _CODECS:
-            raise UnsupportedError(f"write.parquet.compression-codec is {codec}, which is unknown")
-        self.codec = _CODECS[codec]
+        self.codec = codec_of(self.properties, "write.parquet.compression-codec", "zstd")
         self.small_file_size = small_file_size(self.properties)
         self.file_size = max(
             0, _settings.number(self.properties, "write.target-file-size-bytes", 0)

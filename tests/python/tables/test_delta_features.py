@@ -25,6 +25,14 @@ def time_of(lake, version):
     ]
 
 
+def test_an_added_file_has_the_tables_codec(delta):
+    alter(delta.create(ROWS, ["name"]), settings={"delta.parquet.compression.codec": "GZIP"})
+    before = set(delta.live_files())
+    delta.upsert({"id": [4], "name": ["Dag"]})
+    (added,) = set(delta.live_files()) - before
+    assert pq.read_metadata(added).row_group(0).column(0).compression == "GZIP"
+
+
 def test_the_time_of_a_commit_rises_past_a_rivals_and_in_a_purge(delta, monkeypatch):
     settings = {"delta.enableInCommitTimestamps": "true"}
     alter(delta.create(ROWS), features=["inCommitTimestamp"], settings=settings)
