@@ -70,7 +70,7 @@ def test_a_warning_of_a_forget_quotes_no_other_library(tmp_path, monkeypatch, ca
     lake = lakes.Delta(tmp_path).create(rows, properties=often)
     monkeypatch.setattr(deltalake.DeltaTable, "create_checkpoint", fail)
     assert program.pcow_table(["forget", lake.directory, "--where", "name=Annabelle"]) == 3
-    assert "OSError" in caplog.text
+    assert "StorageError" in caplog.text
     assert "Annabelle" not in caplog.text
 
 

@@ -90,5 +90,5 @@ def test_only_a_feature_of_readers_stops_a_read(delta):
 
     delta.create(ROWS)
     assert len(get(require([], ["somethingNew"]), "id", 1)) == 1
-    with pytest.raises(parquet_cow.UnsupportedError, match="deletionVectors"):
-        get(require(["deletionVectors"], ["deletionVectors"]), "id", 1)
+    with pytest.raises(parquet_cow.UnsupportedError, match="somethingNew"):
+        get(require(["somethingNew"], ["somethingNew"]), "id", 1)
