@@ -36,6 +36,8 @@ if(PCOW_WERROR)
   add_compile_options(-Werror)
 endif()
 if(PCOW_SANITIZE)
+  # Unoptimized, the tests that fail every call take several minutes more.
+  add_compile_options(-O1)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()

@@ -40,7 +40,7 @@ test:
 	cmake --build build -j $(JOBS)
 	$(SANITIZED) -DPCOW_BUILD_TESTS=ON -DPCOW_BUILD_PYTHON=ON
 	cmake --build build/asan -j $(JOBS)
-	cd build && ctest -j $(JOBS) --output-on-failure --no-tests=error
+	cd build && ctest -j $(JOBS) --output-on-failure --no-tests=error --exclude-regex faults
 	cd build/asan && ctest -j $(JOBS) --output-on-failure --no-tests=error
 	PCOW_BUILD=$(CURDIR)/build $(PYTEST)
 	PCOW_BUILD=$(CURDIR)/build/asan $(PYTEST) -m sanitized
