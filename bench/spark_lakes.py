@@ -200,6 +200,7 @@ def run_once(contender: Contender) -> Result:
     start = time.perf_counter()
     contender.work()
     middle = time.perf_counter()
+    print(f"{type(lake).__name__}, {contender.name}: {middle - start:.3f} s", file=sys.stderr)
     digest = lake.digest()
     return Result(middle - start, time.perf_counter() - middle, lake.count_files(), digest)
 
