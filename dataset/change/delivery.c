@@ -155,7 +155,8 @@ pcow_status pcow_delivery_write(pcow_delivery *delivery, size_t result, const pc
     const pcow_status status = pcow_edit_save_on(
         &borrowed, path, pcow_destination_is_dataset(&delivery->destination) && !is_in_table,
         delivery->call->pool, &report, error);
-    if (status != PCOW_OK && error && delivery->draft.from && strcmp(error->file, path) == 0)
+    if (status != PCOW_OK && error && path && delivery->draft.from &&
+        strcmp(error->file, path) == 0)
         pcow_error_copy_text(error->file, sizeof error->file, delivery->destination.output);
     PCOW_TRY(pcow_short_of_commit(status, error));
     report->changed |= sent->edit && sent->edit->changed;
