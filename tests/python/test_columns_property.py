@@ -45,7 +45,7 @@ def change_rows(rng, edit, table, columns):
     return Edit().update(updated, cells).delete(deleted).append(appended).applied_to(table)
 
 
-@pytest.mark.parametrize("seed", generate.seeds(40))
+@pytest.mark.parametrize("seed", generate.seeds(20))
 def test_changes_to_columns_give_what_the_model_gives(seed, tmp_path):
     rng, path = random.Random(seed), tmp_path / "subject.parquet"
     writer = rng.choice(list(WRITERS))

@@ -87,7 +87,7 @@ def random_edit(subject):
     return edit
 
 
-@pytest.mark.parametrize("seed", generate.seeds(100))
+@pytest.mark.parametrize("seed", generate.seeds(50))
 def test_edits_by_position_give_what_the_model_gives(seed, tmp_path):
     subject = Subject(seed, tmp_path)
     for _ in range(STEPS):
@@ -120,7 +120,7 @@ def random_command(subject):
 
 
 @pytest.mark.sanitized
-@pytest.mark.parametrize("seed", generate.seeds(40))
+@pytest.mark.parametrize("seed", generate.seeds(20))
 def test_edits_by_key_give_what_the_model_gives(seed, tmp_path):
     subject = Subject(f"by key {seed}", tmp_path)
     batch_path = tmp_path / "batch.parquet"

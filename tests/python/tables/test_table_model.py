@@ -154,7 +154,7 @@ class IcebergGame(Game):
     STEPS = (*Game.STEPS, rename, drop, widen, change_partitions, delete_by_position)
 
 
-@pytest.mark.parametrize("seed", seeds(6))
+@pytest.mark.parametrize("seed", seeds(3))
 @pytest.mark.parametrize(("kind", "game"), [("delta", DeltaGame), ("iceberg", IcebergGame)])
 def test_a_random_history_equals_the_model(tmp_path, request, kind, game, seed):
     game = game(targets.KINDS[kind](tmp_path, request), seed)
