@@ -3,6 +3,7 @@
 import argparse
 import sys
 
+from job import LEVELS
 from lakehouses import writer_properties
 from spark_lakes import OURS, Contender, Delta, Lake, add_options, contest, generated, open_spark
 
@@ -14,7 +15,8 @@ def contenders_on(lake: Lake, codec: str) -> list[Contender]:
     def by_delta_rs() -> None:
         from deltalake import DeltaTable
 
-        DeltaTable(lake.target).optimize.compact(writer_properties=writer_properties(codec))
+        properties = writer_properties(codec, LEVELS.get(codec))
+        DeltaTable(lake.target).optimize.compact(writer_properties=properties)
 
     ours = Contender(lake, OURS, lambda: lake.module.compact(lake.target))
     if isinstance(lake, Delta):

@@ -18,12 +18,17 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from job import Job, flush
+from job import LEVELS, LEVELS_OF_POSTS, Job, flush
 
 HERE = Path(__file__).resolve().parent
 REWRITERS = ["polars", "polars-memory", "duckdb", "pyarrow"]
 LAKEHOUSES = ["delta-rs", "pyiceberg"]
-KEYS = {"trip_uuid": ["trip_uuid"], "ss_ticket_number": ["ss_ticket_number", "ss_item_sk"]}
+TABLES = ["trips", "sales", "posts"]
+KEYS = {
+    "trip_uuid": ["trip_uuid"],
+    "ss_ticket_number": ["ss_ticket_number", "ss_item_sk"],
+    "post_id": ["post_id"],
+}
 PATIENCE_SECONDS = 600
 
 
@@ -86,7 +91,7 @@ def script(name: str, *arguments: object) -> tuple[Run, str]:
 
 def add_common_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--rows", type=int, default=4_000_000, help="rows to generate (%(default)s)")
+    add("--rows", type=int, default=4_000_000, help="to generate; a tenth for posts (%(default)s)")
     add("--seed", type=int, default=1, help="seed to generate from (%(default)s)")
     add("--peers", nargs="*", choices=REWRITERS, default=REWRITERS, help="(default: all)")
     add("--also", nargs="+", choices=LAKEHOUSES, default=[], help="further peers")
@@ -110,8 +115,13 @@ class Arena:
     def generate(self, table: str, codec: str, rows: int) -> Path:
         directory = self.scratch / "workload"
         shutil.rmtree(directory, ignore_errors=True)
-        shape = ["--rows", rows, "--codec", codec, "--seed", self.options.seed]
-        execute(self.options.build / "pcow-bench", table, "--generate", directory, *shape)
+        shape = ["--codec", codec, "--seed", self.options.seed]
+        if table == "posts":
+            level = ["--level", LEVELS_OF_POSTS[codec]] if codec in LEVELS_OF_POSTS else []
+            script("posts.py", directory, "--rows", rows // 10, *shape, *level)
+        else:
+            generator = self.options.build / "pcow-bench"
+            execute(generator, table, "--generate", directory, "--rows", rows, *shape)
         return directory
 
     def use(self, table: Path, key: list[str] | None = None, with_index: bool = True) -> None:
@@ -121,8 +131,9 @@ class Arena:
         self.rows: int = description["rows"]
         self.key = key or KEYS.get(description["columns"][0]["path"], [])
         if not self.key:
-            raise BenchmarkError("the table is neither trips nor sales, so give --key")
+            raise BenchmarkError(f"the table is none of {', '.join(TABLES)}, so give --key")
         self.codec = description["row_groups"][0]["chunks"][0]["codec"].lower()
+        self.level = (LEVELS_OF_POSTS if self.key == KEYS["post_id"] else LEVELS).get(self.codec)
         self.by_key = ["--key", ",".join(self.key), "--index", self.scratch / "index"]
         shutil.rmtree(self.scratch / "index", ignore_errors=True)
         if with_index:
@@ -161,7 +172,7 @@ class Arena:
         """The batch's name starts with its operation."""
         operation = batch.stem.partition("-")[0]
         outputs = str(self.scratch / "outputs")
-        job = Job(str(self.table), str(batch), operation, self.key, self.codec, outputs)
+        job = Job(str(self.table), str(batch), operation, self.key, self.codec, outputs, self.level)
         outcome = Outcome(name, {}, {}, {"rows": self.rows, "codec": self.codec, **facts})
         outcome.runs["pcow"], expected = self.best_run("pcow", job)
         for contender in ["copy", *self.peers]:

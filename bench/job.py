@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-# pcow compresses at these levels, so the peers do too.
+# The levels of the tables, at which the peers write too.
 LEVELS = {"zstd": 1, "gzip": 6, "brotli": 5}
+LEVELS_OF_POSTS = LEVELS | {"zstd": 3}
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Job:
     key: list[str]
     codec: str
     outputs: str  # an empty directory
+    level: int | None = None
 
     @property
     def output(self) -> str:

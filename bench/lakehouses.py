@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import pyarrow.parquet as pq
-from job import LEVELS, Job, flush, time_and_report
+from job import Job, flush, time_and_report
 
 
 def adopt(job: Job) -> str:
@@ -19,12 +19,10 @@ def adopt(job: Job) -> str:
     return copy
 
 
-def writer_properties(codec: str) -> Any:
+def writer_properties(codec: str, level: int | None) -> Any:
     from deltalake import WriterProperties
 
-    return WriterProperties(
-        compression=cast(Any, codec.upper()), compression_level=LEVELS.get(codec)
-    )
+    return WriterProperties(compression=cast(Any, codec.upper()), compression_level=level)
 
 
 def merge_by_delta_rs(directory: str, job: Job) -> list[str]:
@@ -32,7 +30,7 @@ def merge_by_delta_rs(directory: str, job: Job) -> list[str]:
 
     table, batch = DeltaTable(directory), pq.read_table(job.batch)
     matches = " AND ".join(f"t.`{name}` = b.`{name}`" for name in job.key)
-    properties = writer_properties(job.codec)
+    properties = writer_properties(job.codec, job.level)
     merge = table.merge(
         batch, matches, source_alias="b", target_alias="t", writer_properties=properties
     )
@@ -61,8 +59,8 @@ def with_iceberg(job: Job) -> Callable[[], list[str]]:
     catalog = InMemoryCatalog("bench", warehouse=Path(job.outputs).as_uri())
     catalog.create_namespace("bench")
     properties = {"write.parquet.compression-codec": job.codec}
-    if job.codec in LEVELS:
-        properties["write.parquet.compression-level"] = str(LEVELS[job.codec])
+    if job.level is not None:
+        properties["write.parquet.compression-level"] = str(job.level)
     schema = pq.read_schema(job.table)
     table = catalog.create_table("bench.table", schema, properties=properties)
     table.add_files([adopt(job)])

@@ -8,7 +8,7 @@ import sys
 
 import pyarrow.parquet as pq
 from contest import KEYS
-from job import Job
+from job import LEVELS, Job
 from lakehouses import merge_by_delta_rs
 from spark_lakes import OURS, Contender, Delta, Lake, add_options, contest, generated, open_spark
 
@@ -78,7 +78,8 @@ def main() -> None:
                 key = KEYS[spark.table(lakes[0].name).columns[0]]
                 for name in names:
                     batch = f"{scratch}/workload/{name}.parquet"
-                    job = Job(table, batch, name.partition("-")[0], key, options.codec, "")
+                    operation, codec = name.partition("-")[0], options.codec
+                    job = Job(table, batch, operation, key, codec, "", LEVELS.get(codec))
                     entered = [
                         c for lake in lakes for c in contenders_on(lake, job, options.against)
                     ]

@@ -7,7 +7,7 @@ codec, level and cores, and flush what they write. All results must hold the sam
 import argparse
 from pathlib import Path
 
-from contest import BenchmarkError, add_common_options, open_arena
+from contest import TABLES, BenchmarkError, add_common_options, open_arena
 
 OPERATIONS = ("update", "upsert", "delete")
 
@@ -27,22 +27,25 @@ def main() -> None:
         "source",
         nargs="?",
         default="trips",
-        help="trips, sales, or a directory with table.parquet and batches named update-*, "
+        help="trips, sales, posts, or a directory with table.parquet and batches named update-*, "
         "upsert-* and delete-*.parquet; it is never changed",
     )
     add("--batches", nargs="+", metavar="NAME", help="such as update-1 (default: all)")
-    add("--key", nargs="+", metavar="COL", help="for a table other than trips and sales")
-    add("--codec", default="snappy", help="codec to generate with (%(default)s)")
+    add("--key", nargs="+", metavar="COL", help="for a table of your own")
+    add("--level", type=int, help="the compression level of a table of your own")
+    add("--codec", help="to generate with (snappy; zstd for posts)")
     add("--no-index", action="store_true", help="pcow finds keys by scanning")
     add_common_options(parser)
     options = parser.parse_args()
 
     with open_arena(options) as arena:
         directory = Path(options.source)
-        if options.source in ("trips", "sales"):
-            directory = arena.generate(options.source, options.codec, options.rows)
+        if options.source in TABLES:
+            codec = options.codec or ("zstd" if options.source == "posts" else "snappy")
+            directory = arena.generate(options.source, codec, options.rows)
         batches = find_batches(directory, options.batches)
         arena.use(directory / "table.parquet", options.key, with_index=not options.no_index)
+        arena.level = options.level or arena.level
         for batch in batches:
             arena.contest(batch.stem, batch)
 

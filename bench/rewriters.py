@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
-from job import LEVELS, Job, time_and_report
+from job import Job, time_and_report
 
 # Below this many keys, a test for membership beats a join.
 FEW_KEYS = 1000
@@ -32,7 +32,7 @@ def with_polars(engine: Literal["streaming", "in-memory"]) -> Callable[[Job], No
             result = pl.concat([result, batch.lazy()])
         options: dict[str, Any] = {
             "compression": job.codec.removesuffix("_raw"),
-            "compression_level": LEVELS.get(job.codec),
+            "compression_level": job.level,
         }
         if engine == "streaming":
             result.sink_parquet(job.output, maintain_order=False, **options)
@@ -68,7 +68,7 @@ def with_duckdb() -> Callable[[Job], None]:
             values = ", ".join(f"if({unmatched}, t.{c}, b.{c}) AS {c}" for c in changed)
             query = f"SELECT t.* REPLACE ({values}) FROM t LEFT JOIN b USING ({key})"
         # DuckDB takes a level for zstd alone.
-        level = f", COMPRESSION_LEVEL {LEVELS[job.codec]}" if job.codec == "zstd" else ""
+        level = f", COMPRESSION_LEVEL {job.level}" if job.codec == "zstd" else ""
         options = f"FORMAT parquet, COMPRESSION {job.codec}{level}, WRITE_BLOOM_FILTER false"
         database.execute(f"COPY ({query}) TO ? ({options})", [job.output])
 
@@ -106,7 +106,7 @@ def with_pyarrow() -> Callable[[Job], None]:
             table,
             job.output,
             compression={"uncompressed": "none", "lz4_raw": "lz4"}.get(job.codec, job.codec),
-            compression_level=LEVELS.get(job.codec),
+            compression_level=job.level,
             store_decimal_as_integer=True,
         )
 
