@@ -66,6 +66,7 @@ pcow_status pcow_erasing_edit(const pcow_data_file *listed, const pcow_file *fil
                               const pcow_batch *redaction, pcow_edit **edit, pcow_error *error) {
     PCOW_TRY(pcow_edit_new(file, edit, error));
     PCOW_TRY(pcow_mapping_conform(listed, *edit, redaction, error));
+    (*edit)->compresses_afresh = true;
     (*edit)->must_rewrite |= listed->table && !redaction;
     return listed->deleted_count
                ? pcow_edit_delete(*edit, listed->deleted_rows, listed->deleted_count, error)

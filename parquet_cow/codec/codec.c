@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "codec/compressors.h"
+#include "codec/snappy_edit.h"
 
 #include <brotli/decode.h>
 #include <libdeflate.h>
@@ -41,6 +42,17 @@ static pcow_status snappy_unpack(job *work) {
     const snappy_status status =
         snappy_uncompress((const char *)work->in.data, work->in.size, (char *)work->out, &size);
     return sound_if(status == SNAPPY_OK && size == work->size);
+}
+
+/* Matches whose sources are lost become literals, which costs most where they saved most. */
+static bool snappy_edit(pcow_codec_contexts *contexts, const pcow_edited *old, pcow_bytes plain,
+                        pcow_buffer *out) {
+    const double bytes_spoiled_by_one = 1.5, saved = (double)old->size / (double)old->stream.size;
+    if (bytes_spoiled_by_one * pcow_lost_share(old, plain.size) * (saved - 1) >
+        PCOW_TOLERATED_WEAR - 1)
+        return false;
+    pcow_snappy_edit(old->stream, old->kept, old->kept_count, plain, &contexts->scratch, out);
+    return true;
 }
 
 static size_t gzip_bound(size_t size) {
@@ -208,21 +220,29 @@ typedef struct codec_entry {
     size_t (*bound)(size_t size);
     bool (*compress)(job *work); /* with room for the bound, it fails only for want of memory */
     pcow_status (*decompress)(job *work);
+    /* Optional; see pcow_compress_edited. It may leave bytes behind when it gives up. */
+    bool (*edit)(pcow_codec_contexts *contexts, const pcow_edited *old, pcow_bytes plain,
+                 pcow_buffer *out);
 } codec_entry;
 
 static const codec_entry codecs[] = {
     [PCOW_UNCOMPRESSED] = {.name = "UNCOMPRESSED"},
-    [PCOW_SNAPPY] = {"SNAPPY", 22, snappy_max_compressed_length, snappy_pack, snappy_unpack},
-    [PCOW_GZIP] = {"GZIP", 1032, gzip_bound, gzip_compress, gzip_decompress},
+    [PCOW_SNAPPY] = {"SNAPPY", 22, snappy_max_compressed_length, snappy_pack, snappy_unpack,
+                     snappy_edit},
+    [PCOW_GZIP] = {"GZIP", 1032, gzip_bound, gzip_compress, gzip_decompress, NULL},
     [PCOW_LZO] = {.name = "LZO"},
-    [PCOW_BROTLI] = {"BROTLI", SIZE_MAX, brotli_bound, brotli_compress, brotli_decompress},
-    [PCOW_LZ4] = {"LZ4", 255, lz4_legacy_bound, lz4_legacy_compress, lz4_legacy_decompress},
-    [PCOW_ZSTD] = {"ZSTD", 1 << 19, ZSTD_compressBound, zstd_compress, zstd_decompress},
-    [PCOW_LZ4_RAW] = {"LZ4_RAW", 255, lz4_bound, lz4_raw_compress, lz4_raw_decompress},
+    [PCOW_BROTLI] = {"BROTLI", SIZE_MAX, brotli_bound, brotli_compress, brotli_decompress, NULL},
+    [PCOW_LZ4] = {"LZ4", 255, lz4_legacy_bound, lz4_legacy_compress, lz4_legacy_decompress, NULL},
+    [PCOW_ZSTD] = {"ZSTD", 1 << 19, ZSTD_compressBound, zstd_compress, zstd_decompress, NULL},
+    [PCOW_LZ4_RAW] = {"LZ4_RAW", 255, lz4_bound, lz4_raw_compress, lz4_raw_decompress, NULL},
 };
 
 const char *pcow_codec_name(pcow_codec codec) {
     return (size_t)codec < PCOW_COUNT_OF(codecs) ? codecs[codec].name : "UNKNOWN";
+}
+
+bool pcow_codec_has_levels(pcow_codec codec) {
+    return codec == PCOW_ZSTD || codec == PCOW_GZIP || codec == PCOW_BROTLI;
 }
 
 static pcow_status check_supported(pcow_codec codec, pcow_error *error) {
@@ -285,12 +305,13 @@ pcow_status pcow_compress(pcow_codec_contexts *contexts, pcow_codec codec, pcow_
 }
 
 pcow_status pcow_compress_harder(pcow_codec_contexts *contexts, pcow_codec codec, pcow_bytes plain,
-                                 size_t goal, size_t start, pcow_buffer *out, pcow_error *error) {
+                                 size_t goal, size_t start, int *level, pcow_buffer *out,
+                                 pcow_error *error) {
     static const int levels[] = {3, 9}; /* most writers' default, and about the highest in use */
     for (size_t i = 0; codec == PCOW_ZSTD && i < PCOW_COUNT_OF(levels); i++) {
         const size_t size = out->size - start, bound = ZSTD_compressBound(plain.size);
-        if (size <= goal)
-            break;
+        if (size <= goal || levels[i] <= *level)
+            continue;
         PCOW_TRY_MEMORY(pcow_buffer_reserve(out, bound), error);
         job work = {.contexts = contexts,
                     .in = plain,
@@ -303,8 +324,22 @@ pcow_status pcow_compress_harder(pcow_codec_contexts *contexts, pcow_codec codec
             break;
         memcpy(out->data + start, work.out, work.size);
         out->size = start + work.size;
+        *level = levels[i];
     }
     return PCOW_OK;
+}
+
+bool pcow_compress_edited(pcow_codec_contexts *contexts, pcow_codec codec, const pcow_edited *old,
+                          pcow_bytes plain, pcow_buffer *out) {
+    const double most_lost = 0.05;
+    if ((size_t)codec >= PCOW_COUNT_OF(codecs) || !codecs[codec].edit || plain.size > INT32_MAX ||
+        pcow_lost_share(old, plain.size) > most_lost)
+        return false;
+    const size_t start = out->size;
+    if (codecs[codec].edit(contexts, old, plain, out) && !out->failed)
+        return true;
+    out->size = start;
+    return false;
 }
 
 void pcow_codec_contexts_free(pcow_codec_contexts *contexts) {
@@ -312,6 +347,7 @@ void pcow_codec_contexts_free(pcow_codec_contexts *contexts) {
     ZSTD_freeDCtx(contexts->zstd_decompressor);
     libdeflate_free_compressor(contexts->gzip_compressor);
     libdeflate_free_decompressor(contexts->gzip_decompressor);
+    pcow_buffer_free(&contexts->scratch);
     *contexts = (pcow_codec_contexts){0};
 }
 

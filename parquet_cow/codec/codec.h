@@ -3,7 +3,7 @@
 #ifndef PCOW_CODEC_CODEC_H
 #define PCOW_CODEC_CODEC_H
 
-#include "base/buffer.h"
+#include "codec/kept.h"
 
 /* The format's numbers. A file may hold others. */
 typedef enum pcow_codec {
@@ -28,12 +28,15 @@ typedef struct pcow_codec_contexts {
     struct libdeflate_compressor *gzip_compressor;
     int gzip_level; /* of that compressor */
     struct libdeflate_decompressor *gzip_decompressor;
+    pcow_buffer scratch;
 } pcow_codec_contexts;
 
 void pcow_codec_contexts_free(pcow_codec_contexts *contexts);
 
 /* The format's name, such as "SNAPPY"; "UNKNOWN" for a number that it does not define. */
 const char *pcow_codec_name(pcow_codec codec);
+
+bool pcow_codec_has_levels(pcow_codec codec);
 
 /* Appends exactly `size` bytes to `out`, or fails: PCOW_CORRUPT for anything else in `packed`,
  * PCOW_UNSUPPORTED for LZO and unknown codecs. Legacy LZ4 sets `framing`, which may be NULL. */
@@ -47,9 +50,19 @@ pcow_status pcow_compress(pcow_codec_contexts *contexts, pcow_codec codec, pcow_
                           int level, pcow_bytes plain, pcow_buffer *out, pcow_error *error);
 
 /* Follows pcow_compress, whose stream ends `out` from `start` on. While that is larger than `goal`
- * and zstd's higher levels gain something, it takes their streams instead. */
+ * and zstd's levels above `*level` gain something, it takes their streams and levels instead. */
 pcow_status pcow_compress_harder(pcow_codec_contexts *contexts, pcow_codec codec, pcow_bytes plain,
-                                 size_t goal, size_t start, pcow_buffer *out, pcow_error *error);
+                                 size_t goal, size_t start, int *level, pcow_buffer *out,
+                                 pcow_error *error);
+
+/* A page may compress worse than the one that it replaces by this factor. */
+#define PCOW_TOLERATED_WEAR 1.02
+
+/* Appends a stream for `plain` that is made from the old one, and holds none of its bytes that were
+ * not kept. False, with nothing appended, when the codec has no way to, or none that is likely to
+ * pay. Running out of memory marks `out` as failed. */
+bool pcow_compress_edited(pcow_codec_contexts *contexts, pcow_codec codec, const pcow_edited *old,
+                          pcow_bytes plain, pcow_buffer *out);
 
 /* The checksum of a page: gzip's CRC-32. */
 uint32_t pcow_crc32(pcow_bytes bytes);

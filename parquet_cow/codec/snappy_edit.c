@@ -23,8 +23,7 @@ enum {
     WIDE_COPY = 48, /* a literal up to this size is moved as so many bytes, with no loop */
     SHORT_COPY = 32,
     LONG_RANGE = 1 << 14,
-    LONGEST_PAIR = 72, /* bytes that are read of a literal with a one-byte tag, and a match */
-    CELL_BITS = 8      /* of the map from the old text to `kept` */
+    LONGEST_PAIR = 72 /* bytes that are read of a literal with a one-byte tag, and a match */
 };
 
 typedef struct match {
@@ -66,32 +65,11 @@ static inline void put_match(writer *out, size_t start, size_t size, size_t dist
     out->done = start + size;
 }
 
-/* For each cell of the old text, the first kept range that ends after the cell's start. */
-static const uint32_t *map_cells(const pcow_kept *kept, size_t count, pcow_buffer *scratch) {
-    const size_t cells =
-        (((size_t)kept[count - 1].old_start + kept[count - 1].size - 1) >> CELL_BITS) + 1;
-    pcow_buffer_clear(scratch);
-    uint32_t *map = (void *)pcow_buffer_extend(scratch, cells * sizeof *map);
-    for (size_t cell = 0, range = 0; map && cell < cells; cell++) {
-        while ((size_t)kept[range].old_start + kept[range].size <= cell << CELL_BITS)
-            range++;
-        map[cell] = (uint32_t)range;
-    }
-    return map;
-}
-
-/* Nearly always the first kept range that ends after `place`, and else an earlier one. */
-static inline const pcow_kept *range_near(const pcow_kept *kept, const uint32_t *map,
-                                          size_t place) {
-    const pcow_kept *range = &kept[map[place >> CELL_BITS]];
-    return range + (place >= (size_t)range->old_start + range->size);
-}
-
 /* Puts as much of a match, which lies in the range `here`, as has its source in one kept range. */
 static inline void move_match(writer *out, match old, const pcow_kept *here, const pcow_kept *kept,
                               const uint32_t *map) {
     const size_t source = old.start - old.distance;
-    const pcow_kept *there = range_near(kept, map, source);
+    const pcow_kept *there = pcow_kept_near(kept, map, source);
     while (source >= (size_t)there->old_start + there->size)
         there++;
     const size_t size = PCOW_MIN(old.size, (size_t)there->old_start + there->size - source);
@@ -166,7 +144,7 @@ static inline void copy_elements(writer *out, const uint8_t **from, const uint8_
             old.start + old.size > high || source >= old.start)
             break;
         if (source < low) {
-            const pcow_kept *there = range_near(kept, map, source);
+            const pcow_kept *there = pcow_kept_near(kept, map, source);
             const size_t into = source - there->old_start;
             const size_t distance = old.start + shift - there->new_start - into;
             if (into > source || into + old.size > there->size ||
@@ -219,7 +197,7 @@ void pcow_snappy_edit(pcow_bytes old_stream, const pcow_kept *kept, size_t kept_
     pcow_buffer_append_varint(out, plain.size);
     /* A match saves a byte at the least, and the tag of a literal of n bytes takes 1 + n / 60. */
     const size_t room = plain.size + plain.size / LONG_LITERAL + 2 * (size_t)WIDE_COPY;
-    const uint32_t *map = kept_count ? map_cells(kept, kept_count, scratch) : NULL;
+    const uint32_t *map = kept_count ? pcow_kept_map(kept, kept_count, scratch) : NULL;
     writer new_stream = {plain, 0, pcow_buffer_extend(out, room)};
     if (!new_stream.at || (kept_count && !map)) {
         out->failed = true;

@@ -150,7 +150,7 @@ pcow_status pcow_chunk_open(pcow_chunk *chunk, const pcow_source *source, const 
 }
 
 void pcow_chunk_close(pcow_chunk *chunk) {
-    pcow_values_free(&chunk->dictionary);
+    pcow_chunk_unload_dictionary(chunk);
     pcow_buffer_free(&chunk->page_list);
     pcow_arena_free(&chunk->arena);
     chunk->pages = NULL;

@@ -36,7 +36,9 @@ typedef struct pcow_chunk {
     pcow_page dictionary_page;
     pcow_values dictionary; /* after pcow_chunk_load_dictionary */
     bool dictionary_is_loaded;
-    pcow_page *pages; /* the data pages */
+    bool keeps_dictionary_stream;  /* set it before the dictionary is loaded */
+    pcow_buffer dictionary_stream; /* the body of that page, if it is compressed */
+    pcow_page *pages;              /* the data pages */
     size_t page_count;
     bool rows_are_certain;
     atomic_size_t pages_decoded;

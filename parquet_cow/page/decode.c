@@ -237,6 +237,10 @@ static pcow_status decode_dictionary(pcow_chunk *chunk, pcow_workspace *workspac
     PCOW_TRY(pcow_decode_values(PCOW_PLAIN, chunk->leaf->type.physical, pcow_cursor_rest(&body),
                                 header->num_values, &chunk->dictionary, error));
     pcow_values_own(&chunk->dictionary);
+    if (chunk->keeps_dictionary_stream && chunk->meta->codec != PCOW_UNCOMPRESSED)
+        pcow_buffer_append(&chunk->dictionary_stream, workspace->stored.data,
+                           workspace->stored.size);
+    PCOW_TRY(pcow_buffer_status(&chunk->dictionary_stream, error));
     return pcow_values_status(&chunk->dictionary, error);
 }
 
@@ -251,5 +255,6 @@ pcow_status pcow_chunk_load_dictionary(pcow_chunk *chunk, pcow_workspace *worksp
 
 void pcow_chunk_unload_dictionary(pcow_chunk *chunk) {
     pcow_values_free(&chunk->dictionary);
+    pcow_buffer_free(&chunk->dictionary_stream);
     chunk->dictionary_is_loaded = false;
 }

@@ -1,16 +1,5 @@
 #include "page/encode.h"
 
-#include "codec/snappy_edit.h"
-
-/* A page may compress worse than the one that it replaces by this factor. */
-#define TOLERATED_WEAR 1.025
-
-/* What is known of the pages that a new one replaces. */
-typedef struct heritage {
-    size_t edited; /* the size of the new values if it is an edited page, and else 0 */
-    double ratio;
-} heritage;
-
 double pcow_old_ratio(const pcow_page *pages, size_t count, size_t values, size_t new_values) {
     enum { FEW = 16 };
     size_t packed = 0, plain = 0;
@@ -46,59 +35,76 @@ static pcow_status append_values(pcow_encoding encoding, const pcow_records *rec
     return pcow_buffer_status(body, error);
 }
 
-static double stored_ratio(const pcow_workspace *workspace) {
-    return (double)workspace->stream.size / (double)workspace->inflated.size;
-}
-
-/* Matches whose sources are lost become literals, which costs most where they saved most. */
-static bool is_worth_editing(const pcow_workspace *workspace, double lost_share) {
-    const double bytes_spoiled_by_one = 1.5, tolerated = TOLERATED_WEAR - 1;
-    const double wear = bytes_spoiled_by_one * lost_share * (1 / stored_ratio(workspace) - 1);
-    return lost_share <= 2 * tolerated && wear <= tolerated;
+/* Tells what the body, whose values start at `levels`, keeps of the page that the workspace has
+ * read. Only the compressed part of either counts. */
+static bool find_kept(const pcow_page_style *style, size_t levels, pcow_workspace *workspace,
+                      pcow_edited *old) {
+    const pcow_bytes text = pcow_buffer_bytes(&workspace->inflated);
+    const size_t old_start = (uintptr_t)workspace->page.values.borrowed.data - (uintptr_t)text.data;
+    const size_t new_start = style->type == PCOW_DATA_PAGE ? levels : 0;
+    if (old_start >= text.size || workspace->kept.failed)
+        return false;
+    pcow_buffer *kept = &workspace->scratch;
+    pcow_buffer_clear(kept);
+    if (old_start == new_start && memcmp(text.data, workspace->body.data, new_start) == 0)
+        pcow_kept_add(kept, 0, 0, new_start);
+    PCOW_EACH (const pcow_kept, range, workspace->kept)
+        pcow_kept_add(kept, old_start + range->old_start, new_start + range->new_start,
+                      range->size);
+    *old = (pcow_edited){workspace->stream, text.size, PCOW_ITEMS(const pcow_kept, *kept),
+                         PCOW_ITEM_COUNT(pcow_kept, *kept)};
+    return !kept->failed;
 }
 
 /* The worst ratio at which an edited page need not meet the compressor. Losses must not add up
  * over many edits, so for a worn page this is the next mark on a fixed scale. */
-static double tolerated_ratio(const pcow_page_style *style, const pcow_workspace *workspace) {
-    const double old = stored_ratio(workspace);
-    double mark = style->is_worn ? 1.0 / 32 : old * TOLERATED_WEAR;
+static double tolerated_ratio(const pcow_page_style *style, const pcow_edited *edited) {
+    const double old = (double)edited->stream.size / (double)edited->size;
+    double mark = style->is_worn ? 1.0 / 1024 : old * PCOW_TOLERATED_WEAR;
     while (mark <= old)
-        mark *= TOLERATED_WEAR;
+        mark *= PCOW_TOLERATED_WEAR;
     return mark;
 }
 
-/* Whether it appended a good enough stream for `plain`, whose last `size` bytes are values. */
-static bool edit_stream(const pcow_page_style *style, pcow_bytes plain, size_t size,
+/* Whether it appended a good enough stream. A stated level may do better than the stored one did,
+ * so the old stream serves only once a page of the chunk has shown that it does not. */
+static bool edit_stream(const pcow_page_style *style, pcow_heritage old, pcow_bytes plain,
                         pcow_workspace *workspace) {
-    const uintptr_t old_start =
-        (uintptr_t)workspace->page.values.borrowed.data - (uintptr_t)workspace->inflated.data;
-    if (style->codec != PCOW_SNAPPY || old_start >= workspace->inflated.size ||
-        plain.size > INT32_MAX || workspace->kept.failed)
-        return false;
-    pcow_kept *kept = PCOW_ITEMS(pcow_kept, workspace->kept);
-    const size_t count = PCOW_ITEM_COUNT(pcow_kept, workspace->kept);
-    size_t kept_size = 0;
-    for (size_t i = 0; i < count; i++) {
-        kept[i].old_start += (uint32_t)old_start;
-        kept[i].new_start += (uint32_t)(plain.size - size);
-        kept_size += kept[i].size;
-    }
-    const double kept_share =
-        (double)kept_size / (double)PCOW_MAX(size, workspace->page.values.borrowed.size);
-    if (!is_worth_editing(workspace, 1 - kept_share))
-        return false;
     pcow_buffer *packed = &workspace->packed;
     const size_t start = packed->size;
-    pcow_snappy_edit(workspace->stream, kept, count, plain, &workspace->scratch, packed);
-    if (!packed->failed &&
-        (double)(packed->size - start) <= tolerated_ratio(style, workspace) * (double)plain.size)
+    if (!old.edited || style->compresses_afresh ||
+        (style->level && style->level != *old.found_level) ||
+        !pcow_compress_edited(&workspace->codecs, style->codec, old.edited, plain, packed))
+        return false;
+    if ((double)(packed->size - start) <= tolerated_ratio(style, old.edited) * (double)plain.size)
         return true;
     packed->size = start;
     return false;
 }
 
+/* Appends a new stream to the packed body, which holds what is not to be compressed. */
+static pcow_status compress_afresh(const pcow_page_style *style, pcow_heritage old,
+                                   pcow_bytes plain, pcow_workspace *workspace, pcow_error *error) {
+    pcow_buffer *packed = &workspace->packed;
+    const size_t start = packed->size;
+    const double like_old = old.ratio * (double)workspace->body.size;
+    const size_t goal = (size_t)(like_old * PCOW_TOLERATED_WEAR);
+    int level = style->level ? style->level : *old.found_level;
+    PCOW_TRY(pcow_compress(&workspace->codecs, style->codec, style->framing, level, plain, packed,
+                           error));
+    if (goal <= start)
+        return PCOW_OK;
+    if (!style->level)
+        PCOW_TRY(pcow_compress_harder(&workspace->codecs, style->codec, plain, goal - start, start,
+                                      &level, packed, error));
+    if (style->level ? (double)packed->size * PCOW_TOLERATED_WEAR >= like_old
+                     : packed->size <= goal)
+        *old.found_level = level;
+    return PCOW_OK;
+}
+
 /* Gives the workspace's body as the file stores it. The levels of a V2 page stay as they are. */
-static pcow_status pack(const pcow_page_style *style, heritage old, pcow_workspace *workspace,
+static pcow_status pack(const pcow_page_style *style, pcow_heritage old, pcow_workspace *workspace,
                         pcow_page_header *header, pcow_bytes *stored, pcow_error *error) {
     const bool is_v2 = header->type == PCOW_DATA_PAGE_V2;
     const size_t levels = is_v2 ? header->repetition_size + header->definition_size : 0;
@@ -112,21 +118,17 @@ static pcow_status pack(const pcow_page_style *style, heritage old, pcow_workspa
     pcow_buffer_clear(packed);
     pcow_buffer_append(packed, body.data, levels);
     const pcow_bytes rest = {levels ? body.data + levels : body.data, body.size - levels};
-    if (!old.edited || !edit_stream(style, rest, old.edited, workspace))
-        PCOW_TRY(pcow_compress(&workspace->codecs, style->codec, style->framing, style->level, rest,
-                               packed, error));
-    const size_t goal = (size_t)(old.ratio * TOLERATED_WEAR * (double)body.size);
-    if (goal > levels && !style->level)
-        PCOW_TRY(pcow_compress_harder(&workspace->codecs, style->codec, rest, goal - levels, levels,
-                                      packed, error));
+    if (!edit_stream(style, old, rest, workspace))
+        PCOW_TRY(compress_afresh(style, old, rest, workspace, error));
     header->is_compressed |= !is_v2 || packed->size < body.size;
     if (header->is_compressed)
         *stored = pcow_buffer_bytes(packed);
     return PCOW_OK;
 }
 
-static pcow_status finish(const pcow_page_style *style, heritage old, pcow_workspace *workspace,
-                          pcow_buffer *out, pcow_page *page, pcow_error *error) {
+static pcow_status finish(const pcow_page_style *style, pcow_heritage old,
+                          pcow_workspace *workspace, pcow_buffer *out, pcow_page *page,
+                          pcow_error *error) {
     pcow_page_header *header = &page->header;
     pcow_bytes stored;
     PCOW_TRY(pack(style, old, workspace, header, &stored, error));
@@ -163,12 +165,15 @@ pcow_status pcow_encode_page(const pcow_page_style *style, const pcow_page_conte
         append_levels(style, leaf->max_definition, &records->definition, span, body);
     const size_t levels = body->size;
     PCOW_TRY(append_values(content->encoding, records, span, body, error));
-    const heritage old = {content->is_edited ? body->size - levels : 0, content->old_ratio};
+    pcow_edited edited;
+    pcow_heritage old = content->old;
+    old.edited =
+        content->is_edited && find_kept(style, levels, workspace, &edited) ? &edited : NULL;
     return finish(style, old, workspace, out, page, error);
 }
 
 pcow_status pcow_encode_dictionary(const pcow_page_style *style, pcow_physical type,
-                                   const pcow_values *entries, double old_ratio,
+                                   const pcow_values *entries, pcow_heritage old,
                                    pcow_workspace *workspace, pcow_buffer *out, pcow_page *page,
                                    pcow_error *error) {
     page->header.type = PCOW_DICTIONARY_PAGE;
@@ -176,5 +181,5 @@ pcow_status pcow_encode_dictionary(const pcow_page_style *style, pcow_physical t
     pcow_buffer_clear(&workspace->body);
     PCOW_TRY(
         pcow_encode_values(PCOW_PLAIN, type, entries, 0, entries->count, &workspace->body, error));
-    return finish(style, (heritage){.ratio = old_ratio}, workspace, out, page, error);
+    return finish(style, old, workspace, out, page, error);
 }

@@ -10,12 +10,22 @@
 typedef struct pcow_page_style {
     pcow_codec codec;
     pcow_lz4_framing framing;
-    int level;           /* 0 leaves it to each page */
+    int level;           /* as the caller or the table states it, or 0 */
     pcow_page_type type; /* of the data pages */
     bool has_crc;
     bool always_compresses; /* also the values of a V2 page that gain nothing by it */
     bool is_worn;           /* the stored pages may have been edited before */
+    bool compresses_afresh; /* nothing of a stored page's stream is kept */
 } pcow_page_style;
+
+/* What a new page takes from the stored ones that it replaces. */
+typedef struct pcow_heritage {
+    const pcow_edited *edited; /* or NULL */
+    double ratio;              /* see pcow_old_ratio */
+    /* A level that has been seen to give the chunk's pages their stored ratio, or 0. A page starts
+     * from it, and leaves here what it has learnt. */
+    int *found_level;
+} pcow_heritage;
 
 /* What a data page is to hold. */
 typedef struct pcow_page_content {
@@ -26,7 +36,7 @@ typedef struct pcow_page_content {
     /* The page takes the place of the PLAIN one that the workspace has just read, and the
      * workspace's `kept` tells which bytes of that one's values are among the new ones. */
     bool is_edited;
-    double old_ratio; /* see pcow_old_ratio */
+    pcow_heritage old; /* its `edited` follows from that */
 } pcow_page_content;
 
 /* Files do not record a compression level, so a new page aims at the ratio of the stored `pages`
@@ -41,7 +51,7 @@ pcow_status pcow_encode_page(const pcow_page_style *style, const pcow_page_conte
 
 /* The caller has set the header's `encoding` and `is_sorted`. */
 pcow_status pcow_encode_dictionary(const pcow_page_style *style, pcow_physical type,
-                                   const pcow_values *entries, double old_ratio,
+                                   const pcow_values *entries, pcow_heritage old,
                                    pcow_workspace *workspace, pcow_buffer *out, pcow_page *page,
                                    pcow_error *error);
 

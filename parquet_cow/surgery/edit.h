@@ -67,6 +67,7 @@ struct pcow_edit {
     bool starts_empty;
     bool must_rewrite;      /* the file counts as changed even if no row does */
     bool only_if_changed;   /* saving writes nothing unless a row changes, whatever the path */
+    bool compresses_afresh; /* no new page takes matches or code tables from a stored one */
     const char *like;       /* optional: what a file takes after that has no stored source */
     pcow_sequels *sequels;  /* optional */
     bool *scrubs;           /* NULL, or one for each chunk, row group by row group */

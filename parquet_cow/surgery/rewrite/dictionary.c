@@ -12,6 +12,7 @@
 enum {
     FULL_SIZE = 1 << 20, /* where writers stop; an update may go on, to spare the later pages */
     WASTED_SHARE = 64,   /* dead entries are worth new indices at this part of a chunk */
+    LONGEST_LEAP = 32,
     BLOCK = 32
 };
 
@@ -206,6 +207,30 @@ static pcow_status arrange(settler *self, bool *is_sorted, pcow_error *error) {
     return replace_dead(self, unfilled, error);
 }
 
+/* Lists the stored entries that the new dictionary has in the same order. */
+static void list_kept(const settler *self, pcow_buffer *kept) {
+    const pcow_values *stored = self->stored, *made = &self->patch->dictionary;
+    const uint32_t *index_of = self->new_index_of;
+    pcow_buffer_clear(kept);
+    if (!index_of) {
+        pcow_kept_add(kept, 0, 0, size_of(stored, stored->count));
+        return;
+    }
+    for (size_t first = 0, end, next = 0; first < stored->count; first = end) {
+        end = first + 1;
+        if (self->is_dead[first] || index_of[first] == NO_ENTRY)
+            continue;
+        while (end < stored->count && !self->is_dead[end] && index_of[end] == index_of[end - 1] + 1)
+            end++;
+        /* An entry that has lost its first use moves far on, and must not hide those between. */
+        if (index_of[first] < next || index_of[first] > next + LONGEST_LEAP + (end - first))
+            continue;
+        const size_t start = size_of(stored, first);
+        pcow_kept_add(kept, start, size_of(made, index_of[first]), size_of(stored, end) - start);
+        next = index_of[first] + (end - first);
+    }
+}
+
 static pcow_status write_dictionary(settler *self, bool is_sorted, pcow_error *error) {
     pcow_patch *patch = self->patch;
     PCOW_TRY(pcow_values_status(&patch->dictionary, error));
@@ -218,10 +243,20 @@ static pcow_status write_dictionary(settler *self, bool is_sorted, pcow_error *e
     pcow_new_page *page = &patch->dictionary_page;
     const double old_ratio = pcow_old_ratio(&patch->stored.pages.dictionary_page, 1, self->count,
                                             self->count - self->stored->count);
+    const pcow_chunk *chunk = &patch->stored.pages;
+    pcow_buffer *kept = &patch->workspace->kept;
+    list_kept(self, kept);
+    const pcow_edited edited = {pcow_buffer_bytes(&chunk->dictionary_stream),
+                                chunk->dictionary_page.header.uncompressed_size,
+                                PCOW_ITEMS(const pcow_kept, *kept),
+                                PCOW_ITEM_COUNT(pcow_kept, *kept)};
+    const bool is_edited =
+        edited.stream.size > 0 && !kept->failed && patch->leaf->type.physical != PCOW_BOOLEAN;
+    const pcow_heritage old = {is_edited ? &edited : NULL, old_ratio, &patch->found_level};
     *page = (pcow_new_page){
         .page.header = {.encoding = patch->style.dictionary_encoding, .is_sorted = is_sorted}};
     PCOW_TRY(pcow_encode_dictionary(&patch->style.pages, patch->leaf->type.physical,
-                                    &patch->dictionary, old_ratio, patch->workspace,
+                                    &patch->dictionary, old, patch->workspace,
                                     &patch->dictionary_bytes, &page->page, error));
     page->bytes = patch->dictionary_bytes.data;
     return PCOW_OK;
@@ -255,6 +290,10 @@ static pcow_status encode_held(const settler *self, pcow_stretch *stretch, pcow_
         indices[i] = self->new_index_of[indices[i]];
     return pcow_encode_stretch(self->patch, stretch, &stretch->held,
                                pcow_patch_entries(self->patch), workspace, error);
+}
+
+static bool is_held(const pcow_stretch *stretch) {
+    return stretch->is_held;
 }
 
 static pcow_status encode_task(void *context, size_t index, pcow_error *error) {
@@ -293,7 +332,7 @@ static pcow_status settle(settler *self, pcow_error *error) {
         if (self->new_index_of || self->count > self->stored->count || !chunk->has_dictionary)
             PCOW_TRY(write_dictionary(self, is_sorted, error));
     }
-    return pcow_pool_for(patch->context->pool, patch->stretch_count, encode_task, self, error);
+    return pcow_for_each_stretch(patch, is_held, encode_task, self, error);
 }
 
 pcow_status pcow_settle_dictionary(pcow_patch *patch, pcow_error *error) {

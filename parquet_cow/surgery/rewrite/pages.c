@@ -58,12 +58,13 @@ static pcow_status add_page(const pcow_patch *patch, pcow_stretch *stretch,
     const pcow_thrift *statistics =
         header_statistics(patch, page.summary.statistics, &stretch->arena, &thrift);
     PCOW_TRY(pcow_arena_status(&stretch->arena, error));
-    const pcow_page_content content = {choose_encoding(patch, stretch, records->is_indexed),
-                                       records,
-                                       span,
-                                       statistics,
-                                       stretch->is_edited && span.slots == records->slots,
-                                       old_ratio(patch, stretch, records)};
+    const pcow_page_content content = {
+        choose_encoding(patch, stretch, records->is_indexed),
+        records,
+        span,
+        statistics,
+        stretch->is_edited && span.slots == records->slots,
+        {NULL, old_ratio(patch, stretch, records), &stretch->found_level}};
     PCOW_TRY(pcow_encode_page(&patch->style.pages, &content, workspace, &stretch->bytes, &page.page,
                               error));
     page.page.header.statistics = NULL;
@@ -77,6 +78,7 @@ pcow_status pcow_encode_stretch(const pcow_patch *patch, pcow_stretch *stretch,
     if (records->slots == 0)
         return PCOW_OK;
     pcow_span span = {0};
+    stretch->found_level = patch->found_level;
     for (size_t left = choose_page_count(records, dictionary); left > 0; left--) {
         span = pcow_records_next(records, span, (records->rows - span.row - span.rows) / left);
         PCOW_TRY(add_page(patch, stretch, records, span, dictionary, workspace, error));
@@ -87,4 +89,30 @@ pcow_status pcow_encode_stretch(const pcow_patch *patch, pcow_stretch *stretch,
     if (patch->style.bloom_size > 0 && !records->is_indexed)
         pcow_bloom_hash_all(&records->values, &stretch->hashes);
     return pcow_buffer_status(&stretch->hashes, error);
+}
+
+typedef struct followers {
+    size_t leader;
+    pcow_task_fn task;
+    void *context;
+} followers;
+
+static pcow_status follow_task(void *context, size_t index, pcow_error *error) {
+    const followers *self = context;
+    return index == self->leader ? PCOW_OK : self->task(self->context, index, error);
+}
+
+pcow_status pcow_for_each_stretch(pcow_patch *patch, bool (*compresses)(const pcow_stretch *),
+                                  pcow_task_fn task, void *context, pcow_error *error) {
+    enum { SEVERAL = 4 };
+    followers others = {SIZE_MAX, task, context};
+    size_t first = 0, count = 0;
+    for (size_t i = 0; patch->style.pages.codec == PCOW_ZSTD && i < patch->stretch_count; i++)
+        if (compresses(&patch->stretches[i]) && count++ == 0)
+            first = i;
+    if (count >= SEVERAL && !patch->found_level) {
+        PCOW_TRY(task(context, others.leader = first, error));
+        patch->found_level = patch->stretches[first].found_level;
+    }
+    return pcow_pool_for(patch->context->pool, patch->stretch_count, follow_task, &others, error);
 }

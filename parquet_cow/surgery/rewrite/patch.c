@@ -129,7 +129,11 @@ static pcow_status run(pcow_patch *patch, pcow_error *error) {
     patch->erases = patch->is_scrubbed;
     PCOW_TRY(open_chunk(patch, error));
     const pcow_codec_level level = patch->edit->origin->level;
-    patch->style.pages.level = patch->style.pages.codec == level.codec ? level.number : 0;
+    const pcow_codec codec = patch->style.pages.codec;
+    patch->style.pages.level =
+        codec == level.codec && pcow_codec_has_levels(codec) ? level.number : 0;
+    patch->style.pages.compresses_afresh = patch->is_scrubbed || patch->edit->compresses_afresh;
+    patch->stored.pages.keeps_dictionary_stream = true;
     if (!patch->context->styles)
         patch->page_rows = pcow_page_rows_for(&patch->edit->file->footer, patch->page_rows,
                                               (int64_t)patch->edit->appended_rows);

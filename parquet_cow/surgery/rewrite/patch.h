@@ -60,6 +60,7 @@ typedef struct pcow_stretch {
     pcow_values fresh;    /* values that the dictionary may lack */
     pcow_values removed;  /* values that were deleted or overwritten */
     size_t stored_values; /* how many the stored pages hold */
+    int found_level;      /* see pcow_heritage */
     pcow_summary before;  /* the counts of the stored pages */
     pcow_buffer bytes;    /* the new pages */
     pcow_buffer pages;    /* pcow_new_page */
@@ -85,6 +86,7 @@ typedef struct pcow_patch {
 
     bool is_rewritten;
     bool is_changed;
+    int found_level;         /* see pcow_heritage */
     pcow_dictionary removed; /* after pcow_patch_list_removed */
     bool has_dictionary;
     pcow_new_page dictionary_page;
@@ -112,6 +114,11 @@ pcow_status pcow_plan_stretches(pcow_patch *patch, pcow_error *error);
 
 /* Works on those that are touched or must be rewritten, and are not yet. */
 pcow_status pcow_splice_stretches(pcow_patch *patch, pcow_error *error);
+
+/* Runs `task` for each stretch, in parallel. If it `compresses` several, the first of those goes
+ * alone, so that the others start from the level that it finds, whatever the number of threads. */
+pcow_status pcow_for_each_stretch(pcow_patch *patch, bool (*compresses)(const pcow_stretch *),
+                                  pcow_task_fn task, void *context, pcow_error *error);
 
 /* `dictionary` serves indexed records. */
 pcow_status pcow_encode_stretch(const pcow_patch *patch, pcow_stretch *stretch,

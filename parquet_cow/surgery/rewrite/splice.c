@@ -1,7 +1,6 @@
 /* Puts the changes into a stretch. Rows between two changes move as one span of levels and one of
  * values or dictionary indices, so no value is built for them. */
 #include "surgery/rewrite/splice.h"
-#include "codec/snappy_edit.h"
 
 /* Values of their own enter indexed records under indices that the dictionary settles later. */
 static void put_fresh(const pcow_splicer *self, const pcow_records *from, pcow_span span) {
@@ -37,10 +36,8 @@ static pcow_status put_new(const pcow_splicer *self, const pcow_cell *cell, size
 static void note_kept(const pcow_splicer *self, pcow_span stored) {
     const pcow_values *values = &self->workspace->page.values;
     const size_t start = pcow_values_offset(values, stored.value);
-    const pcow_kept kept = {
-        (uint32_t)start, (uint32_t)self->out->values.storage.size,
-        (uint32_t)(pcow_values_offset(values, stored.value + stored.values) - start)};
-    pcow_buffer_append(&self->workspace->kept, &kept, sizeof kept);
+    pcow_kept_add(&self->workspace->kept, start, self->out->values.storage.size,
+                  pcow_values_offset(values, stored.value + stored.values) - start);
 }
 
 /* Puts the stored rows that follow `done`, up to the start of `next`. */
@@ -220,6 +217,10 @@ static bool is_due(const pcow_stretch *stretch) {
     return !stretch->is_rewritten && (stretch->is_touched || stretch->must_rewrite);
 }
 
+static bool is_encoded_at_once(const pcow_stretch *stretch) {
+    return is_due(stretch) && !stretch->is_indexed;
+}
+
 static pcow_status splice_task(void *context, size_t index, pcow_error *error) {
     pcow_patch *patch = context;
     pcow_stretch *stretch = &patch->stretches[index];
@@ -251,5 +252,5 @@ pcow_status pcow_splice_stretches(pcow_patch *patch, pcow_error *error) {
         if (is_due(stretch) && needs_dictionary)
             PCOW_TRY(pcow_chunk_load_dictionary(chunk, patch->workspace, error));
     }
-    return pcow_pool_for(patch->context->pool, patch->stretch_count, splice_task, patch, error);
+    return pcow_for_each_stretch(patch, is_encoded_at_once, splice_task, patch, error);
 }

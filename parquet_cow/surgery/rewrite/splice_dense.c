@@ -4,6 +4,7 @@
 
 enum {
     LONGEST_MEAN_SPAN = 32,
+    FEW = 16,  /* with more than this part of its values gone, no codec keeps a page's matches */
     STRIDE = 8 /* so many rows move at once, wanted or not, where there is room */
 };
 
@@ -123,6 +124,20 @@ static pcow_status make_lists(const pcow_splicer *self, cursors *at, pcow_error 
     return PCOW_OK;
 }
 
+/* Follows the gathering of the values that have these numbers. */
+static void note_kept(const pcow_splicer *self, const uint32_t *numbers, size_t count) {
+    const pcow_values *old = old_values(self), *made = &self->out->values;
+    for (size_t first = 0, end; first < count; first = end) {
+        for (end = first + 1;
+             end < count && numbers[end] < old->count && numbers[end] == numbers[end - 1] + 1;)
+            end++;
+        const size_t start = pcow_values_offset(made, first);
+        if (numbers[first] < old->count)
+            pcow_kept_add(&self->workspace->kept, pcow_values_offset(old, numbers[first]), start,
+                          pcow_values_offset(made, end) - start);
+    }
+}
+
 static pcow_status gather_values(const pcow_splicer *self, cursors first, cursors end,
                                  pcow_error *error) {
     const pcow_values *old = old_values(self), *new = &self->gathered->records.values;
@@ -146,6 +161,9 @@ static pcow_status gather_values(const pcow_splicer *self, cursors first, cursor
     pcow_values_append_range(both, new, 0, new->count);
     PCOW_TRY(pcow_values_status(both, error));
     pcow_values_gather(&self->out->values, both, first.numbers, count);
+    PCOW_TRY(pcow_values_status(&self->out->values, error));
+    if (self->stretch->is_edited)
+        note_kept(self, first.numbers, count);
     return PCOW_OK;
 }
 
@@ -165,7 +183,7 @@ pcow_status pcow_splice_dense(const pcow_splicer *self, int64_t first_row, pcow_
     self->out->slots += page->rows - deleted;
     self->out->definition.size += (size_t)(end.levels - first.levels);
     self->stretch->is_changed = true;
-    self->stretch->is_edited = false;
+    self->stretch->is_edited &= (size_t)(end.removed - first.removed) <= page->values.count / FEW;
     *done = pcow_records_all(page);
     return gather_values(self, first, end, error);
 }
