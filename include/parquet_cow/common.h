@@ -90,6 +90,9 @@ typedef struct pcow_limits {
     size_t page_size;
     size_t columns; /* leaf columns; default 500,000 */
     size_t depth;   /* of the schema, where a list takes two levels; default 100, at most 200 */
+    /* This one refuses nothing. About so many bytes stay in memory when a batch updates, upserts or
+     * deletes by key, and the rest spills to a temporary file; default 512 MiB. */
+    size_t memory;
 } pcow_limits;
 
 typedef struct pcow_storage pcow_storage; /* see storage.h */

@@ -232,6 +232,17 @@ pcow_status pcow_batch_import(const pcow_input *input, const pcow_binding *bindi
     return status;
 }
 
+pcow_status pcow_cells_allow_unchanged(pcow_cells *cells, size_t rows, pcow_error *error) {
+    if (!cells->unchanged)
+        cells->unchanged = pcow_spill_zeros(pcow_records_spill_of(&cells->records), rows + 1, 1);
+    return cells->unchanged ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
+}
+
+void pcow_cells_free(pcow_cells *cells) {
+    pcow_spill_release(pcow_records_spill_of(&cells->records), cells->unchanged);
+    pcow_records_free(&cells->records);
+}
+
 void pcow_batch_free(pcow_batch *batch) {
     for (size_t leaf = 0; batch->leaves && leaf < batch->schema->leaf_count; leaf++) {
         pcow_records_free(&batch->leaves[leaf].records);

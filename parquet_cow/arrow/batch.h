@@ -26,7 +26,18 @@ typedef struct pcow_cells {
      * fields: a stored or appended slot below that level rises to it, as for a BESIDE leaf. */
     uint8_t *unchanged;
     const uint32_t *origins; /* NULL, or borrowed: for each row, the one that errors name */
+    const uint32_t *places;  /* NULL, or borrowed: the other way, if the rows have only moved */
 } pcow_cells;
+
+/* Gives the cells their `unchanged`, all zeros, unless they have it. */
+pcow_status pcow_cells_allow_unchanged(pcow_cells *cells, size_t rows, pcow_error *error);
+
+void pcow_cells_free(pcow_cells *cells);
+
+/* Where the cells have a row of the caller's batch. */
+static inline size_t pcow_cells_place(const pcow_cells *cells, size_t row) {
+    return cells->places ? cells->places[row] : row;
+}
 
 static inline size_t pcow_cells_origin(const pcow_cells *cells, size_t row) {
     return cells->origins ? cells->origins[row] : row;
@@ -55,7 +66,7 @@ pcow_status pcow_bind_by_name(const pcow_input *input, const pcow_schema *schema
                               pcow_binding *bindings, size_t *count, pcow_error *error);
 
 /* Errors name the column, the batch row, the value and the type. The batch borrows `schema` and
- * nothing of the table. `pool` may be NULL. After a failure there is nothing to free. */
+ * the table's spill. `pool` may be NULL. After a failure there is nothing to free. */
 pcow_status pcow_batch_import(const pcow_input *input, const pcow_binding *bindings, size_t count,
                               const pcow_schema *schema, pcow_pool *pool, pcow_batch *batch,
                               pcow_error *error);

@@ -3,12 +3,12 @@
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { FIRST_BLOCK = 960, LARGEST_BLOCK = 1 << 18 };
 
 typedef struct pcow_arena_block {
     struct pcow_arena_block *older;
+    pcow_spill *spill;
     size_t used;
     size_t capacity;
     alignas(max_align_t) uint8_t bytes[];
@@ -18,12 +18,14 @@ static block *add_block(pcow_arena *arena, size_t needed) {
     const size_t usual =
         arena->newest ? PCOW_MIN(2 * arena->newest->capacity, (size_t)LARGEST_BLOCK) : FIRST_BLOCK;
     const size_t capacity = PCOW_MAX(needed, usual);
-    block *added = capacity <= PTRDIFF_MAX / 2 ? malloc(sizeof(block) + capacity) : NULL;
+    block *added = capacity <= PTRDIFF_MAX / 2
+                       ? pcow_spill_resize(arena->spill, NULL, sizeof(block) + capacity)
+                       : NULL;
     if (!added) {
         arena->failed = true;
         return NULL;
     }
-    *added = (block){.older = arena->newest, .capacity = capacity};
+    *added = (block){.older = arena->newest, .spill = arena->spill, .capacity = capacity};
     arena->newest = added;
     return added;
 }
@@ -69,7 +71,7 @@ char *pcow_arena_printf(pcow_arena *arena, const char *format, ...) {
 void pcow_arena_free(pcow_arena *arena) {
     for (block *next = arena->newest; next;) {
         block *older = next->older;
-        free(next);
+        pcow_spill_release(next->spill, next);
         next = older;
     }
     *arena = (pcow_arena){0};

@@ -4,11 +4,12 @@
 #define PCOW_BASE_ARENA_H
 
 #include "base/bytes.h"
-#include "base/error.h"
+#include "base/spill.h"
 
 typedef struct pcow_arena {
     struct pcow_arena_block *newest;
     bool failed;
+    pcow_spill *spill; /* optional: gives its memory from now on */
 } pcow_arena;
 
 #define PCOW_NEW(arena, type, count) ((type *)pcow_arena_alloc(arena, count, sizeof(type)))

@@ -2,19 +2,8 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { SMALLEST_CAPACITY = 64, HUGE_PAGE = 2 << 20, WORTH_HUGE_PAGES = 2 * HUGE_PAGE };
-
-/* The advice covers whole pages, since a mapping that it split could not be grown in place. */
-static void prefer_huge_pages(void *memory, size_t size) {
-    if (!memory || size < WORTH_HUGE_PAGES)
-        return;
-    const size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
-    (void)madvise((char *)memory - into_page, into_page + size, MADV_HUGEPAGE);
-}
 
 /* The kernel aligns a mapping of whole huge pages, and so keeps them whole when it moves it. */
 static size_t round_capacity(size_t size) {
@@ -22,12 +11,6 @@ static size_t round_capacity(size_t size) {
     if (size < WORTH_HUGE_PAGES || size > PTRDIFF_MAX)
         return size;
     return (size + ALLOCATOR_HEADER + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE - ALLOCATOR_HEADER;
-}
-
-void *pcow_allocate_zeros(size_t count, size_t size) {
-    void *memory = calloc(count, size);
-    prefer_huge_pages(memory, count * size);
-    return memory;
 }
 
 bool pcow_buffer_reserve(pcow_buffer *buffer, size_t more) {
@@ -39,12 +22,12 @@ bool pcow_buffer_reserve(pcow_buffer *buffer, size_t more) {
     const size_t needed = pcow_size_add(pcow_size_add(buffer->size, more), 1);
     const size_t grown = buffer->capacity + buffer->capacity / 2 + SMALLEST_CAPACITY;
     const size_t capacity = round_capacity(PCOW_MAX(needed, grown));
-    uint8_t *data = capacity <= PTRDIFF_MAX ? realloc(buffer->data, capacity) : NULL;
+    uint8_t *data =
+        capacity <= PTRDIFF_MAX ? pcow_spill_resize(buffer->spill, buffer->data, capacity) : NULL;
     if (!data) {
         buffer->failed = true;
         return false;
     }
-    prefer_huge_pages(data, capacity);
     buffer->data = data;
     buffer->capacity = capacity;
     return true;
@@ -90,6 +73,6 @@ void pcow_buffer_printf(pcow_buffer *buffer, const char *format, ...) {
 }
 
 void pcow_buffer_free(pcow_buffer *buffer) {
-    free(buffer->data);
+    pcow_spill_release(buffer->spill, buffer->data);
     *buffer = (pcow_buffer){0};
 }

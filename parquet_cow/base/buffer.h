@@ -6,13 +6,14 @@
 #define PCOW_BASE_BUFFER_H
 
 #include "base/bytes.h"
-#include "base/error.h"
+#include "base/spill.h"
 
 typedef struct pcow_buffer {
     uint8_t *data;
     size_t size;
     size_t capacity;
     bool failed;
+    pcow_spill *spill; /* optional: gives its memory */
 } pcow_buffer;
 
 #define PCOW_ITEMS(type, buffer) ((type *)(void *)(buffer).data)
@@ -23,9 +24,11 @@ typedef struct pcow_buffer {
     for (type *item = PCOW_ITEMS(type, buffer); \
          item && item < PCOW_ITEMS(type, buffer) + PCOW_ITEM_COUNT(type, buffer); item++)
 
-/* calloc, with huge pages behind a large allocation, as a buffer has. Faulting small ones in would
- * cost more than filling them. */
-void *pcow_allocate_zeros(size_t count, size_t size);
+/* Has a buffer take its memory from `spill`, unless it has some already. */
+static inline void pcow_buffer_spill(pcow_buffer *buffer, pcow_spill *spill) {
+    if (!buffer->data)
+        buffer->spill = spill;
+}
 
 /* Makes room for `more` bytes after the last. */
 bool pcow_buffer_reserve(pcow_buffer *buffer, size_t more);

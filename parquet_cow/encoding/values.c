@@ -13,6 +13,11 @@ void pcow_values_reset(pcow_values *values, size_t width) {
     pcow_buffer_clear(&values->starts);
 }
 
+void pcow_values_reserve_like(pcow_values *values, const pcow_values *like) {
+    pcow_buffer_reserve(&values->storage, pcow_values_bytes(like).size + WIDE_COPY);
+    pcow_buffer_reserve(&values->starts, like->starts.size);
+}
+
 void pcow_values_own(pcow_values *values) {
     if (!values->borrowed.data)
         return;

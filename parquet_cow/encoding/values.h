@@ -52,6 +52,14 @@ static inline pcow_bytes pcow_values_get(const pcow_values *values, size_t index
 /* Empties the run for values of `width`, and keeps its memory. */
 void pcow_values_reset(pcow_values *values, size_t width);
 
+static inline void pcow_values_spill(pcow_values *values, pcow_spill *spill) {
+    pcow_buffer_spill(&values->storage, spill);
+    pcow_buffer_spill(&values->starts, spill);
+}
+
+/* Makes room for gathering all of `like`. */
+void pcow_values_reserve_like(pcow_values *values, const pcow_values *like);
+
 /* Copies borrowed bytes into `storage`. Every append does so first. */
 void pcow_values_own(pcow_values *values);
 

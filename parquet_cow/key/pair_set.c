@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "base/spill.h"
+
 enum { AHEAD = 16 }; /* rows between fetching a thing and needing it */
 
 /* Ids are small numbers, which the golden ratio spreads evenly. */
@@ -44,11 +46,11 @@ static size_t share_out_slots(uint32_t *starts, const uint32_t *lefts, size_t co
 
 pcow_status pcow_pair_set_build(pcow_pair_set *set, const uint32_t *lefts, const uint32_t *rights,
                                 size_t count, pcow_error *error) {
-    *set = (pcow_pair_set){.ids = pcow_allocate_zeros(count + 1, sizeof *set->ids),
-                           .starts = pcow_allocate_zeros(count + 1, sizeof *set->starts)};
+    *set = (pcow_pair_set){.ids = pcow_spill_zeros(NULL, count + 1, sizeof *set->ids),
+                           .starts = pcow_spill_zeros(NULL, count + 1, sizeof *set->starts)};
     if (set->starts)
-        set->slots =
-            pcow_allocate_zeros(share_out_slots(set->starts, lefts, count) + 1, sizeof *set->slots);
+        set->slots = pcow_spill_zeros(NULL, share_out_slots(set->starts, lefts, count) + 1,
+                                      sizeof *set->slots);
     PCOW_TRY_MEMORY(set->ids && set->slots, error);
     pcow_pair_set own = *set;
     for (size_t i = 0; i < count; i++) {

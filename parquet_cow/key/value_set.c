@@ -98,7 +98,7 @@ static void add_block(pcow_value_set *set, size_t first, size_t count) {
 static pcow_status build_hashed(pcow_value_set *set, pcow_error *error) {
     const size_t count = set->values->count;
     set->slot_count = 2 * count + SPARE_SLOTS;
-    set->slots = pcow_allocate_zeros(set->slot_count, sizeof *set->slots);
+    set->slots = pcow_spill_zeros(NULL, set->slot_count, sizeof *set->slots);
     set->mark_count = count <= MOST_MARKED ? MARKS_A_VALUE * (count + SPARE_SLOTS) : 0;
     set->marks = set->mark_count ? calloc(set->mark_count / 64 + 1, sizeof *set->marks) : NULL;
     if (!set->slots || (set->mark_count && !set->marks))
@@ -128,7 +128,7 @@ static bool is_dense(pcow_value_set *set) {
 }
 
 static pcow_status build_dense(pcow_value_set *set, pcow_error *error) {
-    set->table = pcow_allocate_zeros(set->span + 1, sizeof *set->table);
+    set->table = pcow_spill_zeros(NULL, set->span + 1, sizeof *set->table);
     PCOW_TRY_MEMORY(set->table, error);
     const pcow_values values = *set->values;
     size_t distinct = 0;
@@ -149,7 +149,7 @@ pcow_status pcow_value_set_build(pcow_value_set *set, const pcow_values *values,
     if (values->count > (UINT32_MAX - SPARE_SLOTS) / 2)
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "a batch of %zu rows is too large",
                          values->count);
-    set->ids = pcow_allocate_zeros(values->count + 1, sizeof *set->ids);
+    set->ids = pcow_spill_zeros(NULL, values->count + 1, sizeof *set->ids);
     PCOW_TRY_MEMORY(set->ids, error);
     return is_dense(set) ? build_dense(set, error) : build_hashed(set, error);
 }

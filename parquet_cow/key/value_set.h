@@ -11,7 +11,8 @@ typedef struct pcow_value_set {
     const pcow_values *values;
     uint32_t *ids; /* of each value of the run */
     size_t distinct;
-    uint64_t *slots; /* half of a hash above an id plus one; 0 when free */
+    pcow_spill *spill; /* that of the values */
+    uint64_t *slots;   /* half of a hash above an id plus one; 0 when free */
     size_t slot_count;
     uint64_t *marks; /* NULL, or a bit for each hash, by which most strangers are turned away */
     size_t mark_count;

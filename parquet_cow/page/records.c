@@ -11,6 +11,14 @@ void pcow_records_reset(pcow_records *records, const pcow_leaf *leaf, bool is_in
     pcow_values_reset(&records->values, is_indexed ? sizeof(uint32_t) : leaf->type.width);
 }
 
+void pcow_records_spill(pcow_records *records, pcow_spill *spill) {
+    pcow_buffer_spill(&records->repetition, spill);
+    pcow_buffer_spill(&records->definition, spill);
+    pcow_buffer_spill(&records->slot_starts, spill);
+    pcow_buffer_spill(&records->value_marks, spill);
+    pcow_values_spill(&records->values, spill);
+}
+
 void pcow_records_free(pcow_records *records) {
     pcow_buffer_free(&records->repetition);
     pcow_buffer_free(&records->definition);

@@ -49,6 +49,13 @@ typedef struct pcow_span {
 /* Empties records, or zeroed memory, for rows of `leaf`, and keeps their memory. */
 void pcow_records_reset(pcow_records *records, const pcow_leaf *leaf, bool is_indexed);
 
+/* Has records that have no memory yet take it from `spill`. */
+void pcow_records_spill(pcow_records *records, pcow_spill *spill);
+
+static inline pcow_spill *pcow_records_spill_of(const pcow_records *records) {
+    return records->definition.spill;
+}
+
 void pcow_records_free(pcow_records *records);
 
 pcow_status pcow_records_status(const pcow_records *records, pcow_error *error);
