@@ -79,6 +79,11 @@ static pcow_status read_chunk(const pcow_footer *footer, const pcow_thrift *thri
     return PCOW_OK;
 }
 
+static void note_stated(pcow_stated *stated, const pcow_thrift *statistics) {
+    stated->has_statistics |= statistics && statistics->count > 0;
+    pcow_statistics_form_add(&stated->statistics, statistics);
+}
+
 static pcow_status read_group(pcow_footer *footer, const pcow_thrift *thrift, pcow_row_group *group,
                               pcow_error *error) {
     const pcow_schema *schema = &footer->schema;
@@ -97,6 +102,7 @@ static pcow_status read_group(pcow_footer *footer, const pcow_thrift *thrift, pc
         if (status == PCOW_OK && chunks[i].num_values < rows)
             status = PCOW_FAIL(error, PCOW_CORRUPT, "the chunk has fewer values than rows");
         PCOW_TRY(pcow_in_column(status, error, leaf->path));
+        note_stated(&footer->stated[i], pcow_thrift_struct(chunks[i].meta, META_STATISTICS));
     }
     *group = (pcow_row_group){thrift, footer->rows, rows, chunks};
     footer->rows += rows;
@@ -160,7 +166,8 @@ static pcow_status parse(pcow_bytes metadata, pcow_footer *footer, pcow_error *e
         return PCOW_FAIL(error, PCOW_CORRUPT, "the footer has no list of row groups");
     pcow_row_group *groups = PCOW_NEW(&footer->arena, pcow_row_group, list->count);
     footer->created_by = pcow_arena_text(&footer->arena, pcow_thrift_binary(root, FILE_CREATED_BY));
-    PCOW_TRY_MEMORY(groups && footer->created_by, error);
+    footer->stated = PCOW_NEW(&footer->arena, pcow_stated, footer->schema.leaf_count);
+    PCOW_TRY_MEMORY(groups && footer->created_by && footer->stated, error);
     footer->quirks = pcow_quirks_of(footer->created_by);
     for (size_t i = 0; i < list->count; i++)
         PCOW_TRY(

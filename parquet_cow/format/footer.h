@@ -35,6 +35,12 @@ typedef struct pcow_row_group {
     const pcow_chunk_meta *chunks; /* by leaf */
 } pcow_row_group;
 
+/* What the chunks of one leaf state, taken together: each may lack what its values do not give. */
+typedef struct pcow_stated {
+    bool has_statistics;
+    pcow_statistics_form statistics;
+} pcow_stated;
+
 typedef struct pcow_footer {
     pcow_arena arena; /* holds all that the rest points to */
     pcow_thrift thrift;
@@ -50,6 +56,7 @@ typedef struct pcow_footer {
     pcow_schema schema;
     const pcow_row_group *groups;
     size_t group_count;
+    pcow_stated *stated; /* by leaf */
 } pcow_footer;
 
 /* Refuses by name what is not Parquet, is encrypted, or keeps its chunks in other files. Free the

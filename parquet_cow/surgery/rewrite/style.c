@@ -35,15 +35,10 @@ static void follow_pages(const pcow_chunk *chunk, pcow_style *style) {
 }
 
 static void follow_footer(const pcow_chunk *chunk, pcow_style *style) {
-    const pcow_footer *footer = chunk->footer;
     const pcow_thrift *meta = chunk->meta->meta;
-    const size_t leaf = chunk->leaf->node->first_leaf;
-    for (size_t i = 0; i < footer->group_count; i++) {
-        const pcow_thrift *statistics =
-            pcow_thrift_struct(footer->groups[i].chunks[leaf].meta, META_STATISTICS);
-        style->has_statistics |= statistics && statistics->count > 0;
-        pcow_statistics_form_add(&style->statistics, statistics);
-    }
+    const pcow_stated *stated = &chunk->footer->stated[chunk->leaf->node->first_leaf];
+    style->has_statistics = stated->has_statistics;
+    style->statistics = stated->statistics;
     allow_bounds(&style->statistics);
     style->has_encoding_statistics = pcow_thrift_structs(meta, META_ENCODING_STATS) != NULL;
     style->has_size_statistics = pcow_thrift_struct(meta, META_SIZE_STATISTICS) != NULL;
