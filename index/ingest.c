@@ -152,7 +152,7 @@ static pcow_status rekey(ingestion *work, pcow_member *member, const pcow_row_ch
     PCOW_TRY(pcow_buffer_status(&work->pieces, error));
     PCOW_TRY(pcow_pool_for(work->pool, piece_count(work), hash_piece, work, error));
     pcow_buffer_clear(&work->pieces);
-    PCOW_TRY(pcow_member_holds(member, rows, hashes, count, holds, error));
+    PCOW_TRY(pcow_member_holds(member, rows, hashes, count, work->pool, holds, error));
 
     size_t changed = 0;
     for (size_t i = 0; i < count; i++) {

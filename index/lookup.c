@@ -1,19 +1,36 @@
-/* From a caller's batch to candidates. */
+/* From a caller's batch to candidates. The batch passes in portions, of which only the hashes stay.
+ */
 #include "arrow/batch.h"
 #include "base/arguments.h"
 #include "base/options.h"
 #include "index/columns.h"
 #include "index/find.h"
+#include "index/lanes.h"
+
+enum { PORTION_ROWS = 1 << 15 };
 
 typedef struct lookup {
+    pcow_index *index;
+    struct ArrowArrayStream *stream;
     pcow_candidate_fn on_candidate;
     void *context;
+    pcow_pool *pool;
+    pcow_schema schema;
+    pcow_binding bindings[PCOW_MAX_KEY_COLUMNS];
+    size_t passed; /* rows before the portion at hand */
+    pcow_input portion;
+    pcow_input next;
+    pcow_batch keys; /* of the portion */
+    pcow_records cells[PCOW_MAX_KEY_COLUMNS];
+    pcow_buffer hashes;
+    pcow_arena arena;
 } lookup;
 
 static pcow_status tell_caller(void *context, size_t key, const pcow_member *member, int64_t row,
                                pcow_error *error) {
     const lookup *l = context;
-    const pcow_candidate candidate = {sizeof candidate, (int64_t)key, member->name, row};
+    const pcow_candidate candidate = {sizeof candidate, (int64_t)(l->passed + key), member->name,
+                                      row};
     pcow_error heard;
     return pcow_callback_status(
         l->on_candidate(l->context, &candidate, pcow_callback_prepare(&heard)), &heard, error);
@@ -42,35 +59,83 @@ static pcow_status refuse_nulls(const pcow_cells *cells, pcow_error *error) {
     return PCOW_OK;
 }
 
+static pcow_status bind_key(lookup *l, const pcow_key_options *options, pcow_error *error) {
+    pcow_key_options ours;
+    PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
+    PCOW_TRY(pcow_index_check_usable(l->index, error));
+    if (ours.key && ours.key_count != l->index->key_count)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "%zu names were given for a key of %zu",
+                         ours.key_count, l->index->key_count);
+    PCOW_TRY(pcow_index_schema(l->index, &l->arena, &l->schema, error));
+    for (size_t i = 0; i < l->schema.leaf_count; i++) {
+        const pcow_leaf *leaf = &l->schema.leaves[i];
+        const char *column = ours.key && ours.key[i] ? ours.key[i] : leaf->path;
+        PCOW_TRY(bind_column(&l->portion, column, leaf, &l->bindings[i], error));
+    }
+    return PCOW_OK;
+}
+
+static pcow_status hash_portion(lookup *l, pcow_error *error) {
+    const size_t count = l->schema.leaf_count;
+    pcow_batch_free(&l->keys);
+    PCOW_TRY(pcow_batch_import(&l->portion, l->bindings, count, &l->schema, NULL, &l->keys, error));
+    for (size_t i = 0; i < count; i++) {
+        PCOW_TRY(refuse_nulls(&l->keys.leaves[i], error));
+        l->cells[i] = l->keys.leaves[i].records;
+    }
+    return pcow_index_hash(l->index, l->cells, &l->hashes, error);
+}
+
+static pcow_status after_rows(pcow_status status, size_t rows, pcow_error *error) {
+    if (status != PCOW_OK && error->batch_row >= 0)
+        error->batch_row += (int64_t)rows;
+    return status;
+}
+
+/* The stream is the caller's, so it has the first task. */
+static pcow_status read_or_hash(void *context, size_t task, pcow_error *error) {
+    lookup *l = context;
+    if (task == 1 || l->portion.rows < PORTION_ROWS)
+        return after_rows(hash_portion(l, error), l->passed, error);
+    return after_rows(pcow_input_read(l->stream, PORTION_ROWS, &l->next, error),
+                      l->passed + l->portion.rows, error);
+}
+
+static pcow_status look_up(lookup *l, const pcow_key_options *options, pcow_error *error) {
+    PCOW_TRY(pcow_input_read(l->stream, PORTION_ROWS, &l->portion, error));
+    PCOW_TRY(bind_key(l, options, error));
+    if (l->schema.leaf_count == 0)
+        return PCOW_OK;
+    PCOW_TRY(pcow_pool_new(&l->index->run_options, &l->pool, error));
+    for (bool goes_on = true; goes_on;) {
+        goes_on = l->portion.rows >= PORTION_ROWS;
+        PCOW_TRY(pcow_pool_for(l->pool, goes_on ? 2 : 1, read_or_hash, l, error));
+        PCOW_TRY(pcow_lanes_find(l->index, l->cells, tell_caller, l, error));
+        l->passed += l->portion.rows;
+        pcow_input_free(&l->portion);
+        l->portion = l->next;
+        l->next = (pcow_input){0};
+    }
+    l->passed = 0;
+    return pcow_index_find(l->index, &l->hashes, l->pool, tell_caller, l, error);
+}
+
+static void lookup_free(lookup *l) {
+    pcow_pool_free(l->pool);
+    pcow_batch_free(&l->keys);
+    pcow_input_free(&l->portion);
+    pcow_input_free(&l->next);
+    pcow_buffer_free(&l->hashes);
+    pcow_arena_free(&l->arena);
+    if (l->stream && l->stream->release)
+        l->stream->release(l->stream);
+}
+
 pcow_status pcow_index_lookup(pcow_index *index, struct ArrowArrayStream *batch,
                               const pcow_key_options *options, pcow_candidate_fn on_candidate,
                               void *context, pcow_error *error) {
     PCOW_REQUIRE_OR_RELEASE(index, batch, error);
     PCOW_REQUIRE_OR_RELEASE(on_candidate, batch, error);
-    PCOW_AUTO(pcow_arena) arena = {0};
-    PCOW_AUTO(pcow_input) input = {0};
-    PCOW_TRY(pcow_input_collect(batch, &input, error));
-    pcow_key_options ours;
-    PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
-    PCOW_TRY(pcow_index_check_usable(index, error));
-    if (ours.key && ours.key_count != index->key_count)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "%zu names were given for a key of %zu",
-                         ours.key_count, index->key_count);
-    pcow_schema schema;
-    PCOW_TRY(pcow_index_schema(index, &arena, &schema, error));
-    if (schema.leaf_count == 0)
-        return PCOW_OK;
-    pcow_binding bindings[PCOW_MAX_KEY_COLUMNS];
-    for (size_t i = 0; i < schema.leaf_count; i++) {
-        const char *column = ours.key && ours.key[i] ? ours.key[i] : schema.leaves[i].path;
-        PCOW_TRY(bind_column(&input, column, &schema.leaves[i], &bindings[i], error));
-    }
-    PCOW_AUTO(pcow_batch) keys = {0};
-    PCOW_TRY(pcow_batch_import(&input, bindings, schema.leaf_count, &schema, NULL, &keys, error));
-    pcow_records cells[PCOW_MAX_KEY_COLUMNS];
-    for (size_t i = 0; i < schema.leaf_count; i++) {
-        PCOW_TRY(refuse_nulls(&keys.leaves[i], error));
-        cells[i] = keys.leaves[i].records;
-    }
-    return pcow_index_propose(index, cells, tell_caller, &(lookup){on_candidate, context}, error);
+    PCOW_AUTO(lookup) l = {index, batch, on_candidate, .context = context};
+    return look_up(&l, options, error);
 }

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "key/canonical.h"
-
 /* Reads of eight bytes may pass a block's end, because the directory always follows. */
 typedef struct block {
     const uint8_t *counts;
@@ -54,7 +52,7 @@ pcow_status pcow_run_map(pcow_run *run, unsigned hash_bits, pcow_error *error) {
         pcow_load_u64(run->file.data + run->size - sizeof run->checksum) != run->checksum)
         return damaged(run, "the file is not the one that the manifest names", error);
     run->directory = run->file.data + run->size - tail;
-    run->is_checked = calloc(block_count(run), 1);
+    run->is_checked = calloc(block_count(run), sizeof *run->is_checked);
     return run->is_checked ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
 }
 
@@ -80,9 +78,9 @@ static inline block block_at(const pcow_run *run, size_t number) {
     return found;
 }
 
-/* Fills the directory's records for these hashes, and then the blocks that they place. */
-static pcow_status fill_blocks(const pcow_run *run, const uint64_t *hashes, size_t count,
-                               pcow_error *error) {
+/* Fills the directory's records first, and then the blocks that they place. */
+pcow_status pcow_run_fetch(const pcow_run *run, const uint64_t *probes, size_t count,
+                           pcow_error *error) {
     if (!run->mirror || count == 0)
         return PCOW_OK;
     PCOW_AUTO(pcow_arena) arena = {0};
@@ -90,7 +88,7 @@ static pcow_status fill_blocks(const pcow_run *run, const uint64_t *hashes, size
     PCOW_TRY_MEMORY(spans, error);
     const uint64_t directory = (uint64_t)(run->directory - run->file.data);
     for (size_t i = 0; i < count; i++) {
-        const size_t number = pcow_top_bits(hashes[i], run->shape.block_bits);
+        const size_t number = pcow_top_bits(probes[i], run->shape.block_bits);
         spans[i] =
             (pcow_byte_span){directory + number * PCOW_BLOCK_RECORD_SIZE, PCOW_BLOCK_RECORD_SIZE};
     }
@@ -131,69 +129,94 @@ static pcow_status check_block(const pcow_run *run, size_t number, const block *
     return damaged(run, "a block fails its checksum", error);
 }
 
-/* The position after the `buckets`th zero. */
-static inline size_t skip_buckets(const uint8_t *counts, size_t buckets) {
-    if (buckets == 0)
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+/* How many bytes of `sums` are at most `limit`. All are below 128. */
+static inline unsigned count_up_to(uint64_t sums, uint64_t limit) {
+    const uint64_t are_within = (((limit | 0x80) * EACH_BYTE) - sums) >> 7 & EACH_BYTE;
+    return (unsigned)(are_within * EACH_BYTE >> 56);
+}
+
+/* The position of the set bit that has `rank` others below it: first its byte, and then its place
+ * in that, each by running sums. A loop over the bits would end where no processor foresees. */
+static inline unsigned select_bit(uint64_t word, uint64_t rank) {
+    uint64_t counts = word - (word >> 1 & 0x55 * EACH_BYTE);
+    counts = (counts & 0x33 * EACH_BYTE) + (counts >> 2 & 0x33 * EACH_BYTE);
+    const uint64_t sums = ((counts + (counts >> 4)) & 0x0F * EACH_BYTE) * EACH_BYTE;
+    const unsigned place = 8 * count_up_to(sums, rank);
+    const uint64_t spread = (word >> place & 0xFF) * EACH_BYTE & UINT64_C(0x8040201008040201);
+    const uint64_t bits = (spread + 0x7F * EACH_BYTE) >> 7 & EACH_BYTE;
+    return place + count_up_to(bits * EACH_BYTE, rank - (sums << 8 >> place & 0xFF));
+}
+
+/* A place in a block's counts, which the next bucket is looked for from. */
+typedef struct walk {
+    size_t number;
+    block in;
+    size_t position; /* a multiple of 64 */
+    size_t passed;   /* the buckets that end before it */
+} walk;
+
+/* The position of the bucket's first bit. */
+static inline size_t walk_to(walk *w, size_t bucket) {
+    if (bucket == 0)
         return 0;
-    size_t position = 0;
-    uint64_t zeros = ~pcow_load_u64(counts);
-    for (size_t found; (found = pcow_count_bits(zeros)) < buckets; buckets -= found) {
-        position += 64;
-        zeros = ~pcow_load_u64(counts + position / 8);
+    if (bucket <= w->passed)
+        w->position = w->passed = 0;
+    for (;; w->position += 64) {
+        const uint64_t ends = ~pcow_load_u64(w->in.counts + w->position / 8);
+        const size_t passed = w->passed + pcow_count_bits(ends);
+        if (passed >= bucket)
+            return w->position + select_bit(ends, bucket - w->passed - 1) + 1;
+        w->passed = passed;
     }
-    while (--buckets)
-        zeros &= zeros - 1;
-    return position + (size_t)__builtin_ctzll(zeros) + 1;
 }
 
-static inline size_t bucket_in_block(const pcow_run_shape *shape, uint64_t hash) {
-    return pcow_top_bits(hash, shape->bucket_bits) & (shape->block_buckets - 1);
-}
-
-/* A lookup waits for memory three times, so the keys that follow are fetched ahead. */
-static inline void fetch_ahead(const pcow_run *run, const uint64_t *hashes, size_t left) {
-    enum { AHEAD = 8 };
-    const pcow_run_shape *shape = &run->shape;
-    if (left <= 2 * AHEAD)
-        return;
-    __builtin_prefetch(run->directory + PCOW_BLOCK_RECORD_SIZE *
-                                            pcow_top_bits(hashes[2 * AHEAD], shape->block_bits));
-    const block next = block_at(run, pcow_top_bits(hashes[AHEAD], shape->block_bits));
-    if (!next.counts)
-        return;
-    const size_t guess =
-        bucket_in_block(shape, hashes[AHEAD]) * next.count >> PCOW_BLOCK_BUCKET_BITS;
-    __builtin_prefetch(next.counts);
-    __builtin_prefetch(next.counts + (next.entries - next.counts) / 2);
-    __builtin_prefetch(next.entries + guess * shape->entry_bits / 8);
-}
-
-pcow_status pcow_run_find(pcow_run *run, const uint64_t *hashes, size_t count, pcow_slot_fn on_slot,
-                          void *context, pcow_error *error) {
-    const pcow_run_shape shape = run->shape;
-    PCOW_TRY(fill_blocks(run, hashes, count, error));
-    for (size_t key = 0; key < count; key++) {
-        fetch_ahead(run, hashes + key, count - key);
-        if (hashes[key] == PCOW_NO_KEY)
-            continue;
-        const size_t number = pcow_top_bits(hashes[key], shape.block_bits);
-        const block found = block_at(run, number);
-        if (!run->is_checked[number] || !found.counts) {
-            PCOW_TRY(check_block(run, number, &found, error));
-            run->is_checked[number] = 1;
-        }
-        const uint64_t remainder = pcow_low_bits(pcow_top_bits(hashes[key], shape.hash_bits),
-                                                 shape.hash_bits - shape.bucket_bits);
-        const size_t bucket = bucket_in_block(&shape, hashes[key]);
-        for (size_t at = skip_buckets(found.counts, bucket); bits_at(found.counts, at, 1); at++) {
-            const uint64_t entry =
-                bits_at(found.entries, (at - bucket) * shape.entry_bits, shape.entry_bits);
-            if (entry >> shape.slot_bits == remainder)
-                PCOW_TRY(
-                    on_slot(context, key, (uint32_t)pcow_low_bits(entry, shape.slot_bits), error));
-        }
-    }
+static pcow_status enter_block(pcow_run *run, size_t number, walk *w, pcow_error *error) {
+    *w = (walk){number, .in = block_at(run, number)};
+    if (w->in.counts && atomic_load_explicit(&run->is_checked[number], memory_order_relaxed))
+        return PCOW_OK;
+    PCOW_TRY(check_block(run, number, &w->in, error));
+    atomic_store_explicit(&run->is_checked[number], true, memory_order_relaxed);
     return PCOW_OK;
+}
+
+/* `hits` has room for all the block's entries. Returns how many it got. */
+static inline size_t search_bucket(const pcow_run_shape shape, walk *w, uint64_t probe,
+                                   pcow_slot_hit *hits) {
+    const uint64_t remainder =
+        pcow_low_bits(probe >> (64 - shape.hash_bits), shape.hash_bits - shape.bucket_bits);
+    const size_t bucket = pcow_top_bits(probe, shape.bucket_bits) & (shape.block_buckets - 1);
+    size_t count = 0;
+    for (size_t at = walk_to(w, bucket); bits_at(w->in.counts, at, 1); at++) {
+        const uint64_t entry =
+            bits_at(w->in.entries, (at - bucket) * shape.entry_bits, shape.entry_bits);
+        hits[count] = (pcow_slot_hit){(uint32_t)(probe & PCOW_SLOT_MASK),
+                                      (uint32_t)pcow_low_bits(entry, shape.slot_bits)};
+        count += entry >> shape.slot_bits == remainder;
+    }
+    return count;
+}
+
+pcow_status pcow_run_find(pcow_run *run, pcow_search_step *step, pcow_error *error) {
+    enum { SPARE_HITS = 4096 };
+    const pcow_run_shape shape = run->shape;
+    const size_t enough = (2 * step->left + SPARE_HITS) * sizeof(pcow_slot_hit);
+    pcow_buffer *hits = &step->hits;
+    pcow_buffer_clear(hits);
+    pcow_buffer_reserve(hits, step->left * sizeof(pcow_slot_hit));
+    for (walk w = {.number = SIZE_MAX}; step->left > 0 && hits->size < enough;
+         step->left--, step->probes++) {
+        const size_t number = pcow_top_bits(*step->probes, shape.block_bits);
+        if (number != w.number)
+            PCOW_TRY(enter_block(run, number, &w, error));
+        const size_t most = (size_t)w.in.count * sizeof(pcow_slot_hit);
+        if (hits->capacity - hits->size <= most)
+            PCOW_TRY_MEMORY(pcow_buffer_reserve(hits, most), error);
+        hits->size += sizeof(pcow_slot_hit) *
+                      search_bucket(shape, &w, *step->probes, (void *)(hits->data + hits->size));
+    }
+    return pcow_buffer_status(hits, error);
 }
 
 /* Returns how many of the block's entries start with `prefix`. */

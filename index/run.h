@@ -10,6 +10,8 @@
 #ifndef PCOW_INDEX_RUN_H
 #define PCOW_INDEX_RUN_H
 
+#include <stdatomic.h>
+
 #include "base/pool.h"
 #include "index/folder.h"
 
@@ -66,18 +68,34 @@ typedef struct pcow_run {
     pcow_bytes file;
     pcow_mirror *mirror; /* NULL unless `file` is filled on demand */
     const uint8_t *directory;
-    uint8_t *is_checked; /* for each block */
+    atomic_bool *is_checked; /* for each block */
 } pcow_run;
 
 /* Maps the file of a run whose id, size, checksum, slots and folder are set. */
 pcow_status pcow_run_map(pcow_run *run, unsigned hash_bits, pcow_error *error);
 void pcow_run_free(pcow_run *run);
 
-typedef pcow_status (*pcow_slot_fn)(void *context, size_t key, uint32_t slot, pcow_error *error);
+/* A probe is a word like an entry, with the number of a key in place of the slot. */
 
-/* Tells the slots whose fingerprint is that of each hash. PCOW_NO_KEY finds nothing. */
-pcow_status pcow_run_find(pcow_run *run, const uint64_t *hashes, size_t count, pcow_slot_fn on_slot,
-                          void *context, pcow_error *error);
+/* Brings near what these probes will read of a far-away run. It must come before the search. */
+pcow_status pcow_run_fetch(const pcow_run *run, const uint64_t *probes, size_t count,
+                           pcow_error *error);
+
+typedef struct pcow_slot_hit {
+    uint32_t key;
+    uint32_t slot;
+} pcow_slot_hit;
+
+typedef struct pcow_search_step {
+    const uint64_t *probes; /* those still to be searched for; ascending ones cost least */
+    size_t left;
+    pcow_buffer hits; /* pcow_slot_hit: what the last step found */
+} pcow_search_step;
+
+/* Finds the slots that have the fingerprints of the next probes. It stops early where keys have
+ * many rows, so that the hits take little more memory than one key's. Many threads may search at
+ * once. */
+pcow_status pcow_run_find(pcow_run *run, pcow_search_step *step, pcow_error *error);
 
 /* Appends the entries whose first `bits` bits are `prefix`. Many threads may read at once. */
 pcow_status pcow_run_read(const pcow_run *run, uint64_t prefix, unsigned bits, pcow_buffer *entries,

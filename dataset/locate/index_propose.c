@@ -107,15 +107,39 @@ static pcow_status on_hit(void *context, size_t key, const pcow_member *member, 
 typedef struct sorting {
     pcow_match *matches;
     const size_t *ends; /* by file */
+    pcow_match *spare;  /* as many as the matches */
 } sorting;
 
 PCOW_ORDER_BY(by_row, pcow_match, row)
 
+enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+
+static void sort_by_digit(const pcow_match *from, size_t count, unsigned shift, pcow_match *to) {
+    size_t ends[DIGITS] = {0};
+    for (size_t i = 0; i < count; i++)
+        ends[(uint64_t)from[i].row >> shift & (DIGITS - 1)]++;
+    for (size_t i = 1; i < DIGITS; i++)
+        ends[i] += ends[i - 1];
+    for (size_t i = count; i-- > 0;)
+        to[--ends[(uint64_t)from[i].row >> shift & (DIGITS - 1)]] = from[i];
+}
+
 static pcow_status sort_file(void *context, size_t file, pcow_error *error) {
     const sorting *s = context;
-    const size_t first = file ? s->ends[file - 1] : 0;
+    const size_t first = file ? s->ends[file - 1] : 0, count = s->ends[file] - first;
+    pcow_match *matches = s->matches + first;
     (void)error;
-    qsort(s->matches + first, s->ends[file] - first, sizeof *s->matches, by_row);
+    if (count < DIGITS) {
+        qsort(matches, count, sizeof *matches, by_row);
+        return PCOW_OK;
+    }
+    uint64_t bits = 0;
+    for (size_t i = 0; i < count; i++)
+        bits |= (uint64_t)matches[i].row;
+    for (unsigned shift = 0; shift < pcow_bit_width(bits); shift += 2 * DIGIT_BITS) {
+        sort_by_digit(matches, count, shift, s->spare + first);
+        sort_by_digit(s->spare + first, count, shift + DIGIT_BITS, matches);
+    }
     return PCOW_OK;
 }
 
@@ -131,7 +155,8 @@ static pcow_status arrange(asking *a, const pcow_synced *synced, pcow_buffer *ca
         a->counts[file] = start;
         start = next;
     }
-    sorting s = {PCOW_ITEMS(pcow_match, *candidates), a->counts};
+    _Static_assert(sizeof(hit) == sizeof(pcow_match), "the hits' memory serves the sorting");
+    sorting s = {PCOW_ITEMS(pcow_match, *candidates), a->counts, PCOW_ITEMS(pcow_match, a->hits)};
     PCOW_EACH (const hit, found, a->hits) {
         s.matches[a->counts[found->file]++] = (pcow_match){found->row, found->key};
     }
@@ -160,7 +185,8 @@ pcow_status pcow_synced_propose(pcow_synced *synced, const pcow_index_query *que
     a.counts = PCOW_NEW(&a.arena, size_t, synced->file_count);
     a.by_bounds = PCOW_NEW(&a.arena, bool, synced->file_count);
     PCOW_TRY(pcow_arena_status(&a.arena, error));
-    const pcow_status status = pcow_index_propose(index, a.cells, on_hit, &a, error);
+    const pcow_status status =
+        pcow_index_propose(index, a.cells, synced->call->pool, on_hit, &a, error);
     if (status != PCOW_OK)
         return a.is_over_budget ? PCOW_OK : status;
     PCOW_TRY(arrange(&a, synced, candidates, error));

@@ -36,14 +36,14 @@ static pcow_status check_array(const pcow_input *input, const struct ArrowArray 
     return pcow_array_validate(&rows, error);
 }
 
-static pcow_status read_stream(struct ArrowArrayStream *stream, pcow_input *input,
+static pcow_status read_stream(struct ArrowArrayStream *stream, size_t rows, pcow_input *input,
                                pcow_error *error) {
     static const char PREFACE[] = "cannot read the batch: ";
     struct ArrowSchema schema = {0};
     PCOW_TRY(pcow_stream_status(stream, stream->get_schema(stream, &schema), PREFACE, error));
     input->schema = schema;
     PCOW_TRY(check_array(input, NULL, error));
-    for (pcow_buffer arrays = {0};;) {
+    for (pcow_buffer arrays = {0}; input->rows < rows;) {
         struct ArrowArray *next = (void *)pcow_buffer_extend(&arrays, sizeof *next);
         input->arrays = PCOW_ITEMS(struct ArrowArray, arrays);
         PCOW_TRY_MEMORY(next, error);
@@ -55,17 +55,25 @@ static pcow_status read_stream(struct ArrowArrayStream *stream, pcow_input *inpu
         PCOW_TRY(check_array(input, next, error));
         input->rows = pcow_size_add(input->rows, (size_t)next->length);
     }
+    return PCOW_OK;
+}
+
+pcow_status pcow_input_read(struct ArrowArrayStream *stream, size_t rows, pcow_input *input,
+                            pcow_error *error) {
+    *input = (pcow_input){0};
+    if (!stream || !stream->release)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the batch is NULL, or already released");
+    const pcow_status status = read_stream(stream, rows, input, error);
+    if (status != PCOW_OK)
+        pcow_input_free(input);
+    return status;
 }
 
 pcow_status pcow_input_collect(struct ArrowArrayStream *stream, pcow_input *input,
                                pcow_error *error) {
-    *input = (pcow_input){0};
-    if (!stream || !stream->release)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the batch is NULL, or already released");
-    const pcow_status status = read_stream(stream, input, error);
-    stream->release(stream);
-    if (status != PCOW_OK)
-        pcow_input_free(input);
+    const pcow_status status = pcow_input_read(stream, SIZE_MAX, input, error);
+    if (stream && stream->release)
+        stream->release(stream);
     return status;
 }
 

@@ -16,6 +16,11 @@ typedef struct pcow_input {
 pcow_status pcow_input_collect(struct ArrowArrayStream *stream, pcow_input *input,
                                pcow_error *error);
 
+/* Reads on until it has at least `rows`; fewer mean that the stream has ended. It does not release
+ * the stream. After a failure there is nothing to free. */
+pcow_status pcow_input_read(struct ArrowArrayStream *stream, size_t rows, pcow_input *input,
+                            pcow_error *error);
+
 /* What a callback of the stream means by `code`. The words of a failure follow `preface`. */
 pcow_status pcow_stream_status(struct ArrowArrayStream *stream, int code, const char *preface,
                                pcow_error *error);

@@ -153,6 +153,7 @@ static pcow_status end_job(pcow_pool *pool, job *work, pcow_error *error) {
     return work->failed_at == SIZE_MAX ? PCOW_OK : pcow_error_pass(&work->error, error);
 }
 
+/* The calling thread holds the lock until it has taken the first index, so that one is its own. */
 pcow_status pcow_pool_for(pcow_pool *pool, size_t count, pcow_task_fn task, void *context,
                           pcow_error *error) {
     if (count == 0)
