@@ -80,7 +80,7 @@ bench-iceberg: extension
 bench-forget: packages all
 	scripts/with-python python bench/forget.py $(BENCH)
 
-sweep: packages all
+sweep: extension
 	scripts/with-python python bench/sweep.py --json build/sweep.json $(BENCH)
 	scripts/with-python python bench/plot.py build/sweep.json build/sweep.svg
 

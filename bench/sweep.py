@@ -1,7 +1,7 @@
 """Varies one thing at a time about an update of trips, and times pcow beside the peers.
 
 Unless varied, the update sets one column in 1% of the rows, scattered, in a snappy file with an
-index.
+index. The growth sweep has no peers: it makes each dimension of a job tenfold.
 """
 
 import argparse
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from contest import Arena, add_common_options, open_arena, script
+from growth import sweep_growth
 
 SHARES = [0, 0.0001, 0.001, 0.01, 0.05, 0.2, 0.5]  # 0 stands for one row
 
@@ -79,15 +80,18 @@ SWEEPS: dict[str, Callable[[Arena], None]] = {
     "writer": sweep_writers,
     "no-index": sweep_no_index,
     "size": sweep_size,
+    "growth": sweep_growth,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SWEEPS, default=SWEEPS, help="(default: all)")
+    parser.add_argument("--dimensions", nargs="+", help="those of the growth sweep (default: all)")
     add_common_options(parser)
     parser.set_defaults(repeat=1)
     options = parser.parse_args()
+    options.build = options.build.resolve()
     with open_arena(options) as arena:
         for name in options.only:
             SWEEPS[name](arena)
