@@ -22,7 +22,12 @@ class Partition:
     """Its values are as `plain_values` gives them."""
 
     spec: int
-    values: tuple[Any, ...]
+    values: tuple[Any, ...] = field(compare=False)
+    _text: str = field(init=False, repr=False)
+    """It goes by this, so that a NaN equals itself and -0.0 is not 0.0."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_text", repr(self.values))
 
 
 @dataclass(frozen=True)

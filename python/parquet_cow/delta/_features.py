@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from parquet_cow.delta._log import State
+from parquet_cow.delta._log import State, field_notes
 from parquet_cow.delta._widening import unknown_changes
 from parquet_cow.errors import UnsupportedError
 
@@ -35,6 +35,18 @@ _KNOWN = {
 }
 
 
+def _maps_without_feature(state: State) -> bool:
+    """Spark would follow the setting and other readers the protocol, to different columns."""
+    protocol, mode = state.protocol, state.metadata["configuration"].get("delta.columnMapping.mode")
+    features = protocol.get("readerFeatures") or ()
+    return (
+        str(mode).lower() in ("name", "id")
+        and protocol["minReaderVersion"] != 2
+        and "columnMapping" not in features
+        and any("delta.columnMapping.physicalName" in notes for notes in field_notes(state.schema))
+    )
+
+
 def _in_the_way(state: State, operation: str) -> Iterator[str]:
     protocol = state.protocol
     reader, writer = protocol["minReaderVersion"], protocol.get("minWriterVersion")
@@ -43,6 +55,8 @@ def _in_the_way(state: State, operation: str) -> Iterator[str]:
         yield f"protocol ({reader}, {writer})"
     yield from set(protocol.get("readerFeatures") or ()) - _KNOWN
     yield from unknown_changes(state.schema)
+    if _maps_without_feature(state):
+        yield "delta.columnMapping.mode without the protocol's columnMapping"
     if not writes:
         return
     yield from set(protocol.get("writerFeatures") or ()) - _KNOWN

@@ -18,14 +18,13 @@ from parquet_cow._tables.store import path_of
 from parquet_cow.errors import CorruptError
 from parquet_cow.iceberg._layout import partition_of, root_of
 
-_EVERYWHERE = ""
+_EVERYWHERE = None
 
 
-def _scope_of(table: Table, partition: Partition) -> str:
-    """A partition goes by its text, so that a NaN equals itself."""
+def _scope_of(table: Table, partition: Partition) -> Partition | None:
     spec = table.specs().get(partition.spec)
     is_whole = spec is None or all(isinstance(f.transform, VoidTransform) for f in spec.fields)
-    return _EVERYWHERE if is_whole else repr(partition)
+    return _EVERYWHERE if is_whole else partition
 
 
 class EqualityFiles:
@@ -34,8 +33,8 @@ class EqualityFiles:
     def __init__(self, table: Table, entries: Iterable[ManifestEntry]) -> None:
         self.columns: dict[str, Field] = {}
         """By path, those that a file compares."""
-        self._numbers = defaultdict[str, list[int]](list)
-        self._paths = defaultdict[str, list[str]](list)
+        self._numbers = defaultdict[Partition | None, list[int]](list)
+        self._paths = defaultdict[Partition | None, list[str]](list)
         compared = cache(lambda ids: _cut_down(table, ids))
         for entry in sorted(entries, key=lambda entry: entry.sequence_number or 0):
             file, path = entry.data_file, path_of(entry.data_file.file_path)
@@ -52,7 +51,7 @@ class EqualityFiles:
     def apply(self, file: DataFile, sequence_number: int) -> DataFile:
         """Adds to its `deletes` those that came after it."""
         paths: list[str] = []
-        for scope in (_EVERYWHERE, repr(file.partition)) if self.columns else ():
+        for scope in (_EVERYWHERE, file.partition) if self.columns else ():
             paths += self._paths[scope][bisect_right(self._numbers[scope], sequence_number) :]
         return replace(file, deletes=(*file.deletes, *sorted(paths))) if paths else file
 

@@ -57,8 +57,7 @@ _REFUSED_ON_S3 = ("s3.role-arn", "client.role-arn", "s3.signer", "s3.proxy-uri",
 
 
 def _scope(file: ContentFile) -> Record:
-    """A partition goes by its text, so that a NaN equals itself."""
-    return Record(repr(partition_of(file)))
+    return Record(partition_of(file))
 
 
 class IcebergPlan(Plan):

@@ -101,7 +101,7 @@ class SnapshotWriter:
         self._terms = {number: (schema_for(table.metadata, spec), spec) for number, spec in specs}
         self._id = table.metadata.new_snapshot_id()
         self._codec = _settings.avro_codec(table.properties)
-        self._summary = UpdateMetrics()
+        self._summary, self._removed_vectors = UpdateMetrics(), 0
         self._partitions: set[Partition] = set()
         self._manifests: list[Manifest] = []
         self.written: list[str] = []
@@ -157,6 +157,8 @@ class SnapshotWriter:
         size = file.content_size_in_bytes if file.is_vector else file.file_size_in_bytes
         counted = file.with_fields(file_size_in_bytes=size)
         self._summary.remove_file(counted)
+        self._summary.removed_pos_delete_files -= file.is_vector
+        self._removed_vectors += file.is_vector
         self._partitions.add(partition_of(file))
         return ManifestEntry(ManifestEntryStatus.DELETED, self._id, *numbers, without_metrics(file))
 
@@ -195,7 +197,8 @@ class SnapshotWriter:
         if counts.removed_data_files or counts.removed_delete_files:
             operation = Operation.OVERWRITE if counts.added_data_files else Operation.DELETE
         changed = sum(bool(partition.values) for partition in self._partitions)
-        numbers = counts.to_dict() | ({"changed-partition-count": str(changed)} if changed else {})
+        more = {"changed-partition-count": changed, "removed-dvs": self._removed_vectors}
+        numbers = counts.to_dict() | {name: str(count) for name, count in more.items() if count}
         summary = Summary(operation, **numbers, **properties)
         # pyiceberg adds up no totals for a `replace`.
         totals = update_snapshot_summaries(summary, parent.summary if parent else None)

@@ -6,12 +6,16 @@ What differs between the formats is in turns_delta.py and turns_iceberg.py.
 
 import json
 import operator
+import os
 import random
+import tempfile
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from . import inline_spark, lakes
+from . import inline_spark, lakes, program
 from .spark_tables import SparkTable
 
 PLACES = ["a", "b c/%=é", None]
@@ -253,17 +257,32 @@ class Turns:
     # Our turns
 
     def call(self, verb, batch, key="id", **options):
-        """From Python, or as Spark's tasks."""
+        """From Python, from the shell, or as Spark's tasks."""
         from parquet_cow import spark
 
         schema = pa.schema((name, TYPES[self.columns[name]][0]) for name in batch[0])
         rows, options = pa.Table.from_pylist(batch).cast(schema), options | self.options
-        in_tasks = self.rng.random() < 0.3
-        print("   ", "in tasks" if in_tasks else "", verb, batch, options)
-        if in_tasks:
+        way = self.rng.choice(["python", "shell", "tasks"])
+        print("   ", way, verb, batch, options)
+        if way == "shell":
+            return self.call_the_command(verb, rows, key, **options)
+        if way == "tasks":
             frame = inline_spark.Session().createDataFrame(rows)
             return getattr(spark, verb)(self.lake.target, frame, key=key, **options)
         return getattr(self.lake, verb)(rows, key, **options)
+
+    def call_the_command(self, verb, rows, key, purge=False, redact=(), branch=None):
+        words = [verb, *self.lake.command_line, "--key", key, "--json", *["--purge"] * purge]
+        words += ["--branch", branch] if branch else []
+        for name in redact:
+            words += ["--redact", name if redact[name] is None else f"{name}={redact[name]}"]
+        with tempfile.NamedTemporaryFile(suffix=".parquet") as batch:
+            pq.write_table(rows, batch.name)
+            package = program.BUILD / "python"
+            env = {"PATH": f"{package}:{os.environ['PATH']}", "PYTHONPATH": str(package)}
+            done = program.run(*words, "--from", batch.name, status=None, env=env)
+        assert done.returncode in (0, 3), done.stderr
+        return SimpleNamespace(**json.loads(done.stdout))
 
     def a_gone_id(self):
         """Its row may still lie in a live file, hidden."""

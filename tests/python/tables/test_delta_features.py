@@ -133,6 +133,13 @@ def test_clustering_columns_have_statistics_whatever_the_settings(delta, name):
     assert json.loads(actions(delta, 3, "add")[0]["stats"])["minValues"] == {"id": 2, "s": {"k": 8}}
 
 
+def test_column_mapping_that_the_protocol_lacks_is_refused(delta):
+    notes = {"metadata": {"delta.columnMapping.physicalName": "other"}}
+    alter(delta.create(ROWS), settings={"delta.columnMapping.mode": "name"}, fields={"name": notes})
+    with pytest.raises(parquet_cow.UnsupportedError, match="without the protocol's columnMapping"):
+        delta.delete({"id": [1]})
+
+
 def test_an_append_only_table_takes_inserts_and_nothing_else(delta):
     delta.create(ROWS, properties={"delta.appendOnly": "true"})
     assert delta.upsert({"id": [4], "name": ["Dagmar"]}).rows_inserted == 1

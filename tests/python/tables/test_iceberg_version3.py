@@ -54,6 +54,15 @@ def test_every_call_on_javas_tables_keeps_the_ids_of_rows(s3, tmp_path, name):
     assert metadata.next_row_id <= min(fresh) <= max(fresh) < lake.target.metadata.next_row_id
 
 
+def test_a_summary_counts_vectors_apart_from_files_of_positions(s3, tmp_path):
+    lake, _, rows = copy_of_javas(s3, tmp_path, "v3_deletion_vectors")
+    vectors = sum(bool(file["content"]) for file in live_entries(lake.target))
+    lake.delete({"id": [row["id"] for row in rows]})
+    counts = lake.target.current_snapshot().summary.additional_properties
+    assert counts["removed-dvs"] == counts["removed-delete-files"] == str(vectors)
+    assert "removed-position-delete-files" not in counts
+
+
 def test_a_vector_goes_with_its_file_and_a_hidden_subject_is_erased(s3, tmp_path):
     lake, bucket, rows = copy_of_javas(s3, tmp_path, "v3_deletion_vectors")
 

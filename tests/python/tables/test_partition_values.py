@@ -35,3 +35,10 @@ def test_a_zero_matches_the_partitions_of_both_signs(lake):
     lake.adapter.upsert(lake.target, pa.table({"id": [3], "p": [-0.0]}), key="id")
     assert ids_with(lake, 0.0) == ids_with(lake, -0.0) == [1, 3]
     assert lake.adapter.delete(lake.target, pa.table({"p": [0.0]}), key="p").rows_deleted == 2
+
+
+def test_a_row_keeps_the_sign_of_its_partitions_zero(lake):
+    lake.create(pa.table({"id": [1], "p": [0.0]}), ["p"])
+    for number, zero in enumerate([-0.0, 0.0, -0.0], 2):
+        lake.upsert({"id": [number], "p": [zero]})
+    assert list(map(str, lake.column("p"))) == ["0.0", "-0.0", "0.0", "-0.0"]
