@@ -10,7 +10,7 @@ typedef struct command {
     const char *summary; /* for the list of commands */
     const char *usage;   /* its forms, one on each line */
     const char *details;
-    unsigned options;
+    option_set options;
     bool writes; /* success means that something may have changed on disk */
     /* Optional. Fails when the options do not go together, which is wrong usage. */
     pcow_status (*check)(const request *asked, pcow_error *error);

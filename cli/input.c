@@ -126,7 +126,7 @@ static pcow_status read_types(session *s, const GPtrArray *columns, struct Arrow
     return pcow_dataset_schema(s->dataset, schema, error);
 }
 
-static pcow_status read_text(session *s, const GPtrArray *columns, bool is_private,
+static pcow_status read_as_text(session *s, const GPtrArray *columns, bool is_private,
                              pcow_error *error) {
     const request *asked = s->asked;
     input *batch = &s->batch;
@@ -161,7 +161,7 @@ static pcow_status open_from(session *s, batch_use use, pcow_error *error) {
         TRY(pcow_file_open_source(&memory, &s->run, &s->batch.file, error));
     g_autoptr(GPtrArray) columns = use == BATCH_ROWS ? NULL : key_columns(s->asked);
     return s->batch.file ? read_parquet(&s->batch, columns, error)
-                         : read_text(s, columns, use == BATCH_SUBJECTS, error);
+                         : read_as_text(s, columns, use == BATCH_SUBJECTS, error);
 }
 
 /* The readers of text batches put all that they repeat in quotation marks, which a value may hold

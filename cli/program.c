@@ -40,7 +40,7 @@ static void print_help(const command *chosen) {
     g_auto(GStrv) forms = g_strsplit(chosen->usage, "\n", 0);
     for (char **form = forms; *form; form++)
         print("%s pcow %s %s\n", form == forms ? "Usage:" : "      ", chosen->name, *form);
-    print("\n%s\n\nOptions:\n", chosen->details);
+    print("\n%s\n", chosen->details);
     options_print_help(chosen->options | OPTION_HELP);
 }
 

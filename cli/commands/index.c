@@ -3,10 +3,8 @@
 
 #include <parquet_cow/dataset_index.h>
 
-enum {
-    EVERY_INDEX_COMMAND =
-        OPTION_KEY | OPTION_INDEX | OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON
-};
+#define EVERY_INDEX_COMMAND \
+    (OPTION_KEY | OPTION_INDEX | OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON)
 
 static void put_state(json_out *out, const pcow_index_state *state) {
     json_array(out, "key");

@@ -127,7 +127,7 @@ static pcow_status run_verify(session *s, pcow_error *error) {
                 COUNTED(totals.fault_count), (long long)totals.faulty_files, COUNTED(totals.files));
 }
 
-enum { SUBJECTS = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE };
+#define SUBJECTS (OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE)
 
 static pcow_status check_verify(const request *asked, pcow_error *error) {
     if (request_has(asked, OPTION_ABSENT))

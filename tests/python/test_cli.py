@@ -60,6 +60,13 @@ def test_the_manual_has_every_command_and_option():
         assert [word for word in (f"pcow {command}", *options) if word not in manual] == []
 
 
+def test_help_groups_options_by_job_and_has_no_empty_group():
+    told = program.run("delete", "--help").stdout
+    assert re.search(r"^Which rows:\n(  .*\n)*  --where ", told, re.M)
+    assert re.findall(r"^(.*):\n(?!  --)", told, re.M) == []
+    assert "Change streams:" in told and "Which rows:" not in program.run("recover", "-h").stdout
+
+
 def test_a_change_says_what_it_did(path):
     done = program.run("upsert", path, "--key", "id", "--from", "-", input=b"id,name\n1,x\n4,y\n")
     assert done.stdout.startswith("1 row updated, 1 row inserted\n1 file rewritten: ")
