@@ -1,0 +1,43 @@
+"""Each recipe of the manual runs as it stands, and does what it says.
+
+The function under `@recipe(HEADING)` is given an empty folder, and a `follow` that runs there the
+blocks under that heading.
+"""
+
+import re
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support import manual
+
+PAGE = manual.read("docs/recipes.md")
+SECTIONS = dict(section.split("\n", 1) for section in re.split(r"^## ", PAGE, flags=re.M)[1:])
+RECIPES = {}
+
+
+def recipe(heading):
+    return lambda check: RECIPES.setdefault(heading, check)
+
+
+def write(path, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path)
+
+
+def rows(path):
+    return sorted(tuple(row.values()) for row in pq.read_table(path).to_pylist())
+
+
+@pytest.mark.parametrize("heading", SECTIONS)
+def test_the_recipe(heading, tmp_path):
+    RECIPES[heading](tmp_path, lambda: manual.run_blocks(SECTIONS[heading], tmp_path))
+
+
+@recipe("Copy some rows to another dataset")
+def copy_rows(folder, follow):
+    write(folder / "archive/part-0.parquet", trip_uuid=["a", "b", "c"], tip=[1, 2, 3])
+    write(folder / "trips/part-0.parquet", trip_uuid=["a", "z"], tip=[0, 9])
+    (folder / "ids.csv").write_text("trip_uuid\na\nc\n")
+    follow()
+    assert rows(folder / "trips") == [("a", 1), ("c", 3), ("z", 9)]
