@@ -5,14 +5,6 @@
 
 enum { MOST_THREADS = 1024, MOST_HASH_BITS = 36 };
 
-pcow_status read_text(argument given, pcow_error *error) {
-    const char **text = given.field;
-    if (*text)
-        return WRONG(error, "%s is given twice", given.flag);
-    *text = given.value;
-    return PCOW_OK;
-}
-
 /* Takes a column's name, up to `stop` or the end. A backslash before `stop` makes it a letter. */
 static char *take_name(const char **text, char stop) {
     GString *name = g_string_new(NULL);

@@ -13,7 +13,6 @@ typedef struct argument {
 
 typedef pcow_status option_reader(argument given, pcow_error *error);
 
-option_reader read_text;         /* const char * */
 option_reader read_names;        /* these two: a GPtrArray of texts */
 option_reader read_property;
 option_reader read_assignment;   /* these three: assignments */

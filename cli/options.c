@@ -7,6 +7,14 @@
 
 #define FIELD(name) offsetof(request, name)
 
+static pcow_status read_text(argument given, pcow_error *error) {
+    const char **text = given.field;
+    if (*text)
+        return WRONG(error, "%s is given twice", given.flag);
+    *text = given.value;
+    return PCOW_OK;
+}
+
 /* A row with no bit heads the options of one job. */
 static const option all_options[] = {
     {.help = "Which rows"},
