@@ -127,7 +127,7 @@ static pcow_status read_types(session *s, const GPtrArray *columns, struct Arrow
 }
 
 static pcow_status read_as_text(session *s, const GPtrArray *columns, bool is_private,
-                             pcow_error *error) {
+                                pcow_error *error) {
     const request *asked = s->asked;
     input *batch = &s->batch;
     struct ArrowSchema table;

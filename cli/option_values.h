@@ -13,18 +13,18 @@ typedef struct argument {
 
 typedef pcow_status option_reader(argument given, pcow_error *error);
 
-option_reader read_names;        /* these two: a GPtrArray of texts */
+option_reader read_names; /* these two: a GPtrArray of texts */
 option_reader read_property;
-option_reader read_assignment;   /* these three: assignments */
+option_reader read_assignment; /* these three: assignments */
 option_reader read_null;
 option_reader read_redactions;
-option_reader read_ranges;       /* a GArray of row_range */
-option_reader read_threads;      /* these two: size_t */
+option_reader read_ranges;  /* a GArray of row_range */
+option_reader read_threads; /* these two: size_t */
 option_reader read_hash_bits;
-option_reader read_limit;        /* pcow_limits */
-option_reader read_date_order;   /* these two: unsigned */
+option_reader read_limit;      /* pcow_limits */
+option_reader read_date_order; /* these two: unsigned */
 option_reader read_decimal_mark;
-option_reader read_duration;     /* int64_t */
-option_reader read_size;         /* uint64_t */
+option_reader read_duration; /* int64_t */
+option_reader read_size;     /* uint64_t */
 
 #endif

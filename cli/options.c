@@ -138,6 +138,7 @@ pcow_status option_find(const char *flag, const char *command, option_set option
             return PCOW_OK;
         is_known = true;
     }
-    return is_known ? WRONG(error, "%s does not take %s", command, flag)
-                    : refuse_unknown(flag, options, error);
+    if (is_known)
+        return WRONG(error, "%s does not take %s", command, flag);
+    return refuse_unknown(flag, options, error);
 }

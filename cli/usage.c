@@ -2,7 +2,8 @@
 
 #include "fail.h"
 
-pcow_status usage_refuse(const request *asked, option_set these, option_set those, pcow_error *error) {
+pcow_status usage_refuse(const request *asked, option_set these, option_set those,
+                         pcow_error *error) {
     if (!request_has(asked, these) || !request_has(asked, those))
         return PCOW_OK;
     return WRONG(error, "%s does not go with %s", option_name(asked->given & these),

@@ -5,7 +5,8 @@
 #include "request.h"
 
 /* Fails when one of `these` options was given together with one of `those`. */
-pcow_status usage_refuse(const request *asked, option_set these, option_set those, pcow_error *error);
+pcow_status usage_refuse(const request *asked, option_set these, option_set those,
+                         pcow_error *error);
 
 /* The options must choose rows in exactly one way. */
 pcow_status usage_check_selection(const request *asked, pcow_error *error);

@@ -7,8 +7,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcow_edit, pcow_edit_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcow_edit_report, pcow_edit_report_free)
 
 #define SETTING (OPTION_SET | OPTION_SET_NULL)
-#define EVERY_CHANGE \
-    (OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_ORDER_BY | \
+#define EVERY_CHANGE                                                                              \
+    (OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_ORDER_BY |                \
      OPTION_REMEMBER_DELETES | OPTION_OUTPUT | OPTION_DRY_RUN | OPTION_INDEX | OPTIONS_OF_TABLE | \
      OPTIONS_OF_RUN | OPTION_JSON)
 

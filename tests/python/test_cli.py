@@ -64,7 +64,8 @@ def test_help_groups_options_by_job_and_has_no_empty_group():
     told = program.run("delete", "--help").stdout
     assert re.search(r"^Which rows:\n(  .*\n)*  --where ", told, re.M)
     assert re.findall(r"^(.*):\n(?!  --)", told, re.M) == []
-    assert "Change streams:" in told and "Which rows:" not in program.run("recover", "-h").stdout
+    assert "Change streams:" in told
+    assert "Which rows:" not in program.run("recover", "-h").stdout
 
 
 def test_a_change_says_what_it_did(path):
