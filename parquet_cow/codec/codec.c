@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "codec/compressors.h"
+#include "codec/snappy_decode.h"
 #include "codec/snappy_edit.h"
 
 #include <brotli/decode.h>
@@ -38,20 +39,23 @@ static bool snappy_pack(job *work) {
 }
 
 static pcow_status snappy_unpack(job *work) {
-    size_t size = work->size;
-    const snappy_status status =
-        snappy_uncompress((const char *)work->in.data, work->in.size, (char *)work->out, &size);
-    return sound_if(status == SNAPPY_OK && size == work->size);
+    pcow_buffer *matches = &work->contexts->snappy_matches;
+    return sound_if(pcow_snappy_decode(work->in, work->out, work->size,
+                                       work->contexts->expects_edit ? matches : NULL));
 }
 
-/* Matches whose sources are lost become literals, which costs most where they saved most. */
 static bool snappy_edit(pcow_codec_contexts *contexts, const pcow_edited *old, pcow_bytes plain,
                         pcow_buffer *out) {
-    const double bytes_spoiled_by_one = 1.5, saved = (double)old->size / (double)old->stream.size;
-    if (bytes_spoiled_by_one * pcow_lost_share(old, plain.size) * (saved - 1) >
-        PCOW_TOLERATED_WEAR - 1)
-        return false;
-    pcow_snappy_edit(old->stream, old->kept, old->kept_count, plain, &contexts->scratch, out);
+    pcow_buffer *matches = &contexts->snappy_matches;
+    if (!old->was_expected) {
+        pcow_buffer_clear(&contexts->scratch);
+        uint8_t *text = pcow_buffer_extend(&contexts->scratch, old->size);
+        out->failed |= !text;
+        if (!text || !pcow_snappy_decode(old->stream, text, old->size, matches))
+            return false;
+    }
+    out->failed |= matches->failed;
+    pcow_snappy_edit(old, matches, plain, &contexts->scratch, out);
     return true;
 }
 
@@ -347,6 +351,7 @@ void pcow_codec_contexts_free(pcow_codec_contexts *contexts) {
     ZSTD_freeDCtx(contexts->zstd_decompressor);
     libdeflate_free_compressor(contexts->gzip_compressor);
     libdeflate_free_decompressor(contexts->gzip_decompressor);
+    pcow_buffer_free(&contexts->snappy_matches);
     pcow_buffer_free(&contexts->scratch);
     *contexts = (pcow_codec_contexts){0};
 }

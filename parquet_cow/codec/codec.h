@@ -28,6 +28,8 @@ typedef struct pcow_codec_contexts {
     struct libdeflate_compressor *gzip_compressor;
     int gzip_level; /* of that compressor */
     struct libdeflate_decompressor *gzip_decompressor;
+    bool expects_edit; /* set it while a stream is decompressed, to speed up its edit */
+    pcow_buffer snappy_matches;
     pcow_buffer scratch;
 } pcow_codec_contexts;
 

@@ -16,10 +16,12 @@ typedef struct pcow_kept {
 
 /* The page that a new one takes the place of. */
 typedef struct pcow_edited {
-    pcow_bytes stream;     /* the codec's library has accepted it */
+    pcow_bytes stream;     /* it has been decompressed */
     size_t size;           /* of its plain text */
     const pcow_kept *kept; /* ascends in both texts, and has no empty item */
     size_t kept_count;
+    bool was_expected; /* the stream is the last that the contexts read while they expected an edit
+                        */
 } pcow_edited;
 
 /* Appends a range to a list of them, or lengthens the last if the two touch in both texts. */

@@ -1,212 +1,220 @@
-/* A stream is the plain size as a varint, then elements. The low two bits of each one's tag say
- * what it is:
- *
- *     0  a literal: its size less one in the tag, or from 60 on in the next 1 to 4 bytes
- *     1  a match of 4 to 11 bytes, less than 2,048 back
- *     2  a match of up to 64 bytes, with its distance in 2 bytes
- *     3  the same, with 4
- *
- * Only the matches are taken over. Whatever lies between them is a literal of the new text. */
+/* Within a kept range the old elements are copied, and a match whose source lies in an earlier
+ * range gets a new distance. Around each change, matches are compared with the new text, and
+ * whatever lies between them is a literal of that. So no byte that was not kept is taken over. */
 #include "codec/snappy_edit.h"
 
-#include "base/cursor.h"
+#include "codec/snappy_decode.h"
 
 enum {
-    LITERAL = 0,
-    NEAR_MATCH = 1,
-    MATCH = 2,
-    LONG_LITERAL = 60,
     SHORTEST_MATCH = 4,
     LONGEST_NEAR_MATCH = 11,
     NEAR_LIMIT = 1 << 11,
-    DISTANCE_LIMIT = 1 << 16,
-    WIDE_COPY = 48, /* a literal up to this size is moved as so many bytes, with no loop */
-    SHORT_COPY = 32,
-    LONG_RANGE = 1 << 14,
-    LONGEST_PAIR = 72 /* bytes that are read of a literal with a one-byte tag, and a match */
+    FAR_LIMIT = 1 << 16,
+    BATCH = 64 /* matches that are copied at a time */
 };
 
-typedef struct match {
-    size_t start; /* in the old text */
-    size_t size;
-    size_t distance;
-} match;
-
-typedef struct writer {
+typedef struct editor {
+    pcow_bytes stream;
+    const pcow_kept *kept;
+    const pcow_kept *kept_end;
+    const uint32_t *map;
     pcow_bytes plain;
     size_t done; /* bytes of it */
-    uint8_t *at;
-} writer;
+    uint8_t *out;
+} editor;
 
-static inline void put_literal(writer *out, size_t end) {
-    const size_t size = end - out->done;
-    const uint8_t *from = out->plain.data + out->done;
-    if (size <= WIDE_COPY && out->done + WIDE_COPY <= out->plain.size) {
-        *out->at = (uint8_t)((size - 1) << 2);
-        memcpy(out->at + 1, from, WIDE_COPY);
-        out->at += size + (size > 0);
-    } else if (size > 0) {
-        const size_t extra = size <= LONG_LITERAL ? 0 : (pcow_bit_width(size - 1) + 7) / 8;
-        *out->at = (uint8_t)((extra ? LONG_LITERAL - 1 + extra : size - 1) << 2);
-        pcow_store_u32(out->at + 1, (uint32_t)(size - 1));
-        memcpy(out->at + 1 + extra, from, size);
-        out->at += 1 + extra + size;
+/* In the old text. */
+typedef struct match {
+    size_t start;
+    size_t size;
+    size_t source;
+} match;
+
+static inline size_t end_of(const pcow_kept *range) {
+    return (size_t)range->old_start + range->size;
+}
+
+/* What a place in the old text gains, modulo 2^64. */
+static inline size_t shift_of(const pcow_kept *range) {
+    return (size_t)range->new_start - range->old_start;
+}
+
+static inline match read_match(const editor *self, const pcow_snappy_match *listed) {
+    const uint8_t *element = self->stream.data + listed->at;
+    const pcow_snappy_tag tag = pcow_snappy_tags[*element];
+    uint32_t word = 0;
+    if (listed->at + sizeof word < self->stream.size)
+        word = pcow_load_u32(element + 1);
+    else
+        memcpy(&word, element + 1, tag.width - 1U);
+    return (match){(size_t)listed->source + (word & tag.mask) + tag.high, tag.size, listed->source};
+}
+
+static inline size_t text_after(const editor *self, const pcow_snappy_match *listed) {
+    const match old = read_match(self, listed);
+    return old.start + old.size;
+}
+
+static inline size_t stream_after(const editor *self, const pcow_snappy_match *listed) {
+    return (size_t)listed->at + pcow_snappy_tags[self->stream.data[listed->at]].width;
+}
+
+static void put_literal(editor *self, size_t end) {
+    const size_t size = end - self->done;
+    if (size == 0)
+        return;
+    const size_t extra = size <= PCOW_SNAPPY_LONG_LITERAL ? 0 : (pcow_bit_width(size - 1) + 7) / 8;
+    *self->out = (uint8_t)((extra ? PCOW_SNAPPY_LONG_LITERAL - 1 + extra : size - 1) << 2);
+    pcow_store_u32(self->out + 1, (uint32_t)(size - 1));
+    memcpy(self->out + 1 + extra, self->plain.data + self->done, size);
+    self->out += 1 + extra + size;
+    self->done = end;
+}
+
+static void put_match(editor *self, size_t start, size_t size, size_t distance) {
+    if (size < SHORTEST_MATCH)
+        return;
+    put_literal(self, start);
+    const bool is_near = size <= LONGEST_NEAR_MATCH && distance < NEAR_LIMIT;
+    const size_t tag = is_near
+                           ? PCOW_SNAPPY_NEAR | (size - SHORTEST_MATCH) << 2 | distance >> 8 << 5
+                           : PCOW_SNAPPY_FAR | (size - 1) << 2;
+    pcow_store_u32(self->out, (uint32_t)(tag | distance << 8));
+    self->out += 3 - is_near;
+    self->done = start + size;
+}
+
+/* Puts what still holds of a match's part in the range `here`. Where its source was cut, the
+ * neighbouring rows often have the same bytes: so its head is tried as if it lay in the range
+ * before the cut, and its tail as if in the range after. */
+static void salvage(editor *self, match old, const pcow_kept *here) {
+    const size_t first = PCOW_MAX(old.start, (size_t)here->old_start);
+    const size_t last = PCOW_MIN(old.start + old.size, end_of(here));
+    if (last < first + SHORTEST_MATCH)
+        return;
+    const size_t source = first - (old.start - old.source), end = last + shift_of(here);
+    const pcow_kept *after = pcow_kept_near(self->kept, self->map, source);
+    while (after < self->kept_end && after->old_start <= source)
+        after++;
+    const uint8_t *text = self->plain.data;
+    size_t start = first + shift_of(here);
+    if (after > self->kept) {
+        const size_t distance = start - (source + shift_of(after - 1));
+        size_t at = start;
+        while (distance - 1 < PCOW_MIN(start, (size_t)FAR_LIMIT - 1) && at < end &&
+               text[at] == text[at - distance])
+            at++;
+        put_match(self, start, at - start, distance);
+    }
+    if (after < self->kept_end) {
+        const size_t distance = start - (source + shift_of(after));
+        size_t at = end;
+        start = PCOW_MAX(PCOW_MAX(start, self->done), distance);
+        while (distance - 1 < FAR_LIMIT - 1 && at > start &&
+               text[at - 1] == text[at - 1 - distance])
+            at--;
+        put_match(self, at, end - at, distance);
     }
 }
 
-static inline void put_match(writer *out, size_t start, size_t size, size_t distance) {
-    put_literal(out, start);
-    const uint32_t is_near = (size <= LONGEST_NEAR_MATCH) & (distance < NEAR_LIMIT);
-    const size_t near = NEAR_MATCH | (size - SHORTEST_MATCH) << 2 | (distance >> 8) << 5;
-    const size_t far = MATCH | (size - 1) << 2;
-    pcow_store_u32(out->at, (uint32_t)(far ^ ((near ^ far) & (0 - (size_t)is_near))) |
-                                (uint32_t)distance << 8);
-    out->at += 3 - is_near;
-    out->done = start + size;
+/* Gives the two bytes that end a near or far match, for the range that it has moved with. False if
+ * its source is not whole, or too far away for its kind. */
+static inline bool mend(const editor *self, pcow_snappy_match listed, size_t shift,
+                        uint16_t *bytes) {
+    static const uint32_t limits[] = {0, NEAR_LIMIT, FAR_LIMIT, 0};
+    const uint8_t *element = self->stream.data + listed.at;
+    const size_t byte = *element, kind = byte % 4;
+    const pcow_snappy_tag *tag = &pcow_snappy_tags[byte];
+    const pcow_kept *there = pcow_kept_near(self->kept, self->map, listed.source);
+    const size_t distance =
+        (pcow_load_u32(element + 1) & tag->mask) + (size_t)tag->high + shift - shift_of(there);
+    const size_t near = (byte & 0x1F) | distance >> 8 << 5 | distance << 8;
+    *bytes = (uint16_t)(near ^ ((near ^ distance) & (0 - kind / 2)));
+    const uint32_t into = listed.source - there->old_start;
+    return (size_t)into + tag->size <= there->size && distance < limits[kind];
 }
 
-/* Puts as much of a match, which lies in the range `here`, as has its source in one kept range. */
-static inline void move_match(writer *out, match old, const pcow_kept *here, const pcow_kept *kept,
-                              const uint32_t *map) {
-    const size_t source = old.start - old.distance;
-    const pcow_kept *there = pcow_kept_near(kept, map, source);
-    while (source >= (size_t)there->old_start + there->size)
-        there++;
-    const size_t size = PCOW_MIN(old.size, (size_t)there->old_start + there->size - source);
-    const size_t start = old.start - here->old_start + here->new_start;
-    const size_t distance = start - (source - there->old_start + there->new_start);
-    if ((source >= there->old_start) & (size >= SHORTEST_MATCH) & (distance < DISTANCE_LIMIT))
-        put_match(out, start, size, distance);
-}
-
-/* Reads elements up to the next match, and moves `found` past the last one to it. The last few
- * bytes of the stream are left unread, so that no load leaves it. */
-static inline bool next_match(const uint8_t **at, const uint8_t *end, match *found) {
-    static const uint32_t masks[] = {0, 0xFF, 0xFFFF, 0xFFFFFF, 0xFFFFFFFF};
-    found->start += found->size;
-    while (end - *at > (ptrdiff_t)sizeof(uint32_t)) {
-        const size_t tag = **at, kind = tag & 3, rest = tag >> 2;
-        const uint32_t next = pcow_load_u32(*at + 1);
-        if (kind != LITERAL) {
-            const size_t is_near = 0 - (size_t)(kind == NEAR_MATCH), extra = kind + (kind == 3);
-            found->size = (rest & ~(is_near & ~(size_t)7)) + 1 + (is_near & (SHORTEST_MATCH - 1));
-            found->distance = (next & masks[extra]) | (is_near & (tag >> 5) << 8);
-            *at += 1 + extra;
-            return true;
-        }
-        size_t size = rest + 1;
-        if (__builtin_expect(rest >= LONG_LITERAL, 0)) {
-            *at += rest - LONG_LITERAL + 1;
-            size = (size_t)(next & masks[rest - LONG_LITERAL + 1]) + 1;
-        }
-        found->start += size;
-        *at += 1 + size;
+/* Copies the elements after the match `next[-1]`, up to `count` matches, which end in the range
+ * `here`. Returns how many it could. Whether a source lies in that range cannot be predicted, so
+ * those that do not are listed first. */
+static size_t copy_batch(editor *self, const pcow_snappy_match *next, size_t count,
+                         const pcow_kept *here) {
+    const editor own = *self;
+    const size_t shift = shift_of(here), low = here->old_start;
+    uint8_t crossing[BATCH + 1];
+    uint16_t mended[BATCH];
+    size_t crossings = 0, good = 0;
+    for (size_t i = 0; i < count; i++) {
+        crossing[crossings] = (uint8_t)i;
+        crossings += next[i].source < low;
     }
-    return false;
-}
-
-/* A match of kind 1 or 2, from the word at its tag. */
-static inline match short_match(uint32_t word, size_t start) {
-    const size_t is_far = 0 - (size_t)(word >> 1 & 1);
-    const size_t near = (word & 0xE0) << 3 | (word >> 8 & 0xFF), far = word >> 8 & 0xFFFF;
-    return (match){start, (word >> 2 & (7 | is_far) & 63) + SHORTEST_MATCH - (is_far & 3),
-                   near ^ ((near ^ far) & is_far)};
-}
-
-/* The word at a match's tag, with another distance that its kind can hold. */
-static inline uint32_t with_distance(uint32_t word, size_t distance) {
-    const uint32_t is_far = 0 - (word >> 1 & 1),
-                   near = (word & 0x1F) | (uint32_t)distance >> 8 << 5;
-    return ((near ^ ((near ^ word) & is_far)) & 0xFF) | (uint32_t)distance << 8;
-}
-
-/* Most matches lie in the range `here` with the literal before them, and keep their kind. Copies
- * those that follow the match `last`, which was put whole, and mends their distances. Whether a
- * literal comes first cannot be predicted, so no branch asks. */
-static inline void copy_elements(writer *out, const uint8_t **from, const uint8_t *end, match *last,
-                                 const pcow_kept *here, const pcow_kept *kept,
-                                 const uint32_t *map) {
-    const size_t high = (size_t)here->old_start + here->size;
-    const size_t shift = (size_t)here->new_start - here->old_start;
-    /* Nor can it be whether a source lies in a short range, so there every one is looked up. */
-    const size_t low = here->size >= LONG_RANGE ? here->old_start : SIZE_MAX;
-    const uint8_t *at = *from;
-    uint8_t *to = out->at;
-    size_t done = last->start + last->size;
-    while (end - at >= LONGEST_PAIR) {
-        const size_t has_literal = (*at & 3) == LITERAL;
-        const size_t literal = (((size_t)*at >> 2) + 2) & (0 - has_literal);
-        uint32_t word = pcow_load_u32(at + literal);
-        const size_t kind = word & 3;
-        const match old = short_match(word, done + literal - has_literal);
-        const size_t source = old.start - old.distance;
-        if (literal > LONG_LITERAL + 1 || kind - NEAR_MATCH > 1 || old.size < SHORTEST_MATCH ||
-            old.start + old.size > high || source >= old.start)
-            break;
-        if (source < low) {
-            const pcow_kept *there = pcow_kept_near(kept, map, source);
-            const size_t into = source - there->old_start;
-            const size_t distance = old.start + shift - there->new_start - into;
-            if (into > source || into + old.size > there->size ||
-                distance >= NEAR_LIMIT + (kind - NEAR_MATCH) * (DISTANCE_LIMIT - NEAR_LIMIT))
-                break;
-            word = with_distance(word, distance);
-        }
-        memcpy(to, at, SHORT_COPY);
-        if (literal > SHORT_COPY)
-            memcpy(to, at, literal);
-        pcow_store_u32(to + literal, word);
-        at += literal + 1 + kind;
-        to += literal + 1 + kind;
-        done = old.start + old.size;
+    while (good < crossings && mend(&own, next[crossing[good]], shift, &mended[good]))
+        good++;
+    count = good < crossings ? crossing[good] : count;
+    const size_t from = stream_after(&own, next - 1), to = stream_after(&own, next + count - 1);
+    memcpy(own.out, own.stream.data + from, to - from);
+    for (size_t i = 0; i < good; i++) {
+        const size_t at = next[crossing[i]].at;
+        memcpy(own.out + (at - from + own.stream.data[at] / 2 % 2), &mended[i], sizeof mended[i]);
     }
-    *from = at;
-    *last = (match){.start = done};
-    out->at = to;
-    out->done = done + shift;
+    self->out += to - from;
+    self->done = text_after(&own, next + count - 1) + shift;
+    return count;
 }
 
-static void move_matches(pcow_cursor in, const pcow_kept *kept, size_t count, const uint32_t *map,
-                         writer *result) {
-    const uint8_t *at = in.at, *end = in.at + in.left;
-    const pcow_kept *here = kept;
-    writer out = *result;
-    match old = {0};
-    while (next_match(&at, end, &old)) {
-        while (here < kept + count && old.start >= (size_t)here->old_start + here->size)
-            here++;
-        if (here == kept + count)
-            break;
-        match part = old;
-        if (part.start < here->old_start) {
-            part.size -= PCOW_MIN(part.size, here->old_start - part.start);
-            part.start = here->old_start;
+/* The first match that ends after `place` of the old text. */
+static const pcow_snappy_match *first_beyond(const editor *self, const pcow_snappy_match *next,
+                                             const pcow_snappy_match *end, size_t place) {
+    for (ptrdiff_t step = BATCH; step > 0; step /= 4)
+        while (end - next >= step && text_after(self, next + step - 1) <= place)
+            next += step;
+    return next;
+}
+
+/* Puts the matches that lie in a range, and returns the first that reaches past it. */
+static const pcow_snappy_match *put_range(editor *self, const pcow_snappy_match *next,
+                                          const pcow_snappy_match *end, const pcow_kept *here) {
+    /* A word can be loaded after the tag of any but the last two. */
+    const pcow_snappy_match *beyond = first_beyond(self, next, end, end_of(here));
+    const pcow_snappy_match *copied_end = end - PCOW_MIN(PCOW_MAX(end - beyond, 2), end - next);
+    while (next < beyond) {
+        const match old = read_match(self, next++);
+        salvage(self, old, here);
+        bool is_in_step = old.start + old.size > here->old_start &&
+                          self->done == old.start + old.size + shift_of(here);
+        while (is_in_step && next < copied_end) {
+            const size_t wanted = PCOW_MIN((size_t)(copied_end - next), (size_t)BATCH);
+            const size_t count = copy_batch(self, next, wanted, here);
+            is_in_step = count == wanted;
+            next += count;
         }
-        part.size = PCOW_MIN(part.size, (size_t)here->old_start + here->size - part.start);
-        if (part.distance - 1 < part.start)
-            move_match(&out, part, here, kept, map);
-        if (old.start >= here->old_start &&
-            out.done == old.start + old.size - here->old_start + here->new_start)
-            copy_elements(&out, &at, end, &old, here, kept, map);
     }
-    *result = out;
+    if (next < end)
+        salvage(self, read_match(self, next), here);
+    return next;
 }
 
-void pcow_snappy_edit(pcow_bytes old_stream, const pcow_kept *kept, size_t kept_count,
-                      pcow_bytes plain, pcow_buffer *scratch, pcow_buffer *out) {
+void pcow_snappy_edit(const pcow_edited *old, const pcow_buffer *matches, pcow_bytes plain,
+                      pcow_buffer *scratch, pcow_buffer *out) {
     pcow_buffer_append_varint(out, plain.size);
-    /* A match saves a byte at the least, and the tag of a literal of n bytes takes 1 + n / 60. */
-    const size_t room = plain.size + plain.size / LONG_LITERAL + 2 * (size_t)WIDE_COPY;
-    const uint32_t *map = kept_count ? pcow_kept_map(kept, kept_count, scratch) : NULL;
-    writer new_stream = {plain, 0, pcow_buffer_extend(out, room)};
-    if (!new_stream.at || (kept_count && !map)) {
+    /* A new match saves a byte at the least, and the tag of a literal of n bytes takes 1 + n / 60.
+     * Only the old stream bounds the elements that are copied, which may be wasteful. */
+    const size_t room = plain.size + plain.size / PCOW_SNAPPY_LONG_LITERAL + 2 * sizeof(uint64_t);
+    const size_t count = matches->size ? old->kept_count : 0;
+    editor self = {.stream = old->stream,
+                   .kept = old->kept,
+                   .map = count ? pcow_kept_map(old->kept, count, scratch) : NULL,
+                   .plain = plain,
+                   .out = pcow_buffer_extend(out, room + (count ? old->stream.size : 0))};
+    if (!self.out || (count && !self.map)) {
         out->failed = true;
         return;
     }
-    pcow_cursor in = pcow_cursor_of(old_stream);
-    pcow_cursor_varint(&in);
-    if (map)
-        move_matches(in, kept, kept_count, map, &new_stream);
-    put_literal(&new_stream, plain.size);
-    out->size = (size_t)(new_stream.at - out->data);
+    const pcow_snappy_match *next = PCOW_ITEMS(const pcow_snappy_match, *matches);
+    for (size_t i = 0; i < count; i++) {
+        self.kept_end = old->kept + count;
+        next = put_range(&self, next, (const void *)(matches->data + matches->size), &old->kept[i]);
+    }
+    put_literal(&self, plain.size);
+    out->size = (size_t)(self.out - out->data);
 }

@@ -1,4 +1,4 @@
-/* snappy_edit.c describes the stream. */
+/* snappy_decode.h describes the stream. */
 #include "codec/snappy_search.h"
 
 #include "base/cursor.h"

@@ -8,8 +8,13 @@
 static size_t find_starts(pcow_bytes encoded, size_t count, pcow_values *out) {
     size_t *starts = PCOW_ITEMS(size_t, out->starts) + out->count;
     const size_t base = pcow_values_bytes(out).size;
-    size_t at = 0;
-    for (size_t i = 0; i < count; i++) {
+    size_t at = 0, i = 0;
+    /* While the lengths are equal, as those of IDs are, no load waits for the one before. */
+    const size_t step = 4 + (size_t)(count ? pcow_load_u32(encoded.data) : 0);
+    for (; i < count && at + 4 <= encoded.size && pcow_load_u32(encoded.data + at) == step - 4;
+         i++, at += step)
+        starts[i] = base + at;
+    for (; i < count; i++) {
         if (at + 4 > encoded.size)
             return SIZE_MAX;
         starts[i] = base + at;

@@ -150,38 +150,54 @@ static int compare_decimal(pcow_bytes a, pcow_bytes b) {
     return 0;
 }
 
-/* Eight bytes settle most comparisons without a call. */
-static inline int compare_bytes(pcow_bytes a, pcow_bytes b) {
-    if (a.size >= 8 && b.size >= 8 && pcow_load_u64(a.data) != pcow_load_u64(b.data))
-        return compare_ranks(__builtin_bswap64(pcow_load_u64(a.data)),
-                             __builtin_bswap64(pcow_load_u64(b.data)));
+static int compare_bytes(pcow_bytes a, pcow_bytes b) {
     return pcow_bytes_compare(a, b);
 }
 
-PCOW_INLINE pcow_extremes compared_extremes(const pcow_values *values, size_t first, size_t count,
-                                            int (*compare)(pcow_bytes, pcow_bytes)) {
-    if (count == 0)
-        return (pcow_extremes){0};
-    pcow_extremes found = {pcow_values_get(values, first), pcow_values_get(values, first)};
-    for (size_t i = first + 1; i < first + count; i++) {
-        const pcow_bytes value = pcow_values_get(values, i);
-        if (compare(value, found.max) > 0)
-            found.max = value;
-        else if (compare(value, found.min) < 0)
-            found.min = value;
-    }
-    return found;
+static inline void widen(pcow_extremes *found, pcow_bytes value,
+                         int (*compare)(pcow_bytes, pcow_bytes)) {
+    if (!found->min.data)
+        *found = (pcow_extremes){value, value};
+    else if (compare(value, found->max) > 0)
+        found->max = value;
+    else if (compare(value, found->min) < 0)
+        found->min = value;
 }
 
 static pcow_extremes any_extremes(const pcow_order *order, const pcow_values *values, size_t first,
                                   size_t count) {
-    return compared_extremes(values, first, count, order->compare);
+    pcow_extremes found = {0};
+    for (size_t i = first; i < first + count; i++)
+        widen(&found, pcow_values_get(values, i), order->compare);
+    return found;
 }
 
+/* The first eight bytes as a number, which sorts as they do. */
+static inline uint64_t rank_start(pcow_bytes value) {
+    if (value.size >= sizeof(uint64_t))
+        return __builtin_bswap64(pcow_load_u64(value.data));
+    uint64_t rank = 0;
+    for (size_t i = 0; i < value.size; i++)
+        rank |= (uint64_t)value.data[i] << (56 - 8 * i);
+    return rank;
+}
+
+/* Most values start with bytes that lie between those of the extremes. */
 static pcow_extremes bytes_extremes(const pcow_order *order, const pcow_values *values,
                                     size_t first, size_t count) {
     (void)order;
-    return compared_extremes(values, first, count, compare_bytes);
+    const pcow_values own = *values;
+    ranking so_far = {.least = UINT64_MAX};
+    for (size_t i = first; i < first + count; i++) {
+        const pcow_bytes value = pcow_values_get(&own, i);
+        const uint64_t place = rank_start(value);
+        if (__builtin_expect(place > so_far.least && place < so_far.greatest, 1))
+            continue;
+        widen(&so_far.found, value, compare_bytes);
+        so_far.least = PCOW_MIN(so_far.least, place);
+        so_far.greatest = PCOW_MAX(so_far.greatest, place);
+    }
+    return so_far.found;
 }
 
 #define ORDER(name) .compare = compare_##name, .extremes = name##_extremes

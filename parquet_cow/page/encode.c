@@ -52,7 +52,7 @@ static bool find_kept(const pcow_page_style *style, size_t levels, pcow_workspac
         pcow_kept_add(kept, old_start + range->old_start, new_start + range->new_start,
                       range->size);
     *old = (pcow_edited){workspace->stream, text.size, PCOW_ITEMS(const pcow_kept, *kept),
-                         PCOW_ITEM_COUNT(pcow_kept, *kept)};
+                         PCOW_ITEM_COUNT(pcow_kept, *kept), .was_expected = true};
     return !kept->failed;
 }
 

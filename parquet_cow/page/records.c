@@ -34,9 +34,10 @@ pcow_status pcow_records_status(const pcow_records *records, pcow_error *error) 
     return pcow_values_status(&records->values, error);
 }
 
+/* Sums that fit in a byte let the compiler count a whole vector at a time. */
+enum { BLOCK = 192 };
+
 size_t pcow_count_level(const uint8_t *levels, size_t count, uint8_t level) {
-    /* Sums that fit in a byte let the compiler count a whole vector at a time. */
-    enum { BLOCK = 192 };
     size_t total = 0, i = 0;
     for (; i + BLOCK <= count; i += BLOCK) {
         uint8_t in_block = 0;
@@ -51,6 +52,12 @@ size_t pcow_count_level(const uint8_t *levels, size_t count, uint8_t level) {
 
 /* The slot after `rows` rows from `slot` on, in a repeated column. */
 static size_t skip_rows(const pcow_records *records, size_t slot, size_t rows) {
+    for (; slot + BLOCK <= records->slots && rows > 0; slot += BLOCK) {
+        const size_t in_block = pcow_count_level(records->repetition.data + slot, BLOCK, 0);
+        if (in_block > rows)
+            break;
+        rows -= in_block;
+    }
     for (; slot < records->slots; slot++)
         if (records->repetition.data[slot] == 0 && rows-- == 0)
             break;

@@ -249,7 +249,7 @@ static pcow_status write_dictionary(settler *self, bool is_sorted, pcow_error *e
     const pcow_edited edited = {pcow_buffer_bytes(&chunk->dictionary_stream),
                                 chunk->dictionary_page.header.uncompressed_size,
                                 PCOW_ITEMS(const pcow_kept, *kept),
-                                PCOW_ITEM_COUNT(pcow_kept, *kept)};
+                                PCOW_ITEM_COUNT(pcow_kept, *kept), .was_expected = false};
     const bool is_edited =
         edited.stream.size > 0 && !kept->failed && patch->leaf->type.physical != PCOW_BOOLEAN;
     const pcow_heritage old = {is_edited ? &edited : NULL, old_ratio, &patch->found_level};

@@ -120,6 +120,19 @@ static pcow_status count_stored(const pcow_splicer *self, pcow_error *error) {
     return PCOW_OK;
 }
 
+static pcow_status read_run(const pcow_splicer *self, size_t first, pcow_error *error) {
+    pcow_chunk *chunk = &self->patch->stored.pages;
+    pcow_workspace *workspace = self->workspace;
+    pcow_status status = PCOW_OK;
+    workspace->codecs.expects_edit = self->stretch->is_edited;
+    if (workspace->changes.size > 0)
+        status = pcow_chunk_read(chunk, first, workspace, error);
+    else if (self->stretch->must_rewrite)
+        status = pcow_chunk_read_slots(chunk, first, workspace, error);
+    workspace->codecs.expects_edit = false;
+    return status;
+}
+
 static pcow_status splice_run(const pcow_splicer *self, size_t first, size_t end,
                               pcow_error *error) {
     pcow_patch *patch = self->patch;
@@ -131,10 +144,7 @@ static pcow_status splice_run(const pcow_splicer *self, size_t first, size_t end
         rows += (int64_t)chunk->pages[i].rows;
     PCOW_TRY(pcow_list_changes(patch->group, patch->leaf_number, first_row, rows,
                                &workspace->changes, error));
-    if (workspace->changes.size > 0)
-        PCOW_TRY(pcow_chunk_read(chunk, first, workspace, error));
-    else if (self->stretch->must_rewrite)
-        PCOW_TRY(pcow_chunk_read_slots(chunk, first, workspace, error));
+    PCOW_TRY(read_run(self, first, error));
     if (!self->is_restricted)
         PCOW_TRY(pcow_gather_cells(workspace, self->gathered, error));
     pcow_span done = {0};
