@@ -30,7 +30,7 @@ void pcow_kept_add(pcow_buffer *list, size_t old_start, size_t new_start, size_t
 /* How much of the longer text is not kept, from 0 to 1. */
 double pcow_lost_share(const pcow_edited *old, size_t new_size);
 
-enum { PCOW_KEPT_CELL_BITS = 8 };
+enum { PCOW_KEPT_CELL_BITS = 7 };
 
 /* For each cell of the old text, the first of the ranges that ends after the cell's start. There is
  * a range at the least. NULL when memory has run out. */
@@ -40,8 +40,8 @@ const uint32_t *pcow_kept_map(const pcow_kept *kept, size_t count, pcow_buffer *
  */
 static inline const pcow_kept *pcow_kept_near(const pcow_kept *kept, const uint32_t *map,
                                               size_t place) {
-    const pcow_kept *range = &kept[map[place >> PCOW_KEPT_CELL_BITS]];
-    return range + (place >= (size_t)range->old_start + range->size);
+    const size_t first = map[place >> PCOW_KEPT_CELL_BITS];
+    return &kept[first + ((uint32_t)place >= kept[first].old_start + kept[first].size)];
 }
 
 #endif

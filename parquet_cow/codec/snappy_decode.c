@@ -17,13 +17,17 @@ enum {
     (KIND(tag) == 0 ? (literal) : KIND(tag) == 1 ? (near) : KIND(tag) == 2 ? (far) : (farthest))
 #define EXTRA(tag) (REST(tag) < PCOW_SNAPPY_LONG_LITERAL ? 0 : REST(tag) % 4 + 1)
 
+#define SIZE(tag) (KIND(tag) == 1 ? REST(tag) % 8 + 4 : REST(tag) + 1)
+
 /* A literal's `high` is its size, with which it passes the checks of a match's distance. */
-#define TAG(tag)                                                 \
-    {                                                            \
-        BY_KIND(tag, 0, UINT8_MAX, UINT16_MAX, UINT32_MAX),      \
-            BY_KIND(tag, REST(tag) + 1, (tag) / 32 * 256, 0, 0), \
-            KIND(tag) == 1 ? REST(tag) % 8 + 4 : REST(tag) + 1,  \
-            BY_KIND(tag, 1 + EXTRA(tag), 2, 3, 5)                \
+#define TAG(tag)                                                                                  \
+    {                                                                                             \
+        .mask = BY_KIND(tag, 0, UINT8_MAX, UINT16_MAX, UINT32_MAX),                               \
+        .high = BY_KIND(tag, SIZE(tag), (tag) / 32 * 256, 0, 0), .size = SIZE(tag),               \
+        .width = BY_KIND(tag, 1 + EXTRA(tag), 2, 3, 5),                                           \
+        .least = SIZE(tag) > SHORT || KIND(tag) == 3 ? UINT32_MAX : SIZE(tag),                    \
+        .limit = BY_KIND(tag, 0, PCOW_SNAPPY_NEAR_LIMIT, PCOW_SNAPPY_FAR_LIMIT, 0),               \
+        .spread = BY_KIND(tag, 0, 0x801, 0x800, 0), .field = BY_KIND(tag, 0, 0xFFE0, 0xFFFF00, 0) \
     }
 #define TAGS_4(tag) TAG(tag), TAG((tag) + 1), TAG((tag) + 2), TAG((tag) + 3)
 #define TAGS_16(tag) TAGS_4(tag), TAGS_4((tag) + 4), TAGS_4((tag) + 8), TAGS_4((tag) + 12)
@@ -93,12 +97,13 @@ PCOW_INLINE bool take_any(decoder *self, bool lists) {
 }
 
 /* As a condition, the compiler would make a branch of it. */
-PCOW_INLINE size_t either(size_t kind, size_t of_literal, size_t of_match) {
+PCOW_INLINE const uint8_t *either(size_t byte, const uint8_t *of_literal, const uint8_t *of_match) {
 #ifdef __x86_64__
-    __asm__("test %1, %1; cmovnz %2, %0" : "+r"(of_literal) : "r"(kind), "r"(of_match) : "cc");
+    __asm__("testb $3, %b1; cmovnz %2, %0" : "+r"(of_literal) : "r"(byte), "r"(of_match) : "cc");
     return of_literal;
 #else
-    return of_literal ^ ((of_literal ^ of_match) & (0 - (size_t)(kind != 0)));
+    const uint8_t *both[] = {of_literal, of_match};
+    return both[KIND(byte) != PCOW_SNAPPY_LITERAL];
 #endif
 }
 
@@ -106,30 +111,30 @@ PCOW_INLINE size_t either(size_t kind, size_t of_literal, size_t of_match) {
 PCOW_INLINE void take_short(decoder *self, size_t end, bool lists) {
     if (self->stream.size <= SHORT || self->size < SHORT)
         return;
-    const uint8_t *stream = self->stream.data;
+    const uint8_t *stream = self->stream.data, *at = stream + self->at;
+    const uint8_t *stop = stream + PCOW_MIN(end, self->stream.size - SHORT);
     const size_t last = self->size - SHORT;
-    end = PCOW_MIN(end, self->stream.size - SHORT);
-    while (self->at < end && self->done <= last) {
-        const uint8_t *element = stream + self->at;
-        const size_t byte = *element, kind = KIND(byte);
+    while (at < stop && self->done <= last) {
+        const size_t byte = *at;
         const pcow_snappy_tag *tag = &pcow_snappy_tags[byte];
-        const size_t size = tag->size;
-        const size_t distance = (pcow_load_u32(element + 1) & tag->mask) + (size_t)tag->high;
-        if (__builtin_expect(size > SHORT || kind == PCOW_SNAPPY_FARTHEST, 0) ||
-            __builtin_expect(distance < size, 0) || __builtin_expect(distance > self->done, 0))
-            return;
-        const size_t source = self->done - distance;
-        const uintptr_t from =
-            either(kind, (uintptr_t)(element + 1), (uintptr_t)(self->text + source));
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        move(self->text + self->done, (const uint8_t *)from, SHORT);
+        const uint32_t distance = (pcow_load_u32(at + 1) & tag->mask) + tag->high;
+        if (__builtin_expect(distance < tag->least, 0))
+            break;
+        if (__builtin_expect(distance > self->done, 0))
+            break;
+        const size_t source = self->done - distance, size = tag->size;
+        move(self->text + self->done, either(byte, at + 1, self->text + source), SHORT);
         if (lists) {
-            *self->match = (pcow_snappy_match){(uint32_t)self->at, (uint32_t)source};
-            self->match += kind != PCOW_SNAPPY_LITERAL;
+            *self->match = (pcow_snappy_match){(uint32_t)(at - stream), (uint32_t)source};
+            self->match += KIND(byte) != PCOW_SNAPPY_LITERAL;
         }
         self->done += size;
-        self->at = either(kind, self->at + 2 + REST(byte), self->at + 1 + kind);
+        const uint8_t *after_tag = at + 1, *after_byte = at + 2;
+        /* The next tag waits for these sums, which take longer if the compiler joins them. */
+        __asm__("" : "+r"(after_tag), "+r"(after_byte));
+        at = either(byte, after_byte + REST(byte), after_tag + KIND(byte));
     }
+    self->at = (size_t)(at - stream);
 }
 
 /* Takes the elements that start before `end`. */

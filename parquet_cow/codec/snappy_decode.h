@@ -13,14 +13,24 @@
 #include "base/buffer.h"
 
 enum { PCOW_SNAPPY_LITERAL, PCOW_SNAPPY_NEAR, PCOW_SNAPPY_FAR, PCOW_SNAPPY_FARTHEST };
-enum { PCOW_SNAPPY_LONG_LITERAL = 60 };
+enum {
+    PCOW_SNAPPY_LONG_LITERAL = 60,
+    PCOW_SNAPPY_NEAR_LIMIT = 1 << 11,
+    PCOW_SNAPPY_FAR_LIMIT = 1 << 16
+};
 
 /* What a tag says. A match's distance is the word after the tag, masked, plus `high`. */
 typedef struct pcow_snappy_tag {
     uint32_t mask;
-    uint16_t high;
-    uint8_t size;  /* in the text, but for a long literal */
-    uint8_t width; /* of the tag, and the size or distance after it */
+    uint32_t high;
+    uint32_t size;  /* in the text, but for a long literal */
+    uint32_t width; /* of the tag, and the size or distance after it */
+    uint32_t least; /* the distance from which on the element is a plain, short move */
+    /* Another distance under `limit`, times `spread` and over 8, fills these bits of the word at
+     * the tag. */
+    uint32_t limit;
+    uint32_t spread;
+    uint32_t field;
 } pcow_snappy_tag;
 
 extern const pcow_snappy_tag pcow_snappy_tags[256] __attribute__((visibility("hidden")));

@@ -8,8 +8,7 @@
 enum {
     SHORTEST_MATCH = 4,
     LONGEST_NEAR_MATCH = 11,
-    NEAR_LIMIT = 1 << 11,
-    FAR_LIMIT = 1 << 16,
+    FAR_LIMIT = PCOW_SNAPPY_FAR_LIMIT,
     BATCH = 64 /* matches that are copied at a time */
 };
 
@@ -34,9 +33,9 @@ static inline size_t end_of(const pcow_kept *range) {
     return (size_t)range->old_start + range->size;
 }
 
-/* What a place in the old text gains, modulo 2^64. */
-static inline size_t shift_of(const pcow_kept *range) {
-    return (size_t)range->new_start - range->old_start;
+/* Where a place of the old text is, if it has moved with the range. */
+static inline size_t moved(const pcow_kept *with, size_t place) {
+    return place - with->old_start + with->new_start;
 }
 
 static inline match read_match(const editor *self, const pcow_snappy_match *listed) {
@@ -75,7 +74,7 @@ static void put_match(editor *self, size_t start, size_t size, size_t distance) 
     if (size < SHORTEST_MATCH)
         return;
     put_literal(self, start);
-    const bool is_near = size <= LONGEST_NEAR_MATCH && distance < NEAR_LIMIT;
+    const bool is_near = size <= LONGEST_NEAR_MATCH && distance < PCOW_SNAPPY_NEAR_LIMIT;
     const size_t tag = is_near
                            ? PCOW_SNAPPY_NEAR | (size - SHORTEST_MATCH) << 2 | distance >> 8 << 5
                            : PCOW_SNAPPY_FAR | (size - 1) << 2;
@@ -92,73 +91,66 @@ static void salvage(editor *self, match old, const pcow_kept *here) {
     const size_t last = PCOW_MIN(old.start + old.size, end_of(here));
     if (last < first + SHORTEST_MATCH)
         return;
-    const size_t source = first - (old.start - old.source), end = last + shift_of(here);
+    const size_t source = first - (old.start - old.source), end = moved(here, last);
     const pcow_kept *after = pcow_kept_near(self->kept, self->map, source);
     while (after < self->kept_end && after->old_start <= source)
         after++;
     const uint8_t *text = self->plain.data;
-    size_t start = first + shift_of(here);
+    size_t start = moved(here, first);
     if (after > self->kept) {
-        const size_t distance = start - (source + shift_of(after - 1));
-        size_t at = start;
-        while (distance - 1 < PCOW_MIN(start, (size_t)FAR_LIMIT - 1) && at < end &&
-               text[at] == text[at - distance])
+        const size_t distance = start - moved(after - 1, source);
+        const bool is_near_enough = distance - 1 < PCOW_MIN(start, (size_t)FAR_LIMIT - 1);
+        size_t at = source + (last - first) <= end_of(after - 1) ? end : start;
+        while (is_near_enough && at < end && text[at] == text[at - distance])
             at++;
-        put_match(self, start, at - start, distance);
+        if (is_near_enough)
+            put_match(self, start, at - start, distance);
     }
-    if (after < self->kept_end) {
-        const size_t distance = start - (source + shift_of(after));
-        size_t at = end;
-        start = PCOW_MAX(PCOW_MAX(start, self->done), distance);
-        while (distance - 1 < FAR_LIMIT - 1 && at > start &&
-               text[at - 1] == text[at - 1 - distance])
-            at--;
-        put_match(self, at, end - at, distance);
-    }
+    if (after == self->kept_end)
+        return;
+    const size_t distance = start - moved(after, source);
+    size_t at = end;
+    start = PCOW_MAX(PCOW_MAX(start, self->done), distance);
+    while (at > start && distance - 1 < FAR_LIMIT - 1 && text[at - 1] == text[at - 1 - distance])
+        at--;
+    put_match(self, at, end - at, distance);
 }
 
-/* Gives the two bytes that end a near or far match, for the range that it has moved with. False if
- * its source is not whole, or too far away for its kind. */
-static inline bool mend(const editor *self, pcow_snappy_match listed, size_t shift,
-                        uint16_t *bytes) {
-    static const uint32_t limits[] = {0, NEAR_LIMIT, FAR_LIMIT, 0};
-    const uint8_t *element = self->stream.data + listed.at;
-    const size_t byte = *element, kind = byte % 4;
-    const pcow_snappy_tag *tag = &pcow_snappy_tags[byte];
-    const pcow_kept *there = pcow_kept_near(self->kept, self->map, listed.source);
-    const size_t distance =
-        (pcow_load_u32(element + 1) & tag->mask) + (size_t)tag->high + shift - shift_of(there);
-    const size_t near = (byte & 0x1F) | distance >> 8 << 5 | distance << 8;
-    *bytes = (uint16_t)(near ^ ((near ^ distance) & (0 - kind / 2)));
-    const uint32_t into = listed.source - there->old_start;
-    return (size_t)into + tag->size <= there->size && distance < limits[kind];
+/* Gives the copies of some matches, which were made from the stream's byte `from` on, their new
+ * distances. Stops at one whose source is not whole, or too far away for its kind. A branch on a
+ * match's kind or range could not be predicted, so there is none. */
+static __attribute__((noinline)) size_t mend(const editor *self, const pcow_snappy_match *first,
+                                             size_t count, size_t from, uint32_t shift) {
+    const editor own = *self;
+    const pcow_snappy_match *listed = first;
+    for (; listed < first + count; listed++) {
+        const uint32_t source = listed->source, word = pcow_load_u32(own.stream.data + listed->at);
+        const pcow_snappy_tag *tag = &pcow_snappy_tags[word & 0xFF];
+        const pcow_kept *there = pcow_kept_near(own.kept, own.map, source);
+        const uint32_t into = source - there->old_start;
+        const uint32_t distance =
+            (word >> 8 & tag->mask) + tag->high + shift + there->old_start - there->new_start;
+        if ((size_t)into + tag->size > there->size || distance >= tag->limit)
+            break;
+        pcow_store_u32(own.out + (listed->at - from),
+                       word ^ ((word ^ (distance * tag->spread) >> 3) & tag->field));
+    }
+    return (size_t)(listed - first);
 }
 
 /* Copies the elements after the match `next[-1]`, up to `count` matches, which end in the range
- * `here`. Returns how many it could. Whether a source lies in that range cannot be predicted, so
- * those that do not are listed first. */
+ * `here`. Returns how many it could. */
 static size_t copy_batch(editor *self, const pcow_snappy_match *next, size_t count,
                          const pcow_kept *here) {
-    const editor own = *self;
-    const size_t shift = shift_of(here), low = here->old_start;
-    uint8_t crossing[BATCH + 1];
-    uint16_t mended[BATCH];
-    size_t crossings = 0, good = 0;
-    for (size_t i = 0; i < count; i++) {
-        crossing[crossings] = (uint8_t)i;
-        crossings += next[i].source < low;
-    }
-    while (good < crossings && mend(&own, next[crossing[good]], shift, &mended[good]))
-        good++;
-    count = good < crossings ? crossing[good] : count;
-    const size_t from = stream_after(&own, next - 1), to = stream_after(&own, next + count - 1);
-    memcpy(own.out, own.stream.data + from, to - from);
-    for (size_t i = 0; i < good; i++) {
-        const size_t at = next[crossing[i]].at;
-        memcpy(own.out + (at - from + own.stream.data[at] / 2 % 2), &mended[i], sizeof mended[i]);
-    }
-    self->out += to - from;
-    self->done = text_after(&own, next + count - 1) + shift;
+    const size_t from = stream_after(self, next - 1);
+    memcpy(self->out, self->stream.data + from, stream_after(self, next + count - 1) - from);
+    size_t inside = 0;
+    while (inside < count && next[inside].source >= here->old_start)
+        inside++;
+    count =
+        inside + mend(self, next + inside, count - inside, from, here->new_start - here->old_start);
+    self->out += stream_after(self, next + count - 1) - from;
+    self->done = moved(here, text_after(self, next + count - 1));
     return count;
 }
 
@@ -181,7 +173,7 @@ static const pcow_snappy_match *put_range(editor *self, const pcow_snappy_match 
         const match old = read_match(self, next++);
         salvage(self, old, here);
         bool is_in_step = old.start + old.size > here->old_start &&
-                          self->done == old.start + old.size + shift_of(here);
+                          self->done == moved(here, old.start + old.size);
         while (is_in_step && next < copied_end) {
             const size_t wanted = PCOW_MIN((size_t)(copied_end - next), (size_t)BATCH);
             const size_t count = copy_batch(self, next, wanted, here);
@@ -203,6 +195,7 @@ void pcow_snappy_edit(const pcow_edited *old, const pcow_buffer *matches, pcow_b
     const size_t count = matches->size ? old->kept_count : 0;
     editor self = {.stream = old->stream,
                    .kept = old->kept,
+                   .kept_end = count ? old->kept + count : NULL,
                    .map = count ? pcow_kept_map(old->kept, count, scratch) : NULL,
                    .plain = plain,
                    .out = pcow_buffer_extend(out, room + (count ? old->stream.size : 0))};
@@ -211,10 +204,8 @@ void pcow_snappy_edit(const pcow_edited *old, const pcow_buffer *matches, pcow_b
         return;
     }
     const pcow_snappy_match *next = PCOW_ITEMS(const pcow_snappy_match, *matches);
-    for (size_t i = 0; i < count; i++) {
-        self.kept_end = old->kept + count;
+    for (size_t i = 0; i < count; i++)
         next = put_range(&self, next, (const void *)(matches->data + matches->size), &old->kept[i]);
-    }
     put_literal(&self, plain.size);
     out->size = (size_t)(self.out - out->data);
 }
