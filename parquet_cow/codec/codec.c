@@ -133,13 +133,17 @@ static bool zstd_compress(job *work) {
     return !ZSTD_isError(work->size);
 }
 
+static ZSTD_DCtx *zstd_decompressor(pcow_codec_contexts *contexts) {
+    if (!contexts->zstd_decompressor)
+        contexts->zstd_decompressor = ZSTD_createDCtx();
+    return contexts->zstd_decompressor;
+}
+
 static pcow_status zstd_decompress(job *work) {
-    ZSTD_DCtx **decompressor = &work->contexts->zstd_decompressor;
-    if (!*decompressor)
-        *decompressor = ZSTD_createDCtx();
-    if (!*decompressor)
+    ZSTD_DCtx *decompressor = zstd_decompressor(work->contexts);
+    if (!decompressor)
         return PCOW_NO_MEMORY;
-    return sound_if(ZSTD_decompressDCtx(*decompressor, work->out, work->size, work->in.data,
+    return sound_if(ZSTD_decompressDCtx(decompressor, work->out, work->size, work->in.data,
                                         work->in.size) == work->size);
 }
 
@@ -288,6 +292,20 @@ pcow_status pcow_decompress(pcow_codec_contexts *contexts, pcow_codec codec, pco
     if (framing && codec == PCOW_LZ4)
         *framing = work.framing;
     return PCOW_OK;
+}
+
+bool pcow_decompress_start(pcow_codec_contexts *contexts, pcow_codec codec, pcow_bytes packed,
+                           size_t size, pcow_buffer *out) {
+    ZSTD_DCtx *decompressor = codec == PCOW_ZSTD ? zstd_decompressor(contexts) : NULL;
+    if (!decompressor || !pcow_buffer_reserve(out, size))
+        return false;
+    ZSTD_inBuffer in = {packed.data, packed.size, 0};
+    ZSTD_outBuffer made = {out->data + out->size, size, 0};
+    (void)ZSTD_DCtx_reset(decompressor, ZSTD_reset_session_only);
+    if (ZSTD_isError(ZSTD_decompressStream(decompressor, &made, &in)) || made.pos < size)
+        return false;
+    out->size += size;
+    return true;
 }
 
 pcow_status pcow_compress(pcow_codec_contexts *contexts, pcow_codec codec, pcow_lz4_framing framing,

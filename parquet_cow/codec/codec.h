@@ -46,6 +46,11 @@ pcow_status pcow_decompress(pcow_codec_contexts *contexts, pcow_codec codec, pco
                             size_t size, pcow_buffer *out, pcow_lz4_framing *framing,
                             pcow_error *error);
 
+/* Appends the first `size` bytes of the plain text. False, with nothing appended, when the codec
+ * has no cheap way to, or when anything is amiss: pcow_decompress then tells what. */
+bool pcow_decompress_start(pcow_codec_contexts *contexts, pcow_codec codec, pcow_bytes packed,
+                           size_t size, pcow_buffer *out);
+
 /* Appends the compressed form of `plain` to `out`. A level of 0 is the default, and one that the
  * codec lacks is its nearest. */
 pcow_status pcow_compress(pcow_codec_contexts *contexts, pcow_codec codec, pcow_lz4_framing framing,

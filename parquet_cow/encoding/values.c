@@ -26,6 +26,16 @@ void pcow_values_own(pcow_values *values) {
         values->borrowed = (pcow_bytes){0};
 }
 
+void pcow_values_take(pcow_values *values, pcow_buffer *buffer) {
+    if (!buffer->data || values->borrowed.data != buffer->data)
+        return;
+    pcow_buffer_free(&values->storage);
+    values->storage = *buffer;
+    values->storage.size = values->borrowed.size;
+    values->borrowed = (pcow_bytes){0};
+    *buffer = (pcow_buffer){0};
+}
+
 uint8_t *pcow_values_make_room(pcow_values *values, size_t count, size_t size) {
     pcow_values_own(values);
     const size_t starts_size = values->width ? 0 : pcow_size_multiply(count, sizeof(size_t));

@@ -63,6 +63,9 @@ void pcow_values_reserve_like(pcow_values *values, const pcow_values *like);
 /* Copies borrowed bytes into `storage`. Every append does so first. */
 void pcow_values_own(pcow_values *values);
 
+/* Makes `buffer` the storage, if the values are borrowed from its start, and leaves it empty. */
+void pcow_values_take(pcow_values *values, pcow_buffer *buffer);
+
 /* `value` must not lie in the run itself. */
 void pcow_values_append(pcow_values *values, pcow_bytes value);
 

@@ -35,35 +35,51 @@ size_t pcow_vector_unpack(pcow_bytes packed, unsigned width, uint32_t *numbers, 
     return groups;
 }
 
-/* A negative double sorts as a signed integer once `flipped`, all but its sign, is inverted. */
-AVX2 static inline __m256i ranks_of(__m256i numbers, __m256i flipped) {
-    const __m256i is_negative = _mm256_cmpgt_epi64(_mm256_setzero_si256(), numbers);
+AVX2 static inline __m256i exceeds(__m256i a, __m256i b, size_t width) {
+    return width == sizeof(int64_t) ? _mm256_cmpgt_epi64(a, b) : _mm256_cmpgt_epi32(a, b);
+}
+
+AVX2 static inline __m256i spread(const uint8_t *number, size_t width) {
+    return width == sizeof(int64_t) ? _mm256_set1_epi64x((int64_t)pcow_load_u64(number))
+                                    : _mm256_set1_epi32((int32_t)pcow_load_u32(number));
+}
+
+/* A negative float sorts as a signed integer once `flipped`, all but its sign, is inverted. */
+AVX2 static inline __m256i ranks_of(__m256i numbers, __m256i flipped, size_t width) {
+    const __m256i is_negative = exceeds(_mm256_setzero_si256(), numbers, width);
     return _mm256_xor_si256(numbers, _mm256_and_si256(is_negative, flipped));
 }
 
-AVX2 static size_t within(const uint8_t *numbers, size_t count, bool are_doubles, int64_t least,
-                          int64_t greatest) {
-    const size_t step = sizeof(__m256i) / sizeof least;
-    const __m256i flipped = _mm256_set1_epi64x(are_doubles ? INT64_MAX : 0);
-    const __m256i low = ranks_of(_mm256_set1_epi64x(least), flipped);
-    const __m256i high = ranks_of(_mm256_set1_epi64x(greatest), flipped);
+AVX2 PCOW_INLINE size_t within(const uint8_t *numbers, size_t count, size_t width, bool are_floats,
+                               const uint8_t *least, const uint8_t *greatest) {
+    const size_t step = sizeof(__m256i) / width;
+    const uint64_t all_but_sign = are_floats ? UINT64_MAX >> (65 - 8 * width) : 0;
+    const __m256i flipped = spread((const uint8_t *)&all_but_sign, width);
+    const __m256i low = ranks_of(spread(least, width), flipped, width);
+    const __m256i high = ranks_of(spread(greatest, width), flipped, width);
     size_t done = 0;
     for (; done + step <= count; done += step) {
         const __m256i ranks =
-            ranks_of(_mm256_loadu_si256((const void *)(numbers + done * sizeof least)), flipped);
+            ranks_of(_mm256_loadu_si256((const void *)(numbers + done * width)), flipped, width);
         if (_mm256_movemask_epi8(
-                _mm256_or_si256(_mm256_cmpgt_epi64(low, ranks), _mm256_cmpgt_epi64(ranks, high))))
+                _mm256_or_si256(exceeds(low, ranks, width), exceeds(ranks, high, width))))
             break;
     }
     return done;
 }
 
-size_t pcow_vector_within(const uint8_t *numbers, size_t count, bool are_doubles,
+AVX2 static size_t any_within(const uint8_t *numbers, size_t count, size_t width, bool are_floats,
+                              const uint8_t *least, const uint8_t *greatest) {
+    return width == sizeof(int64_t)
+               ? within(numbers, count, sizeof(int64_t), are_floats, least, greatest)
+               : within(numbers, count, sizeof(int32_t), are_floats, least, greatest);
+}
+
+size_t pcow_vector_within(const uint8_t *numbers, size_t count, size_t width, bool are_floats,
                           const uint8_t *least, const uint8_t *greatest) {
-    if (!__builtin_cpu_supports("avx2"))
-        return 0;
-    return within(numbers, count, are_doubles, (int64_t)pcow_load_u64(least),
-                  (int64_t)pcow_load_u64(greatest));
+    return __builtin_cpu_supports("avx2")
+               ? any_within(numbers, count, width, are_floats, least, greatest)
+               : 0;
 }
 
 #else
@@ -73,9 +89,9 @@ size_t pcow_vector_unpack(pcow_bytes packed, unsigned width, uint32_t *numbers, 
     return 0;
 }
 
-size_t pcow_vector_within(const uint8_t *numbers, size_t count, bool are_doubles,
+size_t pcow_vector_within(const uint8_t *numbers, size_t count, size_t width, bool are_floats,
                           const uint8_t *least, const uint8_t *greatest) {
-    (void)numbers, (void)count, (void)are_doubles, (void)least, (void)greatest;
+    (void)numbers, (void)count, (void)width, (void)are_floats, (void)least, (void)greatest;
     return 0;
 }
 

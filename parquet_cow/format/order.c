@@ -94,14 +94,15 @@ PCOW_INLINE pcow_extremes ranked_extremes(const pcow_values *values, size_t firs
     const pcow_extremes *found = &so_far.found;
     const uint8_t *bytes = pcow_values_bytes(values).data;
     const size_t end = first + count;
+    const bool are_floats = rank == rank_float || rank == rank_double;
     if (count > 0)
         consider(&so_far, pcow_bytes_of(bytes + (end - 1) * width, width), rank, is_nan);
     for (size_t i = first; i < end;) {
         for (const size_t stop = PCOW_MIN(i + BETWEEN_VECTORS, end); i < stop; i++)
             consider(&so_far, pcow_bytes_of(bytes + i * width, width), rank, is_nan);
-        if ((rank == rank_int64 || rank == rank_double) && found->min.data)
-            i += pcow_vector_within(bytes + i * width, end - i, rank == rank_double,
-                                    found->min.data, found->max.data);
+        if ((rank == rank_int32 || rank == rank_int64 || are_floats) && found->min.data)
+            i += pcow_vector_within(bytes + i * width, end - i, width, are_floats, found->min.data,
+                                    found->max.data);
     }
     return *found;
 }

@@ -37,7 +37,7 @@ typedef struct pcow_chunk {
     pcow_values dictionary; /* after pcow_chunk_load_dictionary */
     bool dictionary_is_loaded;
     bool keeps_dictionary_stream;  /* set it before the dictionary is loaded */
-    pcow_buffer dictionary_stream; /* the body of that page, if it is compressed */
+    pcow_buffer dictionary_stream; /* the body of that page, if it is compressed and not huge */
     pcow_page *pages;              /* the data pages */
     size_t page_count;
     bool rows_are_certain;

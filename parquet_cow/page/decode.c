@@ -195,12 +195,38 @@ bool pcow_chunk_page_lacks(pcow_chunk *chunk, size_t page, uint8_t byte,
     return lacks;
 }
 
+/* Whether the first part of a large V1 page was enough to give them. A checksum covers all of it.
+ */
+static bool peek_at_repetition(pcow_chunk *chunk, const pcow_page *page, pcow_workspace *workspace,
+                               page_sections *sections) {
+    enum { BLOCK = 128 << 10, PLAIN_PART = BLOCK - 1, STORED_PART = BLOCK + 1024 };
+    const pcow_page_header *header = &page->header;
+    pcow_cursor body;
+    if (chunk->meta->codec != PCOW_ZSTD || header->uncompressed_size < 2 * (size_t)BLOCK)
+        return false;
+    pcow_page part = *page;
+    if (!header->has_crc)
+        part.header.compressed_size = PCOW_MIN(header->compressed_size, (size_t)STORED_PART);
+    if (load_body(chunk, &part, workspace, &body, NULL) != PCOW_OK)
+        return false;
+    pcow_buffer_clear(&workspace->inflated);
+    (void)pcow_decompress_start(&workspace->codecs, PCOW_ZSTD, pcow_cursor_rest(&body), PLAIN_PART,
+                                &workspace->inflated);
+    body = pcow_cursor_of(pcow_buffer_bytes(&workspace->inflated));
+    sections->repetition = take_v1_levels(&body, header->repetition_encoding,
+                                          chunk->leaf->max_repetition, header->num_values);
+    chunk->pages_decoded -= body.failed;
+    return !body.failed;
+}
+
 /* A V2 page has them first, and never compressed. */
 static pcow_status open_repetition(pcow_chunk *chunk, const pcow_page *page,
                                    pcow_workspace *workspace, page_sections *sections,
                                    pcow_error *error) {
     if (page->header.type != PCOW_DATA_PAGE_V2)
-        return open_page(chunk, page, workspace, sections, error);
+        return peek_at_repetition(chunk, page, workspace, sections)
+                   ? PCOW_OK
+                   : open_page(chunk, page, workspace, sections, error);
     PCOW_TRY(check_size(chunk, &page->header, error));
     PCOW_TRY(pcow_source_load(chunk->source, page->offset + page->header_size,
                               page->header.repetition_size, &workspace->stored, error));
@@ -236,8 +262,14 @@ static pcow_status decode_dictionary(pcow_chunk *chunk, pcow_workspace *workspac
     pcow_values_reset(&chunk->dictionary, chunk->leaf->type.width);
     PCOW_TRY(pcow_decode_values(PCOW_PLAIN, chunk->leaf->type.physical, pcow_cursor_rest(&body),
                                 header->num_values, &chunk->dictionary, error));
+    const bool is_compressed = chunk->meta->codec != PCOW_UNCOMPRESSED;
+    pcow_buffer *plain = is_compressed ? &workspace->inflated : &workspace->stored;
+    if (plain->size >= PCOW_HUGE_BUFFER)
+        pcow_values_take(&chunk->dictionary, plain);
     pcow_values_own(&chunk->dictionary);
-    if (chunk->keeps_dictionary_stream && chunk->meta->codec != PCOW_UNCOMPRESSED)
+    if (workspace->stored.size >= PCOW_HUGE_BUFFER)
+        pcow_buffer_free(&workspace->stored);
+    else if (chunk->keeps_dictionary_stream && is_compressed)
         pcow_buffer_append(&chunk->dictionary_stream, workspace->stored.data,
                            workspace->stored.size);
     PCOW_TRY(pcow_buffer_status(&chunk->dictionary_stream, error));

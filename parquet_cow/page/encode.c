@@ -87,7 +87,7 @@ static pcow_status compress_afresh(const pcow_page_style *style, pcow_heritage o
                                    pcow_bytes plain, pcow_workspace *workspace, pcow_error *error) {
     pcow_buffer *packed = &workspace->packed;
     const size_t start = packed->size;
-    const double like_old = old.ratio * (double)workspace->body.size;
+    const double like_old = old.ratio * (double)(start + plain.size);
     const size_t goal = (size_t)(like_old * PCOW_TOLERATED_WEAR);
     int level = style->level ? style->level : *old.found_level;
     PCOW_TRY(pcow_compress(&workspace->codecs, style->codec, style->framing, level, plain, packed,
@@ -103,12 +103,12 @@ static pcow_status compress_afresh(const pcow_page_style *style, pcow_heritage o
     return PCOW_OK;
 }
 
-/* Gives the workspace's body as the file stores it. The levels of a V2 page stay as they are. */
-static pcow_status pack(const pcow_page_style *style, pcow_heritage old, pcow_workspace *workspace,
-                        pcow_page_header *header, pcow_bytes *stored, pcow_error *error) {
+/* Gives a body as the file stores it. The levels of a V2 page stay as they are. */
+static pcow_status pack(const pcow_page_style *style, pcow_heritage old, pcow_bytes body,
+                        pcow_workspace *workspace, pcow_page_header *header, pcow_bytes *stored,
+                        pcow_error *error) {
     const bool is_v2 = header->type == PCOW_DATA_PAGE_V2;
     const size_t levels = is_v2 ? header->repetition_size + header->definition_size : 0;
-    const pcow_bytes body = pcow_buffer_bytes(&workspace->body);
     pcow_buffer *packed = &workspace->packed;
     header->uncompressed_size = body.size;
     header->is_compressed = style->always_compresses;
@@ -126,19 +126,35 @@ static pcow_status pack(const pcow_page_style *style, pcow_heritage old, pcow_wo
     return PCOW_OK;
 }
 
-static pcow_status finish(const pcow_page_style *style, pcow_heritage old,
+/* A huge page takes the buffer that it lies in, so that it is not held twice. */
+static void append_stored(pcow_bytes stored, pcow_buffer *packed, pcow_buffer *out) {
+    const size_t before = out->size;
+    if (stored.data != packed->data || stored.size < PCOW_HUGE_BUFFER || before > stored.size) {
+        pcow_buffer_append(out, stored.data, stored.size);
+        return;
+    }
+    if (pcow_buffer_extend(packed, before)) {
+        memmove(packed->data + before, packed->data, stored.size);
+        memcpy(packed->data, out->data, before);
+    }
+    pcow_buffer_free(out);
+    *out = *packed;
+    *packed = (pcow_buffer){0};
+}
+
+static pcow_status finish(const pcow_page_style *style, pcow_heritage old, pcow_bytes body,
                           pcow_workspace *workspace, pcow_buffer *out, pcow_page *page,
                           pcow_error *error) {
     pcow_page_header *header = &page->header;
     pcow_bytes stored;
-    PCOW_TRY(pack(style, old, workspace, header, &stored, error));
+    PCOW_TRY(pack(style, old, body, workspace, header, &stored, error));
     header->compressed_size = stored.size;
     header->has_crc = style->has_crc;
     header->crc = style->has_crc ? pcow_crc32(stored) : 0;
     page->offset = out->size;
     PCOW_TRY(pcow_page_header_write(header, out, error));
     page->header_size = out->size - page->offset;
-    pcow_buffer_append(out, stored.data, stored.size);
+    append_stored(stored, &workspace->packed, out);
     return pcow_buffer_status(out, error);
 }
 
@@ -169,7 +185,7 @@ pcow_status pcow_encode_page(const pcow_page_style *style, const pcow_page_conte
     pcow_heritage old = content->old;
     old.edited =
         content->is_edited && find_kept(style, levels, workspace, &edited) ? &edited : NULL;
-    return finish(style, old, workspace, out, page, error);
+    return finish(style, old, pcow_buffer_bytes(body), workspace, out, page, error);
 }
 
 pcow_status pcow_encode_dictionary(const pcow_page_style *style, pcow_physical type,
@@ -178,8 +194,10 @@ pcow_status pcow_encode_dictionary(const pcow_page_style *style, pcow_physical t
                                    pcow_error *error) {
     page->header.type = PCOW_DICTIONARY_PAGE;
     page->header.num_values = entries->count;
+    if (type != PCOW_BOOLEAN)
+        return finish(style, old, pcow_values_bytes(entries), workspace, out, page, error);
     pcow_buffer_clear(&workspace->body);
     PCOW_TRY(
         pcow_encode_values(PCOW_PLAIN, type, entries, 0, entries->count, &workspace->body, error));
-    return finish(style, old, workspace, out, page, error);
+    return finish(style, old, pcow_buffer_bytes(&workspace->body), workspace, out, page, error);
 }

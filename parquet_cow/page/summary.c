@@ -32,11 +32,34 @@ static size_t count_unencoded_bytes(const pcow_records *records, pcow_span span,
     return total;
 }
 
-/* Gathers the entries that some indices use: each once, where that saves work. */
+/* Finds the extremes among long entries where they lie, since copies would cost more. */
+static void gather_extremes(const uint32_t *indices, size_t count, const pcow_values *dictionary,
+                            const pcow_order *order, pcow_values *out) {
+    uint32_t least = indices[0], greatest = least;
+    for (size_t i = 1; i < count; i++) {
+        const pcow_bytes value = pcow_values_get(dictionary, indices[i]);
+        if (indices[i] == least || indices[i] == greatest)
+            continue;
+        if (order->compare(value, pcow_values_get(dictionary, least)) < 0)
+            least = indices[i];
+        else if (order->compare(value, pcow_values_get(dictionary, greatest)) > 0)
+            greatest = indices[i];
+    }
+    pcow_values_gather(out, dictionary, (const uint32_t[]){least, greatest}, 2);
+}
+
+/* Gathers entries that some indices use, the extremes among them: each once, where that saves work.
+ */
 static pcow_status gather_used(const uint32_t *indices, size_t count, const pcow_values *dictionary,
-                               pcow_workspace *workspace, pcow_error *error) {
+                               const pcow_order *order, pcow_workspace *workspace,
+                               pcow_error *error) {
+    enum { LONG_ENTRY = 256 };
     pcow_values *used = &workspace->gathered;
     pcow_values_reset(used, dictionary->width);
+    if (pcow_values_bytes(dictionary).size > LONG_ENTRY * dictionary->count) {
+        gather_extremes(indices, count, dictionary, order, used);
+        return pcow_values_status(used, error);
+    }
     if (dictionary->count > (dictionary->width ? count / 8 : count)) {
         pcow_values_gather(used, dictionary, indices, count);
         return pcow_values_status(used, error);
@@ -60,7 +83,7 @@ static pcow_status find_bounds(const pcow_records *records, pcow_span span,
     const pcow_values *values = &records->values;
     if (records->is_indexed) {
         PCOW_TRY(gather_used(pcow_records_indices(records) + span.value, span.values, dictionary,
-                             workspace, error));
+                             order, workspace, error));
         values = &workspace->gathered;
         span = (pcow_span){.values = values->count};
     }

@@ -28,10 +28,22 @@ pcow_workspace *pcow_workspace_take(pcow_workspaces *workspaces) {
     return taken;
 }
 
+static bool is_huge(const pcow_workspace *workspace) {
+    const size_t read = PCOW_MAX(workspace->stored.capacity, workspace->inflated.capacity);
+    const size_t made =
+        PCOW_MAX(workspace->patched.values.storage.capacity, workspace->packed.capacity);
+    return PCOW_MAX(read, made) >= PCOW_HUGE_BUFFER;
+}
+
 void pcow_workspace_give_back(pcow_workspace **taken) {
     if (!*taken)
         return;
     pcow_workspaces *home = (*taken)->home;
+    if (is_huge(*taken)) {
+        pcow_workspace_free(*taken);
+        free(*taken);
+        return;
+    }
     pthread_mutex_lock(&home->lock);
     (*taken)->next = home->idle;
     home->idle = *taken;

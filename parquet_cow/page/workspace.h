@@ -7,6 +7,9 @@
 #include "codec/codec.h"
 #include "page/records.h"
 
+/* A buffer of this size is worth more than the time that it takes to get it again. */
+enum { PCOW_HUGE_BUFFER = 16 << 20 };
+
 /* One thread uses it at a time. All zeros is a fresh one. */
 typedef struct pcow_workspace {
     pcow_codec_contexts codecs;
@@ -39,7 +42,7 @@ typedef struct pcow_workspaces {
 /* NULL when memory has run out. */
 pcow_workspace *pcow_workspace_take(pcow_workspaces *workspaces);
 
-/* The type of a local that is taken for the length of its scope. */
+/* The type of a local that is taken for the length of its scope. Huge buffers do not go back. */
 #define PCOW_BORROWED_WORKSPACE PCOW_CLEANUP(pcow_workspace_give_back) pcow_workspace *
 void pcow_workspace_give_back(pcow_workspace **taken);
 

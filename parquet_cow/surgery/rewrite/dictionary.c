@@ -98,12 +98,17 @@ static pcow_status enter_all_fresh(settler *self, pcow_error *error) {
     return fits ? PCOW_OK : pcow_splice_stretches(patch, error);
 }
 
-static void keep_entry(settler *self, size_t entry) {
-    pcow_values *out = &self->patch->dictionary;
-    if (self->new_index_of[entry] != NO_ENTRY)
-        return;
-    self->new_index_of[entry] = (uint32_t)out->count;
-    pcow_values_append(out, pcow_values_get(self->entries, entry));
+/* Gives the next indices to those of `entries` that have none, and lists them in `order`. */
+static void keep_entries(const settler *self, const uint32_t *entries, size_t count,
+                         uint32_t *order, size_t *kept) {
+    uint32_t *index_of = self->new_index_of, next = (uint32_t)*kept;
+    for (size_t i = 0; i < count && next < self->count; i++) {
+        if (index_of[entries[i]] == NO_ENTRY) {
+            order[next] = entries[i];
+            index_of[entries[i]] = next++;
+        }
+    }
+    *kept = next;
 }
 
 /* Closes the gaps, which takes new indices in every page. Unless their order has a meaning, the
@@ -114,18 +119,23 @@ static pcow_status compact(settler *self, bool keeps_order, pcow_error *error) {
         patch->stretches[i].must_rewrite |= pcow_copies_indices(patch, &patch->stretches[i]);
     PCOW_TRY(pcow_splice_stretches(patch, error));
     memset(self->new_index_of, 0xFF, self->count * sizeof *self->new_index_of);
-    for (size_t entry = 0; keeps_order && entry < self->count; entry++)
+    pcow_buffer *list = &patch->workspace->scratch;
+    pcow_buffer_clear(list);
+    uint32_t *order = (void *)pcow_buffer_extend(list, self->count * sizeof *order);
+    PCOW_TRY_MEMORY(order, error);
+    size_t kept = 0;
+    for (uint32_t entry = 0; keeps_order && entry < self->count; entry++)
         if (!self->is_dead[entry])
-            keep_entry(self, entry);
+            keep_entries(self, &entry, 1, order, &kept);
     for (size_t i = 0; i < patch->stretch_count; i++) {
         const pcow_stretch *stretch = &patch->stretches[i];
         if (stretch->is_indexed && stretch->fresh.count > 0)
             return PCOW_FAIL(error, PCOW_UNSUPPORTED,
                              "a row runs from a page without the dictionary into one with it");
-        for (size_t k = 0;
-             !keeps_order && pcow_holds_indices(stretch) && k < stretch->held.values.count; k++)
-            keep_entry(self, indices_of(stretch)[k]);
+        if (!keeps_order && pcow_holds_indices(stretch))
+            keep_entries(self, indices_of(stretch), stretch->held.values.count, order, &kept);
     }
+    pcow_values_gather(&patch->dictionary, self->entries, order, kept);
     return PCOW_OK;
 }
 
@@ -190,6 +200,8 @@ static pcow_status arrange(settler *self, bool *is_sorted, pcow_error *error) {
         }
     }
     *is_sorted &= self->count == self->stored->count;
+    if (dead > 0)
+        pcow_values_reserve_like(&patch->dictionary, entries);
     if (dead == 0) {
         if (self->count > self->stored->count)
             pcow_values_append_range(&patch->dictionary, entries, 0, self->count);
@@ -286,8 +298,9 @@ static pcow_status encode_held(const settler *self, pcow_stretch *stretch, pcow_
                                    error);
     }
     uint32_t *indices = indices_of(stretch);
-    for (size_t i = 0; self->new_index_of && i < stretch->held.values.count; i++)
-        indices[i] = self->new_index_of[indices[i]];
+    const uint32_t *index_of = self->new_index_of;
+    for (size_t i = 0, count = index_of ? stretch->held.values.count : 0; i < count; i++)
+        indices[i] = index_of[indices[i]];
     return pcow_encode_stretch(self->patch, stretch, &stretch->held,
                                pcow_patch_entries(self->patch), workspace, error);
 }
