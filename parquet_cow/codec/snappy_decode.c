@@ -112,10 +112,9 @@ PCOW_INLINE void take_short(decoder *self, size_t end, bool lists) {
     if (self->stream.size <= SHORT || self->size < SHORT)
         return;
     const uint8_t *stream = self->stream.data, *at = stream + self->at;
-    const uint8_t *stop = stream + PCOW_MIN(end, self->stream.size - SHORT);
+    const uint8_t *stop = stream + PCOW_MIN(end, self->stream.size - SHORT - 1);
     const size_t last = self->size - SHORT;
-    while (at < stop && self->done <= last) {
-        const size_t byte = *at;
+    for (size_t byte = *at; at < stop && self->done <= last;) {
         const pcow_snappy_tag *tag = &pcow_snappy_tags[byte];
         const uint32_t distance = (pcow_load_u32(at + 1) & tag->mask) + tag->high;
         if (__builtin_expect(distance < tag->least, 0))
@@ -123,16 +122,19 @@ PCOW_INLINE void take_short(decoder *self, size_t end, bool lists) {
         if (__builtin_expect(distance > self->done, 0))
             break;
         const size_t source = self->done - distance, size = tag->size;
-        move(self->text + self->done, either(byte, at + 1, self->text + source), SHORT);
+        const uint8_t *after_tag = at + 1, *after_byte = at + 2;
+        /* The way to the next tag sets the pace, and is longer if the compiler joins its sums. */
+        __asm__("" : "+r"(after_tag), "+r"(after_byte));
+        const uint8_t *next = either(byte, after_byte + REST(byte), after_tag + KIND(byte));
+        const size_t next_byte = *next;
+        move(self->text + self->done, either(byte, after_tag, self->text + source), SHORT);
         if (lists) {
             *self->match = (pcow_snappy_match){(uint32_t)(at - stream), (uint32_t)source};
             self->match += KIND(byte) != PCOW_SNAPPY_LITERAL;
         }
         self->done += size;
-        const uint8_t *after_tag = at + 1, *after_byte = at + 2;
-        /* The next tag waits for these sums, which take longer if the compiler joins them. */
-        __asm__("" : "+r"(after_tag), "+r"(after_byte));
-        at = either(byte, after_byte + REST(byte), after_tag + KIND(byte));
+        at = next;
+        byte = next_byte;
     }
     self->at = (size_t)(at - stream);
 }

@@ -47,6 +47,14 @@ static pcow_status inflate(pcow_chunk *chunk, pcow_cursor *body, size_t size,
     return PCOW_OK;
 }
 
+/* For when all of the body is inflated. A huge page is split, and so never edited. */
+static void drop_huge_stream(const pcow_chunk *chunk, pcow_workspace *workspace) {
+    if (chunk->meta->codec == PCOW_UNCOMPRESSED || workspace->stored.size < PCOW_HUGE_BUFFER)
+        return;
+    pcow_buffer_free(&workspace->stored);
+    workspace->stream = (pcow_bytes){0};
+}
+
 static pcow_bytes take_v1_levels(pcow_cursor *body, pcow_encoding encoding, uint8_t max,
                                  size_t count) {
     if (max == 0)
@@ -69,6 +77,7 @@ static pcow_status open_page(pcow_chunk *chunk, const pcow_page *page, pcow_work
             PCOW_TRY(inflate(chunk, &body, header->uncompressed_size - levels, workspace, error));
     } else {
         PCOW_TRY(inflate(chunk, &body, header->uncompressed_size, workspace, error));
+        drop_huge_stream(chunk, workspace);
         sections->repetition = take_v1_levels(&body, header->repetition_encoding,
                                               chunk->leaf->max_repetition, header->num_values);
         sections->definition = take_v1_levels(&body, header->definition_encoding,
@@ -267,9 +276,8 @@ static pcow_status decode_dictionary(pcow_chunk *chunk, pcow_workspace *workspac
     if (plain->size >= PCOW_HUGE_BUFFER)
         pcow_values_take(&chunk->dictionary, plain);
     pcow_values_own(&chunk->dictionary);
-    if (workspace->stored.size >= PCOW_HUGE_BUFFER)
-        pcow_buffer_free(&workspace->stored);
-    else if (chunk->keeps_dictionary_stream && is_compressed)
+    drop_huge_stream(chunk, workspace);
+    if (chunk->keeps_dictionary_stream && is_compressed)
         pcow_buffer_append(&chunk->dictionary_stream, workspace->stored.data,
                            workspace->stored.size);
     PCOW_TRY(pcow_buffer_status(&chunk->dictionary_stream, error));

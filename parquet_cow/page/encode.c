@@ -42,7 +42,7 @@ static bool find_kept(const pcow_page_style *style, size_t levels, pcow_workspac
     const pcow_bytes text = pcow_buffer_bytes(&workspace->inflated);
     const size_t old_start = (uintptr_t)workspace->page.values.borrowed.data - (uintptr_t)text.data;
     const size_t new_start = style->type == PCOW_DATA_PAGE ? levels : 0;
-    if (old_start >= text.size || workspace->kept.failed)
+    if (old_start >= text.size || workspace->stream.size == 0 || workspace->kept.failed)
         return false;
     pcow_buffer *kept = &workspace->scratch;
     pcow_buffer_clear(kept);

@@ -90,7 +90,9 @@ static pcow_status find_bounds(const pcow_records *records, pcow_span span,
     const pcow_extremes found = order->extremes(order, values, span.value, span.values);
     if (found.min.data) {
         statistics->min = (pcow_bound){pcow_arena_copy(arena, found.min), true};
-        statistics->max = (pcow_bound){pcow_arena_copy(arena, found.max), true};
+        statistics->max = found.max.data == found.min.data
+                              ? statistics->min
+                              : (pcow_bound){pcow_arena_copy(arena, found.max), true};
     }
     return pcow_arena_status(arena, error);
 }
