@@ -5,6 +5,7 @@
 #include "codec/compressors.h"
 #include "codec/snappy_decode.h"
 #include "codec/snappy_edit.h"
+#include "codec/zstd_edit.h"
 
 #include <brotli/decode.h>
 #include <libdeflate.h>
@@ -147,6 +148,13 @@ static pcow_status zstd_decompress(job *work) {
                                         work->in.size) == work->size);
 }
 
+/* A small page is compressed in less time than it takes to read its tables. */
+static bool zstd_edit(pcow_codec_contexts *contexts, const pcow_edited *old, pcow_bytes plain,
+                      pcow_buffer *out) {
+    enum { SMALL_PAGE = 8 << 10 };
+    return plain.size > SMALL_PAGE && pcow_zstd_edit(contexts, old, plain, out);
+}
+
 static size_t lz4_bound(size_t size) {
     return (size_t)LZ4_compressBound((int)size);
 }
@@ -241,7 +249,7 @@ static const codec_entry codecs[] = {
     [PCOW_LZO] = {.name = "LZO"},
     [PCOW_BROTLI] = {"BROTLI", SIZE_MAX, brotli_bound, brotli_compress, brotli_decompress, NULL},
     [PCOW_LZ4] = {"LZ4", 255, lz4_legacy_bound, lz4_legacy_compress, lz4_legacy_decompress, NULL},
-    [PCOW_ZSTD] = {"ZSTD", 1 << 19, ZSTD_compressBound, zstd_compress, zstd_decompress, NULL},
+    [PCOW_ZSTD] = {"ZSTD", 1 << 19, ZSTD_compressBound, zstd_compress, zstd_decompress, zstd_edit},
     [PCOW_LZ4_RAW] = {"LZ4_RAW", 255, lz4_bound, lz4_raw_compress, lz4_raw_decompress, NULL},
 };
 
@@ -367,6 +375,7 @@ bool pcow_compress_edited(pcow_codec_contexts *contexts, pcow_codec codec, const
 void pcow_codec_contexts_free(pcow_codec_contexts *contexts) {
     ZSTD_freeCCtx(contexts->zstd_compressor);
     ZSTD_freeDCtx(contexts->zstd_decompressor);
+    pcow_zstd_editor_free(contexts->zstd_editor);
     libdeflate_free_compressor(contexts->gzip_compressor);
     libdeflate_free_decompressor(contexts->gzip_decompressor);
     pcow_buffer_free(&contexts->snappy_matches);

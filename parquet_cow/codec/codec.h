@@ -25,6 +25,7 @@ typedef enum pcow_lz4_framing { PCOW_LZ4_HADOOP, PCOW_LZ4_BARE } pcow_lz4_framin
 typedef struct pcow_codec_contexts {
     struct ZSTD_CCtx_s *zstd_compressor;
     struct ZSTD_DCtx_s *zstd_decompressor;
+    struct pcow_zstd_editor *zstd_editor;
     struct libdeflate_compressor *gzip_compressor;
     int gzip_level; /* of that compressor */
     struct libdeflate_decompressor *gzip_decompressor;

@@ -133,6 +133,29 @@ def run_of_deletes(blocks: int) -> bytes:
     return b"PCOWDELS" + struct.pack("<2I", 1, 16 + len(head)) + head + block * blocks
 
 
+def zstd_frames() -> Iterator[Seed]:
+    """A flush ends a block, so that a small frame has several."""
+    rng = random.Random(0)
+    texts = (
+        b"".join(b"rider%d@example.org" % rng.randrange(900) for _ in range(300)),
+        b"".join(struct.pack("<Q", n * 999 + rng.randrange(99)) for n in range(600)),
+        rng.randbytes(2000).hex().encode(),
+        bytes(140_000) + b"01234567" * 900 + rng.randbytes(300),
+    )
+    for text in texts:
+        changes = b"".join(
+            struct.pack("<H2B", rng.randrange(len(text) % 9000), 9, n) for n in range(4)
+        )
+        for level in (1, 3, 19):
+            yield "zstd", changes + pa.Codec("zstd", level).compress(text, asbytes=True)
+        sink = pa.BufferOutputStream()
+        with pa.CompressedOutputStream(sink, "zstd") as stream:
+            for start in range(0, len(text), step := len(text) // 5):
+                stream.write(text[start : start + step])
+                stream.flush()
+        yield "zstd", changes + sink.getvalue().to_pybytes()
+
+
 def seeds(scratch: Path) -> Iterator[Seed]:
     yield "journal", JOURNAL
     for blocks in range(3):
@@ -144,6 +167,7 @@ def seeds(scratch: Path) -> Iterator[Seed]:
     yield from of_encodings(scratch)
     yield from of_duckdb_types(scratch)
     yield from of_variants(scratch)
+    yield from zstd_frames()
     for table in described_tables():
         pq.write_table(table, scratch, compression="none", write_page_index=True)
         for seed in range(4):
