@@ -15,7 +15,8 @@ LEAST_SECONDS = 0.01
 
 def run_step(arena: Arena, words: list[str]) -> Run:
     if words[0] not in ("delta", "iceberg"):
-        return execute(arena.pcow, *words)[0]
+        # Reading the output would raise our peak memory, which that of each child starts from.
+        return execute("sh", "-c", 'exec "$0" "$@" >/dev/null', arena.pcow, *words)[0]
     whole, text = script("table_step.py", *words)
     own = json.loads(text)
     return Run(own["wall_seconds"], own["cpu_seconds"], whole.peak_memory)

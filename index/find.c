@@ -9,7 +9,7 @@
 enum { KEYS_AT_ONCE = 1 << PCOW_SLOT_BITS };
 
 typedef struct owner {
-    uint32_t first_slot;
+    pcow_extent first; /* its slot at least; the rest spares most hits a look at the segment */
     pcow_segment *segment;
     const pcow_member *member;
 } owner;
@@ -22,7 +22,7 @@ typedef struct finder {
     void *context;
 } finder;
 
-PCOW_ORDER_BY(by_first_slot, owner, first_slot)
+PCOW_ORDER_BY(by_first_slot, owner, first.slot)
 
 enum { BISECTED_AT_ONCE = 64 };
 
@@ -33,7 +33,7 @@ static void find_owners(const finder *f, const pcow_slot_hit *hits, size_t count
     memset(numbers, 0, count * sizeof *numbers);
     for (uint32_t left = (uint32_t)f->owner_count; left > 1; left -= left / 2)
         for (size_t i = 0; i < count; i++)
-            numbers[i] += left / 2 * (owners[numbers[i] + left / 2].first_slot <= hits[i].slot);
+            numbers[i] += left / 2 * (owners[numbers[i] + left / 2].first.slot <= hits[i].slot);
 }
 
 static pcow_status tell_rows(void *context, const pcow_buffer *found, pcow_error *error) {
@@ -45,12 +45,22 @@ static pcow_status tell_rows(void *context, const pcow_buffer *found, pcow_error
         if (i % BISECTED_AT_ONCE == 0)
             find_owners(f, hits + i, PCOW_MIN(count - i, (size_t)BISECTED_AT_ONCE), numbers);
         const owner *at = &f->owners[numbers[i % BISECTED_AT_ONCE]];
-        PCOW_TRY(pcow_segment_load(at->segment, at->member->rows, error));
-        const int64_t row = pcow_segment_row_of(at->segment, hits[i].slot);
+        const uint32_t into = hits[i].slot - at->first.slot;
+        int64_t row = at->first.row + into;
+        if (into >= at->first.count) {
+            PCOW_TRY(pcow_segment_load(at->segment, at->member->rows, error));
+            row = pcow_segment_row_of(at->segment, hits[i].slot);
+        }
         if (row >= 0)
             PCOW_TRY(f->on_hit(f->context, f->passed + hits[i].key, at->member, row, error));
     }
     return PCOW_OK;
+}
+
+static void add_owner(pcow_buffer *owners, pcow_segment *segment, const pcow_member *member) {
+    const pcow_extent first =
+        segment->extents.size ? *pcow_extents(segment) : (pcow_extent){.slot = segment->first_slot};
+    pcow_buffer_append(owners, &(owner){first, segment, member}, sizeof(owner));
 }
 
 static pcow_status find_in_run(const pcow_index *index, pcow_run *run, const pcow_probes *probes,
@@ -59,8 +69,7 @@ static pcow_status find_in_run(const pcow_index *index, pcow_run *run, const pco
     PCOW_EACH (pcow_member *, member, index->members)
         PCOW_EACH (pcow_segment, segment, (*member)->segments)
             if (segment->run == run)
-                pcow_buffer_append(&owners, &(owner){segment->first_slot, segment, *member},
-                                   sizeof(owner));
+                add_owner(&owners, segment, *member);
     if (owners.failed || owners.size == 0)
         return pcow_buffer_status(&owners, error);
     f.owners = PCOW_ITEMS(const owner, owners);

@@ -4,20 +4,29 @@ enum {
     PART_KEYS = 256,     /* each may map 64 KiB of a run */
     MOST_FINE_BITS = 12, /* by which a part is sorted */
     PARTS_AHEAD = 16,
+    WORDS_IN_A_LINE = 8, /* of the cache */
     KEPT_MAPPED = 24 << 20
 };
 
-/* Sorts by the `bits` that follow the `skipped` first. `starts` has room for 2^bits + 1. */
+/* Sorts by the `bits` that follow the `skipped` first, and leaves in `ends` where each of the
+ * 2^bits groups ends. */
 static void sort_by_bits(const uint64_t *from, size_t count, unsigned skipped, unsigned bits,
-                         size_t *starts, uint64_t *to) {
-    const size_t groups = (size_t)1 << bits;
-    memset(starts, 0, (groups + 1) * sizeof *starts);
+                         uint32_t *ends, uint64_t *to) {
+    const size_t last = ((size_t)1 << bits) - 1;
+    const unsigned shift = 63 - skipped - bits;
+    memset(ends, 0, (last + 1) * sizeof *ends);
     for (size_t i = 0; i < count; i++)
-        starts[pcow_top_bits(from[i] << skipped, bits)]++;
-    for (size_t i = 1; i <= groups; i++)
-        starts[i] += starts[i - 1];
-    for (size_t i = count; i-- > 0;)
-        to[--starts[pcow_top_bits(from[i] << skipped, bits)]] = from[i];
+        ends[from[i] >> 1 >> shift & last]++;
+    for (uint32_t i = 0, start = 0; i <= last; i++) {
+        const uint32_t size = ends[i];
+        ends[i] = start;
+        start += size;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const size_t place = ends[from[i] >> 1 >> shift & last]++;
+        __builtin_prefetch(&to[PCOW_MIN(place + WORDS_IN_A_LINE, count)], 1);
+        to[place] = from[i];
+    }
 }
 
 typedef struct sorting {
@@ -29,9 +38,9 @@ static pcow_status sort_part(void *context, size_t part, pcow_error *error) {
     const sorting *s = context;
     const size_t first = s->probes->starts[part], count = s->probes->starts[part + 1] - first;
     const unsigned bits = PCOW_MIN(pcow_bit_width(count), (unsigned)MOST_FINE_BITS);
-    PCOW_AUTO(pcow_buffer) starts = {0};
-    PCOW_TRY_MEMORY(pcow_buffer_extend(&starts, (((size_t)1 << bits) + 1) * sizeof(size_t)), error);
-    sort_by_bits(s->by_part + first, count, s->probes->part_bits, bits, PCOW_ITEMS(size_t, starts),
+    uint32_t ends[1 << MOST_FINE_BITS];
+    (void)error;
+    sort_by_bits(s->by_part + first, count, s->probes->part_bits, bits, ends,
                  s->probes->words + first);
     return PCOW_OK;
 }
@@ -45,7 +54,7 @@ pcow_status pcow_probes_make(pcow_probes *probes, uint64_t *hashes, size_t count
     PCOW_TRY_MEMORY(by_part, error);
     for (size_t key = 0; key < count; key++)
         hashes[key] = (hashes[key] & ~PCOW_SLOT_MASK) | key;
-    sort_by_bits(hashes, count, 0, bits, probes->starts, by_part);
+    sort_by_bits(hashes, count, 0, bits, probes->starts + 1, by_part);
     return pcow_pool_for(pool, (size_t)1 << bits, sort_part, &(sorting){probes, by_part}, error);
 }
 

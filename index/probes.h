@@ -8,7 +8,7 @@
 typedef struct pcow_probes {
     uint64_t *words; /* as pcow_run_find takes them */
     unsigned part_bits;
-    size_t starts[(1 << PCOW_BIN_BITS) + 1]; /* of each part, and the end of the last */
+    uint32_t starts[(1 << PCOW_BIN_BITS) + 1]; /* of each part, and the end of the last */
     pcow_pool *pool;
 } pcow_probes;
 

@@ -151,8 +151,7 @@ static inline unsigned select_bit(uint64_t word, uint64_t rank) {
 
 /* A place in a block's counts, which the next bucket is looked for from. */
 typedef struct walk {
-    size_t number;
-    block in;
+    const uint8_t *counts;
     size_t position; /* a multiple of 64 */
     size_t passed;   /* the buckets that end before it */
 } walk;
@@ -164,7 +163,7 @@ static inline size_t walk_to(walk *w, size_t bucket) {
     if (bucket <= w->passed)
         w->position = w->passed = 0;
     for (;; w->position += 64) {
-        const uint64_t ends = ~pcow_load_u64(w->in.counts + w->position / 8);
+        const uint64_t ends = ~pcow_load_u64(w->counts + w->position / 8);
         const size_t passed = w->passed + pcow_count_bits(ends);
         if (passed >= bucket)
             return w->position + select_bit(ends, bucket - w->passed - 1) + 1;
@@ -172,25 +171,20 @@ static inline size_t walk_to(walk *w, size_t bucket) {
     }
 }
 
-static pcow_status enter_block(pcow_run *run, size_t number, walk *w, pcow_error *error) {
-    *w = (walk){number, .in = block_at(run, number)};
-    if (w->in.counts && atomic_load_explicit(&run->is_checked[number], memory_order_relaxed))
-        return PCOW_OK;
-    PCOW_TRY(check_block(run, number, &w->in, error));
-    atomic_store_explicit(&run->is_checked[number], true, memory_order_relaxed);
-    return PCOW_OK;
+static inline size_t bucket_in_block(const pcow_run_shape shape, uint64_t probe) {
+    return pcow_top_bits(probe, shape.bucket_bits) & (shape.block_buckets - 1);
 }
 
 /* `hits` has room for all the block's entries. Returns how many it got. */
-static inline size_t search_bucket(const pcow_run_shape shape, walk *w, uint64_t probe,
-                                   pcow_slot_hit *hits) {
+static inline size_t search_bucket(const pcow_run_shape shape, const block *in, size_t at,
+                                   uint64_t probe, pcow_slot_hit *hits) {
     const uint64_t remainder =
         pcow_low_bits(probe >> (64 - shape.hash_bits), shape.hash_bits - shape.bucket_bits);
-    const size_t bucket = pcow_top_bits(probe, shape.bucket_bits) & (shape.block_buckets - 1);
+    const size_t bucket = bucket_in_block(shape, probe);
     size_t count = 0;
-    for (size_t at = walk_to(w, bucket); bits_at(w->in.counts, at, 1); at++) {
+    for (; bits_at(in->counts, at, 1); at++) {
         const uint64_t entry =
-            bits_at(w->in.entries, (at - bucket) * shape.entry_bits, shape.entry_bits);
+            bits_at(in->entries, (at - bucket) * shape.entry_bits, shape.entry_bits);
         hits[count] = (pcow_slot_hit){(uint32_t)(probe & PCOW_SLOT_MASK),
                                       (uint32_t)pcow_low_bits(entry, shape.slot_bits)};
         count += entry >> shape.slot_bits == remainder;
@@ -198,25 +192,45 @@ static inline size_t search_bucket(const pcow_run_shape shape, walk *w, uint64_t
     return count;
 }
 
+/* Takes some of the next probes that lead to one block. Their buckets are all placed before one is
+ * searched, so that the steps of one placing overlap those of the next. */
+static pcow_status search_block(const pcow_run_shape shape, const block in, pcow_search_step *step,
+                                size_t enough, pcow_error *error) {
+    enum { AT_ONCE = 64 };
+    const uint64_t *probes = step->probes;
+    const size_t most = PCOW_MIN(step->left, (size_t)AT_ONCE),
+                 room = in.count * sizeof(pcow_slot_hit);
+    size_t starts[AT_ONCE], count = 0, done = 0;
+    for (walk w = {.counts = in.counts};
+         count < most && pcow_top_bits(probes[count] ^ probes[0], shape.block_bits) == 0; count++)
+        starts[count] = walk_to(&w, bucket_in_block(shape, probes[count]));
+    for (pcow_buffer *hits = &step->hits; done < count && hits->size < enough; done++) {
+        if (hits->capacity - hits->size <= room)
+            PCOW_TRY_MEMORY(pcow_buffer_reserve(hits, room), error);
+        hits->size += sizeof(pcow_slot_hit) * search_bucket(shape, &in, starts[done], probes[done],
+                                                            (void *)(hits->data + hits->size));
+    }
+    step->probes += done;
+    step->left -= done;
+    return PCOW_OK;
+}
+
 pcow_status pcow_run_find(pcow_run *run, pcow_search_step *step, pcow_error *error) {
     enum { SPARE_HITS = 4096 };
-    const pcow_run_shape shape = run->shape;
     const size_t enough = (2 * step->left + SPARE_HITS) * sizeof(pcow_slot_hit);
-    pcow_buffer *hits = &step->hits;
-    pcow_buffer_clear(hits);
-    pcow_buffer_reserve(hits, step->left * sizeof(pcow_slot_hit));
-    for (walk w = {.number = SIZE_MAX}; step->left > 0 && hits->size < enough;
-         step->left--, step->probes++) {
-        const size_t number = pcow_top_bits(*step->probes, shape.block_bits);
-        if (number != w.number)
-            PCOW_TRY(enter_block(run, number, &w, error));
-        const size_t most = (size_t)w.in.count * sizeof(pcow_slot_hit);
-        if (hits->capacity - hits->size <= most)
-            PCOW_TRY_MEMORY(pcow_buffer_reserve(hits, most), error);
-        hits->size += sizeof(pcow_slot_hit) *
-                      search_bucket(shape, &w, *step->probes, (void *)(hits->data + hits->size));
+    pcow_buffer_clear(&step->hits);
+    PCOW_TRY_MEMORY(pcow_buffer_reserve(&step->hits, enough / 2), error);
+    while (step->left > 0 && step->hits.size < enough) {
+        const size_t number = pcow_top_bits(*step->probes, run->shape.block_bits);
+        const block found = block_at(run, number);
+        atomic_bool *is_checked = &run->is_checked[number];
+        if (!found.counts || !atomic_load_explicit(is_checked, memory_order_relaxed)) {
+            PCOW_TRY(check_block(run, number, &found, error));
+            atomic_store_explicit(is_checked, true, memory_order_relaxed);
+        }
+        PCOW_TRY(search_block(run->shape, found, step, enough, error));
     }
-    return pcow_buffer_status(hits, error);
+    return PCOW_OK;
 }
 
 /* Returns how many of the block's entries start with `prefix`. */

@@ -6,9 +6,10 @@
 #include "index/columns.h"
 #include "index/find.h"
 
-/* Costs, in rows that a scan gets through in the same time. So many keys that looking them up
+/* Costs, in numbers that a scan gets through in the same time. So many keys that looking them up
  * costs a scan lie in every page anyway. */
 enum {
+    COST_OF_A_TEXT = 3, /* to a scan */
     COST_OF_A_KEY = 24,
     COST_OF_A_PROBE = 8, /* of one key in one run */
     COST_OF_A_CANDIDATE = 8,
@@ -72,12 +73,15 @@ static bool is_wanted(const asking *a, size_t file) {
 /* Gives each member the number of its file. Both lists go by name. */
 static void number_members(asking *a, const pcow_synced *synced) {
     const pcow_buffer *members = &synced->index->members;
+    uint64_t for_each_row = 1;
+    for (size_t i = 0; i < synced->index->key_count; i++)
+        for_each_row = a->cells[i].values.width ? for_each_row : COST_OF_A_TEXT;
     for (size_t i = 0, file = 0; i < pcow_pointer_count(members); i++, file++) {
         pcow_member *member = pcow_member_at(members, i);
         while (strcmp(synced->files[file].name, member->name) != 0)
             file++;
         member->number = file;
-        a->budget += is_wanted(a, file) ? (uint64_t)member->rows : 0;
+        a->budget += is_wanted(a, file) ? for_each_row * (uint64_t)member->rows : 0;
     }
 }
 

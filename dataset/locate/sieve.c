@@ -128,18 +128,23 @@ typedef struct sifted_run {
 } sifted_run;
 
 /* Looks at the candidates alone, in a run that has a value of its own for each row. */
-static void confirm(const pcow_sieve *s, const pcow_values *values, pcow_candidates candidates,
-                    sifted_run *sifted) {
-    uint32_t *ids = PCOW_ITEMS(uint32_t, sifted->ids);
+static pcow_status confirm(const pcow_sieve *s, pcow_candidates candidates,
+                           pcow_workspace *workspace, sifted_run *sifted, pcow_error *error) {
+    const pcow_values *values = &workspace->page.values;
+    pcow_values *chosen = &workspace->given.values;
+    uint32_t *rows = make_ids(&workspace->scratch, 2 * candidates.count);
+    PCOW_TRY_MEMORY(rows, error);
+    for (size_t i = 0; i < candidates.count; i++)
+        rows[i] = (uint32_t)(candidates.rows[i].row - sifted->first);
+    pcow_values_reset(chosen, values->width);
+    pcow_values_gather(chosen, values, rows, candidates.count);
+    PCOW_TRY(pcow_values_status(chosen, error));
+    uint32_t *found = rows + candidates.count, *ids = PCOW_ITEMS(uint32_t, sifted->ids);
+    PCOW_TRY(identify(s, chosen, workspace, found, &sifted->has_any, error));
     memset(ids, 0xFF, sifted->ids.size);
-    for (size_t i = 0; i < candidates.count; i++) {
-        const size_t row = (size_t)(candidates.rows[i].row - sifted->first);
-        uint8_t scratch[PCOW_CANONICAL_SCRATCH];
-        const pcow_bytes value =
-            pcow_key_canonical(&s->chunk.leaf->type, pcow_values_get(values, row), scratch);
-        ids[row] = pcow_value_set_find(&s->part->set, value);
-        sifted->has_any |= ids[row] != PCOW_NONE;
-    }
+    for (size_t i = 0; i < candidates.count; i++)
+        ids[rows[i]] = found[i];
+    return PCOW_OK;
 }
 
 /* Turns an id for each value into one for each row. */
@@ -165,7 +170,7 @@ static pcow_status sift(const pcow_sieve *s, pcow_workspace *workspace, sifted_r
         sifted->has_any = true;
     } else if (here.rows && here.count < records->rows / 4 &&
                records->values.count == records->rows) {
-        confirm(s, &records->values, here, sifted);
+        PCOW_TRY(confirm(s, here, workspace, sifted, error));
     } else {
         PCOW_TRY(identify(s, &records->values, workspace, ids, &sifted->has_any, error));
     }
