@@ -132,7 +132,7 @@ def fields(count: int) -> Steps:
 
 @dimension(4)
 def nesting(depth: int) -> Steps:
-    nested = pa.array(np.arange(20_000))
+    nested = pa.array(np.arange(200_000))
     for level in range(depth):
         offsets = np.arange(len(nested) + 1, dtype=np.int32)
         nested = (
@@ -143,7 +143,7 @@ def nesting(depth: int) -> Steps:
     return one_file(people(len(nested), nested=nested), 10)
 
 
-@dimension(5000)
+@dimension(20_000)
 def list_length(length: int) -> Steps:
     offsets = np.arange(21, dtype=np.int32) * length
     return one_file(people(20, items=pa.ListArray.from_arrays(offsets, shuffled(20 * length))), 10)
@@ -155,7 +155,7 @@ def value_size(size: int) -> Steps:
     return one_file(people(30, blob=[random.bytes(size) for _ in range(30)]), 10)
 
 
-@dimension(100)
+@dimension(500)
 def key_width(width: int) -> Steps:
     table = people(10_000, name=texts(shuffled(10_000), "n" * width))
     return with_index(one_file(table, 10, "name"), "t.parquet", "name")
@@ -215,7 +215,8 @@ def schemas(count: int) -> Steps:
     table = people(count * 20)
     for i in range(count):
         write(f"t/{i}.parquet", table.slice(i * 20, 20).append_column(f"own_{i}", [np.arange(20)]))
-    return edits(table, 20, path="t")
+    # A row of each file, with the columns of all, would be a hundredfold output.
+    return edits(table, 20, path="t") | {"get": "get t --where id=0"}
 
 
 @dimension(200)

@@ -7,7 +7,10 @@
 #include "index/find.h"
 #include "index/lanes.h"
 
-enum { PORTION_ROWS = 1 << 15 };
+enum {
+    PORTION_ROWS = 1 << 15, /* are hashed while the next are read */
+    SLICE_ROWS = 2048       /* are cast at once, and stay in the cache */
+};
 
 typedef struct lookup {
     pcow_index *index;
@@ -20,8 +23,7 @@ typedef struct lookup {
     size_t passed; /* rows before the portion at hand */
     pcow_input portion;
     pcow_input next;
-    pcow_batch keys; /* of the portion */
-    pcow_records cells[PCOW_MAX_KEY_COLUMNS];
+    size_t first; /* the batch row that the index calls key 0 */
     pcow_buffer hashes;
     pcow_arena arena;
 } lookup;
@@ -29,7 +31,7 @@ typedef struct lookup {
 static pcow_status tell_caller(void *context, size_t key, const pcow_member *member, int64_t row,
                                pcow_error *error) {
     const lookup *l = context;
-    const pcow_candidate candidate = {sizeof candidate, (int64_t)(l->passed + key), member->name,
+    const pcow_candidate candidate = {sizeof candidate, (int64_t)(l->first + key), member->name,
                                       row};
     pcow_error heard;
     return pcow_callback_status(
@@ -75,28 +77,64 @@ static pcow_status bind_key(lookup *l, const pcow_key_options *options, pcow_err
     return PCOW_OK;
 }
 
-static pcow_status hash_portion(lookup *l, pcow_error *error) {
-    const size_t count = l->schema.leaf_count;
-    pcow_batch_free(&l->keys);
-    PCOW_TRY(pcow_batch_import(&l->portion, l->bindings, count, &l->schema, NULL, &l->keys, error));
-    for (size_t i = 0; i < count; i++) {
-        PCOW_TRY(refuse_nulls(&l->keys.leaves[i], error));
-        l->cells[i] = l->keys.leaves[i].records;
-    }
-    return pcow_index_hash(l->index, l->cells, &l->hashes, error);
-}
-
 static pcow_status after_rows(pcow_status status, size_t rows, pcow_error *error) {
-    if (status != PCOW_OK && error->batch_row >= 0)
+    if (status != PCOW_OK && error && error->batch_row >= 0)
         error->batch_row += (int64_t)rows;
     return status;
+}
+
+typedef pcow_status (*cells_fn)(lookup *l, const pcow_records *cells, pcow_error *error);
+
+static pcow_status cast_slice(lookup *l, struct ArrowArray rows, cells_fn use, pcow_error *error) {
+    const size_t count = l->schema.leaf_count;
+    const pcow_input slice = {l->portion.schema, &rows, 1, .rows = (size_t)rows.length};
+    PCOW_AUTO(pcow_batch) keys = {0};
+    PCOW_TRY(
+        after_rows(pcow_batch_import(&slice, l->bindings, count, &l->schema, NULL, &keys, error),
+                   l->first, error));
+    pcow_records cells[PCOW_MAX_KEY_COLUMNS];
+    for (size_t i = 0; i < count; i++) {
+        PCOW_TRY(after_rows(refuse_nulls(&keys.leaves[i], error), l->first, error));
+        cells[i] = keys.leaves[i].records;
+    }
+    return use(l, cells, error);
+}
+
+static pcow_status cast_portion(lookup *l, cells_fn use, pcow_error *error) {
+    l->first = l->passed;
+    for (size_t i = 0; i < l->portion.array_count; i++) {
+        const struct ArrowArray *whole = &l->portion.arrays[i];
+        for (int64_t row = 0; row < whole->length; row += SLICE_ROWS) {
+            struct ArrowArray slice = *whole;
+            slice.offset += row;
+            slice.length = PCOW_MIN(whole->length - row, (int64_t)SLICE_ROWS);
+            PCOW_TRY(cast_slice(l, slice, use, error));
+            l->first += (size_t)slice.length;
+        }
+    }
+    return PCOW_OK;
+}
+
+static pcow_status hash(lookup *l, const pcow_records *cells, pcow_error *error) {
+    return pcow_index_hash(l->index, cells, &l->hashes, error);
+}
+
+static pcow_status find_in_lanes(lookup *l, const pcow_records *cells, pcow_error *error) {
+    return pcow_lanes_find(l->index, cells, tell_caller, l, error);
+}
+
+static bool has_lanes(const pcow_index *index) {
+    for (size_t i = 0; i < PCOW_LANES; i++)
+        if (index->lanes[i].members.size)
+            return true;
+    return false;
 }
 
 /* The stream is the caller's, so it has the first task. */
 static pcow_status read_or_hash(void *context, size_t task, pcow_error *error) {
     lookup *l = context;
     if (task == 1 || l->portion.rows < PORTION_ROWS)
-        return after_rows(hash_portion(l, error), l->passed, error);
+        return cast_portion(l, hash, error);
     return after_rows(pcow_input_read(l->stream, PORTION_ROWS, &l->next, error),
                       l->passed + l->portion.rows, error);
 }
@@ -110,19 +148,19 @@ static pcow_status look_up(lookup *l, const pcow_key_options *options, pcow_erro
     for (bool goes_on = true; goes_on;) {
         goes_on = l->portion.rows >= PORTION_ROWS;
         PCOW_TRY(pcow_pool_for(l->pool, goes_on ? 2 : 1, read_or_hash, l, error));
-        PCOW_TRY(pcow_lanes_find(l->index, l->cells, tell_caller, l, error));
+        if (has_lanes(l->index))
+            PCOW_TRY(cast_portion(l, find_in_lanes, error));
         l->passed += l->portion.rows;
         pcow_input_free(&l->portion);
         l->portion = l->next;
         l->next = (pcow_input){0};
     }
-    l->passed = 0;
+    l->first = 0;
     return pcow_index_find(l->index, &l->hashes, l->pool, tell_caller, l, error);
 }
 
 static void lookup_free(lookup *l) {
     pcow_pool_free(l->pool);
-    pcow_batch_free(&l->keys);
     pcow_input_free(&l->portion);
     pcow_input_free(&l->next);
     pcow_buffer_free(&l->hashes);

@@ -215,6 +215,15 @@ static pcow_status search_block(const pcow_run_shape shape, const block in, pcow
     return PCOW_OK;
 }
 
+/* The block after one that was checked is likely to be checked next, and to be about as large. */
+PCOW_INLINE void fetch_following(const pcow_run *run, const block *found) {
+    enum { CACHE_LINE = 64, MOST = 4096 };
+    const size_t first = found->offset + found->size;
+    const size_t end = PCOW_MIN(first + PCOW_MIN(found->size, (size_t)MOST), run->file.size);
+    for (size_t at = first; at < end; at += CACHE_LINE)
+        __builtin_prefetch(run->file.data + at);
+}
+
 pcow_status pcow_run_find(pcow_run *run, pcow_search_step *step, pcow_error *error) {
     enum { SPARE_HITS = 4096 };
     const size_t enough = (2 * step->left + SPARE_HITS) * sizeof(pcow_slot_hit);
@@ -227,6 +236,7 @@ pcow_status pcow_run_find(pcow_run *run, pcow_search_step *step, pcow_error *err
         if (!found.counts || !atomic_load_explicit(is_checked, memory_order_relaxed)) {
             PCOW_TRY(check_block(run, number, &found, error));
             atomic_store_explicit(is_checked, true, memory_order_relaxed);
+            fetch_following(run, &found);
         }
         PCOW_TRY(search_block(run->shape, found, step, enough, error));
     }

@@ -292,6 +292,96 @@ static void changes_show_to_others_only_once_committed(void **state) {
     pcow_index_close(writer);
 }
 
+enum { MANY = 70000, CROWD = 3000, CROWDED_KEY = -1 };
+
+typedef struct tally {
+    int64_t stored[MANY];
+    int64_t asked[MANY];
+    int64_t rows[MANY];   /* for each key asked: its true candidates, */
+    bool by_bounds[MANY]; /* and whether the sorted file was named */
+    uint64_t order;       /* a digest of the candidates, in turn */
+} tally;
+
+static pcow_status count_candidate(void *context, const pcow_candidate *found,
+                                   pcow_error *failure) {
+    (void)failure;
+    tally *t = context;
+    t->order = t->order * 31 + (uint64_t)(found->batch_row * MANY + found->row);
+    if (found->row == PCOW_ROW_BY_BOUNDS)
+        t->by_bounds[found->batch_row] = true;
+    else
+        t->rows[found->batch_row] += t->stored[found->row] == t->asked[found->batch_row];
+    return PCOW_OK;
+}
+
+/* From a file, whose row groups make many arrays; or else as one array. */
+static uint64_t ask_many(tally *t, size_t threads, const pcow_file *batch) {
+    const pcow_run_options run = {.struct_size = sizeof run, .threads = threads};
+    const pcow_index_options options = {.struct_size = sizeof options, .run = &run};
+    pcow_index *index;
+    struct ArrowArrayStream read;
+    assert_ok(pcow_index_open("index", &options, &index, &error));
+    if (batch)
+        assert_ok(pcow_file_read(batch, NULL, &read, &error));
+    memset(t->rows, 0, sizeof t->rows);
+    memset(t->by_bounds, 0, sizeof t->by_bounds);
+    t->order = 0;
+    assert_ok(pcow_index_lookup(index, batch ? &read : keys_stream(t->asked, MANY), NULL,
+                                count_candidate, t, &error));
+    pcow_index_close(index);
+    for (size_t i = 0; i < MANY; i++) {
+        const int64_t id = t->asked[i];
+        assert_int_equal(t->rows[i], id == CROWDED_KEY ? CROWD : id >= CROWD && id < MANY);
+        assert_int_equal(t->by_bounds[i], id >= 60000 && id < 61000);
+    }
+    return t->order;
+}
+
+static void a_large_batch_finds_the_same_on_any_threads_also_for_a_key_of_many_rows(void **state) {
+    (void)state;
+    static tally t;
+    for (int64_t i = 0; i < MANY; i++) {
+        t.stored[i] = i * 7919 % MANY < CROWD ? CROWDED_KEY : i * 7919 % MANY;
+        t.asked[i] = i % 5000 == 0 ? CROWDED_KEY : i + 10000;
+    }
+    pcow_index *index = open_index(0);
+    pcow_file *file = keys_file("a", t.stored, MANY);
+    const pcow_index_file entry = entry_of(0);
+    assert_ok(pcow_index_add(index, &entry, file, &error));
+    pcow_file_close(file);
+    add_sorted(index, 1, 1000, 60000);
+    commit(index, false);
+    pcow_index_close(index);
+
+    assert_int_equal(ask_many(&t, 1, NULL), ask_many(&t, 4, NULL));
+    file = keys_file("batch", t.asked, MANY);
+    assert_int_equal(ask_many(&t, 1, file), ask_many(&t, 4, file));
+    pcow_file_close(file);
+}
+
+static void a_null_key_is_named_by_its_row_in_the_whole_batch(void **state) {
+    (void)state;
+    static int64_t ids[MANY];
+    uint64_t seed = 8;
+    pcow_index *index = open_index(0);
+    add_random(index, 0, 10, &seed);
+    pcow_file *batch = keys_file("batch", ids, MANY);
+    pcow_edit *edit;
+    assert_ok(pcow_edit_new(batch, &edit, &error));
+    assert_ok(pcow_edit_update(edit, &(int64_t){68000}, 1, null_key_stream(), &error));
+    assert_ok(pcow_edit_save(edit, "batch", NULL, NULL, &error));
+    pcow_edit_free(edit);
+    pcow_file_close(batch);
+
+    struct ArrowArrayStream keys;
+    assert_ok(pcow_file_open("batch", NULL, &batch, &error));
+    assert_ok(pcow_file_read(batch, NULL, &keys, &error));
+    assert_fails(pcow_index_lookup(index, &keys, NULL, hear, NULL, &error), PCOW_BAD_BATCH, "null");
+    assert_int_equal(error.batch_row, 68000);
+    pcow_file_close(batch);
+    pcow_index_close(index);
+}
+
 static pcow_status refuse_candidate(void *context, const pcow_candidate *found,
                                     pcow_error *failure) {
     (void)found;
@@ -501,6 +591,8 @@ int main(void) {
         TEST(a_small_edit_keeps_the_large_run_and_runs_stay_few),
         TEST(changes_show_to_others_only_once_committed),
         TEST(a_lookup_takes_other_names_and_ends_with_its_callbacks_error),
+        TEST(a_large_batch_finds_the_same_on_any_threads_also_for_a_key_of_many_rows),
+        TEST(a_null_key_is_named_by_its_row_in_the_whole_batch),
         TEST(wrong_calls_are_refused),
         TEST(damage_to_any_byte_is_found),
         TEST(a_false_manifest_with_a_true_checksum_leads_to_no_row_outside_a_file),

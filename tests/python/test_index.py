@@ -289,6 +289,16 @@ def test_a_batch_that_touches_most_rows_is_scanned_for(empty):
         assert (report["rows_deleted"], report["pages_scanned"] in pages) == (1, True)
 
 
+def test_a_twentieth_of_the_rows_is_scanned_for_by_number_and_looked_up_by_text(empty):
+    numbers = np.random.default_rng(1).permutation(1_500_000)
+    keys = {"number": pa.array(numbers), "text": pa.array(numbers).cast(pa.string())}
+    empty.write("a.parquet", keys, row_group_size=10**6, use_dictionary=False)
+    for name, scanned in ("number", 1), ("text", 0):
+        empty.build(name)
+        report = empty.change("update", name, {name: keys[name][:75_000]}, "--dry-run")
+        assert (report["rows_updated"], report["files_scanned"]) == (75_000, scanned)
+
+
 def opened_during(folder, work):
     """The names of the files in `folder` that anyone opens meanwhile."""
     libc = ctypes.CDLL(None)

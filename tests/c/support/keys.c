@@ -61,6 +61,14 @@ struct ArrowArrayStream *keys_stream(const int64_t *ids, size_t count) {
     return &self.stream;
 }
 
+struct ArrowArrayStream *null_key_stream(void) {
+    static const int64_t zeros[1];
+    producer *self = keys_stream(zeros, 1)->private_data;
+    self->buffers[0] = zeros;
+    self->column.null_count = 1;
+    return &self->stream;
+}
+
 pcow_file *keys_file(const char *path, const int64_t *ids, size_t count) {
     struct ArrowArrayStream *stream = keys_stream(ids, count);
     struct ArrowSchema schema;

@@ -8,6 +8,9 @@
 /* One stream at a time, which `ids` must outlive. */
 struct ArrowArrayStream *keys_stream(const int64_t *ids, size_t count);
 
+/* The same, of one null. */
+struct ArrowArrayStream *null_key_stream(void);
+
 /* Writes a file with small pages and row groups, and opens it. */
 pcow_file *keys_file(const char *path, const int64_t *ids, size_t count);
 
