@@ -110,7 +110,7 @@ uint32_t pcow_block_checksum(pcow_bytes bytes, size_t number, uint32_t entries) 
 }
 
 /* Whether the counts name each entry and end each bucket, so that no walk leaves them. */
-static bool counts_add_up(const block *found, size_t buckets) {
+PCOW_INLINE bool counts_add_up(const block *found, size_t buckets) {
     const size_t bits = buckets + found->count;
     size_t ones = 0;
     for (size_t at = 0; at < bits; at += 56)
@@ -118,8 +118,8 @@ static bool counts_add_up(const block *found, size_t buckets) {
     return ones == found->count && bits_at(found->counts, bits - 1, 1) == 0;
 }
 
-static pcow_status check_block(const pcow_run *run, size_t number, const block *found,
-                               pcow_error *error) {
+PCOW_INLINE pcow_status check_block(const pcow_run *run, size_t number, const block *found,
+                                    pcow_error *error) {
     const uint32_t stated = pcow_load_u32(run->directory + number * PCOW_BLOCK_RECORD_SIZE + 12);
     if (found->counts &&
         pcow_block_checksum(pcow_bytes_of(found->counts, found->size), number, found->count) ==
@@ -194,8 +194,8 @@ static inline size_t search_bucket(const pcow_run_shape shape, const block *in, 
 
 /* Takes some of the next probes that lead to one block. Their buckets are all placed before one is
  * searched, so that the steps of one placing overlap those of the next. */
-static pcow_status search_block(const pcow_run_shape shape, const block in, pcow_search_step *step,
-                                size_t enough, pcow_error *error) {
+PCOW_INLINE pcow_status search_block(const pcow_run_shape shape, const block in,
+                                     pcow_search_step *step, size_t enough, pcow_error *error) {
     enum { AT_ONCE = 64 };
     const uint64_t *probes = step->probes;
     const size_t most = PCOW_MIN(step->left, (size_t)AT_ONCE),
@@ -224,7 +224,7 @@ PCOW_INLINE void fetch_following(const pcow_run *run, const block *found) {
         __builtin_prefetch(run->file.data + at);
 }
 
-pcow_status pcow_run_find(pcow_run *run, pcow_search_step *step, pcow_error *error) {
+PCOW_INLINE pcow_status search(pcow_run *run, pcow_search_step *step, pcow_error *error) {
     enum { SPARE_HITS = 4096 };
     const size_t enough = (2 * step->left + SPARE_HITS) * sizeof(pcow_slot_hit);
     pcow_buffer_clear(&step->hits);
@@ -241,6 +241,23 @@ pcow_status pcow_run_find(pcow_run *run, pcow_search_step *step, pcow_error *err
         PCOW_TRY(search_block(run->shape, found, step, enough, error));
     }
     return PCOW_OK;
+}
+
+#ifdef __x86_64__
+/* The same code, where one instruction counts bits, or shifts by any amount. */
+__attribute__((target("popcnt,bmi,bmi2"))) static pcow_status
+search_with_bmi(pcow_run *run, pcow_search_step *step, pcow_error *error) {
+    return search(run, step, error);
+}
+#endif
+
+pcow_status pcow_run_find(pcow_run *run, pcow_search_step *step, pcow_error *error) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("popcnt") && __builtin_cpu_supports("bmi") &&
+        __builtin_cpu_supports("bmi2"))
+        return search_with_bmi(run, step, error);
+#endif
+    return search(run, step, error);
 }
 
 /* Returns how many of the block's entries start with `prefix`. */
