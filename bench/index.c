@@ -108,7 +108,7 @@ static void build(const void *context, measurement *result) {
 }
 
 static pcow_key_options key_of(const task *job) {
-    return (pcow_key_options){sizeof(pcow_key_options), &job->key, 1};
+    return (pcow_key_options){sizeof(pcow_key_options), &job->key, .key_count = 1};
 }
 
 static pcow_index_report *status_of(const task *job) {

@@ -5,6 +5,6 @@ add_library(pcow_program STATIC ${sources})
 target_include_directories(pcow_program PUBLIC .)
 target_include_directories(pcow_program SYSTEM PRIVATE ${thrift_headers})
 target_link_libraries(pcow_program PUBLIC parquet_cow_static ${thrift_library} PkgConfig::gobject
-                                          PkgConfig::yajl m)
+                                          PkgConfig::yajl PkgConfig::zstd ${deflate_library} m)
 add_executable(pcow main.c)
 target_link_libraries(pcow PRIVATE pcow_program)

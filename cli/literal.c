@@ -37,7 +37,9 @@ static pcow_status read_row(const request *asked, sheet *rows, input *batch, pco
         TRY(add_value(rows, set->columns->pdata[i], set->values->pdata[i], error));
     column_end_cell(rows->root, CELL_GIVEN);
     batch->key_in_batch = is_renamed ? STRINGS(batch->names) : NULL;
-    return sheet_export(rows, &batch->stream, error);
+    TRY(normalize(rows, error));
+    sheet_export(rows, &batch->stream);
+    return PCOW_OK;
 }
 
 /* The table's types are read only if a value looks like JSON. */

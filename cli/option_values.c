@@ -49,6 +49,19 @@ pcow_status read_assignment(argument given, pcow_error *error) {
     return assign(given, name, given.value + 1, error);
 }
 
+pcow_status read_renaming(argument given, pcow_error *error) {
+    g_autofree char *name = take_name(&given.value, '=');
+    if (!given.value[0] || !given.value[1])
+        return WRONG(error, "%s takes OLD=NEW", given.flag);
+    return assign(given, name, given.value + 1, error);
+}
+
+pcow_status read_repeated(argument given, pcow_error *error) {
+    (void)error;
+    g_ptr_array_add(*(GPtrArray **)given.field, g_strdup(given.value));
+    return PCOW_OK;
+}
+
 pcow_status read_null(argument given, pcow_error *error) {
     return assign(given, given.value, NULL, error);
 }
@@ -68,8 +81,7 @@ pcow_status read_redactions(argument given, pcow_error *error) {
 pcow_status read_property(argument given, pcow_error *error) {
     if (given.value[0] == '=' || !strchr(given.value, '='))
         return WRONG(error, "--option takes NAME=VALUE");
-    g_ptr_array_add(*(GPtrArray **)given.field, g_strdup(given.value));
-    return PCOW_OK;
+    return read_repeated(given, error);
 }
 
 static bool parse_position(char *text, int64_t *position) {

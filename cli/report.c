@@ -17,6 +17,7 @@ static void put_edit(json_out *out, const pcow_edit_report *edit, bool with_chun
     JSON_FIELD(out, edit->file, rows);
     JSON_FIELD(out, edit->file, size);
     JSON_FIELD(out, edit, rows_updated);
+    JSON_FIELD(out, edit, rows_changed);
     JSON_FIELD(out, edit, rows_inserted);
     JSON_FIELD(out, edit, rows_deleted);
     JSON_FIELD(out, edit, pages_copied);
@@ -48,6 +49,7 @@ void put_report(const session *s, const pcow_change_report *report, const char *
     json_out *out = s->json;
     const bool is_plan = request_has(s->asked, OPTION_DRY_RUN);
     JSON_FIELD(out, report, rows_updated);
+    JSON_FIELD(out, report, rows_changed);
     JSON_FIELD(out, report, rows_inserted);
     JSON_FIELD(out, report, rows_deleted);
     JSON_FIELD(out, report, rows_moved);
@@ -65,6 +67,10 @@ void put_report(const session *s, const pcow_change_report *report, const char *
     JSON_FIELD(out, report, files_redone);
     json_number(out, "snapshot", report->snapshot, report->has_snapshot);
     json_flag(out, "dry_run", is_plan);
+    json_array(out, "inserted_into");
+    for (size_t i = 0; i < report->inserted_into_count; i++)
+        json_text(out, NULL, report->inserted_into[i]);
+    yajl_gen_array_close(out);
     json_array(out, "files");
     for (size_t i = 0; i < report->file_count; i++)
         put_file(out, report->files[i], masked ? masked[i] : report->files[i]->path, is_plan);
@@ -97,13 +103,17 @@ static void add_clause(GString *line, int64_t count, const char *noun, const cha
                                noun, count == 1 ? "" : "s", verb);
 }
 
-static void print_rows(const pcow_change_report *report) {
+static void print_rows(const request *asked, const pcow_change_report *report) {
     g_autoptr(GString) line = g_string_new(NULL);
     add_clause(line, report->rows_updated, "row", "updated");
+    if (report->rows_changed != report->rows_updated)
+        g_string_append_printf(line, " (%lld changed)", (long long)report->rows_changed);
     add_clause(line, report->rows_moved, "row", "moved to another partition");
     add_clause(line, report->rows_inserted, "row", "inserted");
     add_clause(line, report->rows_deleted, "row", "deleted");
-    add_clause(line, report->rows_skipped, "row", "skipped as newer than the batch");
+    add_clause(line, report->rows_skipped, "row",
+               request_has(asked, OPTION_INSERT_ONLY) ? "skipped as not new"
+                                                      : "skipped as newer than the batch");
     if (line->len == 0)
         g_string_append(line, "no row matched");
     add_clause(line, report->keys_unmatched, "key", "unmatched");
@@ -122,6 +132,19 @@ static void print_files(const pcow_change_report *report) {
               (long long)report->pages_rewritten);
 }
 
+static void print_homes(const pcow_change_report *report) {
+    enum { MOST_SHOWN = 10 };
+    const size_t shown = MIN(report->inserted_into_count, MOST_SHOWN);
+    for (size_t i = 0; i < shown; i++) {
+        print("inserted into ");
+        print_name(report->inserted_into[i], 0);
+        print("\n");
+    }
+    if (shown < report->inserted_into_count)
+        print("and into %lld more file%s, which --json lists\n",
+              COUNTED(report->inserted_into_count - shown));
+}
+
 void report_print(const session *s, const pcow_change_report *report, const char *const *masked) {
     if (s->json) {
         put_report(s, report, masked);
@@ -133,8 +156,9 @@ void report_print(const session *s, const pcow_change_report *report, const char
             print_plan(report->files[i], masked ? masked[i] : report->files[i]->path);
         print("Dry run: nothing was written. The result would be:\n");
     }
-    print_rows(report);
+    print_rows(s->asked, report);
     print_files(report);
+    print_homes(report);
     if (report->has_snapshot)
         print("committed as snapshot %lld\n", (long long)report->snapshot);
 }

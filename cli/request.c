@@ -33,6 +33,8 @@ pcow_status request_parse(const char *command, option_set options, char **argume
                        .key = new_texts(),
                        .where = {new_texts(), new_texts()},
                        .set = {new_texts(), new_texts()},
+                       .renames = {new_texts(), new_texts()},
+                       .include = new_texts(),
                        .redact = {new_texts(), new_texts()},
                        .properties = new_texts(),
                        .table_properties = new_texts(),
@@ -58,12 +60,14 @@ pcow_status request_parse(const char *command, option_set options, char **argume
 }
 
 void request_clear(request *asked) {
-    const assignments lists[] = {asked->where, asked->set, asked->redact, asked->partition_types};
+    const assignments lists[] = {asked->where, asked->set, asked->redact, asked->renames,
+                                 asked->partition_types};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         g_ptr_array_unref(lists[i].columns);
         g_ptr_array_unref(lists[i].values);
     }
     g_ptr_array_unref(asked->key);
+    g_ptr_array_unref(asked->include);
     g_ptr_array_unref(asked->properties);
     g_ptr_array_unref(asked->table_properties);
     g_array_unref(asked->rows);

@@ -31,6 +31,8 @@ typedef struct request {
     GPtrArray *key;
     const char *from;
     text_dialect dialect;
+    assignments renames;
+    GPtrArray *include;
     assignments where;
     assignments set;
     assignments redact;

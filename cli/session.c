@@ -6,7 +6,7 @@ session session_new(const request *asked) {
                              .storage = asked->storage, .limits = &asked->limits},
                      .json = request_has(asked, OPTION_JSON) ? json_start() : NULL,
                      .batch = {.lines = g_array_new(FALSE, FALSE, sizeof(size_t)),
-                               .bytes = g_string_new(NULL),
+                               .starts = g_array_new(FALSE, FALSE, sizeof(size_t)),
                                .names = g_ptr_array_new_with_free_func(g_free)}};
 }
 
@@ -14,9 +14,8 @@ void session_close(session *s) {
     input *batch = &s->batch;
     if (batch->stream.release)
         batch->stream.release(&batch->stream);
-    pcow_file_close(batch->file);
-    if (batch->bytes)
-        g_string_free(batch->bytes, TRUE);
+    batch_files_close(&batch->files);
+    g_array_unref(batch->starts);
     g_array_unref(batch->lines);
     g_ptr_array_unref(batch->names);
     g_free(s->rows);

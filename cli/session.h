@@ -5,23 +5,23 @@
 
 #include "console.h"
 #include "fail.h"
+#include "from/files.h"
 #include "request.h"
 #include "json/object.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcow_file, pcow_file_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcow_file_info, pcow_file_info_free)
 
-/* The batch that a command works from: a file, standard input, or --where and --set. */
+/* The batch that a command works from: files, standard input, or --where and --set. */
 typedef struct input {
     struct ArrowArrayStream stream;
     pcow_key_options key;
     const char *const *key_in_batch; /* NULL when the batch calls the key by its own names */
-    const char *name;                /* of a text batch */
-    GArray *lines;                   /* size_t: where each of its rows starts */
+    GArray *lines;                   /* size_t: where each row of text starts in its file */
+    GArray *starts;                  /* size_t: the first row of each file */
 
     /* What the above borrow. */
-    pcow_file *file;
-    GString *bytes;
+    batch_files files;
     GPtrArray *names;
 } input;
 
@@ -57,7 +57,7 @@ pcow_status session_open_rows(session *s, pcow_error *error);
 /* A Parquet batch has no lines, so its rows are counted from 1. */
 size_t line_of(const input *batch, int64_t batch_row);
 
-/* Adds the line to an error about a row of a text batch. */
+/* Adds to an error about a row its line in a text batch, and its file among several. */
 void input_add_line(const input *batch, pcow_error *error);
 
 #endif

@@ -46,7 +46,7 @@ pcow_status tables_prepare(const command *chosen, request *asked, char **argumen
     if (chosen == &recover_command)
         return FAIL(error, PCOW_UNSUPPORTED, asked->path,
                     "recover takes no table, whose commits are whole or absent: see its history");
-    if (request_has(asked, OPTION_ROWS | OPTION_OUTPUT))
+    if (request_has(asked, OPTION_ROWS) || (asked->output && chosen != &get_command))
         return FAIL(error, PCOW_UNSUPPORTED, asked->path, "%s takes one file, and this is a table",
                     request_has(asked, OPTION_ROWS) ? "--rows" : "--output");
     if (!asked->host)

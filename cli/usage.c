@@ -15,9 +15,13 @@ pcow_status usage_check_selection(const request *asked, pcow_error *error) {
         return WRONG(error, "--remember-deletes needs --order-by, to tell which events are late");
     if (!request_has(asked, OPTION_FROM))
         TRY(usage_refuse(asked, OPTIONS_OF_TEXT, OPTION_WHERE | OPTION_ROWS, error));
+    TRY(usage_refuse(asked, OPTION_DELETE_MISSING, OPTION_WHERE, error));
+    TRY(usage_refuse(asked, OPTION_INSERT_ONLY, OPTION_OP, error));
     if (request_has(asked, OPTION_ROWS))
         return usage_refuse(asked, OPTION_ROWS,
-                            OPTION_KEY | OPTION_WHERE | OPTION_ORDER_BY | OPTION_OP, error);
+                            OPTION_KEY | OPTION_WHERE | OPTION_ORDER_BY | OPTION_OP |
+                                OPTION_INCLUDE | OPTION_NULLS_MATCH | OPTION_DELETE_MISSING,
+                            error);
     if (request_has(asked, OPTION_WHERE)) {
         for (guint i = 0; i < asked->key->len; i++)
             if (!names_include(asked->where.columns, asked->key->pdata[i]))
@@ -56,6 +60,13 @@ bool is_same_place(const char *a, const char *b) {
     g_autofree char *real_a = resolve(a);
     g_autofree char *real_b = resolve(b);
     return g_str_equal(real_a, real_b);
+}
+
+bool lies_within(const char *path, const char *place) {
+    g_autofree char *inner = resolve(path);
+    g_autofree char *outer = resolve(place);
+    const size_t size = strlen(outer) - (g_str_has_suffix(outer, "/") ? 1 : 0);
+    return strncmp(inner, outer, size) == 0 && strchr("/", inner[size]);
 }
 
 static pcow_status keep_apart(const char *flag, const char *path, const char *other_flag,

@@ -20,4 +20,7 @@ pcow_status usage_check_places(const request *asked, pcow_error *error);
 /* Neither has to exist. */
 bool is_same_place(const char *a, const char *b);
 
+/* Likewise: whether it is that place, or below it. */
+bool lies_within(const char *path, const char *place);
+
 #endif

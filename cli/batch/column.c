@@ -88,6 +88,46 @@ void column_end_cell(column *cells, cell_state state) {
     }
 }
 
+static void take_spellings(column *cells) {
+    column *values = g_steal_pointer(&cells->respelled);
+    if (values) {
+        const column old = *cells;
+        cells->text = values->text;
+        cells->offsets = values->offsets;
+        values->text = old.text;
+        values->offsets = old.offsets;
+        column_free(values);
+    }
+    for (size_t i = 0; i < column_child_count(cells); i++)
+        take_spellings(column_child(cells, i));
+}
+
+static void append_cells(column *cells, const column *more) {
+    for (size_t i = 0; i < column_child_count(more); i++) {
+        const column *given = column_child(more, i);
+        column *field = column_find(cells, given->name);
+        append_cells(field ? field : column_add_field(cells, given->name, given->type), given);
+    }
+    if (cells->kind == KIND_STRUCT) {
+        for (size_t i = 0; i < column_size(more); i++)
+            column_end_cell(cells, (cell_state)more->states->str[i]);
+        return;
+    }
+    const int64_t start = column_offset(cells, column_size(cells));
+    for (size_t i = 1; i <= column_size(more); i++)
+        g_array_append_vals(cells->offsets, &(int64_t){start + column_offset(more, i)}, 1);
+    span_append(cells->states, span_of_string(more->states));
+    span_append(cells->text, span_of_string(more->text));
+    if (!g_str_equal(more->format, "U"))
+        cells->format = more->format;
+}
+
+void column_append(column *cells, column *more) {
+    take_spellings(cells);
+    take_spellings(more);
+    append_cells(cells, more);
+}
+
 size_t column_row_of(const column *cells, size_t index) {
     const column *parent = cells->parent;
     if (!parent)

@@ -77,6 +77,10 @@ column *column_add_field(column *cells, const char *name, const struct ArrowSche
 /* Ends a cell, which holds what was added to the text or the children since the last. */
 void column_end_cell(column *cells, cell_state state);
 
+/* Adds the cells of another file's column, once both are normalized. A field that only one of them
+ * has is absent from the cells of the other. */
+void column_append(column *cells, column *more);
+
 /* The row of the batch in which a cell lies. */
 size_t column_row_of(const column *cells, size_t index);
 

@@ -143,8 +143,7 @@ static void release_stream(struct ArrowArrayStream *stream) {
     stream->release = NULL;
 }
 
-pcow_status sheet_export(sheet *rows, struct ArrowArrayStream *stream, pcow_error *error) {
-    TRY(normalize(rows, error));
+void sheet_export(sheet *rows, struct ArrowArrayStream *stream) {
     stream_state *state = g_new(stream_state, 1);
     const pair root = {&state->schema, &state->array, g_ptr_array_new_with_free_func(g_free),
                        g_ptr_array_new_with_free_func(g_free)};
@@ -155,5 +154,4 @@ pcow_status sheet_export(sheet *rows, struct ArrowArrayStream *stream, pcow_erro
         state->schema.children[i]->metadata = (const char *)&UNTYPED;
     *stream =
         (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, state};
-    return PCOW_OK;
 }

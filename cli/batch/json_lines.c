@@ -63,6 +63,8 @@ static pcow_status add_leaf(const record *r, column *cells, const json_node *val
 static pcow_status add_fields(const record *r, column *cells, const json_node *object) {
     if (object->kind != JSON_OBJECT)
         return refuse(r, cells, "an object", object);
+    const GPtrArray *old_names = r->rows->options->renames.old_names;
+    const bool may_be_renamed = cells == r->rows->root && old_names && old_names->len > 0;
     size_t position = 0;
     for (const json_node *key = object + 1; key < json_next(object); key = json_next(key + 1)) {
         const char *name = json_value_text(r->value, key).at;
@@ -72,7 +74,7 @@ static pcow_status add_fields(const record *r, column *cells, const json_node *o
         column *field = position < column_child_count(cells) ? column_child(cells, position) : NULL;
         if (!field || strcmp(field->name, name) != 0)
             field = column_find(cells, name);
-        if (!field)
+        if (!field || may_be_renamed)
             TRY(sheet_field(r->rows, cells, name, r->line, &field, r->error));
         if (!field)
             continue;

@@ -59,6 +59,18 @@ static char *form_of(span name, likeness level) {
     return g_string_free(form, FALSE);
 }
 
+const char *new_name(renaming renames, span name) {
+    for (likeness level = SAME; renames.old_names && level <= SAME_BUT_FOR_CASE; level++) {
+        for (guint i = 0; i < renames.old_names->len; i++) {
+            g_autofree char *given = form_of(level == SAME ? name : span_trim(name), level);
+            g_autofree char *old = form_of(span_of(renames.old_names->pdata[i]), level);
+            if (g_str_equal(given, old))
+                return renames.new_names->pdata[i];
+        }
+    }
+    return NULL;
+}
+
 typedef struct meaning {
     char *name;
     const struct ArrowSchema *type;
@@ -128,7 +140,8 @@ static const meaning *find_name(const sheet *rows, const column *parent, span wr
 }
 
 bool sheet_knows(const sheet *rows, span name) {
-    return find_name(rows, rows->root, name) != NULL;
+    const char *renamed = new_name(rows->options->renames, name);
+    return find_name(rows, rows->root, renamed ? span_of(renamed) : name) != NULL;
 }
 
 const struct ArrowSchema *sheet_type_of(const sheet *rows, const char *name) {
@@ -164,8 +177,10 @@ pcow_status sheet_field(sheet *rows, column *parent, const char *written, size_t
     const bool is_top = parent == rows->root;
     if (is_top && g_hash_table_lookup_extended(rows->top, written, NULL, (void **)field))
         return PCOW_OK;
-    const meaning *known = find_name(rows, parent, span_of(written));
-    const span name = known ? span_of(written) : span_trim(span_of(written));
+    const char *renamed = is_top ? new_name(rows->options->renames, span_of(written)) : NULL;
+    const span given = span_of(renamed ? renamed : written);
+    const meaning *known = find_name(rows, parent, given);
+    const span name = known ? given : span_trim(given);
     g_autofree char *unknown = known ? NULL : g_strndup(name.at, span_size(name));
     const meaning meant = known ? *known : (meaning){.name = unknown};
     if (is_top)

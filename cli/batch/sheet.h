@@ -50,6 +50,11 @@ pcow_status sheet_field(sheet *rows, column *parent, const char *written, size_t
  * the batch has in its place, because it never sees the others. */
 pcow_status sheet_check_columns(const sheet *rows, pcow_error *error);
 
+/* Adds the rows of one file, normalized, and frees the bytes as soon as they are text. Each file
+ * has its own header and its own ways. An error names the line, and leaves the file to the caller.
+ */
+pcow_status text_batch_add(sheet *rows, GString *bytes, pcow_error *error);
+
 /* The steps of text.h follow. */
 
 /* A byte-order mark overrules `encoding`, and is left out. You free the start of `text`, also after
@@ -66,7 +71,7 @@ pcow_status json_cell_read(span text, size_t line, sheet *rows, column *cells, p
 
 pcow_status normalize(sheet *rows, pcow_error *error);
 
-/* Normalizes the columns, and moves their cells to a stream of one array. */
-pcow_status sheet_export(sheet *rows, struct ArrowArrayStream *stream, pcow_error *error);
+/* Moves the cells of normalized columns to a stream of one array, which borrows nothing. */
+void sheet_export(sheet *rows, struct ArrowArrayStream *stream);
 
 #endif

@@ -27,25 +27,31 @@ static bool is_json(span text) {
     return span_peek(text) == '{' || (is_array && span_peek(text) == ']');
 }
 
-static pcow_status read_rows(span text, sheet *rows, struct ArrowArrayStream *stream,
-                             pcow_error *error) {
+static pcow_status read_rows(span text, sheet *rows, pcow_error *error) {
     if (span_is_empty(span_trim(text)))
-        return FAIL(error, PCOW_BAD_BATCH, NULL, "the batch is empty");
+        return PCOW_OK;
     TRY(is_json(text) ? json_lines_read(text, rows, error) : csv_read(text, rows, error));
     TRY(sheet_check_columns(rows, error));
-    return sheet_export(rows, stream, error);
+    return normalize(rows, error);
 }
 
-pcow_status text_batch_read(GString *bytes, const text_options *options,
-                            struct ArrowArrayStream *stream, GArray *lines, pcow_error *error) {
+pcow_status text_batch_add(sheet *rows, GString *bytes, pcow_error *error) {
     span text = {0};
-    g_auto(sheet) rows = sheet_new(options);
+    g_auto(sheet) own = sheet_new(rows->options);
     pcow_status status =
-        unicode_decode(span_of_string(bytes), options->dialect.encoding, &text, error);
+        unicode_decode(span_of_string(bytes), rows->options->dialect.encoding, &text, error);
     g_string_free(bytes, TRUE);
     if (status == PCOW_OK)
-        status = read_rows(without_fence(text), &rows, stream, error);
+        status = read_rows(without_fence(text), &own, error);
     g_free((char *)text.at);
-    g_array_append_vals(lines, rows.lines->data, rows.lines->len);
-    return status;
+    TRY(status);
+    if (rows->lines->len == 0 && column_child_count(rows->root) == 0) {
+        const sheet blank = *rows;
+        *rows = own;
+        own = blank;
+    } else {
+        column_append(rows->root, own.root);
+        g_array_append_vals(rows->lines, own.lines->data, own.lines->len);
+    }
+    return PCOW_OK;
 }

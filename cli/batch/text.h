@@ -8,7 +8,8 @@
 #ifndef PCOW_CLI_BATCH_TEXT_H
 #define PCOW_CLI_BATCH_TEXT_H
 
-#include <glib.h>
+#include "batch/span.h"
+
 #include <parquet_cow/arrow.h>
 #include <parquet_cow/common.h>
 
@@ -22,6 +23,15 @@ typedef struct text_dialect {
     unsigned decimal_mark;
 } text_dialect;
 
+/* Names that a batch's columns have, and for each the one that it is to have. May be all zeros. */
+typedef struct renaming {
+    const GPtrArray *old_names;
+    const GPtrArray *new_names;
+} renaming;
+
+/* NULL for a name that stays. Case and padding count only where they tell two names apart. */
+const char *new_name(renaming renames, span name);
+
 typedef struct text_options {
     const struct ArrowSchema *table;
     const GPtrArray *columns; /* those to read; NULL means all */
@@ -29,12 +39,7 @@ typedef struct text_options {
     const char *op;
     text_dialect dialect;
     bool is_private; /* any text may be a subject, so none is passed over, or shown in an error */
+    renaming renames;
 } text_options;
-
-/* Frees the bytes as soon as they are text. The stream borrows nothing. `lines` gets the line on
- * which each row starts, as a size_t. An error names the line, and leaves the file to the caller.
- */
-pcow_status text_batch_read(GString *bytes, const text_options *options,
-                            struct ArrowArrayStream *stream, GArray *lines, pcow_error *error);
 
 #endif

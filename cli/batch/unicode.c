@@ -19,8 +19,8 @@ static const signature MARKS[] = {
 static const signature NOT_TEXT[] = {
     SIGNATURE("PK\3\4", "a workbook or a ZIP archive"),
     SIGNATURE("\xD0\xCF\x11\xE0", "an Excel workbook"),
-    SIGNATURE("\x1F\x8B", "compressed with gzip"),
-    SIGNATURE("\x28\xB5\x2F\xFD", "compressed with zstd"),
+    SIGNATURE("\x1F\x8B", "compressed twice"),
+    SIGNATURE("\x28\xB5\x2F\xFD", "compressed twice"),
     SIGNATURE("ARROW1\0", "an Arrow IPC file"),
     SIGNATURE("Obj\1", "an Avro file"),
 };
@@ -46,8 +46,7 @@ pcow_status unicode_decode(span bytes, const char *encoding, span *text, pcow_er
     const signature *format = find_signature(bytes, NOT_TEXT, G_N_ELEMENTS(NOT_TEXT));
     if (format)
         return FAIL(error, PCOW_UNSUPPORTED, NULL,
-                    "the batch is %s; give it as Parquet, or as plain CSV or JSON Lines",
-                    format->name);
+                    "the batch is %s; give it as Parquet, or as CSV or JSON Lines", format->name);
     const signature *mark = find_signature(bytes, MARKS, G_N_ELEMENTS(MARKS));
     bytes.at += mark ? mark->size : 0;
     encoding = mark ? mark->name : encoding ? encoding : "UTF-8";

@@ -10,7 +10,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcow_edit_report, pcow_edit_report_free)
 #define EVERY_CHANGE                                                                              \
     (OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_ORDER_BY |                \
      OPTION_REMEMBER_DELETES | OPTION_OUTPUT | OPTION_DRY_RUN | OPTION_INDEX | OPTIONS_OF_TABLE | \
-     OPTIONS_OF_RUN | OPTION_JSON)
+     OPTIONS_OF_RUN | OPTION_JSON | OPTION_INCLUDE | OPTION_NULLS_MATCH)
 
 typedef pcow_status change_fn(pcow_dataset *dataset, struct ArrowArrayStream *batch,
                               const pcow_change_options *options, pcow_change_report **report,
@@ -25,6 +25,12 @@ static pcow_status change_by_key(session *s, change_fn *change, pcow_error *erro
                                          .order_by = asked->order_by,
                                          .op = asked->op,
                                          .remember_deletes = asked->remember_deletes,
+                                         .include = s->batch.key.include,
+                                         .include_count = s->batch.key.include_count,
+                                         .nulls_match = s->batch.key.nulls_match,
+                                         .insert_only = request_has(asked, OPTION_INSERT_ONLY),
+                                         .delete_missing =
+                                             request_has(asked, OPTION_DELETE_MISSING),
                                          .output = asked->output,
                                          .dry_run = request_has(asked, OPTION_DRY_RUN)};
     console_catch_signals();
@@ -42,6 +48,7 @@ static void report_edit(const session *s, const pcow_edit_report *edit) {
                                        edit->changed ? PCOW_FILE_REWRITTEN : PCOW_FILE_UNCHANGED};
     const pcow_change_report report = {.struct_size = sizeof report,
                                        .rows_updated = edit->rows_updated,
+                                       .rows_changed = edit->rows_changed,
                                        .rows_deleted = edit->rows_deleted,
                                        .files_rewritten = edit->changed,
                                        .pages_copied = edit->pages_copied,
@@ -124,7 +131,7 @@ const command update_command = {
              "FILE --rows LIST (--from BATCH | --set COL=VALUE...)",
     .details = "Sets the batch's columns in every row that matches. Other columns stay as they\n"
                "are. With --rows, the batch's rows go to the positions in order.",
-    .options = EVERY_CHANGE | SETTING | OPTION_ROWS | OPTION_OP,
+    .options = EVERY_CHANGE | SETTING | OPTION_ROWS | OPTION_OP | OPTION_DELETE_MISSING,
     .writes = true,
     .check = check_update,
     .run = run_update,
@@ -137,7 +144,7 @@ const command upsert_command = {
              "PATH --where COL=VALUE... [--set COL=VALUE...]",
     .details = "Sets the batch's columns in every row that matches, and inserts the rows that\n"
                "match nothing. In those, a column that the batch lacks is null.",
-    .options = EVERY_CHANGE | SETTING | OPTION_OP,
+    .options = EVERY_CHANGE | SETTING | OPTION_OP | OPTION_INSERT_ONLY | OPTION_DELETE_MISSING,
     .writes = true,
     .check = check_upsert,
     .run = run_upsert,

@@ -34,14 +34,35 @@ static pcow_status read_positions(session *s, struct ArrowArrayStream *rows, pco
     return pcow_file_read(s->file, &options, rows, error);
 }
 
+/* The rows are for those who may read the data. A prefix in S3 has no readers to take after. */
+static pcow_status save_rows(session *s, struct ArrowArrayStream *rows, pcow_error *error) {
+    const request *asked = s->asked;
+    const pcow_save_options options = {sizeof options, &s->run,
+                                       is_url(asked->path) ? NULL : asked->path};
+    int64_t count;
+    TRY(pcow_rows_save(rows, asked->output, &options, &count, error));
+    if (s->json) {
+        json_count(s->json, "rows_matched", count);
+        json_finish(s->json);
+    } else {
+        print("%lld row%s written\n", COUNTED(count));
+    }
+    return PCOW_OK;
+}
+
 static pcow_status run_get(session *s, pcow_error *error) {
     struct ArrowArrayStream rows;
+    if (s->asked->output && lies_within(s->asked->output, s->asked->path))
+        return FAIL(error, PCOW_INVALID_ARGUMENT, s->asked->output,
+                    "--output would replace the data, or become a part of it: give another place");
     if (request_has(s->asked, OPTION_ROWS)) {
         TRY(read_positions(s, &rows, error));
     } else {
         TRY(session_open_batch(s, BATCH_KEYS, error));
         TRY(pcow_dataset_get(s->dataset, &s->batch.stream, &s->batch.key, &rows, error));
     }
+    if (s->asked->output)
+        return save_rows(s, &rows, error);
     listing list = {.is_one_object = s->json};
     if (s->json)
         print("{\"rows\":[");
@@ -61,9 +82,11 @@ const command get_command = {
     .usage = "PATH --key COL[,COL] --from BATCH\n"
              "PATH --where COL=VALUE...\n"
              "FILE --rows LIST",
-    .details = "Prints each row that matches as a line of JSON, in the order of the data.",
+    .details = "Prints each row that matches as a line of JSON, in the order of the data.\n"
+               "--output writes them to a file instead: .parquet, .csv or .jsonl.",
     .options = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_ROWS |
-               OPTION_INDEX | OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON,
+               OPTION_INDEX | OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON | OPTION_INCLUDE |
+               OPTION_NULLS_MATCH | OPTION_OUTPUT,
     .check = usage_check_keys,
     .run = run_get,
 };

@@ -71,7 +71,8 @@ static void print_report(json_out *out, bool is_built, const pcow_index_report *
 
 static pcow_status report_on_indexes(session *s, bool builds, pcow_error *error) {
     const GPtrArray *columns = s->asked->key;
-    const pcow_key_options key = {sizeof key, columns->len ? STRINGS(columns) : NULL, columns->len};
+    const pcow_key_options key = {sizeof key, columns->len ? STRINGS(columns) : NULL,
+                                  .key_count = columns->len};
     const pcow_index_build_options options = {sizeof options, key.key, key.key_count,
                                               s->asked->hash_bits};
     TRY(session_open_dataset(s, error));

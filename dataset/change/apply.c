@@ -44,6 +44,7 @@ static pcow_status apply(application *a, const pcow_dataset *dataset, pcow_chang
     result->file = file;
     PCOW_TRY(pcow_delivery_place(&a->delivery, error));
     PCOW_TRY(pcow_delivery_write(&a->delivery, 0, a->edit, error));
+    result->takes_inserts = result->edit->rows_inserted > 0;
     const pcow_change_report counts = {.rows_updated = result->edit->rows_updated,
                                        .rows_inserted = result->edit->rows_inserted,
                                        .rows_deleted = result->edit->rows_deleted};

@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "dataset/change/cast_batch.h"
 #include "dataset/change/feed.h"
+#include "dataset/change/merging.h"
 #include "dataset/change/rules.h"
 #include "dataset/table/lineage.h"
 
@@ -164,6 +165,13 @@ static pcow_status write_file(void *context, size_t result, pcow_error *error) {
     return pcow_in_file(status, error, plan->file->path);
 }
 
+static bool has_inserts(const pcow_buffer *arrivals) {
+    PCOW_EACH (const pcow_draft, draft, *arrivals)
+        if (!draft->stored)
+            return true;
+    return false;
+}
+
 /* A dataset's last file stays when it is empty, because it alone still knows the schema. */
 static void name_results(change *c) {
     pcow_file_result *results = c->delivery.results;
@@ -174,6 +182,7 @@ static void name_results(change *c) {
                                         .name = file->new_name,
                                         .partition = file->partition,
                                         .takes_rows = file->arrivals.size > 0,
+                                        .takes_inserts = has_inserts(&file->arrivals),
                                         .is_removed = pcow_file_plan_empties(file)};
         removed += results[i].is_removed;
     }
@@ -259,10 +268,12 @@ static pcow_status attempt(const pcow_dataset *dataset, pcow_verb verb, pcow_inp
         c.call.listing.small_file_size = PCOW_MIN(c.call.listing.small_file_size, (uint64_t)1);
 
     PCOW_TRY(pcow_events_begin(&c.plan.events, verb, input, options->order_by, options->op, error));
-    const pcow_search search = {.input = input,
-                                .key = {options->key, options->key_in_batch, options->key_count},
-                                .indexes = c.indexes,
-                                .is_futile = options->keys_are_new || options->outcomes};
+    const pcow_search search = {
+        .input = input,
+        .key = {options->key, options->key_in_batch, options->key_count, options->nulls_match},
+        .include = {options->include, options->include_count},
+        .indexes = c.indexes,
+        .is_futile = options->keys_are_new || options->outcomes};
     PCOW_TRY(pcow_locate(&c.call, &search, &c.plan.located, error));
     PCOW_TRY(pcow_redo_rely_on(redo, &c.call, &search, &c.plan.located, error));
     PCOW_TRY(pcow_plan_make(&c.plan, error));
@@ -280,7 +291,8 @@ static pcow_status make_change(const pcow_dataset *dataset, pcow_verb verb,
     PCOW_TRY(pcow_input_collect(batch, &input, error));
     pcow_change_options options;
     PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
-    pcow_redo redo = {0};
+    PCOW_TRY(pcow_merge_check(dataset, verb, &input, &options, error));
+    pcow_redo redo = {.relies_on_all = options.delete_missing};
     pcow_status status;
     do {
         status = attempt(dataset, verb, &input, &options, &redo, report, error);

@@ -160,6 +160,8 @@ pcow_status pcow_delivery_write(pcow_delivery *delivery, size_t result, const pc
         pcow_error_copy_text(error->file, sizeof error->file, delivery->destination.output);
     PCOW_TRY(pcow_short_of_commit(status, error));
     report->changed |= sent->edit && sent->edit->changed;
+    report->rows_changed =
+        PCOW_MAX(report->rows_changed, sent->edit ? sent->edit->rows_changed : 0);
     pcow_edit_report_free(sent->edit);
     sent->edit = report;
     return PCOW_OK;

@@ -32,6 +32,7 @@ typedef struct pcow_file_result {
     const char **partition; /* of an added file */
     pcow_file_change rows;  /* optional: its sets of rows and its columns, in the result's arena */
     bool takes_rows;        /* from elsewhere, which may be other ones at the next attempt */
+    bool takes_inserts;     /* some of those are new */
     pcow_merged_files merged;
 } pcow_file_result;
 

@@ -73,6 +73,8 @@ static pcow_status read_operations(pcow_events *events, const char *name, pcow_e
 pcow_status pcow_events_begin(pcow_events *events, pcow_verb verb, const pcow_input *input,
                               const char *order_by, const char *op, pcow_error *error) {
     *events = (pcow_events){.verb = verb, .input = input, .order_by = order_by};
+    if (pcow_input_is_blank(input))
+        events->order_by = op = NULL;
     if (!op || verb == PCOW_DELETE)
         return PCOW_OK;
     return pcow_in_column(read_operations(events, op, error), error, op);

@@ -86,9 +86,9 @@ pcow_status pcow_payload_read(pcow_payload *payload, pcow_call *call, const pcow
                               const pcow_events *events, const pcow_change_options *options,
                               pcow_error *error) {
     const pcow_listing *listing = &call->listing;
-    const size_t count = events->verb == PCOW_DELETE ? 0 : (size_t)keys->input->schema.n_children;
+    const size_t count = events->verb == PCOW_DELETE ? 0 : (size_t)events->input->schema.n_children;
     *payload = (pcow_payload){
-        .input = keys->input,
+        .input = events->input,
         .listing = listing,
         .events = events,
         .columns = PCOW_NEW(&call->arena, pcow_payload_column, count),

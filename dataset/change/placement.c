@@ -137,6 +137,16 @@ static pcow_status spell_directory(pcow_buffer *out, const partition *place,
     return pcow_buffer_status(out, error);
 }
 
+static pcow_globs globs_of(const placing *p) {
+    return (pcow_globs){p->plan->options->include, p->plan->options->include_count};
+}
+
+static pcow_status refuse_outside(const placing *p, pcow_error *error) {
+    PCOW_TRY(pcow_arena_status(&p->call->arena, error));
+    return PCOW_FAIL(error, PCOW_BAD_BATCH,
+                     "the row would go to a file that the globs to include do not match");
+}
+
 static pcow_status name_file(placing *p, partition *place, const pcow_data_file *neighbour,
                              const char **name, pcow_error *error) {
     const pcow_dataset *dataset = p->call->dataset;
@@ -148,12 +158,16 @@ static pcow_status name_file(placing *p, partition *place, const pcow_data_file 
     PCOW_AUTO(pcow_buffer) directory = {0};
     if (dataset->path)
         PCOW_TRY(spell_directory(&directory, place, neighbour, &p->call->listing, error));
+    const char *folder = pcow_arena_text(arena, pcow_buffer_bytes(&directory));
     for (bool is_taken = true; is_taken;) {
-        *name = pcow_arena_printf(arena, "%.*spart-pcow-%05zu%s%.16s.parquet", (int)directory.size,
-                                  directory.size ? (const char *)directory.data : "",
-                                  place->next_number++, *tag.text ? "-" : "", tag.text);
+        const char *stem = pcow_arena_printf(arena, "pcow-%05zu%s%.16s", place->next_number++,
+                                             *tag.text ? "-" : "", tag.text);
+        PCOW_TRY(pcow_arena_status(arena, error));
+        *name = pcow_include_name(p->call, globs_of(p), folder, stem);
+        if (!*name)
+            return refuse_outside(p, error);
         is_taken = false;
-        if (*name && dataset->path && !*tag.text)
+        if (dataset->path && !*tag.text)
             PCOW_TRY(pcow_has_file(dataset->run.storage, pcow_join(arena, dataset->root, *name),
                                    &is_taken, error));
     }
@@ -171,7 +185,8 @@ static const pcow_data_file *find_model(const placing *p, const partition *place
     }
     const pcow_listing *listing = &p->call->listing;
     for (size_t i = listing->file_count; !model && i-- > 0;)
-        if (listing->files[i].layout == layout && listing->files[i].rows > 0)
+        if (listing->files[i].layout == layout && listing->files[i].rows > 0 &&
+            !listing->files[i].is_excluded)
             model = &listing->files[i];
     return model ? model : layout->model;
 }
@@ -189,13 +204,22 @@ static pcow_status add_file(pcow_plan *plan, pcow_file_plan file, pcow_file_plan
 static pcow_status start_file(placing *p, partition *place, const pcow_layout *layout,
                               pcow_file_plan **home, pcow_error *error) {
     pcow_file_plan file = {.file = layout->model, .new_name = "", .partition = place->values};
+    if (p->call->dataset->is_one_file)
+        return refuse_outside(p, error);
     if (!p->call->listing.format) {
         file.file = find_model(p, place, layout);
         const pcow_data_file *neighbour = place->files.size
                                               ? PCOW_ITEMS(pcow_file_plan *, place->files)[0]->file
                                           : place->other ? place->other
                                                          : file.file;
+        if (neighbour->is_excluded)
+            neighbour = pcow_last_included(&p->call->listing);
         PCOW_TRY(name_file(p, place, neighbour, &file.new_name, error));
+    } else if (globs_of(p).count) {
+        const char *path;
+        PCOW_TRY(pcow_format_place(p->call, false, NULL, place->values, &path, error));
+        if (!pcow_includes(p->call, globs_of(p), path))
+            return refuse_outside(p, error);
     }
     return add_file(p->plan, file, home, error);
 }
@@ -305,7 +329,7 @@ static pcow_status place_row(placing *p, const pcow_draft *draft, pcow_error *er
 static pcow_status offer_file(placing *p, size_t number, pcow_error *error) {
     const pcow_listing *listing = &p->call->listing;
     const pcow_data_file *listed = &listing->files[number];
-    if (listed->table && *listed->cohort)
+    if (listed->is_excluded || (listed->table && *listed->cohort))
         return PCOW_OK;
     pcow_buffer_clear(&p->text);
     for (size_t c = 0; c < listing->field_count; c++) {

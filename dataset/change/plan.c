@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "dataset/change/merging.h"
 #include "dataset/change/rules.h"
 
 typedef struct planning {
@@ -154,10 +155,18 @@ static pcow_status judge_file(void *context, size_t index, pcow_error *error) {
     *file = (pcow_file_plan){.file = &call->listing.files[index],
                              .updates = p->plan->located.matches[index]};
     p->plan->located.matches[index] = (pcow_buffer){0};
+    if (p->plan->options->delete_missing)
+        PCOW_TRY(pcow_merge_list_missing(file->file, &file->updates, &file->deletes, error));
     if (file->updates.size == 0)
         return PCOW_OK;
     PCOW_TRY(pcow_pool_progress(call->pool, "planning", index, p->plan->listed_count, error));
 
+    if (p->plan->options->insert_only) {
+        mark_plain(p, &file->updates);
+        file->rows_skipped = (int64_t)PCOW_ITEM_COUNT(pcow_match, file->updates);
+        pcow_buffer_free(&file->updates);
+        return PCOW_OK;
+    }
     if (is_plain(p->plan)) {
         mark_plain(p, &file->updates);
         return PCOW_OK;
@@ -291,6 +300,8 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error) {
     const pcow_change_options *options = plan->options;
     const pcow_located *located = &plan->located;
     const pcow_keys *keys = &located->keys;
+    if (options->delete_missing)
+        PCOW_TRY(pcow_merge_survey(call, error));
     PCOW_TRY(pcow_events_finish(&plan->events, keys, call, error));
     PCOW_TRY(pcow_payload_read(&plan->payload, call, keys, &plan->events, options, error));
     PCOW_TRY(pcow_remembered_read(&plan->remembered, call, keys, &plan->payload,

@@ -8,7 +8,8 @@ enum { MOST_ATTEMPTS = 20 };
 
 pcow_status pcow_redo_rely_on(pcow_redo *redo, const pcow_call *call, const pcow_search *search,
                               const pcow_located *located, pcow_error *error) {
-    redo->search = (pcow_search){.input = search->input, .key = search->key};
+    redo->search =
+        (pcow_search){.input = search->input, .key = search->key, .include = search->include};
     pcow_buffer_clear(&redo->matched);
     for (size_t i = 0; call->listing.format && i < located->file_count; i++)
         if (located->matches[i].size)

@@ -23,6 +23,7 @@ typedef struct pcow_redo {
     pcow_buffer matched; /* const char *: and the files in which it found any */
     pcow_buffer spares;  /* pcow_spare_file, by name */
     const char *shape;   /* of the table that those suit */
+    bool relies_on_all;  /* any row that another writer adds spoils it, whatever its key */
     pcow_arena arena;
 } pcow_redo;
 

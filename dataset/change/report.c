@@ -90,6 +90,7 @@ static void tally(pcow_change_report *report, const pcow_file_change *change) {
     if (!change->edit)
         return;
     report->files_rewritten += change->fate == PCOW_FILE_REWRITTEN;
+    report->rows_changed += change->edit->rows_changed;
     report->pages_copied += change->edit->pages_copied;
     report->pages_rewritten += change->edit->pages_rewritten;
 }
@@ -101,11 +102,14 @@ pcow_status pcow_report_new(const pcow_delivery *delivery, const pcow_change_rep
     const size_t count = delivery->result_count;
     pcow_file_change *changes = PCOW_NEW(&made->arena, pcow_file_change, count);
     const pcow_file_change **files = PCOW_NEW(&made->arena, const pcow_file_change *, count);
+    const char **inserted_into = PCOW_NEW(&made->arena, const char *, count);
     made->edits = PCOW_NEW(&made->arena, pcow_edit_report *, count);
     made->arenas = PCOW_NEW(&made->arena, pcow_arena, count);
     made->shown = *counts;
     made->shown.struct_size = sizeof made->shown;
     made->shown.files = files;
+    made->shown.rows_changed = counts->rows_moved;
+    made->shown.inserted_into = inserted_into;
     const pcow_bytes unmatched =
         pcow_bytes_of(counts->unmatched_rows, counts->unmatched_row_count * sizeof(int64_t));
     made->shown.unmatched_rows = (const void *)pcow_arena_copy(&made->arena, unmatched).data;
@@ -118,6 +122,11 @@ pcow_status pcow_report_new(const pcow_delivery *delivery, const pcow_change_rep
         describe(&changes[i], result, delivery, &made->arena);
         tally(&made->shown, &changes[i]);
         files[made->shown.file_count++] = &changes[i];
+        /* A table's file is replaced by one of another name. */
+        if (result->takes_inserts)
+            inserted_into[made->shown.inserted_into_count++] =
+                delivery->call->listing.format && changes[i].staged_path ? changes[i].staged_path
+                                                                         : changes[i].path;
     }
     const pcow_status status = pcow_arena_status(&made->arena, error);
     if (status == PCOW_OK)

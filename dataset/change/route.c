@@ -94,7 +94,8 @@ pcow_status pcow_dataset_route(pcow_dataset *dataset, struct ArrowArrayStream *b
     PCOW_TRY(pcow_key_query_begin(&found, batch, NULL, error));
     pcow_shard_options ours;
     PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
-    found.search.key = (pcow_key_names){ours.key, ours.key_in_batch, ours.key_count};
+    found.search.key =
+        (pcow_key_names){ours.key, ours.key_in_batch, ours.key_count, ours.nulls_match};
     /* An event that has no key, such as a truncate, is refused for what it is. */
     PCOW_AUTO(pcow_events) events = {0};
     PCOW_TRY(pcow_events_begin(&events, PCOW_UPSERT, &found.input, NULL, ours.op, error));

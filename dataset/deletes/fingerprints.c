@@ -17,8 +17,14 @@ pcow_status pcow_fingerprints_begin(pcow_fingerprints *made, size_t count, pcow_
 }
 
 void pcow_fingerprints_take(pcow_fingerprints *made, const pcow_records *column) {
-    pcow_key_hash_column(column, NULL, 0, made->count, made->highs);
-    pcow_key_hash_column(column, NULL, 0, made->count, made->lows);
+    if (column && made->count) {
+        pcow_key_hash_with_nulls(column, made->highs);
+        pcow_key_hash_with_nulls(column, made->lows);
+    }
+    for (size_t row = 0; !column && row < made->count; row++) {
+        made->highs[row] = pcow_key_hash_null(made->highs[row]);
+        made->lows[row] = pcow_key_hash_null(made->lows[row]);
+    }
 }
 
 void pcow_fingerprints_take_partition(pcow_fingerprints *made, size_t row, pcow_bytes text) {

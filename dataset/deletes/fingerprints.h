@@ -16,6 +16,7 @@ typedef struct pcow_fingerprints {
 pcow_status pcow_fingerprints_begin(pcow_fingerprints *made, size_t count, pcow_arena *arena,
                                     pcow_error *error);
 
+/* `column` is NULL for one that has only nulls. */
 void pcow_fingerprints_take(pcow_fingerprints *made, const pcow_records *column);
 void pcow_fingerprints_take_partition(pcow_fingerprints *made, size_t row, pcow_bytes text);
 

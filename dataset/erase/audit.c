@@ -37,6 +37,9 @@ pcow_status pcow_dataset_audit(pcow_dataset *dataset, struct ArrowArrayStream *s
     PCOW_TRY(pcow_input_collect(subjects, &input, error));
     pcow_key_options ours;
     PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
+    if (ours.include_count || ours.nulls_match)
+        return PCOW_FAIL(error, PCOW_UNSUPPORTED,
+                         "an audit takes neither include nor nulls_match: it is of all the files");
     pcow_erasure e = {
         {.key = ours.key, .key_count = ours.key_count}, &input, .made = pcow_erasure_report_new()};
     PCOW_TRY_MEMORY(e.made, error);

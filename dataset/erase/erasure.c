@@ -81,7 +81,7 @@ pcow_status pcow_ask_history(pcow_erasure *e, pcow_history_step step, const pcow
 
 pcow_status pcow_read_subjects(pcow_erasure *e, pcow_error *error) {
     pcow_call *call = &e->call;
-    const pcow_key_names key = {e->options.key, NULL, e->options.key_count};
+    const pcow_key_names key = {e->options.key, .count = e->options.key_count};
     PCOW_TRY(pcow_check_subjects(&e->inquiry, e->input, error));
     PCOW_TRY(pcow_keys_begin(&e->located.keys, &call->listing, e->input, key, error));
     /* A file that cannot be opened shows again when its turn comes. */

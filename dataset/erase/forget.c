@@ -31,8 +31,10 @@ static pcow_status scan_files(pcow_erasure *e, pcow_error *error) {
 }
 
 static pcow_status find_rows(pcow_erasure *e, bool reads_every_page, pcow_error *error) {
-    const pcow_search search = {
-        e->input, {e->options.key, NULL, e->options.key_count}, e->indexes, .finds_deleted = true};
+    const pcow_search search = {e->input,
+                                {e->options.key, .count = e->options.key_count},
+                                e->indexes,
+                                .finds_deleted = true};
     if (reads_every_page) {
         PCOW_TRY(scan_files(e, error));
     } else {

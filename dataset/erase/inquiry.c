@@ -17,7 +17,7 @@ pcow_status pcow_check_subjects(const pcow_inquiry *inquiry, const pcow_input *i
     const pcow_schema *table = inquiry->call ? inquiry->call->listing.schema : NULL;
     for (size_t i = 0; inquiry->options->key && i < inquiry->options->key_count; i++) {
         const char *column = inquiry->options->key[i];
-        if (column && !gives_column(input, column))
+        if (column && !pcow_input_is_blank(input) && !gives_column(input, column))
             return PCOW_FAIL_IN_COLUMN(error, column, PCOW_INVALID_ARGUMENT,
                                        "the batch lacks this column of the key");
         const pcow_node *node;

@@ -22,7 +22,6 @@ static void erasing_free(erasing *e) {
     pcow_arena_free(&e->arena);
 }
 
-/* Rows with a null in the key have no tombstone. */
 static pcow_status note_file(erasing *e, const pcow_data_file *file, const pcow_buffer *matches,
                              pcow_error *error) {
     const size_t count = PCOW_ITEM_COUNT(pcow_match, *matches);
@@ -35,14 +34,15 @@ static pcow_status note_file(erasing *e, const pcow_data_file *file, const pcow_
         const char *text =
             column != SIZE_MAX ? file->partition[column] : pcow_scope_constant(e->scope, name);
         const pcow_node *node = pcow_schema_lookup(file->layout->schema, name);
-        if (text ? strcmp(text, PCOW_NULL_PARTITION) == 0
-                 : !node || pcow_check_primitive(node, NULL) != PCOW_OK)
+        if (!text && node && pcow_check_primitive(node, NULL) != PCOW_OK)
             return PCOW_OK;
+        if (!text && !node)
+            pcow_fingerprints_take(&made, NULL);
         for (size_t i = 0; text && i < count; i++)
             pcow_fingerprints_take_partition(&made, i,
                                              column != SIZE_MAX ? pcow_partition_key(file, column)
                                                                 : pcow_bytes_of_text(text));
-        if (text)
+        if (text || !node)
             continue;
         PCOW_AUTO(pcow_stored_rows) stored = {0};
         PCOW_TRY(pcow_stored_rows_read(&stored, e->call, file, node, rows, count, error));

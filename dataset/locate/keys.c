@@ -35,13 +35,28 @@ static pcow_bytes drop_sign_of_zero(pcow_bytes text) {
     return text;
 }
 
-static pcow_status read_partition_part(pcow_key_part *part, const pcow_listing *listing,
-                                       const pcow_input *input, pcow_error *error) {
+/* A cell that is left unchanged is no key, even where a null is. */
+static pcow_status require_key(const pcow_keys *keys, const pcow_column *column,
+                               pcow_error *error) {
+    if (!keys->nulls_match)
+        return pcow_column_require_values(column, "key", error);
+    for (size_t row = 0; column->cells->unchanged && row < keys->input->rows; row++)
+        if (pcow_column_is_unchanged(column, row))
+            return pcow_in_batch_row(
+                PCOW_FAIL_IN_COLUMN(error, column->cells->records.leaf->path, PCOW_BAD_BATCH,
+                                    "the key is missing: give it, if only as null"),
+                error, row);
+    return PCOW_OK;
+}
+
+static pcow_status read_partition_part(const pcow_keys *keys, pcow_key_part *part,
+                                       const pcow_listing *listing, pcow_error *error) {
+    const pcow_input *input = keys->input;
     pcow_binding binding = {0};
     PCOW_TRY(pcow_input_find(input, part->name_in_batch, "key", &binding.column, error));
     PCOW_TRY(pcow_partition_read(listing, part->partition_column, input, binding, &part->column,
                                  &part->texts, error));
-    PCOW_TRY(pcow_column_require_values(&part->column, "key", error));
+    PCOW_TRY(require_key(keys, &part->column, error));
     if (!has_two_zeros(listing, part->partition_column))
         return pcow_value_set_build(&part->set, &part->texts, error);
     for (size_t i = 0; i < part->texts.count; i++)
@@ -60,10 +75,39 @@ uint32_t pcow_part_id_of(const pcow_key_part *part, const pcow_data_file *file) 
     return pcow_value_set_find(&part->set, pcow_partition_key(file, part->partition_column));
 }
 
+static void release_nothing(struct ArrowSchema *schema) {
+    schema->release = NULL;
+}
+
+/* Stands in for a blank batch: the columns of the key, of the null type. */
+static const pcow_input *without_rows(pcow_key_names names, pcow_arena *arena) {
+    pcow_input *input = PCOW_NEW(arena, pcow_input, 1);
+    struct ArrowSchema *fields = PCOW_NEW(arena, struct ArrowSchema, names.count);
+    struct ArrowSchema **children = PCOW_NEW(arena, struct ArrowSchema *, names.count);
+    if (arena->failed)
+        return NULL;
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name =
+            names.in_batch && names.in_batch[i] ? names.in_batch[i] : names.columns[i];
+        fields[i] = (struct ArrowSchema){
+            .format = "n", .name = name, .flags = ARROW_FLAG_NULLABLE, .release = release_nothing};
+        children[i] = &fields[i];
+    }
+    input->schema = (struct ArrowSchema){.format = "+s",
+                                         .name = "",
+                                         .n_children = (int64_t)names.count,
+                                         .children = children,
+                                         .release = release_nothing};
+    return input;
+}
+
 pcow_status pcow_keys_begin(pcow_keys *keys, const pcow_listing *listing, const pcow_input *input,
                             pcow_key_names names, pcow_error *error) {
-    *keys = (pcow_keys){.input = input, .field_count = listing->field_count};
+    *keys = (pcow_keys){
+        .input = input, .field_count = listing->field_count, .nulls_match = names.nulls_match};
     PCOW_TRY(pcow_key_check(names.columns, names.count, error));
+    if (pcow_input_is_blank(input))
+        keys->input = without_rows(names, &keys->arena);
     keys->parts = PCOW_NEW(&keys->arena, pcow_key_part, names.count);
     keys->stored_names = PCOW_NEW(&keys->arena, const char *, names.count);
     keys->sequence = PCOW_NEW(&keys->arena, size_t, names.count);
@@ -75,11 +119,12 @@ pcow_status pcow_keys_begin(pcow_keys *keys, const pcow_listing *listing, const 
         part->name = names.columns[i];
         part->name_in_batch = names.in_batch && names.in_batch[i] ? names.in_batch[i] : part->name;
         part->partition_column = pcow_partition_column(listing, part->name);
+        part->null_id = PCOW_NONE;
         part->derived = derived + i * keys->field_count;
         if (pcow_part_is_stored(part))
             keys->stored_names[keys->stored_count++] = part->name;
         else
-            PCOW_TRY(read_partition_part(part, listing, input, error));
+            PCOW_TRY(read_partition_part(keys, part, listing, error));
     }
     return PCOW_OK;
 }
@@ -163,11 +208,32 @@ static pcow_status set_landmarks(pcow_key_part *part, pcow_error *error) {
     return PCOW_OK;
 }
 
+static pcow_status gather_with_nulls(pcow_key_part *part, size_t rows, pcow_error *error) {
+    PCOW_AUTO(pcow_arena) arena = {0};
+    const size_t width = part->column.values->width;
+    bool *is_null = PCOW_NEW(&arena, bool, rows);
+    const pcow_bytes blank = pcow_bytes_of(PCOW_NEW(&arena, uint8_t, width), width);
+    PCOW_TRY(pcow_arena_status(&arena, error));
+    pcow_values_reset(&part->padded, width);
+    for (size_t row = 0; row < rows; row++) {
+        const pcow_bytes value = pcow_column_value(&part->column, row);
+        is_null[row] = !value.data;
+        if (is_null[row] && part->null_id == PCOW_NONE)
+            part->null_id = (uint32_t)row;
+        pcow_values_append(&part->padded, value.data ? value : blank);
+    }
+    PCOW_TRY(pcow_values_status(&part->padded, error));
+    return pcow_value_set_build_with_gaps(&part->set, &part->padded, is_null, error);
+}
+
 static pcow_status prepare_part(void *context, size_t number, pcow_error *error) {
-    pcow_key_part *part = &((pcow_keys *)context)->parts[number];
+    const pcow_keys *keys = context;
+    pcow_key_part *part = &keys->parts[number];
     if (!pcow_part_is_stored(part))
         return PCOW_OK;
-    PCOW_TRY(pcow_column_require_values(&part->column, "key", error));
+    PCOW_TRY(require_key(keys, &part->column, error));
+    if (part->column.values->count < keys->input->rows)
+        return gather_with_nulls(part, keys->input->rows, error);
     PCOW_TRY(pcow_value_set_build(&part->set, part->column.values, error));
     return set_landmarks(part, error);
 }
@@ -228,6 +294,7 @@ void pcow_keys_free(pcow_keys *keys) {
         pcow_key_part *part = &keys->parts[i];
         pcow_values_free(&part->texts);
         pcow_values_free(&part->unsigned_texts);
+        pcow_values_free(&part->padded);
         for (size_t field = 0; field < keys->field_count; field++)
             pcow_values_free(&part->derived[field]);
         pcow_column_free(&part->column);
@@ -275,8 +342,10 @@ void pcow_keys_print(pcow_buffer *out, const pcow_keys *keys, size_t batch_row) 
     for (size_t i = 0; i < keys->part_count; i++) {
         const pcow_key_part *part = &keys->parts[i];
         pcow_buffer_printf(out, "%s%s=", i ? ", " : "", part->name);
-        if (!print_cell(out, keys->input, part->name_in_batch, batch_row))
-            pcow_canonical_print(out, &part->column.type,
-                                 pcow_column_value(&part->column, batch_row));
+        const pcow_bytes value = pcow_column_value(&part->column, batch_row);
+        if (!value.data)
+            pcow_buffer_printf(out, "null");
+        else if (!print_cell(out, keys->input, part->name_in_batch, batch_row))
+            pcow_canonical_print(out, &part->column.type, value);
     }
 }

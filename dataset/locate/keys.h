@@ -10,6 +10,7 @@ typedef struct pcow_key_names {
     const char *const *columns;
     const char *const *in_batch; /* NULL when the batch calls them the same */
     size_t count;
+    bool nulls_match;
 } pcow_key_names;
 
 /* Refuses a key with no columns, or with one that has no name or is named twice. */
@@ -36,6 +37,10 @@ typedef struct pcow_key_part {
     pcow_values unsigned_texts; /* and if they are floats, with no sign before a zero */
     pcow_values *derived; /* of a stored one, by field: those of a table, where they are known */
     pcow_value_set set;   /* of the values, or of the texts */
+    /* Of a stored one: the first batch row with a null, or PCOW_NONE. Writers miscount nulls, so
+     * with any, nothing is ruled out by this part. */
+    uint32_t null_id;
+    pcow_values padded; /* then the values of the set, with a blank for each null */
     /* For pruning: ascending values with no key outside them. When `is_sparse` they are all the
      * keys, so none lies between them either. Empty when bounds can rule nothing out. */
     pcow_buffer landmarks; /* pcow_bytes */
@@ -44,14 +49,15 @@ typedef struct pcow_key_part {
 } pcow_key_part;
 
 typedef struct pcow_keys {
-    const pcow_input *input;
-    pcow_key_part *parts; /* in the caller's order */
+    const pcow_input *input; /* for a blank batch, one of their own with the key's columns */
+    pcow_key_part *parts;    /* in the caller's order */
     size_t part_count;
     const char **stored_names; /* of the parts that are no partition columns */
     size_t stored_count;
     size_t field_count;
     const uint32_t *of_row; /* the id of each batch row's key */
     size_t distinct;
+    bool nulls_match;
     /* The parts' numbers in the order of matching: stored ones first, and of those first the one
      * with the most distinct values, which narrows best. */
     size_t *sequence;
@@ -80,8 +86,8 @@ pcow_status pcow_keys_finish(pcow_keys *keys, pcow_call *call, pcow_error *error
 /* Zeroed keys are allowed. */
 void pcow_keys_free(pcow_keys *keys);
 
-/* Finds a stored part's column in a file: NULL where it can match nothing, since the file lacks it
- * or has only nulls there. */
+/* Finds a stored part's column in a file: NULL where the file lacks it, or its type holds only
+ * nulls. */
 pcow_status pcow_part_find(const pcow_key_part *part, const pcow_schema *schema,
                            const pcow_node **node, pcow_error *error);
 

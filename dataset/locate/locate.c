@@ -19,7 +19,7 @@ typedef struct locating {
 /* Reads a part in the type of any one file, which is all that an index needs. If an index knows
  * one, no file is opened for that. */
 static pcow_status read_for_index(locating *l, pcow_key_part *part, pcow_error *error) {
-    const pcow_input *input = l->search->input;
+    const pcow_input *input = l->located->keys.input;
     const size_t column = pcow_input_column(input, part->name_in_batch);
     pcow_type type;
     if (part->column.values ||
@@ -113,9 +113,11 @@ pcow_status pcow_locate(pcow_call *call, const pcow_search *search, pcow_located
                   .scan = {.call = call, .keys = &located->keys}};
     PCOW_TRY_MEMORY(located->matches && l.wanted, error);
 
+    PCOW_TRY(pcow_include_mark(call, search->include, error));
     PCOW_TRY(pcow_keys_begin(&located->keys, listing, search->input, search->key, error));
     for (size_t i = 0; i < listing->file_count; i++)
         l.wanted[i] = search->input->rows > 0 && !search->is_futile &&
+                      !listing->files[i].is_excluded &&
                       pcow_keys_admit_partition(&located->keys, PCOW_NONE, &listing->files[i]);
     if (listing->format)
         PCOW_TRY(prune_table(&l, error));
@@ -123,7 +125,7 @@ pcow_status pcow_locate(pcow_call *call, const pcow_search *search, pcow_located
         PCOW_TRY(ask_indexes(&l, error));
     PCOW_TRY(pcow_survey(call, l.wanted, error));
     if (pcow_layout_count(call) == 0)
-        PCOW_TRY(pcow_survey_file(call, &listing->files[listing->file_count - 1], error));
+        PCOW_TRY(pcow_survey_file(call, pcow_last_included(listing), error));
     if (call->dataset->options.versions)
         PCOW_TRY(fit_keys_to_whole(call, &located->keys, error));
     if (!listing->format)
@@ -161,7 +163,9 @@ pcow_status pcow_key_query_begin(pcow_key_query *query, struct ArrowArrayStream 
     pcow_key_options ours;
     PCOW_TRY(PCOW_READ_OPTIONS(&ours, options, error));
     query->search.input = &query->input;
-    query->search.key = (pcow_key_names){.columns = ours.key, .count = ours.key_count};
+    query->search.key = (pcow_key_names){
+        .columns = ours.key, .count = ours.key_count, .nulls_match = ours.nulls_match};
+    query->search.include = (pcow_globs){ours.include, ours.include_count};
     return PCOW_OK;
 }
 

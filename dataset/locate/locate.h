@@ -4,6 +4,7 @@
 
 #include "dataset/locate/index_set.h"
 #include "dataset/locate/keys.h"
+#include "dataset/table/include.h"
 
 typedef struct pcow_located {
     pcow_keys keys;
@@ -22,6 +23,7 @@ typedef struct pcow_search {
     bool insist_on_index;    /* even where a scan would cost less */
     bool is_futile;          /* the caller knows that nothing matches */
     bool finds_deleted;      /* also the rows that a table has deleted, and its files still hold */
+    pcow_globs include;
 } pcow_search;
 
 /* Free the result after a failure too. */

@@ -23,6 +23,8 @@ static pcow_status prune_group(const file_scan *s, size_t group, bool *may_match
                                pcow_error *error) {
     for (size_t i = 0; *may_match && i < s->keys->stored_count; i++) {
         const pcow_key_part *part = &s->keys->parts[s->keys->sequence[i]];
+        if (s->leaves[i] == PCOW_ONLY_NULLS)
+            continue;
         const pcow_status status =
             pcow_prune_chunk(part, s->file, group, s->leaves[i], may_match, error);
         PCOW_TRY(pcow_in_column(pcow_in_row_group(status, error, group), error, part->name));
@@ -163,11 +165,11 @@ static pcow_status scan_open_file(file_scan *s, const pcow_data_file *listed, pc
             s->tuple[i] = pcow_part_id_of(&keys->parts[i], listed);
     for (size_t step = 0; step < keys->stored_count; step++) {
         const pcow_node *node;
-        PCOW_TRY(pcow_part_find(&keys->parts[keys->sequence[step]], &s->file->footer.schema, &node,
-                                error));
-        if (!node)
+        const pcow_key_part *part = &keys->parts[keys->sequence[step]];
+        PCOW_TRY(pcow_part_find(part, &s->file->footer.schema, &node, error));
+        if (!node && part->null_id == PCOW_NONE)
             return PCOW_OK;
-        s->leaves[step] = node->first_leaf;
+        s->leaves[step] = node ? node->first_leaf : PCOW_ONLY_NULLS;
     }
     if (keys->stored_count == 0) {
         match_all_rows(s, matches);

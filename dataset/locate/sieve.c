@@ -58,7 +58,7 @@ static pcow_status choose_pages(pcow_sieve *s, pcow_workspace *workspace, pcow_e
     if (needs_dictionary && s->chunk.has_dictionary) {
         bool has_any = false;
         PCOW_TRY(read_dictionary(s, workspace, &has_any, error));
-        for (size_t i = 0; i < count && !has_any; i++)
+        for (size_t i = 0; i < count && !has_any && s->part->null_id == PCOW_NONE; i++)
             s->wanted[i] = s->wanted[i] && !is_indexed(s, i);
     }
     for (size_t i = count; i-- > 1;) {
@@ -85,9 +85,22 @@ static pcow_status prefetch_wanted(const pcow_sieve *s, pcow_error *error) {
                                 PCOW_ITEM_COUNT(pcow_byte_span, spans), error);
 }
 
+/* Its chunk is one page of all the rows, with no leaf and nothing to decode. */
+static pcow_status open_on_nulls(pcow_sieve *sieve, int64_t rows, pcow_error *error) {
+    sieve->chunk.pages = PCOW_NEW(&sieve->chunk.arena, pcow_page, 1);
+    sieve->wanted = malloc(sizeof *sieve->wanted);
+    PCOW_TRY_MEMORY(sieve->chunk.pages && sieve->wanted, error);
+    sieve->chunk.page_count = 1;
+    sieve->chunk.pages->rows = (size_t)rows;
+    sieve->wants_any = *sieve->wanted = true;
+    return PCOW_OK;
+}
+
 pcow_status pcow_sieve_open(pcow_sieve *sieve, const pcow_file *file, size_t group, size_t leaf,
                             pcow_workspace *workspace, pcow_error *error) {
     sieve->first_row = file->footer.groups[group].first_row;
+    if (leaf == PCOW_ONLY_NULLS)
+        return open_on_nulls(sieve, file->footer.groups[group].rows, error);
     PCOW_TRY(pcow_chunk_open(&sieve->chunk, &file->source, &file->footer, group, leaf, error));
     sieve->wanted = calloc(sieve->chunk.page_count + 1, sizeof *sieve->wanted);
     PCOW_TRY_MEMORY(sieve->wanted, error);
@@ -148,11 +161,11 @@ static pcow_status confirm(const pcow_sieve *s, pcow_candidates candidates,
 }
 
 /* Turns an id for each value into one for each row. */
-static void spread_over_nulls(const pcow_records *records, uint32_t *ids) {
+static void spread_over_nulls(const pcow_records *records, uint32_t null_id, uint32_t *ids) {
     for (size_t row = records->rows, value = records->values.count; row > value;) {
         row--;
         const bool is_null = records->definition.data[row] != records->leaf->max_definition;
-        ids[row] = is_null ? PCOW_NONE : ids[--value];
+        ids[row] = is_null ? null_id : ids[--value];
     }
 }
 
@@ -174,7 +187,17 @@ static pcow_status sift(const pcow_sieve *s, pcow_workspace *workspace, sifted_r
     } else {
         PCOW_TRY(identify(s, &records->values, workspace, ids, &sifted->has_any, error));
     }
-    spread_over_nulls(records, ids);
+    spread_over_nulls(records, s->part->null_id, ids);
+    sifted->has_any |= s->part->null_id != PCOW_NONE && records->values.count < records->rows;
+    return PCOW_OK;
+}
+
+static pcow_status sift_nulls(const pcow_sieve *s, sifted_run *sifted, pcow_error *error) {
+    uint32_t *ids = make_ids(&sifted->ids, s->chunk.pages->rows);
+    PCOW_TRY_MEMORY(ids, error);
+    for (size_t row = 0; row < s->chunk.pages->rows; row++)
+        ids[row] = s->part->null_id;
+    sifted->has_any = true;
     return PCOW_OK;
 }
 
@@ -187,6 +210,8 @@ static pcow_status read_run(pcow_sieve *sieve, int64_t row, pcow_workspace *work
     sifted->has_any = false;
     if (!sieve->wanted[page])
         return PCOW_OK;
+    if (!sieve->chunk.leaf)
+        return sift_nulls(sieve, sifted, error);
     PCOW_TRY(pcow_chunk_read(&sieve->chunk, page, workspace, error));
     return sift(sieve, workspace, sifted, error);
 }

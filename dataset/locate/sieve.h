@@ -19,6 +19,9 @@ typedef struct pcow_sieve {
     pcow_buffer entries; /* for each dictionary entry, the uint32_t id of its value */
 } pcow_sieve;
 
+/* In place of a leaf, for a column that the file lacks. */
+#define PCOW_ONLY_NULLS SIZE_MAX
+
 /* Rules pages out by their bounds and the dictionary. Close the sieve after a failure too. */
 pcow_status pcow_sieve_open(pcow_sieve *sieve, const pcow_file *file, size_t group, size_t leaf,
                             pcow_workspace *workspace, pcow_error *error);

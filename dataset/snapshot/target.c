@@ -87,9 +87,11 @@ static pcow_status holds_keys(const pcow_table_commit *commit, const pcow_table_
     if (delivery->call->operation == PCOW_TABLE_COMPACT)
         return PCOW_OK;
     PCOW_TRY(pcow_call_begin(&call, &others, PCOW_TO_GLANCE, error));
-    PCOW_TRY(pcow_locate(&call, &delivery->destination.redo->search, &located, error));
+    const pcow_redo *redo = delivery->destination.redo;
+    PCOW_TRY(pcow_locate(&call, &redo->search, &located, error));
     for (size_t i = 0; i < located.file_count; i++)
-        *holds |= located.matches[i].size > 0;
+        *holds |= located.matches[i].size > 0 ||
+                  (redo->relies_on_all && !call.listing.files[i].is_excluded);
     return PCOW_OK;
 }
 

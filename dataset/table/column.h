@@ -22,6 +22,11 @@ size_t pcow_input_column(const pcow_input *input, const char *name);
 pcow_status pcow_input_find(const pcow_input *input, const char *name, const char *role,
                             size_t *column, pcow_error *error);
 
+/* It has no rows, and does not even say what columns it would have. */
+static inline bool pcow_input_is_blank(const pcow_input *input) {
+    return input->rows == 0 && input->schema.n_children == 0;
+}
+
 const char *pcow_input_column_name(const pcow_input *input, size_t column);
 
 /* Whether the column has PCOW_UNTYPED_KEY. */

@@ -20,6 +20,7 @@ typedef struct pcow_data_file {
     const char **partition; /* a value for each partition field, unescaped; see pcow_table_file */
     const struct pcow_layout *layout; /* these two are known once the file is surveyed */
     int64_t rows;
+    bool is_excluded; /* by the globs of this call: no row is found or put in it */
     /* The rest is for the file of a table, whose name is its path. */
     const struct pcow_listing *table; /* NULL for any other */
     size_t number;                    /* in the format's listing, or PCOW_MODEL_NUMBER */

@@ -111,6 +111,10 @@ typedef struct pcow_key_options {
     size_t struct_size;
     const char *const *key; /* the key's columns */
     size_t key_count;
+    /* These as in pcow_change_options, for the calls that locate rows. An audit refuses them. */
+    const char *const *include;
+    size_t include_count;
+    bool nulls_match;
 } pcow_key_options;
 
 #endif

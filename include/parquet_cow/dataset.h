@@ -2,8 +2,8 @@
  *
  * A key is one or more columns of primitive type, and need not be unique in the data: every row
  * that matches is changed. 0.0 matches -0.0, and NaN matches NaN. A null key in a batch is an
- * error. Batches are as edit.h describes them. The partition columns of a Hive directory count as
- * columns, and a row whose partition changes moves.
+ * error, unless `nulls_match`. Batches are as edit.h describes them. The partition columns of a
+ * Hive directory count as columns, and a row whose partition changes moves.
  *
  * A change is all or nothing, and keeps the dataset's indexes in step. Each call looks at the
  * files anew. docs/datasets.md has the rules in full. */
@@ -102,6 +102,16 @@ typedef struct pcow_change_options {
     bool matches_only;
     const uint8_t *outcomes;
     size_t outcome_count;
+    /* Globs, as docs/datasets.md has them. With any, rows are found and put only in the files that
+     * one of them matches. */
+    const char *const *include;
+    size_t include_count;
+    bool nulls_match; /* a null in a key matches null */
+    bool
+        insert_only; /* an upsert leaves the rows that match as they are, and counts them skipped */
+    /* An update or upsert also deletes the rows whose key the batch lacks. It refuses an empty
+     * batch, and a part. */
+    bool delete_missing;
 } pcow_change_options;
 
 typedef enum pcow_file_fate {
@@ -165,6 +175,9 @@ typedef struct pcow_change_report {
     size_t outcome_count;
     const uint8_t *deletes; /* for the commit of parts to remember or to forget; or NULL */
     size_t deletes_size;
+    int64_t rows_changed; /* those of the updated rows in which a cell differs, or that moved */
+    const char *const *inserted_into; /* the paths of the files that have the inserted rows */
+    size_t inserted_into_count;
 } pcow_change_report;
 
 /* Each of the next four gives a report, which you free, unless `report` is NULL. */

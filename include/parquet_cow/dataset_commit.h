@@ -68,6 +68,7 @@ typedef struct pcow_shard_options {
     size_t shard_count; /* with 0, routes go by partitions alone */
     size_t shard;       /* these two are for pcow_dataset_shard */
     pcow_shard_work work;
+    size_t nulls_match; /* not 0 for true, as in pcow_change_options */
 } pcow_shard_options;
 
 /* Holds one shard against its files. The report, which you free, counts as added the files that it

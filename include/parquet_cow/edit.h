@@ -96,6 +96,7 @@ typedef struct pcow_edit_report {
     const pcow_file_info *file; /* the new file: all that a table format's commit needs */
     const pcow_chunk_report *const *chunks;
     size_t chunk_count;
+    int64_t rows_changed; /* those of the updated rows in which a cell differs */
 } pcow_edit_report;
 
 /* Each of the next three gives a report, which you free, unless `report` is NULL. The edit stays

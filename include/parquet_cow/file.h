@@ -68,6 +68,19 @@ typedef pcow_status (*pcow_json_fn)(void *context, const char *json, pcow_error 
 PCOW_API pcow_status pcow_rows_as_json(struct ArrowArrayStream *rows, pcow_json_fn on_row,
                                        void *context, pcow_error *error);
 
+typedef struct pcow_save_options {
+    size_t struct_size;
+    const pcow_run_options *run;
+    const char *like; /* optional: as for pcow_edit_take_after */
+} pcow_save_options;
+
+/* Writes a stream to a file that appears whole or not at all, and gives the count of its rows. The
+ * name tells the format: ".parquet", ".csv", or ".jsonl" or ".ndjson" for JSON Lines. What
+ * CSV would not give back as it is, such as bytes that are not UTF-8, is PCOW_UNSUPPORTED. */
+PCOW_API pcow_status pcow_rows_save(struct ArrowArrayStream *rows, const char *path,
+                                    const pcow_save_options *options, int64_t *count,
+                                    pcow_error *error);
+
 typedef pcow_status (*pcow_fault_fn)(void *context, const pcow_error *fault, pcow_error *error);
 
 /* Decodes every page, and checks all metadata against what the pages hold. Each fault goes to

@@ -284,8 +284,13 @@ void pcow_key_hash_start(uint64_t *hashes, size_t count) {
         hashes[i] = PCOW_KEY_SEED;
 }
 
-void pcow_key_hash_column(const pcow_records *records, const pcow_values *dictionary, size_t first,
-                          size_t count, uint64_t *hashes) {
+/* No value is hashed with an even seed. */
+uint64_t pcow_key_hash_null(uint64_t hash) {
+    return XXH3_64bits_withSeed("", 0, hash - 1) | 1;
+}
+
+PCOW_INLINE void hash_column(const pcow_records *records, const pcow_values *dictionary,
+                             size_t first, size_t count, bool takes_nulls, uint64_t *hashes) {
     const pcow_type *type = &records->leaf->type;
     const form kind = form_of(type);
     const int64_t factor = factor_of(type);
@@ -295,13 +300,22 @@ void pcow_key_hash_column(const pcow_records *records, const pcow_values *dictio
         value += pcow_records_definition(records, row) == present;
     for (size_t i = 0; i < count; i++) {
         if (pcow_records_definition(records, first + i) != present) {
-            hashes[i] = PCOW_NO_KEY;
+            hashes[i] = takes_nulls ? pcow_key_hash_null(hashes[i]) : PCOW_NO_KEY;
             continue;
         }
         const pcow_bytes stored = pcow_records_value(records, dictionary, value++);
         if (hashes[i] != PCOW_NO_KEY)
             hashes[i] = hash_of(meaning_of(type, kind, factor, stored), hashes[i]);
     }
+}
+
+void pcow_key_hash_column(const pcow_records *records, const pcow_values *dictionary, size_t first,
+                          size_t count, uint64_t *hashes) {
+    hash_column(records, dictionary, first, count, false, hashes);
+}
+
+void pcow_key_hash_with_nulls(const pcow_records *records, uint64_t *hashes) {
+    hash_column(records, NULL, 0, records->rows, true, hashes);
 }
 
 bool pcow_key_is_ordered(const pcow_leaf *leaf) {

@@ -50,6 +50,12 @@ void pcow_key_hash_start(uint64_t *hashes, size_t count);
 void pcow_key_hash_column(const pcow_records *records, const pcow_values *dictionary, size_t first,
                           size_t count, uint64_t *hashes);
 
+/* What a null makes of a hash where it is a value like any other. */
+uint64_t pcow_key_hash_null(uint64_t hash);
+
+/* pcow_key_hash_column for all rows, with that for each null. */
+void pcow_key_hash_with_nulls(const pcow_records *records, uint64_t *hashes);
+
 enum { PCOW_ORDINAL_SIZE = 16 };
 
 /* Whether every value of the type has an ordinal, in the order of the type's bounds. */

@@ -95,7 +95,19 @@ static void add_block(pcow_value_set *set, size_t first, size_t count) {
     }
 }
 
-static pcow_status build_hashed(pcow_value_set *set, pcow_error *error) {
+static void add_around_gaps(pcow_value_set *set, const bool *is_gap) {
+    uint32_t gap = PCOW_NONE;
+    for (uint32_t i = 0; i < set->values->count; i++) {
+        if (is_gap[i])
+            set->ids[i] = gap = PCOW_MIN(gap, i);
+        else
+            add_block(set, i, 1);
+    }
+    set->has_gaps = gap != PCOW_NONE;
+    set->distinct += set->has_gaps;
+}
+
+static pcow_status build_hashed(pcow_value_set *set, const bool *is_gap, pcow_error *error) {
     const size_t count = set->values->count;
     set->slot_count = 2 * count + SPARE_SLOTS;
     set->slots = pcow_spill_zeros(NULL, set->slot_count, sizeof *set->slots);
@@ -103,7 +115,9 @@ static pcow_status build_hashed(pcow_value_set *set, pcow_error *error) {
     set->marks = set->mark_count ? calloc(set->mark_count / 64 + 1, sizeof *set->marks) : NULL;
     if (!set->slots || (set->mark_count && !set->marks))
         return PCOW_OUT_OF_MEMORY(error);
-    for (size_t first = 0; first < count; first += BLOCK)
+    if (is_gap)
+        add_around_gaps(set, is_gap);
+    for (size_t first = 0; !is_gap && first < count; first += BLOCK)
         add_block(set, first, PCOW_MIN((size_t)BLOCK, count - first));
     return PCOW_OK;
 }
@@ -145,13 +159,18 @@ static pcow_status build_dense(pcow_value_set *set, pcow_error *error) {
 
 pcow_status pcow_value_set_build(pcow_value_set *set, const pcow_values *values,
                                  pcow_error *error) {
+    return pcow_value_set_build_with_gaps(set, values, NULL, error);
+}
+
+pcow_status pcow_value_set_build_with_gaps(pcow_value_set *set, const pcow_values *values,
+                                           const bool *is_gap, pcow_error *error) {
     *set = (pcow_value_set){.values = values};
     if (values->count > (UINT32_MAX - SPARE_SLOTS) / 2)
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "a batch of %zu rows is too large",
                          values->count);
     set->ids = pcow_spill_zeros(NULL, values->count + 1, sizeof *set->ids);
     PCOW_TRY_MEMORY(set->ids, error);
-    return is_dense(set) ? build_dense(set, error) : build_hashed(set, error);
+    return !is_gap && is_dense(set) ? build_dense(set, error) : build_hashed(set, is_gap, error);
 }
 
 void pcow_value_set_free(pcow_value_set *set) {
@@ -244,7 +263,7 @@ size_t pcow_value_set_find_all(const pcow_value_set *set, const pcow_values *val
                                uint32_t *ids) {
     if (set->table)
         return find_all_dense(set, values, ids);
-    if (set->distinct == 1)
+    if (set->distinct == 1 && !set->has_gaps)
         return find_the_one(pcow_values_get(set->values, 0), values, ids);
     size_t found = 0;
     for (size_t first = 0; first < values->count; first += BLOCK)

@@ -19,10 +19,16 @@ typedef struct pcow_value_set {
     uint32_t *table; /* in place of all those: an id plus one for each integer from `least` on */
     uint64_t least;
     uint64_t span;
+    bool has_gaps;
 } pcow_value_set;
 
 /* Free the set after a failure too. */
 pcow_status pcow_value_set_build(pcow_value_set *set, const pcow_values *values, pcow_error *error);
+
+/* The same for a run in which some positions hold nothing, whatever stands there. Those have one
+ * id, which no search gives, and count as one distinct value. */
+pcow_status pcow_value_set_build_with_gaps(pcow_value_set *set, const pcow_values *values,
+                                           const bool *is_gap, pcow_error *error);
 
 /* A zeroed set is allowed. */
 void pcow_value_set_free(pcow_value_set *set);

@@ -152,6 +152,9 @@ const char **get_texts(fields from, const char *name, size_t *count) {
 pcow_key_options get_key(fields from) {
     pcow_key_options options = PCOW_INIT(pcow_key_options);
     options.key = get_names(from, "key", &options.key_count);
+    from.refuses_none = false;
+    options.include = get_names(from, "include", &options.include_count);
+    options.nulls_match = get_flag(from, "nulls_match");
     return options;
 }
 

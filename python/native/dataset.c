@@ -44,6 +44,10 @@ static void change(call *self, fields in, change_call *function) {
     options.key_in_batch = get_other_names(in, "key_in_batch", options.key_count);
     options.order_by = get_text(in, "order_by");
     options.op = get_text(in, "op");
+    options.include = get_names(in, "include", &options.include_count);
+    options.nulls_match = get_flag(in, "nulls_match");
+    options.insert_only = get_flag(in, "insert_only");
+    options.delete_missing = get_flag(in, "delete_missing");
     options.output = get_path(in, "output");
     options.stage_directory = get_path(in, "stage_directory");
     options.dry_run = get_flag(in, "dry_run");
@@ -168,6 +172,7 @@ static pcow_shard_options get_shard_options(fields in) {
     options.key = get_names(required(in), "key", &options.key_count);
     options.key_in_batch = get_other_names(in, "key_in_batch", options.key_count);
     options.op = get_text(in, "op");
+    options.nulls_match = get_flag(in, "nulls_match");
     options.shard_count = get_count(in, "shard_count");
     options.shard = get_count(in, "shard");
     options.work = (pcow_shard_work)get_integer(in, "work");

@@ -76,7 +76,7 @@ const record_type edit_report_type =
           VALUE(int64, rows_deleted), VALUE(int64, pages_copied), VALUE(int64, pages_rewritten),
           VALUE(int64, pages_decoded), VALUE(int64, bytes_copied), VALUE(int64, bytes_written),
           VALUE(flag, changed), RECORD(file, file_info_type),
-          RECORDS(chunks, chunk_count, chunk_report_type));
+          RECORDS(chunks, chunk_count, chunk_report_type), VALUE(int64, rows_changed));
 #undef STRUCT
 
 static PyObject *read_fate(const record_field *Py_UNUSED(field), const void *record) {
@@ -113,7 +113,8 @@ const record_type change_report_type = CLASS(
     VALUE(int64, pages_scanned), RECORDS(files, file_count, file_change_type),
     ARRAY(int64s, unmatched_rows, unmatched_row_count), ARRAY(bytes, outcomes, outcome_count),
     ARRAY(bytes, deletes, deletes_size), VALUE(int64, files_scanned), VALUE(int64, files_indexed),
-    VALUE(int64, races_lost), VALUE(int64, files_redone), VALUE(snapshot, snapshot));
+    VALUE(int64, races_lost), VALUE(int64, files_redone), VALUE(snapshot, snapshot),
+    VALUE(int64, rows_changed), ARRAY(texts, inserted_into, inserted_into_count));
 #undef STRUCT
 
 #define STRUCT pcow_positions

@@ -81,8 +81,11 @@ def update(
     *,
     key: Columns,
     key_in_batch: Columns | None = None,
+    nulls_match: bool = False,
+    include: Columns | None = None,
     order_by: str | None = None,
     op: str | None = None,
+    delete_missing: bool = False,
     output: Path | None = None,
     stage_directory: Path | None = None,
     dry_run: bool = False,
@@ -92,8 +95,11 @@ def update(
 
     key_in_batch: the columns of `changes` that hold the key, where their names differ. One that
         has a key column's own name then gives its new value.
+    nulls_match: a null in a key matches null. Without it, one in `changes` is refused.
+    include: a glob such as "train-*", or several. Rows are found and put only in those files.
     order_by: a column that orders the events of each key. Without it, no key may come twice.
     op: a column that tells deletes from other events: a change stream's words, or booleans.
+    delete_missing: also delete the rows whose key `changes` lacks. It may then not be empty.
     output: for one file, write the result here and leave the source alone.
     stage_directory: write the new files here and commit nothing. They are the caller's.
     dry_run: report what would happen, and write nothing.
@@ -109,14 +115,21 @@ def upsert(
     *,
     key: Columns,
     key_in_batch: Columns | None = None,
+    nulls_match: bool = False,
+    include: Columns | None = None,
     order_by: str | None = None,
     op: str | None = None,
+    insert_only: bool = False,
+    delete_missing: bool = False,
     output: Path | None = None,
     stage_directory: Path | None = None,
     dry_run: bool = False,
     remember_deletes: timedelta | float | None = None,
 ) -> ChangeReport:
-    """The same as `update`, and inserts the rows that match nothing."""
+    """The same as `update`, and inserts the rows that match nothing.
+
+    insert_only: leave the rows that match as they are, and count them as skipped.
+    """
     return _native.dataset_upsert(_open(target), **locals())
 
 
@@ -126,6 +139,8 @@ def delete(
     *,
     key: Columns,
     key_in_batch: Columns | None = None,
+    nulls_match: bool = False,
+    include: Columns | None = None,
     order_by: str | None = None,
     output: Path | None = None,
     stage_directory: Path | None = None,
@@ -183,9 +198,16 @@ def audit(target: Target, subjects: Batch, *, key: Columns) -> AuditReport:
     return _native.dataset_audit(_open(target), subjects=subjects, key=key)
 
 
-def get(target: Target, keys: Batch, *, key: Columns) -> Rows:
-    """The rows that have the keys, in the data's order."""
-    return Rows(_native.dataset_get(_open(target), keys=keys, key=key))
+def get(
+    target: Target,
+    keys: Batch,
+    *,
+    key: Columns,
+    nulls_match: bool = False,
+    include: Columns | None = None,
+) -> Rows:
+    """The rows that have the keys, in the data's order. The options are those of `update`."""
+    return Rows(_native.dataset_get(_open(target), **locals()))
 
 
 def locate(target: Target, keys: Batch, *, key: Columns) -> list[Positions]:

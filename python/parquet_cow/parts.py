@@ -55,6 +55,7 @@ __all__ = [
 ShardWork = Literal["check", "catch_up", "build"]  # in the order of its enum
 _COUNTS = (
     *("rows_updated", "rows_inserted", "rows_deleted", "rows_moved", "rows_skipped"),
+    "rows_changed",
     *("files_rewritten", "files_added", "files_removed", "pages_copied", "pages_rewritten"),
 )
 
@@ -102,8 +103,13 @@ class Request:
     key: Columns
     _: KW_ONLY
     key_in_batch: Columns | None = None
+    nulls_match: bool = False
+    include: Columns | None = None
     order_by: str | None = None
     op: str | None = None
+    insert_only: bool = False
+    delete_missing: bool = False
+    """The library refuses it in a part."""
     remember_deletes: timedelta | float | None = None
     redact: Redact = None
     purge: bool = False
@@ -112,7 +118,7 @@ class Request:
 
     def __post_init__(self) -> None:
         """Names may come as an iterator, which serves once and cannot be pickled."""
-        for name in ("key", "key_in_batch", "redact"):
+        for name in ("key", "key_in_batch", "include", "redact"):
             given = getattr(self, name)
             if name == "key" or not isinstance(given, Mapping | None):
                 object.__setattr__(self, name, names(given, name))
@@ -128,6 +134,7 @@ class Staged:
     """By the path that it replaces or adds, each new file; None for a removal, or in a dry run."""
     deletes: list[bytes] = field(default_factory=list)
     in_table: list[adapter.Staged] = field(default_factory=list)
+    inserted_into: list[str] = field(default_factory=list)
     traces: list[Trace] = field(default_factory=list)
     cleaned: list[Trace] = field(default_factory=list)
     masked_paths: list[str] = field(default_factory=list)
@@ -138,7 +145,7 @@ class Staged:
 
     @property
     def report(self) -> TableReport:
-        return TableReport(**self.counts, unmatched_rows=())
+        return TableReport(**self.counts, unmatched_rows=(), inserted_into=(*self.inserted_into,))
 
     def add(self, other: Staged) -> None:
         for name, value in vars(other).items():
@@ -200,6 +207,7 @@ class Parts:
 
     def holds_keys(self, batch: Batch) -> bool:
         request = replace(self.request, operation="delete", order_by=None, op=None, dry_run=True)
+        request = replace(request, insert_only=False)
         return any(replace(self, request=request).change(self.paths, batch)[1])
 
     def row_values(self, paths: Collection[str], subjects: Batch) -> bytes:
@@ -262,6 +270,7 @@ def _staged(part: Dataset, report: ChangeReport) -> Staged:
         {file.path: file.staged_path for file in report.files},
         [report.deletes] if report.deletes else [],
         [part.table.staged] if isinstance(part.table, adapter.Part) else [],
+        list(report.inserted_into),
     )
 
 

@@ -24,6 +24,8 @@ class EditReport:
     """What an edit did to one file."""
 
     rows_updated: int
+    rows_changed: int
+    """Those of the updated rows in which a cell differs."""
     rows_inserted: int
     rows_deleted: int
     pages_copied: int
@@ -72,6 +74,8 @@ class TableReport:
     snapshot: int | None = None
     """The id of a table's new snapshot, or Delta's version. None when nothing was committed."""
     rows_updated: int = 0
+    rows_changed: int = 0
+    """Those of the updated rows in which a cell differs, or that moved."""
     rows_inserted: int = 0
     rows_deleted: int = 0
     rows_moved: int = 0
@@ -93,6 +97,8 @@ class TableReport:
     """Rewritten files that a lost race made useless."""
     unmatched_rows: tuple[int, ...] = field(default=(), repr=False)
     """The rows of the batch that have the unmatched keys."""
+    inserted_into: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """The paths of the files that have the inserted rows."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,7 +7,7 @@
 #include "support/people.h"
 
 static const char *const ID[] = {"id"}, *const NO_NAME[] = {NULL};
-static const pcow_key_options BY_ID = {sizeof BY_ID, ID, 1};
+static const pcow_key_options BY_ID = {sizeof BY_ID, ID, .key_count = 1};
 static const int64_t FIRST[] = {0};
 static const char PATH[] = "people.parquet";
 
@@ -193,7 +193,7 @@ static void a_null_batch_is_refused(void **state) {
 }
 
 static void refuse_names(const char *const *names) {
-    const pcow_key_options key = {sizeof key, names, 1};
+    const pcow_key_options key = {sizeof key, names, .key_count = 1};
     const pcow_change_options change = {.struct_size = sizeof change, .key = names, .key_count = 1};
     const pcow_index_build_options build = {sizeof build, names, 1, 0};
     pcow_forget_options forget = {.struct_size = sizeof forget, .key = names, .key_count = 1};

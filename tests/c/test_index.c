@@ -405,9 +405,10 @@ static void a_lookup_takes_other_names_and_ends_with_its_callbacks_error(void **
         pcow_key_options options;
         pcow_status status;
         const char *words;
-    } cases[] = {{{sizeof(pcow_key_options), columns, 1}, PCOW_IO_ERROR, "the queue is full"},
-                 {{sizeof(pcow_key_options), columns + 1, 1}, PCOW_BAD_BATCH, "lacks"},
-                 {{sizeof(pcow_key_options), columns, 2}, PCOW_INVALID_ARGUMENT, "2 names"}};
+    } cases[] = {
+        {{sizeof(pcow_key_options), columns, .key_count = 1}, PCOW_IO_ERROR, "the queue is full"},
+        {{sizeof(pcow_key_options), columns + 1, .key_count = 1}, PCOW_BAD_BATCH, "lacks"},
+        {{sizeof(pcow_key_options), columns, .key_count = 2}, PCOW_INVALID_ARGUMENT, "2 names"}};
     for (size_t i = 0; i < PCOW_COUNT_OF(cases); i++)
         assert_fails(pcow_index_lookup(index, keys_stream(ids, 3), &cases[i].options,
                                        refuse_candidate, &calls, &error),

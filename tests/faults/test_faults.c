@@ -138,7 +138,7 @@ static pcow_status count_location(void *context, const pcow_location *location,
 }
 
 static pcow_status look_up_all(pcow_dataset *dataset) {
-    const pcow_key_options options = {sizeof options, key, 1};
+    const pcow_key_options options = {sizeof options, key, .key_count = 1};
     rows_found = 0;
     return pcow_dataset_index_lookup(dataset, people_stream(&rows, 0, 1, ALL_IDS, 0), &options,
                                      count_location, NULL, &error);

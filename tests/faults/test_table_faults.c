@@ -290,7 +290,7 @@ static int make_site(void **state) {
 static int64_t score_sum;
 
 static pcow_status sum_scores(pcow_dataset *dataset) {
-    const pcow_key_options options = {sizeof options, key, 1};
+    const pcow_key_options options = {sizeof options, key, .key_count = 1};
     struct ArrowArrayStream stream;
     assert_ok(
         pcow_dataset_get(dataset, people_stream(&rows, 0, 1, 100, 0), &options, &stream, &error));

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "arrow/json.h"
-#include "batch/text.h"
+#include "batch/sheet.h"
 #include "fuzz.h"
 
 #define FIELD(title, type, ...)                          \
@@ -45,9 +45,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     check_json(data, size);
     const text_options options = {.table = table, .order_by = "seq", .op = "op"};
     struct ArrowArrayStream batch;
-    g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(size_t));
-    GString *bytes = g_string_new_len((const char *)data, (gssize)size);
-    if (text_batch_read(bytes, &options, &batch, lines, &error) == PCOW_OK) {
+    g_auto(sheet) rows = sheet_new(&options);
+    /* A form feed parts the files of one batch. */
+    pcow_status status = PCOW_OK;
+    for (size_t at = 0, end; status == PCOW_OK && at < size; at = end + 1) {
+        for (end = at; end < size && data[end] != '\f';)
+            end++;
+        status = text_batch_add(
+            &rows, g_string_new_len((const char *)data + at, (gssize)(end - at)), &error);
+    }
+    if (status == PCOW_OK) {
+        sheet_export(&rows, &batch);
         pcow_edit *edit = NULL;
         REQUIRE_OK(pcow_edit_new(file, &edit, &error));
         (void)pcow_edit_append(edit, &batch, &error);

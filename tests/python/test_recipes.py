@@ -4,6 +4,7 @@ The function under `@recipe(HEADING)` is given an empty folder, and a `follow` t
 blocks under that heading.
 """
 
+import gzip
 import re
 
 import pyarrow as pa
@@ -41,3 +42,29 @@ def copy_rows(folder, follow):
     (folder / "ids.csv").write_text("trip_uuid\na\nc\n")
     follow()
     assert rows(folder / "trips") == [("a", 1), ("c", 3), ("z", 9)]
+
+
+@recipe("Keep in step with a nightly export")
+def nightly_export(folder, follow):
+    write(folder / "users/part-0.parquet", id=[1, 2], email=["a@x", "b@x"])
+    (folder / "export").mkdir()
+    for name, row in ("0.csv.gz", b"2,bo@x"), ("1.csv.gz", b"3,c@x"):
+        (folder / "export" / name).write_bytes(gzip.compress(b"ID,Email Address\n" + row))
+    follow()
+    assert rows(folder / "users") == [(2, "bo@x"), (3, "c@x")]
+
+
+@recipe("Add only new examples to a training split")
+def training_split(folder, follow):
+    write(folder / "corpus/test-0.parquet", id=[1], text=["a"])
+    write(folder / "corpus/train-0.parquet", id=[2, 3], text=["b", "c"])
+    (folder / "new.jsonl").write_text('{"id": 3, "text": "x"}\n{"id": 4, "text": "d"}\n')
+    follow()
+    assert rows(folder / "corpus/train-0.parquet") == [(2, "b"), (3, "c"), (4, "d")]
+
+
+@recipe("Correct rows in a spreadsheet")
+def spreadsheet(folder, follow):
+    write(folder / "trips/0.parquet", trip_uuid=["01", "2"], rider=["ann", "bo"], to=["Lodnon"] * 2)
+    follow()
+    assert rows(folder / "trips") == [("01", "ann", "London"), ("2", "bo", "Lodnon")]

@@ -177,7 +177,6 @@ def test_another_column_can_show_the_order_of_dates(table):
 @pytest.mark.parametrize(
     ("batch", "words"),
     [
-        ("", ["empty"]),
         (b"PK\3\4\0\0", ["workbook"]),
         ("code,tip\n007,1\n7\n", ["line 3", "has 1"]),
         ("code,tip\n007,1,5\n", ["line 2", "has 3"]),

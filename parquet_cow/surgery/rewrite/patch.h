@@ -66,8 +66,17 @@ typedef struct pcow_stretch {
     pcow_buffer pages;    /* pcow_new_page */
     pcow_buffer hashes;   /* uint64_t, for the Bloom filter: of the values, unless it is indexed */
     pcow_geometry_extent extent;
+    /* NULL, or a bit for each row whose cell an update changes, in words of the row group. */
+    uint64_t *changed_rows;
+    size_t first_word;
+    size_t word_count;
     pcow_arena arena;
 } pcow_stretch;
+
+static inline void pcow_stretch_mark_row(pcow_stretch *stretch, int64_t row) {
+    stretch->changed_rows[(size_t)row / 64 - stretch->first_word] |= UINT64_C(1)
+                                                                     << (size_t)row % 64;
+}
 
 typedef struct pcow_patch {
     const pcow_rewrite_context *context;

@@ -7,6 +7,9 @@ typedef struct whole_report {
     pcow_edit_report report;
     pcow_file_info *file;
     pcow_buffer chunks; /* pcow_chunk_report * */
+    /* uint64_t: a bit for each row of this row group that its chunks so far have changed. */
+    const pcow_group_plan *group;
+    pcow_buffer changed_rows;
     pcow_arena arena;
 } whole_report;
 
@@ -61,6 +64,30 @@ pcow_status pcow_edit_report_new(const pcow_edit *edit, pcow_edit_report **repor
     return count_updated(edit, &whole->report.rows_updated, error);
 }
 
+static pcow_status count_changed(whole_report *whole, const pcow_patch *patch, pcow_error *error) {
+    pcow_buffer *known = &whole->changed_rows;
+    if (whole->group != patch->group)
+        pcow_buffer_clear(known);
+    whole->group = patch->group;
+    for (size_t i = 0; i < patch->stretch_count; i++) {
+        const pcow_stretch *stretch = &patch->stretches[i];
+        const size_t size = (stretch->first_word + stretch->word_count) * sizeof(uint64_t);
+        const size_t lacking = size - PCOW_MIN(size, known->size);
+        if (lacking) {
+            uint8_t *added = pcow_buffer_extend(known, lacking);
+            PCOW_TRY_MEMORY(added, error);
+            memset(added, 0, lacking);
+        }
+        for (size_t k = 0; k < stretch->word_count; k++) {
+            uint64_t *word = PCOW_ITEMS(uint64_t, *known) + stretch->first_word + k;
+            const uint64_t fresh = stretch->changed_rows[k] & ~*word;
+            whole->report.rows_changed += fresh ? __builtin_popcountll(fresh) : 0;
+            *word |= fresh;
+        }
+    }
+    return PCOW_OK;
+}
+
 pcow_status pcow_edit_report_add(pcow_edit_report *report, const pcow_new_chunk *chunk,
                                  pcow_error *error) {
     whole_report *whole = (whole_report *)report;
@@ -69,6 +96,8 @@ pcow_status pcow_edit_report_add(pcow_edit_report *report, const pcow_new_chunk 
     report->pages_rewritten += chunk->pages_rewritten;
     report->pages_decoded += (int64_t)patch->stored.pages.pages_decoded;
     report->changed |= patch->is_rewritten && !patch->leaf->node->is_lineage;
+    if (patch->is_rewritten && !patch->leaf->node->is_lineage)
+        PCOW_TRY(count_changed(whole, patch, error));
     if (!patch->is_rewritten && chunk->pages_rewritten == 0)
         return PCOW_OK;
     pcow_chunk_report *entry = PCOW_NEW(&whole->arena, pcow_chunk_report, 1);
@@ -83,6 +112,7 @@ pcow_status pcow_edit_report_add(pcow_edit_report *report, const pcow_new_chunk 
 pcow_status pcow_edit_report_end(pcow_edit_report *report, const pcow_footer *footer,
                                  uint64_t copied, pcow_error *error) {
     whole_report *whole = (whole_report *)report;
+    pcow_buffer_free(&whole->changed_rows);
     PCOW_TRY(pcow_describe_footer(footer, &whole->file, error));
     report->file = whole->file;
     report->chunks = PCOW_ITEMS(const pcow_chunk_report *const, whole->chunks);
@@ -98,6 +128,7 @@ void pcow_edit_report_free(pcow_edit_report *report) {
         return;
     pcow_file_info_free(whole->file);
     pcow_buffer_free(&whole->chunks);
+    pcow_buffer_free(&whole->changed_rows);
     pcow_arena_free(&whole->arena);
     free(whole);
 }

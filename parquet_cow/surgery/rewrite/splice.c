@@ -101,8 +101,10 @@ static pcow_status apply_changes(const pcow_splicer *self, int64_t first_row, pc
             continue;
         put_between(self, *done, stored);
         note_removed(self, stored);
-        if (last->cells)
+        if (last->cells) {
+            pcow_stretch_mark_row(self->stretch, row);
             PCOW_TRY(put_new(self, &cell, pcow_cells_origin(last->cells, last->batch_row), error));
+        }
         *done = stored;
     }
     return PCOW_OK;
@@ -197,6 +199,21 @@ static pcow_status splice_appended(const pcow_splicer *self, pcow_error *error) 
     return PCOW_OK;
 }
 
+static pcow_status make_row_marks(const pcow_patch *patch, pcow_stretch *stretch,
+                                  pcow_error *error) {
+    if (!stretch->is_touched || !patch->group->update_count ||
+        stretch->first_page == stretch->end_page)
+        return PCOW_OK;
+    const pcow_page *pages = patch->stored.pages.pages;
+    size_t end = (size_t)pages[stretch->first_page].first_row;
+    stretch->first_word = end / 64;
+    for (size_t i = stretch->first_page; i < stretch->end_page; i++)
+        end = PCOW_MAX(end, (size_t)pages[i].first_row) + pages[i].rows;
+    stretch->word_count = (end + 63) / 64 - stretch->first_word;
+    stretch->changed_rows = PCOW_NEW(&stretch->arena, uint64_t, stretch->word_count);
+    return pcow_arena_status(&stretch->arena, error);
+}
+
 static pcow_status splice(const pcow_splicer *self, pcow_error *error) {
     const pcow_patch *patch = self->patch;
     pcow_stretch *stretch = self->stretch;
@@ -208,6 +225,7 @@ static pcow_status splice(const pcow_splicer *self, pcow_error *error) {
         !stretch->is_indexed && stretch->end_page == stretch->first_page + 1 &&
         patch->stored.pages.pages[stretch->first_page].header.encoding == PCOW_PLAIN;
     stretch->before = pcow_summary_empty(patch->leaf, &stretch->arena);
+    PCOW_TRY(make_row_marks(patch, stretch, error));
     for (size_t first = stretch->first_page, end; first < stretch->end_page; first = end) {
         end = pcow_chunk_run_end(&patch->stored.pages, first);
         PCOW_TRY(splice_run(self, first, end, error));

@@ -89,6 +89,8 @@ static void splice_rows(const pcow_splicer *self, int64_t first_row, cursors *re
              pcow_bytes_equal(pcow_values_get(&old, *at.stored), pcow_values_get(&new, number))))
             continue;
         *is_changed = true;
+        if (is_set)
+            pcow_stretch_mark_row(self->stretch, change->row);
         done++;
         if (has_old)
             *at.removed++ = *at.stored++;

@@ -97,6 +97,9 @@ class Keyed:
         for name, steps in streams.items():
             steps.sort(key=lambda step: step[0])
             found = [n for n, row in enumerate(self.rows) if _key(row, key, key) == name]
+            if found and options.get("insert_only"):
+                counts["rows_skipped"] += len(found)
+                continue
             for n in found:
                 age = rows[n].get(order_by)
                 age = deleted.get(name) if age is None else age
@@ -114,6 +117,10 @@ class Keyed:
             for order, cells in steps:
                 if cells is None:
                     deleted[name] = max(order, deleted.get(name, order))
+        for n, row in enumerate(self.rows if options.get("delete_missing") else ()):
+            if _key(row, key, key) not in streams:
+                rows[n] = None
+                counts["rows_deleted"] += 1
         if not options.get("dry_run"):
             self.rows = [row for row in rows if row is not None]
             self.deleted = deleted if remembers else self.deleted

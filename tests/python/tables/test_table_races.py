@@ -106,3 +106,10 @@ def test_processes_that_change_one_file_lose_nothing(lake, kind):
     assert [writer.exitcode for writer in writers] == [0] * 3
     assert pairs(lake) == [(0, 4), (1, 4), (2, 4), (101, 0), (102, 0), (103, 0), (104, 0)]
     assert len(lake.versions()) == 13
+
+
+def test_delete_missing_also_deletes_what_the_winner_added(lake, monkeypatch):
+    lake.create(ROWS, ["p"])
+    lake.before_commit(monkeypatch, lambda: lake.append({"id": [7], "p": ["c"], "v": [1]}))
+    assert lake.update({"id": [1, 3], "v": [5, 5]}, delete_missing=True).rows_deleted == 3
+    assert pairs(lake) == [(1, 5), (3, 5)]

@@ -1,6 +1,8 @@
-/* Rows of Arrow arrays as JSON, losing nothing. docs/cli.md lists the forms. */
+#include "arrow/lines.h"
+
 #include <inttypes.h>
 #include <math.h>
+#include <strings.h>
 
 #include "arrow/derive.h"
 #include "arrow/floats.h"
@@ -155,25 +157,146 @@ static pcow_status put_value(pcow_buffer *out, const layout *field, const pcow_a
     return PCOW_OK;
 }
 
-static pcow_status show_rows(const struct ArrowSchema *schema, const struct ArrowArray *array,
-                             pcow_json_fn on_row, void *context, pcow_error *error) {
+/* Empty text differs from null by its quotes. No reader is left to guess at the separator. */
+static void put_field(pcow_buffer *out, pcow_bytes text) {
+    bool is_plain = text.size && pcow_text_trim(text).size == text.size;
+    for (size_t i = 0; is_plain && i < text.size; i++)
+        is_plain = !strchr("\",;|\t\r\n", text.data[i]);
+    put(out, is_plain ? "" : "\"");
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == '"')
+            put(out, "\"");
+        pcow_buffer_append_u8(out, text.data[i]);
+    }
+    put(out, is_plain ? "" : "\"");
+}
+
+typedef struct printer {
+    bool is_csv;
+    pcow_line_fn on_line;
+    void *context;
+    pcow_buffer line;
+    pcow_buffer cell;
+    pcow_buffer header;
+} printer;
+
+static void printer_free(printer *p) {
+    pcow_buffer_free(&p->line);
+    pcow_buffer_free(&p->cell);
+    pcow_buffer_free(&p->header);
+}
+
+static pcow_status refuse_as_csv(const char *what, pcow_error *error) {
+    return PCOW_FAIL(error, PCOW_UNSUPPORTED,
+                     "CSV would not give back %s: write Parquet or JSON Lines", what);
+}
+
+/* Text stands as it is, and all else as in JSON, but for the quotes of a single value. */
+static pcow_status cell_text(printer *p, const layout *field, const pcow_array *array, size_t index,
+                             pcow_bytes *text, pcow_error *error) {
+    if (pcow_datatype_is_bytes(&array->type) && !field->is_uuid) {
+        *text = pcow_array_bytes(array, index);
+        return pcow_is_utf8(*text) ? PCOW_OK : refuse_as_csv("bytes that are not UTF-8", error);
+    }
+    p->cell.size = 0;
+    PCOW_TRY(put_value(&p->cell, field, array, index, error));
+    PCOW_TRY(pcow_buffer_status(&p->cell, error));
+    const size_t quote = p->cell.data[0] == '"';
+    *text = pcow_bytes_of(p->cell.data + quote, p->cell.size - 2 * quote);
+    return PCOW_OK;
+}
+
+static pcow_status put_record(printer *p, const layout *fields, const pcow_array *rows, size_t row,
+                              pcow_error *error) {
+    bool is_blank = true;
+    for (size_t i = 0; i < rows->child_count; i++) {
+        size_t index = rows->offset + row;
+        const pcow_array *cell = pcow_array_follow(&rows->children[i], &index);
+        put(&p->line, i > 0 ? "," : "");
+        if (!cell)
+            continue;
+        pcow_bytes text;
+        PCOW_TRY(pcow_in_column(cell_text(p, &fields->children[i], cell, index, &text, error),
+                                error, rows->children[i].name));
+        put_field(&p->line, text);
+        is_blank &= rows->child_count > 1 && pcow_text_trim(text).size == 0;
+    }
+    if (is_blank)
+        return refuse_as_csv("a row that is all blank", error);
+    if (p->line.size == p->header.size && !p->line.failed &&
+        strncasecmp((char *)p->line.data, (char *)p->header.data, p->line.size) == 0)
+        return refuse_as_csv("a row that reads like the header", error);
+    return PCOW_OK;
+}
+
+static pcow_status end_line(printer *p, pcow_error *error) {
+    PCOW_TRY(pcow_buffer_status(&p->line, error));
+    PCOW_TRY(p->on_line(p->context, &p->line, error));
+    p->line.size = 0;
+    return PCOW_OK;
+}
+
+static pcow_status show_header(printer *p, const struct ArrowSchema *schema, pcow_error *error) {
+    for (int64_t i = 0; i < schema->n_children; i++) {
+        const char *name = schema->children[i]->name;
+        put(&p->header, i > 0 ? "," : "");
+        put_field(&p->header, pcow_bytes_of_text(name ? name : ""));
+    }
+    PCOW_TRY(pcow_buffer_status(&p->header, error));
+    pcow_buffer_append(&p->line, p->header.data, p->header.size);
+    return end_line(p, error);
+}
+
+static pcow_status show_rows(printer *p, const struct ArrowSchema *schema,
+                             const struct ArrowArray *array, pcow_error *error) {
     PCOW_AUTO(pcow_arena) arena = {0};
-    PCOW_AUTO(pcow_buffer) text = {0};
     pcow_array rows;
     PCOW_TRY(pcow_array_open(schema, array, &arena, &rows, error));
     PCOW_TRY(pcow_array_validate(&rows, error));
+    if (p->is_csv && rows.type.kind != PCOW_ARROW_STRUCT)
+        return PCOW_FAIL(error, PCOW_BAD_BATCH, "rows must be a struct of columns");
     const layout fields = layout_of(schema, &rows, &arena);
     PCOW_TRY(pcow_arena_status(&arena, error));
-    for (size_t row = 0; row < rows.length; row++, text.size = 0) {
-        PCOW_TRY(put_value(&text, &fields, &rows, row, error));
-        pcow_buffer_append_u8(&text, 0);
-        PCOW_TRY(pcow_buffer_status(&text, error));
-        pcow_error heard;
-        const pcow_status status =
-            on_row(context, (char *)text.data, pcow_callback_prepare(&heard));
-        PCOW_TRY(pcow_callback_status(status, &heard, error));
+    for (size_t row = 0; row < rows.length; row++) {
+        PCOW_TRY(p->is_csv ? put_record(p, &fields, &rows, row, error)
+                           : put_value(&p->line, &fields, &rows, row, error));
+        PCOW_TRY(end_line(p, error));
     }
     return PCOW_OK;
+}
+
+pcow_status pcow_rows_as_lines(struct ArrowArrayStream *rows, bool is_csv, pcow_line_fn on_line,
+                               void *context, pcow_error *error) {
+    PCOW_AUTO(printer) p = {is_csv, on_line, .context = context};
+    struct ArrowSchema schema = {0};
+    pcow_status status = pcow_stream_status(rows, rows->get_schema(rows, &schema), "", error);
+    const bool has_schema = status == PCOW_OK;
+    if (has_schema && is_csv)
+        status = show_header(&p, &schema, error);
+    for (struct ArrowArray array; status == PCOW_OK; array.release(&array)) {
+        status = pcow_stream_status(rows, rows->get_next(rows, &array), "", error);
+        if (status != PCOW_OK || !array.release)
+            break;
+        status = show_rows(&p, &schema, &array, error);
+    }
+    if (has_schema)
+        schema.release(&schema);
+    rows->release(rows);
+    return status;
+}
+
+typedef struct listener {
+    pcow_json_fn on_row;
+    void *context;
+} listener;
+
+static pcow_status tell_row(void *context, pcow_buffer *line, pcow_error *error) {
+    const listener *to = context;
+    pcow_buffer_append_u8(line, 0);
+    PCOW_TRY(pcow_buffer_status(line, error));
+    pcow_error heard;
+    return pcow_callback_status(
+        to->on_row(to->context, (char *)line->data, pcow_callback_prepare(&heard)), &heard, error);
 }
 
 pcow_status pcow_rows_as_json(struct ArrowArrayStream *rows, pcow_json_fn on_row, void *context,
@@ -181,17 +304,5 @@ pcow_status pcow_rows_as_json(struct ArrowArrayStream *rows, pcow_json_fn on_row
     PCOW_REQUIRE(rows, error);
     PCOW_REQUIRE(rows->release, error);
     PCOW_REQUIRE_OR_RELEASE(on_row, rows, error);
-    struct ArrowSchema schema = {0};
-    pcow_status status = pcow_stream_status(rows, rows->get_schema(rows, &schema), "", error);
-    const bool has_schema = status == PCOW_OK;
-    for (struct ArrowArray array; status == PCOW_OK; array.release(&array)) {
-        status = pcow_stream_status(rows, rows->get_next(rows, &array), "", error);
-        if (status != PCOW_OK || !array.release)
-            break;
-        status = show_rows(&schema, &array, on_row, context, error);
-    }
-    if (has_schema)
-        schema.release(&schema);
-    rows->release(rows);
-    return status;
+    return pcow_rows_as_lines(rows, false, tell_row, &(listener){on_row, context}, error);
 }
