@@ -93,6 +93,8 @@ static const option all_options[] = {
      read_text, FIELD(index)},
     {OPTION_THREADS, "--threads", "N", "how many threads work (default: one for each core)",
      read_threads, FIELD(threads)},
+    {OPTION_MEMORY, "--memory", "SIZE", "what a batch may take before it spills (default: 512M)",
+     read_size, FIELD(limits.memory)},
     {OPTION_LIMIT, "--limit", "NAME=N", "a file's largest footer_size, page_size, columns or depth",
      read_limit, FIELD(limits)},
     {OPTION_HELP, "--help", .help = "print this help"},

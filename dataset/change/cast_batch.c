@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/names.h"
+#include "dataset/change/arrange.h"
 #include "dataset/change/gaps.h"
 
 typedef struct loading {
@@ -13,18 +14,27 @@ typedef struct loading {
     bool *filled;        /* in the column that is being looked at */
     bool *needs_column;  /* it has a value for one that the layout lacks */
     pcow_buffer *events; /* uint32_t: the batch rows that go to one file */
-
+    uint32_t *reach;     /* NULL, or by the newest event of a key: the depth that is yet to list */
 } loading;
 
 static bool takes_values(const pcow_file_plan *file) {
     return file->updates.size || file->folds.size || file->arrivals.size;
 }
 
+/* The rows of a key share their newest events, which are listed once. */
 static void list_drafts(loading *l, const pcow_buffer *drafts) {
     PCOW_EACH (const pcow_draft, draft, *drafts) {
-        const pcow_history history = draft->history;
-        uint32_t at = history.newest;
-        for (uint32_t n = 0; n < history.depth; n++, at = pcow_event_before(&l->plan->events, at))
+        if (l->reach && draft->history.depth > 1)
+            l->reach[draft->history.newest] =
+                PCOW_MAX(l->reach[draft->history.newest], draft->history.depth);
+    }
+    PCOW_EACH (const pcow_draft, draft, *drafts) {
+        uint32_t at = draft->history.newest, depth = draft->history.depth;
+        if (l->reach && depth > 1) {
+            depth = l->reach[at];
+            l->reach[at] = 0;
+        }
+        for (; depth > 0; depth--, at = pcow_event_before(&l->plan->events, at))
             pcow_buffer_append_u32(l->events, at);
     }
 }
@@ -177,13 +187,27 @@ static pcow_status make_keyless(pcow_cast_batch *cast, const pcow_payload *paylo
         const pcow_node *node = column->is_key ? pcow_payload_node(column, schema) : NULL;
         if (node && node->is_leaf && node->parent == schema->root)
             leaves[node->first_leaf] =
-                (pcow_cells){.records = {.leaf = &schema->leaves[node->first_leaf]}};
+                (pcow_cells){.records = {.leaf = &schema->leaves[node->first_leaf]},
+                             .origins = leaves->origins,
+                             .places = leaves->places};
     }
     return PCOW_OK;
 }
 
+static pcow_status arrange(loading *l, pcow_cast_batch *cast, pcow_error *error) {
+    pcow_call *call = l->plan->call;
+    pcow_arrangement arrangement;
+    PCOW_TRY(pcow_arrangement_begin(&arrangement, &cast->whole, &call->arena, error));
+    PCOW_EACH (pcow_file_plan *, file, l->plan->files) {
+        const size_t count = (*file)->cast == cast ? list_events(l, *file) : 0;
+        pcow_arrangement_add(&arrangement, PCOW_ITEMS(uint32_t, *l->events), count);
+    }
+    PCOW_TRY(pcow_buffer_status(l->events, error));
+    return pcow_arrangement_apply(&arrangement, &cast->whole, call->pool, error);
+}
+
 /* Only rows that are appended need their key. */
-static pcow_status load(const loading *l, pcow_cast_batch *cast, const pcow_schema *schema,
+static pcow_status load(loading *l, pcow_cast_batch *cast, const pcow_schema *schema,
                         const uint8_t *ignored, pcow_error *error) {
     const pcow_payload *payload = &l->plan->payload;
     bool needs_key = false;
@@ -203,6 +227,8 @@ static pcow_status load(const loading *l, pcow_cast_batch *cast, const pcow_sche
     }
     PCOW_TRY(pcow_batch_import(payload->input, bindings, count, schema, l->plan->call->pool,
                                &cast->whole, error));
+    if (pcow_spill_is_used(payload->input->spill))
+        PCOW_TRY(arrange(l, cast, error));
     return make_keyless(cast, payload, error);
 }
 
@@ -281,8 +307,11 @@ pcow_status pcow_cast_batches_make(pcow_cast_batches *casts, const pcow_plan *pl
             (*file)->cast = &casts->items[2 * (*file)->file->layout->number];
     }
 
-    PCOW_AUTO(pcow_buffer) events = {0};
+    PCOW_AUTO(pcow_buffer) events = {.spill = call->arena.spill};
     loading l = {casts, plan, .events = &events, .rows = plan->payload.input->rows};
+    if (plan->events.line_places)
+        l.reach = PCOW_NEW(&call->arena, uint32_t, l.rows);
+    PCOW_TRY(pcow_arena_status(&call->arena, error));
     if (!is_table && (needs_type || !is_uniform(plan)))
         return load_each_layout(&l, error);
     /* All rows must then suit the one layout, so a bad value shows even if nothing matches. */

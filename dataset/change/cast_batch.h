@@ -1,5 +1,6 @@
 /* A batch's values, cast to the types of the files that they go to. Files of one layout share a
- * cast batch, but those that must gain a column for it share another. */
+ * cast batch, but those that must gain a column for it share another. Once a
+ * batch has spilled, its rows may have moved: see pcow_cells_place. */
 #ifndef PCOW_DATASET_CHANGE_CAST_BATCH_H
 #define PCOW_DATASET_CHANGE_CAST_BATCH_H
 

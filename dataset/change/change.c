@@ -53,10 +53,25 @@ static pcow_update update_of(const pcow_batch *batch, const pcow_buffer *matches
                          PCOW_ITEM_COUNT(pcow_match, *matches)};
 }
 
+/* Points the matches to where the batch has their rows now. */
+static pcow_status follow_rows(job *j, pcow_update *update, pcow_error *error) {
+    const uint32_t *places = update->batch->leaves->places;
+    if (!places)
+        return PCOW_OK;
+    pcow_match *moved = PCOW_NEW(&j->arena, pcow_match, update->count);
+    PCOW_TRY_MEMORY(moved, error);
+    for (size_t i = 0; i < update->count; i++)
+        moved[i] = (pcow_match){update->matches[i].row, places[update->matches[i].batch_row]};
+    update->matches = moved;
+    return PCOW_OK;
+}
+
 static pcow_status add_updates(job *j, const pcow_batch *batch, pcow_error *error) {
     const pcow_file_plan *plan = j->plan;
-    if (plan->updates.size)
-        PCOW_TRY(pcow_mapping_add_update(j->edit, update_of(batch, &plan->updates), error));
+    pcow_update plain = update_of(batch, &plan->updates);
+    PCOW_TRY(follow_rows(j, &plain, error));
+    if (plain.count)
+        PCOW_TRY(pcow_mapping_add_update(j->edit, plain, error));
     if (!plan->folds.size)
         return PCOW_OK;
     PCOW_TRY(pcow_fold(&j->whole->plan.events, batch, &plan->fold_drafts, j->whole->call.pool,
@@ -89,7 +104,7 @@ static pcow_status add_arrivals(job *j, const pcow_batch *batch, pcow_error *err
     PCOW_TRY_MEMORY(rows, error);
     bool are_plain = true;
     for (size_t i = 0; i < count; i++) {
-        rows[i] = drafts[i].history.newest;
+        rows[i] = pcow_cells_place(batch->leaves, drafts[i].history.newest);
         are_plain &= drafts[i].history.depth == 1 && !drafts[i].stored && !drafts[i].computed;
     }
     if (are_plain)
@@ -104,6 +119,7 @@ static pcow_status make_edit(job *j, const uint8_t *updated, pcow_error *error) 
     const pcow_file_plan *plan = j->plan;
     PCOW_TRY(pcow_data_file_open(plan->file, &j->file, error));
     PCOW_TRY(pcow_edit_new(j->file, &j->edit, error));
+    j->edit->deletes.spill = j->edit->arena.spill = j->arena.spill = j->whole->call.arena.spill;
     if (plan->cast)
         PCOW_TRY(pcow_cast_batch_widen(plan->cast, j->edit, error));
     const bool updates = plan->updates.size || plan->folds.size;
@@ -259,7 +275,8 @@ static pcow_status attempt(const pcow_dataset *dataset, pcow_verb verb, pcow_inp
     PCOW_TRY(pcow_destination_settle(&destination, dataset, &purpose, error));
     const bool remembers = options->order_by && options->remember_deletes >= 0;
     PCOW_AUTO(change)
-    c = {.call = {dataset, purpose, OPERATIONS[verb], .remembers = remembers},
+    c = {.call = {dataset, purpose, OPERATIONS[verb], .remembers = remembers,
+                  .arena.spill = input->spill},
          .plan = {.call = &c.call, .options = options}};
     PCOW_TRY(pcow_call_enter(&c.call, error));
     PCOW_TRY(pcow_call_open_indexes(&c.call, &c.indexes, error));
@@ -288,7 +305,7 @@ static pcow_status make_change(const pcow_dataset *dataset, pcow_verb verb,
                                pcow_change_report **report, pcow_error *error) {
     PCOW_REQUIRE_OR_RELEASE(dataset, batch, error);
     PCOW_AUTO(pcow_input) input = {0};
-    PCOW_TRY(pcow_input_collect(batch, &input, error));
+    PCOW_TRY(pcow_input_spool(batch, dataset->limits.memory, &input, error));
     pcow_change_options options;
     PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
     PCOW_TRY(pcow_merge_check(dataset, verb, &input, &options, error));
@@ -297,7 +314,7 @@ static pcow_status make_change(const pcow_dataset *dataset, pcow_verb verb,
     do {
         status = attempt(dataset, verb, &input, &options, &redo, report, error);
     } while (pcow_redo_again(&redo, dataset, status));
-    return status;
+    return pcow_spill_explain(input.spill, status, error);
 }
 
 pcow_status pcow_dataset_update(pcow_dataset *dataset, struct ArrowArrayStream *batch,

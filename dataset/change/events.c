@@ -5,7 +5,7 @@
 #include "arrow/text.h"
 #include "dataset/table/order_text.h"
 
-enum { MOST_KEYS_NAMED = 3 };
+enum { MOST_KEYS_NAMED = 3, LONG_CHAIN = 16 };
 
 enum {
     OP_SET,
@@ -47,7 +47,7 @@ static pcow_status read_operations(pcow_events *events, const char *name, pcow_e
     PCOW_AUTO(pcow_column) column = {0};
     PCOW_AUTO(pcow_buffer) text = {0};
     PCOW_TRY(pcow_column_read_as(&column, input, number, NULL, NULL, error));
-    events->operations = calloc(input->rows + 1, 1);
+    events->operations = PCOW_NEW(&events->arena, uint8_t, input->rows);
     PCOW_TRY_MEMORY(events->operations, error);
     for (size_t row = 0; row < input->rows; row++) {
         pcow_bytes word = pcow_column_value(&column, row);
@@ -63,7 +63,7 @@ static pcow_status read_operations(pcow_events *events, const char *name, pcow_e
                                    error, row));
         if (events->operations[row] < OP_BEFORE_IMAGE)
             continue;
-        if (!events->deletes && !(events->deletes = calloc(input->rows, 1)))
+        if (!events->deletes && !(events->deletes = PCOW_NEW(&events->arena, uint8_t, input->rows)))
             return PCOW_OUT_OF_MEMORY(error);
         events->deletes[row] = 1;
     }
@@ -73,6 +73,7 @@ static pcow_status read_operations(pcow_events *events, const char *name, pcow_e
 pcow_status pcow_events_begin(pcow_events *events, pcow_verb verb, const pcow_input *input,
                               const char *order_by, const char *op, pcow_error *error) {
     *events = (pcow_events){.verb = verb, .input = input, .order_by = order_by};
+    events->lines.spill = events->arena.spill = input->spill;
     if (pcow_input_is_blank(input))
         events->order_by = op = NULL;
     if (!op || verb == PCOW_DELETE)
@@ -163,6 +164,40 @@ static bool ends_in_retraction(sorting *s, const uint32_t *chain, size_t count) 
     return unanswered > 0;
 }
 
+static pcow_status line_up(pcow_events *events, uint32_t key, pcow_error *error) {
+    if (!events->line_places)
+        events->line_places = PCOW_NEW(&events->arena, uint32_t, events->input->rows);
+    PCOW_TRY_MEMORY(events->line_places, error);
+    pcow_buffer_append_u32(&events->lines, 0);
+    const size_t start = PCOW_ITEM_COUNT(uint32_t, events->lines);
+    uint32_t at = events->newest[key], count = 0;
+    for (; at != PCOW_NONE && !pcow_event_deletes(events, at); at = events->before[at], count++)
+        pcow_buffer_append_u32(&events->lines, at);
+    pcow_buffer_append_u32(&events->lines, at);
+    PCOW_TRY(pcow_buffer_status(&events->lines, error));
+    PCOW_ITEMS(uint32_t, events->lines)[start - 1] = count;
+    events->line_places[key] = (uint32_t)start;
+    return PCOW_OK;
+}
+
+pcow_status pcow_events_leap(const pcow_events *events, uint32_t key, pcow_age since,
+                             uint32_t *depth, uint32_t *at, pcow_error *error) {
+    const uint32_t *line = PCOW_ITEMS(const uint32_t, events->lines) + events->line_places[key];
+    uint32_t low = since.value.data ? 0 : line[-1];
+    for (uint32_t high = line[-1]; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        int order;
+        PCOW_TRY(pcow_event_compare(events, line[middle], since, &order, error));
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    *depth = low;
+    *at = line[low];
+    return PCOW_OK;
+}
+
 /* Other before-images leave the chain. */
 static pcow_status sort_chain(sorting *s, uint32_t key, pcow_buffer *scratch) {
     pcow_events *events = s->events;
@@ -186,13 +221,13 @@ static pcow_status sort_chain(sorting *s, uint32_t key, pcow_buffer *scratch) {
         if (!is_before_image(events, chain[i]) || (retracts && i == count - 1))
             events->newest[key] = chain[i];
     }
-    return PCOW_OK;
+    return count >= LONG_CHAIN ? line_up(events, key, s->error) : PCOW_OK;
 }
 
 static pcow_status link_events(pcow_events *events, const uint32_t *key_of_row, pcow_error *error) {
     const size_t rows = events->input->rows;
-    events->newest = calloc(rows, sizeof *events->newest);
-    events->before = calloc(rows, sizeof *events->before);
+    events->newest = PCOW_NEW(&events->arena, uint32_t, rows);
+    events->before = PCOW_NEW(&events->arena, uint32_t, rows);
     PCOW_TRY_MEMORY(events->newest && events->before, error);
     for (uint32_t row = 0; row < rows; row++) {
         const uint32_t key = key_of_row[row];
@@ -262,9 +297,7 @@ pcow_status pcow_events_finish(pcow_events *events, const pcow_keys *keys, const
 
 void pcow_events_free(pcow_events *events) {
     pcow_column_free(&events->order);
-    free(events->operations);
-    free(events->deletes);
-    free(events->newest);
-    free(events->before);
+    pcow_buffer_free(&events->lines);
+    pcow_arena_free(&events->arena);
     *events = (pcow_events){0};
 }

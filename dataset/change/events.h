@@ -17,6 +17,11 @@ typedef struct pcow_events {
     uint8_t *deletes;           /* by batch row: it sets no cell. NULL when the verb says it. */
     uint32_t *newest;           /* by key. These two may be NULL when each key has one event. */
     uint32_t *before;           /* by batch row; PCOW_NONE ends a chain */
+    /* uint32_t. For each long chain: how many events follow its last delete, then those and the one
+     * before them, from the newest back. */
+    pcow_buffer lines;
+    uint32_t *line_places; /* NULL, or by key: 0, or where its newest stands in those */
+    pcow_arena arena;
 } pcow_events;
 
 /* The last `depth` events of a key, none of them a delete. */
@@ -59,6 +64,10 @@ static inline bool pcow_event_deletes(const pcow_events *events, uint32_t event)
 pcow_status pcow_event_compare(const pcow_events *events, uint32_t event, pcow_age age, int *order,
                                pcow_error *error);
 
+/* Goes on to the event of a long chain at which pcow_events_since will stop, by halving. */
+pcow_status pcow_events_leap(const pcow_events *events, uint32_t key, pcow_age since,
+                             uint32_t *depth, uint32_t *at, pcow_error *error);
+
 /* Goes back through a key's events until a delete, which sets `is_deleted`, or one older than
  * `since`. */
 static inline pcow_status pcow_events_since(const pcow_events *events, uint32_t key, pcow_age since,
@@ -66,7 +75,10 @@ static inline pcow_status pcow_events_since(const pcow_events *events, uint32_t 
                                             pcow_error *error) {
     *history = (pcow_history){pcow_event_newest(events, key), 0};
     *is_deleted = false;
-    for (uint32_t at = history->newest; at != PCOW_NONE; at = pcow_event_before(events, at)) {
+    uint32_t at = history->newest;
+    if (events->line_places && events->line_places[key])
+        PCOW_TRY(pcow_events_leap(events, key, since, &history->depth, &at, error));
+    for (; at != PCOW_NONE; at = pcow_event_before(events, at)) {
         int order = 0;
         if (since.value.data)
             PCOW_TRY(pcow_event_compare(events, at, since, &order, error));

@@ -159,6 +159,7 @@ static pcow_status append(job *j, images *set, pcow_error *error) {
     size_t *rows = PCOW_NEW(&j->arena, size_t, set->batch.rows), count = 0;
     PCOW_TRY(pcow_arena_status(&j->arena, error));
     pcow_records_reset(&set->words, &schema->leaves[last], false);
+    pcow_records_spill(&set->words, j->arena.spill);
     for (size_t row = 0; row < set->batch.rows; row++) {
         pcow_records_add_slot(&set->words, 0, schema->leaves[last].max_definition);
         pcow_values_append(&set->words.values, pcow_bytes_of_text(WORDS[set->kinds.data[row]]));
@@ -207,6 +208,7 @@ static pcow_status write_file(void *context, size_t number, pcow_error *error) {
     if (!f->paths[number])
         return PCOW_OK;
     PCOW_AUTO(job) j = {f, f->delivery->call, f->plans[number], .result = result};
+    j.rows.spill = j.drafts.spill = j.arena.spill = j.call->arena.spill;
     PCOW_TRY(pcow_pool_progress(j.call->pool, "writing files", number, f->delivery->result_count,
                                 error));
     PCOW_TRY(list_rows(&j, error));

@@ -36,6 +36,7 @@ typedef struct folding {
     uint32_t *origins;
     bool has_others; /* some drafts have stored or computed cells */
     pcow_batch *folded;
+    pcow_spill *spill;
 } folding;
 
 /* What the events of one draft make of one leaf. */
@@ -46,28 +47,45 @@ typedef struct outcome {
     uint8_t present; /* the definition level that the cell has at least */
 } outcome;
 
-static outcome look_back(const pcow_events *events, const pcow_cells *cells, pcow_history history) {
-    outcome found = {0};
-    uint32_t at = history.newest;
-    for (uint32_t n = 0; cells->kind != PCOW_CELLS_ABSENT && n < history.depth;
-         n++, at = pcow_event_before(events, at)) {
-        if (cells->unchanged && cells->unchanged[at]) {
-            found.present = PCOW_MAX(found.present, (uint8_t)(cells->unchanged[at] - 1));
-            continue;
-        }
-        if (cells->kind == PCOW_CELLS_GIVEN)
-            return (outcome){&cells->records, at, false, found.present};
-        const uint8_t level = pcow_records_definition(&cells->records, at);
+/* Passes the newest events of a key that all say the same of a leaf, and give it no cell. Each of
+ * the key's rows would else go through them again. */
+typedef struct shortcut {
+    uint32_t newest;
+    uint32_t passed; /* 0 for none */
+    uint32_t next;
+    uint8_t present;
+} shortcut;
+
+enum { SHORTCUTS = 1021 };
+
+static outcome look_back(const pcow_events *events, const pcow_cells *cells, pcow_history history,
+                         shortcut *way) {
+    if (cells->kind == PCOW_CELLS_ABSENT || history.depth == 0)
+        return (outcome){0};
+    shortcut own = way && way->passed && way->newest == history.newest
+                       ? *way
+                       : (shortcut){history.newest, .next = history.newest};
+    outcome found = {.present = own.present};
+    for (uint32_t n = own.passed, at = own.next; n < history.depth; n++) {
+        const size_t row = pcow_cells_place(cells, at);
+        const uint8_t stays = cells->unchanged ? cells->unchanged[row] : 0;
+        if (!stays && cells->kind == PCOW_CELLS_GIVEN)
+            return (outcome){&cells->records, row, false, found.present};
+        const uint8_t level =
+            stays ? (uint8_t)(stays - 1) : pcow_records_definition(&cells->records, row);
         found.present = PCOW_MAX(found.present, level);
-        found.is_nulled = level < cells->lacking->parent->definition_level;
+        found.is_nulled = !stays && level < cells->lacking->parent->definition_level;
         if (found.is_nulled)
             break;
+        at = pcow_event_before(events, at);
+        if (way && (n == 0 || found.present == own.present))
+            *way = own = (shortcut){history.newest, n + 1, at, found.present};
     }
     return found;
 }
 
 bool pcow_history_sets(const pcow_events *events, const pcow_cells *cells, pcow_history history) {
-    return look_back(events, cells, history).records;
+    return look_back(events, cells, history, NULL).records;
 }
 
 static const pcow_records *find_computed(const pcow_draft *draft, size_t leaf) {
@@ -100,8 +118,7 @@ void pcow_add_blank(pcow_records *records) {
 
 static pcow_status add_unchanged(pcow_cells *cells, size_t rows, uint8_t present,
                                  pcow_error *error) {
-    if (!cells->unchanged && !(cells->unchanged = calloc(rows, 1)))
-        return PCOW_OUT_OF_MEMORY(error);
+    PCOW_TRY(pcow_cells_allow_unchanged(cells, rows, error));
     cells->unchanged[cells->records.rows] = (uint8_t)(1 + present);
     pcow_add_blank(&cells->records);
     return PCOW_OK;
@@ -127,11 +144,17 @@ static pcow_status add_cell(pcow_cells *cells, size_t rows, outcome found, pcow_
 static pcow_status fold_cells(const folding *f, size_t leaf, pcow_cells *cells, pcow_error *error) {
     const pcow_stored_rows *source = NULL;
     const pcow_records *stored = NULL;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    const size_t way_count =
+        f->events->line_places ? PCOW_MIN(f->folded->rows, (size_t)SHORTCUTS) : 0;
+    shortcut *ways = way_count ? PCOW_NEW(&arena, shortcut, way_count) : NULL;
+    PCOW_TRY(pcow_arena_status(&arena, error));
     for (size_t i = 0; i < f->folded->rows; i++) {
         const pcow_draft *draft = &f->drafts[i];
         outcome found = {find_computed(draft, leaf), .row = draft->computed_row};
         if (!found.records)
-            found = look_back(f->events, &f->batch->leaves[leaf], draft->history);
+            found = look_back(f->events, &f->batch->leaves[leaf], draft->history,
+                              ways ? &ways[draft->history.newest % way_count] : NULL);
         if (draft->stored && !found.records && !found.is_nulled) {
             if (draft->stored != source)
                 stored = find_stored(draft->stored, f->batch->schema, leaf);
@@ -162,6 +185,7 @@ static pcow_status fold_leaf(void *context, size_t leaf, pcow_error *error) {
     const pcow_leaf *column = &f->batch->schema->leaves[leaf];
     pcow_cells cells = {.origins = f->origins};
     pcow_records_reset(&cells.records, column, false);
+    pcow_records_spill(&cells.records, f->spill);
     pcow_status status = PCOW_OK;
     if (has_cells(f, leaf)) {
         cells.kind = PCOW_CELLS_GIVEN;
@@ -180,7 +204,8 @@ pcow_status pcow_fold(const pcow_events *events, const pcow_batch *batch, const 
                  .batch = batch,
                  .drafts = PCOW_ITEMS(const pcow_draft, *drafts),
                  .origins = PCOW_NEW(arena, uint32_t, folded->rows),
-                 .folded = folded};
+                 .folded = folded,
+                 .spill = arena->spill};
     PCOW_TRY_MEMORY(folded->leaves && f.origins, error);
     for (size_t i = 0; i < folded->rows; i++) {
         f.origins[i] = f.drafts[i].history.newest;

@@ -196,6 +196,7 @@ static pcow_status add_file(pcow_plan *plan, pcow_file_plan file, pcow_file_plan
     *added = PCOW_NEW(&plan->call->arena, pcow_file_plan, 1);
     PCOW_TRY_MEMORY(*added, error);
     **added = file;
+    pcow_file_plan_spill(*added, plan->call->arena.spill);
     pcow_buffer_append(&plan->files, (const void *)added, sizeof(pcow_file_plan *));
     return pcow_buffer_status(&plan->files, error);
 }

@@ -23,7 +23,7 @@ static pcow_status read_stored_ages(ages *found, const pcow_plan *plan, const pc
                                     const pcow_node *node, pcow_error *error) {
     PCOW_TRY(pcow_check_primitive(node, error));
     PCOW_TRY(pcow_check_comparable(&node->type, &plan->events.order.type, error));
-    PCOW_AUTO(pcow_arena) arena = {0};
+    PCOW_AUTO(pcow_arena) arena = {.spill = plan->call->arena.spill};
     const int64_t *rows = pcow_rows_of(&file->updates, &arena);
     PCOW_TRY_MEMORY(rows, error);
     PCOW_TRY(pcow_stored_rows_read(&found->stored, plan->call, file->file, node, rows,
@@ -155,6 +155,7 @@ static pcow_status judge_file(void *context, size_t index, pcow_error *error) {
     *file = (pcow_file_plan){.file = &call->listing.files[index],
                              .updates = p->plan->located.matches[index]};
     p->plan->located.matches[index] = (pcow_buffer){0};
+    pcow_file_plan_spill(file, call->arena.spill);
     if (p->plan->options->delete_missing)
         PCOW_TRY(pcow_merge_list_missing(file->file, &file->updates, &file->deletes, error));
     if (file->updates.size == 0)
@@ -308,6 +309,7 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error) {
                                   options->remember_deletes, error));
     PCOW_TRY(pcow_rules_cast(call, &plan->payload, false, &plan->ruled, error));
 
+    plan->homeless.spill = plan->unmatched.spill = call->arena.spill;
     plan->listed = PCOW_NEW(&call->arena, pcow_file_plan, located->file_count);
     plan->counts.pages_scanned = located->pages_scanned;
     plan->counts.files_scanned = located->files_scanned;
@@ -329,6 +331,11 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error) {
     PCOW_TRY(pcow_buffer_status(&plan->files, error));
     PCOW_TRY(pcow_buffer_status(&plan->homeless, error));
     return rule_inserts(plan, error);
+}
+
+void pcow_file_plan_spill(pcow_file_plan *file, pcow_spill *spill) {
+    file->folds.spill = file->fold_drafts.spill = file->deletes.spill = spill;
+    file->leavers.spill = file->leaving.spill = file->arrivals.spill = spill;
 }
 
 void pcow_file_plan_free(pcow_file_plan *file) {

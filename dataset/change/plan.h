@@ -52,6 +52,9 @@ pcow_status pcow_plan_place_rows(pcow_plan *plan, pcow_error *error);
  * `batch` has the events. */
 pcow_status pcow_plan_divide_files(pcow_plan *plan, const pcow_batch *batch, pcow_error *error);
 
+/* Has the lists of a new file plan take their memory from `spill`. */
+void pcow_file_plan_spill(pcow_file_plan *file, pcow_spill *spill);
+
 /* A zeroed plan is allowed. */
 void pcow_plan_free(pcow_plan *plan);
 void pcow_file_plan_free(pcow_file_plan *file);

@@ -36,6 +36,8 @@ static pcow_status seek(search *s, pcow_bytes key, pcow_error *error) {
     if (!is_outer && all->key.data && pcow_bytes_equal(all->key, key))
         return PCOW_OK;
     sought_free(all);
+    all->arena.spill = s->keys->input->spill;
+    pcow_values_spill(&all->fingerprints, all->arena.spill);
     pcow_fingerprints made;
     PCOW_TRY(pcow_fingerprints_of_keys(s->keys, key, &s->scope, &all->arena, &made, error));
     pcow_values_reset(&all->fingerprints, sizeof(pcow_fingerprint));
@@ -190,7 +192,8 @@ static bool is_ordered_by_key(const pcow_keys *keys, const char *order_by) {
 pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *call,
                                  const pcow_keys *keys, const pcow_payload *payload,
                                  int64_t seconds, pcow_error *error) {
-    *remembered = (pcow_remembered){0};
+    pcow_spill *spill = keys->input->spill;
+    *remembered = (pcow_remembered){.tombstones.spill = spill, .arena.spill = spill};
     const pcow_dataset *dataset = call->dataset;
     const char *order_by = payload->events->order_by;
     if (!dataset->state || !order_by || seconds < 0 || keys->distinct == 0 ||

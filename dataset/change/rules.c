@@ -209,7 +209,8 @@ pcow_status pcow_rules_apply(pcow_call *call, pcow_ruled_rows rows, pcow_compute
                              pcow_error *error) {
     if (rows.count == 0)
         return PCOW_OK;
-    PCOW_AUTO(ruling) r = {.call = call, .rows = rows};
+    PCOW_AUTO(ruling)
+    r = {call, rows, .drafts.spill = call->arena.spill, .arena.spill = call->arena.spill};
     PCOW_TRY(make_rows(&r, error));
     const pcow_status status = compute(&r, computed, error);
     if (status != PCOW_OK && error && (uint64_t)error->batch_row < rows.count)

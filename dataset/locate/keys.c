@@ -106,6 +106,7 @@ pcow_status pcow_keys_begin(pcow_keys *keys, const pcow_listing *listing, const 
     *keys = (pcow_keys){
         .input = input, .field_count = listing->field_count, .nulls_match = names.nulls_match};
     PCOW_TRY(pcow_key_check(names.columns, names.count, error));
+    keys->arena.spill = input->spill;
     if (pcow_input_is_blank(input))
         keys->input = without_rows(names, &keys->arena);
     keys->parts = PCOW_NEW(&keys->arena, pcow_key_part, names.count);
@@ -191,7 +192,7 @@ static pcow_status set_landmarks(pcow_key_part *part, pcow_error *error) {
     part->order = pcow_canonical_order(&part->column.type);
     if (!part->order || values->count == 0 || has_nan(part->order, values))
         return PCOW_OK;
-    part->is_sparse = part->set.distinct <= MOST_SORTED_KEYS;
+    part->is_sparse = part->set.ids && part->set.distinct <= MOST_SORTED_KEYS;
     if (!part->is_sparse) {
         const pcow_extremes extremes = part->order->extremes(part->order, values, 0, values->count);
         pcow_buffer_append(&part->landmarks, &extremes.min, sizeof extremes.min);
@@ -234,7 +235,8 @@ static pcow_status prepare_part(void *context, size_t number, pcow_error *error)
     PCOW_TRY(require_key(keys, &part->column, error));
     if (part->column.values->count < keys->input->rows)
         return gather_with_nulls(part, keys->input->rows, error);
-    PCOW_TRY(pcow_value_set_build(&part->set, part->column.values, error));
+    if (!keys->are_joined)
+        PCOW_TRY(pcow_value_set_build(&part->set, part->column.values, error));
     return set_landmarks(part, error);
 }
 
@@ -262,12 +264,32 @@ static pcow_status combine_parts(pcow_keys *keys, pcow_error *error) {
     return PCOW_OK;
 }
 
+size_t pcow_keys_memory(const pcow_keys *keys) {
+    enum { A_SET = 20, A_PAIR_SET = 24 }; /* bytes for each row */
+    size_t size = keys->input->rows * (keys->part_count * (A_SET + A_PAIR_SET) - A_PAIR_SET);
+    for (const pcow_key_part *part = keys->parts; part < keys->parts + keys->part_count; part++)
+        if (pcow_part_is_stored(part))
+            size += pcow_values_bytes(part->column.values).size + part->column.values->starts.size;
+    return size;
+}
+
+/* A join matches no nulls. */
+bool pcow_keys_need_join(const pcow_keys *keys) {
+    for (const pcow_key_part *part = keys->parts; part < keys->parts + keys->part_count; part++)
+        if (pcow_part_is_stored(part) && part->column.values->count < keys->input->rows)
+            return false;
+    return keys->stored_count > 0 &&
+           pcow_keys_memory(keys) > pcow_spill_budget(keys->input->spill) / 8 * 3;
+}
+
 pcow_status pcow_keys_finish(pcow_keys *keys, pcow_call *call, pcow_error *error) {
     for (size_t i = 0; i < keys->part_count; i++)
         if (pcow_part_is_stored(&keys->parts[i]))
             PCOW_TRY(pcow_keys_read_part(keys, &keys->parts[i], call, error));
+    keys->are_joined = pcow_keys_need_join(keys);
+    keys->distinct = keys->input->rows;
     PCOW_TRY(pcow_pool_for(call->pool, keys->part_count, prepare_part, keys, error));
-    return combine_parts(keys, error);
+    return keys->are_joined ? PCOW_OK : combine_parts(keys, error);
 }
 
 pcow_status pcow_part_find(const pcow_key_part *part, const pcow_schema *schema,

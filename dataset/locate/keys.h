@@ -57,6 +57,7 @@ typedef struct pcow_keys {
     size_t field_count;
     const uint32_t *of_row; /* the id of each batch row's key */
     size_t distinct;
+    bool are_joined; /* so the stored parts have no sets, and the last two wait for the join */
     bool nulls_match;
     /* The parts' numbers in the order of matching: stored ones first, and of those first the one
      * with the most distinct values, which narrows best. */
@@ -80,7 +81,11 @@ pcow_status pcow_keys_begin(pcow_keys *keys, const pcow_listing *listing, const 
 pcow_status pcow_keys_read_part(pcow_keys *keys, pcow_key_part *part, pcow_call *call,
                                 pcow_error *error);
 
-/* Reads every stored part so, and gives the keys their ids. */
+/* These two need the stored parts read. The first guesses the bytes of the keys and their sets. */
+size_t pcow_keys_memory(const pcow_keys *keys);
+bool pcow_keys_need_join(const pcow_keys *keys);
+
+/* Reads every stored part so, and gives the keys their ids, unless that takes a join. */
 pcow_status pcow_keys_finish(pcow_keys *keys, pcow_call *call, pcow_error *error);
 
 /* Zeroed keys are allowed. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
+#include "dataset/locate/join.h"
 #include "dataset/locate/prune.h"
 #include "dataset/locate/scan.h"
 #include "dataset/table/format.h"
@@ -45,6 +46,8 @@ static pcow_status ask_indexes(locating *l, pcow_error *error) {
     for (size_t i = 0; i < keys->part_count; i++)
         if (pcow_part_is_stored(&keys->parts[i]))
             PCOW_TRY(read_for_index(l, &keys->parts[i], error));
+    if (pcow_keys_need_join(keys))
+        return PCOW_OK;
     const pcow_index_query query = {keys, l->wanted, .insist = l->search->insist_on_index};
     PCOW_TRY(pcow_index_set_propose(l->search->indexes, &query, &l->proposals, error));
     for (size_t i = 0; i < l->call->listing.file_count; i++)
@@ -132,11 +135,15 @@ pcow_status pcow_locate(pcow_call *call, const pcow_search *search, pcow_located
         PCOW_TRY(pcow_keys_finish(&located->keys, call, error));
 
     for (size_t i = 0; i < listing->file_count; i++) {
+        located->matches[i].spill = search->input->spill;
         l.scan.rows_total += l.wanted[i] ? (uint64_t)listing->files[i].rows : 0;
         located->files_scanned += l.wanted[i] && (!l.proposals || !l.proposals[i].rows);
     }
-    PCOW_TRY(pcow_pool_for(call->pool, listing->file_count, search_file, &l, error));
-    located->pages_scanned = (int64_t)l.scan.pages_decoded;
+    PCOW_TRY(located->keys.are_joined
+                 ? pcow_join_keys(call, &located->keys, l.wanted, located->matches,
+                                  &located->pages_scanned, error)
+                 : pcow_pool_for(call->pool, listing->file_count, search_file, &l, error));
+    located->pages_scanned += (int64_t)l.scan.pages_decoded;
     for (size_t i = 0; !search->finds_deleted && i < listing->file_count; i++)
         PCOW_TRY(drop_deleted(call, &listing->files[i], &located->matches[i], error));
     return PCOW_OK;

@@ -53,6 +53,7 @@ pcow_status pcow_column_read(pcow_column *column, const pcow_input *input, pcow_
     PCOW_TRY(pcow_batch_import(input, &binding, 1, schema, NULL, &column->batch, error));
     column->type = leaf->type;
     column->cells = &column->batch.leaves[leaf->first_leaf];
+    pcow_values_spill(&column->widened, input->spill);
     column->values =
         pcow_canonical_values(&leaf->type, &column->cells->records.values, &column->widened);
     return pcow_values_status(&column->widened, error);

@@ -81,6 +81,7 @@ static pcow_status spell_rows(const pcow_listing *listing, size_t field,
         PCOW_TRY(transform(listing, field, &distinct, &given, error));
 
     pcow_values_reset(texts, 0);
+    pcow_values_spill(texts, pcow_records_spill_of(sources));
     for (size_t row = 0; row < sources->rows; row++) {
         const pcow_span span = pcow_records_row(sources, row);
         const pcow_bytes text = span.values && given.cells

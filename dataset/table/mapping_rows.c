@@ -73,9 +73,11 @@ static pcow_status convert_cells(const selection *s, const pcow_cells *from,
                                  const pcow_conversion *conversion, pcow_cells *to,
                                  pcow_error *error) {
     const pcow_node *around = (to->lacking ? to->lacking : conversion->to->node)->parent;
-    if (from->unchanged && !(to->unchanged = calloc(s->count + 1, 1)))
-        return PCOW_OUT_OF_MEMORY(error);
+    pcow_records_spill(&to->records, pcow_records_spill_of(&from->records));
+    if (from->unchanged)
+        PCOW_TRY(pcow_cells_allow_unchanged(to, s->count, error));
     PCOW_AUTO(pcow_records) gathered = {0};
+    pcow_records_spill(&gathered, pcow_records_spill_of(&from->records));
     pcow_records_reset(&gathered, conversion->from, false);
     for (size_t i = 0; i < s->count; i++) {
         const size_t row = s->rows[i];
@@ -175,6 +177,8 @@ static pcow_status convert_appended(const pcow_edit *edit, pcow_append append,
     const pcow_cells *from = &append.batch->leaves[way->from->node->first_leaf];
     PCOW_AUTO(pcow_records) whole = {0};
     pcow_records_reset(&whole, way->from, false);
+    pcow_records_spill(&whole, edit->arena.spill);
+    pcow_records_spill(to, edit->arena.spill);
     for (size_t i = 0; i < append.count; i++) {
         const size_t row = append.batch_rows ? append.batch_rows[i] : i;
         const pcow_cell cell = pcow_appended_cell(from, way->from->node, row);

@@ -278,6 +278,7 @@ pcow_status pcow_partition_read(const pcow_listing *listing, size_t field, const
                        pcow_input_is_untyped(input, binding.column), &names};
     PCOW_TRY(read_column(column, s.type, input, binding.column, binding.unchanged, error));
     PCOW_TRY(read_names(&names, listing, field, &column->type, error));
+    pcow_values_spill(texts, input->spill);
     for (size_t row = 0; row < input->rows; row++) {
         const pcow_bytes value = pcow_column_value(column, row);
         if (row == 0 || value.size == 0 ||

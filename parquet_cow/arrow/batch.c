@@ -112,8 +112,7 @@ static pcow_status fill_beside(pcow_cells *cells, const pcow_node *lacking, size
     for (size_t row = 0; row < rows; row++)
         pcow_records_add_slot(&cells->records, 0, lacking->parent->definition_level);
     if (may_stay && rows > 0) {
-        if (!(cells->unchanged = malloc(rows)))
-            return PCOW_OUT_OF_MEMORY(error);
+        PCOW_TRY(pcow_cells_allow_unchanged(cells, rows, error));
         memset(cells->unchanged, 1, rows);
     }
     return pcow_records_map_rows(&cells->records, error);
@@ -201,8 +200,10 @@ static pcow_status import_all(importer *work, const pcow_input *input, const pco
     work->batch->leaves = calloc(schema->leaf_count + 1, sizeof(pcow_cells));
     work->binding_of = PCOW_NEW(&work->arena, const pcow_binding *, schema->leaf_count);
     PCOW_TRY_MEMORY(work->batch->leaves && work->binding_of, error);
-    for (size_t leaf = 0; leaf < schema->leaf_count; leaf++)
+    for (size_t leaf = 0; leaf < schema->leaf_count; leaf++) {
         pcow_records_reset(&work->batch->leaves[leaf].records, &schema->leaves[leaf], false);
+        pcow_records_spill(&work->batch->leaves[leaf].records, input->spill);
+    }
     PCOW_TRY(open_parts(work, input, error));
     for (size_t i = 0; i < count; i++)
         PCOW_TRY(claim_leaves(work, &bindings[i], error));
@@ -233,21 +234,21 @@ pcow_status pcow_batch_import(const pcow_input *input, const pcow_binding *bindi
 }
 
 pcow_status pcow_cells_allow_unchanged(pcow_cells *cells, size_t rows, pcow_error *error) {
-    if (!cells->unchanged)
-        cells->unchanged = pcow_spill_zeros(pcow_records_spill_of(&cells->records), rows + 1, 1);
+    if (cells->unchanged)
+        return PCOW_OK;
+    cells->unchanged_spill = pcow_records_spill_of(&cells->records);
+    cells->unchanged = pcow_spill_zeros(cells->unchanged_spill, rows + 1, 1);
     return cells->unchanged ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
 }
 
 void pcow_cells_free(pcow_cells *cells) {
-    pcow_spill_release(pcow_records_spill_of(&cells->records), cells->unchanged);
+    pcow_spill_release(cells->unchanged_spill, cells->unchanged);
     pcow_records_free(&cells->records);
 }
 
 void pcow_batch_free(pcow_batch *batch) {
-    for (size_t leaf = 0; batch->leaves && leaf < batch->schema->leaf_count; leaf++) {
-        pcow_records_free(&batch->leaves[leaf].records);
-        free(batch->leaves[leaf].unchanged);
-    }
+    for (size_t leaf = 0; batch->leaves && leaf < batch->schema->leaf_count; leaf++)
+        pcow_cells_free(&batch->leaves[leaf]);
     free(batch->leaves);
     *batch = (pcow_batch){0};
 }

@@ -25,8 +25,9 @@ typedef struct pcow_cells {
      * definition level of the structs around the leaf that the row makes present by setting other
      * fields: a stored or appended slot below that level rises to it, as for a BESIDE leaf. */
     uint8_t *unchanged;
-    const uint32_t *origins; /* NULL, or borrowed: for each row, the one that errors name */
-    const uint32_t *places;  /* NULL, or borrowed: the other way, if the rows have only moved */
+    pcow_spill *unchanged_spill; /* from which that is */
+    const uint32_t *origins;     /* NULL, or borrowed: for each row, the one that errors name */
+    const uint32_t *places;      /* NULL, or borrowed: the other way, if the rows have only moved */
 } pcow_cells;
 
 /* Gives the cells their `unchanged`, all zeros, unless they have it. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "arrow/array.h"
-#include "base/buffer.h"
+#include "arrow/spool.h"
 
 pcow_status pcow_stream_status(struct ArrowArrayStream *stream, int code, const char *preface,
                                pcow_error *error) {
@@ -39,10 +39,13 @@ static pcow_status check_array(const pcow_input *input, const struct ArrowArray 
 static pcow_status read_stream(struct ArrowArrayStream *stream, size_t rows, pcow_input *input,
                                pcow_error *error) {
     static const char PREFACE[] = "cannot read the batch: ";
+    if (!stream || !stream->release)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the batch is NULL, or already released");
     struct ArrowSchema schema = {0};
     PCOW_TRY(pcow_stream_status(stream, stream->get_schema(stream, &schema), PREFACE, error));
     input->schema = schema;
     PCOW_TRY(check_array(input, NULL, error));
+    PCOW_AUTO(pcow_spool) spool = {0};
     for (pcow_buffer arrays = {0}; input->rows < rows;) {
         struct ArrowArray *next = (void *)pcow_buffer_extend(&arrays, sizeof *next);
         input->arrays = PCOW_ITEMS(struct ArrowArray, arrays);
@@ -54,6 +57,8 @@ static pcow_status read_stream(struct ArrowArrayStream *stream, size_t rows, pco
         input->array_count++;
         PCOW_TRY(check_array(input, next, error));
         input->rows = pcow_size_add(input->rows, (size_t)next->length);
+        if (input->spill)
+            PCOW_TRY(pcow_spool_take(&spool, input, error));
     }
     return PCOW_OK;
 }
@@ -61,8 +66,6 @@ static pcow_status read_stream(struct ArrowArrayStream *stream, size_t rows, pco
 pcow_status pcow_input_read(struct ArrowArrayStream *stream, size_t rows, pcow_input *input,
                             pcow_error *error) {
     *input = (pcow_input){0};
-    if (!stream || !stream->release)
-        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the batch is NULL, or already released");
     const pcow_status status = read_stream(stream, rows, input, error);
     if (status != PCOW_OK)
         pcow_input_free(input);
@@ -77,10 +80,26 @@ pcow_status pcow_input_collect(struct ArrowArrayStream *stream, pcow_input *inpu
     return status;
 }
 
+pcow_status pcow_input_spool(struct ArrowArrayStream *stream, size_t budget, pcow_input *input,
+                             pcow_error *error) {
+    *input = (pcow_input){0};
+    pcow_status status = pcow_spill_new(budget, &input->spill, error);
+    if (status == PCOW_OK)
+        status = read_stream(stream, SIZE_MAX, input, error);
+    if (stream && stream->release)
+        stream->release(stream);
+    return pcow_spill_explain(input->spill, status, error);
+}
+
 void pcow_input_release_arrays(pcow_input *input) {
     for (size_t i = 0; i < input->array_count; i++)
         input->arrays[i].release(&input->arrays[i]);
     input->array_count = 0;
+    PCOW_EACH (void *, block, input->copies)
+        pcow_spill_release(input->spill, *block);
+    pcow_buffer_free(&input->copies);
+    pcow_spill_count(input->spill, -(ptrdiff_t)input->held);
+    input->held = 0;
 }
 
 void pcow_input_free(pcow_input *input) {
@@ -88,5 +107,6 @@ void pcow_input_free(pcow_input *input) {
     free(input->arrays);
     if (input->schema.release)
         input->schema.release(&input->schema);
+    pcow_spill_free(input->spill);
     *input = (pcow_input){0};
 }

@@ -110,7 +110,7 @@ static void add_around_gaps(pcow_value_set *set, const bool *is_gap) {
 static pcow_status build_hashed(pcow_value_set *set, const bool *is_gap, pcow_error *error) {
     const size_t count = set->values->count;
     set->slot_count = 2 * count + SPARE_SLOTS;
-    set->slots = pcow_spill_zeros(NULL, set->slot_count, sizeof *set->slots);
+    set->slots = pcow_spill_zeros(set->spill, set->slot_count, sizeof *set->slots);
     set->mark_count = count <= MOST_MARKED ? MARKS_A_VALUE * (count + SPARE_SLOTS) : 0;
     set->marks = set->mark_count ? calloc(set->mark_count / 64 + 1, sizeof *set->marks) : NULL;
     if (!set->slots || (set->mark_count && !set->marks))
@@ -142,7 +142,7 @@ static bool is_dense(pcow_value_set *set) {
 }
 
 static pcow_status build_dense(pcow_value_set *set, pcow_error *error) {
-    set->table = pcow_spill_zeros(NULL, set->span + 1, sizeof *set->table);
+    set->table = pcow_spill_zeros(set->spill, set->span + 1, sizeof *set->table);
     PCOW_TRY_MEMORY(set->table, error);
     const pcow_values values = *set->values;
     size_t distinct = 0;
@@ -164,20 +164,20 @@ pcow_status pcow_value_set_build(pcow_value_set *set, const pcow_values *values,
 
 pcow_status pcow_value_set_build_with_gaps(pcow_value_set *set, const pcow_values *values,
                                            const bool *is_gap, pcow_error *error) {
-    *set = (pcow_value_set){.values = values};
+    *set = (pcow_value_set){.values = values, .spill = values->storage.spill};
     if (values->count > (UINT32_MAX - SPARE_SLOTS) / 2)
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "a batch of %zu rows is too large",
                          values->count);
-    set->ids = pcow_spill_zeros(NULL, values->count + 1, sizeof *set->ids);
+    set->ids = pcow_spill_zeros(set->spill, values->count + 1, sizeof *set->ids);
     PCOW_TRY_MEMORY(set->ids, error);
     return !is_gap && is_dense(set) ? build_dense(set, error) : build_hashed(set, is_gap, error);
 }
 
 void pcow_value_set_free(pcow_value_set *set) {
-    free(set->table);
+    pcow_spill_release(set->spill, set->table);
     free(set->marks);
-    free(set->slots);
-    free(set->ids);
+    pcow_spill_release(set->spill, set->slots);
+    pcow_spill_release(set->spill, set->ids);
     *set = (pcow_value_set){0};
 }
 

@@ -104,6 +104,7 @@ const pcow_run_options *get_run_options(call *self) {
     own->limits.page_size = get_count(limits, "page_size");
     own->limits.columns = get_count(limits, "columns");
     own->limits.depth = get_count(limits, "depth");
+    own->limits.memory = get_count(limits, "memory");
     return &own->run;
 }
 

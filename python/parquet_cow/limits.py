@@ -1,4 +1,4 @@
-"""What a file may ask of memory."""
+"""What a file or a batch may ask of memory."""
 
 from __future__ import annotations
 
@@ -17,3 +17,6 @@ class Limits:
     """Leaf columns; the default is 500,000."""
     depth: int = 0
     """Of the schema; the default is 100, and the most 200."""
+    memory: int = 0
+    """The bytes that a batch may take before it spills to a temporary file; the default is 512 MiB.
+    This one refuses nothing."""

@@ -218,7 +218,7 @@ static pcow_status plan_range(pcow_column_plan *plan, pcow_edit *edit, const cha
         {.format = "+s", .n_children = 1, .children = (struct ArrowSchema *[]){&field}},
         &batch,
         1,
-        rows};
+        .rows = rows};
     return plan_table(plan, &input, pcow_plan_add_fresh, error);
 }
 

@@ -92,7 +92,7 @@ def _migrate(
             properties=_properties(properties),
             partition_types=types,
             threads=threads,
-            limits=Limits(**dict(zip(asdict(Limits()), limits, strict=True))),
+            limits=Limits(**dict(zip(asdict(Limits()), limits, strict=False))),
         )
     fields = asdict(report)
     if as_json:
