@@ -79,7 +79,7 @@ static void make_schema(lone_schema *made, const char *name, const pcow_type *ty
                              .parent = &made->root,
                              .leaf_count = 1};
     made->leaf = (pcow_leaf){.node = &made->node, .path = name, .type = *type, .max_definition = 1};
-    made->schema = (pcow_schema){&made->root, &made->leaf, 1};
+    made->schema = (pcow_schema){&made->root, &made->leaf, .leaf_count = 1};
 }
 
 /* The type in which a new file would store the column. */

@@ -1,12 +1,15 @@
 #include "format/schema.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
 #include "base/names.h"
 #include "format/fields.h"
 
 /* Each path repeats the names above it, so a small schema could spell out gigabytes. */
 enum { MOST_PATH_BYTES = 64 << 20 };
+
+enum { WORTH_HASHING = 64 }; /* columns */
 
 typedef struct builder {
     const pcow_thrift *elements;
@@ -95,6 +98,25 @@ static pcow_status read_node(builder *build, pcow_node *node, size_t depth, pcow
     return PCOW_OK;
 }
 
+/* The slot of the first column with this name, or else a free one. */
+static size_t slot_of(const pcow_node *root, const uint32_t *slots, const char *name) {
+    const size_t count = 2 * root->child_count;
+    size_t at = XXH3_64bits(name, strlen(name)) % count;
+    while (slots[at] && strcmp(root->children[slots[at] - 1].name, name) != 0)
+        at = (at + 1) % count;
+    return at;
+}
+
+static pcow_status hash_names(pcow_schema *schema, pcow_arena *arena, pcow_error *error) {
+    const pcow_node *root = schema->root;
+    uint32_t *slots = PCOW_NEW(arena, uint32_t, 2 * root->child_count);
+    PCOW_TRY_MEMORY(slots, error);
+    for (size_t i = root->child_count; i-- > 0;)
+        slots[slot_of(root, slots, root->children[i].name)] = (uint32_t)i + 1;
+    schema->by_name = slots;
+    return PCOW_OK;
+}
+
 pcow_status pcow_schema_read(const pcow_thrift *metadata, pcow_arena *arena, pcow_schema *schema,
                              pcow_error *error) {
     builder build = {.elements = pcow_thrift_structs(metadata, FILE_SCHEMA),
@@ -109,8 +131,8 @@ pcow_status pcow_schema_read(const pcow_thrift *metadata, pcow_arena *arena, pco
     PCOW_TRY(read_node(&build, root, 0, error));
     if (build.next != build.elements->count)
         return PCOW_FAIL(error, PCOW_CORRUPT, "the schema has elements outside its root");
-    *schema = (pcow_schema){root, build.leaves, build.leaf_count};
-    return PCOW_OK;
+    *schema = (pcow_schema){root, build.leaves, .leaf_count = build.leaf_count};
+    return root->child_count >= WORTH_HASHING ? hash_names(schema, arena, error) : PCOW_OK;
 }
 
 void pcow_chunk_set_path(const pcow_thrift *metadata, const pcow_node *leaf, pcow_arena *arena,
@@ -160,6 +182,10 @@ static const pcow_node *lookup_below(const pcow_node *group, const char *name, b
 }
 
 const pcow_node *pcow_schema_lookup(const pcow_schema *schema, const char *name) {
+    const uint32_t hit =
+        schema->by_name ? schema->by_name[slot_of(schema->root, schema->by_name, name)] : 0;
+    if (hit && !schema->root->children[hit - 1].is_dropped)
+        return &schema->root->children[hit - 1];
     const pcow_node *exact = lookup_below(schema->root, name, false, NULL);
     return exact ? exact : lookup_below(schema->root, name, true, NULL);
 }

@@ -48,6 +48,9 @@ typedef struct pcow_schema {
     const pcow_node *root;
     const pcow_leaf *leaves;
     size_t leaf_count;
+    /* NULL, or a hash table of the top-level columns, by the names that they were read with. It has
+     * two slots for each, with a column's number plus one. */
+    const uint32_t *by_name;
 } pcow_schema;
 
 /* The top-level column that a node is, or is in. */
