@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "arrow/arrange.h"
 #include "base/names.h"
-#include "dataset/change/arrange.h"
 #include "dataset/change/gaps.h"
 
 typedef struct loading {
@@ -194,16 +194,15 @@ static pcow_status make_keyless(pcow_cast_batch *cast, const pcow_payload *paylo
     return PCOW_OK;
 }
 
-static pcow_status arrange(loading *l, pcow_cast_batch *cast, pcow_error *error) {
-    pcow_call *call = l->plan->call;
-    pcow_arrangement arrangement;
-    PCOW_TRY(pcow_arrangement_begin(&arrangement, &cast->whole, &call->arena, error));
-    PCOW_EACH (pcow_file_plan *, file, l->plan->files) {
+static pcow_status arrange(loading *l, const pcow_cast_batch *cast, pcow_arrangement *arrangement,
+                           pcow_error *error) {
+    const pcow_plan *plan = l->plan;
+    PCOW_TRY(pcow_arrangement_begin(arrangement, plan->payload.input, &plan->call->arena, error));
+    PCOW_EACH (pcow_file_plan *, file, plan->files) {
         const size_t count = (*file)->cast == cast ? list_events(l, *file) : 0;
-        pcow_arrangement_add(&arrangement, PCOW_ITEMS(uint32_t, *l->events), count);
+        pcow_arrangement_add(arrangement, PCOW_ITEMS(uint32_t, *l->events), count);
     }
-    PCOW_TRY(pcow_buffer_status(l->events, error));
-    return pcow_arrangement_apply(&arrangement, &cast->whole, call->pool, error);
+    return pcow_buffer_status(l->events, error);
 }
 
 /* Only rows that are appended need their key. */
@@ -225,10 +224,12 @@ static pcow_status load(loading *l, pcow_cast_batch *cast, const pcow_schema *sc
         if (node && (needs_key || !column->is_key))
             bindings[count++] = (pcow_binding){column->number, node, ignored};
     }
-    PCOW_TRY(pcow_batch_import(payload->input, bindings, count, schema, l->plan->call->pool,
-                               &cast->whole, error));
+    pcow_arrangement arrangement = {0};
     if (pcow_spill_is_used(payload->input->spill))
-        PCOW_TRY(arrange(l, cast, error));
+        PCOW_TRY(arrange(l, cast, &arrangement, error));
+    PCOW_TRY(pcow_batch_import_arranged(
+        payload->input, bindings, count, schema, l->plan->call->pool,
+        pcow_arrangement_finish(&arrangement) ? &arrangement : NULL, &cast->whole, error));
     return make_keyless(cast, payload, error);
 }
 

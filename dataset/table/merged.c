@@ -45,8 +45,8 @@ static column *find_column(const merging *m, const char *name, const pcow_schema
 
 static void add_column(merging *m, const pcow_layout *layout, const pcow_node *node) {
     const bool is_optional = node->repetition == PCOW_OPTIONAL;
-    const bool is_first_of_name = m->layout_count == 1 &&
-                                  pcow_schema_lookup(layout->schema, node->name) == node;
+    const bool is_first_of_name =
+        m->layout_count == 1 && pcow_schema_lookup(layout->schema, node->name) == node;
     column *known = is_first_of_name ? NULL : find_column(m, node->name, layout->schema, node);
     if (!known) {
         const column added = {node->name, layout, node, SIZE_MAX, 1, is_optional};

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "arrow/arrange.h"
 #include "arrow/shape.h"
-#include "arrow/shred.h"
 #include "arrow/text.h"
 #include "format/variant.h"
 
@@ -15,6 +15,7 @@ typedef struct importer {
     pcow_parts parts;
     const pcow_binding **binding_of; /* by leaf: the one at or above it, or NULL */
     pcow_batch *batch;
+    const pcow_arrangement *arrangement; /* or NULL */
 } importer;
 
 bool pcow_is_row_label(const char *name) {
@@ -73,7 +74,10 @@ static pcow_status import_leaf(void *context, size_t leaf, pcow_error *error) {
         return PCOW_OK;
     /* Neighbouring cells share cache lines, which threads would fight over at every row. */
     pcow_cells own = *cells;
-    pcow_status status = pcow_shred(&work->parts, *work->binding_of[leaf], leaf, &own, error);
+    const pcow_binding binding = *work->binding_of[leaf];
+    pcow_status status = work->arrangement ? pcow_shred_arranged(&work->parts, binding, leaf,
+                                                                 work->arrangement, &own, error)
+                                           : pcow_shred(&work->parts, binding, leaf, &own, error);
     if (status == PCOW_OK)
         status = pcow_records_map_rows(&own.records, error);
     *cells = own;
@@ -189,7 +193,8 @@ static pcow_status check_variant(const pcow_batch *batch, const pcow_node *metad
             status = check_variant_row(&m->records, &v->records, row, error);
         else if ((sets_row(m, row) || sets_row(v, row)) && pcow_is_whole_variant(group))
             status = PCOW_FAIL(error, PCOW_BAD_BATCH, "give a VARIANT both metadata and value");
-        PCOW_TRY(pcow_in_column(pcow_in_batch_row(status, error, row), error, group->path));
+        PCOW_TRY(pcow_in_column(pcow_in_batch_row(status, error, pcow_cells_origin(m, row)), error,
+                                group->path));
     }
     return PCOW_OK;
 }
@@ -203,6 +208,10 @@ static pcow_status import_all(importer *work, const pcow_input *input, const pco
     for (size_t leaf = 0; leaf < schema->leaf_count; leaf++) {
         pcow_records_reset(&work->batch->leaves[leaf].records, &schema->leaves[leaf], false);
         pcow_records_spill(&work->batch->leaves[leaf].records, input->spill);
+        if (work->arrangement) {
+            work->batch->leaves[leaf].origins = work->arrangement->origins;
+            work->batch->leaves[leaf].places = work->arrangement->places;
+        }
     }
     PCOW_TRY(open_parts(work, input, error));
     for (size_t i = 0; i < count; i++)
@@ -224,8 +233,15 @@ static pcow_status import_all(importer *work, const pcow_input *input, const pco
 pcow_status pcow_batch_import(const pcow_input *input, const pcow_binding *bindings, size_t count,
                               const pcow_schema *schema, pcow_pool *pool, pcow_batch *batch,
                               pcow_error *error) {
+    return pcow_batch_import_arranged(input, bindings, count, schema, pool, NULL, batch, error);
+}
+
+pcow_status pcow_batch_import_arranged(const pcow_input *input, const pcow_binding *bindings,
+                                       size_t count, const pcow_schema *schema, pcow_pool *pool,
+                                       const pcow_arrangement *arrangement, pcow_batch *batch,
+                                       pcow_error *error) {
     *batch = (pcow_batch){.schema = schema, .rows = input->rows};
-    importer work = {.batch = batch};
+    importer work = {.batch = batch, .arrangement = arrangement};
     const pcow_status status = import_all(&work, input, bindings, count, pool, error);
     pcow_arena_free(&work.arena);
     if (status != PCOW_OK)
