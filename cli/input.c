@@ -35,18 +35,18 @@ static renaming renames_of(const request *asked) {
 
 static pcow_status add_texts(input *batch, sheet *rows, pcow_error *error) {
     batch_files *files = &batch->files;
-    while (files->bytes) {
-        g_array_append_vals(batch->starts, &(size_t){rows->lines->len}, 1);
-        const pcow_status status = text_batch_add(rows, g_steal_pointer(&files->bytes), error);
+    while (files->has_one) {
+        g_array_append_vals(batch->starts, &(size_t){rows->lines.size / sizeof(size_t)}, 1);
+        const pcow_status status = text_batch_add(rows, &files->bytes, error);
         if (status != PCOW_OK) {
             g_strlcpy(error->file, files->name, sizeof error->file);
             return status;
         }
         TRY(batch_files_next(files, error));
     }
-    g_array_append_vals(batch->lines, rows->lines->data, rows->lines->len);
+    batch->lines = store_take(&rows->lines);
     sheet_export(rows, &batch->stream);
-    return PCOW_OK;
+    return warehouse_status(&batch->home, PCOW_OK, error);
 }
 
 static pcow_status read_as_text(session *s, const GPtrArray *columns, bool is_private,
@@ -60,7 +60,8 @@ static pcow_status read_as_text(session *s, const GPtrArray *columns, bool is_pr
                                   .op = asked->op,
                                   .dialect = asked->dialect,
                                   .is_private = is_private,
-                                  .renames = renames_of(asked)};
+                                  .renames = renames_of(asked),
+                                  .home = s->batch.files.bytes.home};
     g_auto(sheet) rows = sheet_new(&options);
     const pcow_status status = add_texts(&s->batch, &rows, error);
     table.release(&table);
@@ -98,7 +99,13 @@ static GPtrArray *key_columns(const request *asked) {
 
 static pcow_status open_from(session *s, batch_use use, pcow_error *error) {
     input *batch = &s->batch;
-    TRY(batch_files_open(&batch->files, s->asked->from, &s->run, error));
+    /* Subjects never reach a disk. Other text has half the budget, since the library's copy of it
+     * is made while it is still there. */
+    const size_t memory = s->asked->limits.memory ? s->asked->limits.memory : PCOW_MEMORY_DEFAULT;
+    warehouse *home = use == BATCH_SUBJECTS ? NULL : &batch->home;
+    if (home)
+        TRY(pcow_spill_new(memory / 2 + 1, &home->spill, error));
+    TRY(batch_files_open(&batch->files, s->asked->from, &s->run, home, error));
     TRY(check_folders(s, error));
     g_autoptr(GPtrArray) columns = use == BATCH_ROWS ? NULL : key_columns(s->asked);
     if (!batch->files.parquet)
@@ -147,12 +154,12 @@ pcow_status session_open_batch(session *s, batch_use use, pcow_error *error) {
 
 size_t line_of(const input *batch, int64_t batch_row) {
     const size_t row = (size_t)batch_row;
-    return row < batch->lines->len ? g_array_index(batch->lines, size_t, row) : row + 1;
+    return row < line_count(batch) ? STORED(size_t, batch->lines)[row] : row + 1;
 }
 
 void input_add_line(const input *batch, pcow_error *error) {
     const size_t row = (size_t)error->batch_row, *starts = (void *)batch->starts->data;
-    const bool has_line = row < batch->lines->len;
+    const bool has_line = row < line_count(batch);
     if (error->batch_row < 0 || batch->starts->len < (has_line ? 1 : 2))
         return;
     size_t file = batch->starts->len - 1;

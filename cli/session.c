@@ -5,8 +5,7 @@ session session_new(const request *asked) {
                      .run = {sizeof(pcow_run_options), console_progress, .threads = asked->threads,
                              .storage = asked->storage, .limits = &asked->limits},
                      .json = request_has(asked, OPTION_JSON) ? json_start() : NULL,
-                     .batch = {.lines = g_array_new(FALSE, FALSE, sizeof(size_t)),
-                               .starts = g_array_new(FALSE, FALSE, sizeof(size_t)),
+                     .batch = {.starts = g_array_new(FALSE, FALSE, sizeof(size_t)),
                                .names = g_ptr_array_new_with_free_func(g_free)}};
 }
 
@@ -16,7 +15,8 @@ void session_close(session *s) {
         batch->stream.release(&batch->stream);
     batch_files_close(&batch->files);
     g_array_unref(batch->starts);
-    g_array_unref(batch->lines);
+    store_free(&batch->lines);
+    pcow_spill_free(batch->home.spill);
     g_ptr_array_unref(batch->names);
     g_free(s->rows);
     pcow_file_close(s->file);

@@ -17,11 +17,12 @@ typedef struct input {
     struct ArrowArrayStream stream;
     pcow_key_options key;
     const char *const *key_in_batch; /* NULL when the batch calls the key by its own names */
-    GArray *lines;                   /* size_t: where each row of text starts in its file */
+    store lines;                     /* size_t: where each row of text starts in its file */
     GArray *starts;                  /* size_t: the first row of each file */
 
     /* What the above borrow. */
     batch_files files;
+    warehouse home;
     GPtrArray *names;
 } input;
 
@@ -53,6 +54,10 @@ pcow_status session_open_literal(session *s, pcow_error *error);
 
 /* Opens the file, and lists every position of --rows in the order given. */
 pcow_status session_open_rows(session *s, pcow_error *error);
+
+static inline size_t line_count(const input *batch) {
+    return batch->lines.size / sizeof(size_t);
+}
 
 /* A Parquet batch has no lines, so its rows are counted from 1. */
 size_t line_of(const input *batch, int64_t batch_row);

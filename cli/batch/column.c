@@ -21,7 +21,16 @@ static column_kind kind_of(const struct ArrowSchema *type) {
     return strchr("efg", type->format[0]) ? KIND_FRACTION : KIND_TEXT;
 }
 
-column *column_new(column *parent, const char *name, const struct ArrowSchema *type) {
+static void adopt(column *parent, column *child) {
+    g_ptr_array_add(parent->children, child);
+    if (!parent->by_name)
+        parent->by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!g_hash_table_contains(parent->by_name, child->name))
+        g_hash_table_insert(parent->by_name, child->name, child);
+}
+
+static column *make_column(warehouse *home, column *parent, const char *name,
+                           const struct ArrowSchema *type) {
     column *cells = g_new(column, 1);
     *cells = (column){.name = g_strdup(name),
                       .type = type,
@@ -30,15 +39,21 @@ column *column_new(column *parent, const char *name, const struct ArrowSchema *t
                       .is_in_list = parent && (parent->is_in_list || parent->kind != KIND_STRUCT),
                       .parent = parent,
                       .children = g_ptr_array_new(),
-                      .states = g_string_new(NULL),
-                      .offsets = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(int64_t)), 1),
+                      .states.home = home,
+                      .offsets.home = home,
+                      .values.home = home,
                       .text = g_string_new(NULL)};
+    store_add(&cells->offsets, &(int64_t){0}, sizeof(int64_t));
     if (parent)
-        g_ptr_array_add(parent->children, cells);
+        adopt(parent, cells);
     if (type && (cells->kind != KIND_STRUCT || cells->is_in_list))
         for (int64_t i = 0; i < type->n_children; i++)
-            column_new(cells, type->children[i]->name, type->children[i]);
+            make_column(home, cells, type->children[i]->name, type->children[i]);
     return cells;
+}
+
+column *column_new(warehouse *home, const struct ArrowSchema *type) {
+    return make_column(home, NULL, "", type);
 }
 
 void column_free(column *cells) {
@@ -47,18 +62,16 @@ void column_free(column *cells) {
     g_clear_pointer(&cells->respelled, column_free);
     g_free(cells->name);
     g_ptr_array_unref(cells->children);
-    g_string_free(cells->states, TRUE);
-    g_array_unref(cells->offsets);
-    if (cells->text)
-        g_string_free(cells->text, TRUE);
+    g_clear_pointer(&cells->by_name, g_hash_table_unref);
+    store_free(&cells->states);
+    store_free(&cells->offsets);
+    store_free(&cells->values);
+    g_string_free(cells->text, TRUE);
     g_free(cells);
 }
 
 column *column_find(const column *cells, const char *name) {
-    for (size_t i = 0; i < column_child_count(cells); i++)
-        if (strcmp(column_child(cells, i)->name, name) == 0)
-            return column_child(cells, i);
-    return NULL;
+    return cells->by_name ? g_hash_table_lookup(cells->by_name, name) : NULL;
 }
 
 /* What a struct's cell in this state means for a field that it does not give. */
@@ -67,18 +80,20 @@ static cell_state state_of_missing(const column *field, cell_state of_struct) {
 }
 
 column *column_add_field(column *cells, const char *name, const struct ArrowSchema *type) {
-    column *field = column_new(cells, name, type);
+    column *field = make_column(cells->states.home, cells, name, type);
     for (size_t i = 0; i < column_size(cells); i++)
-        column_end_cell(field, state_of_missing(field, (cell_state)cells->states->str[i]));
+        column_end_cell(field, state_of_missing(field, column_state(cells, i)));
     return field;
 }
 
 void column_end_cell(column *cells, cell_state state) {
-    g_string_append_c(cells->states, (char)state);
+    store_add(&cells->states, &(char){(char)state}, 1);
     if (cells->kind != KIND_STRUCT) {
+        store_add(&cells->values, cells->text->str, cells->text->len);
+        cells->text->len = 0;
         const size_t end =
-            column_is_leaf(cells) ? cells->text->len : column_size(column_child(cells, 0));
-        g_array_append_vals(cells->offsets, &(int64_t){(int64_t)end}, 1);
+            column_is_leaf(cells) ? cells->values.size : column_size(column_child(cells, 0));
+        store_add(&cells->offsets, &(int64_t){(int64_t)end}, sizeof(int64_t));
         return;
     }
     for (size_t i = 0; i < column_child_count(cells); i++) {
@@ -92,9 +107,9 @@ static void take_spellings(column *cells) {
     column *values = g_steal_pointer(&cells->respelled);
     if (values) {
         const column old = *cells;
-        cells->text = values->text;
+        cells->values = values->values;
         cells->offsets = values->offsets;
-        values->text = old.text;
+        values->values = old.values;
         values->offsets = old.offsets;
         column_free(values);
     }
@@ -110,14 +125,16 @@ static void append_cells(column *cells, const column *more) {
     }
     if (cells->kind == KIND_STRUCT) {
         for (size_t i = 0; i < column_size(more); i++)
-            column_end_cell(cells, (cell_state)more->states->str[i]);
+            column_end_cell(cells, column_state(more, i));
         return;
     }
+    if (warehouse_has_failed(cells->states.home))
+        return;
     const int64_t start = column_offset(cells, column_size(cells));
     for (size_t i = 1; i <= column_size(more); i++)
-        g_array_append_vals(cells->offsets, &(int64_t){start + column_offset(more, i)}, 1);
-    span_append(cells->states, span_of_string(more->states));
-    span_append(cells->text, span_of_string(more->text));
+        store_add(&cells->offsets, &(int64_t){start + column_offset(more, i)}, sizeof(int64_t));
+    store_add(&cells->states, more->states.data, more->states.size);
+    store_add(&cells->values, more->values.data, more->values.size);
     if (!g_str_equal(more->format, "U"))
         cells->format = more->format;
 }

@@ -3,7 +3,7 @@
 #ifndef PCOW_CLI_BATCH_COLUMN_H
 #define PCOW_CLI_BATCH_COLUMN_H
 
-#include "batch/span.h"
+#include "batch/store.h"
 
 #include <parquet_cow/arrow.h>
 
@@ -30,21 +30,27 @@ typedef struct column {
     bool is_in_list;       /* where a value is replaced whole, and so absent means null */
     struct column *parent; /* NULL for the struct of all columns */
     GPtrArray *children;   /* a struct has only the fields that the batch gives */
-    GString *states;       /* a cell_state in a byte, for each cell */
-    GArray *offsets;       /* int64_t: where each cell starts in `text` or the child, and the end */
-    GString *text;
+    GHashTable *by_name;   /* the same, once there are any */
+    store states;          /* a cell_state in a byte, for each cell */
+    store offsets; /* int64_t: where each cell starts in `values` or the child, and the end */
+    store values;
+    GString *text; /* of the cell that is being read */
     /* NULL, or the same cells in ISO forms. The old stay, since other columns may learn from them.
      */
     struct column *respelled;
 } column;
 
-/* It has no cells, and belongs to `parent` unless that is NULL. */
-column *column_new(column *parent, const char *name, const struct ArrowSchema *type);
+/* It has no cells, no name and no parent. `home` may be NULL. */
+column *column_new(warehouse *home, const struct ArrowSchema *type);
 
 void column_free(column *cells);
 
 static inline size_t column_size(const column *cells) {
-    return cells->states->len;
+    return cells->states.size;
+}
+
+static inline cell_state column_state(const column *cells, size_t index) {
+    return (cell_state)cells->states.data[index];
 }
 
 static inline size_t column_child_count(const column *cells) {
@@ -60,11 +66,11 @@ static inline bool column_is_leaf(const column *cells) {
 }
 
 static inline int64_t column_offset(const column *cells, size_t index) {
-    return g_array_index(cells->offsets, int64_t, index);
+    return STORED(int64_t, cells->offsets)[index];
 }
 
 static inline span column_text(const column *cells, size_t index) {
-    const char *text = cells->text->str;
+    const char *text = store_span(&cells->values).at;
     return (span){text + column_offset(cells, index), text + column_offset(cells, index + 1)};
 }
 

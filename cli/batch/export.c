@@ -32,9 +32,18 @@ static void release_array(struct ArrowArray *array) {
     array->release = NULL;
 }
 
+static void free_kept(void *kept) {
+    store_free(kept);
+    g_free(kept);
+}
+
+static void *keep_store(GPtrArray *memory, store bytes) {
+    g_ptr_array_add(memory, g_memdup2(&bytes, sizeof bytes));
+    return bytes.data;
+}
+
 static void *keep(GPtrArray *memory, void *block) {
-    g_ptr_array_add(memory, block);
-    return block;
+    return keep_store(memory, (store){.data = block});
 }
 
 static pair add_child(pair parent) {
@@ -59,18 +68,21 @@ static void start(pair out, const char *format, const char *name, size_t length,
                                      .release = release_array};
 }
 
-static void give(pair out, void *buffer) {
-    out.array->buffers[out.array->n_buffers++] = keep(out.array_memory, buffer);
+static void give(pair out, store *buffer) {
+    out.array->buffers[out.array->n_buffers++] = keep_store(out.array_memory, store_take(buffer));
 }
 
 static void give_validity(pair out, const column *cells) {
-    uint8_t *bits = g_malloc0(column_size(cells) / 8 + 1);
-    for (size_t i = 0; i < column_size(cells); i++) {
-        const bool is_given = cells->states->str[i] == CELL_GIVEN;
-        bits[i / 8] |= (uint8_t)(is_given << i % 8);
+    store bits = {.home = cells->states.home};
+    const size_t size = column_size(cells) / 8 + 1;
+    if (store_reserve(&bits, size))
+        memset(bits.data, 0, size);
+    for (size_t i = 0; bits.data && i < column_size(cells); i++) {
+        const bool is_given = column_state(cells, i) == CELL_GIVEN;
+        STORED(uint8_t, bits)[i / 8] |= (uint8_t)(is_given << i % 8);
         out.array->null_count += !is_given;
     }
-    give(out, bits);
+    give(out, &bits);
 }
 
 static void export_column(column *cells, pair out);
@@ -88,24 +100,24 @@ static void export_values(column *cells, pair out) {
     give_validity(out, cells);
     column *values = cells->respelled ? cells->respelled : cells;
     if (cells->kind != KIND_STRUCT)
-        give(out, g_array_steal(values->offsets, NULL));
+        give(out, &values->offsets);
     if (column_is_leaf(cells))
-        give(out, g_string_free(g_steal_pointer(&values->text), FALSE));
+        give(out, &values->values);
     for (size_t i = 0; i < column_child_count(cells); i++)
         export_column(column_child(cells, i), add_child(out));
 }
 
 static void export_column(column *cells, pair out) {
     const size_t length = column_size(cells);
-    if (length == 0 || !memchr(cells->states->str, CELL_ABSENT, length)) {
+    if (length == 0 || !memchr(cells->states.data, CELL_ABSENT, length)) {
         export_values(cells, out);
         return;
     }
-    int8_t *choices = g_malloc(length);
+    store choices = {.home = cells->states.home};
     for (size_t i = 0; i < length; i++)
-        choices[i] = (int8_t)(cells->states->str[i] == CELL_ABSENT);
+        store_add(&choices, &(bool){column_state(cells, i) == CELL_ABSENT}, 1);
     start(out, "+us:0,1", cells->name, length, 2);
-    give(out, choices);
+    give(out, &choices);
     export_values(cells, add_child(out));
     start(add_child(out), "n", "unchanged", length, 0);
     out.array->children[1]->null_count = (int64_t)length;
@@ -145,8 +157,8 @@ static void release_stream(struct ArrowArrayStream *stream) {
 
 void sheet_export(sheet *rows, struct ArrowArrayStream *stream) {
     stream_state *state = g_new(stream_state, 1);
-    const pair root = {&state->schema, &state->array, g_ptr_array_new_with_free_func(g_free),
-                       g_ptr_array_new_with_free_func(g_free)};
+    const pair root = {&state->schema, &state->array, g_ptr_array_new_with_free_func(free_kept),
+                       g_ptr_array_new_with_free_func(free_kept)};
     export_values(rows->root, root);
     state->schema.private_data = root.schema_memory;
     state->array.private_data = root.array_memory;

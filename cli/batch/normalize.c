@@ -25,9 +25,8 @@ typedef struct speller {
     pcow_error *error;
 } speller;
 
-#define REFUSE(s, ...)                                                                      \
-    FAIL_AT((s)->error,                                                                     \
-            g_array_index((s)->rows->lines, size_t, column_row_of((s)->cells, (s)->index)), \
+#define REFUSE(s, ...)                                                                           \
+    FAIL_AT((s)->error, STORED(size_t, (s)->rows->lines)[column_row_of((s)->cells, (s)->index)], \
             (s)->cells, __VA_ARGS__)
 
 static bool is_number(column_kind kind) {
@@ -178,10 +177,10 @@ static pcow_status respell(const sheet *rows, column *cells, pcow_error *error) 
     pcow_status (*spell)(speller *, span) = is_number(cells->kind)        ? spell_number
                                             : cells->kind == KIND_BOOLEAN ? spell_boolean
                                                                           : spell_moment;
-    cells->respelled = column_new(NULL, "", NULL);
+    cells->respelled = column_new(rows->options->home, NULL);
     speller s = {.rows = rows, .cells = cells, .out = cells->respelled->text, .error = error};
     for (; s.index < column_size(cells); s.index++) {
-        if (cells->states->str[s.index] == CELL_GIVEN)
+        if (column_state(cells, s.index) == CELL_GIVEN)
             TRY(spell(&s, column_text(cells, s.index)));
         column_end_cell(cells->respelled, CELL_GIVEN);
     }
@@ -193,7 +192,7 @@ static pcow_status respell(const sheet *rows, column *cells, pcow_error *error) 
 static column_kind guess_kind(const column *cells) {
     bool are_numbers = true, are_dates = true;
     for (size_t i = 0; i < column_size(cells) && (are_numbers || are_dates); i++) {
-        if (cells->states->str[i] != CELL_GIVEN)
+        if (column_state(cells, i) != CELL_GIVEN)
             continue;
         moment date;
         are_numbers = are_numbers && number_marks(column_text(cells, i));

@@ -22,8 +22,8 @@ void sheet_error(pcow_error *error, size_t line, const column *cells, const char
 
 sheet sheet_new(const text_options *options) {
     return (sheet){.options = options,
-                   .root = column_new(NULL, "", options->table),
-                   .lines = g_array_new(FALSE, FALSE, sizeof(size_t)),
+                   .root = column_new(options->home, options->table),
+                   .lines.home = options->home,
                    .names = g_ptr_array_new_with_free_func(g_free),
                    .top = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                    .meanings =
@@ -32,14 +32,14 @@ sheet sheet_new(const text_options *options) {
 
 void sheet_free(sheet *rows) {
     column_free(rows->root);
-    g_array_unref(rows->lines);
+    store_free(&rows->lines);
     g_hash_table_unref(rows->meanings);
     g_hash_table_unref(rows->top);
     g_ptr_array_unref(rows->names);
 }
 
 void sheet_start_row(sheet *rows, size_t line) {
-    g_array_append_val(rows->lines, line);
+    store_add(&rows->lines, &line, sizeof line);
 }
 
 /* How closely two names agree, from the best. */

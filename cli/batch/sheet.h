@@ -9,7 +9,7 @@
 typedef struct sheet {
     const text_options *options;
     column *root;
-    GArray *lines;        /* size_t: where each row starts, the one being read included */
+    store lines;          /* size_t: where each row starts, the one being read included */
     GHashTable *meanings; /* for each struct of the table, what names mean in it */
     GHashTable *top; /* the column, or NULL, that each name at the top has been found to mean */
     char separator;  /* of CSV */
@@ -50,16 +50,16 @@ pcow_status sheet_field(sheet *rows, column *parent, const char *written, size_t
  * the batch has in its place, because it never sees the others. */
 pcow_status sheet_check_columns(const sheet *rows, pcow_error *error);
 
-/* Adds the rows of one file, normalized, and frees the bytes as soon as they are text. Each file
+/* Adds the rows of one file, normalized, and frees the bytes. Each file
  * has its own header and its own ways. An error names the line, and leaves the file to the caller.
  */
-pcow_status text_batch_add(sheet *rows, GString *bytes, pcow_error *error);
+pcow_status text_batch_add(sheet *rows, store *bytes, pcow_error *error);
 
 /* The steps of text.h follow. */
 
-/* A byte-order mark overrules `encoding`, and is left out. You free the start of `text`, also after
- * a failure. */
-pcow_status unicode_decode(span bytes, const char *encoding, span *text, pcow_error *error);
+/* Makes the bytes UTF-8, which `text` then borrows. A byte-order mark overrules `encoding`, and is
+ * left out. */
+pcow_status unicode_decode(store *bytes, const char *encoding, span *text, pcow_error *error);
 
 pcow_status csv_read(span text, sheet *rows, pcow_error *error);
 

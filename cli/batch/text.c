@@ -27,31 +27,30 @@ static bool is_json(span text) {
     return span_peek(text) == '{' || (is_array && span_peek(text) == ']');
 }
 
-static pcow_status read_rows(span text, sheet *rows, pcow_error *error) {
+static pcow_status read_cells(store *bytes, sheet *rows, pcow_error *error) {
+    span text;
+    TRY(unicode_decode(bytes, rows->options->dialect.encoding, &text, error));
+    text = without_fence(text);
     if (span_is_empty(span_trim(text)))
         return PCOW_OK;
     TRY(is_json(text) ? json_lines_read(text, rows, error) : csv_read(text, rows, error));
-    TRY(sheet_check_columns(rows, error));
-    return normalize(rows, error);
+    return sheet_check_columns(rows, error);
 }
 
-pcow_status text_batch_add(sheet *rows, GString *bytes, pcow_error *error) {
-    span text = {0};
+pcow_status text_batch_add(sheet *rows, store *bytes, pcow_error *error) {
+    const warehouse *home = rows->options->home;
     g_auto(sheet) own = sheet_new(rows->options);
-    pcow_status status =
-        unicode_decode(span_of_string(bytes), rows->options->dialect.encoding, &text, error);
-    g_string_free(bytes, TRUE);
-    if (status == PCOW_OK)
-        status = read_rows(without_fence(text), &own, error);
-    g_free((char *)text.at);
-    TRY(status);
-    if (rows->lines->len == 0 && column_child_count(rows->root) == 0) {
+    const pcow_status status = read_cells(bytes, &own, error);
+    store_free(bytes);
+    TRY(warehouse_status(home, status, error));
+    TRY(warehouse_status(home, normalize(&own, error), error));
+    if (rows->lines.size == 0 && column_child_count(rows->root) == 0) {
         const sheet blank = *rows;
         *rows = own;
         own = blank;
     } else {
         column_append(rows->root, own.root);
-        g_array_append_vals(rows->lines, own.lines->data, own.lines->len);
+        store_add(&rows->lines, own.lines.data, own.lines.size);
     }
-    return PCOW_OK;
+    return warehouse_status(home, PCOW_OK, error);
 }

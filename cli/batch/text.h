@@ -8,7 +8,7 @@
 #ifndef PCOW_CLI_BATCH_TEXT_H
 #define PCOW_CLI_BATCH_TEXT_H
 
-#include "batch/span.h"
+#include "batch/store.h"
 
 #include <parquet_cow/arrow.h>
 #include <parquet_cow/common.h>
@@ -40,6 +40,7 @@ typedef struct text_options {
     text_dialect dialect;
     bool is_private; /* any text may be a subject, so none is passed over, or shown in an error */
     renaming renames;
+    warehouse *home; /* or NULL; it must outlive the stream */
 } text_options;
 
 #endif

@@ -100,8 +100,8 @@ static pcow_status run_forget(session *s, pcow_error *error) {
                                          .purge = request_has(asked, OPTION_PURGE),
                                          .receipt_path = asked->receipt,
                                          .table_name = asked->name,
-                                         .lines = (void *)s->batch.lines->data,
-                                         .line_count = s->batch.lines->len};
+                                         .lines = (void *)s->batch.lines.data,
+                                         .line_count = line_count(&s->batch)};
     console_catch_signals();
     pcow_forget_report *report = NULL;
     TRY(pcow_dataset_forget(s->dataset, &s->batch.stream, &options, &report, error));

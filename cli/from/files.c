@@ -9,7 +9,7 @@
 #include <parquet_cow/storage.h>
 #include <unistd.h>
 
-enum { MAGIC_SIZE = 4 };
+enum { MAGIC_SIZE = 4, READ_AT_ONCE = 32 << 20 };
 
 /* The magic alone would also claim a CSV header such as "PARENT_ID". In Parquet, binary follows. */
 static bool starts_like_parquet(const char *data, size_t size) {
@@ -21,17 +21,18 @@ static bool starts_like_parquet(const char *data, size_t size) {
     return has_magic && g_ascii_iscntrl(next) && !g_ascii_isspace(next);
 }
 
-static pcow_status read_all(int descriptor, const char *name, GString *bytes, pcow_error *error) {
+static pcow_status read_all(int descriptor, const char *name, store *bytes, pcow_error *error) {
     char block[1 << 16];
-    for (;;) {
+    while (!warehouse_has_failed(bytes->home)) {
         const ssize_t size = read(descriptor, block, sizeof block);
         if (size == 0)
             return PCOW_OK;
         if (size > 0)
-            g_string_append_len(bytes, block, size);
+            store_add(bytes, block, (size_t)size);
         else if (errno != EINTR)
             return FAIL(error, PCOW_IO_ERROR, name, "cannot read the batch: %s", g_strerror(errno));
     }
+    return warehouse_status(bytes->home, PCOW_OK, error);
 }
 
 static pcow_status load_object(batch_files *files, const char *path, pcow_error *error) {
@@ -42,14 +43,19 @@ static pcow_status load_object(batch_files *files, const char *path, pcow_error 
     pcow_status status = source.read(source.context, 0, size, head, error);
     if (status == PCOW_OK && starts_like_parquet(head, size))
         return pcow_file_open_source(&source, files->run, &files->parquet, error);
-    if (status == PCOW_OK)
-        status = source.read(source.context, 0, source.size,
-                             g_string_set_size(files->bytes, source.size)->str, error);
+    store *bytes = &files->bytes;
+    while (status == PCOW_OK && bytes->size < source.size) {
+        const size_t step = MIN(source.size - bytes->size, (size_t)READ_AT_ONCE);
+        if (!store_reserve(bytes, step))
+            break;
+        status = source.read(source.context, bytes->size, step, bytes->data + bytes->size, error);
+        bytes->size += step;
+    }
     source.close(source.context);
-    return status;
+    return warehouse_status(bytes->home, status, error);
 }
 
-/* A Parquet file is read where it lies. Anything else, a pipe too, is read into memory. */
+/* A Parquet file is read where it lies. Anything else, a pipe too, is read into a store. */
 static pcow_status load_path(batch_files *files, const char *path, pcow_error *error) {
     if (is_url(path))
         return load_object(files, path, error);
@@ -60,24 +66,24 @@ static pcow_status load_path(batch_files *files, const char *path, pcow_error *e
     const bool is_parquet = pread(descriptor, head, sizeof head, 0) == sizeof head &&
                             starts_like_parquet(head, sizeof head);
     const pcow_status status = is_parquet ? pcow_file_open(path, files->run, &files->parquet, error)
-                                          : read_all(descriptor, path, files->bytes, error);
+                                          : read_all(descriptor, path, &files->bytes, error);
     close(descriptor);
     return status;
 }
 
 static pcow_status read_memory(void *context, uint64_t offset, size_t size, void *out,
                                pcow_error *error) {
-    const GString *bytes = context;
-    if (offset > bytes->len || size > bytes->len - offset)
+    const store *bytes = context;
+    if (offset > bytes->size || size > bytes->size - offset)
         return FAIL(error, PCOW_CORRUPT, NULL, "the batch ends too early");
-    memcpy(out, bytes->str + offset, size);
+    memcpy(out, bytes->data + offset, size);
     return PCOW_OK;
 }
 
 static void close_file(batch_files *files) {
     g_clear_pointer(&files->parquet, pcow_file_close);
-    if (files->bytes)
-        g_string_free(g_steal_pointer(&files->bytes), TRUE);
+    store_free(&files->bytes);
+    files->has_one = false;
 }
 
 static pcow_status load_next(batch_files *files, pcow_error *error) {
@@ -87,16 +93,16 @@ static pcow_status load_next(batch_files *files, pcow_error *error) {
     const char *path = files->paths->pdata[files->opened++];
     const bool is_piped = g_str_equal(path, "-");
     files->name = is_piped ? "standard input" : path;
-    files->bytes = g_string_new(NULL);
-    TRY(is_piped ? read_all(STDIN_FILENO, files->name, files->bytes, error)
+    files->has_one = true;
+    TRY(is_piped ? read_all(STDIN_FILENO, files->name, &files->bytes, error)
                  : load_path(files, path, error));
     const pcow_status status = unpack(&files->bytes, error);
     if (status != PCOW_OK)
         g_strlcpy(error->file, files->name, sizeof error->file);
-    if (status != PCOW_OK || !starts_like_parquet(files->bytes->str, files->bytes->len))
+    if (status != PCOW_OK || !starts_like_parquet(files->bytes.data, files->bytes.size))
         return status;
-    const pcow_source memory = {sizeof memory, .context = files->bytes, .name = files->name,
-                                .size = files->bytes->len, .read = read_memory};
+    const pcow_source memory = {sizeof memory, .context = &files->bytes, .name = files->name,
+                                .size = files->bytes.size, .read = read_memory};
     return pcow_file_open_source(&memory, files->run, &files->parquet, error);
 }
 
@@ -104,7 +110,7 @@ pcow_status batch_files_next(batch_files *files, pcow_error *error) {
     const bool was_parquet = files->parquet;
     const char *before = files->name;
     TRY(load_next(files, error));
-    if (!files->bytes || was_parquet == (files->parquet != NULL))
+    if (!files->has_one || was_parquet == (files->parquet != NULL))
         return PCOW_OK;
     return FAIL(error, PCOW_BAD_BATCH, files->name,
                 "it is %s, and %s is not: a batch is all Parquet, or all text",
@@ -164,9 +170,10 @@ static pcow_status open_directory(batch_files *files, const char *from, bool *ex
 }
 
 pcow_status batch_files_open(batch_files *files, const char *from, const pcow_run_options *run,
-                             pcow_error *error) {
-    *files = (batch_files){run, g_ptr_array_new_with_free_func(g_free),
-                           g_ptr_array_new_with_free_func(g_free), .name = from};
+                             warehouse *home, pcow_error *error) {
+    *files =
+        (batch_files){run, g_ptr_array_new_with_free_func(g_free),
+                      g_ptr_array_new_with_free_func(g_free), .name = from, .bytes.home = home};
     bool exists;
     if (is_url(from) ? g_str_has_suffix(from, "/")
                      : !g_str_equal(from, "-") && g_file_test(from, G_FILE_TEST_IS_DIR))

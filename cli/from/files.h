@@ -3,7 +3,8 @@
 #ifndef PCOW_CLI_FROM_FILES_H
 #define PCOW_CLI_FROM_FILES_H
 
-#include <glib.h>
+#include "batch/store.h"
+
 #include <parquet_cow/file.h>
 
 /* All zeros is a closed one. */
@@ -13,14 +14,15 @@ typedef struct batch_files {
     GPtrArray *folders; /* COLUMN for each folder COLUMN=VALUE that holds any of them */
     size_t opened;      /* how many of the paths */
     /* The file at hand: Parquet, or else text that you may take. After the last it is neither. */
+    bool has_one;
     const char *name;
     pcow_file *parquet;
-    GString *bytes;
+    store bytes;
 } batch_files;
 
-/* With the first file at hand. Close them after a failure too. */
+/* With the first file at hand. `home` may be NULL. Close them after a failure too. */
 pcow_status batch_files_open(batch_files *files, const char *from, const pcow_run_options *run,
-                             pcow_error *error);
+                             warehouse *home, pcow_error *error);
 
 /* Refuses text after Parquet, and Parquet after text. */
 pcow_status batch_files_next(batch_files *files, pcow_error *error);

@@ -2,11 +2,10 @@
 #ifndef PCOW_CLI_FROM_UNPACK_H
 #define PCOW_CLI_FROM_UNPACK_H
 
-#include <glib.h>
-#include <parquet_cow/common.h>
+#include "batch/store.h"
 
 /* Replaces the bytes by what they hold, if they are compressed. Streams may follow one another, as
  * `cat` joins them. One that is cut short or damaged is an error, which leaves the file to you. */
-pcow_status unpack(GString **bytes, pcow_error *error);
+pcow_status unpack(store *bytes, pcow_error *error);
 
 #endif

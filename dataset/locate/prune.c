@@ -118,7 +118,8 @@ pcow_status pcow_prune_chunk(const pcow_key_part *part, const pcow_file *file, s
     const pcow_statistics statistics = pcow_chunk_statistics(&file->footer, chunk, column);
     *may_match = bounds_admit(part, column, &statistics);
     if (!*may_match || !chunk->bloom_offset || !has_one_stored_form(&column->type) ||
-        !part->set.ids || part->null_id != PCOW_NONE || file->footer.quirks.underfills_bloom_filters ||
+        !part->set.ids || part->null_id != PCOW_NONE ||
+        file->footer.quirks.underfills_bloom_filters ||
         part->set.distinct > 1 + (size_t)rows->rows / ROWS_PER_BLOOM_PROBE)
         return PCOW_OK;
 

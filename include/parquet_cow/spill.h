@@ -13,7 +13,9 @@
 
 typedef struct pcow_spill pcow_spill;
 
-/* About half of `budget` stays resident. 0 is the default of `memory` in pcow_limits. */
+enum { PCOW_MEMORY_DEFAULT = 512 << 20 };
+
+/* About half of `budget` stays resident. 0 is the default. */
 PCOW_API pcow_status pcow_spill_new(size_t budget, pcow_spill **spill, pcow_error *error);
 
 /* Release its blocks first. NULL is allowed. */

@@ -23,7 +23,6 @@ enum {
     ROOM_TO_GROW = 8, /* a large block may become so many times as large before it must move */
     WORTH_MAPPING = 4096,
     MAPPINGS_A_DOUBLING = 2048, /* of that size, since a process may have only some 65,000 */
-    DEFAULT_BUDGET = 512 << 20,
     LEAST_RESIDENT = 8 << 20,
     WATCH_NANOS = 2000000
 };
@@ -101,6 +100,7 @@ static void *watch(void *context) {
             continue;
         for (const mapping *each = spill->mappings; each; each = each->next)
             (void)madvise(each->start, each->size, MADV_DONTNEED);
+        of_others = resident_size(statistics);
     }
     pthread_mutex_unlock(&spill->lock);
     if (statistics >= 0)
@@ -283,7 +283,7 @@ pcow_status pcow_spill_new(size_t budget, pcow_spill **spill, pcow_error *error)
     PCOW_REQUIRE(spill, error);
     pcow_spill *made = calloc(1, sizeof *made);
     PCOW_TRY_MEMORY(made, error);
-    made->budget = budget ? budget : DEFAULT_BUDGET;
+    made->budget = budget ? budget : PCOW_MEMORY_DEFAULT;
     pthread_condattr_t steady;
     pthread_condattr_init(&steady);
     pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);

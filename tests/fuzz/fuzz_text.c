@@ -51,8 +51,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (size_t at = 0, end; status == PCOW_OK && at < size; at = end + 1) {
         for (end = at; end < size && data[end] != '\f';)
             end++;
-        status = text_batch_add(
-            &rows, g_string_new_len((const char *)data + at, (gssize)(end - at)), &error);
+        store bytes = {0};
+        store_add(&bytes, data + at, end - at);
+        status = text_batch_add(&rows, &bytes, &error);
     }
     if (status == PCOW_OK) {
         sheet_export(&rows, &batch);

@@ -1,5 +1,6 @@
 """A batch that outgrows its budget goes to a temporary file, and gives the same result."""
 
+import json
 import os
 import resource
 import signal
@@ -103,6 +104,28 @@ def test_an_error_in_the_writing_names_the_row_that_the_caller_gave(tmp_path):
         parquet_cow.update(Dataset(path, limits=TINY), batch, key="id")
 
 
+def test_each_row_of_a_key_takes_the_events_that_are_not_older(tmp_path):
+    path, ages = tmp_path / "t.parquet", np.arange(-2, 120)
+    pq.write_table(pa.table({"k": ages * 0, "seq": ages, "v": ages * 0, "w": ages * 0}), path)
+    events = [{"k": 0, "seq": n, "op": "d" if n == 20 else "u"} for n in range(100)]
+    events[30]["v"], events[60]["v"], events[70]["w"] = 30, 60, 70
+    batch = "\n".join(map(json.dumps, events[::-1])).encode()
+    options = ["--key", "k", "--from", "-", "--order-by", "seq", "--op", "op"]
+    program.run("update", path, *options, input=batch)
+    assert pq.read_table(path).to_pylist() == [
+        {"k": 0, "seq": max(age, 99), "v": 60 * (age <= 60), "w": 70 * (age <= 70)}
+        for age in range(21, 120)
+    ]
+
+
+def test_a_wide_batch_finds_its_columns_in_any_order_and_case(tmp_path):
+    path, names = tmp_path / "t.parquet", [f"c{n}" for n in range(200)]
+    pq.write_table(pa.table({"id": [1]} | {name: [0] for name in names}), path)
+    given = {name.upper() if n % 2 else name: [n] for n, name in enumerate(names)}
+    parquet_cow.update(path, pa.table(dict(reversed(given.items())) | {"id": [1]}), key="id")
+    assert list(pq.read_table(path, columns=names).to_pylist()[0].values()) == list(range(200))
+
+
 @pytest.fixture
 def numbers(tmp_path):
     """A file, and a batch for it in two formats."""
@@ -159,7 +182,26 @@ def peak_megabytes(*words):
     return int(done.stderr.split()[-1]) / 1024
 
 
-@pytest.mark.skipif(not Path("/usr/bin/time").exists(), reason="GNU time is missing")
+needs_time = pytest.mark.skipif(not Path("/usr/bin/time").exists(), reason="GNU time is missing")
+
+
+@needs_time
+@pytest.mark.parametrize("form", ["parquet", "csv"])
+def test_a_large_batch_takes_less_memory_than_its_size(tmp_path, form):
+    path, batch, ids = tmp_path / "t.parquet", tmp_path / f"b.{form}", np.arange(100_000)
+    options = {"row_group_size": 2000, "use_dictionary": False}
+    pq.write_table(pa.table({"id": ids, "note": pa.repeat("", len(ids))}), path, **options)
+    rows = pa.table({"id": ids[::-1], "note": pa.repeat("x" * 2000, len(ids))})
+    if form == "csv":
+        pyarrow.csv.write_csv(rows, batch)
+    else:
+        pq.write_table(rows, batch, row_group_size=2000)
+    words = ["--key", "id", "--from", batch, "--memory", "32M", "--threads", "1"]
+    assert peak_megabytes("update", path, *words) < rows.nbytes / 2**20
+    assert pq.read_table(path)["note"] == rows["note"]
+
+
+@needs_time
 def test_one_value_for_many_rows_is_held_once(tmp_path):
     path, rows = tmp_path / "t.parquet", 300_000
     table = pa.table({"g": pa.repeat(0, rows), "note": pa.repeat("a" * 1000, rows)})

@@ -214,6 +214,40 @@ static pcow_status make_row_marks(const pcow_patch *patch, pcow_stretch *stretch
     return pcow_arena_status(&stretch->arena, error);
 }
 
+/* `indices` is NULL, or gets the new place of each value. */
+static pcow_status drop_repeats(pcow_values *values, uint32_t *indices, pcow_error *error) {
+    PCOW_CLEANUP(pcow_dictionary_close) pcow_dictionary distinct = {0};
+    PCOW_TRY(pcow_dictionary_open(&distinct, &(pcow_values){.width = values->width}, error));
+    PCOW_TRY(pcow_dictionary_add(&distinct, values, indices, error));
+    const pcow_values all = *values;
+    *values = distinct.entries;
+    distinct.entries = all;
+    return PCOW_OK;
+}
+
+/* Long values wait for the rest of the chunk once each, however many rows had or get them. */
+static pcow_status shrink_held(const pcow_splicer *self, pcow_error *error) {
+    enum { LONG_VALUE = 64 };
+    pcow_values *fresh = &self->stretch->fresh, *removed = &self->stretch->removed;
+    const size_t count = removed->count;
+    if (removed->storage.size > LONG_VALUE * count)
+        PCOW_TRY(drop_repeats(removed, NULL, error));
+    /* The difference of these two stays the number of values that are kept. */
+    self->stretch->stored_values -= count - removed->count;
+    if (fresh->storage.size <= LONG_VALUE * fresh->count)
+        return PCOW_OK;
+    pcow_buffer *scratch = &self->workspace->scratch;
+    pcow_buffer_clear(scratch);
+    uint32_t *places = (void *)pcow_buffer_extend(scratch, fresh->count * sizeof *places);
+    PCOW_TRY_MEMORY(places, error);
+    PCOW_TRY(drop_repeats(fresh, places, error));
+    const uint32_t stored = (uint32_t)self->dictionary->count;
+    uint32_t *indices = PCOW_ITEMS(uint32_t, self->out->values.storage);
+    for (size_t i = 0; i < self->out->values.count; i++)
+        indices[i] = indices[i] < stored ? indices[i] : stored + places[indices[i] - stored];
+    return PCOW_OK;
+}
+
 static pcow_status splice(const pcow_splicer *self, pcow_error *error) {
     const pcow_patch *patch = self->patch;
     pcow_stretch *stretch = self->stretch;
@@ -237,7 +271,7 @@ static pcow_status splice(const pcow_splicer *self, pcow_error *error) {
     stretch->is_rewritten = stretch->is_changed || stretch->must_rewrite;
     stretch->is_held = stretch->is_rewritten && stretch->is_indexed;
     if (!stretch->is_rewritten || stretch->is_held)
-        return PCOW_OK;
+        return stretch->is_held ? shrink_held(self, error) : PCOW_OK;
     return pcow_encode_stretch(patch, stretch, self->out, NULL, self->workspace, error);
 }
 

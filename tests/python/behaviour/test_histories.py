@@ -1,12 +1,15 @@
 """Random histories of calls, mixed with other writers' rows, give what the model gives."""
 
+import functools
 import random
 
 import pyarrow as pa
 import pytest
 from support.generate import seeds
 from support.histories import SCHEMA, random_events, random_rows
-from support.targets import READS
+from support.targets import NUMBERED, READS
+
+from parquet_cow import Limits
 
 
 def play(target, rng, steps, is_ordered):
@@ -40,6 +43,12 @@ def test_a_random_history(target, seed):
     rng = random.Random(seed)
     steps = ["upsert"] * 3 + ["update", "delete", "plain", "forget", "append", "index"]
     play(target, rng, rng.sample(steps, len(steps)), seed % 2)
+
+
+@pytest.mark.needs(NUMBERED)
+def test_a_history_of_batches_that_spill(target):
+    target.call = functools.partial(target.call, limits=Limits(memory=1))
+    play(target, random.Random(1), ["upsert", "index", "update", "plain", "delete"], True)
 
 
 @pytest.mark.on_spark("delta")

@@ -173,8 +173,8 @@ class Directory(Target):
     def command_line(self):
         return [self.address]
 
-    def call(self, verb, batch, key="id", index_directory=None, **options):
-        dataset = dataclasses.replace(self.dataset, index_directory=index_directory)
+    def call(self, verb, batch, key="id", index_directory=None, limits=None, **options):
+        dataset = dataclasses.replace(self.dataset, index_directory=index_directory, limits=limits)
         return getattr(parquet_cow, verb)(dataset, self.batch(batch), key=key, **options)
 
     def _append(self, rows):
