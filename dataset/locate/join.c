@@ -10,7 +10,8 @@ enum {
     LEAST_SEGMENT_ROWS = 256,
     ROWS_AT_ONCE = 1 << 15,
     BYTES_AT_ONCE = 4 << 20,
-    KEYS_A_MARK_WORD = 4
+    KEYS_A_MARK_WORD = 4,
+    STEPS_UNWATCHED = 8
 };
 
 /* The segments of a file or of the batch. Each task makes those of some rows. */
@@ -222,6 +223,7 @@ static pcow_status cut_file(void *context, size_t number, pcow_error *error) {
 /* The distinct keys of one bucket of the batch. */
 typedef struct bucket {
     size_t number;
+    size_t steps;
     pcow_dictionary keys;
     pcow_buffer ids; /* uint32_t, for each of them */
     pcow_buffer scratch;
@@ -233,7 +235,14 @@ static void bucket_free(bucket *b) {
     pcow_buffer_free(&b->scratch);
 }
 
+/* A step to another segment makes far more resident than it reads. */
+static void note_step(bucket *b, const pcow_segment *segment) {
+    if (++b->steps % STEPS_UNWATCHED == 0)
+        pcow_spill_relieve(segment->arena.spill);
+}
+
 static pcow_status learn_keys(join *j, bucket *b, const pcow_segment *segment, pcow_error *error) {
+    note_step(b, segment);
     const pcow_values keys = pcow_segment_bucket(segment, b->number);
     const uint32_t *rows = segment->rows + segment->starts[b->number];
     pcow_buffer_clear(&b->scratch);
@@ -250,7 +259,8 @@ static pcow_status learn_keys(join *j, bucket *b, const pcow_segment *segment, p
     return PCOW_OK;
 }
 
-static void find_keys(const bucket *b, const pcow_segment *segment) {
+static void find_keys(bucket *b, const pcow_segment *segment) {
+    note_step(b, segment);
     const pcow_values keys = pcow_segment_bucket(segment, b->number);
     uint32_t *ids = segment->ids + segment->starts[b->number];
     if (keys.count == 0 || pcow_value_set_find_all(&b->keys.set, &keys, ids) == 0)

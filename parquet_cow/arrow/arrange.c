@@ -3,8 +3,8 @@
 #include "arrow/copy.h"
 
 enum {
-    SHARES = 32,       /* a column of a slice may take one such of the budget */
-    USUAL_SLICES = 64, /* smaller ones suit the caches, and fewer ones the writer */
+    SHARES = 16,       /* a column of a slice may take one such of the budget */
+    USUAL_SLICES = 32, /* smaller ones suit the caches, and fewer ones the writer */
     GATHERED_AT_ONCE = 4096
 };
 

@@ -45,15 +45,20 @@ struct pcow_spill {
     size_t budget;
     atomic_size_t on_heap;
     atomic_size_t mapping_count;
-    atomic_bool is_used;  /* so the file is open, and the watcher runs */
-    pthread_mutex_t lock; /* for all that follows */
-    pthread_cond_t closed;
-    bool is_closing;
+    atomic_bool is_used; /* so the file is open, and the watcher runs */
+
+    pthread_mutex_t file_lock; /* for the next three; the disk may keep it long */
     int file;
     size_t end;
-    mapping *mappings;
-    pthread_t watcher;
     pcow_error fault;
+
+    pthread_mutex_t lock; /* for the rest */
+    mapping *mappings;
+    int statistics;   /* /proc/self/statm, or -1 */
+    size_t of_others; /* what was resident when none of the file was */
+    pthread_t watcher;
+    pthread_cond_t closed;
+    bool is_closing;
 };
 
 /* Faulting small pages in would cost more than filling them. The advice covers whole pages, since a
@@ -83,33 +88,52 @@ static size_t resident_allowed(const pcow_spill *spill) {
     return PCOW_MAX(half - PCOW_MIN(on_heap, half / 4 * 3), (size_t)LEAST_RESIDENT);
 }
 
+static void relieve(pcow_spill *spill) {
+    const size_t now = resident_size(spill->statistics);
+    spill->of_others = PCOW_MIN(spill->of_others, now);
+    if (now != SIZE_MAX && now - spill->of_others <= resident_allowed(spill))
+        return;
+    for (const mapping *each = spill->mappings; each; each = each->next)
+        (void)madvise(each->start, each->size, MADV_DONTNEED);
+    /* Others' files may have grown, but some of this is our own, back already. */
+    const size_t left = resident_size(spill->statistics);
+    spill->of_others = PCOW_MIN(left, pcow_size_add(spill->of_others, LEAST_RESIDENT));
+}
+
+void pcow_spill_relieve(pcow_spill *spill) {
+    if (!pcow_spill_is_used(spill))
+        return;
+    pthread_mutex_lock(&spill->lock);
+    relieve(spill);
+    pthread_mutex_unlock(&spill->lock);
+}
+
 static void *watch(void *context) {
+    enum { SECOND = 1000000000 };
     pcow_spill *spill = context;
-    const int statistics = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    size_t of_others = resident_size(statistics);
     pthread_mutex_lock(&spill->lock);
     while (!spill->is_closing) {
         struct timespec until;
         clock_gettime(CLOCK_MONOTONIC, &until);
-        until.tv_sec += (until.tv_nsec + WATCH_NANOS) / 1000000000;
-        until.tv_nsec = (until.tv_nsec + WATCH_NANOS) % 1000000000;
+        until.tv_sec += (until.tv_nsec + WATCH_NANOS) / SECOND;
+        until.tv_nsec = (until.tv_nsec + WATCH_NANOS) % SECOND;
         pthread_cond_timedwait(&spill->closed, &spill->lock, &until);
-        const size_t now = resident_size(statistics);
-        of_others = PCOW_MIN(of_others, now);
-        if (now != SIZE_MAX && now - of_others <= resident_allowed(spill))
-            continue;
-        for (const mapping *each = spill->mappings; each; each = each->next)
-            (void)madvise(each->start, each->size, MADV_DONTNEED);
-        of_others = resident_size(statistics);
+        relieve(spill);
     }
     pthread_mutex_unlock(&spill->lock);
-    if (statistics >= 0)
-        close(statistics);
     return NULL;
+}
+
+static void close_files(const pcow_spill *spill) {
+    close(spill->file);
+    if (spill->statistics >= 0)
+        close(spill->statistics);
 }
 
 static pcow_status begin_file(pcow_spill *spill, pcow_error *error) {
     PCOW_TRY(pcow_spill_file_open(&spill->file, error));
+    spill->statistics = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    spill->of_others = resident_size(spill->statistics);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -117,7 +141,7 @@ static pcow_status begin_file(pcow_spill *spill, pcow_error *error) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (spill->is_used)
         return PCOW_OK;
-    close(spill->file);
+    close_files(spill);
     return PCOW_OUT_OF_MEMORY(error);
 }
 
@@ -125,7 +149,7 @@ static size_t round_up(size_t size, size_t unit) {
     return (size + unit - 1) / unit * unit;
 }
 
-/* Takes room on the disk for a range of the file. The lock is held, as for the next. */
+/* Takes room on the disk for a range of the file. Its lock is held, as for the next. */
 static pcow_status book(pcow_spill *spill, size_t from, size_t to) {
     from -= from % HUGE_PAGE;
     do
@@ -154,11 +178,13 @@ static header *map(pcow_spill *spill, size_t size, bool may_grow) {
         return NULL;
     }
     (void)madvise(start, room, MADV_DONTFORK);
+    pthread_mutex_lock(&spill->lock);
     *made = (mapping){spill->mappings, &spill->mappings, start, offset, room};
     if (made->next)
         made->next->link = &made->next;
     spill->mappings = made;
     spill->mapping_count++;
+    pthread_mutex_unlock(&spill->lock);
     spill->end = offset + room;
     ((header *)start)->mapped = made;
     return start;
@@ -167,14 +193,14 @@ static header *map(pcow_spill *spill, size_t size, bool may_grow) {
 /* A block of the file: `old` made larger if it is one and has the room, or else a new one. */
 static header *take_from_file(pcow_spill *spill, header *old, size_t size, bool may_grow) {
     const mapping *own = old ? old->mapped : NULL;
-    pthread_mutex_lock(&spill->lock);
+    pthread_mutex_lock(&spill->file_lock);
     header *made = old;
     if (!own || size > own->size)
         made = map(spill, size, may_grow);
     else if (size > old->size &&
              book(spill, own->offset + old->size, own->offset + size) != PCOW_OK)
         made = NULL;
-    pthread_mutex_unlock(&spill->lock);
+    pthread_mutex_unlock(&spill->file_lock);
     if (made)
         made->size = size;
     return made;
@@ -290,6 +316,7 @@ pcow_status pcow_spill_new(size_t budget, pcow_spill **spill, pcow_error *error)
     pthread_cond_init(&made->closed, &steady);
     pthread_condattr_destroy(&steady);
     pthread_mutex_init(&made->lock, NULL);
+    pthread_mutex_init(&made->file_lock, NULL);
     *spill = made;
     return PCOW_OK;
 }
@@ -303,8 +330,9 @@ void pcow_spill_free(pcow_spill *spill) {
         pthread_cond_signal(&spill->closed);
         pthread_mutex_unlock(&spill->lock);
         pthread_join(spill->watcher, NULL);
-        close(spill->file);
+        close_files(spill);
     }
+    pthread_mutex_destroy(&spill->file_lock);
     pthread_cond_destroy(&spill->closed);
     pthread_mutex_destroy(&spill->lock);
     free(spill);

@@ -18,6 +18,9 @@ size_t pcow_spill_budget(const pcow_spill *spill);
 /* Whether any block has gone to the file. */
 bool pcow_spill_is_used(pcow_spill *spill);
 
+/* Does the thread's job now, for a loop that touches so many places that it would outrun that. */
+void pcow_spill_relieve(pcow_spill *spill);
+
 /* As calloc. */
 void *pcow_spill_zeros(pcow_spill *spill, size_t count, size_t size);
 

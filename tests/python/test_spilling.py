@@ -188,7 +188,7 @@ needs_time = pytest.mark.skipif(not Path("/usr/bin/time").exists(), reason="GNU 
 @needs_time
 @pytest.mark.parametrize("form", ["parquet", "csv"])
 def test_a_large_batch_takes_less_memory_than_its_size(tmp_path, form):
-    path, batch, ids = tmp_path / "t.parquet", tmp_path / f"b.{form}", np.arange(100_000)
+    path, batch, ids = tmp_path / "t.parquet", tmp_path / f"b.{form}", np.arange(50_000)
     options = {"row_group_size": 2000, "use_dictionary": False}
     pq.write_table(pa.table({"id": ids, "note": pa.repeat("", len(ids))}), path, **options)
     rows = pa.table({"id": ids[::-1], "note": pa.repeat("x" * 2000, len(ids))})
@@ -196,7 +196,7 @@ def test_a_large_batch_takes_less_memory_than_its_size(tmp_path, form):
         pyarrow.csv.write_csv(rows, batch)
     else:
         pq.write_table(rows, batch, row_group_size=2000)
-    words = ["--key", "id", "--from", batch, "--memory", "32M", "--threads", "1"]
+    words = ["--key", "id", "--from", batch, "--memory", "16M", "--threads", "1"]
     assert peak_megabytes("update", path, *words) < rows.nbytes / 2**20
     assert pq.read_table(path)["note"] == rows["note"]
 
