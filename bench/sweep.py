@@ -72,6 +72,16 @@ def sweep_size(arena: Arena) -> None:
         update(arena, "size", "ten times the rows", share)
 
 
+def sweep_memory(arena: Arena) -> None:
+    """The peers would hold this batch in memory, so pcow runs alone."""
+    table, batch = use_trips(arena, times=10, with_index=False), arena.scratch / "update-all.parquet"
+    script("variations.py", "every-cell", table, batch, arena.options.seed)
+    peers, arena.peers = arena.peers, []
+    arena.contest("ten times the rows, every cell", batch, sweep="memory", share=1)
+    arena.peers = peers
+    batch.unlink()
+
+
 SWEEPS: dict[str, Callable[[Arena], None]] = {
     "scattered": lambda arena: sweep_shares(arena, "scattered"),
     "clustered": lambda arena: sweep_shares(arena, "clustered"),
@@ -80,6 +90,7 @@ SWEEPS: dict[str, Callable[[Arena], None]] = {
     "writer": sweep_writers,
     "no-index": sweep_no_index,
     "size": sweep_size,
+    "memory": sweep_memory,
     "growth": sweep_growth,
 }
 

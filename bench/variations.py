@@ -1,6 +1,7 @@
 """Makes the benchmarks' batches and tables from a table of trips.
 
 variations.py batch TABLE OUTPUT ROWS scattered|clustered COLUMNS SEED
+variations.py every-cell TABLE OUTPUT SEED
 variations.py subjects TABLE OUTPUT COLUMN COUNT SEED
 variations.py table TABLE OUTPUT pyarrow|polars|duckdb|wide
 """
@@ -33,6 +34,17 @@ def write_batch(table: str, output: str, rows: str, spread: str, columns: str, s
     batch.with_columns(tips).sample(fraction=1, shuffle=True, seed=int(seed)).write_parquet(output)
 
 
+def write_every_cell(table: str, output: str, seed: str) -> None:
+    """The same for all rows and columns, a tenth at a time. Each tenth is of the whole table."""
+    frame, parts = pl.scan_parquet(table), 10
+    shifted = frame.select(KEY, pl.exclude(KEY).shift()).with_row_index()
+    with pq.ParquetWriter(output, shifted.drop("index").head(0).collect().to_arrow().schema) as out:
+        for part in range(parts):
+            chosen = shifted.filter(pl.col("index") % parts == part).drop("index")
+            rows = chosen.collect(engine="streaming")
+            out.write_table(rows.sample(fraction=1, shuffle=True, seed=int(seed)).to_arrow())
+
+
 def write_subjects(table: str, output: str, column: str, count: str, seed: str) -> None:
     """Distinct values of a column, drawn at random."""
     values = pl.read_parquet(table, columns=[column]).drop_nulls().unique(maintain_order=True)
@@ -57,6 +69,8 @@ def write_table(table: str, output: str, writer: str) -> None:
 if __name__ == "__main__":
     if sys.argv[1] == "batch":
         write_batch(*sys.argv[2:])
+    elif sys.argv[1] == "every-cell":
+        write_every_cell(*sys.argv[2:])
     elif sys.argv[1] == "subjects":
         write_subjects(*sys.argv[2:])
     else:

@@ -3,6 +3,7 @@
 A Spark job takes seconds, so every rule runs on its tasks with no JVM, and on a cluster only for
 the targets that its `on_spark` names.
 PCOW_TARGETS=delta,spark_iceberg runs every rule on just those.
+PCOW_MEMORY=1 makes their batches spill.
 """
 
 import os
@@ -48,4 +49,7 @@ def pytest_collection_modifyitems(items):
 def target(request, tmp_path):
     """A place for data, which `make` or `adopt` fills."""
     (tmp_path / "target").mkdir()
-    return targets.KINDS[request.param](tmp_path / "target", request)
+    made = targets.KINDS[request.param](tmp_path / "target", request)
+    if memory := os.environ.get("PCOW_MEMORY"):
+        made.allow(int(memory))
+    return made

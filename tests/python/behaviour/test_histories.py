@@ -1,6 +1,5 @@
 """Random histories of calls, mixed with other writers' rows, give what the model gives."""
 
-import functools
 import random
 
 import pyarrow as pa
@@ -8,8 +7,6 @@ import pytest
 from support.generate import seeds
 from support.histories import SCHEMA, random_events, random_rows
 from support.targets import NUMBERED, READS
-
-from parquet_cow import Limits
 
 
 def play(target, rng, steps, is_ordered):
@@ -47,7 +44,7 @@ def test_a_random_history(target, seed):
 
 @pytest.mark.needs(NUMBERED)
 def test_a_history_of_batches_that_spill(target):
-    target.call = functools.partial(target.call, limits=Limits(memory=1))
+    target.allow(memory=1)
     play(target, random.Random(1), ["upsert", "index", "update", "plain", "delete"], True)
 
 

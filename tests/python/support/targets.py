@@ -72,6 +72,10 @@ class Target:
     def call(self, verb, batch, key="id", **options):
         return getattr(self.module, verb)(self.address, self.batch(batch), key=key, **options)
 
+    def allow(self, memory):
+        """So many bytes for each batch from now on."""
+        self.call = functools.partial(self.call, limits=parquet_cow.Limits(memory=memory))
+
     def batch(self, given):
         if not isinstance(given, list):
             return pa.table(given)
