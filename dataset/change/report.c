@@ -69,6 +69,8 @@ static void describe(pcow_file_change *change, const pcow_file_result *result,
     if (result->edit && result->is_written &&
         (delivery->destination.stage_directory || listing->format))
         change->staged_path = pcow_arena_string(arena, result->path);
+    if (change->feed_path)
+        change->feed_path = pcow_arena_string(arena, change->feed_path);
     if (change->merged_into)
         change->merged_into = pcow_arena_string(arena, change->merged_into);
     if (result->file)
