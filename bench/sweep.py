@@ -74,7 +74,10 @@ def sweep_size(arena: Arena) -> None:
 
 def sweep_memory(arena: Arena) -> None:
     """The peers would hold this batch in memory, so pcow runs alone."""
-    table, batch = use_trips(arena, times=10, with_index=False), arena.scratch / "update-all.parquet"
+    table, batch = (
+        use_trips(arena, times=10, with_index=False),
+        arena.scratch / "update-all.parquet",
+    )
     script("variations.py", "every-cell", table, batch, arena.options.seed)
     peers, arena.peers = arena.peers, []
     arena.contest("ten times the rows, every cell", batch, sweep="memory", share=1)
