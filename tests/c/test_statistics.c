@@ -63,34 +63,59 @@ static void extremes_leave_out_nans(void **state) {
     assert_null(order->extremes(order, &values, 3, 1).min.data);
 }
 
+static void assert_extremes_match_comparing(pcow_type type, const pcow_values *values,
+                                            size_t first) {
+    const pcow_order *order = leaf_of(type)->order;
+    pcow_extremes model = {0};
+    for (size_t i = first; i < values->count; i++) {
+        const pcow_bytes value = pcow_values_get(values, i);
+        if (order->is_nan && order->is_nan(value))
+            continue;
+        if (!model.min.data || order->compare(value, model.min) < 0)
+            model.min = value;
+        if (!model.max.data || order->compare(value, model.max) > 0)
+            model.max = value;
+    }
+    const pcow_extremes found = order->extremes(order, values, first, values->count - first);
+    assert_bytes(found.min, model.min);
+    assert_bytes(found.max, model.max);
+}
+
 /* The runs are long enough for the vector loop, and the model takes one value at a time. */
 static void extremes_of_long_runs_match_comparing_each_value(void **state) {
     (void)state;
     enum { COUNT = 300 };
-    const pcow_type types[] = {real, {.physical = PCOW_INT64, .width = 8}};
+    const pcow_type types[] = {
+        real, {.physical = PCOW_INT64, .width = 8}, {.physical = PCOW_FLOAT, .width = 4}, int32};
     const double odd[] = {NAN, -NAN, 0.0, -0.0, INFINITY, -INFINITY};
-    for (uint64_t seed = 1, next = 1; seed <= 400; seed++) {
-        const pcow_order *order = leaf_of(types[seed % 2])->order;
-        double numbers[COUNT];
-        for (size_t i = 0; i < COUNT; i++)
-            numbers[i] = next_random(&next) % 200 == 0
-                             ? odd[next_random(&next) % PCOW_COUNT_OF(odd)]
-                             : (double)(next_random(&next) % 1000) - 500.0 * (double)(seed % 3);
-        const pcow_values values = {
-            .width = 8, .count = COUNT, .borrowed = pcow_bytes_of(numbers, sizeof numbers)};
-        pcow_extremes model = {0};
-        for (size_t i = seed % 7; i < COUNT; i++) {
-            const pcow_bytes value = pcow_values_get(&values, i);
-            if (order->is_nan && isnan(numbers[i]))
-                continue;
-            if (!model.min.data || order->compare(value, model.min) < 0)
-                model.min = value;
-            if (!model.max.data || order->compare(value, model.max) > 0)
-                model.max = value;
+    for (uint64_t seed = 1, next = 1; seed <= 800; seed++) {
+        const pcow_type type = types[seed % PCOW_COUNT_OF(types)];
+        PCOW_AUTO(pcow_values) values = {.width = type.width};
+        for (size_t i = 0; i < COUNT; i++) {
+            const double number =
+                next_random(&next) % 200 == 0
+                    ? odd[next_random(&next) % PCOW_COUNT_OF(odd)]
+                    : (double)(next_random(&next) % 1000) - 500.0 * (double)(seed % 3);
+            pcow_values_append(&values, type.width == 8 ? VALUE(double, number)
+                                                        : VALUE(float, (float)number));
         }
-        const pcow_extremes found = order->extremes(order, &values, seed % 7, COUNT - seed % 7);
-        assert_bytes(found.min, model.min);
-        assert_bytes(found.max, model.max);
+        assert_extremes_match_comparing(type, &values, seed % 7);
+    }
+}
+
+/* With so few letters, many values share their first eight bytes, or differ in trailing zeros. */
+static void extremes_of_byte_arrays_match_comparing_each_value(void **state) {
+    (void)state;
+    for (uint64_t seed = 1, next = 1; seed <= 400; seed++) {
+        PCOW_AUTO(pcow_values) values = {0};
+        while (values.count < 10 + seed / 4) {
+            uint8_t bytes[12];
+            for (size_t i = 0; i < sizeof bytes; i++)
+                bytes[i] = (next_random(&next) % 5 == 0) == seed % 2 ? 0 : 0xFF;
+            const size_t cut = next_random(&next) % (1 + seed % (sizeof bytes + 1));
+            pcow_values_append(&values, pcow_bytes_of(bytes, sizeof bytes - cut));
+        }
+        assert_extremes_match_comparing(text, &values, seed % 7);
     }
 }
 
@@ -232,6 +257,7 @@ int main(void) {
         cmocka_unit_test_teardown(values_follow_the_logical_types_order, free_all),
         cmocka_unit_test_teardown(extremes_leave_out_nans, free_all),
         cmocka_unit_test_teardown(extremes_of_long_runs_match_comparing_each_value, free_all),
+        cmocka_unit_test_teardown(extremes_of_byte_arrays_match_comparing_each_value, free_all),
         cmocka_unit_test_teardown(bounds_that_may_be_wrong_are_not_trusted, free_all),
         cmocka_unit_test_teardown(a_zero_bound_stands_for_both_zeros, free_all),
         cmocka_unit_test_teardown(a_cut_bound_is_still_a_bound_and_still_text, free_all),

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "codec/kept.h"
 #include "io/source.h"
 #include "surgery/file.h"
 
@@ -21,6 +22,18 @@ void fuzz_abort(const char *what, const pcow_error *error) {
     (void)fprintf(stderr, "failed: %s %s\n", what,
                   error ? pcow_error_format(error, line, sizeof line) : "");
     abort();
+}
+
+void fuzz_change(pcow_bytes changes, pcow_bytes old, pcow_buffer *text, pcow_buffer *kept) {
+    pcow_cursor next = pcow_cursor_of(changes);
+    for (pcow_cursor rest = pcow_cursor_of(old); rest.left > 0;) {
+        const size_t asked = next.left ? pcow_cursor_u32(&next) : 0xFFFF;
+        const size_t size = PCOW_MIN(rest.left, asked & 0xFFFF);
+        pcow_kept_add(kept, old.size - rest.left, text->size, size);
+        pcow_buffer_append(text, pcow_cursor_take(&rest, size).data, size);
+        pcow_cursor_take(&rest, asked >> 16 & 0xFF);
+        pcow_buffer_fill(text, (uint8_t)asked, 2 * (asked >> 24));
+    }
 }
 
 static bool is_small(const pcow_footer *footer) {

@@ -25,6 +25,12 @@ extern const pcow_run_options fuzz_one_thread;
  * them would only be slow. */
 pcow_file *fuzz_open(pcow_bytes bytes);
 
+/* Four times: u16 bytes to keep | u8 to drop | u8 to add. */
+enum { FUZZ_CHANGES_SIZE = 16 };
+
+/* Makes a new text from `old`, and lists as pcow_kept what the two share. */
+void fuzz_change(pcow_bytes changes, pcow_bytes old, pcow_buffer *text, pcow_buffer *kept);
+
 /* Reads a stream to its end and releases it. Returns its rows, or -1 after an error. */
 int64_t fuzz_drain(struct ArrowArrayStream *stream);
 

@@ -1,5 +1,6 @@
 """Sizes at which 32-bit offsets and 16-bit counts of pages give out."""
 
+import random
 import struct
 
 import pyarrow as pa
@@ -81,3 +82,18 @@ def test_a_file_and_a_chunk_of_over_four_gigabytes(tmp_path):
     with output.open("rb") as file:
         file.seek(end - 16)
         assert struct.unpack("<2q", file.read(16)) == (0, 9)
+
+
+@pytest.mark.parametrize("codec", ["snappy", "none"])
+@pytest.mark.parametrize("dictionary", [True, False])
+def test_a_huge_page_of_long_values_keeps_its_other_rows_and_their_bounds(
+    parquet, dictionary, codec
+):
+    values = [random.Random(n).randbytes(2 << 20) for n in range(10)]
+    path = parquet({"x": values}, compression=codec, use_dictionary=dictionary)
+    library.save(path, Edit().delete([values.index(min(values))]))
+    values.remove(min(values))
+    assert pq.read_table(path)["x"].to_pylist() == values
+    bounds = Layout(path).chunk("x").meta[12]
+    assert min(values).startswith(bounds[6])
+    assert max(values).startswith(bounds[5][:100])

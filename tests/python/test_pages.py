@@ -3,6 +3,7 @@
 import struct
 import zlib
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -216,6 +217,23 @@ def test_a_row_that_spans_pages_is_edited_whole(tmp_path, row, indexed):
         readers.assert_reads_as(output, checks.model_after(source, edit), able)
         if not indexed:  # the source's own offset index breaks the format's rule
             checks.assert_truthful(output)
+
+
+@pytest.mark.parametrize("checksums", [False, True])
+@pytest.mark.parametrize(("longest", "rows"), [(400, 1500), (3, 1_000_000)])
+def test_rows_are_found_in_large_zstd_pages_of_lists(parquet, longest, rows, checksums):
+    """The levels of long lists lie in a page's first block, and those of short ones run past it."""
+    draw = np.random.default_rng(0)
+    offsets = np.cumsum([0, *draw.integers(1, longest, rows)], dtype=np.int32)
+    items = draw.integers(0, 2, offsets[-1]).astype(np.int32 if longest > 3 else bool)
+    table = pa.table({"x": pa.ListArray.from_arrays(offsets, items)})
+    options = {"data_page_size": 400_000, "max_rows_per_page": rows * 3 // 4}
+    path = parquet(
+        table, compression="zstd", use_dictionary=False, write_page_checksum=checksums, **options
+    )
+    gone = [5, rows - 5]
+    library.save(path, Edit().delete(gone))
+    assert pq.read_table(path) == table.take(np.delete(np.arange(rows), gone))
 
 
 def test_bit_packed_levels_are_read_from_the_high_bit(tmp_path):
