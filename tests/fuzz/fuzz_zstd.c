@@ -1,7 +1,7 @@
 /* The reader of zstd's matches, on any bytes. An edit of a frame that the library accepts must read
  * back as the edited text.
  *
- *     input:  4 × (u16 bytes to keep | u8 to drop | u8 to add) | frame */
+ *     input:  changes, as for fuzz_change | frame */
 #include <stdlib.h>
 #include <zstd.h>
 
@@ -9,7 +9,7 @@
 #include "codec/zstd_read.h"
 #include "fuzz.h"
 
-enum { CHANGES = 4, CHANGE_SIZE = 4, LARGEST_TEXT = 300000 };
+enum { LARGEST_TEXT = 300000 };
 
 static void read_matches(pcow_bytes frame) {
     PCOW_AUTO(pcow_buffer) matches = {0};
@@ -19,22 +19,11 @@ static void read_matches(pcow_bytes frame) {
         goes_on = pcow_zstd_read(&reader, &block, &matches) && !block.is_last;
 }
 
-static void change(pcow_cursor changes, pcow_bytes old, pcow_buffer *text, pcow_buffer *kept) {
-    for (pcow_cursor rest = pcow_cursor_of(old); rest.left > 0;) {
-        const size_t asked = changes.left ? pcow_cursor_u32(&changes) : 0xFFFF;
-        const size_t size = PCOW_MIN(rest.left, asked & 0xFFFF);
-        pcow_kept_add(kept, old.size - rest.left, text->size, size);
-        pcow_buffer_append(text, pcow_cursor_take(&rest, size).data, size);
-        pcow_cursor_take(&rest, asked >> 16 & 0xFF);
-        pcow_buffer_fill(text, (uint8_t)asked, 2 * (asked >> 24));
-    }
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static uint8_t old_text[LARGEST_TEXT];
     static pcow_codec_contexts contexts;
     pcow_cursor in = pcow_cursor_of(pcow_bytes_of(data, size));
-    const pcow_cursor changes = pcow_cursor_of(pcow_cursor_take(&in, CHANGES * CHANGE_SIZE));
+    const pcow_bytes changes = pcow_cursor_take(&in, FUZZ_CHANGES_SIZE);
     const pcow_bytes frame = pcow_cursor_rest(&in);
     read_matches(frame);
     const size_t old_size = ZSTD_decompress(old_text, sizeof old_text, frame.data, frame.size);
@@ -44,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     PCOW_AUTO(pcow_buffer) kept = {0};
     PCOW_AUTO(pcow_buffer) edited = {0};
     PCOW_AUTO(pcow_buffer) back = {0};
-    change(changes, pcow_bytes_of(old_text, old_size), &text, &kept);
+    fuzz_change(changes, pcow_bytes_of(old_text, old_size), &text, &kept);
     const pcow_edited old = {.stream = frame,
                              .size = old_size,
                              .kept = PCOW_ITEMS(const pcow_kept, kept),

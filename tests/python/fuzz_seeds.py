@@ -133,8 +133,8 @@ def run_of_deletes(blocks: int) -> bytes:
     return b"PCOWDELS" + struct.pack("<2I", 1, 16 + len(head)) + head + block * blocks
 
 
-def zstd_frames() -> Iterator[Seed]:
-    """A flush ends a block, so that a small frame has several."""
+def compressed_streams() -> Iterator[Seed]:
+    """A flush ends a zstd block, so that a small frame has several."""
     rng = random.Random(0)
     texts = (
         b"".join(b"rider%d@example.org" % rng.randrange(900) for _ in range(300)),
@@ -146,6 +146,7 @@ def zstd_frames() -> Iterator[Seed]:
         changes = b"".join(
             struct.pack("<H2B", rng.randrange(len(text) % 9000), 9, n) for n in range(4)
         )
+        yield "snappy", changes + pa.compress(text, "snappy", asbytes=True)
         for level in (1, 3, 19):
             yield "zstd", changes + pa.Codec("zstd", level).compress(text, asbytes=True)
         sink = pa.BufferOutputStream()
@@ -167,7 +168,7 @@ def seeds(scratch: Path) -> Iterator[Seed]:
     yield from of_encodings(scratch)
     yield from of_duckdb_types(scratch)
     yield from of_variants(scratch)
-    yield from zstd_frames()
+    yield from compressed_streams()
     for table in described_tables():
         pq.write_table(table, scratch, compression="none", write_page_index=True)
         for seed in range(4):
