@@ -13,8 +13,11 @@
 #include "parquet_cow/edit.h"
 
 /* A key in the Arrow metadata of a batch's column. It says that the column's text has no type of
- * its own, as in CSV: "6" then means the partition month=06. */
+ * its own, as in CSV: "6" then means the partition month=06. On a leaf, at any depth, its value may
+ * tell what a column that is made for the text is to be: a format of Arrow, or PCOW_UNTYPED_QUOTED
+ * for the strings of JSON, which are no numbers. */
 #define PCOW_UNTYPED_KEY "parquet_cow.untyped"
+#define PCOW_UNTYPED_QUOTED "quoted"
 
 typedef struct pcow_dataset pcow_dataset;
 typedef struct pcow_table_format pcow_table_format; /* see table.h */
