@@ -5,19 +5,7 @@
 #include "arrow/shape.h"
 #include "arrow/text.h"
 #include "base/names.h"
-#include "surgery/columns/columns.h"
-
-static bool holds_only_nulls(const pcow_node *node) {
-    return node->type.logical == PCOW_LOGICAL_NULL;
-}
-
-static const pcow_node *child_named(const pcow_node *group, const char *name) {
-    const pcow_node *found = NULL;
-    for (const pcow_node *at = group->children; at < group->children + group->child_count; at++)
-        if (strcmp(at->name, name) == 0 || (!found && pcow_same_name(at->name, name)))
-            found = at;
-    return found;
-}
+#include "surgery/columns/graft.h"
 
 static void find_gaps(const pcow_shape *shape, const pcow_array *types,
                       const struct ArrowSchema *given, pcow_buffer *gaps) {
@@ -25,7 +13,7 @@ static void find_gaps(const pcow_shape *shape, const pcow_array *types,
         given = types->dictionary ? given->dictionary : given->children[0];
         types = types->dictionary ? types->dictionary : types->children;
     }
-    if (holds_only_nulls(shape->node) && types->type.kind != PCOW_ARROW_NULL)
+    if (pcow_holds_only_nulls(shape->node) && types->type.kind != PCOW_ARROW_NULL)
         pcow_buffer_append(gaps, &(pcow_gap){.place = shape->node, .given = given},
                            sizeof(pcow_gap));
     if (shape->kind == PCOW_SHAPE_PRIMITIVE ||
@@ -33,7 +21,7 @@ static void find_gaps(const pcow_shape *shape, const pcow_array *types,
         return;
     for (size_t i = 0; i < types->child_count; i++) {
         const char *name = types->children[i].name;
-        const pcow_node *field = child_named(shape->node, name);
+        const pcow_node *field = pcow_child_named(shape->node, name);
         if (pcow_shape_goes_by_position(shape) ? i < pcow_shape_child_count(shape)
                                                : field != NULL) {
             const pcow_shape child = pcow_shape_goes_by_position(shape) ? pcow_shape_child(shape, i)
@@ -49,7 +37,7 @@ static void find_gaps(const pcow_shape *shape, const pcow_array *types,
 pcow_status pcow_find_inner_gaps(const pcow_payload *payload, const pcow_payload_column *column,
                                  const pcow_layout *layout, pcow_buffer *gaps, pcow_error *error) {
     const pcow_node *node = pcow_schema_lookup(layout->schema, column->name);
-    if (!node || column->is_partition || (node->is_leaf && !holds_only_nulls(node)))
+    if (!node || column->is_partition || (node->is_leaf && !pcow_holds_only_nulls(node)))
         return PCOW_OK;
     PCOW_AUTO(pcow_arena) arena = {0};
     pcow_array types;
@@ -66,7 +54,7 @@ pcow_gap pcow_outer_gap(const pcow_layout *layout, const pcow_node *theirs) {
     const pcow_gap above = pcow_outer_gap(layout, theirs->parent);
     if (above.name || above.place->is_leaf)
         return above;
-    const pcow_node *own = child_named(above.place, theirs->name);
+    const pcow_node *own = pcow_child_named(above.place, theirs->name);
     return own ? (pcow_gap){.place = own} : (pcow_gap){.place = above.place, .name = theirs->name};
 }
 
@@ -78,20 +66,20 @@ static bool is_within(const pcow_node *node, const pcow_node *group) {
 static const pcow_node *find_field(const pcow_gap *gap, pcow_shape own, pcow_shape theirs) {
     if (own.node == gap->place && !own.repeated && !gap->name)
         return own.node->repetition == PCOW_OPTIONAL && theirs.node->repetition != PCOW_REPEATED &&
-                       holds_only_nulls(own.node)
+                       pcow_holds_only_nulls(own.node)
                    ? theirs.node
                    : NULL;
     if (own.kind != theirs.kind || own.is_entry != theirs.is_entry)
         return NULL;
     if (own.node == gap->place && !own.repeated)
-        return child_named(theirs.node, gap->name);
+        return pcow_child_named(theirs.node, gap->name);
     for (size_t i = 0; i < pcow_shape_child_count(&own); i++) {
         const pcow_shape child = pcow_shape_child(&own, i);
         if (!is_within(gap->place, child.node))
             continue;
         if (pcow_shape_goes_by_position(&own))
             return find_field(gap, child, pcow_shape_child(&theirs, i));
-        const pcow_node *field = child_named(theirs.node, child.node->name);
+        const pcow_node *field = pcow_child_named(theirs.node, child.node->name);
         return field ? find_field(gap, child, pcow_shape_of(field)) : NULL;
     }
     return NULL;
@@ -106,7 +94,7 @@ void pcow_gap_find_donor(pcow_gap *gap, const pcow_call *call) {
         const pcow_node *field =
             find_field(gap, (pcow_shape){.kind = PCOW_SHAPE_STRUCT, .node = root},
                        (pcow_shape){.kind = PCOW_SHAPE_STRUCT, .node = layout->schema->root});
-        if (field && field->leaf_count > 0 && (gap->name || !holds_only_nulls(field)) &&
+        if (field && field->leaf_count > 0 && (gap->name || !pcow_holds_only_nulls(field)) &&
             (!gap->field || pcow_node_says_more(field, gap->field))) {
             gap->donor = layout->file;
             gap->field = field;

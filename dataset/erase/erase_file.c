@@ -31,13 +31,6 @@ static size_t match_count(const job *j) {
     return PCOW_ITEM_COUNT(pcow_match, j->shown);
 }
 
-static bool has_dropped_column(const pcow_file *file) {
-    for (size_t i = 0; i < file->footer.schema.leaf_count; i++)
-        if (pcow_is_stale(file->footer.schema.leaves[i].node))
-            return true;
-    return false;
-}
-
 static bool has_curable(const job *j) {
     return pcow_findings_places(j->at.findings) & ~INCURABLE;
 }
@@ -112,7 +105,7 @@ static pcow_status write_first(job *j, pcow_error *error) {
         PCOW_TRY(pcow_arena_status(arena, error));
     }
     PCOW_TRY(pcow_erasing_edit(j->listed, j->source, sets, &j->edit, error));
-    j->edit->must_rewrite |= has_dropped_column(j->source);
+    j->edit->must_rewrite |= pcow_has_stale_field(j->source);
     if (!redacts && match_count(j) > 0)
         PCOW_TRY(delete_rows(j, error));
     PCOW_TRY(pcow_lineage_store(j->listed, j->edit, j->result->rows.updated, error));
@@ -254,7 +247,7 @@ static pcow_status keep_clean(job *j, pcow_error *error) {
 
 /* Nobody can change a row that the table has deleted, or a column that it has dropped. */
 static pcow_status search_hidden(job *j, pcow_error *error) {
-    if (j->must_change || !(j->listed->deleted_count || has_dropped_column(j->source)))
+    if (j->must_change || !(j->listed->deleted_count || pcow_has_stale_field(j->source)))
         return PCOW_OK;
     PCOW_TRY(pcow_audit_file(j->at, error));
     const uint32_t in_rows = j->listed->deleted_count ? PCOW_PLACE(PCOW_TRACE_NEAR_MATCH) |

@@ -60,6 +60,13 @@ static inline bool pcow_is_stale(const pcow_node *node) {
     return node->is_dropped && !node->is_lineage;
 }
 
+static inline bool pcow_has_stale_field(const pcow_file *file) {
+    for (size_t i = 0; i < file->footer.schema.leaf_count; i++)
+        if (pcow_is_stale(file->footer.schema.leaves[i].node))
+            return true;
+    return false;
+}
+
 /* Whether a field of the model has or had this name in files, in any case. */
 bool pcow_mapping_was_named(const pcow_mapping *mapping, const pcow_node *field, const char *name);
 
@@ -80,6 +87,10 @@ pcow_status pcow_mapping_conform(const pcow_data_file *listed, pcow_edit *edit,
 /* The same, with room for every value of every column. */
 pcow_status pcow_mapping_conform_whole(const pcow_data_file *listed, pcow_edit *edit,
                                        pcow_error *error);
+
+/* The same, with a pcow_need of needs.h for each leaf. */
+pcow_status pcow_mapping_meet_needs(const pcow_data_file *listed, pcow_edit *edit,
+                                    const uint8_t *needs, pcow_error *error);
 
 /* pcow_edit_add_update and pcow_edit_add_append, once the edit is conformed. An append needs that
  * to be whole. */

@@ -44,14 +44,37 @@ static const struct ArrowSchema *values_of(const struct ArrowSchema *given) {
     return given;
 }
 
-/* A field that its struct has gained, or that held only nulls and has a type now, has no model. */
+static bool goes_by_name(const field *self) {
+    return self->model.kind == KIND_STRUCT && self->shape.kind == PCOW_SHAPE_STRUCT &&
+           !self->shape.is_entry;
+}
+
+/* A struct's fields mostly stand where they did. */
+static pcow_stored_field find_model(const field *parent, size_t index, const char *name) {
+    const size_t count = parent->model.child_count;
+    if (!goes_by_name(parent))
+        return index < count ? pcow_stored_child(parent->from, &parent->model, index)
+                             : (pcow_stored_field){0};
+    const pcow_buffer *flat = &parent->from->flat;
+    for (size_t i = 0; i < count; i++) {
+        const pcow_stored_field model =
+            pcow_stored_child(parent->from, &parent->model, (index + i) % count);
+        if (pcow_bytes_equal(
+                pcow_flat_string(flat, pcow_flat_member(flat, model.table, FIELD_NAME)),
+                pcow_bytes_of_text(name)))
+            return model;
+    }
+    return (pcow_stored_field){0};
+}
+
+/* A field that is new or renamed in its struct, or that held only nulls and has a type now, has no
+ * model. */
 static field child_of(const field *parent, size_t index) {
     field child = {.shape = pcow_shape_child(&parent->shape, index), .from = parent->from};
     child.has_id = child.shape.node->has_field_id && child.shape.node != parent->shape.node;
     if (parent->given)
         child.given = values_of(parent->given)->children[index];
-    if (index < parent->model.child_count)
-        child.model = pcow_stored_child(parent->from, &parent->model, index);
+    child.model = find_model(parent, index, child.shape.node->name);
     if (child.model.kind == KIND_NULL && child.shape.node->type.logical != PCOW_LOGICAL_NULL)
         child.model = (pcow_stored_field){0};
     return child;
@@ -59,11 +82,10 @@ static field child_of(const field *parent, size_t index) {
 
 static bool fits_model(const field *self) {
     const uint8_t kind = self->model.kind;
-    const size_t known = self->model.child_count, count = pcow_shape_child_count(&self->shape);
-    const bool is_struct = kind == KIND_STRUCT && self->shape.kind == PCOW_SHAPE_STRUCT;
+    const size_t count = pcow_shape_child_count(&self->shape);
     bool fits = kind > 0 && kind < KIND_COUNT && kind != KIND_UNION &&
-                (is_struct ? known <= count : known == count);
-    for (size_t i = 0; fits && i < known; i++) {
+                (goes_by_name(self) || self->model.child_count == count);
+    for (size_t i = 0; fits && i < count; i++) {
         const field child = child_of(self, i);
         fits = !child.model.table || fits_model(&child);
     }

@@ -65,8 +65,8 @@ static pcow_status find(pcow_column_plan *plan, const char *name, pcow_planned_c
     return PCOW_OK;
 }
 
-static pcow_status check_name(const pcow_column_plan *plan, const pcow_planned_column *column,
-                              pcow_error *error) {
+pcow_status pcow_plan_check_name(const pcow_column_plan *plan, const pcow_planned_column *column,
+                                 pcow_error *error) {
     if (!column->name[0] || !pcow_is_utf8(pcow_bytes_of_text(column->name)))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "the name of a column must be UTF-8, and not empty");
@@ -99,7 +99,7 @@ pcow_status pcow_plan_add_fresh(pcow_column_plan *plan, pcow_error *error) {
         pcow_planned_column *column = &plan->columns[plan->count++];
         *column =
             (pcow_planned_column){.fresh = &root->children[i], .name = root->children[i].name};
-        PCOW_TRY(check_name(plan, column, error));
+        PCOW_TRY(pcow_plan_check_name(plan, column, error));
     }
     return PCOW_OK;
 }
@@ -265,7 +265,7 @@ static pcow_status plan_names(pcow_column_plan *plan, pcow_edit *edit, const cha
     }
     for (const pcow_planned_column *at = plan->columns; at < plan->columns + plan->count; at++)
         if (strcmp(at->name, at->old->name) != 0)
-            PCOW_TRY(check_name(plan, at, error));
+            PCOW_TRY(pcow_plan_check_name(plan, at, error));
     return PCOW_OK;
 }
 

@@ -171,18 +171,14 @@ static pcow_status build_rest(builder *self, pcow_error *error) {
     return pcow_refresh_descriptions(self->plan, self->schema.root, &self->metadata, error);
 }
 
-static pcow_status replace_entry(builder *self, pcow_error *error) {
-    pcow_entries all = pcow_entries_open(self->arena, &self->metadata);
-    pcow_entries_replace(&all, self->plan->entry.key, self->plan->entry.value);
-    return pcow_entries_close(&all, PCOW_OK, error);
-}
-
-/* Tells whether there was one. */
-static bool drop_entry(pcow_thrift *metadata, const char *key) {
-    const pcow_thrift *entries = pcow_thrift_structs(metadata, FILE_KEY_VALUES);
+static pcow_status replace_entry(builder *self, bool *changes, pcow_error *error) {
+    const pcow_key_value_change entry = self->plan->entry;
+    const pcow_thrift *entries = pcow_thrift_structs(&self->metadata, FILE_KEY_VALUES);
     const uint32_t count = entries ? entries->count : 0;
-    pcow_key_value_remove(metadata, key);
-    return entries && entries->count < count;
+    pcow_entries all = pcow_entries_open(self->arena, &self->metadata);
+    pcow_entries_replace(&all, entry.key, entry.value);
+    *changes = entry.value.data || all.stored_has_changed || (entries && entries->count < count);
+    return pcow_entries_close(&all, PCOW_OK, error);
 }
 
 static pcow_status parse(const pcow_thrift *metadata, uint64_t offset, pcow_footer *footer,
@@ -241,11 +237,12 @@ pcow_status pcow_apply_column_plan(pcow_column_plan *plan, pcow_error *error) {
     PCOW_TRY(pcow_arena_status(self.arena, error));
     PCOW_TRY(build_schema(&self, error));
     PCOW_TRY(trace_leaves(&self, error));
-    if (plan->changes_ids || pcow_plan_reshapes(plan))
+    bool changes = plan->changes_ids || pcow_plan_reshapes(plan);
+    if (changes)
         PCOW_TRY(build_rest(&self, error));
-    else if (plan->entry.value.data)
-        PCOW_TRY(replace_entry(&self, error));
-    else if (!plan->entry.key || !drop_entry(&self.metadata, plan->entry.key))
+    else if (plan->entry.key)
+        PCOW_TRY(replace_entry(&self, &changes, error));
+    if (!changes)
         return PCOW_OK;
     pcow_file *file;
     PCOW_TRY(pcow_view_open_file(plan->edit, &self.metadata, &file, error));

@@ -1,41 +1,119 @@
-/* Gives a file a field that another has. The new leaves hold no values. Inside a column they take
- * their levels from a neighbour: a struct or list around them is null or empty where it was. */
-#include "arrow/shape.h"
-#include "format/fields.h"
-#include "surgery/columns/columns.h"
-#include "surgery/columns/plan.h"
+/* A new leaf holds no values. Inside a column it takes its levels from a neighbour, so that a
+ * struct or list around it is null or empty where it was. */
+#include "surgery/columns/graft.h"
 
-/* Grafts and new columns leave every other node at its position. */
+#include "arrow/shape.h"
+#include "base/names.h"
+#include "format/fields.h"
+#include "format/variant.h"
+#include "surgery/columns/outline.h"
+
+typedef struct link {
+    pcow_graft graft;
+    const struct link *next;
+} link;
+
+/* What is asked of one element of the file. */
+typedef struct fate {
+    const link *gains;
+    const pcow_graft *change; /* of its name, or its end */
+    bool differs;             /* in its type, or anywhere below */
+} fate;
+
+typedef struct grafting {
+    pcow_outline outline;
+    fate *fates;
+    const pcow_node *hollow; /* a struct that would have no field left, or NULL */
+} grafting;
+
 static const pcow_node *find_again(const pcow_node *root, const pcow_node *node) {
     return node->parent ? &find_again(root, node->parent)->children[pcow_column_position(node)]
                         : root;
 }
 
-/* A schema of the one column, with the graft. */
-static pcow_status describe(pcow_column_plan *plan, const pcow_node *column, const pcow_node *place,
-                            const pcow_node *field, pcow_thrift *described, pcow_error *error) {
-    pcow_arena *arena = &plan->arena;
-    const size_t own = place->first_element - column->first_element;
-    const size_t end = own + place->element_count, before = place->is_leaf ? own : end;
-    const size_t after = column->element_count - end;
-    pcow_thrift *root = pcow_thrift_set_structs(arena, described, FILE_SCHEMA,
-                                                1 + before + field->element_count + after);
-    PCOW_TRY_MEMORY(root, error);
-    pcow_thrift_set_i32(arena, root, ELEMENT_NUM_CHILDREN, 1);
-    const pcow_thrift *old = pcow_element_of(&plan->old->thrift, column);
-    pcow_thrift *graft = pcow_thrift_clone_all(arena, old, before, root + 1);
-    pcow_thrift_clone_all(arena, old + end, after,
-                          pcow_thrift_clone_all(arena, pcow_element_of(&plan->donor->thrift, field),
-                                                field->element_count, graft));
-    PCOW_TRY(pcow_arena_status(arena, error));
-    if (field->repetition == PCOW_REQUIRED)
-        pcow_thrift_set_i32(arena, graft, ELEMENT_REPETITION, PCOW_OPTIONAL);
-    if (place->is_leaf && place->name)
-        pcow_thrift_set_binary(arena, graft, ELEMENT_NAME, pcow_bytes_of_text(place->name));
-    else if (!place->is_leaf)
-        pcow_thrift_set_i32(arena, &root[1 + own], ELEMENT_NUM_CHILDREN,
-                            (int64_t)place->child_count + 1);
+static pcow_status list_fates(grafting *g, const pcow_graft *grafts, size_t count,
+                              pcow_error *error) {
+    const pcow_node *root = g->outline.plan.old->schema.root;
+    link *links = PCOW_NEW(&g->outline.plan.arena, link, count);
+    g->fates = PCOW_NEW(&g->outline.plan.arena, fate, root->element_count);
+    PCOW_TRY_MEMORY(links && g->fates, error);
+    for (size_t i = count; i-- > 0;) {
+        const pcow_node *place = find_again(root, grafts[i].place);
+        fate *own = &g->fates[place->first_element];
+        links[i] = (link){{place, grafts[i].field, grafts[i].name}, own->gains};
+        if (grafts[i].field)
+            own->gains = &links[i];
+        else
+            own->change = &links[i].graft;
+        for (const pcow_node *at = grafts[i].field ? place : place->parent; at; at = at->parent)
+            g->fates[at->first_element].differs = true;
+    }
     return PCOW_OK;
+}
+
+/* NULL for a node that is dropped. */
+static const char *name_of(const grafting *g, const pcow_node *node) {
+    const pcow_graft *change = g->fates[node->first_element].change;
+    return change ? change->name : node->name;
+}
+
+static size_t put_donors(grafting *g, const pcow_node *node, const pcow_graft *graft) {
+    const size_t element = pcow_outline_put(&g->outline, g->outline.plan.donor, node, graft);
+    if (node == graft->field && node->repetition == PCOW_REQUIRED)
+        pcow_outline_set(&g->outline, element, ELEMENT_REPETITION, PCOW_OPTIONAL);
+    for (size_t i = 0; i < node->child_count; i++)
+        put_donors(g, &node->children[i], graft);
+    return element;
+}
+
+static void put_own(grafting *g, const pcow_node *node) {
+    pcow_outline *outline = &g->outline;
+    const link *gain = g->fates[node->first_element].gains;
+    const size_t element = node->is_leaf && gain
+                               ? put_donors(g, gain->graft.field, &gain->graft)
+                               : pcow_outline_put(outline, outline->plan.old, node, NULL);
+    pcow_outline_name(outline, element, name_of(g, node));
+    if (node->is_leaf)
+        return;
+    int64_t count = 0;
+    for (const pcow_node *at = node->children; at < node->children + node->child_count; at++) {
+        if (name_of(g, at)) {
+            put_own(g, at);
+            count++;
+        }
+    }
+    for (; gain; gain = gain->next, count++)
+        put_donors(g, gain->graft.field, &gain->graft);
+    pcow_outline_set(outline, element, ELEMENT_NUM_CHILDREN, count);
+    g->hollow = count || !node->child_count ? g->hollow : node;
+}
+
+static pcow_status make_plan(grafting *g, pcow_error *error) {
+    pcow_column_plan *plan = &g->outline.plan;
+    const pcow_node *root = plan->old->schema.root;
+    plan->count = 0;
+    for (const pcow_node *at = root->children; at < root->children + root->child_count; at++) {
+        const fate *own = &g->fates[at->first_element];
+        if (!name_of(g, at))
+            continue;
+        plan->columns[plan->count++] = (pcow_planned_column){
+            at, own->differs ? at : NULL, name_of(g, at),
+            .model = at->is_leaf && own->gains ? own->gains->graft.field : NULL};
+        if (own->differs)
+            put_own(g, at);
+    }
+    for (const link *gain = g->fates->gains; gain; gain = gain->next) {
+        const pcow_node *field = gain->graft.field;
+        plan->columns[plan->count++] =
+            (pcow_planned_column){.fresh = field, .name = field->name, .model = field};
+        put_donors(g, field, &gain->graft);
+    }
+    for (const pcow_planned_column *at = plan->columns; at < plan->columns + plan->count; at++)
+        if (!at->old || at->name != at->old->name)
+            PCOW_TRY(pcow_plan_check_name(plan, at, error));
+    return g->hollow ? PCOW_FAIL_IN_COLUMN(error, g->hollow->path, PCOW_UNSUPPORTED,
+                                           "it would have no field left")
+                     : PCOW_OK;
 }
 
 /* How many shapes lie above the leaf or struct that `node` is, on the way to a leaf in it. */
@@ -46,56 +124,80 @@ static size_t depth_of(const pcow_node *node, const pcow_leaf *leaf) {
     return depth;
 }
 
-static pcow_status plan_column(pcow_column_plan *plan, const pcow_node *field, pcow_error *error) {
-    const pcow_node nothing = {.is_leaf = true};
-    pcow_thrift described = pcow_thrift_new_struct();
-    PCOW_TRY(describe(plan, &nothing, &nothing, field, &described, error));
-    PCOW_TRY(pcow_plan_open_fresh(plan, &described, NULL, error));
-    PCOW_TRY(pcow_plan_add_fresh(plan, error));
-    plan->columns[plan->count - 1].model = field;
-    const pcow_schema *fresh = &plan->fresh->footer.schema;
-    pcow_conversion *nulls = PCOW_NEW(&plan->arena, pcow_conversion, fresh->leaf_count);
-    PCOW_TRY_MEMORY(nulls, error);
-    for (size_t i = 0; i < fresh->leaf_count; i++)
-        nulls[i] = pcow_conversion_of(NULL, &fresh->leaves[i], 0, (pcow_bytes){0});
-    return pcow_plan_convert(plan, nulls, error);
+static pcow_status convert(const pcow_outline *outline, const void *cause, const pcow_leaf *to,
+                           pcow_values *constant, pcow_conversion *conversion, pcow_error *error) {
+    (void)constant, (void)error;
+    const pcow_node *place = ((const pcow_graft *)cause)->place;
+    const pcow_leaf *neighbour =
+        place->parent ? &outline->plan.old->schema.leaves[place->first_leaf] : NULL;
+    const size_t shared = neighbour ? depth_of(place, neighbour) + !place->is_leaf : 0;
+    *conversion = pcow_conversion_of(neighbour, to, shared, (pcow_bytes){0});
+    return PCOW_OK;
 }
 
-static pcow_status plan_graft(pcow_column_plan *plan, pcow_edit *edit, const pcow_node *place,
-                              const pcow_footer *other, const pcow_node *field, pcow_error *error) {
-    PCOW_TRY(pcow_plan_begin(plan, edit, 1, error));
-    plan->donor = other;
-    if (!place->parent)
-        return plan_column(plan, field, error);
-    place = find_again(plan->old->schema.root, place);
-    const pcow_node *top = pcow_top_of(place);
-    pcow_thrift described = pcow_thrift_new_struct();
-    PCOW_TRY(describe(plan, top, place, field, &described, error));
-    PCOW_TRY(pcow_plan_open_fresh(plan, &described, NULL, error));
-    const pcow_schema *fresh = &plan->fresh->footer.schema;
-    size_t *leaves = PCOW_NEW(&plan->arena, size_t, fresh->leaf_count);
-    pcow_conversion *conversions = PCOW_NEW(&plan->arena, pcow_conversion, fresh->leaf_count);
-    PCOW_TRY(pcow_arena_status(&plan->arena, error));
-    pcow_planned_column *column = &plan->columns[pcow_column_position(top)];
-    column->fresh = fresh->root->children;
-    column->model = place == top && place->is_leaf ? field : NULL;
-    column->leaves = leaves;
+pcow_status pcow_edit_graft_all(pcow_edit *edit, const pcow_footer *donor, const pcow_graft *grafts,
+                                size_t count, pcow_error *error) {
+    if (count == 0)
+        return PCOW_OK;
+    grafting g = {.outline.convert = convert};
+    pcow_status status = pcow_outline_begin(&g.outline, edit, count, error);
+    /* With no donor, the columns that differ would be described as if they were replaced. */
+    g.outline.plan.donor = donor ? donor : g.outline.plan.old;
+    if (status == PCOW_OK)
+        status = list_fates(&g, grafts, count, error);
+    if (status == PCOW_OK)
+        status = make_plan(&g, error);
+    return pcow_outline_end(&g.outline, status, error);
+}
 
-    const pcow_leaf *neighbour = &plan->old->schema.leaves[place->first_leaf];
-    const size_t first = place->first_leaf + place->leaf_count - place->is_leaf - top->first_leaf;
-    const size_t shared = depth_of(place, neighbour) + !place->is_leaf;
-    for (size_t i = 0; i < fresh->leaf_count; i++) {
-        leaves[i] = top->first_leaf + (i < first ? i : i - field->leaf_count + place->is_leaf);
-        if (i < first || i >= first + field->leaf_count)
-            continue;
-        leaves[i] = PCOW_NEW_LEAF;
-        conversions[i] = pcow_conversion_of(neighbour, &fresh->leaves[i], shared, (pcow_bytes){0});
+const pcow_node *pcow_child_named(const pcow_node *group, const char *name) {
+    const pcow_node *found = NULL;
+    for (const pcow_node *at = group->children; at < group->children + group->child_count; at++)
+        if (strcmp(at->name, name) == 0 || (!found && pcow_same_name(at->name, name)))
+            found = at;
+    return found;
+}
+
+static bool is_variant(const pcow_node *node) {
+    return node->type.logical == PCOW_LOGICAL_VARIANT ||
+           (pcow_variant_part(node, "metadata") && pcow_variant_part(node, "typed_value"));
+}
+
+static void offer(const pcow_node *place, const pcow_node *field, pcow_buffer *grafts) {
+    if (field->repetition != PCOW_REPEATED && field->leaf_count > 0)
+        pcow_buffer_append(grafts, &(pcow_graft){place, field, NULL}, sizeof(pcow_graft));
+}
+
+static void compare(pcow_shape own, pcow_shape theirs, pcow_buffer *grafts);
+
+static void compare_fields(const pcow_node *own, const pcow_node *theirs, pcow_buffer *grafts) {
+    for (size_t i = 0; i < theirs->child_count; i++) {
+        const pcow_node *field = &theirs->children[i];
+        /* Files mostly agree on the order of their fields. */
+        const bool is_in_place =
+            i < own->child_count && !strcmp(own->children[i].name, field->name);
+        const pcow_node *match =
+            is_in_place ? &own->children[i] : pcow_child_named(own, field->name);
+        if (match)
+            compare(pcow_shape_of(match), pcow_shape_of(field), grafts);
+        else
+            offer(own, field, grafts);
     }
-    return pcow_plan_convert(plan, conversions, error);
 }
 
-pcow_status pcow_edit_graft(pcow_edit *edit, const pcow_node *place, const pcow_footer *other,
-                            const pcow_node *field, pcow_error *error) {
-    pcow_column_plan plan;
-    return pcow_plan_end(&plan, plan_graft(&plan, edit, place, other, field, error), error);
+static void compare(pcow_shape own, pcow_shape theirs, pcow_buffer *grafts) {
+    if (own.is_nullable && pcow_holds_only_nulls(own.node) && !pcow_holds_only_nulls(theirs.node))
+        offer(own.node, theirs.node, grafts);
+    if (own.kind != theirs.kind || own.is_entry != theirs.is_entry || own.node->leaf_count == 0 ||
+        is_variant(own.node) || is_variant(theirs.node))
+        return;
+    if (pcow_shape_goes_by_position(&own))
+        compare(pcow_shape_child(&own, own.is_entry), pcow_shape_child(&theirs, own.is_entry),
+                grafts);
+    else
+        compare_fields(own.node, theirs.node, grafts);
+}
+
+void pcow_find_grafts(const pcow_schema *own, const pcow_schema *other, pcow_buffer *grafts) {
+    compare_fields(own->root, other->root, grafts);
 }

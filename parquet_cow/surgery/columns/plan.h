@@ -1,6 +1,6 @@
 /* One change to an edit's columns, as data, and the steps that carry it out.
  *
- * 1. A call lists the columns as they are to be (columns.c, graft.c).
+ * 1. A call lists the columns as they are to be (columns.c, outline.h).
  * 2. New columns are encoded, into the view's extension (chunks.c).
  * 3. A footer is put together (footer.c), with field ids (field_ids.c) and key-value entries that
  *    describe the new schema (descriptions.c). It becomes the edit's view. */
@@ -61,6 +61,10 @@ pcow_status pcow_plan_begin(pcow_column_plan *plan, pcow_edit *edit, size_t more
 
 /* Carries the plan out if `status` is PCOW_OK. */
 pcow_status pcow_plan_end(pcow_column_plan *plan, pcow_status status, pcow_error *error);
+
+/* Refuses a column's name that is none, or that another of the plan has. */
+pcow_status pcow_plan_check_name(const pcow_column_plan *plan, const pcow_planned_column *column,
+                                 pcow_error *error);
 
 /* Opens `fresh`, with the schema in `described`. `given` is NULL, or what that was derived from. */
 pcow_status pcow_plan_open_fresh(pcow_column_plan *plan, pcow_thrift *described,

@@ -215,6 +215,14 @@ def test_an_entry_of_the_metadata_can_be_dropped(parquet):
     assert (entries[b"kept"], b"ARROW:schema" in entries) == (b"1", False)
 
 
+def test_a_dropped_entry_leaves_the_stored_arrow_schema_too(parquet):
+    path = parquet(pa.table({"n": [1]}, metadata={"owner": "ann", "kept": "1"}))
+    edit = File(path).edit()
+    edit.drop_metadata("owner")
+    edit.save(path)
+    assert pq.read_table(path).schema.metadata == {b"kept": b"1"}
+
+
 def test_limits_hold_for_the_files_that_an_index_opens(tmp_path):
     path, keys = tmp_path / "sorted.parquet", pa.table({"id": [2]})
     pq.write_table(
