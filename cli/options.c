@@ -37,6 +37,7 @@ static const option all_options[] = {
     {OPTION_INSERT_ONLY, "--insert-only", .help = "leave the rows that match as they are"},
     {OPTION_DELETE_MISSING, "--delete-missing",
      .help = "delete the rows whose key the batch lacks"},
+    {OPTION_ADD_COLUMNS, "--add-columns", .help = "take in the columns and fields that PATH lacks"},
     {OPTION_REDACT, "--redact", "COL[=VALUE]",
      "keep the rows; null or replace these, parted by commas", read_redactions, FIELD(redact)},
     {OPTION_PURGE, "--purge",

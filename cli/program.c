@@ -8,13 +8,23 @@
 #include <parquet_cow/storage.h>
 
 static const command *const commands[] = {
-    &update_command,       &upsert_command,
-    &delete_command,       &forget_command,
-    &compact_command,      &get_command,
-    &inspect_command,      &verify_command,
-    &index_build_command,  &index_status_command,
-    &index_lookup_command, &recover_command,
-    &migrate_command,      NULL,
+    &update_command,
+    &upsert_command,
+    &delete_command,
+    &forget_command,
+    &compact_command,
+    &columns_add_command,
+    &columns_drop_command,
+    &columns_rename_command,
+    &get_command,
+    &inspect_command,
+    &verify_command,
+    &index_build_command,
+    &index_status_command,
+    &index_lookup_command,
+    &recover_command,
+    &migrate_command,
+    NULL,
 };
 
 static void print_overview(void) {
@@ -24,7 +34,7 @@ static void print_overview(void) {
           "Delta Lake table; or, with --catalog, the name of an Iceberg table.\n\n"
           "Commands:\n");
     for (const command *const *each = commands; *each; each++)
-        print("  %-14s%s\n", (*each)->name, (*each)->summary);
+        print("  %-16s%s\n", (*each)->name, (*each)->summary);
     print(
         "\nExamples:\n"
         "  pcow update trips.parquet --where trip_uuid=111 --set tip=5\n"

@@ -66,6 +66,10 @@ void put_report(const session *s, const pcow_change_report *report, const char *
     JSON_FIELD(out, report, races_lost);
     JSON_FIELD(out, report, files_redone);
     json_number(out, "snapshot", report->snapshot, report->has_snapshot);
+    json_array(out, "columns_added");
+    for (size_t i = 0; i < report->column_added_count; i++)
+        json_text(out, NULL, report->columns_added[i]);
+    yajl_gen_array_close(out);
     json_flag(out, "dry_run", is_plan);
     json_array(out, "inserted_into");
     for (size_t i = 0; i < report->inserted_into_count; i++)
@@ -126,7 +130,7 @@ static void print_files(const pcow_change_report *report) {
     add_clause(line, report->files_added, "file", "added");
     add_clause(line, report->files_removed, "file", "removed");
     if (line->len == 0)
-        print("no file changed\n");
+        print("no %sfile changed\n", report->has_snapshot ? "data " : "");
     else
         print("%s: %lld page%s copied, %lld rewritten\n", line->str, COUNTED(report->pages_copied),
               (long long)report->pages_rewritten);
@@ -156,7 +160,13 @@ void report_print(const session *s, const pcow_change_report *report, const char
             print_plan(report->files[i], masked ? masked[i] : report->files[i]->path);
         print("Dry run: nothing was written. The result would be:\n");
     }
-    print_rows(s->asked, report);
+    for (size_t i = 0; i < report->column_added_count; i++) {
+        print("column added: ");
+        print_name(report->columns_added[i], 0);
+        print("\n");
+    }
+    if (s->asked->columns.columns->len == 0)
+        print_rows(s->asked, report);
     print_files(report);
     print_homes(report);
     if (report->has_snapshot)

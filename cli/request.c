@@ -39,6 +39,7 @@ pcow_status request_parse(const char *command, option_set options, char **argume
                        .properties = new_texts(),
                        .table_properties = new_texts(),
                        .partition_types = {new_texts(), new_texts()},
+                       .columns = {new_texts(), new_texts()},
                        .rows = g_array_new(FALSE, FALSE, sizeof(row_range))};
     bool takes_options = true;
     for (char **at = arguments; *at && !request_has(asked, OPTION_HELP); at++) {
@@ -48,6 +49,10 @@ pcow_status request_parse(const char *command, option_set options, char **argume
             TRY(read_option(command, options | OPTION_HELP, &at, asked, error));
         else if (asked->path && options & OPTION_NEW_TABLE && !asked->new_table)
             asked->new_table = *at;
+        else if (asked->path && options & OPTION_COLUMN_NAMES)
+            TRY(read_names((argument){command, *at, (void *)&asked->columns.columns}, error));
+        else if (asked->path && options & OPTION_COLUMN_PAIRS)
+            TRY(read_assignment((argument){command, *at, &asked->columns}, error));
         else if (asked->path)
             return WRONG(error, "%s takes one path, but \"%s\" follows \"%s\"", command, *at,
                          asked->path);
@@ -60,8 +65,9 @@ pcow_status request_parse(const char *command, option_set options, char **argume
 }
 
 void request_clear(request *asked) {
-    const assignments lists[] = {asked->where, asked->set, asked->redact, asked->renames,
-                                 asked->partition_types};
+    const assignments lists[] = {asked->where,           asked->set,
+                                 asked->redact,          asked->renames,
+                                 asked->partition_types, asked->columns};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         g_ptr_array_unref(lists[i].columns);
         g_ptr_array_unref(lists[i].values);

@@ -54,6 +54,7 @@ typedef struct request {
     const char *location;
     GPtrArray *table_properties;
     assignments partition_types;
+    assignments columns; /* those that follow the path */
 
     /* These are not parsed, but found. */
     const table_host *host; /* NULL but in pcow-table */

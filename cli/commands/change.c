@@ -31,6 +31,7 @@ static pcow_status change_by_key(session *s, change_fn *change, pcow_error *erro
                                          .insert_only = request_has(asked, OPTION_INSERT_ONLY),
                                          .delete_missing =
                                              request_has(asked, OPTION_DELETE_MISSING),
+                                         .add_columns = request_has(asked, OPTION_ADD_COLUMNS),
                                          .output = asked->output,
                                          .dry_run = request_has(asked, OPTION_DRY_RUN)};
     console_catch_signals();
@@ -113,6 +114,7 @@ static pcow_status run_delete(session *s, pcow_error *error) {
 
 static pcow_status check_upsert(const request *asked, pcow_error *error) {
     TRY(usage_check_selection(asked, error));
+    TRY(usage_refuse(asked, OPTION_ADD_COLUMNS, OPTION_ROWS, error));
     return usage_refuse(asked, SETTING, OPTION_FROM, error);
 }
 
@@ -131,7 +133,8 @@ const command update_command = {
              "FILE --rows LIST (--from BATCH | --set COL=VALUE...)",
     .details = "Sets the batch's columns in every row that matches. Other columns stay as they\n"
                "are. With --rows, the batch's rows go to the positions in order.",
-    .options = EVERY_CHANGE | SETTING | OPTION_ROWS | OPTION_OP | OPTION_DELETE_MISSING,
+    .options = EVERY_CHANGE | SETTING | OPTION_ADD_COLUMNS | OPTION_ROWS | OPTION_OP |
+               OPTION_DELETE_MISSING,
     .writes = true,
     .check = check_update,
     .run = run_update,
@@ -144,7 +147,8 @@ const command upsert_command = {
              "PATH --where COL=VALUE... [--set COL=VALUE...]",
     .details = "Sets the batch's columns in every row that matches, and inserts the rows that\n"
                "match nothing. In those, a column that the batch lacks is null.",
-    .options = EVERY_CHANGE | SETTING | OPTION_OP | OPTION_INSERT_ONLY | OPTION_DELETE_MISSING,
+    .options = EVERY_CHANGE | SETTING | OPTION_ADD_COLUMNS | OPTION_OP | OPTION_INSERT_ONLY |
+               OPTION_DELETE_MISSING,
     .writes = true,
     .check = check_upsert,
     .run = run_upsert,

@@ -6,6 +6,8 @@
 #include "dataset/change/feed.h"
 #include "dataset/change/merging.h"
 #include "dataset/change/rules.h"
+#include "dataset/table/additions.h"
+#include "dataset/table/completion.h"
 #include "dataset/table/lineage.h"
 
 enum { ATTEMPTS_TO_JOIN = 2 };
@@ -120,6 +122,7 @@ static pcow_status make_edit(job *j, const uint8_t *updated, pcow_error *error) 
     PCOW_TRY(pcow_data_file_open(plan->file, &j->file, error));
     PCOW_TRY(pcow_edit_new(j->file, &j->edit, error));
     j->edit->deletes.spill = j->edit->arena.spill = j->arena.spill = j->whole->call.arena.spill;
+    PCOW_TRY(pcow_complete_edit(&j->whole->call, plan->file, j->edit, error));
     if (plan->cast)
         PCOW_TRY(pcow_cast_batch_widen(plan->cast, j->edit, error));
     const bool updates = plan->updates.size || plan->folds.size;
@@ -249,7 +252,8 @@ static pcow_status deliver(change *c, pcow_input *input, pcow_destination destin
         PCOW_NEW(&c->call.arena, pcow_file_plan *, PCOW_ITEM_COUNT(pcow_file_plan *, plan->files));
     PCOW_TRY_MEMORY(c->files, error);
     PCOW_EACH (pcow_file_plan *, file, plan->files) {
-        if (destination.output || pcow_file_plan_has_work(*file))
+        if (destination.output || pcow_file_plan_has_work(*file) ||
+            pcow_is_incomplete((*file)->file))
             c->files[c->file_count++] = *file;
     }
     PCOW_TRY(
@@ -279,6 +283,8 @@ static pcow_status attempt(const pcow_dataset *dataset, pcow_verb verb, pcow_inp
                   .arena.spill = input->spill},
          .plan = {.call = &c.call, .options = options}};
     PCOW_TRY(pcow_call_enter(&c.call, error));
+    if (verb != PCOW_DELETE)
+        PCOW_TRY(pcow_call_take_in_columns(&c.call, input, options, error));
     PCOW_TRY(pcow_call_open_indexes(&c.call, &c.indexes, error));
     /* Writers that only insert would go on spoiling each other's work in a small file. */
     if (redo->attempts >= ATTEMPTS_TO_JOIN)

@@ -93,18 +93,6 @@ static const pcow_records *find_computed(const pcow_draft *draft, size_t leaf) {
     return cells && cells->kind == PCOW_CELLS_GIVEN ? &cells->records : NULL;
 }
 
-/* The stored rows' records for a leaf of a schema that covers theirs, or NULL. */
-static const pcow_records *find_stored(const pcow_stored_rows *stored, const pcow_schema *schema,
-                                       size_t leaf) {
-    if (stored->file->layout->schema == schema)
-        return stored->leaves[leaf].leaf ? &stored->leaves[leaf] : NULL;
-    const pcow_node *column = pcow_top_of(schema->leaves[leaf].node);
-    const pcow_node *own = pcow_schema_lookup(stored->file->layout->schema, column->name);
-    return own && !own->parent->parent
-               ? &stored->leaves[own->first_leaf + leaf - column->first_leaf]
-               : NULL;
-}
-
 void pcow_add_blank(pcow_records *records) {
     pcow_records_add_slot(records, 0, 0);
     if (records->leaf->max_definition > 0)
@@ -149,6 +137,7 @@ static pcow_status fold_cells(const folding *f, size_t leaf, pcow_cells *cells, 
         f->events->line_places ? PCOW_MIN(f->folded->rows, (size_t)SHORTCUTS) : 0;
     shortcut *ways = way_count ? PCOW_NEW(&arena, shortcut, way_count) : NULL;
     PCOW_TRY(pcow_arena_status(&arena, error));
+    PCOW_AUTO(pcow_records) nulls = {0};
     for (size_t i = 0; i < f->folded->rows; i++) {
         const pcow_draft *draft = &f->drafts[i];
         outcome found = {find_computed(draft, leaf), .row = draft->computed_row};
@@ -157,7 +146,8 @@ static pcow_status fold_cells(const folding *f, size_t leaf, pcow_cells *cells, 
                               ways ? &ways[draft->history.newest % way_count] : NULL);
         if (draft->stored && !found.records && !found.is_nulled) {
             if (draft->stored != source)
-                stored = find_stored(draft->stored, f->batch->schema, leaf);
+                PCOW_TRY(pcow_stored_rows_find(draft->stored, f->batch->schema, leaf, &nulls,
+                                               &stored, error));
             source = draft->stored;
             found.records = stored;
             found.row = draft->stored_row;
@@ -173,7 +163,7 @@ static bool has_cells(const folding *f, size_t leaf) {
     for (size_t i = 0; f->has_others && i < f->folded->rows; i++) {
         const pcow_stored_rows *stored = f->drafts[i].stored;
         if (find_computed(&f->drafts[i], leaf) ||
-            (stored && stored != seen && find_stored(stored, f->batch->schema, leaf)))
+            (stored && stored != seen && pcow_stored_rows_have(stored, f->batch->schema, leaf)))
             return true;
         seen = stored;
     }

@@ -108,7 +108,7 @@ pcow_status pcow_payload_read(pcow_payload *payload, pcow_call *call, const pcow
         const pcow_layout *layout = NULL;
         if (column.is_partition)
             PCOW_TRY(read_partition(payload, field, (pcow_binding){.column = i}, part, error));
-        else if ((steers || pcow_is_row_label(column.name)) &&
+        else if ((steers || pcow_is_row_label(column.name) || options->add_columns) &&
                  !pcow_layout_having(call, column.name))
             continue;
         else

@@ -117,6 +117,9 @@ pcow_status pcow_report_new(const pcow_delivery *delivery, const pcow_change_rep
     made->shown.unmatched_rows = (const void *)pcow_arena_copy(&made->arena, unmatched).data;
     made->shown.outcomes = copy(counts->outcomes, counts->outcome_count, &made->arena);
     made->shown.deletes = copy(counts->deletes, counts->deletes_size, &made->arena);
+    const pcow_call *call = delivery->call;
+    made->shown.columns_added = copy_texts(call->added, call->added_count, &made->arena);
+    made->shown.column_added_count = call->added_count;
     for (size_t i = 0; i < count && !made->arena.failed; i++) {
         const pcow_file_result *result = &delivery->results[i];
         if (!result->edit && !result->is_removed)

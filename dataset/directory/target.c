@@ -33,6 +33,22 @@ static void note_steps(const pcow_delivery *delivery, pcow_commit *commit) {
             pcow_commit_rename_state(commit, one->from, one->to);
 }
 
+/* Dask and Spark take the directory's schema from this summary. */
+static pcow_status discard_old_schema(pcow_call *call, pcow_commit *commit, pcow_error *error) {
+    static const char NAME[] = "_common_metadata";
+    const pcow_dataset *dataset = call->dataset;
+    bool is_there = false;
+    const bool has_changed = call->added_count || call->operation == PCOW_TABLE_ALTER;
+    if (has_changed && !dataset->is_one_file && commit->journal.steps.size) {
+        const char *path = pcow_join(&call->arena, dataset->root, NAME);
+        PCOW_TRY_MEMORY(path, error);
+        PCOW_TRY(pcow_has_file(dataset->run.storage, path, &is_there, error));
+    }
+    if (is_there)
+        pcow_commit_discard(commit, NAME);
+    return PCOW_OK;
+}
+
 static pcow_status run(pcow_delivery *delivery, pcow_change_report *report, bool erase,
                        pcow_error *error) {
     (void)report;
@@ -40,6 +56,7 @@ static pcow_status run(pcow_delivery *delivery, pcow_change_report *report, bool
     pcow_commit *commit = delivery->commit;
     const pcow_dataset *dataset = call->dataset;
     note_steps(delivery, commit);
+    PCOW_TRY(discard_old_schema(call, commit, error));
     if (erase) {
         PCOW_TRY(pcow_shards_remove(dataset->run.storage, dataset->state, error));
         PCOW_TRY(pcow_erase_from_neighbours(call, &commit->journal, error));
@@ -89,5 +106,5 @@ static pcow_status save_receipt(pcow_delivery *delivery, const char *text, pcow_
 }
 
 const pcow_target_calls pcow_directory_target = {
-    pcow_directory_enter, pcow_directory_unlock, begin, place, run, end,
-    stage_receipt,        save_receipt};
+    pcow_directory_enter, pcow_directory_unlock,       begin, place, run, end,
+    stage_receipt,        .save_receipt = save_receipt};

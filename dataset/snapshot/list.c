@@ -121,8 +121,9 @@ static pcow_status read_rules(pcow_listing *listing, const pcow_table *table, pc
     return PCOW_OK;
 }
 
-static pcow_status take_in(pcow_call *call, const pcow_table *given, pcow_error *error) {
+pcow_status pcow_snapshot_take_in(pcow_call *call, const pcow_table *given, pcow_error *error) {
     pcow_listing *listing = &call->listing;
+    listing->format = &call->dataset->format;
     pcow_table table;
     PCOW_TRY(PCOW_READ_OPTIONS(&table, given, error));
     if (!table.schema || (table.file_count && !table.files))
@@ -139,11 +140,11 @@ static pcow_status take_in(pcow_call *call, const pcow_table *given, pcow_error 
 }
 
 pcow_status pcow_snapshot_list(pcow_call *call, pcow_error *error) {
-    const pcow_table_format *format = call->listing.format = &call->dataset->format;
+    const pcow_table_format *format = &call->dataset->format;
     const pcow_table *table = NULL;
     pcow_error heard;
     PCOW_TRY(pcow_callback_status(
         format->list(format->context, call->operation, &table, pcow_callback_prepare(&heard)),
         &heard, error));
-    return pcow_in_file(take_in(call, table, error), error, call->dataset->path);
+    return pcow_in_file(pcow_snapshot_take_in(call, table, error), error, call->dataset->path);
 }

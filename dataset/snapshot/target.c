@@ -83,8 +83,9 @@ static pcow_status holds_keys(const pcow_table_commit *commit, const pcow_table_
     others.options.table = &others.format;
     PCOW_AUTO(pcow_call) call = {0};
     PCOW_AUTO(pcow_located) located = {0};
-    *holds = false;
-    if (delivery->call->operation == PCOW_TABLE_COMPACT)
+    /* Any new file has the old columns. */
+    *holds = delivery->call->operation == PCOW_TABLE_ALTER;
+    if (*holds || delivery->call->operation == PCOW_TABLE_COMPACT)
         return PCOW_OK;
     PCOW_TRY(pcow_call_begin(&call, &others, PCOW_TO_GLANCE, error));
     const pcow_redo *redo = delivery->destination.redo;
@@ -161,7 +162,8 @@ static void end(pcow_delivery *delivery) {
 }
 
 pcow_status pcow_snapshot_target_settle(pcow_dataset *dataset, pcow_error *error) {
-    static const pcow_target_calls TARGET = {enter, unlock, begin, place, run, end, NULL, NULL};
+    static const pcow_target_calls TARGET = {
+        enter, unlock, begin, place, run, end, .alter = pcow_snapshot_alter};
     pcow_table_format *format = &dataset->format;
     PCOW_TRY(PCOW_READ_OPTIONS(format, dataset->options.table, error));
     if (!format->list || !format->place || !format->commit)

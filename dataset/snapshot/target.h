@@ -18,4 +18,10 @@ pcow_status pcow_snapshot_target_settle(pcow_dataset *dataset, pcow_error *error
 /* Fills the call's listing with what the format lists. */
 pcow_status pcow_snapshot_list(pcow_call *call, pcow_error *error);
 
+/* The same with a listing that the format has given. */
+pcow_status pcow_snapshot_take_in(pcow_call *call, const pcow_table *table, pcow_error *error);
+
+/* The `alter` of target.h. */
+pcow_status pcow_snapshot_alter(pcow_call *call, const pcow_buffer *grafts, pcow_error *error);
+
 #endif

@@ -28,8 +28,11 @@ void pcow_call_unlock(pcow_call *call) {
 void pcow_call_end(pcow_call *call) {
     if (!call->dataset)
         return;
-    for (size_t i = 0; i < pcow_layout_count(call); i++)
+    for (size_t i = 0; i < pcow_layout_count(call); i++) {
         pcow_file_close(pcow_layout_at(call, i)->file);
+        pcow_file_close(pcow_layout_at(call, i)->incomplete);
+    }
+    pcow_file_close(call->whole);
     pcow_buffer_free(&call->layouts);
     pcow_equality_sets_free(call->equalities);
     pcow_listing_free(&call->listing);
@@ -132,7 +135,8 @@ static pcow_status classify(pcow_call *call, pcow_data_file *listed, pcow_file *
         if (listed->table || pcow_bytes_equal(elements, pcow_layout_at(call, i)->elements))
             listed->layout = pcow_layout_at(call, i);
     if (!listed->layout && !written.failed &&
-        pcow_layout_add(call, (pcow_layout){&file->footer.schema, listed, file, elements, count}))
+        pcow_layout_add(
+            call, (pcow_layout){&file->footer.schema, listed, file, elements, .number = count}))
         return PCOW_OK;
     pcow_file_close(file);
     return listed->layout ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);

@@ -16,6 +16,7 @@ typedef struct pcow_layout {
     pcow_file *file;     /* one of that schema, kept open */
     pcow_bytes elements; /* the schema in Thrift, by which layouts are told apart */
     size_t number;
+    pcow_file *incomplete; /* NULL, or what `file` was before it gained fields: see completion.h */
 } pcow_layout;
 
 typedef enum pcow_purpose {
@@ -43,6 +44,9 @@ typedef struct pcow_call {
     pcow_equality_set *equalities; /* in the arena */
     pcow_neighbours neighbours;
     pcow_buffer layouts; /* pcow_layout *, of the files surveyed so far */
+    pcow_file *whole;    /* see completion.h */
+    const char **added;  /* the paths of the fields that the dataset gains */
+    size_t added_count;
     pcow_arena arena;
 } pcow_call;
 

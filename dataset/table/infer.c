@@ -186,8 +186,8 @@ static struct ArrowSchema *infer(pieces given, const char *name, pcow_arena *are
     return field;
 }
 
-pcow_status pcow_infer_field(const pcow_input *input, size_t column, const char *blank, pcow_arena *arena,
-                             struct ArrowSchema **field, pcow_error *error) {
+pcow_status pcow_infer_field(const pcow_input *input, size_t column, const char *blank,
+                             pcow_arena *arena, struct ArrowSchema **field, pcow_error *error) {
     const size_t count = input->array_count + 1;
     const pieces given = {input->schema.children[column],
                           PCOW_NEW(arena, const pcow_array *, count), count, .blank = blank};

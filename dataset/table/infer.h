@@ -8,8 +8,8 @@
 /* Gives a nullable field that lies in `arena`, and needs no release. A leaf keeps the type that it
  * has, or that its PCOW_UNTYPED_KEY names. Other text takes the first type that holds each of its
  * values exactly. A leaf that shows no type gets the format `blank`. */
-pcow_status pcow_infer_field(const pcow_input *input, size_t column, const char *blank, pcow_arena *arena,
-                             struct ArrowSchema **field, pcow_error *error);
+pcow_status pcow_infer_field(const pcow_input *input, size_t column, const char *blank,
+                             pcow_arena *arena, struct ArrowSchema **field, pcow_error *error);
 
 /* A nullable field in `arena`, with room for its children. NULL when memory has run out. */
 struct ArrowSchema *pcow_new_field(pcow_arena *arena, const char *name, const char *format,

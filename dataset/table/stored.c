@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "arrow/shape.h"
+#include "dataset/table/completion.h"
 #include "dataset/table/lineage.h"
 #include "surgery/leaf_reader.h"
 
@@ -34,15 +36,71 @@ pcow_status pcow_stored_rows_read(pcow_stored_rows *stored, const pcow_call *cal
     PCOW_TRY_MEMORY(stored->leaves, error);
     pcow_file *opened;
     PCOW_TRY(pcow_data_file_open(file, &opened, error));
-    reading r = {stored, opened, node->first_leaf, rows, count, .is_move = !node->parent};
-    pcow_status status = pcow_pool_for(call->pool, node->leaf_count, read_leaf, &r, error);
+    pcow_edit *edit = NULL;
+    pcow_status status = pcow_is_incomplete(file) ? pcow_edit_new(opened, &edit, error) : PCOW_OK;
+    if (edit)
+        status = pcow_complete_edit(call, file, edit, error);
+    reading r = {stored, edit ? edit->file : opened, node->first_leaf, rows,
+                 count,  .is_move = !node->parent};
+    if (status == PCOW_OK)
+        status = pcow_pool_for(call->pool, node->leaf_count, read_leaf, &r, error);
     if (status == PCOW_OK && r.is_move)
         status = pcow_lineage_read(file, opened, PCOW_ROW_ID, rows, count, &stored->ids, error);
     if (status == PCOW_OK && r.is_move)
         status = pcow_lineage_read(file, opened, PCOW_ROW_VERSION, rows, count, &stored->versions,
                                    error);
+    pcow_edit_free(edit);
     pcow_file_close(opened);
     return pcow_in_file(status, error, file->path);
+}
+
+static const pcow_node *find_column(const pcow_stored_rows *stored, const pcow_leaf *leaf) {
+    const pcow_node *own =
+        pcow_schema_lookup(stored->file->layout->schema, pcow_top_of(leaf->node)->name);
+    return own && !own->parent->parent ? own : NULL;
+}
+
+bool pcow_stored_rows_have(const pcow_stored_rows *stored, const pcow_schema *schema, size_t leaf) {
+    return stored->file->layout->schema == schema
+               ? stored->leaves[leaf].leaf != NULL
+               : find_column(stored, &schema->leaves[leaf]) != NULL;
+}
+
+/* Takes `own` down the way to another schema's leaf, and counts the shapes that both have. It gives
+ * SIZE_MAX if that is all of them. */
+static size_t follow(pcow_shape *own, const pcow_leaf *leaf) {
+    pcow_shape theirs = pcow_shape_of(pcow_top_of(leaf->node));
+    for (size_t shared = 0;; shared++) {
+        if (own->kind == PCOW_SHAPE_PRIMITIVE)
+            return pcow_holds_only_nulls(own->node) ? shared : SIZE_MAX;
+        const pcow_shape next = pcow_shape_toward(&theirs, leaf);
+        const size_t index = theirs.repeated ? 0 : (size_t)(next.node - theirs.node->children);
+        if (index >= pcow_shape_child_count(own))
+            return shared + 1;
+        *own = pcow_shape_child(own, index);
+        theirs = next;
+    }
+}
+
+pcow_status pcow_stored_rows_find(const pcow_stored_rows *stored, const pcow_schema *schema,
+                                  size_t leaf, pcow_records *nulls, const pcow_records **found,
+                                  pcow_error *error) {
+    const bool has_it = pcow_stored_rows_have(stored, schema, leaf);
+    if (!has_it || stored->file->layout->schema == schema) {
+        *found = has_it ? &stored->leaves[leaf] : NULL;
+        return PCOW_OK;
+    }
+    const pcow_leaf *wanted = &schema->leaves[leaf];
+    pcow_shape own = pcow_shape_of(find_column(stored, wanted));
+    const size_t shared = follow(&own, wanted);
+    const pcow_records *nearest = *found = &stored->leaves[own.node->first_leaf];
+    if (shared == SIZE_MAX)
+        return PCOW_OK;
+    const pcow_conversion way = pcow_conversion_of(nearest->leaf, wanted, shared, (pcow_bytes){0});
+    *found = nulls;
+    pcow_records_reset(nulls, wanted, false);
+    PCOW_TRY(pcow_convert(&way, way.from ? nearest : NULL, nearest->rows, nulls, error));
+    return pcow_records_map_rows(nulls, error);
 }
 
 pcow_batch pcow_stored_rows_batch(const pcow_stored_rows *stored, size_t count, pcow_arena *arena) {

@@ -4,6 +4,7 @@
 #define PCOW_DATASET_TABLE_TARGET_H
 
 #include "base/arena.h"
+#include "base/buffer.h"
 #include "parquet_cow/dataset.h"
 
 struct pcow_call;
@@ -31,6 +32,10 @@ typedef struct pcow_target_calls {
                                  const char *text, pcow_error *error);
     pcow_status (*save_receipt)(struct pcow_delivery *delivery, const char *text, pcow_arena *arena,
                                 const char **saved_as, pcow_error *error);
+
+    /* Only a table has this. It lists again, with the columns that some pcow_graft on its schema
+     * make, and the commit then gives it those. No node of the old schema outlasts it. */
+    pcow_status (*alter)(struct pcow_call *call, const pcow_buffer *grafts, pcow_error *error);
 } pcow_target_calls;
 
 #endif

@@ -115,6 +115,9 @@ typedef struct pcow_change_options {
     /* An update or upsert also deletes the rows whose key the batch lacks. It refuses an empty
      * batch, and a part. */
     bool delete_missing;
+    /* An update or upsert first gives the dataset the batch's columns, and fields of structs, that
+     * it lacks: see docs/columns.md. */
+    bool add_columns;
 } pcow_change_options;
 
 typedef enum pcow_file_fate {
@@ -181,6 +184,8 @@ typedef struct pcow_change_report {
     int64_t rows_changed; /* those of the updated rows in which a cell differs, or that moved */
     const char *const *inserted_into; /* the paths of the files that have the inserted rows */
     size_t inserted_into_count;
+    const char *const *columns_added; /* the paths of the columns and fields that it has gained */
+    size_t column_added_count;
 } pcow_change_report;
 
 /* Each of the next four gives a report, which you free, unless `report` is NULL. */

@@ -4,6 +4,7 @@
 #define PCOW_PARQUET_COW_H
 
 #include "parquet_cow/arrow.h"
+#include "parquet_cow/columns.h"
 #include "parquet_cow/common.h"
 #include "parquet_cow/compact.h"
 #include "parquet_cow/dataset.h"

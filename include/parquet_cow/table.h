@@ -144,8 +144,20 @@ typedef enum pcow_table_operation {
     PCOW_TABLE_FORGET = 5,
     PCOW_TABLE_REDACT = 6,
     PCOW_TABLE_HISTORY = 7, /* list the superseded files too; see history.h */
-    PCOW_TABLE_COMPACT = 8
+    PCOW_TABLE_COMPACT = 8,
+    PCOW_TABLE_ALTER = 9 /* a call of columns.h */
 } pcow_table_operation;
+
+/* A field, at any depth, that is added, renamed or else dropped. */
+typedef struct pcow_column_change {
+    size_t struct_size;
+    /* The names that lead to it, and last its own, as they were before any of the changes. A list
+     * has an "element", and a map a "value". */
+    const char *const *path;
+    size_t depth;
+    struct ArrowSchema *added; /* NULL, or a struct of the new field alone, which you may move */
+    const char *new_name;      /* or NULL */
+} pcow_column_change;
 
 /* The new files are written, and no reader knows of them yet. */
 typedef struct pcow_table_commit {
@@ -235,6 +247,13 @@ struct pcow_table_format {
     /* An erasure removes its subjects from these too, before it searches the history. */
     const pcow_table_format *const *other_branches;
     size_t other_branch_count;
+
+    /* Optional. Gives the latest listing again, with the same files, as it will be once its columns
+     * have changed so; or refuses. It writes nothing. The commit that follows makes these changes
+     * too, even if it has no files. A new field comes last in its struct, and may get a wider type.
+     * Where a rename changes a stored name by which readers match, every file is written again. */
+    pcow_status (*alter)(void *context, const pcow_column_change *const *changes, size_t count,
+                         const pcow_table **table, pcow_error *error);
 };
 
 /* Makes a file one of a table with this schema, as a migration does. Its fields are found as for

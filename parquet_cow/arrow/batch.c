@@ -46,7 +46,10 @@ static pcow_status open_parts(importer *work, const pcow_input *input, pcow_erro
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "the batch has over 4 billion rows: split it");
     pcow_array *arrays = PCOW_NEW(&work->arena, pcow_array, input->array_count);
     PCOW_TRY_MEMORY(arrays, error);
-    work->parts = (pcow_parts){.arrays = arrays, .count = input->array_count, .rows = input->rows};
+    work->parts = (pcow_parts){.may_have_blanks = input->may_have_blanks,
+                               .arrays = arrays,
+                               .count = input->array_count,
+                               .rows = input->rows};
     for (size_t i = 0; i < input->array_count; i++)
         PCOW_TRY(
             pcow_array_open(&input->schema, &input->arrays[i], &work->arena, &arrays[i], error));

@@ -10,9 +10,10 @@ typedef struct pcow_input {
     struct ArrowArray *arrays;
     size_t array_count;
     size_t rows;
-    pcow_spill *spill;  /* NULL, or where all goes that grows with the rows */
-    size_t held;        /* the bytes of the caller's arrays, if there is a spill */
-    pcow_buffer copies; /* void *: the spill's blocks, once the arrays are copies in those */
+    pcow_spill *spill;    /* NULL, or where all goes that grows with the rows */
+    size_t held;          /* the bytes of the caller's arrays, if there is a spill */
+    pcow_buffer copies;   /* void *: the spill's blocks, once the arrays are copies in those */
+    bool may_have_blanks; /* a field that holds no value needs no place to go to */
 } pcow_input;
 
 /* Releases the stream, on failure too, and then leaves nothing to free. */

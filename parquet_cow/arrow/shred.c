@@ -79,22 +79,35 @@ static size_t find_child(const pcow_shape *shape, size_t index, const pcow_array
     return find_field(types, &fields[index]);
 }
 
-static pcow_status refuse_spare_field(const pcow_shape *shape, const pcow_array *types,
-                                      pcow_error *error) {
-    const char *name = "";
-    bool is_known = true;
-    for (size_t i = 0; i < types->child_count && is_known; i++) {
-        name = types->children[i].name;
-        if (find_named(types, name) != i)
-            return PCOW_FAIL(error, PCOW_BAD_BATCH, "the batch has the field \"%s\" twice", name);
-        is_known = false;
-        for (size_t field = 0; field < shape->node->child_count; field++)
-            is_known = is_known || find_field(types, &shape->node->children[field]) == i;
-    }
-    return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the file has no field \"%s\" here", name);
+static bool holds_value(const pcow_array *array) {
+    array = value_types(array);
+    bool holds = false;
+    for (size_t i = 0; !holds && i < array->child_count; i++)
+        holds = holds_value(&array->children[i]);
+    const bool is_leaf = array->child_count == 0 && array->type.kind != PCOW_ARROW_STRUCT;
+    for (size_t i = 0;
+         !holds && is_leaf && array->type.kind != PCOW_ARROW_NULL && i < array->length; i++)
+        holds = pcow_array_is_valid(array, i);
+    return holds;
 }
 
-static pcow_status check_fields(const pcow_shape *shape, const pcow_array *types,
+static pcow_status check_spare_fields(const pcow_shape *shape, const pcow_array *types,
+                                      bool may_be_blank, pcow_error *error) {
+    for (size_t i = 0; i < types->child_count; i++) {
+        const char *name = types->children[i].name;
+        if (find_named(types, name) != i)
+            return PCOW_FAIL(error, PCOW_BAD_BATCH, "the batch has the field \"%s\" twice", name);
+        bool is_known = false;
+        for (size_t field = 0; field < shape->node->child_count; field++)
+            is_known = is_known || find_field(types, &shape->node->children[field]) == i;
+        if (!is_known && (!may_be_blank || holds_value(&types->children[i])))
+            return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "the file has no field \"%s\" here",
+                             name);
+    }
+    return PCOW_OK;
+}
+
+static pcow_status check_fields(const pcow_shape *shape, const pcow_array *types, bool may_be_blank,
                                 pcow_error *error) {
     if (!suits(shape, types))
         return PCOW_OK;
@@ -104,17 +117,22 @@ static pcow_status check_fields(const pcow_shape *shape, const pcow_array *types
         if (child == NO_CHILD)
             continue;
         const pcow_shape below = pcow_shape_child(shape, i);
-        PCOW_TRY(check_fields(&below, value_types(&types->children[child]), error));
+        PCOW_TRY(check_fields(&below, value_types(&types->children[child]), may_be_blank, error));
         used++;
     }
     if (used >= types->child_count)
         return PCOW_OK;
-    return pcow_in_column(refuse_spare_field(shape, types, error), error, shape->node->path);
+    return pcow_in_column(check_spare_fields(shape, types, may_be_blank, error), error,
+                          shape->node->path);
 }
 
 pcow_status pcow_shred_check(const pcow_parts *parts, pcow_binding binding, pcow_error *error) {
     const pcow_shape shape = pcow_shape_of(binding.node);
-    return check_fields(&shape, value_types(&parts->types.children[binding.column]), error);
+    for (size_t i = 0; parts->may_have_blanks && i < parts->count; i++)
+        PCOW_TRY(check_fields(&shape, value_types(&parts->arrays[i].children[binding.column]), true,
+                              error));
+    return check_fields(&shape, value_types(&parts->types.children[binding.column]),
+                        parts->may_have_blanks, error);
 }
 
 /* Finds the steps, and whether they reach the leaf or pass beside it. */

@@ -11,6 +11,7 @@ typedef struct pcow_parts {
     const pcow_array *arrays;
     size_t count;
     size_t rows;
+    bool may_have_blanks; /* as in the input */
 } pcow_parts;
 
 /* Refuses a field of the column's structs that the file lacks, or that is there twice. */

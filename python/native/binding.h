@@ -8,8 +8,9 @@
 
 #include <parquet_cow/parquet_cow.h>
 
-extern PyMethodDef dataset_methods[], edit_methods[], erasure_methods[], file_methods[],
-    history_methods[], index_methods[], storage_methods[], stream_methods[], table_methods[];
+extern PyMethodDef columns_methods[], dataset_methods[], edit_methods[], erasure_methods[],
+    file_methods[], history_methods[], index_methods[], storage_methods[], stream_methods[],
+    table_methods[];
 
 /* One of the package's modules, borrowed. A look at sys.modules is quicker than an import. */
 static inline PyObject *module_of(const char *name) {

@@ -44,6 +44,7 @@ static void change(call *self, fields in, change_call *function) {
     options.key_in_batch = get_other_names(in, "key_in_batch", options.key_count);
     options.order_by = get_text(in, "order_by");
     options.op = get_text(in, "op");
+    options.add_columns = get_flag(in, "add_columns");
     options.include = get_names(in, "include", &options.include_count);
     options.nulls_match = get_flag(in, "nulls_match");
     options.insert_only = get_flag(in, "insert_only");

@@ -106,11 +106,12 @@ static PyObject *read_snapshot(const record_field *field, const void *record) {
 
 #define STRUCT pcow_change_report
 const record_type change_report_type = CLASS(
-    reports, ChangeReport, VALUE(int64, rows_updated), VALUE(int64, rows_inserted),
-    VALUE(int64, rows_deleted), VALUE(int64, rows_moved), VALUE(int64, rows_skipped),
-    VALUE(int64, keys_unmatched), VALUE(int64, files_rewritten), VALUE(int64, files_added),
-    VALUE(int64, files_removed), VALUE(int64, pages_copied), VALUE(int64, pages_rewritten),
-    VALUE(int64, pages_scanned), RECORDS(files, file_count, file_change_type),
+    reports, ChangeReport, ARRAY(texts, columns_added, column_added_count),
+    VALUE(int64, rows_updated), VALUE(int64, rows_inserted), VALUE(int64, rows_deleted),
+    VALUE(int64, rows_moved), VALUE(int64, rows_skipped), VALUE(int64, keys_unmatched),
+    VALUE(int64, files_rewritten), VALUE(int64, files_added), VALUE(int64, files_removed),
+    VALUE(int64, pages_copied), VALUE(int64, pages_rewritten), VALUE(int64, pages_scanned),
+    RECORDS(files, file_count, file_change_type),
     ARRAY(int64s, unmatched_rows, unmatched_row_count), ARRAY(bytes, outcomes, outcome_count),
     ARRAY(bytes, deletes, deletes_size), VALUE(int64, files_scanned), VALUE(int64, files_indexed),
     VALUE(int64, races_lost), VALUE(int64, files_redone), VALUE(snapshot, snapshot),

@@ -43,13 +43,8 @@ static const pcow_lineage *get_lineage(fields table) {
     return lineage;
 }
 
-static pcow_status on_list(void *context, pcow_table_operation operation, const pcow_table **out,
-                           pcow_error *error) {
-    bound_format *self = context;
-    const PyGILState_STATE state = PyGILState_Ensure();
-    const fields from = fields_of(PyObject_CallMethod(module_of("parquet_cow.table"), "_list", "Oi",
-                                                      self->object, (int)operation),
-                                  self->listed);
+static const pcow_table *keep_listing(bound_format *self, PyObject *listing) {
+    const fields from = fields_of(listing, self->listed);
     pcow_table table = {sizeof table, .schema = get_schema(from, "schema")};
     table.shape = get_text(required(from), "shape");
     table.codec = get_text(required(from), "codec");
@@ -65,7 +60,36 @@ static pcow_status on_list(void *context, pcow_table_operation operation, const 
     table.small_file_size = get_count(from, "small_file_size");
     table.append_only = get_text(from, "append_only");
     self->table = table;
-    *out = &self->table;
+    return &self->table;
+}
+
+static pcow_status on_list(void *context, pcow_table_operation operation, const pcow_table **out,
+                           pcow_error *error) {
+    bound_format *self = context;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    *out = keep_listing(self, PyObject_CallMethod(module_of("parquet_cow.table"), "_list", "Oi",
+                                                  self->object, (int)operation));
+    return listener_answer(self->listener, state, error);
+}
+
+static PyObject *tuple_of_change(const pcow_column_change *change) {
+    PyObject *added = change->added ? schema_capsule(change->added) : Py_NewRef(Py_None);
+    if (change->added)
+        change->added->release = NULL;
+    return Py_BuildValue("NNz", added, texts_of(change->path, change->depth), change->new_name);
+}
+
+static pcow_status on_alter(void *context, const pcow_column_change *const *changes, size_t count,
+                            const pcow_table **out, pcow_error *error) {
+    bound_format *self = context;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *all = PyList_New(0);
+    for (size_t i = 0; all && i < count; i++)
+        if (!append_new(all, tuple_of_change(changes[i])))
+            Py_CLEAR(all);
+    if (all)
+        *out = keep_listing(self, PyObject_CallMethod(module_of("parquet_cow.table"), "_alter",
+                                                      "ON", self->object, all));
     return listener_answer(self->listener, state, error);
 }
 
@@ -243,6 +267,7 @@ static const pcow_table_format *bind_format(call *owner, fields table) {
     self->format.equality_deletes = on_equality_deletes;
     self->format.place_changes = on_place_changes;
     self->format.apply_rules = on_apply_rules;
+    self->format.alter = on_alter;
     self->format.is_part = get_flag(table, "is_part");
     self->format.history = get_object(table, "_history") ? on_history : NULL;
     bind_branches(owner, table, &self->format);

@@ -7,6 +7,7 @@ The modules `iceberg`, `delta` and `spark` need their own libraries, and are imp
 
 from parquet_cow import _native
 from parquet_cow.arrow import Batch, Rows, Schema
+from parquet_cow.columns import add_columns, drop_columns, rename_columns
 from parquet_cow.dataset import (
     Dataset,
     apply,
@@ -109,11 +110,13 @@ __all__ = [
     "StoredFile",
     "Trace",
     "UnsupportedError",
+    "add_columns",
     "apply",
     "audit",
     "build_index",
     "compact",
     "delete",
+    "drop_columns",
     "forget",
     "get",
     "index_lookup",
@@ -121,6 +124,7 @@ __all__ = [
     "list_files",
     "locate",
     "recover",
+    "rename_columns",
     "update",
     "upsert",
     "verify",

@@ -67,6 +67,9 @@ dataset_upsert: _Change
 dataset_delete: _Change
 dataset_apply: _Change
 dataset_compact: _Change
+dataset_add_columns: _Change
+dataset_drop_columns: _Change
+dataset_rename_columns: _Change
 dataset_get: _Handle
 dataset_locate: Callable[..., list[reports.Positions]]
 dataset_recover: Callable[..., Literal["none", "undone", "finished"]]

@@ -86,6 +86,7 @@ def update(
     order_by: str | None = None,
     op: str | None = None,
     delete_missing: bool = False,
+    add_columns: bool = False,
     output: Path | None = None,
     stage_directory: Path | None = None,
     dry_run: bool = False,
@@ -100,6 +101,7 @@ def update(
     order_by: a column that orders the events of each key. Without it, no key may come twice.
     op: a column that tells deletes from other events: a change stream's words, or booleans.
     delete_missing: also delete the rows whose key `changes` lacks. It may then not be empty.
+    add_columns: give the target the columns of `changes`, and fields of structs, that it lacks.
     output: for one file, write the result here and leave the source alone.
     stage_directory: write the new files here and commit nothing. They are the caller's.
     dry_run: report what would happen, and write nothing.
@@ -121,6 +123,7 @@ def upsert(
     op: str | None = None,
     insert_only: bool = False,
     delete_missing: bool = False,
+    add_columns: bool = False,
     output: Path | None = None,
     stage_directory: Path | None = None,
     dry_run: bool = False,

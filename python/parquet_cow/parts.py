@@ -111,6 +111,7 @@ class Request:
     delete_missing: bool = False
     """The library refuses it in a part."""
     remember_deletes: timedelta | float | None = None
+    add_columns: bool = False
     redact: Redact = None
     purge: bool = False
     receipt: bool | Path = False

@@ -97,6 +97,8 @@ class TableReport:
     """Rewritten files that a lost race made useless."""
     unmatched_rows: tuple[int, ...] = field(default=(), repr=False)
     """The rows of the batch that have the unmatched keys."""
+    columns_added: tuple[str, ...] = ()
+    """The paths of the columns and fields that the dataset has gained."""
     inserted_into: tuple[str, ...] = field(default=(), repr=False, compare=False)
     """The paths of the files that have the inserted rows."""
 

@@ -32,7 +32,7 @@ NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 # These two are in the order of their enums.
 Operation = Literal[
-    "read", "index", "update", "upsert", "delete", "forget", "redact", "history", "compact"
+    "read", "index", "update", "upsert", "delete", "forget", "redact", "history", "compact", "alter"
 ]
 Matching = Literal["name", "id", "id_or_alias"]
 
@@ -118,6 +118,17 @@ class Table:
     """The name of a setting by which a change that replaces or removes a file is refused."""
 
 
+@dataclass(frozen=True, slots=True)
+class ColumnChange:
+    """A field, at any depth, that is added, renamed or else dropped."""
+
+    path: tuple[str, ...]
+    """The old names that lead to it, and its own. A list has an "element", and a map a "value"."""
+    added: ArrowSchema | None = None
+    """Of the new field alone. It can be read once."""
+    new_name: str | None = None
+
+
 @dataclass(slots=True)
 class Commit:
     """The new files are written, and no reader knows of them yet."""
@@ -181,6 +192,10 @@ class TableFormat(ABC):
         """
         raise UnsupportedError(f"{type(self).__name__} has no apply_rules")
 
+    def alter(self, changes: Sequence[ColumnChange]) -> Table:
+        """The latest listing with these changes to its columns, which the next commit makes."""
+        raise UnsupportedError(f"{type(self).__name__} has no alter")
+
     @abstractmethod
     def commit(self, commit: Commit) -> None:
         """Makes one snapshot. After a `ConflictError` the library lists again, and redoes its work.
@@ -190,9 +205,16 @@ class TableFormat(ABC):
         """
 
 
-def _list(source: TableFormat, operation: int) -> dict[str, object]:
-    """The extension makes this call and the next two through here."""
-    table = instance(source.list(get_args(Operation)[operation]), Table, "a listing")
+@dataclass(frozen=True)
+class _Exported:
+    capsule: object
+
+    def __arrow_c_schema__(self) -> object:
+        return self.capsule
+
+
+def _checked(listing: Table) -> dict[str, object]:
+    table = instance(listing, Table, "a listing")
     if table.matching not in get_args(Matching):
         raise InvalidArgumentError(f"matching must be one of {', '.join(get_args(Matching))}")
     width = len(table.partition_fields)
@@ -200,6 +222,16 @@ def _list(source: TableFormat, operation: int) -> dict[str, object]:
         if len(file.partition) != width:
             raise InvalidArgumentError(f"{file.path}: its partition must have {width} values")
     return vars(table) | {"matching": get_args(Matching).index(table.matching)}
+
+
+def _list(source: TableFormat, operation: int) -> dict[str, object]:
+    """The extension makes this call and the next three through here."""
+    return _checked(source.list(get_args(Operation)[operation]))
+
+
+def _alter(source: TableFormat, changes: list[Any]) -> dict[str, object]:
+    wanted = [ColumnChange(path, added and _Exported(added), name) for added, path, name in changes]
+    return _checked(source.alter(wanted))
 
 
 def _apply_rules(

@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "inject.h"
+#include "parquet_cow/columns.h"
 #include "site.h"
 #include "support/check.h"
 #include "support/people.h"
@@ -331,6 +332,24 @@ static void any_allocation_may_fail_while_json_entries_are_kept_true(void **stat
                      0);
 }
 
+static pcow_status add_column(pcow_dataset *dataset) {
+    struct ArrowSchema column = {.format = "g", .name = "tip"};
+    const struct ArrowSchema columns = {
+        .format = "+s", .n_children = 1, .children = &(struct ArrowSchema *){&column}};
+    return pcow_dataset_add_columns(dataset, &columns, NULL, NULL, &error);
+}
+
+static pcow_status drop_column(pcow_dataset *dataset) {
+    return pcow_dataset_drop_columns(dataset, (const char *[]){"email"}, 1, NULL, NULL, &error);
+}
+
+static void any_allocation_may_fail_while_the_columns_of_all_files_change(void **state) {
+    (void)state;
+    const job work[] = {{"add", add_column, 2 * ROWS}, {"drop", drop_column, 2 * ROWS}};
+    for (size_t i = 0; i < sizeof work / sizeof *work; i++)
+        assert_int_equal(count_wrong_endings(&work[i], (fault_plan){.kind = FAULT_MEMORY}), 0);
+}
+
 /* Files with geometries keep their row groups, however small. */
 static void any_call_may_fail_while_row_groups_are_copied_together(void **state) {
     (void)state;
@@ -418,6 +437,7 @@ int main(void) {
         FAULT_TEST(any_call_may_fail_while_deletes_are_remembered),
         FAULT_TEST(any_call_may_fail_with_the_journal_in_an_index_directory),
         FAULT_TEST(any_allocation_may_fail_while_json_entries_are_kept_true),
+        FAULT_TEST(any_allocation_may_fail_while_the_columns_of_all_files_change),
         FAULT_TEST(any_call_may_fail_while_row_groups_are_copied_together),
         FAULT_TEST(a_recovery_that_fails_can_be_run_again),
         FAULT_TEST(a_source_may_shrink_at_any_moment),

@@ -68,3 +68,12 @@ def spreadsheet(folder, follow):
     write(folder / "trips/0.parquet", trip_uuid=["01", "2"], rider=["ann", "bo"], to=["Lodnon"] * 2)
     follow()
     assert rows(folder / "trips") == [("01", "ann", "London"), ("2", "bo", "Lodnon")]
+
+
+@recipe("Backfill a new column")
+def backfill(folder, follow):
+    write(folder / "posts/part-0.parquet", post_id=["a"], text=["x"], old_score=[1])
+    write(folder / "posts/part-1.parquet", post_id=["b"], text=["y"], old_score=[2])
+    write(folder / "scores.parquet", post_id=["b"], quality=[0.5])
+    follow()
+    assert rows(folder / "posts") == [("a", "x", None), ("b", "y", 0.5)]

@@ -13,6 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from parquet_cow._tables.columns import Change
 from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.fields import map_distinct, name_of, spell
 from parquet_cow._tables.history import Answer
@@ -33,6 +34,7 @@ from parquet_cow.errors import Error
 from parquet_cow.reports import FileChange
 from parquet_cow.table import (
     NULL_PARTITION,
+    ColumnChange,
     Commit,
     EqualityDeletes,
     Operation,
@@ -246,12 +248,18 @@ class Adapter(Part):
         plan = self.plan.again("read" if has_past else operation)
         if plan.operation_id != self.plan.operation_id:
             self._placed = {}
-        self.plan = plan
+        self.plan, self._operation = plan, operation
         self._past = plan.history() if has_past else None
         past = self._past.files if self._past else []
         self.layout, self.files = plan.layout, [*plan.files, *past]
         self._superseded, self.operation_id = {file.path for file in past}, plan.operation_id
         return replace(super().list(operation), shape=plan.shape)
+
+    @own_errors(())
+    def alter(self, changes: Sequence[ColumnChange]) -> Table:
+        self.plan = self.plan.altered([*map(Change.of, changes)])
+        self.layout = self.plan.layout
+        return replace(super().list(self._operation), shape=self.plan.shape)
 
     def commit(self, commit: Commit) -> None:
         self.staged = Staged()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
@@ -15,7 +15,8 @@ from parquet_cow._tables.adapter import Adapter
 from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.plan import Plan
 from parquet_cow._tables.store import Store
-from parquet_cow.arrow import Batch, Rows
+from parquet_cow.arrow import ArrowSchema, Batch, Rows
+from parquet_cow.columns import add_columns, drop_columns, rename_columns
 from parquet_cow.dataset import Dataset
 from parquet_cow.erasure import masked
 from parquet_cow.limits import Limits
@@ -31,7 +32,7 @@ def _dealt(arguments: Options) -> tuple[Options, Options]:
     """Those that make the dataset, and the options of the call on it."""
     others = ("self", "changes", "subjects", *_SETTINGS)
     options = {name: value for name, value in arguments.items() if name not in others}
-    return {name: arguments[name] for name in _SETTINGS}, options
+    return {name: arguments[name] for name in _SETTINGS if name in arguments}, options
 
 
 class Calls(ABC, Generic[Target, Changes]):
@@ -55,6 +56,7 @@ class Calls(ABC, Generic[Target, Changes]):
         order_by: str | None = None,
         op: str | None = None,
         delete_missing: bool = False,
+        add_columns: bool = False,
         dry_run: bool = False,
         remember_deletes: timedelta | float | None = None,
         branch: str | None = None,
@@ -82,6 +84,7 @@ class Calls(ABC, Generic[Target, Changes]):
         op: str | None = None,
         insert_only: bool = False,
         delete_missing: bool = False,
+        add_columns: bool = False,
         dry_run: bool = False,
         remember_deletes: timedelta | float | None = None,
         branch: str | None = None,
@@ -196,6 +199,51 @@ class FormatCalls(Calls[Target, Batch]):
         """As `parquet_cow.compact`, in one commit that changes no data."""
         settings, options = _dealt(locals())
         return dataset.compact(self.dataset(**settings), **options)._counts
+
+    def add_columns(
+        self,
+        target: Target,
+        columns: ArrowSchema,
+        *,
+        dry_run: bool = False,
+        index_directory: Path | None = None,
+        threads: int = 0,
+        progress: Progress | None = None,
+        limits: Limits | None = None,
+    ) -> TableReport:
+        """As `parquet_cow.add_columns`, in one commit that writes no data file."""
+        settings, options = _dealt(locals())
+        return add_columns(self.dataset(**settings), **options)._counts
+
+    def drop_columns(
+        self,
+        target: Target,
+        columns: Columns,
+        *,
+        dry_run: bool = False,
+        index_directory: Path | None = None,
+        threads: int = 0,
+        progress: Progress | None = None,
+        limits: Limits | None = None,
+    ) -> TableReport:
+        """As `parquet_cow.drop_columns`, in one commit."""
+        settings, options = _dealt(locals())
+        return drop_columns(self.dataset(**settings), **options)._counts
+
+    def rename_columns(
+        self,
+        target: Target,
+        new_names: Mapping[str, str],
+        *,
+        dry_run: bool = False,
+        index_directory: Path | None = None,
+        threads: int = 0,
+        progress: Progress | None = None,
+        limits: Limits | None = None,
+    ) -> TableReport:
+        """As `parquet_cow.rename_columns`, in one commit."""
+        settings, options = _dealt(locals())
+        return rename_columns(self.dataset(**settings), **options)._counts
 
     def _change(self, verb: str, rows: Batch, settings: Options, options: Options) -> TableReport:
         report: ChangeReport = getattr(dataset, verb)(self.dataset(**settings), rows, **options)

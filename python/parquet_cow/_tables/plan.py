@@ -11,6 +11,7 @@ from contextlib import suppress
 from copy import copy
 from typing import TypeVar
 
+from parquet_cow._tables.columns import Change
 from parquet_cow._tables.history import History
 from parquet_cow._tables.layout import DataFile, Layout, Outcome
 from parquet_cow._tables.store import S3, Store, in_parallel
@@ -47,6 +48,8 @@ class Plan(ABC):
     """Outside its own, those to which the table's files are written. Others may share them."""
     branch: str | None = None
     """None for the main one."""
+    changes: Sequence[Change] = ()
+    """To the columns. The layout and the shape have them already, and the commit makes them."""
     races_lost = 0
     may_have_committed = False
     committed: int | None = None
@@ -66,9 +69,17 @@ class Plan(ABC):
         if operation and (self.done or self.may_have_committed):
             Plan.__init__(plan, self.store)
         plan.races_lost, plan.may_have_committed, plan.committed = 0, False, None
+        plan.changes = ()
         plan._read()
         store = plan.layout.store
         plan.layout.store = store.for_table(plan.location, (file.path for file in plan.files))
+        return plan
+
+    def altered(self: _Self, changes: Sequence[Change]) -> _Self:
+        """On the same snapshot. It writes nothing, and refuses what would break the table."""
+        plan = copy(self)
+        plan.changes, plan._former_shape = changes, self.shape
+        plan._alter()
         return plan
 
     def on(self: _Self, branch: str) -> _Self:
@@ -82,6 +93,10 @@ class Plan(ABC):
     @abstractmethod
     def _read(self) -> None:
         """Sets the layout, the files and the shape."""
+
+    @abstractmethod
+    def _alter(self) -> None:
+        """Sets the layout and the shape as the `changes` make them, alike for one operation."""
 
     @abstractmethod
     def history(self) -> History: ...
@@ -122,7 +137,7 @@ class Plan(ABC):
         The files in which keys `matched` must still be live, even if they needed no change.
         After `ConflictError` nothing has changed, and the files are still the caller's to discard.
         """
-        if outcomes:
+        if outcomes or self.changes:
             relied_on = {*matched, *(outcome.old for outcome in outcomes if outcome.old)}
             self.committed = self._publish(outcomes, relied_on, may_hold_keys)
             self.done.append(f"{self.location}: snapshot {self.committed} is committed")
@@ -154,6 +169,8 @@ class Plan(ABC):
             self.races_lost += 1
             back_off(attempt)
             latest = base.again()
+            if base.changes and latest.shape == base._former_shape:
+                latest = latest.altered(base.changes)
             base._validate(latest, relied_on, may_hold_keys)
             base = latest
         raise ConflictError(f"{self.location}: other writers came first {ATTEMPTS} times")

@@ -13,11 +13,14 @@ __all__ = [
     "TableForgetReport",
     "TableReport",
     "TableTrace",
+    "add_columns",
     "build_index",
     "compact",
     "dataset",
     "delete",
+    "drop_columns",
     "forget",
+    "rename_columns",
     "update",
     "upsert",
 ]
@@ -29,4 +32,7 @@ upsert = _calls.upsert
 delete = _calls.delete
 forget = _calls.forget
 compact = _calls.compact
+add_columns = _calls.add_columns
+drop_columns = _calls.drop_columns
+rename_columns = _calls.rename_columns
 build_index = _calls.build_index

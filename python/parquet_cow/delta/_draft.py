@@ -28,6 +28,7 @@ _OPERATIONS = {
     "redact": "UPDATE",
     "compact": "OPTIMIZE",
     "purge": "PURGE",
+    "alter": "CHANGE COLUMNS",
 }
 
 
@@ -45,7 +46,7 @@ class Draft:
         self.base, self.layout, self.operation, self.outcomes = base, layout, operation, outcomes
         self.version = base.version + 1
         self.now = time.time_ns() // 1_000_000
-        self.changes_data = operation not in ("compact", "purge")
+        self.changes_data = operation not in ("compact", "purge", "alter")
         self.info: Action = {
             "timestamp": self.now,
             "operation": _OPERATIONS[operation],

@@ -61,7 +61,7 @@ def _in_the_way(state: State, operation: str) -> Iterator[str]:
         return
     yield from set(protocol.get("writerFeatures") or ()) - _KNOWN
     # Only its work shows whether an upsert does more than insert.
-    if state.is_on("delta.appendOnly") and operation not in ("upsert", "compact"):
+    if state.is_on("delta.appendOnly") and operation not in ("upsert", "compact", "alter"):
         yield "appendOnly"
 
 

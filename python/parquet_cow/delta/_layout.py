@@ -46,7 +46,7 @@ _MICROSECONDS_A_DAY = 86_400_000_000
 _DAYS_OF_FOUR_DIGIT_YEARS = range(-719_162, 2_932_897)
 _FORMER = Partition(1, ())
 """Of a file that was written when the table had other partition columns, or other types."""
-_TYPES = {
+TYPES = {
     "boolean": pa.bool_(),
     "byte": pa.int8(),
     "short": pa.int16(),
@@ -104,8 +104,8 @@ def _field(name: str, datatype: Any, nullable: bool, notes: Action, mapping: str
             return as_variant(field)
         if datatype == "void":
             return replace(field, type=pa.null(), stored_name="", aliases=())
-        if datatype in _TYPES:
-            return replace(field, type=_TYPES[datatype])
+        if datatype in TYPES:
+            return replace(field, type=TYPES[datatype])
     elif datatype["type"] == "struct":
         parts = [
             (f["name"], f["type"], f["nullable"], f.get("metadata") or {})

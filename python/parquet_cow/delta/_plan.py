@@ -20,6 +20,7 @@ from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.layout import Outcome
 from parquet_cow._tables.plan import Plan
 from parquet_cow._tables.store import S3, Store, path_of
+from parquet_cow.delta._columns import alter
 from parquet_cow.delta._commit_time import stamp_time
 from parquet_cow.delta._draft import Draft
 from parquet_cow.delta._entry import Entry
@@ -28,7 +29,7 @@ from parquet_cow.delta._feed import name_change_files
 from parquet_cow.delta._history import DeltaHistory
 from parquet_cow.delta._identity import raise_marks
 from parquet_cow.delta._layout import DeltaLayout, storage_of
-from parquet_cow.delta._log import replay
+from parquet_cow.delta._log import Action, State, replay
 from parquet_cow.delta._manifests import refresh_manifests
 from parquet_cow.delta._row_tracking import assign_row_ids
 from parquet_cow.errors import Error, InvalidArgumentError, UnsupportedError
@@ -74,6 +75,12 @@ def load(
         raise UnsupportedError(f"{os.fspath(target)}: {cause}") from cause
 
 
+def _shape_of(state: State) -> str:
+    metadata, protocol = state.metadata, {n: part for n, part in state.protocol.items() if part}
+    terms = state.schema, metadata["partitionColumns"], metadata["configuration"]
+    return json.dumps([metadata["id"], *terms, protocol], sort_keys=True)
+
+
 class DeltaPlan(Plan):
     layout: DeltaLayout
 
@@ -90,13 +97,21 @@ class DeltaPlan(Plan):
     def _read(self) -> None:
         self.state = state = replay(self.store, self.location)
         self.version = state.version
-        metadata, protocol = state.metadata, {n: part for n, part in state.protocol.items() if part}
-        terms = state.schema, metadata["partitionColumns"], metadata["configuration"]
-        self.shape = json.dumps([metadata["id"], *terms, protocol], sort_keys=True)
+        self.shape = _shape_of(state)
+        self._alterations: dict[str, Action] = {}
+        """The actions that change the columns, by their kinds."""
         refuse_features(self.location, state, self.operation)
         self.layout = DeltaLayout(self.location, self.store, state)
         self.files = self.layout.files_of(state.adds)
         self._bring_up_to_date(self.version)
+
+    def _alter(self) -> None:
+        former = self.state
+        self.state = state = alter(former, self.layout, self.changes, self.operation_id)
+        self.shape = _shape_of(state)
+        self.layout = DeltaLayout(self.location, self.layout.store, state)
+        upgrade = {} if state.protocol == former.protocol else {"protocol": state.protocol}
+        self._alterations = upgrade | {"metaData": state.metadata}
 
     def _refuse_storage_settings(self) -> None:
         for name, text in (os.environ | self.storage_options).items():
@@ -126,6 +141,9 @@ class DeltaPlan(Plan):
         draft = Draft(self.state, self.layout, operation, self.operation_id, outcomes)
         for feature in _FEATURES:
             feature(draft)
+        # An entry has one action of each of these kinds, and a feature's builds on ours.
+        kinds = {kind for action in draft.others for kind in action}
+        draft.others[:0] = ({k: a} for k, a in self._alterations.items() if k not in kinds)
         entry = Entry(self.layout.store, self.location, self.state, draft.info, draft.actions())
         return entry.publish
 

@@ -107,6 +107,11 @@ class DeltaRules(Rules):
         self.columns = [name for name in types.names if name in ruled]
         self.drawn = {}
 
+    def reader_of(self, column: str) -> str | None:
+        """The title of a constraint or a generated column whose expression may read this."""
+        readers = (*self._checks, *self._generated.values())
+        return next((rule.title for rule in readers if column in rule.inputs), None)
+
     def apply(
         self, before: pa.Table | None, after: pa.Table, given: pa.Table, lane: Lane | None
     ) -> dict[str, pa.Array]:

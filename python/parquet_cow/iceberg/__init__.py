@@ -17,13 +17,16 @@ __all__ = [
     "TableForgetReport",
     "TableReport",
     "TableTrace",
+    "add_columns",
     "build_index",
     "compact",
     "dataset",
     "delete",
+    "drop_columns",
     "forget",
     "load_table",
     "migrate",
+    "rename_columns",
     "update",
     "upsert",
 ]
@@ -35,4 +38,7 @@ upsert = _calls.upsert
 delete = _calls.delete
 forget = _calls.forget
 compact = _calls.compact
+add_columns = _calls.add_columns
+drop_columns = _calls.drop_columns
+rename_columns = _calls.rename_columns
 build_index = _calls.build_index

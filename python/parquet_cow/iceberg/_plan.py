@@ -37,6 +37,7 @@ from parquet_cow.errors import (
     UnsupportedError,
 )
 from parquet_cow.iceberg._catalog import commit, has_landed
+from parquet_cow.iceberg._columns import Alteration
 from parquet_cow.iceberg._equality import EqualityFiles
 from parquet_cow.iceberg._history import IcebergHistory
 from parquet_cow.iceberg._layout import IcebergLayout, data_file_of, partition_of, store_of
@@ -101,6 +102,7 @@ class IcebergPlan(Plan):
 
     def _read(self) -> None:
         self.table = table = copy(self._callers.refresh())
+        self._alteration: Alteration | None = None
         self.location = path_of(table.location())
         self._refuse_features()
         self.layout = IcebergLayout(table, store_of(table, self.store))
@@ -109,13 +111,20 @@ class IcebergPlan(Plan):
         self.other_directories = [d for d in named if not f"{d}/".startswith(f"{self.location}/")]
         self.head, self.layout.branch = self._head(), self.branch
         # One that only records removals is not carried over, and matters to an erasure alone.
-        needs_all = self.operation not in ("update", "upsert", "delete", "compact")
+        needs_all = self.operation not in ("update", "upsert", "delete", "compact", "alter")
         self.manifests: Manifests = {
             manifest: read_entries(table.io, manifest)
             for manifest in manifests_of(table.io, self.head)
             if needs_all or manifest.has_added_files() or manifest.has_existing_files()
         }
         self.files = self._live_files()
+
+    def _alter(self) -> None:
+        former = self.layout
+        self._alteration = Alteration(self.table, former, self.changes)
+        self.layout = IcebergLayout(self._alteration.table, former.store)
+        self.layout.branch, self.layout.equality = former.branch, former.equality
+        self.shape = repr((self.layout.root, self.layout.spec))
 
     def _refuse(self, feature: str) -> UnsupportedError:
         return UnsupportedError(f"{self.location}: the table has {feature}, which is not supported")
@@ -188,9 +197,10 @@ class IcebergPlan(Plan):
     def _stage(self, outcomes: Sequence[Outcome]) -> Callable[[], int]:
         replaced = {outcome.old for outcome in outcomes if outcome.old}
         removed = {file.name for file in replaced} | self.spent_deletes(replaced)
+        table = self._alteration.table if self._alteration else self.table
         describer, writer = (
             Describer(self.layout),
-            SnapshotWriter(self.table, self.layout.store, self.ref),
+            SnapshotWriter(table, self.layout.store, self.ref),
         )
         writer.add(describer.describe(o.new, self._sort_order(o)) for o in outcomes if o.new)
         writer.carry(self.manifests, removed)
@@ -218,7 +228,7 @@ class IcebergPlan(Plan):
         metadata = self.table.metadata
         snapshot = writer.finish(
             {OPERATION: self.operation, OPERATION_ID: self.operation_id},
-            changes_rows=self.operation != "compact",
+            changes_rows=self.operation not in ("compact", "alter"),
         )
         branch = metadata.refs.get(self.ref)
         requirements = (
@@ -226,9 +236,11 @@ class IcebergPlan(Plan):
             AssertRefSnapshotId(ref=self.ref, snapshot_id=snapshot.parent_snapshot_id),
             AssertCurrentSchemaId(current_schema_id=metadata.current_schema_id),
             AssertDefaultSpecId(default_spec_id=metadata.default_spec_id),
+            *(self._alteration.requirements if self._alteration else ()),
         )
         retention = ("max_ref_age_ms", "max_snapshot_age_ms", "min_snapshots_to_keep")
         updates = (
+            *(self._alteration.updates if self._alteration else ()),
             AddSnapshotUpdate(snapshot=snapshot),
             SetSnapshotRefUpdate(
                 ref_name=self.ref,
