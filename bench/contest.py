@@ -145,7 +145,8 @@ class Arena:
         files = [job.output]
         if contender == "pcow":
             paths = ["--from", job.batch, "--output", job.output]
-            run, text = execute(self.pcow, job.operation, job.table, *self.by_key, *paths, "--json")
+            verb = ["update", "--add-columns"] if job.operation == "backfill" else [job.operation]
+            run, text = execute(self.pcow, *verb, job.table, *self.by_key, *paths, "--json")
             run.report = {name: n for name, n in json.loads(text).items() if name != "files"}
         elif contender == "copy":
             run, _ = execute("cp", job.table, job.output)

@@ -16,7 +16,9 @@ LEVELS_OF_POSTS = LEVELS | {"zstd": 3}
 class Job:
     table: str
     batch: str
-    operation: str  # update, upsert, delete or forget; an upsert's batch has whole rows
+    # update, upsert, delete, forget or backfill. An upsert's batch has whole rows, and a
+    # backfill's has columns that the table lacks.
+    operation: str
     key: list[str]
     codec: str
     outputs: str  # an empty directory

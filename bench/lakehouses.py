@@ -84,4 +84,7 @@ def with_iceberg(job: Job) -> Callable[[], list[str]]:
 PEERS = {"delta-rs": with_delta, "pyiceberg": with_iceberg}
 
 if __name__ == "__main__":
-    time_and_report(PEERS[sys.argv[1]](Job.from_json(sys.argv[2])))
+    asked = Job.from_json(sys.argv[2])
+    if asked.operation == "backfill":
+        sys.exit("a backfill is timed beside the rewriters alone")
+    time_and_report(PEERS[sys.argv[1]](asked))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from contest import TABLES, BenchmarkError, add_common_options, open_arena
 
-OPERATIONS = ("update", "upsert", "delete")
+OPERATIONS = ("update", "upsert", "delete", "backfill")
 
 
 def find_batches(directory: Path, names: list[str] | None) -> list[Path]:
@@ -28,7 +28,7 @@ def main() -> None:
         nargs="?",
         default="trips",
         help="trips, sales, posts, or a directory with table.parquet and batches named update-*, "
-        "upsert-* and delete-*.parquet; it is never changed",
+        "upsert-*, delete-* and backfill-*.parquet; it is never changed",
     )
     add("--batches", nargs="+", metavar="NAME", help="such as update-1 (default: all)")
     add("--key", nargs="+", metavar="COL", help="for a table of your own")

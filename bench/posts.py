@@ -56,6 +56,7 @@ def draw_batches(random: np.random.Generator, ids: pa.ChunkedArray) -> dict[str,
         "delete-1": some(1),
         "delete-100": some(100),
         "delete-1pct": some(hundredth),
+        "backfill-all": some(len(ids), quality=random.random(len(ids))),
     }
 
 

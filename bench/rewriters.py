@@ -26,6 +26,8 @@ def with_polars(engine: Literal["streaming", "in-memory"]) -> Callable[[Job], No
         table, batch = pl.scan_parquet(job.table), pl.read_parquet(job.batch)
         if job.operation == "update":
             result = table.update(batch.lazy(), on=job.key, include_nulls=True, maintain_order=None)
+        elif job.operation == "backfill":
+            result = table.join(batch.lazy(), on=job.key, how="left")
         else:
             result = without_keys(table, batch, job.key)
         if job.operation == "upsert":
@@ -62,6 +64,8 @@ def with_duckdb() -> Callable[[Job], None]:
         query = f"SELECT t.* FROM t ANTI JOIN b USING ({key})"
         if job.operation == "upsert":
             query += " UNION ALL BY NAME SELECT * FROM b"
+        elif job.operation == "backfill":
+            query = f"SELECT * FROM t LEFT JOIN b USING ({key})"
         elif job.operation == "update":
             changed = [quoted(name) for name in batch.columns if name not in job.key]
             unmatched = f"b.{quoted(job.key[0])} IS NULL"
@@ -92,12 +96,16 @@ def with_pyarrow() -> Callable[[Job], None]:
 
     def rewrite(job: Job) -> None:
         table, batch = pq.ParquetFile(job.table).read(), pq.ParquetFile(job.batch).read()
-        batch = batch.cast(pa.schema([table.field(name) for name in batch.column_names]))
+        types = {field.name: field for field in (*batch.schema, *table.schema)}
+        batch = batch.cast(pa.schema([types[name] for name in batch.column_names]))
         rows = batch_rows(table, batch, job.key)
         if job.operation == "update":
             for name in set(batch.column_names) - set(job.key):
                 values = pc.if_else(rows.is_null(), table[name], batch[name].take(rows))
                 table = table.set_column(table.schema.get_field_index(name), name, values)
+        elif job.operation == "backfill":
+            for name in batch.drop_columns(job.key).column_names:
+                table = table.append_column(name, batch[name].take(rows))
         else:
             table = table.filter(rows.is_null())
         if job.operation == "upsert":
