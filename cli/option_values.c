@@ -122,6 +122,15 @@ pcow_status read_hash_bits(argument given, pcow_error *error) {
     return read_number(given, MOST_HASH_BITS, error);
 }
 
+pcow_status read_level(argument given, pcow_error *error) {
+    enum { HIGHEST = 22 };
+    int64_t *level = given.field;
+    if (g_ascii_string_to_signed(given.value, 10, -HIGHEST, HIGHEST, level, NULL) && *level != 0)
+        return PCOW_OK;
+    return WRONG(error, "%s takes a number from 1 to %d, or for zstd from -%d to -1, not \"%s\"",
+                 given.flag, HIGHEST, HIGHEST, given.value);
+}
+
 pcow_status read_limit(argument given, pcow_error *error) {
     static const char *const NAMES[] = {"footer_size=", "page_size=", "columns=", "depth="};
     pcow_limits *all = given.field;

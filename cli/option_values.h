@@ -27,6 +27,7 @@ option_reader read_limit;      /* pcow_limits */
 option_reader read_date_order; /* these two: unsigned */
 option_reader read_decimal_mark;
 option_reader read_duration; /* int64_t */
+option_reader read_level;    /* int64_t */
 option_reader read_size;     /* uint64_t */
 
 #endif

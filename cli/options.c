@@ -71,6 +71,8 @@ static const option all_options[] = {
      FIELD(receipt)},
     {OPTION_TARGET_SIZE, "--target-size", "SIZE", "of merged files (default: the table's, or 512M)",
      read_size, FIELD(target_size)},
+    {OPTION_COMPRESSION_LEVEL, "--compression-level", "N",
+     "of new zstd, gzip or brotli pages (default: as found)", read_level, FIELD(compression_level)},
     {OPTION_HASH_BITS, "--hash-bits", "N",
      "bits of a key's fingerprint; fewer is smaller and slower", read_hash_bits, FIELD(hash_bits)},
     {OPTION_JSON, "--json", .help = "print one JSON object"},

@@ -52,6 +52,7 @@ typedef uint64_t option_set;
 #define OPTION_RENAME OPTION_BIT(41)
 #define OPTION_COLUMN_NAMES OPTION_BIT(52) /* no flags: these two follow the path */
 #define OPTION_COLUMN_PAIRS OPTION_BIT(53)
+#define OPTION_COMPRESSION_LEVEL OPTION_BIT(60)
 
 #define OPTION_MEMORY OPTION_BIT(57)
 

@@ -45,6 +45,7 @@ typedef struct request {
     const char *index;
     size_t threads;
     pcow_limits limits;
+    int64_t compression_level;
     size_t hash_bits;
     uint64_t target_size;
     const char *catalog;

@@ -3,7 +3,8 @@
 session session_new(const request *asked) {
     return (session){.asked = asked,
                      .run = {sizeof(pcow_run_options), console_progress, .threads = asked->threads,
-                             .storage = asked->storage, .limits = &asked->limits},
+                             .storage = asked->storage, .limits = &asked->limits,
+                             .compression_level = asked->compression_level},
                      .json = request_has(asked, OPTION_JSON) ? json_start() : NULL,
                      .batch = {.starts = g_array_new(FALSE, FALSE, sizeof(size_t)),
                                .names = g_ptr_array_new_with_free_func(g_free)}};

@@ -10,7 +10,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcow_edit_report, pcow_edit_report_free)
 #define EVERY_CHANGE                                                                              \
     (OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_ORDER_BY |                \
      OPTION_REMEMBER_DELETES | OPTION_OUTPUT | OPTION_DRY_RUN | OPTION_INDEX | OPTIONS_OF_TABLE | \
-     OPTIONS_OF_RUN | OPTION_JSON | OPTION_INCLUDE | OPTION_NULLS_MATCH | OPTION_MEMORY)
+     OPTION_COMPRESSION_LEVEL | OPTIONS_OF_RUN | OPTION_JSON | OPTION_INCLUDE |                   \
+     OPTION_NULLS_MATCH | OPTION_MEMORY)
 
 typedef pcow_status change_fn(pcow_dataset *dataset, struct ArrowArrayStream *batch,
                               const pcow_change_options *options, pcow_change_report **report,

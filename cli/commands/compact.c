@@ -60,7 +60,7 @@ const command compact_command = {
     .details = "Merges the small files of each partition, in one commit that changes no row. Row\n"
                "groups of a healthy size are copied, and smaller ones are encoded again.",
     .options = OPTION_TARGET_SIZE | OPTION_DRY_RUN | OPTION_INDEX | OPTIONS_OF_TABLE |
-               OPTIONS_OF_RUN | OPTION_JSON,
+               OPTION_COMPRESSION_LEVEL | OPTIONS_OF_RUN | OPTION_JSON,
     .writes = true,
     .run = run_compact,
 };

@@ -130,7 +130,7 @@ const command forget_command = {
                "the old. What cannot be removed is listed, and gives status 3.",
     .options = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_REDACT |
                OPTION_PURGE | OPTION_RECEIPT | OPTION_OUTPUT | OPTION_DRY_RUN | OPTION_INDEX |
-               OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON,
+               OPTIONS_OF_TABLE | OPTION_COMPRESSION_LEVEL | OPTIONS_OF_RUN | OPTION_JSON,
     .writes = true,
     .check = check_forget,
     .run = run_forget,

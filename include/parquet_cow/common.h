@@ -104,6 +104,9 @@ typedef struct pcow_run_options {
     size_t threads;            /* the calling one included; 0 means one for each core */
     pcow_storage *storage;     /* for s3:// paths; NULL takes the settings from the environment */
     const pcow_limits *limits; /* for the files that are opened with these options */
+    /* Of the zstd, gzip and brotli pages that rows are written to, as each library counts. 0 takes
+     * the table's, or else follows the file. One that a codec lacks is its nearest. */
+    int64_t compression_level;
 } pcow_run_options;
 
 /* For the calls that look for a key and change nothing. */

@@ -231,6 +231,10 @@ pcow_status pcow_pool_new(const pcow_run_options *options, pcow_pool **pool, pco
     return PCOW_OK;
 }
 
+int64_t pcow_pool_compression_level(const pcow_pool *pool) {
+    return pool->options.compression_level;
+}
+
 pcow_storage *pcow_pool_storage(const pcow_pool *pool) {
     return pool->options.storage;
 }

@@ -19,6 +19,9 @@ void pcow_pool_free(pcow_pool *pool);
 /* That of the options, so it may be NULL. */
 pcow_storage *pcow_pool_storage(const pcow_pool *pool);
 
+/* Likewise; 0 for none. */
+int64_t pcow_pool_compression_level(const pcow_pool *pool);
+
 /* Runs `task` for every index below `count`, and waits. */
 pcow_status pcow_pool_for(pcow_pool *pool, size_t count, pcow_task_fn task, void *context,
                           pcow_error *error);

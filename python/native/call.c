@@ -98,6 +98,7 @@ const pcow_run_options *get_run_options(call *self) {
     listener *own = &self->own;
     listener_init(own, get_converted(in, "progress", "callback"));
     own->run.threads = get_count(in, "threads");
+    own->run.compression_level = get_integer(in, "compression_level");
     if (get_object(in, "storage"))
         own->run.storage = get_handle(self, "storage", "Storage")->storage;
     own->limits.footer_size = get_count(limits, "footer_size");

@@ -53,7 +53,7 @@ bool call_end(call *self, pcow_status status);
 call *handle_in(call *self, PyObject *capsule);
 call *get_handle(call *self, const char *name, const char *class_name);
 
-/* From the keywords threads, progress, storage and limits. */
+/* From the keywords threads, progress, storage, limits and compression_level. */
 const pcow_run_options *get_run_options(call *self);
 
 /* For a callback that began with PyGILState_Ensure: adds a new item to the list in `result`. */

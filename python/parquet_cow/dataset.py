@@ -46,6 +46,8 @@ class Dataset:
     progress: Progress | None = None
     storage: Storage | None = None
     limits: Limits | None = None
+    compression_level: int = 0
+    """Of new zstd, gzip and brotli pages. 0 takes the table's, or else follows each file."""
     table: TableFormat | None = None
     """The path is the directory of this table."""
     versions: Sequence[str] | None = None

@@ -159,14 +159,25 @@ class Edit(Handle):
         """Removes an entry of the key-value metadata, if it is there."""
         _native.edit_drop_metadata(self._handle, key=key)
 
-    def plan(self, *, threads: int = 0, progress: Progress | None = None) -> EditReport:
+    def plan(
+        self, *, threads: int = 0, progress: Progress | None = None, compression_level: int = 0
+    ) -> EditReport:
         """Works out the new file and writes nothing."""
-        return _native.edit_save(self._handle, threads=threads, progress=progress)
+        return _native.edit_save(self._handle, **locals())
 
-    def to_bytes(self, *, threads: int = 0, progress: Progress | None = None) -> bytes:
+    def to_bytes(
+        self, *, threads: int = 0, progress: Progress | None = None, compression_level: int = 0
+    ) -> bytes:
         """The new file, in memory."""
-        return _native.edit_to_bytes(self._handle, threads=threads, progress=progress)
+        return _native.edit_to_bytes(self._handle, **locals())
 
-    def save(self, path: Path, *, threads: int = 0, progress: Progress | None = None) -> EditReport:
+    def save(
+        self,
+        path: Path,
+        *,
+        threads: int = 0,
+        progress: Progress | None = None,
+        compression_level: int = 0,
+    ) -> EditReport:
         """Writes the new file, all or nothing. `path` may be the source's own."""
         return _native.edit_save(self._handle, **locals(), storage=self._storage)

@@ -122,16 +122,25 @@ static pcow_status list_pages(pcow_patch *patch, pcow_error *error) {
     return PCOW_OK;
 }
 
+/* The caller's goes before the table's. */
+static int stated_level(const pcow_patch *patch) {
+    const pcow_codec codec = patch->style.pages.codec;
+    const pcow_codec_level of_table = patch->edit->origin->level;
+    const int64_t asked = pcow_pool_compression_level(patch->context->pool);
+    if (!pcow_codec_has_levels(codec))
+        return 0;
+    if (asked)
+        return (int)PCOW_MAX(PCOW_MIN(asked, INT16_MAX), INT16_MIN);
+    return codec == of_table.codec ? of_table.number : 0;
+}
+
 static pcow_status run(pcow_patch *patch, pcow_error *error) {
     const pcow_group_plan *group = patch->group;
     patch->is_scrubbed =
         group->source && pcow_edit_scrubs(patch->edit, group->number, patch->leaf_number);
     patch->erases = patch->is_scrubbed;
     PCOW_TRY(open_chunk(patch, error));
-    const pcow_codec_level level = patch->edit->origin->level;
-    const pcow_codec codec = patch->style.pages.codec;
-    patch->style.pages.level =
-        codec == level.codec && pcow_codec_has_levels(codec) ? level.number : 0;
+    patch->style.pages.level = stated_level(patch);
     patch->style.pages.compresses_afresh = patch->is_scrubbed || patch->edit->compresses_afresh;
     patch->stored.pages.keeps_dictionary_stream = true;
     if (!patch->context->styles)

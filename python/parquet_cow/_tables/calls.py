@@ -25,7 +25,15 @@ from parquet_cow.reports import ChangeReport, IndexState, TableForgetReport, Tab
 Target = TypeVar("Target")
 Changes = TypeVar("Changes")
 Options = dict[str, Any]
-_SETTINGS = ("target", "branch", "index_directory", "threads", "progress", "limits")
+_SETTINGS = (
+    "target",
+    "branch",
+    "index_directory",
+    "threads",
+    "progress",
+    "limits",
+    "compression_level",
+)
 
 
 def _dealt(arguments: Options) -> tuple[Options, Options]:
@@ -64,8 +72,9 @@ class Calls(ABC, Generic[Target, Changes]):
         threads: int = 0,
         progress: Progress | None = None,
         limits: Limits | None = None,
+        compression_level: int = 0,
     ) -> TableReport:
-        """As `parquet_cow.update`, in one commit. The last four options are a `Dataset`'s.
+        """As `parquet_cow.update`, in one commit. The last five options are a `Dataset`'s.
 
         branch: of an Iceberg table, in place of its main one.
         """
@@ -92,6 +101,7 @@ class Calls(ABC, Generic[Target, Changes]):
         threads: int = 0,
         progress: Progress | None = None,
         limits: Limits | None = None,
+        compression_level: int = 0,
     ) -> TableReport:
         """The same as `update`, and inserts the rows that match nothing."""
         return self._change("upsert", changes, *_dealt(locals()))
@@ -113,6 +123,7 @@ class Calls(ABC, Generic[Target, Changes]):
         threads: int = 0,
         progress: Progress | None = None,
         limits: Limits | None = None,
+        compression_level: int = 0,
     ) -> TableReport:
         """Removes the rows that have the keys. The options are those of `update`."""
         return self._change("delete", changes, *_dealt(locals()))
@@ -132,6 +143,7 @@ class Calls(ABC, Generic[Target, Changes]):
         threads: int = 0,
         progress: Progress | None = None,
         limits: Limits | None = None,
+        compression_level: int = 0,
     ) -> TableForgetReport:
         """As `parquet_cow.forget`: see the report's `complete` for what remains.
 
@@ -155,6 +167,7 @@ class FormatCalls(Calls[Target, Batch]):
         threads: int = 0,
         progress: Progress | None = None,
         limits: Limits | None = None,
+        compression_level: int = 0,
     ) -> Dataset:
         """The table, for `parquet_cow.get`, `audit` or any other call; one call at a time."""
         with own_errors(()):
@@ -166,6 +179,7 @@ class FormatCalls(Calls[Target, Batch]):
             progress=progress,
             storage=plan.store.storage,
             limits=limits,
+            compression_level=compression_level,
             table=Adapter(plan if branch is None else plan.on(branch)),
         )
 
@@ -195,6 +209,7 @@ class FormatCalls(Calls[Target, Batch]):
         threads: int = 0,
         progress: Progress | None = None,
         limits: Limits | None = None,
+        compression_level: int = 0,
     ) -> TableReport:
         """As `parquet_cow.compact`, in one commit that changes no data."""
         settings, options = _dealt(locals())

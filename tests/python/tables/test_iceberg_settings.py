@@ -79,6 +79,17 @@ def test_new_pages_have_the_tables_codec_and_level(tmp_path, codec, low):
     assert all(small < large for small, large in zip(sizes(9), sizes(low), strict=True))
 
 
+def test_the_callers_level_goes_before_the_tables(iceberg):
+    schema = pa.schema({"id": pa.int64(), "text": pa.string()})
+    iceberg.create(schema.empty_table(), properties={"write.parquet.compression-level": "9"})
+    draw, sizes = random.Random(0), []
+    for level in (0, -9):
+        texts = [draw.randbytes(20).hex() for _ in range(500)]
+        iceberg.upsert({"id": range(500), "text": texts}, compression_level=level)
+        sizes.append(pq.read_metadata(*iceberg.live_files()).row_group(0).column(1))
+    assert sizes[1].total_compressed_size > 1.5 * sizes[0].total_compressed_size
+
+
 def test_new_rows_are_split_at_the_target_size(iceberg):
     schema = pa.schema({"id": pa.int64(), "noise": pa.binary()})
     iceberg.create(schema.empty_table(), properties={"write.target-file-size-bytes": "200000"})
