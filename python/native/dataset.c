@@ -57,7 +57,7 @@ static void change(call *self, fields in, change_call *function) {
     options.new_files_only = get_flag(in, "is_shared");
     options.outcomes = get_bytes(in, "outcomes", &options.outcome_count);
     options.matches_only = options.new_files_only && !options.outcomes;
-    struct ArrowArrayStream *changes = get_stream(in, "changes");
+    struct ArrowArrayStream *changes = get_renamed_stream(in, "changes");
     pcow_change_report *report = NULL;
     if (RUN(self, function, self->on->dataset, changes, &options, &report))
         self->result = record_of(&change_report_type, report);
@@ -189,7 +189,7 @@ FUNCTION(dataset_shard) {
 
 FUNCTION(dataset_route) {
     const pcow_shard_options options = get_shard_options(in);
-    struct ArrowArrayStream *changes = get_stream(in, "changes");
+    struct ArrowArrayStream *changes = get_renamed_stream(in, "changes");
     pcow_routes *routes = NULL;
     if (RUN(self, pcow_dataset_route, self->on->dataset, changes, &options, &routes))
         self->result = record_of(&routes_type, routes);

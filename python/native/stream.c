@@ -19,6 +19,18 @@ struct ArrowArrayStream *get_stream(fields from, const char *name) {
     return stream_in(get_converted(required(from), name, "export"));
 }
 
+struct ArrowArrayStream *get_renamed_stream(fields from, const char *name) {
+    const fields pairs = {get_converted(from, "rename", "renaming"), from.kept, false};
+    size_t count;
+    const char **names = get_names(pairs, "the keys in rename", &count);
+    const char **new_names = get_names(pairs, "the values in rename", &count);
+    struct ArrowArrayStream *stream = get_stream(from, name);
+    /* With sound names, only memory can be lacking. */
+    if (stream && count && pcow_rows_rename(stream, names, new_names, count, NULL) != PCOW_OK)
+        return (void *)PyErr_NoMemory();
+    return stream;
+}
+
 struct ArrowSchema *get_schema(fields from, const char *name) {
     PyObject *capsule = get_converted(required(from), name, "export_schema");
     struct ArrowSchema *schema = capsule ? PyCapsule_GetPointer(capsule, schema_name) : NULL;
@@ -133,4 +145,13 @@ FUNCTION(stream_take) {
     self->result = stream ? stream_move(stream) : NULL;
 }
 
-PyMethodDef stream_methods[] = {METHOD(stream_schema), METHOD(stream_take), {0}};
+FUNCTION(stream_save) {
+    const char *path = get_path(required(in), "path");
+    const pcow_save_options options = {sizeof options, .run = get_run_options(self)};
+    struct ArrowArrayStream *rows = get_stream(in, "rows");
+    int64_t count = 0;
+    if (RUN(self, pcow_rows_save, rows, path, &options, &count))
+        self->result = PyLong_FromLongLong(count);
+}
+
+PyMethodDef stream_methods[] = {METHOD(stream_save), METHOD(stream_schema), METHOD(stream_take), {0}};

@@ -6,6 +6,7 @@
 
 /* What they give stays in its capsule, and has not been released. */
 struct ArrowArrayStream *get_stream(fields from, const char *name);
+struct ArrowArrayStream *get_renamed_stream(fields from, const char *name); /* by "rename" */
 struct ArrowSchema *get_schema(fields from, const char *name);
 
 /* These take what they are given, on failure too. The first keeps `parent` open. */

@@ -84,6 +84,12 @@ def redaction(redact: Columns, argument: str) -> dict[str, tuple[str | None, ...
     return {"redact": columns, "the values in redact": values}
 
 
+def renaming(rename: Mapping[str, str], argument: str) -> dict[str, tuple[str, ...]]:
+    if not isinstance(rename, Mapping):
+        raise wrong_type(argument, "a mapping of old names to new ones", rename)
+    return {"the keys in rename": tuple(rename), "the values in rename": tuple(rename.values())}
+
+
 def integers(rows: Iterable[int], argument: str) -> bytes:
     """As int64 in the machine's order. NumPy's and pyarrow's arrays need no object for each row."""
     refusal = f"{argument} must be a list of integers, with no nulls"

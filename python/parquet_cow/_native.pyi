@@ -26,6 +26,7 @@ storage_stat: _Objects
 storage_old_versions: _Objects
 storage_purge: _Action
 
+stream_save: Callable[..., int]
 stream_schema: _Handle
 stream_take: _Handle
 

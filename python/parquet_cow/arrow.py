@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from parquet_cow import _native
+
+if TYPE_CHECKING:
+    from parquet_cow._arguments import Path
+    from parquet_cow.storage import Storage
 
 
 class Batch(Protocol):
@@ -33,6 +37,10 @@ class Rows:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return _native.stream_take(stream=self._stream)
+
+    def save(self, path: Path, *, storage: Storage | None = None) -> int:
+        """Writes them to a .parquet, .csv or .jsonl file as `pcow get` does, and counts them."""
+        return _native.stream_save(rows=self, path=path, storage=storage)
 
 
 class Schema:

@@ -103,6 +103,7 @@ class Request:
     key: Columns
     _: KW_ONLY
     key_in_batch: Columns | None = None
+    rename: Mapping[str, str] | None = None
     nulls_match: bool = False
     include: Columns | None = None
     order_by: str | None = None

@@ -76,6 +76,9 @@ static void files_refuse_null(void **state) {
     assert_needs(rows, pcow_file_read(file, NULL, NULL, &error));
     assert_needs(rows, pcow_rows_as_json(NULL, on_path, NULL, &error));
     assert_releases(assert_needs(on_row, pcow_rows_as_json(batch(), NULL, NULL, &error)));
+    assert_needs(rows, pcow_rows_rename(NULL, ID, ID, 1, &error));
+    assert_needs(rows, pcow_rows_save(NULL, "a.csv", NULL, &(int64_t){0}, &error));
+    assert_releases(assert_needs(path, pcow_rows_save(batch(), NULL, NULL, NULL, &error)));
     assert_needs(file, pcow_file_verify(NULL, NULL, NULL, NULL, &error));
     assert_needs(file, pcow_file_describe(NULL, PCOW_DESCRIBE_FOOTER, &info, &error));
     assert_needs(info, pcow_file_describe(file, PCOW_DESCRIBE_FOOTER, NULL, &error));

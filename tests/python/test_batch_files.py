@@ -96,6 +96,8 @@ def test_a_directory_in_s3_is_a_batch(path, s3):
         assert "out" in program.refusal(*words, s3.url(absent))
     program.run(*words, s3.url("in"))
     assert rows(path) == [(1, "a", 5), (2, "b", 6)]
+    program.run("get", path, "--rows", "1", "--output", s3.url("out.csv"))
+    assert s3.get("out.csv") == b"id,name,n\n2,b,6.0\n"
 
 
 @pytest.mark.parametrize(

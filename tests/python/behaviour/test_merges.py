@@ -3,6 +3,7 @@
 from pathlib import PurePath
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support.targets import NUMBERED, PARTITIONS, READS, counts
 
@@ -119,3 +120,20 @@ def test_an_empty_batch_changes_nothing_even_if_it_has_no_columns(target):
     assert counts(target.call("upsert", pa.table(ROWS).slice(0, 0))) == {}
     assert not pa.table(parquet_cow.get(target.dataset, pa.table({}), key="id"))
     assert target.contents() == before
+
+
+def test_a_batchs_columns_are_renamed_all_at_once(target):
+    target.make(ROWS, ["p"])
+    batch, names = {"No": [1, 9], "p": [5, 6], "v": ["a", "b"]}, {"no": "id", "p": "v", "v": "p"}
+    report = target.call("upsert", batch, rename=names | {"absent": "x"})
+    events = [{"id": 1, "v": 5, "p": "a"}, {"id": 9, "v": 6, "p": "b"}]
+    target.judge(counts(report), target.model.change("upsert", events))
+
+
+@pytest.mark.needs(READS)
+def test_saved_rows_are_a_batch_that_changes_nothing(target, tmp_path):
+    target.make(ROWS, ["p"])
+    rows = parquet_cow.get(target.dataset, pa.table({"id": [1, 3]}), key="id")
+    assert rows.save(tmp_path / "rows.parquet") == 2
+    report = target.update(pq.read_table(tmp_path / "rows.parquet"))
+    assert (report.rows_updated, report.rows_changed) == (2, 0)

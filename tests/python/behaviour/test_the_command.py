@@ -61,6 +61,13 @@ def test_a_spreadsheets_csv_is_typed_by_the_target_and_get_prints_it(target, run
     ]
 
 
+def test_what_get_writes_as_csv_comes_back_as_no_change(target, run, tmp_path):
+    target.make(ROWS, ["day"])
+    run("get", b"id\n1\n2\n", "--output", tmp_path / "rows.csv")
+    report = json.loads(run("upsert", (tmp_path / "rows.csv").read_bytes()).stdout)
+    assert (report["rows_updated"], report["rows_changed"], report["files"]) == (2, 0, [])
+
+
 def test_events_in_text_are_ordered_by_what_they_say(target, run):
     target.make(ROWS)
     for n, (earlier, later) in enumerate(ORDERED):
