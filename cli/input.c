@@ -29,10 +29,6 @@ static pcow_status read_types(session *s, const GPtrArray *columns, struct Arrow
     return pcow_dataset_schema(s->dataset, schema, error);
 }
 
-static renaming renames_of(const request *asked) {
-    return (renaming){asked->renames.columns, asked->renames.values};
-}
-
 static pcow_status add_texts(input *batch, sheet *rows, pcow_error *error) {
     batch_files *files = &batch->files;
     while (files->has_one) {
@@ -60,7 +56,7 @@ static pcow_status read_as_text(session *s, const GPtrArray *columns, bool is_pr
                                   .op = asked->op,
                                   .dialect = asked->dialect,
                                   .is_private = is_private,
-                                  .renames = renames_of(asked),
+                                  .renames = {asked->renames.columns, asked->renames.values},
                                   .home = s->batch.files.bytes.home};
     g_auto(sheet) rows = sheet_new(&options);
     const pcow_status status = add_texts(&s->batch, &rows, error);
@@ -110,8 +106,11 @@ static pcow_status open_from(session *s, batch_use use, pcow_error *error) {
     g_autoptr(GPtrArray) columns = use == BATCH_ROWS ? NULL : key_columns(s->asked);
     if (!batch->files.parquet)
         return read_as_text(s, columns, use == BATCH_SUBJECTS, error);
-    return parquet_batch_read(&batch->files, columns, renames_of(s->asked), batch->starts,
-                              &batch->stream, error);
+    const assignments *renames = &s->asked->renames;
+    TRY(parquet_batch_read(&batch->files, renames->columns->len ? NULL : columns, batch->starts,
+                           &batch->stream, error));
+    return pcow_rows_rename(&batch->stream, STRINGS(renames->columns), STRINGS(renames->values),
+                            renames->columns->len, error);
 }
 
 /* The readers of text batches put all that they repeat in quotation marks, which a value may hold

@@ -9,7 +9,6 @@
 typedef struct chain {
     batch_files *files;
     GPtrArray *columns;
-    renaming renames;
     GArray *starts;
     size_t rows;                     /* of the files so far */
     struct ArrowArrayStream current; /* of the file at hand */
@@ -30,12 +29,11 @@ bool has_columns(const struct ArrowSchema *schema, const GPtrArray *names) {
     return true;
 }
 
-/* Where a needed column is nested, missing or perhaps renamed, all are read, and the library finds
- * or names it. */
+/* Where a needed column is nested or missing, all are read, and the library finds or names it. */
 static pcow_status read_file(chain *c, pcow_error *error) {
     const pcow_file *file = c->files->parquet;
     pcow_read_options options = {sizeof options, .fit_int96 = true};
-    if (c->columns && c->renames.old_names->len == 0) {
+    if (c->columns) {
         struct ArrowSchema schema;
         TRY(pcow_file_schema(file, &schema, error));
         if (has_columns(&schema, c->columns)) {
@@ -100,15 +98,9 @@ static pcow_status start_file(chain *c, pcow_error *error) {
                           c->first);
 }
 
-/* Our library's schemas do not free their names one by one, so these can be borrowed ones. */
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
     chain *c = stream->private_data;
-    const int code = c->current.release ? c->current.get_schema(&c->current, out) : EINVAL;
-    for (int64_t i = 0; code == 0 && i < out->n_children; i++) {
-        const char *name = new_name(c->renames, span_of(out->children[i]->name));
-        out->children[i]->name = name ? name : out->children[i]->name;
-    }
-    return code;
+    return c->current.release ? c->current.get_schema(&c->current, out) : EINVAL;
 }
 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
@@ -145,10 +137,10 @@ static void release(struct ArrowArrayStream *stream) {
     stream->release = NULL;
 }
 
-pcow_status parquet_batch_read(batch_files *files, GPtrArray *columns, renaming renames,
+pcow_status parquet_batch_read(batch_files *files, GPtrArray *columns,
                                GArray *starts, struct ArrowArrayStream *stream, pcow_error *error) {
     chain *c = g_new(chain, 1);
-    *c = (chain){files, columns ? g_ptr_array_ref(columns) : NULL, renames, .starts = starts};
+    *c = (chain){files, columns ? g_ptr_array_ref(columns) : NULL, .starts = starts};
     *stream = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, c};
     return start_file(c, error);
 }
