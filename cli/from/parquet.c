@@ -137,8 +137,8 @@ static void release(struct ArrowArrayStream *stream) {
     stream->release = NULL;
 }
 
-pcow_status parquet_batch_read(batch_files *files, GPtrArray *columns,
-                               GArray *starts, struct ArrowArrayStream *stream, pcow_error *error) {
+pcow_status parquet_batch_read(batch_files *files, GPtrArray *columns, GArray *starts,
+                               struct ArrowArrayStream *stream, pcow_error *error) {
     chain *c = g_new(chain, 1);
     *c = (chain){files, columns ? g_ptr_array_ref(columns) : NULL, .starts = starts};
     *stream = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, c};

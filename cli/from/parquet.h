@@ -5,9 +5,10 @@
 #include "from/files.h"
 
 /* Starts at the file at hand. `columns` are those to read, or NULL for all. As the stream goes on,
- * `starts` gets the first row of each file, as a size_t. The stream borrows the files and `starts`. */
-pcow_status parquet_batch_read(batch_files *files, GPtrArray *columns,
-                               GArray *starts, struct ArrowArrayStream *stream, pcow_error *error);
+ * `starts` gets the first row of each file, as a size_t. The stream borrows the files and `starts`.
+ */
+pcow_status parquet_batch_read(batch_files *files, GPtrArray *columns, GArray *starts,
+                               struct ArrowArrayStream *stream, pcow_error *error);
 
 bool has_columns(const struct ArrowSchema *schema, const GPtrArray *names);
 

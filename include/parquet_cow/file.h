@@ -68,8 +68,8 @@ typedef pcow_status (*pcow_json_fn)(void *context, const char *json, pcow_error 
 PCOW_API pcow_status pcow_rows_as_json(struct ArrowArrayStream *rows, pcow_json_fn on_row,
                                        void *context, pcow_error *error);
 
-/* Makes `rows` the same stream with other names for some columns, all at once. A name matches in any
- * case, and one that no column has is passed over. The names are copied. */
+/* Makes `rows` the same stream with other names for some columns, all at once. A name matches in
+ * any case, and one that no column has is passed over. The names are copied. */
 PCOW_API pcow_status pcow_rows_rename(struct ArrowArrayStream *rows, const char *const *names,
                                       const char *const *new_names, size_t count,
                                       pcow_error *error);

@@ -154,4 +154,5 @@ FUNCTION(stream_save) {
         self->result = PyLong_FromLongLong(count);
 }
 
-PyMethodDef stream_methods[] = {METHOD(stream_save), METHOD(stream_schema), METHOD(stream_take), {0}};
+PyMethodDef stream_methods[] = {
+    METHOD(stream_save), METHOD(stream_schema), METHOD(stream_take), {0}};

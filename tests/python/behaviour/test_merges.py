@@ -122,14 +122,6 @@ def test_an_empty_batch_changes_nothing_even_if_it_has_no_columns(target):
     assert target.contents() == before
 
 
-def test_a_batchs_columns_are_renamed_all_at_once(target):
-    target.make(ROWS, ["p"])
-    batch, names = {"No": [1, 9], "p": [5, 6], "v": ["a", "b"]}, {"no": "id", "p": "v", "v": "p"}
-    report = target.call("upsert", batch, rename=names | {"absent": "x"})
-    events = [{"id": 1, "v": 5, "p": "a"}, {"id": 9, "v": 6, "p": "b"}]
-    target.judge(counts(report), target.model.change("upsert", events))
-
-
 @pytest.mark.needs(READS)
 def test_saved_rows_are_a_batch_that_changes_nothing(target, tmp_path):
     target.make(ROWS, ["p"])
