@@ -74,11 +74,14 @@ static bool is_stored(const pcow_splicer *self, const pcow_cell *cell, pcow_span
 }
 
 static void note_removed(const pcow_splicer *self, pcow_span stored) {
+    const pcow_records *page = &self->workspace->page;
+    pcow_values *removed = &self->stretch->removed;
     self->stretch->is_changed = true;
-    for (size_t i = 0; i < stored.values; i++)
-        pcow_values_append(
-            &self->stretch->removed,
-            pcow_records_value(&self->workspace->page, self->dictionary, stored.value + i));
+    if (!page->is_indexed)
+        pcow_values_append_range(removed, &page->values, stored.value, stored.values);
+    else if (stored.values > 0)
+        pcow_values_gather(removed, self->dictionary, pcow_records_indices(page) + stored.value,
+                           stored.values);
 }
 
 /* Applies the workspace's changes to the run in it. `done` becomes the last row that changed. */
@@ -108,6 +111,14 @@ static pcow_status apply_changes(const pcow_splicer *self, int64_t first_row, pc
         *done = stored;
     }
     return PCOW_OK;
+}
+
+static void replace_all(const pcow_splicer *self, pcow_span *done) {
+    const pcow_records *given = &self->gathered->records;
+    *done = pcow_records_all(&self->workspace->page);
+    note_removed(self, *done);
+    put(self, &(pcow_cell){given, pcow_records_all(given), 0});
+    self->stretch->is_edited = false;
 }
 
 static pcow_status count_stored(const pcow_splicer *self, pcow_error *error) {
@@ -150,8 +161,12 @@ static pcow_status splice_run(const pcow_splicer *self, size_t first, size_t end
     if (!self->is_restricted)
         PCOW_TRY(pcow_gather_cells(workspace, self->gathered, error));
     pcow_span done = {0};
-    PCOW_TRY(pcow_is_dense(self) ? pcow_splice_dense(self, first_row, &done, error)
-                                 : apply_changes(self, first_row, &done, error));
+    if (!pcow_is_dense(self))
+        PCOW_TRY(apply_changes(self, first_row, &done, error));
+    else if (!pcow_is_replaced(self, first_row))
+        PCOW_TRY(pcow_splice_dense(self, first_row, &done, error));
+    else
+        replace_all(self, &done);
     if (!self->stretch->is_changed && !self->stretch->must_rewrite)
         return PCOW_OK;
     const pcow_records *page = &workspace->page;

@@ -1,4 +1,4 @@
-/* What the two ways of splicing changes into a page share. */
+/* What the ways of splicing changes into a page share. */
 #ifndef PCOW_SURGERY_REWRITE_SPLICE_H
 #define PCOW_SURGERY_REWRITE_SPLICE_H
 
@@ -17,6 +17,10 @@ typedef struct pcow_splicer {
 
 /* Whether the page has many simple changes, in a flat column. */
 bool pcow_is_dense(const pcow_splicer *self);
+
+/* For a dense page: whether every row is given, and most differ. It marks those that it finds to.
+ */
+bool pcow_is_replaced(const pcow_splicer *self, int64_t first_row);
 
 /* If any row changes, puts them all, and makes `done` all the stored rows. */
 pcow_status pcow_splice_dense(const pcow_splicer *self, int64_t first_row, pcow_span *done,
