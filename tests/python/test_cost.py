@@ -188,3 +188,18 @@ def test_a_batch_in_no_order_sets_any_share_of_any_column(parquet, dictionary, s
     edit = Edit().update(rows, table.take(donors)).delete(draw.sample(rows, 50))
     library.save(path, edit)
     readers.assert_same(readers.read_pyarrow(path), edit.applied_to(table))
+
+
+@pytest.mark.parametrize("dictionary", [True, False])
+@pytest.mark.parametrize("column", ["id", "small", "uuid", "tip"])
+def test_a_batch_that_gives_every_row_changes_just_those_that_differ(parquet, dictionary, column):
+    """From page to page, more and more of the rows differ."""
+    draw = random.Random(5)
+    table = TABLE.append_column("small", TABLE["tip"].cast("float32")).select([column])[:5000]
+    path = parquet(table, use_dictionary=dictionary, **SHAPE)
+    given = table.take(
+        [draw.randrange(5000) if draw.random() < n / 4000 else n for n in range(5000)]
+    )
+    report = checks.apply(path, Edit().update(range(5000), given))
+    pairs = zip(table.to_pylist(), given.to_pylist(), strict=True)
+    assert report.rows_changed == sum(old != new for old, new in pairs)

@@ -155,14 +155,14 @@ static pcow_status gather_values(const pcow_splicer *self, cursors first, cursor
     }
     if (self->gathered->records.rows == self->workspace->page.rows) {
         pcow_values_append_range(&self->out->values, new, 0, new->count);
-        return PCOW_OK;
+    } else {
+        pcow_values *both = &self->workspace->gathered;
+        pcow_values_reset(both, old->width);
+        pcow_values_append_range(both, old, 0, old->count);
+        pcow_values_append_range(both, new, 0, new->count);
+        PCOW_TRY(pcow_values_status(both, error));
+        pcow_values_gather(&self->out->values, both, first.numbers, count);
     }
-    pcow_values *both = &self->workspace->gathered;
-    pcow_values_reset(both, old->width);
-    pcow_values_append_range(both, old, 0, old->count);
-    pcow_values_append_range(both, new, 0, new->count);
-    PCOW_TRY(pcow_values_status(both, error));
-    pcow_values_gather(&self->out->values, both, first.numbers, count);
     PCOW_TRY(pcow_values_status(&self->out->values, error));
     if (self->stretch->is_edited)
         note_kept(self, first.numbers, count);
