@@ -50,7 +50,14 @@ class Sink(Sized):
 
 
 class Report(Sized):
-    _fields_ = (*((name, c.c_int64) for name in COUNTS), ("changed", c.c_bool))
+    _fields_ = (
+        *((name, c.c_int64) for name in COUNTS),
+        ("changed", c.c_bool),
+        ("file", c.c_void_p),
+        ("chunks", c.c_void_p),
+        ("chunk_count", c.c_size_t),
+        ("rows_changed", c.c_int64),
+    )
 
 
 class Failure(Exception):
@@ -122,7 +129,8 @@ def finish(name, handle, *target, threads=0, progress=None):
         options.progress = PROGRESS(lambda _, *state: 0 if progress(*state[:3]) else CANCELLED)
     report = c.POINTER(Report)()
     call(name, handle, *target, c.byref(options), c.byref(report))
-    counts = {field: getattr(report.contents, field) for field in (*COUNTS, "changed")}
+    fields = (*COUNTS, "changed", "rows_changed")
+    counts = {field: getattr(report.contents, field) for field in fields}
     load().pcow_edit_report_free(report)
     return SimpleNamespace(**counts)
 
