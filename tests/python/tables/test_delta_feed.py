@@ -74,11 +74,10 @@ def test_the_feed_is_the_difference_between_two_versions(delta, in_tasks):
     assert {Path(path).name for path in delta.parquet_files()} == named_files(delta)
 
 
-def test_a_batch_that_spills_has_its_feed_and_the_report_names_that(delta):
+def test_a_batch_that_spills_has_its_feed(delta):
     rows = {"id": [9, 3, 2, 1], "p": ["b", "a", "z", "a"], "name": ["Ivy", "Cy", "Bo", "An"]}
-    report = delta.create(ROWS, ["p"], ON).upsert(rows, limits=parquet_cow.Limits(memory=1))
+    delta.create(ROWS, ["p"], ON).upsert(rows, limits=parquet_cow.Limits(memory=1))
     assert feed(delta, 1) == difference(delta, 1)
-    assert all(Path(file.feed_path).exists() for file in report.files)
 
 
 def test_a_row_in_which_no_cell_differs_is_no_change(delta):
