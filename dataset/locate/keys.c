@@ -278,8 +278,10 @@ bool pcow_keys_need_join(const pcow_keys *keys) {
     for (const pcow_key_part *part = keys->parts; part < keys->parts + keys->part_count; part++)
         if (pcow_part_is_stored(part) && part->column.values->count < keys->input->rows)
             return false;
+    pcow_spill *spill = keys->input->spill;
+    const size_t eighths = pcow_spill_is_used(spill) ? 2 : 3;
     return keys->stored_count > 0 &&
-           pcow_keys_memory(keys) > pcow_spill_budget(keys->input->spill) / 8 * 3;
+           pcow_keys_memory(keys) > pcow_spill_budget(spill) / 8 * eighths;
 }
 
 pcow_status pcow_keys_finish(pcow_keys *keys, pcow_call *call, pcow_error *error) {

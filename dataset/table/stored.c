@@ -14,6 +14,7 @@ typedef struct reading {
     const int64_t *rows;
     size_t count;
     bool is_move;
+    pcow_spill *spill;
 } reading;
 
 static pcow_status read_leaf(void *context, size_t index, pcow_error *error) {
@@ -24,6 +25,7 @@ static pcow_status read_leaf(void *context, size_t index, pcow_error *error) {
     PCOW_AUTO(pcow_values) constant = {0};
     pcow_conversion way;
     PCOW_TRY(pcow_mapping_conversion(listed, r->file, leaf, leaf, &constant, &way, error));
+    pcow_records_spill(&r->stored->leaves[number], r->spill);
     return pcow_leaf_read(r->file, &way, r->rows, r->count, r->is_move, &r->stored->leaves[number],
                           error);
 }
@@ -40,8 +42,8 @@ pcow_status pcow_stored_rows_read(pcow_stored_rows *stored, const pcow_call *cal
     pcow_status status = pcow_is_incomplete(file) ? pcow_edit_new(opened, &edit, error) : PCOW_OK;
     if (edit)
         status = pcow_complete_edit(call, file, edit, error);
-    reading r = {stored, edit ? edit->file : opened, node->first_leaf, rows,
-                 count,  .is_move = !node->parent};
+    reading r = {stored, edit ? edit->file : opened, node->first_leaf,          rows,
+                 count,  .is_move = !node->parent,   .spill = call->arena.spill};
     if (status == PCOW_OK)
         status = pcow_pool_for(call->pool, node->leaf_count, read_leaf, &r, error);
     if (status == PCOW_OK && r.is_move)

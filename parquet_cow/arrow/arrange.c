@@ -17,6 +17,7 @@ static pcow_status weigh_largest_column(const pcow_input *input, size_t *largest
         PCOW_AUTO(pcow_arena) arena = {0};
         pcow_array rows;
         PCOW_TRY(pcow_array_open(&input->schema, &input->arrays[i], &arena, &rows, error));
+        pcow_spill_relieve(input->spill);
         for (size_t c = 0; c < rows.child_count; c++) {
             const pcow_precedent itself = {.array =
                                                &rows.children[c]}; /* so no dictionary counts */

@@ -50,9 +50,11 @@ static pcow_status open_parts(importer *work, const pcow_input *input, pcow_erro
                                .arrays = arrays,
                                .count = input->array_count,
                                .rows = input->rows};
-    for (size_t i = 0; i < input->array_count; i++)
+    for (size_t i = 0; i < input->array_count; i++) {
         PCOW_TRY(
             pcow_array_open(&input->schema, &input->arrays[i], &work->arena, &arrays[i], error));
+        pcow_spill_relieve(input->spill);
+    }
     return pcow_array_open(&input->schema, NULL, &work->arena, &work->parts.types, error);
 }
 

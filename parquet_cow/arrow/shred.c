@@ -1,7 +1,5 @@
 #include "arrow/shred.h"
 
-#include <stdlib.h>
-
 #include "arrow/cast.h"
 #include "arrow/shape.h"
 #include "base/names.h"
@@ -169,8 +167,7 @@ static pcow_status add_null(shredder *work, const pcow_shape *shape, uint8_t rep
 static pcow_status add_unchanged(shredder *work, uint8_t present) {
     pcow_cells *cells = work->cells;
     pcow_values *values = &cells->records.values;
-    if (!cells->unchanged && !(cells->unchanged = calloc(work->rows, 1)))
-        return PCOW_OUT_OF_MEMORY(work->error);
+    PCOW_TRY(pcow_cells_allow_unchanged(cells, work->rows, work->error));
     cells->unchanged[cells->records.rows] = (uint8_t)(1 + present);
     pcow_records_add_slot(&cells->records, 0, 0);
     if (cells->kind == PCOW_CELLS_BESIDE || cells->records.leaf->max_definition > 0)

@@ -82,10 +82,11 @@ static size_t resident_size(int statistics) {
     return pages * (size_t)getpagesize();
 }
 
-/* The heap's blocks and the file's share half the budget. The rest is for reading and rewriting. */
+/* The heap's blocks and the file's share 3/8 of the budget. The rest is for reading and rewriting.
+ */
 static size_t resident_allowed(const pcow_spill *spill) {
-    const size_t half = spill->budget / 2, on_heap = spill->on_heap;
-    return PCOW_MAX(half - PCOW_MIN(on_heap, half / 4 * 3), (size_t)LEAST_RESIDENT);
+    const size_t eighth = spill->budget / 8, on_heap = spill->on_heap;
+    return PCOW_MAX(3 * eighth - PCOW_MIN(on_heap, 2 * eighth), (size_t)LEAST_RESIDENT);
 }
 
 static void relieve(pcow_spill *spill) {
