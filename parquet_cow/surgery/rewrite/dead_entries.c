@@ -108,7 +108,9 @@ pcow_status pcow_find_dead_entries(pcow_patch *patch, const pcow_values *entries
                    .states = is_dead,
                    .sweeps =
                        patch->is_scrubbed || (!keeps_unused && !pcow_any_copies_indices(patch))};
-    if (patch->erases && !self.sweeps) {
+    if (patch->drops_unread) {
+        memset(self.states, WANTED, count);
+    } else if (patch->erases && !self.sweeps) {
         /* The removed values are mostly far fewer, so the entries are looked up in them. */
         PCOW_TRY(pcow_patch_list_removed(patch, error));
         pcow_dictionary_mark(&patch->removed, entries, count, self.states, WANTED);

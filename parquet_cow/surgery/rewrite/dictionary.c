@@ -353,10 +353,13 @@ pcow_status pcow_settle_dictionary(pcow_patch *patch, pcow_error *error) {
     patch->has_dictionary = chunk->has_dictionary;
     patch->dictionary_page.page = chunk->dictionary_page;
     pcow_values_reset(&patch->dictionary, patch->leaf->type.width);
-    bool is_concerned = chunk->has_dictionary && patch->erases;
+    bool holds_any = false;
     for (size_t i = 0; i < patch->stretch_count; i++)
-        is_concerned |= patch->stretches[i].is_held;
-    if (!is_concerned)
+        holds_any |= patch->stretches[i].is_held;
+    /* One whose pages have all been dropped goes unread too. */
+    if (!holds_any && patch->erases)
+        patch->has_dictionary &= pcow_any_copies_indices(patch);
+    if (!holds_any && !(patch->has_dictionary && patch->erases))
         return PCOW_OK;
     settler self = {.patch = patch,
                     .stored = &chunk->dictionary,

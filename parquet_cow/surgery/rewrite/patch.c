@@ -148,6 +148,7 @@ static pcow_status run(pcow_patch *patch, pcow_error *error) {
                                               (int64_t)patch->edit->appended_rows);
     patch->style.pages.is_worn = patch->context->stamp.is_present;
     PCOW_TRY(pcow_plan_stretches(patch, error));
+    PCOW_TRY(pcow_drop_unread_pages(patch, error));
     PCOW_TRY(pcow_splice_stretches(patch, error));
     for (size_t i = 0; i < patch->stretch_count; i++) {
         patch->is_rewritten |= patch->stretches[i].is_rewritten;

@@ -1,6 +1,6 @@
 /* A chunk in which rows change, on its way to the new file.
  *
- * 1. The chunk is divided into stretches (stretches.c).
+ * 1. The chunk is divided into stretches (stretches.c), of which some just go (dropped.c).
  * 2. Changes are spliced into the stretches, in parallel (splice.c). One that uses no dictionary is
  *    encoded at once (pages.c); the others are held as indices.
  * 3. The dictionary takes in new values and loses dead ones (dictionary.c), and then the held
@@ -89,6 +89,7 @@ typedef struct pcow_patch {
     int64_t page_rows; /* of a full page; 0 when only updates were asked for */
     bool erases;       /* values are removed, and no trace may stay of those that no row holds */
     bool is_scrubbed;  /* nor of any other value that no row holds */
+    bool drops_unread; /* so the removed values are not all known */
     pcow_workspace *workspace;
     pcow_stretch *stretches;
     size_t stretch_count;
@@ -120,6 +121,7 @@ void pcow_patch_free(pcow_patch *patch);
 /* The steps. */
 
 pcow_status pcow_plan_stretches(pcow_patch *patch, pcow_error *error);
+pcow_status pcow_drop_unread_pages(pcow_patch *patch, pcow_error *error);
 
 /* Works on those that are touched or must be rewritten, and are not yet. */
 pcow_status pcow_splice_stretches(pcow_patch *patch, pcow_error *error);

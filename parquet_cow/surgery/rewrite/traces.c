@@ -48,11 +48,57 @@ static int compare_values(const void *a, const void *b, void *order) {
     return ((const pcow_order *)order)->compare(*(const pcow_bytes *)a, *(const pcow_bytes *)b);
 }
 
+/* What the copied pages state on one side, or the stems of that, lies between these. */
+typedef struct reach {
+    pcow_extremes stems;
+    size_t shortest;
+} reach;
+
+static void widen_reach(reach *r, const pcow_order *order, pcow_side side, pcow_statistics stated) {
+    const pcow_bytes bound = pcow_bound_of(&stated, side)->value;
+    if (!bound.data)
+        return;
+    const pcow_bytes stem = order->is_bytewise ? stem_of(side, bound) : bound;
+    if (!r->stems.min.data || order->compare(stem, r->stems.min) < 0)
+        r->stems.min = stem;
+    if (!r->stems.max.data || order->compare(stem, r->stems.max) > 0)
+        r->stems.max = stem;
+    r->shortest = PCOW_MIN(r->shortest, stem.size);
+}
+
+static reach reach_of(const pcow_patch *patch, pcow_side side) {
+    const pcow_stored_chunk *stored = &patch->stored;
+    reach r = {.shortest = SIZE_MAX};
+    for (size_t k = 0; k < patch->stretch_count; k++) {
+        const pcow_stretch *stretch = &patch->stretches[k];
+        for (size_t i = stretch->first_page; !stretch->is_rewritten && i < stretch->end_page; i++) {
+            widen_reach(
+                &r, patch->leaf->order, side,
+                pcow_statistics_read(patch->leaf, stored->pages.pages[i].header.statistics));
+            if (stored->bounds.page_count == stored->pages.page_count)
+                widen_reach(&r, patch->leaf->order, side, stored->bounds.pages[i].statistics);
+        }
+    }
+    return r;
+}
+
+static bool is_within(const reach *r, const pcow_order *order, pcow_bytes value) {
+    const pcow_bytes start =
+        order->is_bytewise ? pcow_bytes_of(value.data, PCOW_MIN(value.size, r->shortest)) : value;
+    return r->stems.min.data && ((order->compare(value, r->stems.min) >= 0 &&
+                                  order->compare(start, r->stems.max) <= 0) ||
+                                 (order->is_nan && pcow_float_is_zero(value)));
+}
+
+/* Few values lie where bounds do, and only those are worth sorting. */
 static pcow_status sort_removed(pcow_patch *patch, pcow_buffer *sorted, pcow_error *error) {
     PCOW_TRY(pcow_patch_list_removed(patch, error));
+    const pcow_order *order = patch->leaf->order;
+    const reach least = reach_of(patch, PCOW_LEAST), greatest = reach_of(patch, PCOW_GREATEST);
     for (size_t i = 0; i < patch->removed.entries.count; i++) {
         const pcow_bytes value = pcow_values_get(&patch->removed.entries, i);
-        pcow_buffer_append(sorted, &value, sizeof value);
+        if (is_within(&least, order, value) || is_within(&greatest, order, value))
+            pcow_buffer_append(sorted, &value, sizeof value);
     }
     if (sorted->size > 0)
         qsort_r(sorted->data, PCOW_ITEM_COUNT(pcow_bytes, *sorted), sizeof(pcow_bytes),
