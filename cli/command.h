@@ -34,8 +34,8 @@ extern const command index_lookup_command;
 extern const command recover_command;
 extern const command migrate_command;
 
-/* With a host, opens the table. With none, runs pcow-table with these arguments in place of this
- * process if the request is for a table, and else does nothing. */
+/* With a host, opens the table and reads the SQL. With none, runs pcow-table with these arguments
+ * in place of this process if the request has either, and else does nothing. */
 pcow_status tables_prepare(const command *chosen, request *asked, char **arguments,
                            pcow_error *error);
 

@@ -21,12 +21,13 @@ static pcow_status add_value(sheet *rows, const char *name, const char *value, p
 }
 
 /* The row holds the --where values first. One whose column is also set gets another name. */
-static pcow_status read_row(const request *asked, sheet *rows, input *batch, pcow_error *error) {
-    const assignments *where = &asked->where, *set = &asked->set;
+static pcow_status read_row(session *s, sheet *rows, pcow_error *error) {
+    const assignments *where = &s->asked->where, *set = &s->asked->set;
+    input *batch = &s->batch;
     bool is_renamed = false;
     rows->is_json = true;
     sheet_start_row(rows, NO_LINE);
-    for (guint i = 0; i < where->columns->len; i++) {
+    for (guint i = 0; !s->where && i < where->columns->len; i++) {
         const char *name = where->columns->pdata[i];
         const bool is_set = names_include(set->columns, name);
         g_ptr_array_add(batch->names, g_strconcat(is_set ? "--where " : "", name, NULL));
@@ -44,6 +45,7 @@ static pcow_status read_row(const request *asked, sheet *rows, input *batch, pco
 
 /* The table's types are read only if a value looks like JSON. */
 pcow_status session_open_literal(session *s, pcow_error *error) {
+    TRY(session_find_condition(s, error));
     struct ArrowSchema table = {.format = "+s", .name = ""};
     const GPtrArray *values = s->asked->set.values;
     for (guint i = 0; i < values->len && !table.release; i++)
@@ -51,7 +53,7 @@ pcow_status session_open_literal(session *s, pcow_error *error) {
             TRY(pcow_dataset_schema(s->dataset, &table, error));
     const text_options options = {.table = &table};
     g_auto(sheet) rows = sheet_new(&options);
-    const pcow_status status = read_row(s->asked, &rows, &s->batch, error);
+    const pcow_status status = read_row(s, &rows, error);
     if (table.release)
         table.release(&table);
     return status;

@@ -62,6 +62,30 @@ pcow_status read_repeated(argument given, pcow_error *error) {
     return PCOW_OK;
 }
 
+/* It splits at the first "=", so that a name may hold "<", and with none after the first sign. */
+pcow_status read_where(argument given, pcow_error *error) {
+    request *asked = given.field;
+    g_autofree char *name = take_name(&given.value, '=');
+    if (*given.value && !ends_in_sign(name))
+        return assign((argument){given.flag, .field = &asked->where}, name, given.value + 1, error);
+    const size_t size = *given.value ? strlen(name) - 1 : strcspn(name, "<>");
+    if (size == 0 || !name[size] || g_str_has_prefix(name + size, "<>"))
+        return WRONG(error, "%s takes COL=VALUE, or != < <= > >= in place of the \"=\"",
+                     given.flag);
+    const assignments *list = *given.value ? &asked->where : &asked->strictly;
+    g_ptr_array_add(list->columns, g_strndup(name, size + 1));
+    g_ptr_array_add(list->values, g_strdup(*given.value ? given.value + 1 : name + size + 1));
+    return PCOW_OK;
+}
+
+/* Spaces mean nothing in SQL, so none ends the name. */
+pcow_status read_formula(argument given, pcow_error *error) {
+    g_autofree char *name = take_name(&given.value, '=');
+    if (!*given.value)
+        return WRONG(error, "%s takes COL=SQL, and this has no \"=\"", given.flag);
+    return assign(given, g_strchomp(name), given.value + 1, error);
+}
+
 pcow_status read_null(argument given, pcow_error *error) {
     return assign(given, given.value, NULL, error);
 }

@@ -16,10 +16,12 @@ typedef pcow_status option_reader(argument given, pcow_error *error);
 option_reader read_names; /* these three: a GPtrArray of texts */
 option_reader read_repeated;
 option_reader read_property;
-option_reader read_assignment; /* these four: assignments */
+option_reader read_assignment; /* these five: assignments */
 option_reader read_renaming;
+option_reader read_formula;
 option_reader read_null;
 option_reader read_redactions;
+option_reader read_where;   /* the whole request */
 option_reader read_ranges;  /* a GArray of row_range */
 option_reader read_threads; /* these two: size_t */
 option_reader read_hash_bits;

@@ -4,7 +4,7 @@
 
 #include "request.h"
 
-/* The formats of Delta Lake and Iceberg, which are in Python. */
+/* What is in Python: the formats of Delta Lake and Iceberg, and DuckDB. */
 struct table_host {
     void *context;
     /* Sets the request's path, storage and table to those of the table that it names. */
@@ -12,6 +12,9 @@ struct table_host {
     /* Gives the text of its report, which stays the host's. */
     pcow_status (*migrate)(void *context, const request *asked, const char **report,
                            pcow_error *error);
+    /* Sets the request's `predicate` and `computed`. With `is_discreet`, their errors show no
+     * value. */
+    pcow_status (*read_sql)(void *context, request *asked, bool is_discreet, pcow_error *error);
 };
 
 /* `arguments` are as main has them. `host` may be NULL. Gives the exit status. */

@@ -32,6 +32,10 @@ pcow_status request_parse(const char *command, option_set options, char **argume
     *asked = (request){.limits = PCOW_INIT(pcow_limits),
                        .key = new_texts(),
                        .where = {new_texts(), new_texts()},
+                       .takes = options,
+                       .strictly = {new_texts(), new_texts()},
+                       .where_sql = new_texts(),
+                       .set_sql = {new_texts(), new_texts()},
                        .set = {new_texts(), new_texts()},
                        .renames = {new_texts(), new_texts()},
                        .include = new_texts(),
@@ -65,14 +69,15 @@ pcow_status request_parse(const char *command, option_set options, char **argume
 }
 
 void request_clear(request *asked) {
-    const assignments lists[] = {asked->where,           asked->set,
-                                 asked->redact,          asked->renames,
-                                 asked->partition_types, asked->columns};
+    const assignments lists[] = {
+        asked->where,  asked->strictly, asked->set_sql,         asked->set,
+        asked->redact, asked->renames,  asked->partition_types, asked->columns};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         g_ptr_array_unref(lists[i].columns);
         g_ptr_array_unref(lists[i].values);
     }
     g_ptr_array_unref(asked->key);
+    g_ptr_array_unref(asked->where_sql);
     g_ptr_array_unref(asked->include);
     g_ptr_array_unref(asked->properties);
     g_ptr_array_unref(asked->table_properties);

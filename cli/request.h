@@ -5,7 +5,7 @@
 #include "batch/text.h"
 #include "options.h"
 
-#include <parquet_cow/dataset.h>
+#include <parquet_cow/condition.h>
 
 /* An array of strings as the library takes it. */
 #define STRINGS(array) ((const char *const *)(array)->pdata)
@@ -26,6 +26,7 @@ typedef struct table_host table_host;
 /* The text of an option that was not given is NULL, and its list is empty. */
 typedef struct request {
     option_set given;
+    option_set takes; /* those of its command */
     const char *path;
     const char *name; /* the path as it was given, which for a table becomes its directory */
     GPtrArray *key;
@@ -33,7 +34,10 @@ typedef struct request {
     text_dialect dialect;
     assignments renames;
     GPtrArray *include;
-    assignments where;
+    assignments where;    /* those with "=", whose names end with any other sign: "fare>" */
+    assignments strictly; /* those with only "<" or ">", likewise */
+    GPtrArray *where_sql;
+    assignments set_sql;
     assignments set;
     assignments redact;
     GArray *rows; /* of row_range */
@@ -61,6 +65,8 @@ typedef struct request {
     const table_host *host; /* NULL but in pcow-table */
     const pcow_table_format *table;
     pcow_storage *storage;
+    const pcow_expression *predicate; /* the host's, for the options in SQL */
+    const pcow_expression *computed;
 } request;
 
 /* Reads the arguments after a command's name, which end with NULL and must outlive the request.
@@ -69,6 +75,13 @@ pcow_status request_parse(const char *command, option_set options, char **argume
                           pcow_error *error);
 
 void request_clear(request *asked);
+
+static inline bool ends_in_sign(const char *name) {
+    return strlen(name) > 1 && strchr("!<>", name[strlen(name) - 1]);
+}
+
+/* Whether it has SQL, or a --where that looks like a comparison. */
+bool request_may_compare(const request *asked);
 
 /* The library opens or refuses such a path. */
 static inline bool is_url(const char *path) {

@@ -6,6 +6,7 @@ session session_new(const request *asked) {
                              .storage = asked->storage, .limits = &asked->limits,
                              .compression_level = asked->compression_level},
                      .json = request_has(asked, OPTION_JSON) ? json_start() : NULL,
+                     .comparisons = g_ptr_array_new_with_free_func(g_free),
                      .batch = {.starts = g_array_new(FALSE, FALSE, sizeof(size_t)),
                                .names = g_ptr_array_new_with_free_func(g_free)}};
 }
@@ -19,6 +20,7 @@ void session_close(session *s) {
     store_free(&batch->lines);
     pcow_spill_free(batch->home.spill);
     g_ptr_array_unref(batch->names);
+    g_ptr_array_unref(s->comparisons);
     g_free(s->rows);
     pcow_file_close(s->file);
     pcow_dataset_close(s->dataset);

@@ -33,6 +33,9 @@ typedef struct session {
     bool is_incomplete;   /* the work succeeded only in part, which the exit status must tell */
     pcow_dataset *dataset;
     input batch;
+    const pcow_where *where; /* NULL, or it chooses the rows, and the batch has only --set */
+    pcow_where condition;    /* these two hold it */
+    GPtrArray *comparisons;
     pcow_file *file; /* that of --rows */
     int64_t *rows;
     size_t row_count;
@@ -51,6 +54,9 @@ pcow_status session_open_batch(session *s, batch_use use, pcow_error *error);
 
 /* Makes the batch one row of the values of --where and --set. */
 pcow_status session_open_literal(session *s, pcow_error *error);
+
+/* Sets `where`, unless the rows are chosen by a key. */
+pcow_status session_find_condition(session *s, pcow_error *error);
 
 /* Opens the file, and lists every position of --rows in the order given. */
 pcow_status session_open_rows(session *s, pcow_error *error);

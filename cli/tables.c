@@ -1,4 +1,5 @@
-/* pcow hands work on a table over to pcow-table, which runs the same program with a host. */
+/* pcow hands work on a table, or with SQL, over to pcow-table, which runs the same program with a
+ * host. */
 #include "command.h"
 #include "program.h"
 
@@ -20,9 +21,14 @@ static bool has_delta_log(const request *asked) {
            PCOW_CANCELLED;
 }
 
-static pcow_status hand_over(const request *asked, char **arguments, pcow_error *error) {
+static pcow_status hand_over(const request *asked, bool is_table, char **arguments,
+                             pcow_error *error) {
     arguments[0] = "pcow-table";
     execvp(arguments[0], arguments);
+    if (!is_table)
+        return FAIL(error, PCOW_UNSUPPORTED, NULL,
+                    "%s needs pcow-table on the PATH (%s): pip install 'parquet_cow[sql]'",
+                    option_name(asked->given & OPTIONS_OF_SQL), g_strerror(errno));
     return FAIL(error, PCOW_UNSUPPORTED, asked->path,
                 "%s table needs pcow-table on the PATH (%s): pip install 'parquet_cow[%s]'",
                 asked->catalog ? "an Iceberg" : "a Delta Lake", g_strerror(errno),
@@ -40,9 +46,12 @@ pcow_status tables_prepare(const command *chosen, request *asked, char **argumen
     if (asked->branch && !asked->catalog)
         return FAIL(error, PCOW_UNSUPPORTED, asked->path,
                     "--branch takes an Iceberg table, with --catalog");
-    if (!asked->host && !request_has(asked, OPTIONS_OF_TABLE) &&
+    const bool has_sql = request_has(asked, OPTIONS_OF_SQL);
+    if (has_sql && asked->host)
+        TRY(asked->host->read_sql(asked->host->context, asked, chosen == &forget_command, error));
+    if ((!asked->host || has_sql) && !request_has(asked, OPTIONS_OF_TABLE) &&
         (is_one_object(chosen, asked) || !has_delta_log(asked)))
-        return PCOW_OK;
+        return has_sql && !asked->host ? hand_over(asked, false, arguments, error) : PCOW_OK;
     if (chosen == &recover_command)
         return FAIL(error, PCOW_UNSUPPORTED, asked->path,
                     "recover takes no table, whose commits are whole or absent: see its history");
@@ -50,6 +59,6 @@ pcow_status tables_prepare(const command *chosen, request *asked, char **argumen
         return FAIL(error, PCOW_UNSUPPORTED, asked->path, "%s takes one file, and this is a table",
                     request_has(asked, OPTION_ROWS) ? "--rows" : "--output");
     if (!asked->host)
-        return hand_over(asked, arguments, error);
+        return hand_over(asked, true, arguments, error);
     return asked->new_table ? PCOW_OK : asked->host->open(asked->host->context, asked, error);
 }

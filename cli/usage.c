@@ -10,7 +10,30 @@ pcow_status usage_refuse(const request *asked, option_set these, option_set thos
                  option_name(asked->given & those));
 }
 
+/* Only an erasure, which is what can --redact, has a use for a key beside a condition. */
+static pcow_status check_condition(const request *asked, pcow_error *error) {
+    const option_set of_keys = OPTION_FROM | OPTION_ROWS | OPTIONS_OF_TEXT | OPTION_ORDER_BY |
+                               OPTION_OP | OPTION_REMEMBER_DELETES | OPTION_NULLS_MATCH |
+                               OPTION_DELETE_MISSING |
+                               (asked->takes & OPTION_REDACT ? 0 : OPTION_KEY);
+    TRY(usage_refuse(asked, OPTIONS_OF_SQL, of_keys, error));
+    if (request_has(asked, of_keys))
+        return WRONG(error, "a comparison in --where does not go with %s",
+                     option_name(asked->given & of_keys));
+    if (!request_has(asked, OPTION_WHERE | OPTION_WHERE_SQL))
+        return WRONG(error, "say which rows: --where or --where-sql; for all, --where-sql true");
+    for (guint i = 0; i < asked->set_sql.columns->len; i++)
+        if (names_include(asked->set.columns, asked->set_sql.columns->pdata[i]))
+            return WRONG(error, "the column \"%s\" is set twice",
+                         (const char *)asked->set_sql.columns->pdata[i]);
+    return PCOW_OK;
+}
+
 pcow_status usage_check_selection(const request *asked, pcow_error *error) {
+    if (asked->takes & OPTION_WHERE_SQL && request_may_compare(asked))
+        return check_condition(asked, error);
+    if (asked->strictly.columns->len)
+        return WRONG(error, NO_CONDITION);
     if (request_has(asked, OPTION_REMEMBER_DELETES) && !asked->order_by)
         return WRONG(error, "--remember-deletes needs --order-by, to tell which events are late");
     if (!request_has(asked, OPTION_FROM))

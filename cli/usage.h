@@ -23,4 +23,6 @@ bool is_same_place(const char *a, const char *b);
 /* Likewise: whether it is that place, or below it. */
 bool lies_within(const char *path, const char *place);
 
+#define NO_CONDITION "this command needs a key, so its --where takes only COL=VALUE"
+
 #endif

@@ -42,6 +42,22 @@ static pcow_status change_by_key(session *s, change_fn *change, pcow_error *erro
     return PCOW_OK;
 }
 
+static pcow_status change_by_condition(session *s, bool deletes, pcow_error *error) {
+    const request *asked = s->asked;
+    const pcow_change_options options = {sizeof options, .output = asked->output,
+                                         .add_columns = request_has(asked, OPTION_ADD_COLUMNS),
+                                         .dry_run = request_has(asked, OPTION_DRY_RUN)};
+    const pcow_new_values values = {
+        sizeof values, request_has(asked, SETTING) ? &s->batch.stream : NULL, asked->computed};
+    console_catch_signals();
+    g_autoptr(pcow_change_report) report = NULL;
+    TRY(deletes
+            ? pcow_dataset_delete_where(s->dataset, s->where, &options, &report, error)
+            : pcow_dataset_update_where(s->dataset, s->where, &values, &options, &report, error));
+    report_print(s, report, NULL);
+    return PCOW_OK;
+}
+
 static void report_edit(const session *s, const pcow_edit_report *edit) {
     const pcow_file_change file = {.struct_size = sizeof file,
                                    .path = s->asked->path,
@@ -97,6 +113,8 @@ static pcow_status change_by_position(session *s, bool deletes, pcow_error *erro
 static pcow_status run_change(session *s, change_fn *change, pcow_error *error) {
     const bool deletes = change == pcow_dataset_delete;
     TRY(session_open_batch(s, deletes ? BATCH_KEYS : BATCH_ROWS, error));
+    if (s->where)
+        return change_by_condition(s, deletes, error);
     return request_has(s->asked, OPTION_ROWS) ? change_by_position(s, deletes, error)
                                               : change_by_key(s, change, error);
 }
@@ -121,8 +139,9 @@ static pcow_status check_upsert(const request *asked, pcow_error *error) {
 
 static pcow_status check_update(const request *asked, pcow_error *error) {
     TRY(check_upsert(asked, error));
-    if (!request_has(asked, SETTING | OPTION_FROM))
-        return WRONG(error, "say what to change: --set COL=VALUE, or --set-null COL");
+    if (!request_has(asked, SETTING | OPTION_SET_SQL | OPTION_FROM))
+        return WRONG(error,
+                     "say what to change: --set COL=VALUE, --set-null COL or --set-sql COL=SQL");
     return PCOW_OK;
 }
 
@@ -131,11 +150,12 @@ const command update_command = {
     .summary = "set columns in the rows that match",
     .usage = "PATH --key COL[,COL] --from BATCH\n"
              "PATH --where COL=VALUE... --set COL=VALUE...\n"
+             "PATH --where-sql SQL --set-sql COL=SQL...\n"
              "FILE --rows LIST (--from BATCH | --set COL=VALUE...)",
     .details = "Sets the batch's columns in every row that matches. Other columns stay as they\n"
                "are. With --rows, the batch's rows go to the positions in order.",
-    .options = EVERY_CHANGE | SETTING | OPTION_ADD_COLUMNS | OPTION_ROWS | OPTION_OP |
-               OPTION_DELETE_MISSING,
+    .options = EVERY_CHANGE | SETTING | OPTION_ADD_COLUMNS | OPTIONS_OF_SQL | OPTION_ROWS |
+               OPTION_OP | OPTION_DELETE_MISSING,
     .writes = true,
     .check = check_update,
     .run = run_update,
@@ -159,10 +179,10 @@ const command delete_command = {
     .name = "delete",
     .summary = "remove the rows that match",
     .usage = "PATH --key COL[,COL] --from BATCH\n"
-             "PATH --where COL=VALUE...\n"
+             "PATH (--where COL=VALUE | --where-sql SQL)...\n"
              "FILE --rows LIST",
     .details = "Removes every row that matches. The batch's other columns are ignored.",
-    .options = EVERY_CHANGE | OPTION_ROWS,
+    .options = EVERY_CHANGE | OPTION_ROWS | OPTION_WHERE_SQL,
     .writes = true,
     .check = usage_check_keys,
     .run = run_delete,

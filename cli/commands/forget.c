@@ -90,8 +90,9 @@ static pcow_status run_forget(session *s, pcow_error *error) {
     const request *asked = s->asked;
     TRY(session_open_batch(s, BATCH_SUBJECTS, error));
     const pcow_forget_options options = {sizeof options,
-                                         .key = s->batch.key.key,
-                                         .key_count = s->batch.key.key_count,
+                                         .key = s->where ? STRINGS(asked->key) : s->batch.key.key,
+                                         .key_count =
+                                             s->where ? asked->key->len : s->batch.key.key_count,
                                          .redact = STRINGS(asked->redact.columns),
                                          .redact_values = STRINGS(asked->redact.values),
                                          .redact_count = asked->redact.columns->len,
@@ -104,7 +105,8 @@ static pcow_status run_forget(session *s, pcow_error *error) {
                                          .line_count = line_count(&s->batch)};
     console_catch_signals();
     pcow_forget_report *report = NULL;
-    TRY(pcow_dataset_forget(s->dataset, &s->batch.stream, &options, &report, error));
+    TRY(s->where ? pcow_dataset_forget_where(s->dataset, s->where, &options, &report, error)
+                 : pcow_dataset_forget(s->dataset, &s->batch.stream, &options, &report, error));
     const bool is_saved = !asked->receipt || report->receipt_path;
     if (!is_saved)
         (void)fputs(report->receipt, stderr);
@@ -124,11 +126,11 @@ const command forget_command = {
     .name = "forget",
     .summary = "erase people from rows and metadata, and prove it",
     .usage = "PATH --key COL[,COL] --from BATCH [--redact COL[=VALUE],...] [--receipt FILE]\n"
-             "PATH --where COL=VALUE...",
+             "PATH (--where COL=VALUE | --where-sql SQL)...",
     .details = "Removes every row that matches, and its key from the dictionaries, bounds, Bloom\n"
                "filters and metadata of all files. The new files are checked before they replace\n"
                "the old. What cannot be removed is listed, and gives status 3.",
-    .options = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_REDACT |
+    .options = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_WHERE_SQL | OPTION_REDACT |
                OPTION_PURGE | OPTION_RECEIPT | OPTION_OUTPUT | OPTION_DRY_RUN | OPTION_INDEX |
                OPTIONS_OF_TABLE | OPTION_COMPRESSION_LEVEL | OPTIONS_OF_RUN | OPTION_JSON,
     .writes = true,

@@ -59,7 +59,8 @@ static pcow_status run_get(session *s, pcow_error *error) {
         TRY(read_positions(s, &rows, error));
     } else {
         TRY(session_open_batch(s, BATCH_KEYS, error));
-        TRY(pcow_dataset_get(s->dataset, &s->batch.stream, &s->batch.key, &rows, error));
+        TRY(s->where ? pcow_dataset_get_where(s->dataset, s->where, &rows, error)
+                     : pcow_dataset_get(s->dataset, &s->batch.stream, &s->batch.key, &rows, error));
     }
     if (s->asked->output)
         return save_rows(s, &rows, error);
@@ -80,13 +81,13 @@ const command get_command = {
     .name = "get",
     .summary = "print the rows that match, as JSON Lines",
     .usage = "PATH --key COL[,COL] --from BATCH\n"
-             "PATH --where COL=VALUE...\n"
+             "PATH (--where COL=VALUE | --where-sql SQL)...\n"
              "FILE --rows LIST",
     .details = "Prints each row that matches as a line of JSON, in the order of the data.\n"
                "--output writes them to a file instead: .parquet, .csv or .jsonl.",
-    .options = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_ROWS |
-               OPTION_INDEX | OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON | OPTION_INCLUDE |
-               OPTION_NULLS_MATCH | OPTION_OUTPUT,
+    .options = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_WHERE_SQL |
+               OPTION_ROWS | OPTION_INDEX | OPTIONS_OF_TABLE | OPTIONS_OF_RUN | OPTION_JSON |
+               OPTION_INCLUDE | OPTION_NULLS_MATCH | OPTION_OUTPUT,
     .check = usage_check_keys,
     .run = run_get,
 };

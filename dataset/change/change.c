@@ -1,5 +1,7 @@
 /* Update, upsert and delete by key: locates, plans, and writes an edit of each file, on all
  * threads. */
+#include "dataset/change/change.h"
+
 #include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/change/cast_batch.h"
@@ -16,6 +18,7 @@ enum { ATTEMPTS_TO_JOIN = 2 };
 typedef struct change {
     pcow_call call;
     pcow_index_set *indexes;
+    pcow_chosen chosen;
     pcow_plan plan;
     pcow_cast_batches casts;
     pcow_file_plan **files; /* by result */
@@ -27,6 +30,7 @@ static void change_free(change *c) {
     pcow_delivery_end(&c->delivery);
     pcow_cast_batches_free(&c->casts);
     pcow_plan_free(&c->plan);
+    pcow_chosen_free(&c->chosen);
     pcow_index_set_close(c->indexes);
     pcow_call_end(&c->call);
 }
@@ -159,6 +163,8 @@ static pcow_status describe_rows(change *c, size_t result, pcow_error *error) {
         pcow_mark_rows(&deleted, &plan->deletes, sizeof(int64_t), rows, arena);
     for (size_t i = 0; deleted && moved && i < (size_t)(rows + 7) / 8; i++)
         deleted[i] &= (uint8_t)~moved[i];
+    if (plan->goes_whole)
+        deleted = pcow_mark_live_rows(plan->file, arena);
     pcow_file_change *sets = &c->delivery.results[result].rows;
     *sets = (pcow_file_change){.updated = updated, .deleted = deleted, .moved = moved};
     if (updated && plan->cast)
@@ -268,8 +274,8 @@ static pcow_status deliver(change *c, pcow_input *input, pcow_destination destin
 }
 
 static pcow_status attempt(const pcow_dataset *dataset, pcow_verb verb, pcow_input *input,
-                           const pcow_change_options *options, pcow_redo *redo,
-                           pcow_change_report **report, pcow_error *error) {
+                           const pcow_change_options *options, const pcow_conditional *conditional,
+                           pcow_redo *redo, pcow_change_report **report, pcow_error *error) {
     static const pcow_table_operation OPERATIONS[] = {[PCOW_UPDATE] = PCOW_TABLE_UPDATE,
                                                       [PCOW_UPSERT] = PCOW_TABLE_UPSERT,
                                                       [PCOW_DELETE] = PCOW_TABLE_DELETE};
@@ -283,13 +289,21 @@ static pcow_status attempt(const pcow_dataset *dataset, pcow_verb verb, pcow_inp
                   .arena.spill = input->spill},
          .plan = {.call = &c.call, .options = options}};
     PCOW_TRY(pcow_call_enter(&c.call, error));
-    if (verb != PCOW_DELETE)
+    if (conditional && conditional->new_columns)
+        PCOW_TRY(pcow_call_add_columns(&c.call, conditional->new_columns, NULL, error));
+    else if (verb != PCOW_DELETE)
         PCOW_TRY(pcow_call_take_in_columns(&c.call, input, options, error));
     PCOW_TRY(pcow_call_open_indexes(&c.call, &c.indexes, error));
     /* Writers that only insert would go on spoiling each other's work in a small file. */
     if (redo->attempts >= ATTEMPTS_TO_JOIN)
         c.call.listing.small_file_size = PCOW_MIN(c.call.listing.small_file_size, (uint64_t)1);
 
+    if (conditional) {
+        PCOW_TRY(pcow_choose_rows(&c.call, conditional, input, c.indexes, &c.plan.located,
+                                  &c.chosen, error));
+        input = c.chosen.batch;
+        c.plan.doomed = verb == PCOW_DELETE ? c.chosen.selection.ranges : NULL;
+    }
     PCOW_TRY(pcow_events_begin(&c.plan.events, verb, input, options->order_by, options->op, error));
     const pcow_search search = {
         .input = input,
@@ -297,13 +311,29 @@ static pcow_status attempt(const pcow_dataset *dataset, pcow_verb verb, pcow_inp
         .include = {options->include, options->include_count},
         .indexes = c.indexes,
         .is_futile = options->keys_are_new || options->outcomes};
-    PCOW_TRY(pcow_locate(&c.call, &search, &c.plan.located, error));
+    if (!conditional)
+        PCOW_TRY(pcow_locate(&c.call, &search, &c.plan.located, error));
     PCOW_TRY(pcow_redo_rely_on(redo, &c.call, &search, &c.plan.located, error));
     PCOW_TRY(pcow_plan_make(&c.plan, error));
     PCOW_TRY(pcow_plan_place_rows(&c.plan, error));
     /* The keys' hash tables are as large as the batch, and writing has no use for them. */
     pcow_located_free(&c.plan.located);
     return deliver(&c, input, destination, report, error);
+}
+
+pcow_status pcow_change_run(const pcow_dataset *dataset, pcow_verb verb, pcow_input *input,
+                            const pcow_change_options *options, const pcow_conditional *conditional,
+                            pcow_change_report **report, pcow_error *error) {
+    pcow_redo redo = {.where = conditional ? conditional->where : NULL,
+                      .relies_on_all = options->delete_missing};
+    pcow_status status;
+    do {
+        /* An expression need not give the same again, as random() does not. */
+        if (conditional && (conditional->computed || conditional->where->predicate))
+            pcow_redo_discard(&redo, dataset);
+        status = attempt(dataset, verb, input, options, conditional, &redo, report, error);
+    } while (pcow_redo_again(&redo, dataset, status));
+    return pcow_spill_explain(input->spill, status, error);
 }
 
 static pcow_status make_change(const pcow_dataset *dataset, pcow_verb verb,
@@ -315,12 +345,7 @@ static pcow_status make_change(const pcow_dataset *dataset, pcow_verb verb,
     pcow_change_options options;
     PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
     PCOW_TRY(pcow_merge_check(dataset, verb, &input, &options, error));
-    pcow_redo redo = {.relies_on_all = options.delete_missing};
-    pcow_status status;
-    do {
-        status = attempt(dataset, verb, &input, &options, &redo, report, error);
-    } while (pcow_redo_again(&redo, dataset, status));
-    return pcow_spill_explain(input.spill, status, error);
+    return pcow_change_run(dataset, verb, &input, &options, NULL, report, error);
 }
 
 pcow_status pcow_dataset_update(pcow_dataset *dataset, struct ArrowArrayStream *batch,

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "dataset/change/chosen.h"
 #include "dataset/change/merging.h"
 #include "dataset/change/rules.h"
 
@@ -156,6 +157,9 @@ static pcow_status judge_file(void *context, size_t index, pcow_error *error) {
                              .updates = p->plan->located.matches[index]};
     p->plan->located.matches[index] = (pcow_buffer){0};
     pcow_file_plan_spill(file, call->arena.spill);
+    if (p->plan->doomed)
+        return pcow_list_deletes(call, index, &p->plan->doomed[index], &file->deletes,
+                                 &file->goes_whole, error);
     if (p->plan->options->delete_missing)
         PCOW_TRY(pcow_merge_list_missing(file->file, &file->updates, &file->deletes, error));
     if (file->updates.size == 0)
@@ -222,6 +226,8 @@ static void gather_file(pcow_plan *plan, pcow_file_plan *file) {
     plan->counts.rows_updated += moved + (int64_t)(PCOW_ITEM_COUNT(pcow_match, file->updates) +
                                                    PCOW_ITEM_COUNT(pcow_match, file->folds));
     plan->counts.rows_deleted += (int64_t)PCOW_ITEM_COUNT(int64_t, file->deletes) - moved;
+    if (file->goes_whole)
+        plan->counts.rows_deleted += file->file->rows - (int64_t)file->file->deleted_count;
     plan->counts.rows_skipped += file->rows_skipped;
     pcow_buffer_append(&plan->homeless, file->leavers.data, file->leavers.size);
     pcow_buffer_free(&file->leavers);
@@ -324,7 +330,8 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error) {
         gather_file(plan, &plan->listed[i]);
     if (options->outcomes)
         PCOW_TRY(take_outcomes(&p, error));
-    PCOW_TRY((options->matches_only ? tell_outcomes : judge_keys)(&p, error));
+    if (keys->part_count > 0)
+        PCOW_TRY((options->matches_only ? tell_outcomes : judge_keys)(&p, error));
     plan->counts.unmatched_rows = PCOW_ITEMS(int64_t, plan->unmatched);
     plan->counts.unmatched_row_count = PCOW_ITEM_COUNT(int64_t, plan->unmatched);
     PCOW_TRY(pcow_buffer_status(&plan->unmatched, error));

@@ -20,6 +20,7 @@ typedef struct pcow_file_plan {
     pcow_computed computed;     /* for the folds and the leavers */
     const struct pcow_cast_batch *cast; /* once the batch is cast; NULL if it takes no values */
     int64_t rows_skipped;
+    bool goes_whole; /* it loses all its rows, which `deletes` does not list */
 } pcow_file_plan;
 
 typedef struct pcow_plan {
@@ -38,6 +39,7 @@ typedef struct pcow_plan {
     pcow_batch ruled;       /* the events in a table's ruled columns; zeroed if they set none */
     pcow_computed computed; /* for the rows to insert */
     pcow_change_report counts;
+    const pcow_buffer *doomed; /* NULL, or by listed file: the ranges that a condition deletes */
 } pcow_plan;
 
 /* Takes a plan that has its first four fields, with the events begun. It decides the fate of each
@@ -60,11 +62,14 @@ void pcow_plan_free(pcow_plan *plan);
 void pcow_file_plan_free(pcow_file_plan *file);
 
 static inline bool pcow_file_plan_has_work(const pcow_file_plan *plan) {
-    return plan->updates.size || plan->folds.size || plan->deletes.size || plan->arrivals.size;
+    return plan->goes_whole || plan->updates.size || plan->folds.size || plan->deletes.size ||
+           plan->arrivals.size;
 }
 
 /* Whether the file would have no row left. */
 static inline bool pcow_file_plan_empties(const pcow_file_plan *plan) {
+    if (plan->goes_whole)
+        return true;
     return plan->deletes.size && !plan->arrivals.size &&
            (int64_t)(PCOW_ITEM_COUNT(int64_t, plan->deletes) + plan->file->deleted_count) ==
                plan->file->rows;

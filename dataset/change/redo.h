@@ -19,11 +19,12 @@ typedef struct pcow_redo {
     size_t attempts;
     int64_t races_lost;
     int64_t files_redone;
-    pcow_search search;  /* what this attempt looked for, */
-    pcow_buffer matched; /* const char *: and the files in which it found any */
-    pcow_buffer spares;  /* pcow_spare_file, by name */
-    const char *shape;   /* of the table that those suit */
-    bool relies_on_all;  /* any row that another writer adds spoils it, whatever its key */
+    pcow_search search;             /* what this attempt looked for, */
+    const struct pcow_where *where; /* or this in its place, */
+    pcow_buffer matched;            /* const char *: and the files in which it found any */
+    pcow_buffer spares;             /* pcow_spare_file, by name */
+    const char *shape;              /* of the table that those suit */
+    bool relies_on_all; /* any row that another writer adds spoils it, whatever its key */
     pcow_arena arena;
 } pcow_redo;
 

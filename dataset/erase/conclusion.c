@@ -26,14 +26,15 @@ static bool commits_elsewhere(const pcow_erasure *e) {
     return e->parts || e->dataset.options.table;
 }
 
-/* The commit itself makes history and old versions. */
+/* The commit itself makes history and old versions. A condition may hold in those of a bucket even
+ * if it does in no row. */
 static bool has_past(const pcow_erasure *e) {
     const pcow_dataset *dataset = &e->dataset;
     if (commits_elsewhere(e))
         return !dataset->format.is_part && !e->is_on_other_branch &&
                (e->parts || e->located.keys.distinct > 0);
     return !e->destination.output && !e->destination.stage_directory &&
-           e->located.keys.distinct > 0 &&
+           (e->located.keys.distinct > 0 || e->is_by_condition) &&
            ((dataset->path && pcow_keeps_history(dataset->run.storage, dataset->path)) ||
             (dataset->state && pcow_keeps_history(dataset->run.storage, dataset->state)));
 }

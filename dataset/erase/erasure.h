@@ -27,7 +27,7 @@ typedef struct pcow_outcome {
     pcow_checksum before, after; /* for a receipt, if the file changed */
 } pcow_outcome;
 
-/* Zero it but for the first six, before it begins. From then on it must not move. */
+/* Zero it but for the first seven, before it begins. From then on it must not move. */
 typedef struct pcow_erasure {
     pcow_forget_options options;
     const pcow_input *input; /* it has one of these two */
@@ -35,6 +35,7 @@ typedef struct pcow_erasure {
     pcow_destination destination;
     pcow_erasure_report *made;
     bool is_on_other_branch; /* so another erasure sees to the history */
+    bool is_by_condition;    /* its subjects are what the rows that match hold */
 
     const pcow_dataset *original;
     pcow_dataset dataset; /* the same, but its notes are masked */
@@ -68,6 +69,11 @@ void pcow_erasure_begin(pcow_erasure *e, const pcow_dataset *dataset, pcow_purpo
 
 /* Returns `status`, and masks the error. It leaves the report. */
 pcow_status pcow_erasure_end(pcow_erasure *e, pcow_status status, pcow_error *error);
+
+/* A whole call. `e` has the subjects or the parts. */
+pcow_status pcow_serve_erasure(pcow_erasure *e, const pcow_dataset *dataset,
+                               const pcow_forget_options *given, pcow_forget_report **report,
+                               pcow_error *error);
 
 /* Erases, and tries again where that can help. Each attempt starts as a copy of `start`. */
 pcow_status pcow_attempt_erasure(pcow_erasure *start, const pcow_dataset *dataset,

@@ -177,10 +177,9 @@ static pcow_status finish(pcow_erasure *e, const pcow_dataset *dataset, pcow_err
     return pcow_erasure_end(e, status == PCOW_OK ? pcow_conclude(e, error) : status, error);
 }
 
-/* `e` has the subjects or the parts. */
-static pcow_status serve(pcow_erasure *e, const pcow_dataset *dataset,
-                         const pcow_forget_options *given, pcow_forget_report **report,
-                         pcow_error *error) {
+pcow_status pcow_serve_erasure(pcow_erasure *e, const pcow_dataset *dataset,
+                               const pcow_forget_options *given, pcow_forget_report **report,
+                               pcow_error *error) {
     pcow_forget_options *options = &e->options;
     PCOW_TRY(PCOW_READ_OPTIONS(options, given, error));
     options->receipt |= options->receipt_path != NULL;
@@ -210,7 +209,7 @@ pcow_status pcow_dataset_forget(pcow_dataset *dataset, struct ArrowArrayStream *
     PCOW_REQUIRE_OR_RELEASE(report, subjects, error);
     PCOW_AUTO(pcow_input) input = {0};
     PCOW_TRY(pcow_input_collect(subjects, &input, error));
-    return serve(&(pcow_erasure){.input = &input}, dataset, options, report, error);
+    return pcow_serve_erasure(&(pcow_erasure){.input = &input}, dataset, options, report, error);
 }
 
 pcow_status pcow_dataset_forget_finish(pcow_dataset *dataset, const pcow_forget_parts *parts,
@@ -223,5 +222,5 @@ pcow_status pcow_dataset_forget_finish(pcow_dataset *dataset, const pcow_forget_
     PCOW_TRY(PCOW_READ_OPTIONS(&given, parts, error));
     if (!given.commit || !given.ask || !dataset->path || pcow_is_selection(dataset))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "it takes a whole dataset, commit and ask");
-    return serve(&(pcow_erasure){.parts = &given}, dataset, options, report, error);
+    return pcow_serve_erasure(&(pcow_erasure){.parts = &given}, dataset, options, report, error);
 }

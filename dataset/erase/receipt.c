@@ -225,6 +225,8 @@ static void add_all(pcow_json *all, const pcow_erasure *e, const pcow_change_rep
     pcow_json_add_text(all, "time", now);
     add_path(all, "dataset", e, dataset->path);
     add_names(all, "key", options->key, options->key_count);
+    if (e->is_by_condition)
+        pcow_json_add_boolean(all, "by_condition", true);
     add_names(all, "redacted", options->redact, options->redact_count);
     pcow_json_add_boolean(all, "committed", is_committed);
     pcow_json_add_boolean(all, "complete", report->audit->trace_count == 0);

@@ -121,6 +121,7 @@ pcow_status pcow_locate(pcow_call *call, const pcow_search *search, pcow_located
     for (size_t i = 0; i < listing->file_count; i++)
         l.wanted[i] = search->input->rows > 0 && !search->is_futile &&
                       !listing->files[i].is_excluded &&
+                      !(search->passes_over && search->passes_over[i]) &&
                       pcow_keys_admit_partition(&located->keys, PCOW_NONE, &listing->files[i]);
     if (listing->format)
         PCOW_TRY(prune_table(&l, error));

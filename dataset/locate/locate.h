@@ -24,6 +24,7 @@ typedef struct pcow_search {
     bool is_futile;          /* the caller knows that nothing matches */
     bool finds_deleted;      /* also the rows that a table has deleted, and its files still hold */
     pcow_globs include;
+    const bool *passes_over; /* NULL, or by listed file */
 } pcow_search;
 
 /* Free the result after a failure too. */

@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "dataset/change/delivery.h"
+#include "dataset/locate/select.h"
 #include "dataset/lock/lock.h"
 #include "dataset/table/format.h"
 #include "io/files.h"
@@ -89,7 +90,11 @@ static pcow_status holds_keys(const pcow_table_commit *commit, const pcow_table_
         return PCOW_OK;
     PCOW_TRY(pcow_call_begin(&call, &others, PCOW_TO_GLANCE, error));
     const pcow_redo *redo = delivery->destination.redo;
-    PCOW_TRY(pcow_locate(&call, &redo->search, &located, error));
+    PCOW_AUTO(pcow_selection) selection = {0};
+    PCOW_TRY(redo->where
+                 ? pcow_select(&call, (pcow_choice){.where = redo->where}, &selection, error)
+                 : pcow_locate(&call, &redo->search, &located, error));
+    *holds = pcow_selection_count(&selection) > 0;
     for (size_t i = 0; i < located.file_count; i++)
         *holds |= located.matches[i].size > 0 ||
                   (redo->relies_on_all && !call.listing.files[i].is_excluded);

@@ -72,6 +72,10 @@ bool pcow_mapping_was_named(const pcow_mapping *mapping, const pcow_node *field,
 
 /* The rest take a listed file, that file when it is open, and leaves and batches of its layout. */
 
+/* The text of a leaf's value, if the file lacks it; no data for null. It may lie in `scratch`. */
+pcow_bytes pcow_mapping_constant(const pcow_data_file *listed, const pcow_node *leaf,
+                                 pcow_buffer *scratch);
+
 /* How to read `leaf` from the file as `to`, which is of the same shape. `constant` holds a value
  * that it borrows: free that after a failure too. */
 pcow_status pcow_mapping_conversion(const pcow_data_file *listed, const pcow_file *file,

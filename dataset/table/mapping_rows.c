@@ -12,8 +12,8 @@ static pcow_bytes decode(const char *digits, pcow_buffer *bytes) {
     return bytes->size ? pcow_buffer_bytes(bytes) : (pcow_bytes){0};
 }
 
-static pcow_bytes constant_of(const pcow_data_file *listed, const pcow_node *leaf,
-                              pcow_buffer *scratch) {
+pcow_bytes pcow_mapping_constant(const pcow_data_file *listed, const pcow_node *leaf,
+                                 pcow_buffer *scratch) {
     const pcow_listing *table = listed->table;
     for (size_t i = 0; listed->partition && i < table->field_count; i++) {
         const char *text = listed->partition[i];
@@ -40,7 +40,7 @@ pcow_status pcow_mapping_conversion(const pcow_data_file *listed, const pcow_fil
         for (shared = 0;; at = pcow_shape_toward(&at, leaf)) {
             const pcow_node *held = file->counterparts[at.node->first_element];
             if (!held || held->leaf_count == 0) {
-                text = constant_of(listed, leaf->node, &scratch);
+                text = pcow_mapping_constant(listed, leaf->node, &scratch);
                 break;
             }
             from = held->first_leaf;

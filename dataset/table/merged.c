@@ -175,8 +175,18 @@ static pcow_status merge(pcow_call *call, const bool *wanted, pcow_error *error)
     return PCOW_OK;
 }
 
+void pcow_unmerge_layouts(pcow_call *call) {
+    if (call->listing.format)
+        return;
+    pcow_mapping_free(&call->mapping);
+    call->listing.schema = NULL;
+    call->listing.mapping = NULL;
+    call->listing.fields = NULL;
+}
+
 pcow_status pcow_merge_layouts(pcow_call *call, const bool *wanted, pcow_export *columns,
                                pcow_error *error) {
+    pcow_unmerge_layouts(call);
     if (!call->listing.format)
         PCOW_TRY(merge(call, wanted, error));
     const pcow_node *root = call->listing.schema->root;

@@ -10,4 +10,7 @@
 pcow_status pcow_merge_layouts(pcow_call *call, const bool *wanted, pcow_export *columns,
                                pcow_error *error);
 
+/* Takes those three from a directory's listing again, as the next merge does first. */
+void pcow_unmerge_layouts(pcow_call *call);
+
 #endif

@@ -7,6 +7,7 @@
 #include "parquet_cow/columns.h"
 #include "parquet_cow/common.h"
 #include "parquet_cow/compact.h"
+#include "parquet_cow/condition.h"
 #include "parquet_cow/dataset.h"
 #include "parquet_cow/dataset_commit.h"
 #include "parquet_cow/dataset_index.h"

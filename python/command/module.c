@@ -1,5 +1,6 @@
 /* The module parquet_cow._command: the program of cli/, with Python as its host. It stands apart so
  * that the package loads no GLib. It has its own copy of the library, and so its own storage. */
+#include "condition.h"
 #include "program.h"
 #include "records.h"
 #include "table.h"
@@ -40,11 +41,23 @@ static pcow_status migrate(void *context, const request *asked, const char **rep
     return listener_answer(self->listener, state, error);
 }
 
+static pcow_status read_sql(void *context, request *asked, bool is_discreet, pcow_error *error) {
+    call *self = context;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *result = PyObject_CallFunction(
+        get_object(self->in, "read_sql"), "NNNi", tuple_of(asked->where_sql),
+        tuple_of(asked->set_sql.columns), tuple_of(asked->set_sql.values), is_discreet);
+    const fields prepared = {keep(self->in, result), self->in.kept, false};
+    asked->predicate = get_expression(self, prepared, "predicate");
+    asked->computed = get_expression(self, prepared, "computed");
+    return listener_answer(self->listener, state, error);
+}
+
 FUNCTION(run) {
     size_t count;
     const char **words = get_paths(in, "words", &count);
     char **arguments = keep_zeros(in, count + 1, sizeof *arguments);
-    const table_host host = {self, open_table, migrate};
+    const table_host host = {self, open_table, migrate, read_sql};
     if (!call_begin(self))
         return;
     const int status = program_run(memcpy(arguments, words, count * sizeof *words), &host);

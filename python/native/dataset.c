@@ -1,5 +1,6 @@
 /* The calls of dataset*.h. The package opens a dataset for each call, so no two threads meet on
  * one. */
+#include "condition.h"
 #include "records.h"
 #include "stream.h"
 #include "table.h"
@@ -38,9 +39,25 @@ FUNCTION(dataset_list) {
 typedef pcow_status change_call(pcow_dataset *, struct ArrowArrayStream *,
                                 const pcow_change_options *, pcow_change_report **, pcow_error *);
 
+static void change_where(call *self, const pcow_where *where, pcow_change_options options,
+                         bool deletes) {
+    const fields in = self->in;
+    const pcow_new_values values = {sizeof values,
+                                    get_object(in, "changes") ? get_renamed_stream(in, "changes") : NULL,
+                                    get_expression(self, in, "computed")};
+    options.include = NULL;
+    pcow_dataset *dataset = self->on->dataset;
+    pcow_change_report *report = NULL;
+    if (deletes ? RUN(self, pcow_dataset_delete_where, dataset, where, &options, &report)
+                : RUN(self, pcow_dataset_update_where, dataset, where, &values, &options, &report))
+        self->result = record_of(&change_report_type, report);
+    pcow_change_report_free(report);
+}
+
 static void change(call *self, fields in, change_call *function) {
+    const pcow_where *where = get_condition(self, in);
     pcow_change_options options = PCOW_INIT(pcow_change_options);
-    options.key = get_names(required(in), "key", &options.key_count);
+    options.key = get_names(where ? in : required(in), "key", &options.key_count);
     options.key_in_batch = get_other_names(in, "key_in_batch", options.key_count);
     options.order_by = get_text(in, "order_by");
     options.op = get_text(in, "op");
@@ -57,6 +74,10 @@ static void change(call *self, fields in, change_call *function) {
     options.new_files_only = get_flag(in, "is_shared");
     options.outcomes = get_bytes(in, "outcomes", &options.outcome_count);
     options.matches_only = options.new_files_only && !options.outcomes;
+    if (where) {
+        change_where(self, where, options, function == pcow_dataset_delete);
+        return;
+    }
     struct ArrowArrayStream *changes = get_renamed_stream(in, "changes");
     pcow_change_report *report = NULL;
     if (RUN(self, function, self->on->dataset, changes, &options, &report))
@@ -95,9 +116,11 @@ FUNCTION(dataset_compact) {
 }
 
 FUNCTION(dataset_get) {
-    const pcow_key_options options = get_key(required(in));
-    struct ArrowArrayStream *keys = get_stream(in, "keys"), rows = {0};
-    if (RUN(self, pcow_dataset_get, self->on->dataset, keys, &options, &rows))
+    const pcow_where *where = get_condition(self, in);
+    const pcow_key_options options = get_key(where ? in : required(in));
+    struct ArrowArrayStream *keys = where ? NULL : get_stream(in, "keys"), rows = {0};
+    if (where ? RUN(self, pcow_dataset_get_where, self->on->dataset, where, &rows)
+              : RUN(self, pcow_dataset_get, self->on->dataset, keys, &options, &rows))
         self->result = stream_capsule(&rows, self->on);
     else if (rows.release)
         rows.release(&rows);

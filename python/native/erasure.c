@@ -1,4 +1,5 @@
 /* The calls of forget.h. */
+#include "condition.h"
 #include "records.h"
 #include "stream.h"
 #include "table.h"
@@ -14,7 +15,8 @@ FUNCTION(dataset_audit) {
 
 static pcow_forget_options get_forget_options(fields in) {
     pcow_forget_options options = PCOW_INIT(pcow_forget_options);
-    options.key = get_names(required(in), "key", &options.key_count);
+    options.key =
+        get_names(get_object(in, "comparisons") ? in : required(in), "key", &options.key_count);
     const fields values = {get_converted(in, "redact", "redaction"), in.kept, false};
     options.redact = get_names(values, "redact", &options.redact_count);
     options.redact_values = get_texts(values, "the values in redact", &options.redact_count);
@@ -32,9 +34,11 @@ static pcow_forget_options get_forget_options(fields in) {
 
 FUNCTION(dataset_forget) {
     const pcow_forget_options options = get_forget_options(in);
-    struct ArrowArrayStream *subjects = get_stream(in, "subjects");
+    const pcow_where *where = get_condition(self, in);
+    struct ArrowArrayStream *subjects = where ? NULL : get_stream(in, "subjects");
     pcow_forget_report *report = NULL;
-    if (RUN(self, pcow_dataset_forget, self->on->dataset, subjects, &options, &report))
+    if (where ? RUN(self, pcow_dataset_forget_where, self->on->dataset, where, &options, &report)
+              : RUN(self, pcow_dataset_forget, self->on->dataset, subjects, &options, &report))
         self->result = record_of(&forget_report_type, report);
     pcow_forget_report_free(report);
 }

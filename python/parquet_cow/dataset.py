@@ -1,17 +1,18 @@
-"""Changes rows by key, in a file, a directory of files, a list of files or a table."""
+"""Changes rows by key or condition, in a file, a directory of files, a list of files or a table."""
 
 from __future__ import annotations
 
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
 from typing import Literal
 
 from parquet_cow import _native
 from parquet_cow._arguments import Columns, Path, Progress, Redact, wrong_type
+from parquet_cow._conditions import Where, keywords
 from parquet_cow.arrow import Batch, Rows
 from parquet_cow.errors import CorruptError, Error
 from parquet_cow.file import Edit, File
@@ -79,9 +80,12 @@ def _open(target: Target) -> object:
 
 def update(
     target: Target,
-    changes: Batch,
+    changes: Batch | None = None,
     *,
-    key: Columns,
+    key: Columns | None = None,
+    where: Where | None = None,
+    set: Mapping[str, object] | None = None,
+    set_sql: Mapping[str, str] | None = None,
     key_in_batch: Columns | None = None,
     nulls_match: bool = False,
     include: Columns | None = None,
@@ -96,6 +100,10 @@ def update(
 ) -> ChangeReport:
     """Sets the columns of `changes` in the rows that have their keys.
 
+    where: in place of a key, a comparison such as `("fare", ">", 10)`, a condition in SQL, a
+        pyarrow expression, or a list of those, which must all hold.
+    set: with `where`, the new values. `changes` may give them instead, as one row.
+    set_sql: with `where`, for each column the SQL that computes it from the row.
     key_in_batch: the columns of `changes` that hold the key, where their names differ. One that
         has a key column's own name then gives its new value.
     nulls_match: a null in a key matches null. Without it, one in `changes` is refused.
@@ -110,7 +118,7 @@ def update(
     remember_deletes: with `order_by`, for how long a delete keeps older events of its key out, as
         a timedelta or in seconds. The default is a week. With 0 none is remembered or heeded.
     """
-    return _native.dataset_update(_open(target), **locals())
+    return _native.dataset_update(_open(target), **keywords(locals()))
 
 
 def upsert(
@@ -140,9 +148,10 @@ def upsert(
 
 def delete(
     target: Target,
-    changes: Batch,
+    changes: Batch | None = None,
     *,
-    key: Columns,
+    key: Columns | None = None,
+    where: Where | None = None,
     key_in_batch: Columns | None = None,
     nulls_match: bool = False,
     include: Columns | None = None,
@@ -152,8 +161,8 @@ def delete(
     dry_run: bool = False,
     remember_deletes: timedelta | float | None = None,
 ) -> ChangeReport:
-    """Removes the rows that have the keys. The options are those of `update`."""
-    return _native.dataset_delete(_open(target), **locals())
+    """Removes the rows that match. The options are those of `update`."""
+    return _native.dataset_delete(_open(target), **keywords(locals(), "changes"))
 
 
 def apply(target: Target, edit: Edit) -> ChangeReport:
@@ -176,9 +185,10 @@ def compact(target: Target, *, target_size: int = 0, dry_run: bool = False) -> C
 
 def forget(
     target: Target,
-    subjects: Batch,
+    subjects: Batch | None = None,
     *,
-    key: Columns,
+    key: Columns | None = None,
+    where: Where | None = None,
     redact: Redact = None,
     receipt: bool | Path = False,
     purge: bool = False,
@@ -190,12 +200,13 @@ def forget(
 
     What could not be removed raises nothing: see the report's `complete`.
 
+    where: as for `update`, in place of `subjects`. A `key` then only adds to the values sought.
     redact: keep the rows, and set these columns to null, or to the text that they map to.
     receipt: put a receipt in the report; with a path, also save it there as part of the commit.
     purge: in a bucket that keeps versions, remove all old ones of the dataset for good; in a
         table, also give up the history that holds the subjects, and remove its files.
     """
-    return _native.dataset_forget(_open(target), **locals())
+    return _native.dataset_forget(_open(target), **keywords(locals(), "subjects", is_discreet=True))
 
 
 def audit(target: Target, subjects: Batch, *, key: Columns) -> AuditReport:
@@ -205,14 +216,17 @@ def audit(target: Target, subjects: Batch, *, key: Columns) -> AuditReport:
 
 def get(
     target: Target,
-    keys: Batch,
+    keys: Batch | None = None,
     *,
-    key: Columns,
+    key: Columns | None = None,
+    where: Where | None = None,
     nulls_match: bool = False,
     include: Columns | None = None,
 ) -> Rows:
-    """The rows that have the keys, in the data's order. The options are those of `update`."""
-    return Rows(_native.dataset_get(_open(target), **locals()))
+    """The rows that match, in the data's order. The options are those of `update`."""
+    return Rows(
+        _native.dataset_get(_open(target), **keywords(locals(), "keys", "key", "nulls_match"))
+    )
 
 
 def locate(target: Target, keys: Batch, *, key: Columns) -> list[Positions]:

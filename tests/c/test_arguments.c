@@ -175,6 +175,24 @@ static void calls_by_key_refuse_null_and_release_their_batch(void **state) {
         assert_needs(report, pcow_dataset_forget(dataset, batch(), NULL, NULL, &error)));
 }
 
+static void calls_by_condition_refuse_null(void **state) {
+    (void)state;
+    const pcow_where where = {sizeof where, (const pcow_comparison *[]){NULL},
+                              .comparison_count = 1};
+    const pcow_new_values values = {sizeof values, .constants = batch()};
+    struct ArrowArrayStream rows;
+    pcow_forget_report *forgotten;
+    assert_releases(
+        assert_needs(where, pcow_dataset_update_where(dataset, NULL, &values, NULL, NULL, &error)));
+    assert_needs(values, pcow_dataset_update_where(dataset, &where, NULL, NULL, NULL, &error));
+    assert_needs(dataset, pcow_dataset_delete_where(NULL, &where, NULL, NULL, &error));
+    assert_needs(rows, pcow_dataset_get_where(dataset, &where, NULL, &error));
+    assert_needs(report, pcow_dataset_forget_where(dataset, &where, NULL, NULL, &error));
+    assert_invalid(pcow_dataset_get_where(dataset, &where, &rows, &error), "needs a column");
+    assert_invalid(pcow_dataset_forget_where(dataset, &where, NULL, &forgotten, &error),
+                   "needs a column");
+}
+
 static void a_null_batch_is_refused(void **state) {
     (void)state;
     const char *words = "the batch is NULL";
@@ -307,6 +325,7 @@ int main(void) {
         cmocka_unit_test(edits_refuse_null),
         cmocka_unit_test(datasets_refuse_null),
         cmocka_unit_test(calls_by_key_refuse_null_and_release_their_batch),
+        cmocka_unit_test(calls_by_condition_refuse_null),
         cmocka_unit_test(a_null_batch_is_refused),
         cmocka_unit_test(a_null_list_of_names_is_refused),
         cmocka_unit_test(a_null_name_in_a_list_is_refused),

@@ -111,6 +111,32 @@ static pcow_status forget(pcow_dataset *dataset) {
     return status;
 }
 
+/* Gives the rows that it is shown ids that no row has. */
+static pcow_status renumber(void *context, struct ArrowArrayStream *shown,
+                            struct ArrowArrayStream *results, pcow_error *failure) {
+    (void)context, (void)failure;
+    int64_t count = 0;
+    for (struct ArrowArray some; shown->get_next(shown, &some) == 0 && some.release;) {
+        assert_int_equal(some.n_children, 1);
+        count += some.length;
+        some.release(&some);
+    }
+    *results = *people_stream(&rows, 2 * ROWS, 1, count, 9);
+    return PCOW_OK;
+}
+
+static const pcow_comparison late = {sizeof late, "id", PCOW_GREATER, "45.5", 4};
+static const pcow_comparison in_first = {sizeof in_first, "score", PCOW_EQUAL, "1", 1};
+static const pcow_comparison *const comparisons[] = {&late, &in_first};
+
+static pcow_status update_where(pcow_dataset *dataset) {
+    const pcow_where where = {sizeof where, .comparisons = comparisons, .comparison_count = 2};
+    const pcow_expression computed = {sizeof computed, .columns = key, .column_count = 1,
+                                      .evaluate = renumber};
+    const pcow_new_values values = {sizeof values, .computed = &computed};
+    return pcow_dataset_update_where(dataset, &where, &values, NULL, NULL, &error);
+}
+
 static pcow_status compact(pcow_dataset *dataset) {
     pcow_change_report *report = NULL;
     const pcow_status status = pcow_dataset_compact(dataset, NULL, &report, &error);
@@ -375,6 +401,12 @@ static void interrupt_upsert(const outcome *whole) {
     }
 }
 
+static void any_allocation_may_fail_in_a_change_by_condition(void **state) {
+    (void)state;
+    const job work = {"update where", update_where, 2 * ROWS};
+    assert_int_equal(count_wrong_endings(&work, (fault_plan){.kind = FAULT_MEMORY}), 0);
+}
+
 static void a_recovery_that_fails_can_be_run_again(void **state) {
     (void)state;
     const outcome whole = rehearse(&jobs[1]);
@@ -439,6 +471,7 @@ int main(void) {
         FAULT_TEST(any_allocation_may_fail_while_json_entries_are_kept_true),
         FAULT_TEST(any_allocation_may_fail_while_the_columns_of_all_files_change),
         FAULT_TEST(any_call_may_fail_while_row_groups_are_copied_together),
+        FAULT_TEST(any_allocation_may_fail_in_a_change_by_condition),
         FAULT_TEST(a_recovery_that_fails_can_be_run_again),
         FAULT_TEST(a_source_may_shrink_at_any_moment),
     };

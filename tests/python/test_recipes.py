@@ -6,6 +6,7 @@ blocks under that heading.
 
 import gzip
 import re
+from datetime import datetime, timedelta, timezone
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -77,3 +78,21 @@ def backfill(folder, follow):
     write(folder / "scores.parquet", post_id=["b"], quality=[0.5])
     follow()
     assert rows(folder / "posts") == [("a", "x", None), ("b", "y", 0.5)]
+
+
+@recipe("Retention")
+def retention(folder, follow):
+    now = datetime.now(timezone.utc)
+    times = [now.replace(2023, 1, 1), *(now - timedelta(days) for days in (40, 20, 1))]
+    write(folder / "trips/0.parquet", started_at=times, address=[*"abcd"], rider_email=[*"efgh"])
+    follow()
+    assert [row[1:] for row in rows(folder / "trips")] == [(None, None), ("c", None), ("d", "h")]
+    assert '"complete": true' in (folder / "receipt.json").read_text()
+
+
+@recipe("A one-off fix")
+def one_off_fix(folder, follow):
+    for day in ("2024-02-29", "2024-03-01"):
+        write(folder / f"trips/day={day}/0.parquet", city=[*"abc"], fare=[20.0, 10.0, 30.0])
+    follow()
+    assert [row[1] for row in rows(folder / "trips")] == [20, 22, 10, 10, 30, 30]

@@ -10,7 +10,8 @@ from typing import Any, Generic, TypeVar
 import pyarrow as pa
 
 from parquet_cow import dataset
-from parquet_cow._arguments import Columns, Path, Progress, Redact, export
+from parquet_cow._arguments import Columns, Path, Progress, Redact, export, names
+from parquet_cow._conditions import Where, compared
 from parquet_cow._tables.adapter import Adapter
 from parquet_cow._tables.failures import own_errors
 from parquet_cow._tables.plan import Plan
@@ -34,11 +35,13 @@ _SETTINGS = (
     "limits",
     "compression_level",
 )
+_OF_CONDITIONS = ("where", "set", "set_sql")
 
 
 def _dealt(arguments: Options) -> tuple[Options, Options]:
     """Those that make the dataset, and the options of the call on it."""
-    others = ("self", "changes", "subjects", *_SETTINGS)
+    others: tuple[str, ...] = ("self", "changes", "subjects", *_SETTINGS)
+    others += tuple(name for name in _OF_CONDITIONS if arguments.get(name) is None)
     options = {name: value for name, value in arguments.items() if name not in others}
     return {name: arguments[name] for name in _SETTINGS if name in arguments}, options
 
@@ -46,18 +49,23 @@ def _dealt(arguments: Options) -> tuple[Options, Options]:
 class Calls(ABC, Generic[Target, Changes]):
     @abstractmethod
     def _change(
-        self, verb: str, rows: Changes, settings: Options, options: Options
+        self, verb: str, rows: Changes | None, settings: Options, options: Options
     ) -> TableReport: ...
 
     @abstractmethod
-    def _forget(self, rows: Changes, settings: Options, options: Options) -> TableForgetReport: ...
+    def _forget(
+        self, rows: Changes | None, settings: Options, options: Options
+    ) -> TableForgetReport: ...
 
     def update(
         self,
         target: Target,
-        changes: Changes,
+        changes: Changes | None = None,
         *,
-        key: Columns,
+        key: Columns | None = None,
+        where: Where | None = None,
+        set: Mapping[str, object] | None = None,
+        set_sql: Mapping[str, str] | None = None,
         key_in_batch: Columns | None = None,
         nulls_match: bool = False,
         include: Columns | None = None,
@@ -109,9 +117,10 @@ class Calls(ABC, Generic[Target, Changes]):
     def delete(
         self,
         target: Target,
-        changes: Changes,
+        changes: Changes | None = None,
         *,
-        key: Columns,
+        key: Columns | None = None,
+        where: Where | None = None,
         key_in_batch: Columns | None = None,
         nulls_match: bool = False,
         include: Columns | None = None,
@@ -125,15 +134,16 @@ class Calls(ABC, Generic[Target, Changes]):
         limits: Limits | None = None,
         compression_level: int = 0,
     ) -> TableReport:
-        """Removes the rows that have the keys. The options are those of `update`."""
+        """Removes the rows that match. The options are those of `update`."""
         return self._change("delete", changes, *_dealt(locals()))
 
     def forget(
         self,
         target: Target,
-        subjects: Changes,
+        subjects: Changes | None = None,
         *,
-        key: Columns,
+        key: Columns | None = None,
+        where: Where | None = None,
         redact: Redact = None,
         purge: bool = False,
         receipt: bool | Path = False,
@@ -260,11 +270,17 @@ class FormatCalls(Calls[Target, Batch]):
         settings, options = _dealt(locals())
         return rename_columns(self.dataset(**settings), **options)._counts
 
-    def _change(self, verb: str, rows: Batch, settings: Options, options: Options) -> TableReport:
+    def _change(
+        self, verb: str, rows: Batch | None, settings: Options, options: Options
+    ) -> TableReport:
         report: ChangeReport = getattr(dataset, verb)(self.dataset(**settings), rows, **options)
         return report._counts
 
-    def _forget(self, rows: Batch, settings: Options, options: Options) -> TableForgetReport:
+    def _forget(self, rows: Batch | None, settings: Options, options: Options) -> TableForgetReport:
+        if "where" in options:
+            with masked([*names(options["key"] or ()), *compared(options["where"])]):
+                report = dataset.forget(self.dataset(**settings), rows, **options)
+            return TableForgetReport._of(report.change._counts, report)
         with own_errors(()):
             subjects = flat = pa.table(Rows(export(rows, "subjects")))
         while any(map(pa.types.is_struct, flat.schema.types)):

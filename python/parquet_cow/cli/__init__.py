@@ -1,4 +1,4 @@
-"""pcow-table: the program of `pcow`, for which this finds catalogs and tables."""
+"""pcow-table: the program of `pcow`, for which this finds catalogs, tables and DuckDB."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from dataclasses import asdict
 from types import ModuleType
 from typing import Any
 
-from parquet_cow import _command
+from parquet_cow import _command, _conditions
 from parquet_cow._tables.failures import own_errors
 from parquet_cow.errors import Error, UnsupportedError
 from parquet_cow.limits import Limits
@@ -102,6 +102,12 @@ def _migrate(
     return "\n".join(lines or ["rows: 0"]).encode()
 
 
+def _read_sql(
+    conditions: Sequence[str], columns: Sequence[str], values: Sequence[str], is_discreet: bool
+) -> dict[str, object]:
+    return _conditions.prepare([*conditions], dict(zip(columns, values, strict=True)), is_discreet)
+
+
 def _withhold_causes(record: logging.LogRecord) -> bool:
     """Another library's error may quote a subject, and only the program knows those."""
     parts = record.args or ()
@@ -119,7 +125,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        return _command.run(words=words, open=_open, migrate=_migrate)
+        return _command.run(words=words, open=_open, migrate=_migrate, read_sql=_read_sql)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     finally:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Set
 from datetime import datetime, timezone
-from functools import cache, partial
-from typing import Any
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from parquet_cow._duckdb import engine
 from parquet_cow.delta import _sql_terms as sql
 from parquet_cow.delta._sql_terms import BOOLEAN, Term, Terms, Unmatched
 from parquet_cow.errors import BadBatchError, Error, UnsupportedError
@@ -279,21 +279,13 @@ def _operand(rows: pa.Table, route: Route) -> pa.ChunkedArray:
     return column.cast(sql.LOCAL) if column.type == sql.INSTANT else column
 
 
-@cache
-def _engine() -> Any:
-    import duckdb
-
-    off = ("enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions")
-    return duckdb.connect(config={**dict.fromkeys(off, False), "threads": 1, "temp_directory": ""})
-
-
 def _select(term: Term, operands: pa.Table) -> pa.Array:
     try:
         import duckdb
     except ImportError:
         raise NotImplementedError("want of the package duckdb") from None
 
-    with _engine().cursor() as cursor:
+    with engine().cursor() as cursor:
         # It would move constants, and with them where an overflow lies.
         cursor.execute("PRAGMA disable_optimizer").register("operands", operands)
         try:

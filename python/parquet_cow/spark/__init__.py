@@ -37,11 +37,18 @@ __all__ = [
 ]
 
 
+def _refuse_condition(options: dict[str, Any]) -> None:
+    if options.keys() & {"where", "set", "set_sql"}:
+        raise UnsupportedError("where, set and set_sql are not supported on Spark: give the keys")
+
+
 class _OnCluster(Calls["Target", DataFrame]):
-    def _change(self, verb: Any, rows: DataFrame, settings: Any, options: Any) -> TableReport:
+    def _change(self, verb: Any, rows: Any, settings: Any, options: Any) -> TableReport:
+        _refuse_condition(options)
         return _job.change(_open(_session_of(rows), **settings), Request(verb, **options), rows)
 
-    def _forget(self, rows: DataFrame, settings: Any, options: Any) -> TableForgetReport:
+    def _forget(self, rows: Any, settings: Any, options: Any) -> TableForgetReport:
+        _refuse_condition(options)
         dataset, request = _open(_session_of(rows), **settings), Request("forget", **options)
         with erasure.masked(request.key):
             return _job.forget(dataset, request, rows)

@@ -1,0 +1,98 @@
+/* Tells whether --where gives a key or a condition, and makes the latter. */
+#include "session.h"
+#include "usage.h"
+
+bool request_may_compare(const request *asked) {
+    bool may = asked->strictly.columns->len || request_has(asked, OPTIONS_OF_SQL);
+    for (guint i = 0; i < asked->where.columns->len; i++)
+        may |= ends_in_sign(asked->where.columns->pdata[i]);
+    return may;
+}
+
+static bool has_field(const struct ArrowSchema *parent, const char *path) {
+    for (int64_t i = 0; i < parent->n_children; i++) {
+        const struct ArrowSchema *field = parent->children[i];
+        const size_t size = strlen(field->name);
+        if (g_ascii_strncasecmp(path, field->name, size) == 0 &&
+            (!path[size] || (path[size] == '.' && has_field(field, path + size + 1))))
+            return true;
+    }
+    return false;
+}
+
+static pcow_status keep_first_path(void *context, const char *path, pcow_error *error) {
+    (void)error;
+    *(char **)context = g_strdup(path);
+    return PCOW_CANCELLED;
+}
+
+/* Of one file, since pruning is to spare the rest. A listing finishes an interrupted change, which
+ * a dry run must not. A failure is left to the command, which meets it again if it matters. */
+static void glance_at_columns(const session *s, struct ArrowSchema *schema) {
+    if (s->asked->table || request_has(s->asked, OPTION_DRY_RUN)) {
+        (void)pcow_dataset_schema(s->dataset, schema, NULL);
+        return;
+    }
+    g_autofree char *first = NULL;
+    g_autoptr(pcow_file) file = NULL;
+    (void)pcow_dataset_list(s->dataset, keep_first_path, (void *)&first, NULL);
+    if (first && pcow_file_open(first, &s->run, &file, NULL) == PCOW_OK)
+        (void)pcow_file_schema(file, schema, NULL);
+}
+
+/* In "fare > 10" the spaces belong to the sign. */
+static void add_comparison(session *s, const char *name, pcow_comparator comparator,
+                           const char *value) {
+    char *column = g_strndup(name, strlen(name) - (comparator != PCOW_EQUAL));
+    if (comparator != PCOW_EQUAL && g_str_has_suffix(column, " ")) {
+        g_strchomp(column);
+        value += strspn(value, " ");
+    }
+    g_ptr_array_add(s->batch.names, column);
+    const pcow_comparison made = {sizeof made, column, comparator, value, strlen(value)};
+    g_ptr_array_add(s->comparisons, g_memdup2(&made, sizeof made));
+}
+
+static pcow_comparator comparator_of(const char *name, bool or_equal) {
+    const char sign = name[strlen(name) - 1];
+    if (sign == '<')
+        return or_equal ? PCOW_LESS_OR_EQUAL : PCOW_LESS;
+    if (sign == '>')
+        return or_equal ? PCOW_GREATER_OR_EQUAL : PCOW_GREATER;
+    return PCOW_NOT_EQUAL;
+}
+
+pcow_status session_find_condition(session *s, pcow_error *error) {
+    const request *asked = s->asked;
+    const assignments *where = &asked->where, *strictly = &asked->strictly;
+    bool compares = strictly->columns->len || request_has(asked, OPTIONS_OF_SQL);
+    struct ArrowSchema schema = {0};
+    for (guint i = 0; i < where->columns->len; i++) {
+        const char *name = where->columns->pdata[i];
+        if (ends_in_sign(name) && !schema.release)
+            glance_at_columns(s, &schema);
+        /* A column may be called "done!". */
+        const bool is_equality =
+            !ends_in_sign(name) || (schema.release && has_field(&schema, name));
+        add_comparison(s, name, is_equality ? PCOW_EQUAL : comparator_of(name, true),
+                       where->values->pdata[i]);
+        compares |= !is_equality;
+    }
+    if (schema.release)
+        schema.release(&schema);
+    for (guint i = 0; i < strictly->columns->len; i++)
+        add_comparison(s, strictly->columns->pdata[i],
+                       comparator_of(strictly->columns->pdata[i], false),
+                       strictly->values->pdata[i]);
+    if (!compares) {
+        g_ptr_array_set_size(s->batch.names, 0);
+        return PCOW_OK;
+    }
+    if (!(asked->takes & OPTION_WHERE_SQL))
+        return FAIL(error, PCOW_INVALID_ARGUMENT, NULL, NO_CONDITION);
+    s->condition = (pcow_where){sizeof s->condition,  (void *)s->comparisons->pdata,
+                                s->comparisons->len,  asked->predicate,
+                                s->batch.key.include, s->batch.key.include_count};
+    s->where = &s->condition;
+    return PCOW_OK;
+}
