@@ -36,7 +36,12 @@ from parquet_cow._tables.store import Store, path_of
 from parquet_cow.delta._log import Action, Record, State
 from parquet_cow.delta._row_tracking import lineage_of
 from parquet_cow.delta._rules import DeltaRules
-from parquet_cow.delta._statistics import Statistician, clustering_columns, indexed_columns, logged
+from parquet_cow.delta._statistics import (
+    Statistician,
+    clustering_columns,
+    indexed_columns,
+    logged_bound,
+)
 from parquet_cow.delta._vectors import Vector
 from parquet_cow.errors import BadBatchError, UnsupportedError
 from parquet_cow.storage import Storage
@@ -280,8 +285,5 @@ class DeltaLayout(Layout):
         return Statistician(self, outcome, new).text(self._indexed_columns)
 
     def bounds(self, files: Sequence[DataFile], route: Route) -> list[list[Any]] | None:
-        """Writers cut timestamps short, and give decimals as floats."""
-        datatype = route[-1].type
-        kind = int if pa.types.is_integer(datatype) else str if datatype == pa.string() else None
-        sides = ((logged(f, side, route) for f in files) for side in ("minValues", "maxValues"))
-        return [[b if type(b) is kind else None for b in side] for side in sides] if kind else None
+        sides = ("minValues", "maxValues")
+        return [[logged_bound(file, side, route) for file in files] for side in sides]

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -56,6 +56,25 @@ def logged(file: DataFile | None, side: str, route: Route) -> Any:
     for field in route:
         value = value.get(field.stored_name) if isinstance(value, dict) else None
     return value
+
+
+def logged_bound(file: DataFile, side: str, route: Route) -> Any:
+    """As a value that no row passes, or None. Writers cut times short, and give decimals as floats.
+
+    Those of Spark's old calendar differ from the stored ones, so no early date counts.
+    """
+    value, datatype = logged(file, side, route), route[-1].type
+    if pa.types.is_integer(datatype) or datatype == pa.string():
+        return value if type(value) is (str if datatype == pa.string() else int) else None
+    if not isinstance(value, str) or not "1900" <= value < "9999":
+        return None
+    with suppress(ValueError):
+        if datatype == pa.date32():
+            return date.fromisoformat(value)
+        time = datetime.fromisoformat(value.replace("Z", "+00:00"))
+        if pa.types.is_timestamp(datatype) and bool(datatype.tz) == bool(time.tzinfo):
+            return time + timedelta(seconds=1 if side == "maxValues" else -1)
+    return None
 
 
 class Statistician:
