@@ -13,7 +13,7 @@ THREADED = $(CONFIGURE) -B build/tsan -DCMAKE_BUILD_TYPE=Debug -DPCOW_SANITIZE_T
 PYTEST = scripts/with-python pytest -n 2 --dist loadgroup tests/python
 
 .PHONY: all extension packages demo deb test test-engines fuzz lint clean
-.PHONY: bench bench-compact bench-forget bench-iceberg bench-merge bench-spark sweep
+.PHONY: bench bench-compact bench-forget bench-iceberg bench-merge bench-retention bench-spark sweep
 .NOTPARALLEL:
 
 all:
@@ -77,8 +77,8 @@ bench-compact bench-merge bench-spark: bench-%: extension
 bench-iceberg: extension
 	scripts/with-python python bench/iceberg.py $(BENCH)
 
-bench-forget: packages all
-	scripts/with-python python bench/forget.py $(BENCH)
+bench-forget bench-retention: bench-%: packages all
+	scripts/with-python python bench/$*.py $(BENCH)
 
 sweep: extension
 	scripts/with-python python bench/sweep.py --json build/sweep.json $(BENCH)

@@ -144,9 +144,11 @@ class Arena:
         os.mkdir(job.outputs)
         files = [job.output]
         if contender == "pcow":
-            paths = ["--from", job.batch, "--output", job.output]
+            by_time = ["--where", f"{job.key[0]}<{job.before}"]
+            rows = by_time if job.before else [*self.by_key, "--from", job.batch]
+            result = ["--output", job.output, "--json"]
             verb = ["update", "--add-columns"] if job.operation == "backfill" else [job.operation]
-            run, text = execute(self.pcow, *verb, job.table, *self.by_key, *paths, "--json")
+            run, text = execute(self.pcow, *verb, job.table, *rows, *result)
             run.report = {name: n for name, n in json.loads(text).items() if name != "files"}
         elif contender == "copy":
             run, _ = execute("cp", job.table, job.output)
@@ -174,6 +176,9 @@ class Arena:
         operation = batch.stem.partition("-")[0]
         outputs = str(self.scratch / "outputs")
         job = Job(str(self.table), str(batch), operation, self.key, self.codec, outputs, self.level)
+        self.hold(name, job, **facts)
+
+    def hold(self, name: str, job: Job, **facts: object) -> None:
         outcome = Outcome(name, {}, {}, {"rows": self.rows, "codec": self.codec, **facts})
         outcome.runs["pcow"], expected = self.best_run("pcow", job)
         for contender in ["copy", *self.peers]:

@@ -23,6 +23,7 @@ class Job:
     codec: str
     outputs: str  # an empty directory
     level: int | None = None
+    before: str = ""  # in place of a batch: the rows go whose key, a time, is earlier than this
 
     @property
     def output(self) -> str:

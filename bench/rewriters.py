@@ -5,6 +5,7 @@ Each is free to lose the order of the rows, the page index and all else that pco
 
 import sys
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from typing import Any, Literal
 
@@ -22,16 +23,21 @@ def with_polars(engine: Literal["streaming", "in-memory"]) -> Callable[[Job], No
             return table.filter(~pl.col(key[0]).is_in(batch[key[0]].implode()))
         return table.join(batch.lazy().select(key), on=key, how="anti")
 
-    def rewrite(job: Job) -> None:
-        table, batch = pl.scan_parquet(job.table), pl.read_parquet(job.batch)
+    def changed(table: pl.LazyFrame, job: Job) -> pl.LazyFrame:
+        if job.before:
+            time = pl.col(job.key[0])
+            limit = pl.lit(datetime.fromisoformat(job.before), table.collect_schema()[job.key[0]])
+            return table.filter((time >= limit) | time.is_null())
+        batch = pl.read_parquet(job.batch)
         if job.operation == "update":
-            result = table.update(batch.lazy(), on=job.key, include_nulls=True, maintain_order=None)
-        elif job.operation == "backfill":
-            result = table.join(batch.lazy(), on=job.key, how="left")
-        else:
-            result = without_keys(table, batch, job.key)
-        if job.operation == "upsert":
-            result = pl.concat([result, batch.lazy()])
+            return table.update(batch.lazy(), on=job.key, include_nulls=True, maintain_order=None)
+        if job.operation == "backfill":
+            return table.join(batch.lazy(), on=job.key, how="left")
+        result = without_keys(table, batch, job.key)
+        return pl.concat([result, batch.lazy()]) if job.operation == "upsert" else result
+
+    def rewrite(job: Job) -> None:
+        result = changed(pl.scan_parquet(job.table), job)
         options: dict[str, Any] = {
             "compression": job.codec.removesuffix("_raw"),
             "compression_level": job.level,
@@ -56,8 +62,10 @@ def with_duckdb() -> Callable[[Job], None]:
     cores = len(os.sched_getaffinity(0))
     database = duckdb.connect(config={"threads": cores, "preserve_insertion_order": False})
 
-    def rewrite(job: Job) -> None:
-        database.read_parquet(job.table).create_view("t")
+    def changed(job: Job) -> str:
+        if job.before:
+            time = quoted(job.key[0])
+            return f"SELECT * FROM t WHERE {time} >= '{job.before}Z' OR {time} IS NULL"
         batch = database.read_parquet(job.batch)
         batch.create_view("b")
         key = ", ".join(map(quoted, job.key))
@@ -67,10 +75,15 @@ def with_duckdb() -> Callable[[Job], None]:
         elif job.operation == "backfill":
             query = f"SELECT * FROM t LEFT JOIN b USING ({key})"
         elif job.operation == "update":
-            changed = [quoted(name) for name in batch.columns if name not in job.key]
+            columns = [quoted(name) for name in batch.columns if name not in job.key]
             unmatched = f"b.{quoted(job.key[0])} IS NULL"
-            values = ", ".join(f"if({unmatched}, t.{c}, b.{c}) AS {c}" for c in changed)
+            values = ", ".join(f"if({unmatched}, t.{c}, b.{c}) AS {c}" for c in columns)
             query = f"SELECT t.* REPLACE ({values}) FROM t LEFT JOIN b USING ({key})"
+        return query
+
+    def rewrite(job: Job) -> None:
+        database.read_parquet(job.table).create_view("t")
+        query = changed(job)
         # DuckDB takes a level for zstd alone.
         level = f", COMPRESSION_LEVEL {job.level}" if job.codec == "zstd" else ""
         options = f"FORMAT parquet, COMPRESSION {job.codec}{level}, WRITE_BLOOM_FILTER false"
@@ -94,8 +107,12 @@ def with_pyarrow() -> Callable[[Job], None]:
         pairs = left.join(right, key).combine_chunks()
         return pc.scatter(pairs["#batch"], pairs["#table"])
 
-    def rewrite(job: Job) -> None:
-        table, batch = pq.ParquetFile(job.table).read(), pq.ParquetFile(job.batch).read()
+    def changed(table: pa.Table, job: Job) -> pa.Table:
+        if job.before:
+            times = table[job.key[0]]
+            limit = pa.scalar(datetime.fromisoformat(job.before), times.type)
+            return table.filter(pc.greater_equal(times, limit).fill_null(True))
+        batch = pq.ParquetFile(job.batch).read()
         types = {field.name: field for field in (*batch.schema, *table.schema)}
         batch = batch.cast(pa.schema([types[name] for name in batch.column_names]))
         rows = batch_rows(table, batch, job.key)
@@ -110,8 +127,11 @@ def with_pyarrow() -> Callable[[Job], None]:
             table = table.filter(rows.is_null())
         if job.operation == "upsert":
             table = pa.concat_tables([table, batch.select(table.column_names)])
+        return table
+
+    def rewrite(job: Job) -> None:
         pq.write_table(
-            table,
+            changed(pq.ParquetFile(job.table).read(), job),
             job.output,
             compression={"uncompressed": "none", "lz4_raw": "lz4"}.get(job.codec, job.codec),
             compression_level=job.level,
