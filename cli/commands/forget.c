@@ -130,9 +130,10 @@ const command forget_command = {
     .details = "Removes every row that matches, and its key from the dictionaries, bounds, Bloom\n"
                "filters and metadata of all files. The new files are checked before they replace\n"
                "the old. What cannot be removed is listed, and gives status 3.",
-    .options = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_WHERE_SQL | OPTION_REDACT |
-               OPTION_PURGE | OPTION_RECEIPT | OPTION_OUTPUT | OPTION_DRY_RUN | OPTION_INDEX |
-               OPTIONS_OF_TABLE | OPTION_COMPRESSION_LEVEL | OPTIONS_OF_RUN | OPTION_JSON,
+    .options = OPTION_KEY | OPTION_FROM | OPTIONS_OF_TEXT | OPTION_WHERE | OPTION_WHERE_SQL |
+               OPTION_REDACT | OPTION_PURGE | OPTION_RECEIPT | OPTION_OUTPUT | OPTION_DRY_RUN |
+               OPTION_INDEX | OPTIONS_OF_TABLE | OPTION_COMPRESSION_LEVEL | OPTIONS_OF_RUN |
+               OPTION_JSON,
     .writes = true,
     .check = check_forget,
     .run = run_forget,

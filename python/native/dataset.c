@@ -42,9 +42,9 @@ typedef pcow_status change_call(pcow_dataset *, struct ArrowArrayStream *,
 static void change_where(call *self, const pcow_where *where, pcow_change_options options,
                          bool deletes) {
     const fields in = self->in;
-    const pcow_new_values values = {sizeof values,
-                                    get_object(in, "changes") ? get_renamed_stream(in, "changes") : NULL,
-                                    get_expression(self, in, "computed")};
+    const pcow_new_values values = {
+        sizeof values, get_object(in, "changes") ? get_renamed_stream(in, "changes") : NULL,
+        get_expression(self, in, "computed")};
     options.include = NULL;
     pcow_dataset *dataset = self->on->dataset;
     pcow_change_report *report = NULL;
