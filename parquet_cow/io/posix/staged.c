@@ -15,11 +15,12 @@
 #include "io/path.h"
 #include "io/posix/copy.h"
 #include "io/posix/file.h"
+#include "io/posix/flusher.h"
 #include "io/posix/inherit.h"
 #include "io/remote.h"
 
 enum {
-    WRITE_BACK_STEP = 8 << 20, /* the disk starts on each such part while the next is made */
+    FLUSH_STEP = 8 << 20, /* the disk starts on each such part while the next is made */
     MOST_NAME_TRIES = 1000
 };
 
@@ -33,7 +34,8 @@ typedef struct pcow_staged {
     bool is_on_ext4;
     int descriptor;
     uint64_t size;
-    uint64_t written_back;
+    uint64_t flushed_size; /* which it had when the last flush was started */
+    pcow_flusher flusher;
     pcow_arena arena;
 } pcow_staged;
 
@@ -105,17 +107,12 @@ static pcow_status create(pcow_staged *staged, pcow_error *error) {
     return staged->descriptor >= 0 ? PCOW_OK : take_hidden_name(staged, error);
 }
 
-static bool is_write_back_due(const pcow_staged *staged) {
-    return !staged->order->audience && staged->size - staged->written_back >= WRITE_BACK_STEP;
-}
-
-static void write_back(pcow_staged *staged) {
-    if (!is_write_back_due(staged))
-        return;
-    /* Only a hint: the flush before publishing reports any failure. */
-    (void)sync_file_range(staged->descriptor, (off_t)staged->written_back,
-                          (off_t)(staged->size - staged->written_back), SYNC_FILE_RANGE_WRITE);
-    staged->written_back = staged->size;
+static void grow(pcow_staged *staged, uint64_t size) {
+    staged->size += size;
+    if (!staged->order->audience && !staged->is_in_memory &&
+        staged->size - staged->flushed_size >= FLUSH_STEP &&
+        pcow_flusher_start(&staged->flusher, staged->descriptor))
+        staged->flushed_size = staged->size;
 }
 
 static pcow_status write_all(pcow_staged *staged, const char *data, size_t size,
@@ -125,8 +122,7 @@ static pcow_status write_all(pcow_staged *staged, const char *data, size_t size,
     if (staged->is_in_memory)
         pcow_tmpfs_prepare(staged->descriptor, staged->size, size);
     PCOW_TRY(pcow_posix_write(staged->descriptor, pcow_bytes_of(data, size), error));
-    staged->size += size;
-    write_back(staged);
+    grow(staged, size);
     return PCOW_OK;
 }
 
@@ -135,48 +131,27 @@ static pcow_status write_bytes(void *context, const void *data, size_t size, pco
     return pcow_in_file(write_all(staged, data, size, error), error, staged->order->file.path);
 }
 
-typedef struct disk_step {
-    pcow_staged *staged;
-    pcow_copy copy;
-    uint64_t moved;
-} disk_step;
-
-static pcow_status copy_or_write_back(void *context, size_t task, pcow_error *error) {
-    disk_step *step = context;
-    (void)error;
-    if (task == 0)
-        step->moved = pcow_copy_in_kernel(step->copy, step->staged->order->shared_block);
-    else
-        write_back(step->staged);
-    return PCOW_OK;
-}
-
-/* Meanwhile an idle thread hands the disk what came before. */
-static uint64_t copy_to_disk(pcow_staged *staged, pcow_copy copy) {
-    disk_step step = {staged, copy, 0};
-    const size_t tasks = is_write_back_due(staged) ? 2 : 1;
-    (void)pcow_pool_for_idle(staged->order->pool, tasks, copy_or_write_back, &step, NULL);
-    return step.moved;
-}
-
 static pcow_status copy_bytes(void *context, const pcow_source *source, uint64_t offset,
                               uint64_t size, uint64_t *copied, pcow_error *error) {
     pcow_staged *staged = context;
     PCOW_TRY(write_bytes(staged, NULL, 0, error));
     /* Booking the blocks at once costs less than one by one. The copy reports any failure. */
-    if (staged->is_on_ext4 && size >= WRITE_BACK_STEP)
+    if (staged->is_on_ext4 && size >= FLUSH_STEP)
         (void)fallocate(staged->descriptor, FALLOC_FL_KEEP_SIZE, (off_t)staged->size, (off_t)size);
     for (*copied = 0; staged->can_copy && *copied < size;) {
         const uint64_t left = size - *copied;
         const bool is_stepped = !staged->is_in_memory && !staged->order->shared_block;
         const pcow_copy step = {pcow_posix_descriptor(source), staged->descriptor, offset + *copied,
                                 staged->size,
-                                is_stepped ? PCOW_MIN(left, (uint64_t)WRITE_BACK_STEP) : left};
-        const uint64_t moved = staged->is_in_memory ? pcow_tmpfs_copy(step, staged->order->pool)
-                                                    : copy_to_disk(staged, step);
+                                is_stepped ? PCOW_MIN(left, (uint64_t)FLUSH_STEP) : left};
+        const uint64_t moved = staged->is_in_memory
+                                   ? pcow_tmpfs_copy(step, staged->order->pool)
+                                   : pcow_copy_in_kernel(step, staged->order->shared_block);
         staged->can_copy = moved == step.size;
         *copied += moved;
-        staged->size += moved;
+        if (staged->order->shared_block)
+            staged->flushed_size += moved; /* shared blocks are on the disk already */
+        grow(staged, moved);
     }
     return PCOW_OK;
 }
@@ -268,7 +243,7 @@ pcow_status pcow_staged_publish(void *writing, pcow_error *error) {
     if (staged->is_in_memory && ftruncate(staged->descriptor, (off_t)staged->size) != 0)
         return PCOW_FAIL_ERRNO(error, "cannot write");
     PCOW_TRY(take_permissions(staged, error));
-    if (fsync(staged->descriptor) != 0)
+    if (fsync(staged->descriptor) != 0 || !pcow_flusher_wait(&staged->flusher))
         return PCOW_FAIL_ERRNO(error, "cannot flush");
     PCOW_TRY(switch_in_turn(staged, error));
     const pcow_status status =
@@ -279,6 +254,7 @@ pcow_status pcow_staged_publish(void *writing, pcow_error *error) {
 
 void pcow_staged_free(void *writing) {
     pcow_staged *staged = writing;
+    (void)pcow_flusher_wait(&staged->flusher);
     if (staged->name)
         unlink(staged->name);
     pcow_posix_close(&staged->descriptor);
