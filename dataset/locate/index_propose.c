@@ -116,16 +116,19 @@ typedef struct sorting {
 
 PCOW_ORDER_BY(by_row, pcow_match, row)
 
-enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+enum { FEW_MATCHES = 64, MOST_DIGIT_BITS = 12 };
 
-static void sort_by_digit(const pcow_match *from, size_t count, unsigned shift, pcow_match *to) {
-    size_t ends[DIGITS] = {0};
+static void sort_by_digit(const pcow_match *from, size_t count, unsigned shift, unsigned bits,
+                          pcow_match *to) {
+    const size_t last = ((size_t)1 << bits) - 1;
+    size_t ends[1 << MOST_DIGIT_BITS];
+    memset(ends, 0, (last + 1) * sizeof *ends);
     for (size_t i = 0; i < count; i++)
-        ends[(uint64_t)from[i].row >> shift & (DIGITS - 1)]++;
-    for (size_t i = 1; i < DIGITS; i++)
+        ends[(uint64_t)from[i].row >> shift & last]++;
+    for (size_t i = 1; i <= last; i++)
         ends[i] += ends[i - 1];
     for (size_t i = count; i-- > 0;)
-        to[--ends[(uint64_t)from[i].row >> shift & (DIGITS - 1)]] = from[i];
+        to[--ends[(uint64_t)from[i].row >> shift & last]] = from[i];
 }
 
 static pcow_status sort_file(void *context, size_t file, pcow_error *error) {
@@ -133,16 +136,20 @@ static pcow_status sort_file(void *context, size_t file, pcow_error *error) {
     const size_t first = file ? s->ends[file - 1] : 0, count = s->ends[file] - first;
     pcow_match *matches = s->matches + first;
     (void)error;
-    if (count < DIGITS) {
+    if (count < FEW_MATCHES) {
         qsort(matches, count, sizeof *matches, by_row);
         return PCOW_OK;
     }
-    uint64_t bits = 0;
+    uint64_t all = 0;
     for (size_t i = 0; i < count; i++)
-        bits |= (uint64_t)matches[i].row;
-    for (unsigned shift = 0; shift < pcow_bit_width(bits); shift += 2 * DIGIT_BITS) {
-        sort_by_digit(matches, count, shift, s->spare + first);
-        sort_by_digit(s->spare + first, count, shift + DIGIT_BITS, matches);
+        all |= (uint64_t)matches[i].row;
+    const unsigned width = pcow_bit_width(all);
+    const unsigned most = PCOW_MIN(pcow_bit_width(count), (unsigned)MOST_DIGIT_BITS);
+    /* There and back again. The last round takes no more bits than are left. */
+    for (unsigned shift = 0, bits; shift < width; shift += 2 * bits) {
+        bits = PCOW_MIN((width - shift + 1) / 2, most);
+        sort_by_digit(matches, count, shift, bits, s->spare + first);
+        sort_by_digit(s->spare + first, count, shift + bits, bits, matches);
     }
     return PCOW_OK;
 }

@@ -96,17 +96,24 @@ static bool is_credible(pcow_bytes bits, const pcow_statistics *statistics) {
            pcow_bloom_contains(bits, pcow_bloom_hash(max.value));
 }
 
+static bool filter_has(const pcow_leaf *leaf, pcow_bytes bits, pcow_bytes value) {
+    if (leaf->type.physical == PCOW_INT32)
+        value.size = sizeof(int32_t);
+    return pcow_bloom_contains(bits, pcow_bloom_hash(value));
+}
+
+/* Landmarks spare each filter a walk through the batch's repeats. */
 static bool filter_admits(const pcow_key_part *part, const pcow_leaf *leaf, pcow_bytes bits) {
     const pcow_values *values = part->column.values;
-    for (size_t i = 0; i < values->count; i++) {
-        if (part->set.ids[i] != i)
-            continue;
-        pcow_bytes value = pcow_values_get(values, i);
-        if (leaf->type.physical == PCOW_INT32)
-            value.size = sizeof(int32_t);
-        if (pcow_bloom_contains(bits, pcow_bloom_hash(value)))
-            return true;
+    if (part->is_sparse) {
+        PCOW_EACH (const pcow_bytes, value, part->landmarks)
+            if (filter_has(leaf, bits, *value))
+                return true;
+        return false;
     }
+    for (size_t i = 0; i < values->count; i++)
+        if (part->set.ids[i] == i && filter_has(leaf, bits, pcow_values_get(values, i)))
+            return true;
     return false;
 }
 

@@ -112,3 +112,24 @@ def test_a_file_system_that_fills_up_during_a_copy_is_left_as_it_was(mount):
     command = ["update", path, "--rows", ROWS - 1, "--set", "c7=1", "--threads", 4]
     assert "No space left" in program.run(*command, status=1).stderr
     assert program.snapshot(folder) == before
+
+
+def test_a_large_file_is_flushed_as_it_is_written_and_a_failure_of_that_stops_the_edit(tmp_path):
+    """The kernel tells of lost bytes once, so the last flush alone would succeed."""
+    kind = subprocess.check_output(["stat", "--file-system", "--format=%T", tmp_path], text=True)
+    if kind.strip() in ("tmpfs", "xfs", "btrfs"):
+        pytest.skip("a copy is not written to a disk here")
+    (tmp_path / "data").mkdir()
+    path, log = write(tmp_path / "data/table.parquet"), tmp_path / "log"
+    command = ["update", path, "--rows", 0, "--set", "c0=1", "--output", path.with_name("new")]
+    trip = {"LD_PRELOAD": str(program.BUILD / "tests/c/libtrip.so")}
+    program.run(*command, env=trip | {"TRIP_LOG": str(log)})
+    calls = [line.split()[0] for line in log.read_text().splitlines()]
+    assert calls.index("fdatasync") < calls.index("fsync") < calls.index("rename")
+
+    path.with_name("new").unlink()
+    failed = program.run(
+        *command, env=trip | {"TRIP_AT": str(calls.index("fdatasync") + 1)}, status=1
+    )
+    assert "cannot flush: Input/output error" in failed.stderr
+    assert os.listdir(path.parent) == [path.name]
