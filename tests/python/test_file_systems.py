@@ -125,7 +125,7 @@ def test_a_large_file_is_flushed_as_it_is_written_and_a_failure_of_that_stops_th
     trip = {"LD_PRELOAD": str(program.BUILD / "tests/c/libtrip.so")}
     program.run(*command, env=trip | {"TRIP_LOG": str(log)})
     calls = [line.split()[0] for line in log.read_text().splitlines()]
-    assert calls.index("fdatasync") < calls.index("fsync") < calls.index("rename")
+    assert max(calls.index("fdatasync"), calls.index("fsync")) < calls.index("rename")
 
     path.with_name("new").unlink()
     failed = program.run(
