@@ -133,3 +133,16 @@ def test_a_large_file_is_flushed_as_it_is_written_and_a_failure_of_that_stops_th
     )
     assert "cannot flush: Input/output error" in failed.stderr
     assert os.listdir(path.parent) == [path.name]
+
+
+def test_a_disk_that_fills_up_during_a_shifted_copy_is_left_as_it_was(mount, tmp_path):
+    image = tmp_path / "image"
+    with image.open("wb") as file:
+        file.truncate(44 << 20)
+    run_or_skip("mkfs.ext4", "-O", "^has_journal", image)
+    folder = mount("-o", "loop", image)
+    path = write(folder / "table.parquet")
+    before = program.snapshot(folder)
+    failed = program.run("update", path, "--rows", 0, "--set-null", "c0", status=1)
+    assert "No space left" in failed.stderr
+    assert program.snapshot(folder) == before

@@ -1,6 +1,7 @@
 #include "io/posix/copy.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,7 +15,8 @@
 enum {
     BLOCK = 2 << 20,
     FIRST_HUGE = 4 * BLOCK, /* many small files, written at once, gain nothing */
-    FEWEST_SHARED_BLOCKS = 3
+    FEWEST_SHARED_BLOCKS = 3,
+    PIECE = 128 << 10 /* of an aligned copy */
 };
 
 /* The kernel shares blocks only in a call whose range is made of whole ones. */
@@ -47,6 +49,35 @@ static uint64_t copy_range(pcow_copy copy, size_t block, bool is_placed) {
 
 uint64_t pcow_copy_in_kernel(pcow_copy copy, size_t shared_block) {
     return copy_range(copy, shared_block, false);
+}
+
+/* The pipe only refers to the source's pages, so each byte is copied once. */
+static uint64_t copy_through(pcow_copy copy, const int pipe_ends[2]) {
+    uint64_t done = 0;
+    while (done < copy.size) {
+        off_t from = (off_t)(copy.from_offset + done);
+        const size_t size = PCOW_MIN(copy.size - done, PIECE - (copy.to_offset + done) % PIECE);
+        const ssize_t held = splice(copy.from, &from, pipe_ends[1], NULL, size, 0);
+        const ssize_t put =
+            held > 0 ? splice(pipe_ends[0], NULL, copy.to, NULL, (size_t)held, 0) : -1;
+        done += put > 0 ? (uint64_t)put : 0;
+        if (put <= 0 || put != held)
+            break;
+    }
+    return done;
+}
+
+uint64_t pcow_copy_aligned(pcow_copy copy) {
+    uint64_t done = 0;
+    int pipe_ends[2];
+    if (copy.size > PIECE && pipe2(pipe_ends, O_CLOEXEC) == 0) {
+        /* A shifted piece takes one page more. */
+        if (fcntl(pipe_ends[1], F_SETPIPE_SZ, 2 * PIECE) >= 0)
+            done = copy_through(copy, pipe_ends);
+        close(pipe_ends[0]);
+        close(pipe_ends[1]);
+    }
+    return done + pcow_copy_in_kernel(part_of(copy, done, copy.size), 0);
 }
 
 /* Only the kernel touches the mappings, so a full file system is an error and never a signal. All

@@ -17,6 +17,11 @@ typedef struct pcow_copy {
  * `shared_block` is the size of the blocks that the files can share, or 0. */
 uint64_t pcow_copy_in_kernel(pcow_copy copy, size_t shared_block);
 
+/* As pcow_copy_in_kernel, where no blocks are shared. That one cuts a copy at the source's pages,
+ * so a shifted copy lies in small pieces of memory, which can take a disk twice as long to write.
+ * This one cuts it at round offsets of `to`. */
+uint64_t pcow_copy_aligned(pcow_copy copy);
+
 /* On tmpfs a write is work for the processor, and most of that work is getting small pages. So past
  * its first few MiB, a file gets huge ones where the kernel has them. Truncate it to its size at
  * the end, to give back the rest of the last. */

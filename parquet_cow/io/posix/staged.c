@@ -141,11 +141,12 @@ static pcow_status copy_bytes(void *context, const pcow_source *source, uint64_t
     for (*copied = 0; staged->can_copy && *copied < size;) {
         const uint64_t left = size - *copied;
         const bool is_stepped = !staged->is_in_memory && !staged->order->shared_block;
-        const pcow_copy step = {pcow_posix_descriptor(source), staged->descriptor, offset + *copied,
-                                staged->size,
-                                is_stepped ? PCOW_MIN(left, (uint64_t)FLUSH_STEP) : left};
-        const uint64_t moved = staged->is_in_memory
-                                   ? pcow_tmpfs_copy(step, staged->order->pool)
+        const pcow_copy step = {
+            pcow_posix_descriptor(source), staged->descriptor, offset + *copied, staged->size,
+            is_stepped ? PCOW_MIN(left, FLUSH_STEP - staged->size % FLUSH_STEP) : left};
+        const uint64_t moved = staged->is_in_memory ? pcow_tmpfs_copy(step, staged->order->pool)
+                               : staged->is_on_ext4
+                                   ? pcow_copy_aligned(step)
                                    : pcow_copy_in_kernel(step, staged->order->shared_block);
         staged->can_copy = moved == step.size;
         *copied += moved;
