@@ -33,7 +33,8 @@ class Change:
 
 
 def _named(struct: Json, name: str) -> Json:
-    return next(field for field in struct["fields"] if field["name"] == name)
+    fields: list[Json] = struct["fields"]
+    return next(field for field in fields if field["name"] == name)
 
 
 def _struct_at(datatype: Json, path: Sequence[str]) -> Json:

@@ -50,6 +50,7 @@ class Plan(ABC):
     """None for the main one."""
     changes: Sequence[Change] = ()
     """To the columns. The layout and the shape have them already, and the commit makes them."""
+    _former_shape = ""
     races_lost = 0
     may_have_committed = False
     committed: int | None = None

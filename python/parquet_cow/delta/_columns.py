@@ -99,7 +99,7 @@ def _with_feature(protocol: Action, name: str) -> Action:
 
 def _obstacles(state: State, layout: DeltaLayout, change: Change, is_mapped: bool) -> Iterator[str]:
     path = change.path
-    column = next((field for field in state.schema["fields"] if field["name"] == path[0]), {})
+    column: Action = next((f for f in state.schema["fields"] if f["name"] == path[0]), {})
     if len(path) > 1 and "__CHAR_VARCHAR_TYPE_STRING" in (column.get("metadata") or {}):
         yield "its column has a char or varchar in it"
     if change.added:

@@ -148,3 +148,9 @@ def test_a_purge_keeps_domains_and_reaches_one_that_was_removed(tracked):
     (checkpoint,) = Path(tracked.directory, "_delta_log").glob("*.checkpoint.parquet")
     domains = filter(None, pq.read_table(checkpoint)["domainMetadata"].to_pylist())
     assert {kept["domain"] for kept in domains} == {"app.a", DOMAIN}
+
+
+def test_rows_keep_their_ids_and_versions_when_a_column_is_dropped(tracked):
+    name = tracked.table().schema().fields[-1].name
+    assert tracked.adapter.drop_columns(tracked.target, name).files_rewritten > 0
+    assert ids(tracked) == sparks_ids()
