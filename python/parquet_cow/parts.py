@@ -147,7 +147,9 @@ class Staged:
 
     @property
     def report(self) -> TableReport:
-        return TableReport(**self.counts, unmatched_rows=(), inserted_into=(*self.inserted_into,))
+        return TableReport(
+            **self.counts, unmatched_rows=(), columns_added=(), inserted_into=(*self.inserted_into,)
+        )
 
     def add(self, other: Staged) -> None:
         for name, value in vars(other).items():

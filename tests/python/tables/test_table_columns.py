@@ -15,6 +15,7 @@ from support.rest_catalog import served
 from parquet_cow import UnsupportedError
 
 ROWS = {"id": [1, 2], "email": ["ann.qx7z@example.org", "bo"], "v": [0, 0]}
+MORE = pa.map_(pa.string(), pa.struct({"s": pa.string()}))
 
 
 def alter(lake, verb, argument, **options):
@@ -43,9 +44,6 @@ def test_types_that_a_format_lacks_are_widened(lake):
         assert protocol["readerFeatures"] == ["timestampNtz"]
         assert protocol["writerFeatures"] == ["appendOnly", "invariants", "timestampNtz"]
         refused(lake, "no type for time", "add", pa.schema({"t": pa.time64("us")}))
-
-
-MORE = pa.map_(pa.string(), pa.struct({"s": pa.string()}))
 
 
 def test_new_columns_outlast_other_writers(lake, monkeypatch):
@@ -111,6 +109,11 @@ def test_a_drop_keeps_out_the_rows_that_sparks_vectors_hide(delta):
     name = rows.column_names[-1]
     alter(delta, "drop", name)
     assert queried(delta) == [tuple(row.values()) for row in rows.drop_columns(name).to_pylist()]
+
+
+def test_a_clustering_column_is_not_dropped(delta):
+    delta_log.copy_of_sparks(delta, "clustered_all_features")
+    refused(delta, "clustered by it", "drop", "id")
 
 
 def test_icebergs_rows_keep_their_ids_and_versions(tmp_path):
