@@ -45,16 +45,16 @@ PCOW_INLINE uint32_t code_length(const length_codes *codes, uint32_t length, seq
     return code;
 }
 
-/* Gives the offset that means a distance, and remembers that. Which recent one it is, if any,
- * cannot be predicted. */
+/* Gives the offset that means a distance, and remembers that. */
 PCOW_INLINE uint32_t offset_of(uint32_t distance, uint32_t has_literals, uint32_t *recent) {
-    const uint32_t is_first = 0 - (has_literals & (distance == recent[0]));
-    const uint32_t is_second = 0 - (uint32_t)(distance == recent[1]);
-    uint32_t offset = distance == recent[2] ? 2 + has_literals : distance + PCOW_ZSTD_RECENT;
-    offset ^= (offset ^ (1 + has_literals)) & is_second;
-    offset ^= (offset ^ 1) & is_first;
-    recent[2] = recent[1] ^ ((recent[1] ^ recent[2]) & (is_first | is_second));
-    recent[1] = recent[0] ^ ((recent[0] ^ recent[1]) & is_first);
+    if (distance == recent[0] && has_literals)
+        return 1;
+    uint32_t offset = 1 + has_literals;
+    if (distance != recent[1]) {
+        offset = distance == recent[2] ? offset + 1 : distance + PCOW_ZSTD_RECENT;
+        recent[2] = recent[1];
+    }
+    recent[1] = recent[0];
     recent[0] = distance;
     return offset;
 }
