@@ -48,8 +48,9 @@ static pcow_status add_texts(input *batch, sheet *rows, pcow_error *error) {
 static pcow_status read_as_text(session *s, const GPtrArray *columns, bool is_private,
                                 pcow_error *error) {
     const request *asked = s->asked;
-    struct ArrowSchema table;
-    TRY(read_types(s, columns, &table, error));
+    struct ArrowSchema table = {.format = "+s", .name = ""};
+    if (!asked->envelope)
+        TRY(read_types(s, columns, &table, error));
     const text_options options = {.table = &table,
                                   .columns = columns,
                                   .order_by = asked->order_by,
@@ -57,10 +58,14 @@ static pcow_status read_as_text(session *s, const GPtrArray *columns, bool is_pr
                                   .dialect = asked->dialect,
                                   .is_private = is_private,
                                   .renames = {asked->renames.columns, asked->renames.values},
-                                  .home = s->batch.files.bytes.home};
+                                  .home = s->batch.files.bytes.home,
+                                  .takes_new =
+                                      request_has(asked, OPTION_CREATE | OPTION_ADD_COLUMNS),
+                                  .is_of_events = asked->envelope != NULL};
     g_auto(sheet) rows = sheet_new(&options);
     const pcow_status status = add_texts(&s->batch, &rows, error);
-    table.release(&table);
+    if (table.release)
+        table.release(&table);
     return status;
 }
 
@@ -68,14 +73,15 @@ static pcow_status read_as_text(session *s, const GPtrArray *columns, bool is_pr
 static pcow_status check_folders(session *s, pcow_error *error) {
     const GPtrArray *folders = s->batch.files.folders;
     struct ArrowSchema table;
-    if (folders->len == 0)
+    if (folders->len == 0 || s->asked->envelope)
         return PCOW_OK;
     TRY(pcow_dataset_schema(s->dataset, &table, error));
     const text_options options = {.table = &table};
     g_auto(sheet) names = sheet_new(&options);
     const char *lost = NULL;
     for (guint i = 0; i < folders->len; i++)
-        lost = sheet_knows(&names, span_of(folders->pdata[i])) ? folders->pdata[i] : lost;
+        if (table.n_children == 0 || sheet_knows(&names, span_of(folders->pdata[i])))
+            lost = folders->pdata[i];
     table.release(&table);
     if (!lost)
         return PCOW_OK;

@@ -42,6 +42,9 @@ static const option all_options[] = {
     {OPTION_DELETE_MISSING, "--delete-missing",
      .help = "delete the rows whose key the batch lacks"},
     {OPTION_ADD_COLUMNS, "--add-columns", .help = "take in the columns and fields that PATH lacks"},
+    {OPTION_CREATE, "--create", .help = "make PATH of the batch, if it does not exist"},
+    {OPTION_PARTITION_BY, "--partition-by", "COL[,COL]", "the partitions of what --create makes",
+     read_names, FIELD(partition_by)},
     {OPTION_REDACT, "--redact", "COL[=VALUE]",
      "keep the rows; null or replace these, parted by commas", read_redactions, FIELD(redact)},
     {OPTION_PURGE, "--purge",
@@ -49,6 +52,8 @@ static const option all_options[] = {
     {OPTION_ABSENT, "--absent", .help = "check instead that no trace of these keys is left"},
 
     {.help = "Change streams"},
+    {OPTION_ENVELOPE, "--envelope", "NAME", "debezium: the batch is of its events, whole",
+     read_text, FIELD(envelope)},
     {OPTION_ORDER_BY, "--order-by", "COL", "apply a key's events in the order of this column",
      read_text, FIELD(order_by)},
     {OPTION_OP, "--op", "COL", "the batch's column that marks a delete, as d or true does",

@@ -40,6 +40,7 @@ pcow_status request_parse(const char *command, option_set options, char **argume
                        .renames = {new_texts(), new_texts()},
                        .include = new_texts(),
                        .redact = {new_texts(), new_texts()},
+                       .partition_by = new_texts(),
                        .properties = new_texts(),
                        .table_properties = new_texts(),
                        .partition_types = {new_texts(), new_texts()},
@@ -79,6 +80,7 @@ void request_clear(request *asked) {
     g_ptr_array_unref(asked->key);
     g_ptr_array_unref(asked->where_sql);
     g_ptr_array_unref(asked->include);
+    g_ptr_array_unref(asked->partition_by);
     g_ptr_array_unref(asked->properties);
     g_ptr_array_unref(asked->table_properties);
     g_array_unref(asked->rows);

@@ -43,6 +43,8 @@ typedef struct request {
     GArray *rows; /* of row_range */
     const char *order_by;
     const char *op;
+    const char *envelope;
+    GPtrArray *partition_by;
     int64_t remember_deletes; /* as the library takes it */
     const char *output;
     const char *receipt;

@@ -33,9 +33,14 @@ static void pass_note(void *context, const char *text) {
 }
 
 pcow_status session_open_dataset(session *s, pcow_error *error) {
-    const pcow_dataset_options options = {sizeof options, .run = &s->run,
+    const pcow_dataset_options options = {sizeof options,
+                                          .run = &s->run,
                                           .index_directory = s->asked->index,
-                                          .table = s->asked->table, .note = pass_note};
+                                          .table = s->asked->table,
+                                          .note = pass_note,
+                                          .create = request_has(s->asked, OPTION_CREATE),
+                                          .partition_by = STRINGS(s->asked->partition_by),
+                                          .partition_count = s->asked->partition_by->len};
     return pcow_dataset_open(s->asked->path, &options, &s->dataset, error);
 }
 

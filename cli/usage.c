@@ -34,7 +34,7 @@ pcow_status usage_check_selection(const request *asked, pcow_error *error) {
         return check_condition(asked, error);
     if (asked->strictly.columns->len)
         return WRONG(error, NO_CONDITION);
-    if (request_has(asked, OPTION_REMEMBER_DELETES) && !asked->order_by)
+    if (request_has(asked, OPTION_REMEMBER_DELETES) && !asked->order_by && !asked->envelope)
         return WRONG(error, "--remember-deletes needs --order-by, to tell which events are late");
     if (!request_has(asked, OPTION_FROM))
         TRY(usage_refuse(asked, OPTIONS_OF_TEXT, OPTION_WHERE | OPTION_ROWS, error));

@@ -1,5 +1,7 @@
 #include "batch/column.h"
 
+enum { MOST_DEPTH = 100 };
+
 static column_kind kind_of(const struct ArrowSchema *type) {
     static const struct {
         const char *prefix;
@@ -86,6 +88,23 @@ column *column_add_field(column *cells, const char *name, const struct ArrowSche
     return field;
 }
 
+static bool is_blank(const column *cells) {
+    return !cells->type && column_is_leaf(cells) &&
+           !memchr(store_span(&cells->states).at, CELL_GIVEN, column_size(cells));
+}
+
+bool column_reshape(column *cells, column_kind kind) {
+    size_t depth = 0;
+    for (const column *at = cells; at; at = at->parent)
+        depth++;
+    if (depth > MOST_DEPTH || !is_blank(cells))
+        return false;
+    cells->kind = kind;
+    if (kind == KIND_LIST)
+        make_column(cells->states.home, cells, "element", NULL);
+    return true;
+}
+
 void column_end_cell(column *cells, cell_state state) {
     store_add(&cells->states, &(char){(char)state}, 1);
     if (cells->kind != KIND_STRUCT) {
@@ -117,19 +136,26 @@ static void take_spellings(column *cells) {
         take_spellings(column_child(cells, i));
 }
 
-static void append_cells(column *cells, const column *more) {
+static const column *append_cells(column *cells, const column *more) {
+    const bool is_alike =
+        cells->kind == more->kind || (column_is_leaf(cells) && column_is_leaf(more));
+    if (!is_alike && !is_blank(more) && !column_reshape(cells, more->kind))
+        return more;
     for (size_t i = 0; i < column_child_count(more); i++) {
         const column *given = column_child(more, i);
         column *field = column_find(cells, given->name);
-        append_cells(field ? field : column_add_field(cells, given->name, given->type), given);
+        const column *unlike =
+            append_cells(field ? field : column_add_field(cells, given->name, given->type), given);
+        if (unlike)
+            return unlike;
     }
     if (cells->kind == KIND_STRUCT) {
         for (size_t i = 0; i < column_size(more); i++)
             column_end_cell(cells, column_state(more, i));
-        return;
+        return NULL;
     }
     if (warehouse_has_failed(cells->states.home))
-        return;
+        return NULL;
     const int64_t start = column_offset(cells, column_size(cells));
     for (size_t i = 1; i <= column_size(more); i++)
         store_add(&cells->offsets, &(int64_t){start + column_offset(more, i)}, sizeof(int64_t));
@@ -137,12 +163,14 @@ static void append_cells(column *cells, const column *more) {
     store_add(&cells->values, more->values.data, more->values.size);
     if (!g_str_equal(more->format, "U"))
         cells->format = more->format;
+    cells->is_quoted |= more->is_quoted;
+    return NULL;
 }
 
-void column_append(column *cells, column *more) {
+const column *column_append(column *cells, column *more) {
     take_spellings(cells);
     take_spellings(more);
-    append_cells(cells, more);
+    return append_cells(cells, more);
 }
 
 size_t column_row_of(const column *cells, size_t index) {

@@ -28,6 +28,7 @@ typedef struct column {
     column_kind kind;
     const char *format;    /* of a leaf in Arrow: large text, unless a reader says otherwise */
     bool is_in_list;       /* where a value is replaced whole, and so absent means null */
+    bool is_quoted;        /* a string of JSON gave it a value */
     struct column *parent; /* NULL for the struct of all columns */
     GPtrArray *children;   /* a struct has only the fields that the batch gives */
     GHashTable *by_name;   /* the same, once there are any */
@@ -80,12 +81,15 @@ column *column_find(const column *cells, const char *name);
 /* Adds a field to a struct, absent from the cells so far. */
 column *column_add_field(column *cells, const char *name, const struct ArrowSchema *type);
 
+/* Makes a struct or a list of a column that the table lacks, if it has had no value yet. */
+bool column_reshape(column *cells, column_kind kind);
+
 /* Ends a cell, which holds what was added to the text or the children since the last. */
 void column_end_cell(column *cells, cell_state state);
 
 /* Adds the cells of another file's column, once both are normalized. A field that only one of them
- * has is absent from the cells of the other. */
-void column_append(column *cells, column *more);
+ * has is absent from the cells of the other. Gives NULL, or a field whose shapes differ. */
+const column *column_append(column *cells, column *more);
 
 /* The row of the batch in which a cell lies. */
 size_t column_row_of(const column *cells, size_t index);

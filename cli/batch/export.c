@@ -6,12 +6,15 @@
 
 enum { MOST_BUFFERS = 3 };
 
-/* Arrow's metadata, with one key and an empty value. */
+/* Arrow's metadata, with one key. Its value is as long as `value_size` says. */
 static const struct __attribute__((packed)) {
     int32_t count, key_size;
     char key[sizeof PCOW_UNTYPED_KEY - 1] __attribute__((nonstring));
     int32_t value_size;
-} UNTYPED = {1, sizeof UNTYPED.key, PCOW_UNTYPED_KEY, 0};
+    char value[sizeof PCOW_UNTYPED_QUOTED];
+} UNTYPED = {1, sizeof UNTYPED.key, PCOW_UNTYPED_KEY, 0, ""},
+  QUOTED_TEXT = {1, sizeof UNTYPED.key, PCOW_UNTYPED_KEY, sizeof UNTYPED.value - 1,
+                 PCOW_UNTYPED_QUOTED};
 
 /* The two halves of one exported column. Each root's private data is a list of all the memory of
  * its half, so a child lasts only as long as its root. The library moves none out. */
@@ -91,12 +94,14 @@ static void export_column(column *cells, pair out);
 static void export_values(column *cells, pair out) {
     /* A struct that is only ever null or {} still needs a field to say so. */
     if (cells->kind == KIND_STRUCT && cells->parent && column_child_count(cells) == 0 &&
-        cells->type->n_children > 0)
+        cells->type && cells->type->n_children > 0)
         column_add_field(cells, cells->type->children[0]->name, cells->type->children[0]);
 
     const char *nested = cells->kind == KIND_STRUCT ? "+s" : "+L";
     start(out, column_is_leaf(cells) ? cells->format : nested, cells->name, column_size(cells),
           column_child_count(cells));
+    if (cells->is_quoted)
+        out.schema->metadata = (const char *)&QUOTED_TEXT;
     give_validity(out, cells);
     column *values = cells->respelled ? cells->respelled : cells;
     if (cells->kind != KIND_STRUCT)
@@ -163,7 +168,8 @@ void sheet_export(sheet *rows, struct ArrowArrayStream *stream) {
     state->schema.private_data = root.schema_memory;
     state->array.private_data = root.array_memory;
     for (int64_t i = 0; i < state->schema.n_children; i++)
-        state->schema.children[i]->metadata = (const char *)&UNTYPED;
+        if (!state->schema.children[i]->metadata)
+            state->schema.children[i]->metadata = (const char *)&UNTYPED;
     *stream =
         (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, state};
 }

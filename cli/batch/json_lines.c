@@ -54,7 +54,8 @@ static pcow_status add_leaf(const record *r, column *cells, const json_node *val
     } else if (value->kind < JSON_ARRAY) {
         const span text = json_value_text(r->value, value);
         span_append(cells->text, cells->kind == KIND_TEXT ? text : span_trim(text));
-    } else if (cells->type) {
+        cells->is_quoted |= value->kind == JSON_STRING && !cells->type && !json_is_not_finite(text);
+    } else if (cells->type || r->rows->options->takes_new) {
         return refuse(r, cells, "a single value", value);
     }
     return PCOW_OK;
@@ -135,6 +136,8 @@ static pcow_status add_value(const record *r, column *cells, const json_node *va
         column_end_cell(cells, CELL_NULL);
         return PCOW_OK;
     }
+    if (value->kind >= JSON_ARRAY && r->rows->options->takes_new && !member(r, value, 1, "base64"))
+        column_reshape(cells, value->kind == JSON_ARRAY ? KIND_LIST : KIND_STRUCT);
     if (column_is_leaf(cells))
         TRY(add_leaf(r, cells, value));
     else
@@ -170,6 +173,18 @@ static void skip_gap(span *text, const sheet *rows) {
     }
 }
 
+/* The library parses it. A tombstone is null. */
+static void take_event(span *text, column *root) {
+    column *events =
+        column_child_count(root) ? column_child(root, 0) : column_add_field(root, "value", NULL);
+    const char *start = text->at;
+    if (!span_take(text, "null"))
+        json_value_skip(text);
+    span_append(events->text, (span){start, text->at});
+    column_end_cell(events, CELL_GIVEN);
+    column_end_cell(root, CELL_GIVEN);
+}
+
 pcow_status json_lines_read(span text, sheet *rows, pcow_error *error) {
     g_autoptr(json_value) value = json_value_new();
     record r = {value, 1, rows, error};
@@ -184,11 +199,15 @@ pcow_status json_lines_read(span text, sheet *rows, pcow_error *error) {
             is_in_array = false;
             continue;
         }
-        if (span_peek(text) != '{')
+        const bool is_event = rows->options->is_of_events;
+        if (span_peek(text) != '{' && !(is_event && span_take(&(span){text.at, text.end}, "null")))
             return FAIL_AT(error, r.line, NULL, "expected a JSON object, but found \"%.*s\"",
                            QUOTED(text));
         sheet_start_row(rows, r.line);
-        TRY(take_cell(&text, &r, rows->root));
+        if (is_event)
+            take_event(&text, rows->root);
+        else
+            TRY(take_cell(&text, &r, rows->root));
     }
     if (is_in_array)
         return FAIL_AT(error, r.line, NULL, "the batch ends before its array is closed");

@@ -83,7 +83,8 @@ static bool skip_string(span *text) {
 
 /* A failure lasts, and so shows when the parse is completed. */
 static void feed(yajl_handle parser, span text) {
-    (void)yajl_parse(parser, (const unsigned char *)text.at, span_size(text));
+    if (parser)
+        (void)yajl_parse(parser, (const unsigned char *)text.at, span_size(text));
 }
 
 /* Python writes NaN and Infinity bare, and yajl takes them only in quotes. Gives a fault that yajl
@@ -113,6 +114,10 @@ static const char *feed_value(yajl_handle parser, span *text) {
     }
     feed(parser, (span){fed, text->at});
     return NULL;
+}
+
+void json_value_skip(span *text) {
+    (void)feed_value(NULL, text);
 }
 
 const json_node *json_value_take(json_value *value, span *text) {

@@ -37,6 +37,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_value, json_value_free)
  * as strings. Gives NULL, and sets `fault`, when the text is not JSON. */
 const json_node *json_value_take(json_value *value, span *text);
 
+/* Passes what json_value_take would, and does not look whether that is JSON. */
+void json_value_skip(span *text);
+
+/* These are numbers, though they count as strings. */
+static inline bool json_is_not_finite(span text) {
+    return span_is(text, "nan") || span_is(text, "infinity") || span_is(text, "-infinity");
+}
+
 static inline span json_value_text(const json_value *value, const json_node *scalar) {
     const char *text = value->texts->str + scalar->start;
     return (span){text, text + scalar->size};

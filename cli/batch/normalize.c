@@ -187,24 +187,43 @@ static pcow_status respell(const sheet *rows, column *cells, pcow_error *error) 
     return PCOW_OK;
 }
 
-/* For an --order-by column that the table lacks, so that 31/12/2023 and 1.234,5 reach the library
- * in spellings that it can order. */
+/* For a column that the table lacks, so that 31/12/2023 and 1.234,5 reach the library in spellings
+ * that it can order, or tell the type of. */
 static column_kind guess_kind(const column *cells) {
-    bool are_numbers = true, are_dates = true;
+    bool are_numbers = true, are_dates = true, have_times = false;
     for (size_t i = 0; i < column_size(cells) && (are_numbers || are_dates); i++) {
         if (column_state(cells, i) != CELL_GIVEN)
             continue;
         moment date;
         are_numbers = are_numbers && number_marks(column_text(cells, i));
         are_dates = are_dates && moment_parse(column_text(cells, i), &date) && date.has_date;
+        have_times = have_times || (are_dates && date.has_time);
     }
-    return are_numbers ? KIND_FRACTION : are_dates ? KIND_TIMESTAMP : KIND_TEXT;
+    return are_numbers  ? KIND_FRACTION
+           : !are_dates ? KIND_TEXT
+           : have_times ? KIND_TIMESTAMP
+                        : KIND_DATE;
+}
+
+static bool has_decimal_marks(const column *cells) {
+    return number_has_mark(store_span(&cells->values));
 }
 
 pcow_status normalize(sheet *rows, pcow_error *error) {
     const char *order_by = rows->options->order_by;
     column *order = order_by ? column_find(rows->root, order_by) : NULL;
-    if (order && !order->type)
-        order->kind = guess_kind(order);
+    const text_dialect told = rows->options->takes_new ? rows->options->dialect : (text_dialect){0};
+    for (size_t i = 0; i < column_child_count(rows->root); i++) {
+        column *cells = column_child(rows->root, i);
+        if (cells->type || !column_is_leaf(cells) ||
+            !(cells == order || told.decimal_mark || told.date_order))
+            continue;
+        const column_kind kind = guess_kind(cells);
+        /* A number in quotes, or with no mark, stays as it is written. */
+        if (cells == order || (kind != KIND_FRACTION ? told.date_order
+                                                     : told.decimal_mark && !cells->is_quoted &&
+                                                           has_decimal_marks(cells)))
+            cells->kind = kind;
+    }
     return respell(rows, rows->root, error);
 }

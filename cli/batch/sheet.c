@@ -120,9 +120,9 @@ static void learn_paths(GHashTable *forms, const char *path, const struct ArrowS
 static GHashTable *learn_fields(const sheet *rows, const column *parent) {
     GHashTable *forms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, meaning_free);
     const struct ArrowSchema *type = parent->type;
-    for (int64_t i = 0; i < type->n_children; i++)
+    for (int64_t i = 0; type && i < type->n_children; i++)
         learn(forms, type->children[i]->name, type->children[i]);
-    if (parent != rows->root)
+    if (parent != rows->root || !type)
         return forms;
     for (int64_t i = 0; i < type->n_children; i++)
         learn_paths(forms, type->children[i]->name, type->children[i]);
@@ -191,7 +191,7 @@ pcow_status sheet_field(sheet *rows, column *parent, const char *written, size_t
     if (is_read && meant.rival)
         return FAIL_AT(error, line, parent, "\"%.*s\" could mean \"%s\" or \"%s\"", QUOTED(name),
                        meant.name, meant.rival);
-    if (!is_top && !meant.type)
+    if (!is_top && !meant.type && !rows->options->takes_new)
         return FAIL_AT(error, line, parent, "there is no field \"%.*s\"", QUOTED(name));
     if (is_read && !(*field = column_find(parent, meant.name)))
         *field = column_add_field(parent, meant.name, meant.type);

@@ -33,7 +33,8 @@ static pcow_status read_cells(store *bytes, sheet *rows, pcow_error *error) {
     text = without_fence(text);
     if (span_is_empty(span_trim(text)))
         return PCOW_OK;
-    TRY(is_json(text) ? json_lines_read(text, rows, error) : csv_read(text, rows, error));
+    TRY(rows->options->is_of_events || is_json(text) ? json_lines_read(text, rows, error)
+                                                     : csv_read(text, rows, error));
     return sheet_check_columns(rows, error);
 }
 
@@ -49,7 +50,9 @@ pcow_status text_batch_add(sheet *rows, store *bytes, pcow_error *error) {
         *rows = own;
         own = blank;
     } else {
-        column_append(rows->root, own.root);
+        const column *unlike = column_append(rows->root, own.root);
+        if (unlike)
+            return FAIL_AT(error, NO_LINE, unlike, "an earlier file gives it another shape");
         store_add(&rows->lines, own.lines.data, own.lines.size);
     }
     return warehouse_status(home, PCOW_OK, error);

@@ -40,7 +40,9 @@ typedef struct text_options {
     text_dialect dialect;
     bool is_private; /* any text may be a subject, so none is passed over, or shown in an error */
     renaming renames;
-    warehouse *home; /* or NULL; it must outlive the stream */
+    warehouse *home;   /* or NULL; it must outlive the stream */
+    bool takes_new;    /* what the table lacks is read too, in the shape that its JSON shows */
+    bool is_of_events; /* each JSON value goes whole, as text, into one column */
 } text_options;
 
 #endif

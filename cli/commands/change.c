@@ -25,6 +25,7 @@ static pcow_status change_by_key(session *s, change_fn *change, pcow_error *erro
                                          .key_in_batch = s->batch.key_in_batch,
                                          .order_by = asked->order_by,
                                          .op = asked->op,
+                                         .envelope = asked->envelope,
                                          .remember_deletes = asked->remember_deletes,
                                          .include = s->batch.key.include,
                                          .include_count = s->batch.key.include_count,
@@ -133,6 +134,14 @@ static pcow_status run_delete(session *s, pcow_error *error) {
 
 static pcow_status check_upsert(const request *asked, pcow_error *error) {
     TRY(usage_check_selection(asked, error));
+    if (asked->envelope && !g_str_equal(asked->envelope, "debezium"))
+        return WRONG(error, "--envelope takes debezium, not \"%s\"", asked->envelope);
+    TRY(usage_refuse(asked, OPTION_ENVELOPE,
+                     OPTION_WHERE | OPTION_ORDER_BY | OPTION_OP | OPTION_INSERT_ONLY |
+                         OPTION_RENAME | OPTION_DATE_ORDER | OPTION_DECIMAL_MARK,
+                     error));
+    if (request_has(asked, OPTION_PARTITION_BY) && !request_has(asked, OPTION_CREATE))
+        return WRONG(error, "--partition-by needs --create");
     TRY(usage_refuse(asked, OPTION_ADD_COLUMNS, OPTION_ROWS, error));
     return usage_refuse(asked, SETTING, OPTION_FROM, error);
 }
@@ -165,11 +174,12 @@ const command upsert_command = {
     .name = "upsert",
     .summary = "the same, and insert the rows that match nothing",
     .usage = "PATH --key COL[,COL] --from BATCH [--order-by COL] [--op COL]\n"
+             "PATH --key COL[,COL] --from EVENTS --envelope debezium\n"
              "PATH --where COL=VALUE... [--set COL=VALUE...]",
     .details = "Sets the batch's columns in every row that matches, and inserts the rows that\n"
                "match nothing. In those, a column that the batch lacks is null.",
     .options = EVERY_CHANGE | SETTING | OPTION_ADD_COLUMNS | OPTION_OP | OPTION_INSERT_ONLY |
-               OPTION_DELETE_MISSING,
+               OPTION_ENVELOPE | OPTION_CREATE | OPTION_PARTITION_BY | OPTION_DELETE_MISSING,
     .writes = true,
     .check = check_upsert,
     .run = run_upsert,

@@ -5,9 +5,11 @@
 #include "base/arguments.h"
 #include "base/options.h"
 #include "dataset/change/cast_batch.h"
+#include "dataset/change/creation.h"
 #include "dataset/change/feed.h"
 #include "dataset/change/merging.h"
 #include "dataset/change/rules.h"
+#include "dataset/envelope/debezium.h"
 #include "dataset/table/additions.h"
 #include "dataset/table/completion.h"
 #include "dataset/table/lineage.h"
@@ -211,7 +213,7 @@ static void name_results(change *c) {
                                         .is_removed = pcow_file_plan_empties(file)};
         removed += results[i].is_removed;
     }
-    if (removed == c->plan.listed_count && removed == c->file_count &&
+    if (removed > 0 && removed == c->plan.listed_count && removed == c->file_count &&
         pcow_keeps_last_file(c->call.dataset))
         results[removed - 1].is_removed = false;
 }
@@ -224,8 +226,11 @@ static pcow_status remember_deletes(change *c, pcow_error *error) {
     c->delivery.record_count = 1;
     const char *model = pcow_dataset_model(c->call.dataset);
     const pcow_listing *listing = &c->call.listing;
-    pcow_delete_record_admit(&remembered->record, model,
-                             listing->file_count ? listing->files[0].path : model);
+    remembered->record.model = model;
+    if (listing->file_count || c->file_count)
+        pcow_delete_record_admit(&remembered->record, model,
+                                 listing->file_count ? listing->files[0].path
+                                                     : c->delivery.results[0].path);
     for (size_t i = 0; i < c->file_count; i++)
         if (c->files[i]->deletes.size)
             pcow_delete_record_admit(&remembered->record, model, c->files[i]->file->path);
@@ -273,6 +278,18 @@ static pcow_status deliver(change *c, pcow_input *input, pcow_destination destin
     return pcow_delivery_finish(&c->delivery, &plan->counts, false, report, error);
 }
 
+/* An index that is left of an earlier target catches up at its next use. */
+static pcow_status prepare_target(change *c, pcow_verb verb, pcow_input *input,
+                                  const pcow_conditional *conditional, pcow_error *error) {
+    if (c->call.listing.is_absent)
+        return pcow_call_create(&c->call, input, c->plan.options, error);
+    if (conditional && conditional->new_columns)
+        PCOW_TRY(pcow_call_add_columns(&c->call, conditional->new_columns, NULL, error));
+    else if (verb != PCOW_DELETE)
+        PCOW_TRY(pcow_call_take_in_columns(&c->call, input, c->plan.options, error));
+    return pcow_call_open_indexes(&c->call, &c->indexes, error);
+}
+
 static pcow_status attempt(const pcow_dataset *dataset, pcow_verb verb, pcow_input *input,
                            const pcow_change_options *options, const pcow_conditional *conditional,
                            pcow_redo *redo, pcow_change_report **report, pcow_error *error) {
@@ -289,11 +306,7 @@ static pcow_status attempt(const pcow_dataset *dataset, pcow_verb verb, pcow_inp
                   .arena.spill = input->spill},
          .plan = {.call = &c.call, .options = options}};
     PCOW_TRY(pcow_call_enter(&c.call, error));
-    if (conditional && conditional->new_columns)
-        PCOW_TRY(pcow_call_add_columns(&c.call, conditional->new_columns, NULL, error));
-    else if (verb != PCOW_DELETE)
-        PCOW_TRY(pcow_call_take_in_columns(&c.call, input, options, error));
-    PCOW_TRY(pcow_call_open_indexes(&c.call, &c.indexes, error));
+    PCOW_TRY(prepare_target(&c, verb, input, conditional, error));
     /* Writers that only insert would go on spoiling each other's work in a small file. */
     if (redo->attempts >= ATTEMPTS_TO_JOIN)
         c.call.listing.small_file_size = PCOW_MIN(c.call.listing.small_file_size, (uint64_t)1);
@@ -344,6 +357,8 @@ static pcow_status make_change(const pcow_dataset *dataset, pcow_verb verb,
     PCOW_TRY(pcow_input_spool(batch, dataset->limits.memory, &input, error));
     pcow_change_options options;
     PCOW_TRY(PCOW_READ_OPTIONS(&options, given, error));
+    if (options.envelope && verb != PCOW_UPSERT)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "an envelope is for an upsert");
     PCOW_TRY(pcow_merge_check(dataset, verb, &input, &options, error));
     return pcow_change_run(dataset, verb, &input, &options, NULL, report, error);
 }
@@ -357,7 +372,13 @@ pcow_status pcow_dataset_update(pcow_dataset *dataset, struct ArrowArrayStream *
 pcow_status pcow_dataset_upsert(pcow_dataset *dataset, struct ArrowArrayStream *batch,
                                 const pcow_change_options *options, pcow_change_report **report,
                                 pcow_error *error) {
-    return make_change(dataset, PCOW_UPSERT, batch, options, report, error);
+    pcow_change_options own;
+    if (!dataset || PCOW_READ_OPTIONS(&own, options, NULL) != PCOW_OK || !own.envelope)
+        return make_change(dataset, PCOW_UPSERT, batch, options, report, error);
+    PCOW_AUTO(pcow_unwrapped) events = {0};
+    PCOW_TRY(pcow_debezium_unwrap(&events, dataset, batch, &own, error));
+    const pcow_status status = make_change(dataset, PCOW_UPSERT, &events.rows, &own, report, error);
+    return pcow_unwrapped_outcome(&events, status, report, error);
 }
 
 pcow_status pcow_dataset_delete(pcow_dataset *dataset, struct ArrowArrayStream *batch,

@@ -134,7 +134,7 @@ static pcow_status make_directory_of(pcow_delivery *delivery, size_t result, pco
     const char *directory = pcow_parent_of(arena, sent->path);
     const char *root = delivery->call->dataset->real_path;
     const char *neighbour = sent->file ? sent->file->path : sent->like;
-    const char *like = strchr(pcow_base_name(directory), '=') && neighbour != root
+    const char *like = strchr(pcow_base_name(directory), '=') && neighbour && neighbour != root
                            ? pcow_parent_of(arena, neighbour)
                            : root;
     PCOW_TRY(pcow_arena_status(arena, error));

@@ -205,9 +205,11 @@ static pcow_status add_file(pcow_plan *plan, pcow_file_plan file, pcow_file_plan
 static pcow_status start_file(placing *p, partition *place, const pcow_layout *layout,
                               pcow_file_plan **home, pcow_error *error) {
     pcow_file_plan file = {.file = layout->model, .new_name = "", .partition = place->values};
-    if (p->call->dataset->is_one_file)
-        return refuse_outside(p, error);
-    if (!p->call->listing.format) {
+    if (p->call->dataset->is_one_file) {
+        file.new_name = pcow_base_name(p->call->dataset->real_path);
+        if (!p->call->listing.is_absent)
+            return refuse_outside(p, error);
+    } else if (!p->call->listing.format) {
         file.file = find_model(p, place, layout);
         const pcow_data_file *neighbour = place->files.size
                                               ? PCOW_ITEMS(pcow_file_plan *, place->files)[0]->file

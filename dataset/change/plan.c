@@ -311,8 +311,7 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error) {
         PCOW_TRY(pcow_merge_survey(call, error));
     PCOW_TRY(pcow_events_finish(&plan->events, keys, call, error));
     PCOW_TRY(pcow_payload_read(&plan->payload, call, keys, &plan->events, options, error));
-    PCOW_TRY(pcow_remembered_read(&plan->remembered, call, keys, &plan->payload,
-                                  options->remember_deletes, error));
+    PCOW_TRY(pcow_remembered_read(&plan->remembered, call, keys, &plan->payload, options, error));
     PCOW_TRY(pcow_rules_cast(call, &plan->payload, false, &plan->ruled, error));
 
     plan->homeless.spill = plan->unmatched.spill = call->arena.spill;

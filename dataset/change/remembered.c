@@ -21,6 +21,8 @@ typedef struct search {
     const pcow_payload *payload;
     pcow_scope scope;
     sought *sought;
+    bool keeps_all; /* the rows have no place for their order, so any event counts as a delete does
+                     */
 } search;
 
 static void sought_free(sought *s) {
@@ -144,10 +146,12 @@ static pcow_status heed_neighbour(search *s, const pcow_neighbour *neighbour, pc
 }
 
 /* A delete counts even if no row is there yet, or a later event makes the row again. */
-static pcow_status note_delete(pcow_remembered *r, const pcow_events *events, uint32_t key,
-                               pcow_tombstone tombstone, pcow_buffer *text, pcow_error *error) {
+static pcow_status note_delete(const search *s, uint32_t key, pcow_tombstone tombstone,
+                               pcow_buffer *text, pcow_error *error) {
+    pcow_remembered *r = s->remembered;
+    const pcow_events *events = s->events;
     uint32_t at = pcow_event_newest(events, key);
-    while (at != PCOW_NONE && !pcow_event_deletes(events, at))
+    while (at != PCOW_NONE && !s->keeps_all && !pcow_event_deletes(events, at))
         at = pcow_event_before(events, at);
     if (at == PCOW_NONE)
         return PCOW_OK;
@@ -176,7 +180,7 @@ static pcow_status note_deletes(const search *s, int64_t seconds, pcow_error *er
     for (uint32_t key = 0; key < made.count; key++) {
         tombstone.fingerprint = pcow_fingerprint_at(&made, key);
         if (s->keys->of_row[key] == key)
-            PCOW_TRY(note_delete(r, s->events, key, tombstone, &text, error));
+            PCOW_TRY(note_delete(s, key, tombstone, &text, error));
     }
     return PCOW_OK;
 }
@@ -191,9 +195,10 @@ static bool is_ordered_by_key(const pcow_keys *keys, const char *order_by) {
 
 pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *call,
                                  const pcow_keys *keys, const pcow_payload *payload,
-                                 int64_t seconds, pcow_error *error) {
+                                 const pcow_change_options *options, pcow_error *error) {
     pcow_spill *spill = keys->input->spill;
     *remembered = (pcow_remembered){.tombstones.spill = spill, .arena.spill = spill};
+    const int64_t seconds = options->remember_deletes;
     const pcow_dataset *dataset = call->dataset;
     const char *order_by = payload->events->order_by;
     if (!dataset->state || !order_by || seconds < 0 || keys->distinct == 0 ||
@@ -204,7 +209,13 @@ pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *c
     PCOW_TRY(pcow_delete_record_open_for(&remembered->record, dataset->run.storage, dataset->state,
                                          dataset->format.branch, columns, error));
     PCOW_AUTO(sought) all = {0};
-    search s = {remembered, call, keys, payload->events, payload, .sought = &all};
+    search s = {remembered,
+                call,
+                keys,
+                payload->events,
+                payload,
+                .sought = &all,
+                .keeps_all = options->envelope && !pcow_layout_having(call, order_by)};
     PCOW_TRY(heed_record(&s, &remembered->record, error));
     /* What another record has may speak of fewer rows, so it keeps no delete out of our own. */
     PCOW_TRY(note_deletes(&s, seconds ? seconds : PCOW_REMEMBER_DELETES_DEFAULT, error));

@@ -14,10 +14,10 @@ typedef struct pcow_remembered {
     pcow_arena arena;
 } pcow_remembered;
 
-/* `seconds` is as in pcow_change_options. Free the result after a failure too. */
+/* Free the result after a failure too. */
 pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *call,
                                  const pcow_keys *keys, const pcow_payload *payload,
-                                 int64_t seconds, pcow_error *error);
+                                 const pcow_change_options *options, pcow_error *error);
 
 /* The order of the key's latest delete. */
 static inline pcow_age pcow_remembered_age(const pcow_remembered *remembered, uint32_t key) {

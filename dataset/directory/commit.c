@@ -11,7 +11,8 @@
 
 /* Since our recovery, the writer of another path may have come to the same index directory. */
 static pcow_status begin_locally(pcow_commit *commit, pcow_error *error) {
-    PCOW_TRY(pcow_make_staging_directory(commit->staging, commit->dataset->real_path, error));
+    PCOW_TRY(
+        pcow_make_staging_directory(commit->staging, pcow_dataset_model(commit->dataset), error));
     if (!pcow_works_in_index_directory(commit))
         return PCOW_OK;
     bool has_journal = false;

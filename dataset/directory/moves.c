@@ -92,7 +92,7 @@ static pcow_status take_move(pcow_commit *commit, const pcow_move *m, pcow_error
         return pcow_remove_if(storage, m->to, condition, error);
     if (kind == PCOW_STEP_ADD)
         PCOW_TRY(pcow_make_partition(m->directory, error));
-    if (kind == PCOW_STEP_REPLACE && commit->dataset->is_one_file && !pcow_is_fenced(commit) &&
+    if (kind != PCOW_STEP_STATE && commit->dataset->is_one_file && !pcow_is_fenced(commit) &&
         !pcow_is_held(commit->heir_lock))
         PCOW_TRY(pcow_lock_heir(m->from, &commit->heir_lock, error));
     /* With no journal the rename decides, so the last look can come right before it. */

@@ -186,7 +186,8 @@ pcow_status pcow_state_make(const pcow_dataset *dataset, pcow_error *error) {
     for (int tries = 0; status == PCOW_IO_ERROR && tries < MOST_TRIES; tries++) {
         status = pcow_storage_make_directory(shared, dataset->whole, error);
         if (status == PCOW_OK)
-            status = pcow_storage_make_directory(dataset->beside, dataset->real_path, error);
+            status =
+                pcow_storage_make_directory(dataset->beside, pcow_dataset_model(dataset), error);
     }
     return status;
 }

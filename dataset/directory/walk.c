@@ -186,8 +186,15 @@ static pcow_status read_partitions(pcow_listing *listing, pcow_error *error) {
 pcow_status pcow_listing_read(const pcow_dataset *dataset, pcow_listing *listing,
                               pcow_error *error) {
     *listing = (pcow_listing){.other_count = dataset->options.other_count};
-    PCOW_TRY(find_files(dataset, listing, error));
+    bool exists = true;
+    if (dataset->options.create && (dataset->is_one_file || pcow_is_local(dataset->path)))
+        PCOW_TRY(pcow_has_file(dataset->run.storage, dataset->real_path, &exists, error));
+    if (exists)
+        PCOW_TRY(find_files(dataset, listing, error));
     PCOW_TRY(pcow_listing_sort(listing, error));
+    listing->is_absent = listing->file_count == 0 && dataset->options.create;
+    if (listing->is_absent)
+        return PCOW_OK;
     if (listing->file_count == 0)
         return PCOW_FAIL_IN_FILE(error, dataset->root, PCOW_INVALID_ARGUMENT,
                                  "there is no Parquet file");

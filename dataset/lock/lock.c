@@ -112,6 +112,19 @@ static pcow_status judge(int lock, const char *path, pcow_error *error) {
     return PCOW_FAIL_ERRNO_IN_FILE(error, path, "cannot lock");
 }
 
+/* A file that is yet to be made is locked through its directory, for as long as it is absent. */
+static int lock_data(const pcow_dataset *dataset) {
+    int lock = pcow_lock_path(dataset->real_path, O_RDONLY);
+    if (lock >= 0 || errno != ENOENT || !dataset->is_one_file || !dataset->options.create)
+        return lock;
+    lock = pcow_lock_path(dataset->root, O_RDONLY);
+    if (lock < 0 || pcow_is_absent(dataset->real_path))
+        return lock;
+    pcow_lock_descriptor_close(lock);
+    errno = EWOULDBLOCK;
+    return -1;
+}
+
 /* Keeps our place in the queue if the lock is not to be had. */
 static pcow_status advance(const pcow_dataset *dataset, pcow_hold *lock, pcow_error *error) {
     PCOW_AUTO(pcow_arena) arena = {0};
@@ -125,7 +138,7 @@ static pcow_status advance(const pcow_dataset *dataset, pcow_hold *lock, pcow_er
         PCOW_TRY(advance_in_queue(&lock->queue, dataset, error));
         if (!lock->queue.is_first)
             return PCOW_OK;
-        lock->descriptor = pcow_lock_path(dataset->real_path, O_RDONLY);
+        lock->descriptor = lock_data(dataset);
         /* NFS locks only what is open for writing. */
         if (lock->descriptor >= 0 || errno != EBADF)
             return judge(lock->descriptor, dataset->path, error);

@@ -128,6 +128,9 @@ pcow_status pcow_snapshot_take_in(pcow_call *call, const pcow_table *given, pcow
     PCOW_TRY(PCOW_READ_OPTIONS(&table, given, error));
     if (!table.schema || (table.file_count && !table.files))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "its format gave no schema or no files");
+    listing->is_absent = call->dataset->options.create && table.schema->n_children == 0;
+    if (listing->is_absent)
+        return PCOW_OK;
     listing->shape = keep(listing, table.shape);
     listing->file_size = table.file_size;
     listing->small_file_size = table.small_file_size;

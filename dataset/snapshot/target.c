@@ -39,7 +39,8 @@ static pcow_status begin(pcow_delivery *delivery, pcow_error *error) {
     return pcow_arena_status(&delivery->call->arena, error);
 }
 
-/* A file of the directory of `path`, or else any, or else the table's directory. */
+/* A file of the directory of `path`, or else any, or else the table's directory if that is on a
+ * disk. */
 static const char *find_neighbour(const pcow_call *call, const char *path) {
     const pcow_listing *listing = &call->listing;
     const size_t size = (size_t)(pcow_base_name(path) - path);
@@ -52,7 +53,7 @@ static const char *find_neighbour(const pcow_call *call, const char *path) {
             end = middle;
     }
     if (listing->file_count == 0)
-        return call->dataset->real_path;
+        return pcow_is_local(call->dataset->real_path) ? call->dataset->real_path : NULL;
     return listing->files[PCOW_MIN(first, listing->file_count - 1)].path;
 }
 

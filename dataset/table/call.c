@@ -2,13 +2,36 @@
 
 #include "base/arguments.h"
 #include "format/fields.h"
+#include "io/local.h"
 
-enum { FOOTERS_AT_ONCE = 16 };
+enum { FOOTERS_AT_ONCE = 16, MOST_TRIES = 10 };
+
+/* A creator needs a directory to lock. One that has made nothing takes that away again, perhaps
+ * from under another that is waiting. */
+static pcow_status enter_to_create(pcow_call *call, pcow_error *error) {
+    const char *root = pcow_real_root(call->dataset);
+    for (int tries = 1;; tries++) {
+        call->has_made_root |= pcow_is_absent(root);
+        PCOW_TRY(pcow_storage_make_directory(root, NULL, error));
+        const pcow_status status = call->dataset->target->enter(call, error);
+        if (status != PCOW_IO_ERROR || !pcow_is_absent(root) || tries == MOST_TRIES)
+            return status;
+    }
+}
 
 pcow_status pcow_call_enter(pcow_call *call, pcow_error *error) {
     call->workspaces = PCOW_NO_WORKSPACES;
     PCOW_TRY(pcow_pool_new(&call->dataset->run, &call->pool, error));
-    return call->dataset->target->enter(call, error);
+    const pcow_dataset *dataset = call->dataset;
+    const bool creates = dataset->options.create && call->operation == PCOW_TABLE_UPSERT;
+    PCOW_TRY(creates && call->purpose == PCOW_TO_CHANGE && pcow_is_local(dataset->path)
+                 ? enter_to_create(call, error)
+                 : dataset->target->enter(call, error));
+    if (!call->listing.is_absent || creates || call->may_find_nothing ||
+        call->purpose == PCOW_TO_RECOVER)
+        return PCOW_OK;
+    return PCOW_FAIL_IN_FILE(error, dataset->path, PCOW_INVALID_ARGUMENT,
+                             "it does not exist yet, and only an upsert creates it");
 }
 
 pcow_status pcow_call_begin(pcow_call *call, const pcow_dataset *dataset, pcow_purpose purpose,
@@ -40,6 +63,8 @@ void pcow_call_end(pcow_call *call) {
     pcow_neighbours_free(&call->neighbours);
     pcow_workspaces_free(&call->workspaces);
     pcow_pool_free(call->pool);
+    if (call->has_made_root)
+        (void)pcow_remove_empty_directory(pcow_real_root(call->dataset));
     pcow_call_unlock(call);
     pcow_arena_free(&call->arena);
     *call = (pcow_call){0};
@@ -91,14 +116,19 @@ static pcow_status open_unchanged(const pcow_data_file *listed, pcow_file **file
     return pcow_changed_meanwhile(listed->path, error);
 }
 
+static pcow_status open_again(const pcow_file *in_memory, pcow_file **file, pcow_error *error) {
+    pcow_source borrowed = in_memory->source;
+    borrowed.close = NULL;
+    return pcow_file_open_source(&borrowed, NULL, file, error);
+}
+
 pcow_status pcow_data_file_open(const pcow_data_file *listed, pcow_file **file, pcow_error *error) {
     if (!listed->table)
-        return open_unchanged(listed, file, error);
+        return listed->in_memory ? open_again(listed->in_memory, file, error)
+                                 : open_unchanged(listed, file, error);
     const pcow_mapping *mapping = listed->table->mapping;
     const bool is_model = listed->number == PCOW_MODEL_NUMBER;
-    pcow_source borrowed = mapping->model->source;
-    borrowed.close = NULL;
-    PCOW_TRY(is_model ? pcow_file_open_source(&borrowed, NULL, file, error)
+    PCOW_TRY(is_model ? open_again(mapping->model, file, error)
                       : open_unchanged(listed, file, error));
     const pcow_status status =
         pcow_mapping_label(mapping, is_model ? PCOW_AS_MODEL : PCOW_AS_FOUND, *file, error);

@@ -36,6 +36,8 @@ typedef struct pcow_call {
     bool remembers;           /* it may read or change the remembered deletes */
     struct pcow_locks *locks; /* the target's own, or NULL */
     bool may_write_indexes;
+    bool may_find_nothing; /* set beforehand: a target that is yet to be created is no failure */
+    bool has_made_root;    /* which goes again if it stays empty */
     pcow_recovery recovery;
     pcow_pool *pool;
     pcow_workspaces workspaces;

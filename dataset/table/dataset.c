@@ -5,8 +5,12 @@
 
 #include "dataset/table/paths.h"
 #include "io/listing.h"
+#include "io/local.h"
 
 const char *pcow_dataset_model(const pcow_dataset *dataset) {
+    if (dataset->options.create && dataset->is_one_file && pcow_is_local(dataset->path) &&
+        pcow_is_absent(dataset->real_path))
+        return dataset->root;
     if (dataset->path)
         return dataset->real_path;
     return dataset->options.file_count ? dataset->options.files[0] : NULL;

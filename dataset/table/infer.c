@@ -69,8 +69,12 @@ static unsigned types_of_number(pcow_bytes text, const pcow_numeral *written, ev
     seen->whole_digits = PCOW_MAX(seen->whole_digits, whole_digits);
     seen->scale = PCOW_MAX(seen->scale, written->count ? -written->exponent : 0);
     unsigned types = AS_DECIMAL;
-    if ((written->count <= EXACT_DIGITS && imaxabs(written->exponent) < SAFE_EXPONENT) ||
-        is_a_double(text, written))
+    /* Printing is slow, and no integer below 9e15 needs it, such as the microseconds from 1970. */
+    const bool is_short =
+        written->count <= EXACT_DIGITS ||
+        (written->exponent == 0 && whole_digits == 16 && written->digits[0] < '9');
+    if ((seen->types & AS_DOUBLE) &&
+        ((is_short && imaxabs(written->exponent) < SAFE_EXPONENT) || is_a_double(text, written)))
         types |= AS_DOUBLE;
     pcow_bytes rest = text;
     pcow_text_take(&rest, '-');

@@ -20,7 +20,8 @@ typedef struct pcow_data_file {
     const char **partition; /* a value for each partition field, unescaped; see pcow_table_file */
     const struct pcow_layout *layout; /* these two are known once the file is surveyed */
     int64_t rows;
-    bool is_excluded; /* by the globs of this call: no row is found or put in it */
+    bool is_excluded;           /* by the globs of this call: no row is found or put in it */
+    const pcow_file *in_memory; /* NULL, or the model of a target that is yet to be created */
     /* The rest is for the file of a table, whose name is its path. */
     const struct pcow_listing *table; /* NULL for any other */
     size_t number;                    /* in the format's listing, or PCOW_MODEL_NUMBER */
@@ -44,6 +45,7 @@ typedef struct pcow_listed_field {
 typedef struct pcow_listing {
     pcow_data_file *files; /* by strcmp of their names */
     size_t file_count;
+    bool is_absent;     /* the target is yet to be created */
     size_t other_count; /* of the files of other parts, which follow these in no order */
     /* The first partition fields, and in a directory all, are columns that files need not hold. */
     const char **partition_columns;

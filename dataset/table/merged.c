@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "arrow/owned.h"
 #include "arrow/shape.h"
 #include "base/arguments.h"
 #include "base/names.h"
@@ -197,10 +198,24 @@ pcow_status pcow_merge_layouts(pcow_call *call, const bool *wanted, pcow_export 
     return pcow_arena_status(&call->arena, error);
 }
 
+static pcow_status give_no_columns(struct ArrowSchema *schema, pcow_error *error) {
+    struct ArrowSchema made = {0};
+    const pcow_status status = pcow_owned_schema(&made, "+s", "", (pcow_bytes){0}, 0, error);
+    if (status == PCOW_OK)
+        *schema = made;
+    else if (made.release)
+        made.release(&made);
+    return status;
+}
+
 static pcow_status read_schema(const pcow_dataset *dataset, pcow_purpose purpose,
                                struct ArrowSchema *schema, pcow_error *error) {
-    PCOW_AUTO(pcow_call) call = {0};
-    PCOW_TRY(pcow_call_begin(&call, dataset, purpose, error));
+    PCOW_AUTO(pcow_call)
+    call = {dataset, purpose, purpose == PCOW_TO_INDEX ? PCOW_TABLE_INDEX : PCOW_TABLE_READ,
+            .may_find_nothing = true};
+    PCOW_TRY(pcow_call_enter(&call, error));
+    if (call.listing.is_absent)
+        return give_no_columns(schema, error);
     if (!call.listing.format)
         PCOW_TRY(pcow_survey(&call, NULL, error));
     pcow_export columns;

@@ -46,6 +46,12 @@ typedef struct pcow_dataset_options {
      * show what columns and partitions there are. */
     const char *const *versions;
     size_t other_count;
+    /* The path need not exist: an upsert then makes it, with the batch's columns, and until then it
+     * has none. A path that ends in ".parquet" and has no partitions becomes one file. A table that
+     * does not exist is listed with no columns, and gets them by its format's `alter`. */
+    bool create;
+    const char *const *partition_by; /* for a path that is made; a format must be told too */
+    size_t partition_count;
 } pcow_dataset_options;
 
 /* `path` is a Parquet file or a directory of them. */
@@ -118,6 +124,9 @@ typedef struct pcow_change_options {
     /* An update or upsert first gives the dataset the batch's columns, and fields of structs, that
      * it lacks: see docs/columns.md. */
     bool add_columns;
+    /* NULL, or "debezium": the batch of an upsert is of whole events, which give the order and the
+     * operation. See docs/debezium.md. */
+    const char *envelope;
 } pcow_change_options;
 
 typedef enum pcow_file_fate {

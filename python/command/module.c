@@ -12,9 +12,10 @@ static PyObject *tuple_of(const GPtrArray *texts) {
 static pcow_status open_table(void *context, request *asked, pcow_error *error) {
     call *self = context;
     const PyGILState_STATE state = PyGILState_Ensure();
-    PyObject *result = PyObject_CallFunction(get_object(self->in, "open"), "NNNN",
-                                             text_of(asked->path), text_of(asked->catalog),
-                                             tuple_of(asked->properties), text_of(asked->branch));
+    PyObject *result = PyObject_CallFunction(
+        get_object(self->in, "open"), "NNNNN", text_of(asked->path), text_of(asked->catalog),
+        tuple_of(asked->properties), text_of(asked->branch),
+        request_has(asked, OPTION_CREATE) ? tuple_of(asked->partition_by) : Py_NewRef(Py_None));
     const fields opened = {keep(self->in, result), self->in.kept, false};
     if (opened.object) {
         asked->path = get_path(opened, "path");

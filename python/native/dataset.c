@@ -23,6 +23,8 @@ FUNCTION(dataset_open) {
     options.table = get_table(self, in);
     options.versions = get_other_names(in, "versions", options.file_count);
     options.other_count = get_count(in, "other_count");
+    options.create = get_flag(in, "create");
+    options.partition_by = get_names(in, "partition_by", &options.partition_count);
     RUN(self, pcow_dataset_open, path, &options, &self->dataset);
 }
 
@@ -62,6 +64,7 @@ static void change(call *self, fields in, change_call *function) {
     options.order_by = get_text(in, "order_by");
     options.op = get_text(in, "op");
     options.add_columns = get_flag(in, "add_columns");
+    options.envelope = get_text(in, "envelope");
     options.include = get_names(in, "include", &options.include_count);
     options.nulls_match = get_flag(in, "nulls_match");
     options.insert_only = get_flag(in, "insert_only");

@@ -74,8 +74,8 @@ def _note(note: bytes, table: TableFormat | None) -> None:
     logging.getLogger("parquet_cow").log(logging.WARNING if is_fault else logging.INFO, "%s", text)
 
 
-def _open(target: Target) -> object:
-    return _native.dataset_open(**vars(_settings(target)))
+def _open(target: Target, **creation: object) -> object:
+    return _native.dataset_open(**vars(_settings(target)), **creation)
 
 
 def update(
@@ -131,6 +131,9 @@ def upsert(
     include: Columns | None = None,
     order_by: str | None = None,
     op: str | None = None,
+    envelope: Literal["debezium"] | None = None,
+    create: bool = False,
+    partition_by: Columns | None = None,
     insert_only: bool = False,
     delete_missing: bool = False,
     add_columns: bool = False,
@@ -141,9 +144,14 @@ def upsert(
 ) -> ChangeReport:
     """The same as `update`, and inserts the rows that match nothing.
 
+    envelope: `changes` are whole events, as JSON in one column or as `before`, `after` and so on.
+    create: make the target if it does not exist. It is one file if its name ends in ".parquet".
+    partition_by: the partitions of a target that is made.
     insert_only: leave the rows that match as they are, and count them as skipped.
     """
-    return _native.dataset_upsert(_open(target), **locals())
+    return _native.dataset_upsert(
+        _open(target, create=create, partition_by=partition_by), **locals()
+    )
 
 
 def delete(

@@ -9,9 +9,10 @@ import re
 from datetime import datetime, timedelta, timezone
 
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
-from support import manual
+from support import debezium, manual
 
 PAGE = manual.read("docs/recipes.md")
 SECTIONS = dict(section.split("\n", 1) for section in re.split(r"^## ", PAGE, flags=re.M)[1:])
@@ -96,3 +97,17 @@ def one_off_fix(folder, follow):
         write(folder / f"trips/day={day}/0.parquet", city=[*"abc"], fare=[20.0, 10.0, 30.0])
     follow()
     assert [row[1] for row in rows(folder / "trips")] == [20, 22, 10, 10, 30, 30]
+
+
+@recipe("Mirror a database table")
+def mirror(folder, follow):
+    (folder / "topic").mkdir()
+    model = debezium.Mirror()
+    for number, batch in enumerate(debezium.Source(seed=1, batches=4)):
+        events = debezium.written(batch, has_schema=True)
+        (folder / f"topic/{number}.jsonl").write_bytes(debezium.lines(events))
+        model.take(batch)
+    follow()
+    made = ds.dataset(folder / "orders", debezium.SCHEMA, partitioning="hive").to_table()
+    wanted = pa.Table.from_pylist([*model.rows.values()], debezium.SCHEMA)
+    assert made.sort_by("id") == wanted.sort_by("id")

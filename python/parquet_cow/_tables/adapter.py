@@ -253,6 +253,8 @@ class Adapter(Part):
         past = self._past.files if self._past else []
         self.layout, self.files = plan.layout, [*plan.files, *past]
         self._superseded, self.operation_id = {file.path for file in past}, plan.operation_id
+        if plan.is_absent:
+            return Table(pa.struct([]), [])
         return replace(super().list(operation), shape=plan.shape)
 
     @own_errors(())

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import pyarrow as pa
 
@@ -36,6 +36,7 @@ _SETTINGS = (
     "compression_level",
 )
 _OF_CONDITIONS = ("where", "set", "set_sql")
+Creation = Callable[[Any, Store, Sequence[str]], Plan]
 
 
 def _dealt(arguments: Options) -> tuple[Options, Options]:
@@ -99,6 +100,9 @@ class Calls(ABC, Generic[Target, Changes]):
         include: Columns | None = None,
         order_by: str | None = None,
         op: str | None = None,
+        envelope: Literal["debezium"] | None = None,
+        create: bool = False,
+        partition_by: Columns | None = None,
         insert_only: bool = False,
         delete_missing: bool = False,
         add_columns: bool = False,
@@ -111,7 +115,10 @@ class Calls(ABC, Generic[Target, Changes]):
         limits: Limits | None = None,
         compression_level: int = 0,
     ) -> TableReport:
-        """The same as `update`, and inserts the rows that match nothing."""
+        """The same as `update`, and inserts the rows that match nothing.
+
+        create: an Iceberg table that may not exist is given as a tuple of its catalog and its name.
+        """
         return self._change("upsert", changes, *_dealt(locals()))
 
     def delete(
@@ -165,8 +172,13 @@ class Calls(ABC, Generic[Target, Changes]):
 class FormatCalls(Calls[Target, Batch]):
     """In this process. Formats differ only in how a plan is made."""
 
-    def __init__(self, plan: Callable[[Target, Store], Plan]) -> None:
-        self._plan = plan
+    def __init__(self, plan: Callable[[Target, Store], Plan], creation: Creation) -> None:
+        """`creation` gives the plan of a table that need not exist."""
+        self._plan, self._creation = plan, creation
+
+    def creating(self, partition_by: Sequence[str]) -> FormatCalls[Any]:
+        creation = self._creation
+        return FormatCalls(lambda target, store: creation(target, store, partition_by), creation)
 
     def dataset(
         self,
@@ -273,7 +285,11 @@ class FormatCalls(Calls[Target, Batch]):
     def _change(
         self, verb: str, rows: Batch | None, settings: Options, options: Options
     ) -> TableReport:
-        report: ChangeReport = getattr(dataset, verb)(self.dataset(**settings), rows, **options)
+        calls = self
+        if options.get("create"):
+            options["partition_by"] = names(options["partition_by"] or (), "partition_by")
+            calls = self.creating(options["partition_by"])
+        report: ChangeReport = getattr(dataset, verb)(calls.dataset(**settings), rows, **options)
         return report._counts
 
     def _forget(self, rows: Batch | None, settings: Options, options: Options) -> TableForgetReport:

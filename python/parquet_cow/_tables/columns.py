@@ -85,3 +85,9 @@ def signed(datatype: pa.DataType) -> pa.DataType:
         return pa.string()
     is_plain = pa.types.is_integer(datatype) or pa.types.is_floating(datatype)
     return wider.get(datatype, datatype) if is_plain else datatype
+
+
+def partition_columns(changes: Sequence[Change], names: Sequence[str]) -> list[str]:
+    """As a new table spells them. Only a batch that creates nothing may lack one."""
+    added = {change.path[0].lower(): change.path[0] for change in changes}
+    return [added[name.lower()] for name in names if name.lower() in added]

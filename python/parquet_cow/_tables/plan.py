@@ -51,6 +51,8 @@ class Plan(ABC):
     changes: Sequence[Change] = ()
     """To the columns. The layout and the shape have them already, and the commit makes them."""
     _former_shape = ""
+    is_absent = False
+    """The table does not exist. Its columns are the `changes`, and rows make it."""
     races_lost = 0
     may_have_committed = False
     committed: int | None = None
@@ -138,7 +140,7 @@ class Plan(ABC):
         The files in which keys `matched` must still be live, even if they needed no change.
         After `ConflictError` nothing has changed, and the files are still the caller's to discard.
         """
-        if outcomes or self.changes:
+        if outcomes or (self.changes and not self.is_absent):
             relied_on = {*matched, *(outcome.old for outcome in outcomes if outcome.old)}
             self.committed = self._publish(outcomes, relied_on, may_hold_keys)
             self.done.append(f"{self.location}: snapshot {self.committed} is committed")

@@ -37,14 +37,18 @@ def _catalog(name: str, options: Sequence[str]) -> Any:
     return _load("pyiceberg.catalog", "iceberg").load_catalog(name, **_properties(options))
 
 
-def _delta_table(path: str, options: Sequence[str]) -> Any:
-    _load("deltalake", "delta")
-    load, settings = _load("parquet_cow.delta._plan", "delta").load, _properties(options)
+def _storage_options(options: Sequence[str]) -> dict[str, str]:
+    settings = _properties(options)
     given = {n.lower().removeprefix("aws_"): text for n, text in (os.environ | settings).items()}
     # As for files, it is enough to name an endpoint that has no TLS.
     endpoint = given.get("endpoint_url") or given.get("endpoint") or ""
     if endpoint.startswith("http://") and "allow_http" not in given:
         settings["allow_http"] = "true"
+    return settings
+
+
+def _delta_table(path: str, settings: dict[str, str]) -> Any:
+    load = _load("parquet_cow.delta._plan", "delta").load
     try:
         with own_errors(()):
             return load(path, settings)
@@ -54,15 +58,26 @@ def _delta_table(path: str, options: Sequence[str]) -> Any:
 
 
 def _open(
-    name: str, catalog: str | None, options: Sequence[str], branch: str | None
+    name: str,
+    catalog: str | None,
+    options: Sequence[str],
+    branch: str | None,
+    partition_by: Sequence[str] | None,
 ) -> dict[str, object]:
+    """`partition_by` is None unless the table may be created."""
+    place: tuple[Any, Any]
     with own_errors(()):
         if catalog:
-            iceberg = _load("parquet_cow.iceberg", "iceberg")
-            table = iceberg.load_table(_catalog(catalog, options), name)
-            dataset = iceberg.dataset(table, branch=branch)
+            module = _load("parquet_cow.iceberg", "iceberg")
+            place, load = (_catalog(catalog, options), name), module.load_table
         else:
-            dataset = _load("parquet_cow.delta", "delta").dataset(_delta_table(name, options))
+            _load("deltalake", "delta")
+            module = _load("parquet_cow.delta", "delta")
+            place, load = (name, _storage_options(options)), _delta_table
+        if partition_by is None:
+            dataset = module.dataset(load(*place), branch=branch)
+        else:
+            dataset = module._calls.creating(partition_by).dataset(place, branch=branch)
     storage = dataset.storage._open(_command.storage_new)
     return {"path": dataset.path, "storage": storage, "table": dataset.table}
 

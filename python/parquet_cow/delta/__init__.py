@@ -6,6 +6,7 @@ Each call works on the table as it is now, and brings the object that it was giv
 """
 
 from parquet_cow._tables.calls import FormatCalls
+from parquet_cow.delta._creation import plan_creation
 from parquet_cow.delta._plan import DeltaPlan
 from parquet_cow.reports import TableForgetReport, TableReport, TableTrace
 
@@ -25,7 +26,7 @@ __all__ = [
     "upsert",
 ]
 
-_calls = FormatCalls(DeltaPlan)
+_calls = FormatCalls(DeltaPlan, plan_creation)
 dataset = _calls.dataset
 update = _calls.update
 upsert = _calls.upsert

@@ -51,7 +51,7 @@ class Draft:
             "timestamp": self.now,
             "operation": _OPERATIONS[operation],
             "operationParameters": {},
-            "readVersion": base.version,
+            **({"readVersion": base.version} if base.version >= 0 else {}),
             "isolationLevel": "Serializable" if self.changes_data else "SnapshotIsolation",
             "isBlindAppend": False,
             "engineInfo": f"parquet_cow/{__version__}",

@@ -35,6 +35,8 @@ class Entry:
             )
             if is_behind or not self._holds(*self._base.head):
                 raise LostRace
+            if self._version == 0:
+                self._store.make_directory(f"{self._location}/_delta_log")
             self._store.commit(self._path, self._bytes)
         except (CommitUnknownError, ConflictError) as failure:
             doubt = failure
@@ -54,6 +56,8 @@ class Entry:
         return self._version
 
     def _holds(self, path: str, data: bytes) -> bool:
+        if not path:  # version 0 follows nothing
+            return True
         with suppress(FileNotFoundError):
             return self._store.storage.read(path) == data
         return False

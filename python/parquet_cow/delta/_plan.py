@@ -83,19 +83,26 @@ def _shape_of(state: State) -> str:
 
 class DeltaPlan(Plan):
     layout: DeltaLayout
+    _is_callers = False
 
     def __init__(self, target: Target, store: Store) -> None:
         """Brings a `DeltaTable` up to date, at each reading and after a commit."""
         self.table = load(target)
         self._is_callers = self.table is target
-        self.storage_options = dict(self.table._storage_options or {})
-        self.location = path_of(unquote(self.table.table_uri))
+        uri = self.table.table_uri
+        self._settle(uri, path_of(unquote(uri)), self.table._storage_options or {}, store)
+
+    def _settle(self, uri: str, location: str, options: Mapping[str, str], store: Store) -> None:
+        self._uri, self.location, self.storage_options = uri, location, dict(options)
         if self.location.startswith(S3):
             self._refuse_storage_settings()
         super().__init__(replace(store, storage=storage_of(self.storage_options)))
 
+    def _replay(self) -> State:
+        return replay(self.store, self.location)
+
     def _read(self) -> None:
-        self.state = state = replay(self.store, self.location)
+        self.state = state = self._replay()
         self.version = state.version
         self.shape = _shape_of(state)
         self._alterations: dict[str, Action] = {}
@@ -152,7 +159,7 @@ class DeltaPlan(Plan):
             self._bring_up_to_date(snapshot)
             interval = self.layout.settings.get("delta.checkpointInterval", "100")
             with _or_warn("the table has no new checkpoint"):
-                if snapshot % int(interval) == 0:
+                if snapshot > 0 and snapshot % int(interval) == 0:
                     self.write_checkpoint(snapshot)
         refresh_manifests(self.layout)
 
@@ -175,7 +182,7 @@ class DeltaPlan(Plan):
 
     def _reloaded(self, version: int) -> DeltaTable:
         """What a `DeltaTable` remembers may be of a former table."""
-        return load(self.table.table_uri, self.storage_options, version)
+        return load(self._uri, self.storage_options, version)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ Each call works on the table as it is now, and brings the object that it was giv
 """
 
 from parquet_cow._tables.calls import FormatCalls
+from parquet_cow.iceberg._creation import plan_creation
 from parquet_cow.iceberg._migrate import MigratedPartition, MigrationReport, migrate
 from parquet_cow.iceberg._plan import IcebergPlan
 from parquet_cow.iceberg._stand_ins import load_table
@@ -31,7 +32,7 @@ __all__ = [
     "upsert",
 ]
 
-_calls = FormatCalls(IcebergPlan)
+_calls = FormatCalls(IcebergPlan, plan_creation)
 dataset = _calls.dataset
 update = _calls.update
 upsert = _calls.upsert

@@ -74,6 +74,13 @@ def _type(given: pa.DataType, ids: Iterator[int], change: Change) -> Any:
     raise change.refusal(f"Iceberg has no type for {given}")
 
 
+def schema_of(changes: Sequence[Change]) -> Schema:
+    """Of a new table, to which they add the columns."""
+    ids = count(1)
+    fields = [_field(change.added, ids, change) for change in changes]
+    return Schema.model_validate_json(json.dumps({"type": "struct", "fields": fields}))
+
+
 def _ids_in(field: Field) -> set[int | None]:
     return {field.id}.union(*map(_ids_in, field.children))
 

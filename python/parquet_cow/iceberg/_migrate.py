@@ -19,10 +19,8 @@ import pyarrow as pa
 from pyiceberg import types
 from pyiceberg.catalog import Catalog
 from pyiceberg.io.pyarrow import pyarrow_to_schema
-from pyiceberg.partitioning import PARTITION_FIELD_ID_START, PartitionField, PartitionSpec
 from pyiceberg.schema import Schema, index_by_id
 from pyiceberg.table import Table
-from pyiceberg.transforms import IdentityTransform
 from pyiceberg.typedef import Record
 
 from parquet_cow._arguments import Path
@@ -38,6 +36,7 @@ from parquet_cow.errors import (
     UnsupportedError,
 )
 from parquet_cow.iceberg._catalog import all_snapshots
+from parquet_cow.iceberg._creation import identity_spec
 from parquet_cow.iceberg._layout import IcebergLayout, partition_of, storage_of
 from parquet_cow.iceberg._manifests import manifests_of, read_entries
 from parquet_cow.iceberg._plan import OPERATION, IcebergPlan
@@ -193,10 +192,6 @@ def _target(
     schema = Schema(*_numbered(source.root, count(), _version(properties)).field_type.fields)
     if any(field.field_type == VARIANT for field in index_by_id(schema).values()):
         catalog = hiding(catalog, "a VARIANT needs a SQL or REST catalog")
-    fields = [
-        PartitionField(schema.find_field(column).field_id, number, IdentityTransform(), column)
-        for number, column in enumerate(source.partition_columns, PARTITION_FIELD_ID_START)
-    ]
     if catalog.table_exists(name):
         table = catalog.load_table(name)
         if table.properties.get(MIGRATED_FROM) != origin:
@@ -209,7 +204,7 @@ def _target(
         return table
     settings = {**properties, MIGRATED_FROM: origin}
     creation = for_writing(catalog).create_table_transaction(
-        name, schema, location, PartitionSpec(*fields), properties=settings
+        name, schema, location, identity_spec(schema, source.partition_columns), properties=settings
     )
     # Its `table_metadata` fails for version 3.
     place = path_of(creation._table.location())

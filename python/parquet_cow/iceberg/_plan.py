@@ -11,7 +11,7 @@ from copy import copy
 from pyiceberg.exceptions import CommitFailedException, ValidationError
 from pyiceberg.manifest import DataFileContent, FileFormat
 from pyiceberg.serializers import FromInputFile
-from pyiceberg.table import Table
+from pyiceberg.table import CommitTableResponse, Table
 from pyiceberg.table.delete_file_index import DeleteFileIndex
 from pyiceberg.table.refs import MAIN_BRANCH
 from pyiceberg.table.snapshots import Snapshot
@@ -100,8 +100,11 @@ class IcebergPlan(Plan):
             raise InvalidArgumentError(f'{self.location}: "{self.branch}" is {what}')
         return self.table.snapshot_by_name(self.ref)
 
+    def _load(self) -> Table:
+        return copy(self._callers.refresh())
+
     def _read(self) -> None:
-        self.table = table = copy(self._callers.refresh())
+        self.table = table = self._load()
         self._alteration: Alteration | None = None
         self.location = path_of(table.location())
         self._refuse_features()
@@ -252,7 +255,7 @@ class IcebergPlan(Plan):
 
         def publish() -> int:
             try:
-                made = commit(self.table, self.layout.store, requirements, updates)
+                made = self._commit(requirements, updates)
             except Exception as failure:
                 self._settle(snapshot, failure, writer.written)
             else:
@@ -261,6 +264,11 @@ class IcebergPlan(Plan):
             return int(snapshot.snapshot_id)
 
         return publish
+
+    def _commit(
+        self, requirements: tuple[object, ...], updates: tuple[object, ...]
+    ) -> CommitTableResponse:
+        return commit(self.table, self.layout.store, requirements, updates)
 
     def _settle(self, snapshot: Snapshot, failure: Exception, manifests: list[str]) -> None:
         """Returns if a commit that reported a failure has happened all the same."""

@@ -45,6 +45,9 @@ def _refuse_condition(options: dict[str, Any]) -> None:
 class _OnCluster(Calls["Target", DataFrame]):
     def _change(self, verb: Any, rows: Any, settings: Any, options: Any) -> TableReport:
         _refuse_condition(options)
+        for name in ("envelope", "create", "partition_by"):
+            if options.pop(name, None):
+                raise UnsupportedError(f"{name} is not supported on Spark")
         return _job.change(_open(_session_of(rows), **settings), Request(verb, **options), rows)
 
     def _forget(self, rows: Any, settings: Any, options: Any) -> TableForgetReport:

@@ -44,6 +44,17 @@ class Target:
         self._create(rows)
         return self
 
+    def expect(self, schema, partition_by=()):
+        """For a target that does not exist until `create` makes it."""
+        self._start(schema.empty_table(), partition_by if PARTITIONS in self.has else ())
+
+    def create(self, batch, **options):
+        """An upsert that the model does not follow."""
+        options |= {"key": "id", "create": True, "partition_by": self.partition_by}
+        return self.module.upsert(self.place, batch, **options)
+
+    place = property(lambda self: self.address)
+
     def adopt(self, *files):
         """Makes it of Parquet files, byte for byte."""
         tables = list(map(pq.read_table, files))
@@ -164,11 +175,11 @@ class Target:
 
 
 class Directory(Target):
-    written = 0
+    written, name = 0, "t"
 
     @property
     def address(self):
-        return self.folder / "t"
+        return self.folder / self.name
 
     directory = address
     dataset = property(lambda self: parquet_cow.Dataset(self.address))
@@ -200,7 +211,7 @@ class Directory(Target):
             self.put(file.name, file.read_bytes())
 
     def readings(self):
-        root = self.on_disk() / "t"
+        root = self.on_disk() / self.name
         paths, tables = [root] if root.is_file() else sorted(root.rglob("[!._]*.parquet")), []
         for path in paths:
             table = readers.read_pyarrow(path)
@@ -223,6 +234,10 @@ class Directory(Target):
 
 class File(Directory):
     has = Target.has - {PARTITIONS, DIRECTORY}
+
+    def expect(self, schema, partition_by=()):
+        self.name = "t.parquet"
+        super().expect(schema, partition_by)
 
     def put(self, name, data):
         self.address.write_bytes(data)
@@ -304,6 +319,7 @@ class Delta(Table):
 
 class Iceberg(Table):
     format = lakes.Iceberg
+    place = property(lambda self: (self.lake.catalog, self.lake.name))
 
     def _add(self, paths):
         self.lake.target.add_files(list(map(str, paths)))

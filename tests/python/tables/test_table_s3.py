@@ -36,6 +36,18 @@ def test_changes_and_the_index_work_there(lake):
     ]
 
 
+def test_a_table_is_created_there(lake, s3, monkeypatch):
+    for name in ("access_key_id", "secret_access_key"):
+        monkeypatch.setenv(f"AWS_{name.upper()}", s3.options[name])
+    if lake.kind == "delta":
+        place = lake.directory = s3.url("new")
+    else:
+        lake.name = "lake.new"
+        place = lake.catalog, lake.name
+    lake.adapter.upsert(place, pa.table(ROWS), key="id", create=True, partition_by="p")
+    assert lake.rows() == pa.table(ROWS).to_pylist()
+
+
 def test_old_versions_are_reported_and_purged(lake, s3):
     s3.keep_versions()
     lake.update({"id": [2], "name": ["d"]})

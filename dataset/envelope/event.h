@@ -1,0 +1,25 @@
+/* Reads one event of Debezium after another into columns. */
+#ifndef PCOW_DATASET_ENVELOPE_EVENT_H
+#define PCOW_DATASET_ENVELOPE_EVENT_H
+
+#include "dataset/envelope/cells.h"
+
+/* The caller sets the columns and the key. */
+typedef struct pcow_event_reader {
+    pcow_json_column *rows;
+    pcow_json_column *op, *position; /* these two have a cell for each row */
+    const char *const *key;
+    size_t key_count;
+    size_t count;        /* of the events so far */
+    pcow_buffer origins; /* int64_t: for each row, its event's number */
+    size_t lost_values;  /* in new rows, those that the source left out */
+    pcow_buffer head;    /* of the last event with a schema: all its text before the payload */
+    const char *table;   /* of the first event that names one */
+} pcow_event_reader;
+
+/* Empty text is a tombstone. */
+pcow_status pcow_event_read(pcow_event_reader *reader, pcow_bytes text, pcow_error *error);
+
+void pcow_event_reader_free(pcow_event_reader *reader);
+
+#endif
