@@ -33,6 +33,7 @@ enum {
 #define TAGS_16(tag) TAGS_4(tag), TAGS_4((tag) + 4), TAGS_4((tag) + 8), TAGS_4((tag) + 12)
 #define TAGS_64(tag) TAGS_16(tag), TAGS_16((tag) + 16), TAGS_16((tag) + 32), TAGS_16((tag) + 48)
 
+/* NOLINTNEXTLINE(bugprone-branch-clone): two kinds may have the same number */
 const pcow_snappy_tag pcow_snappy_tags[256] = {TAGS_64(0), TAGS_64(64), TAGS_64(128), TAGS_64(192)};
 
 typedef struct decoder {

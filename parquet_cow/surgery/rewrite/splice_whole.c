@@ -34,7 +34,8 @@ PCOW_INLINE pcow_bytes take(side *from, size_t width, bool has_value) {
 PCOW_INLINE bool most_differ(const pcow_splicer *self, size_t first_row, size_t width) {
     const pcow_records *page = &self->workspace->page;
     const uint8_t max = page->leaf->max_definition;
-    side old = side_of(page, self->dictionary), new = side_of(&self->gathered->records, NULL);
+    side old = side_of(page, self->dictionary),
+         new = side_of(&self->gathered->records, self->dictionary);
     for (size_t row = 0, changed = 0; row < page->rows;) {
         const size_t word = (first_row + row) / 64;
         const size_t end = PCOW_MIN(page->rows, (word + 1) * 64 - first_row);
