@@ -18,6 +18,7 @@
 #include "parquet_cow/history.h"
 #include "parquet_cow/index.h"
 #include "parquet_cow/io.h"
+#include "parquet_cow/spill.h"
 #include "parquet_cow/storage.h"
 #include "parquet_cow/table.h"
 

@@ -143,6 +143,7 @@ pcow_status pcow_gather_cells(pcow_workspace *workspace, pcow_cells *gathered, p
     }
     pcow_records_reset(&workspace->given, cells->records.leaf, false);
     pcow_records_gather(&workspace->given, &cells->records, rows, taken);
+    pcow_spill_relieve(pcow_records_spill_of(&cells->records));
     PCOW_TRY(pcow_records_map_rows(&workspace->given, error));
     gathered->records = workspace->given;
     return PCOW_OK;
