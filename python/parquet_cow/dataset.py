@@ -87,6 +87,7 @@ def update(
     set: Mapping[str, object] | None = None,
     set_sql: Mapping[str, str] | None = None,
     key_in_batch: Columns | None = None,
+    rename: Mapping[str, str] | None = None,
     nulls_match: bool = False,
     include: Columns | None = None,
     order_by: str | None = None,
@@ -106,6 +107,7 @@ def update(
     set_sql: with `where`, for each column the SQL that computes it from the row.
     key_in_batch: the columns of `changes` that hold the key, where their names differ. One that
         has a key column's own name then gives its new value.
+    rename: other names for columns of `changes`, which all other options then use.
     nulls_match: a null in a key matches null. Without it, one in `changes` is refused.
     include: a glob such as "train-*", or several. Rows are found and put only in those files.
     order_by: a column that orders the events of each key. Without it, no key may come twice.
@@ -127,6 +129,7 @@ def upsert(
     *,
     key: Columns,
     key_in_batch: Columns | None = None,
+    rename: Mapping[str, str] | None = None,
     nulls_match: bool = False,
     include: Columns | None = None,
     order_by: str | None = None,
@@ -161,6 +164,7 @@ def delete(
     key: Columns | None = None,
     where: Where | None = None,
     key_in_batch: Columns | None = None,
+    rename: Mapping[str, str] | None = None,
     nulls_match: bool = False,
     include: Columns | None = None,
     order_by: str | None = None,
