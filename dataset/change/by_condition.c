@@ -30,7 +30,7 @@ static pcow_status change_where(const pcow_dataset *dataset, pcow_verb verb,
     if (options.key || options.key_in_batch || options.order_by || options.op ||
         options.remember_deletes || options.keys_are_new || options.matches_only ||
         options.outcomes || options.nulls_match || options.insert_only || options.delete_missing ||
-        options.include)
+        options.include || options.envelope)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "a condition does not go with a key, or with options for a key's events");
     options.include = where.include;

@@ -282,7 +282,7 @@ static pcow_status deliver(change *c, pcow_input *input, pcow_destination destin
 static pcow_status prepare_target(change *c, pcow_verb verb, pcow_input *input,
                                   const pcow_conditional *conditional, pcow_error *error) {
     if (c->call.listing.is_absent)
-        return pcow_call_create(&c->call, input, c->plan.options, error);
+        return conditional ? PCOW_OK : pcow_call_create(&c->call, input, c->plan.options, error);
     if (conditional && conditional->new_columns)
         PCOW_TRY(pcow_call_add_columns(&c->call, conditional->new_columns, NULL, error));
     else if (verb != PCOW_DELETE)

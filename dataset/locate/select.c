@@ -180,6 +180,9 @@ static pcow_status begin(pcow_selection *selection, size_t file_count, pcow_erro
 
 pcow_status pcow_select(pcow_call *call, pcow_choice choice, pcow_selection *selection,
                         pcow_error *error) {
+    if (call->listing.is_absent)
+        return PCOW_FAIL_IN_FILE(error, call->dataset->path, PCOW_INVALID_ARGUMENT,
+                                 "it does not exist yet, and a condition does not create it");
     const size_t count = call->listing.file_count;
     PCOW_AUTO(selecting)
     s = {call,

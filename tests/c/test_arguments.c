@@ -191,6 +191,11 @@ static void calls_by_condition_refuse_null(void **state) {
     assert_invalid(pcow_dataset_get_where(dataset, &where, &rows, &error), "needs a column");
     assert_invalid(pcow_dataset_forget_where(dataset, &where, NULL, &forgotten, &error),
                    "needs a column");
+    const pcow_dataset_options creating = {.struct_size = sizeof creating, .create = true};
+    pcow_dataset *absent = NULL;
+    assert_ok(pcow_dataset_open("absent.parquet", &creating, &absent, &error));
+    assert_invalid(pcow_dataset_get_where(absent, &where, &rows, &error), "does not exist");
+    pcow_dataset_close(absent);
 }
 
 static void a_null_batch_is_refused(void **state) {
