@@ -21,7 +21,10 @@ static void find_gaps(const pcow_shape *shape, const pcow_array *types,
         return;
     for (size_t i = 0; i < types->child_count; i++) {
         const char *name = types->children[i].name;
-        const pcow_node *field = pcow_child_named(shape->node, name);
+        const pcow_node *group = shape->node;
+        const bool is_in_place =
+            i < group->child_count && strcmp(group->children[i].name, name) == 0;
+        const pcow_node *field = is_in_place ? &group->children[i] : pcow_child_named(group, name);
         if (pcow_shape_goes_by_position(shape) ? i < pcow_shape_child_count(shape)
                                                : field != NULL) {
             const pcow_shape child = pcow_shape_goes_by_position(shape) ? pcow_shape_child(shape, i)

@@ -102,13 +102,13 @@ static pcow_status cut_next(slice *s, const pcow_parts *whole, size_t rows, pcow
     return pcow_buffer_status(&s->arrays, error);
 }
 
-static pcow_status shred_slice(slice *s, pcow_binding binding, size_t leaf, pcow_error *error) {
+static pcow_status shred_slice(slice *s, pcow_binding binding, pcow_error *error) {
     pcow_records_reset(&s->cells.records, s->cells.records.leaf, false);
     if (s->cells.unchanged)
         memset(s->cells.unchanged, 0, s->parts.rows);
     if (binding.unchanged)
         binding.unchanged += s->first;
-    const pcow_status status = pcow_shred(&s->parts, binding, leaf, &s->cells, error);
+    const pcow_status status = pcow_shred(&s->parts, binding, &s->cells, error);
     if (status != PCOW_OK && error && error->batch_row >= 0)
         error->batch_row += (int64_t)s->first;
     PCOW_TRY(status);
@@ -156,14 +156,14 @@ static void reserve(pcow_records *records, const pcow_records *sample, size_t ro
     pcow_buffer_reserve(&records->values.storage, sample->values.storage.size * times / 2);
 }
 
-pcow_status pcow_shred_arranged(const pcow_parts *parts, pcow_binding binding, size_t leaf,
+pcow_status pcow_shred_arranged(const pcow_parts *parts, pcow_binding binding,
                                 const pcow_arrangement *arrangement, pcow_cells *cells,
                                 pcow_error *error) {
     const size_t most = (size_t)1 << arrangement->slice_bits;
     PCOW_AUTO(slice) s = {.cells.records.leaf = cells->records.leaf};
     for (; s.first < parts->rows; s.first += most) {
         PCOW_TRY(cut_next(&s, parts, PCOW_MIN(most, parts->rows - s.first), error));
-        PCOW_TRY(shred_slice(&s, binding, leaf, error));
+        PCOW_TRY(shred_slice(&s, binding, error));
         if (s.first == 0)
             reserve(&cells->records, &s.cells.records, parts->rows);
         PCOW_TRY(move_slice(&s, arrangement, cells, error));

@@ -32,7 +32,7 @@ pcow_status pcow_batch_import_arranged(const pcow_input *input, const pcow_bindi
                                        pcow_error *error);
 
 /* pcow_shred, with the rows in their new places. */
-pcow_status pcow_shred_arranged(const pcow_parts *parts, pcow_binding binding, size_t leaf,
+pcow_status pcow_shred_arranged(const pcow_parts *parts, pcow_binding binding,
                                 const pcow_arrangement *arrangement, pcow_cells *cells,
                                 pcow_error *error);
 

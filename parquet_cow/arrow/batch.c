@@ -80,9 +80,9 @@ static pcow_status import_leaf(void *context, size_t leaf, pcow_error *error) {
     /* Neighbouring cells share cache lines, which threads would fight over at every row. */
     pcow_cells own = *cells;
     const pcow_binding binding = *work->binding_of[leaf];
-    pcow_status status = work->arrangement ? pcow_shred_arranged(&work->parts, binding, leaf,
+    pcow_status status = work->arrangement ? pcow_shred_arranged(&work->parts, binding,
                                                                  work->arrangement, &own, error)
-                                           : pcow_shred(&work->parts, binding, leaf, &own, error);
+                                           : pcow_shred(&work->parts, binding, &own, error);
     if (status == PCOW_OK)
         status = pcow_records_map_rows(&own.records, error);
     *cells = own;

@@ -51,6 +51,10 @@ static size_t find_named(const pcow_array *types, const char *name) {
 
 /* A child in another case gives the field, unless it could mean a sibling too. */
 static size_t find_field(const pcow_array *types, const pcow_node *field) {
+    /* Fields mostly stand where the file has them. */
+    const size_t place = (size_t)(field - field->parent->children);
+    if (place < types->child_count && strcmp(types->children[place].name, field->name) == 0)
+        return place;
     size_t found = find_named(types, field->name);
     for (size_t i = 0; found == NO_CHILD && i < types->child_count; i++) {
         const char *name = types->children[i].name;
@@ -135,15 +139,13 @@ pcow_status pcow_shred_check(const pcow_parts *parts, pcow_binding binding, pcow
 
 /* Finds the steps, and whether they reach the leaf or pass beside it. */
 static void plan_steps(shredder *work, const pcow_node *node, const pcow_array *types,
-                       size_t leaf) {
+                       const pcow_leaf *leaf) {
     work->cells->kind = PCOW_CELLS_GIVEN;
     work->steps[0].shape = pcow_shape_of(node);
     for (step *at = work->steps; (at->suits = suits(&at->shape, types)); at++) {
-        size_t index = 0;
-        do
-            at[1].shape = pcow_shape_child(&at->shape, index++);
-        while (!pcow_node_holds(at[1].shape.node, leaf));
-        at->child = find_child(&at->shape, index - 1, types);
+        at[1].shape = pcow_shape_toward(&at->shape, leaf);
+        const pcow_node *below = at[1].shape.node;
+        at->child = find_child(&at->shape, (size_t)(below - below->parent->children), types);
         if (at->child == NO_CHILD) {
             if (keeps_fields(&at->shape)) {
                 work->cells->kind = PCOW_CELLS_BESIDE;
@@ -273,14 +275,15 @@ static pcow_status add_run(shredder *work, const pcow_array *column, size_t firs
     return pcow_records_status(records, work->error);
 }
 
-pcow_status pcow_shred(const pcow_parts *parts, pcow_binding binding, size_t leaf,
-                       pcow_cells *cells, pcow_error *error) {
+pcow_status pcow_shred(const pcow_parts *parts, pcow_binding binding, pcow_cells *cells,
+                       pcow_error *error) {
     shredder work = {.target = pcow_target_of(&cells->records.leaf->type),
                      .rows = parts->rows,
                      .unchanged = binding.unchanged,
                      .cells = cells,
                      .error = error};
-    plan_steps(&work, binding.node, value_types(&parts->types.children[binding.column]), leaf);
+    plan_steps(&work, binding.node, value_types(&parts->types.children[binding.column]),
+               cells->records.leaf);
     for (const pcow_array *part = parts->arrays; part < parts->arrays + parts->count; part++)
         for (size_t row = 0; row < part->length; row += RUN_ROWS)
             PCOW_TRY(add_run(&work, &part->children[binding.column], part->offset + row,

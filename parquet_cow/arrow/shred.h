@@ -17,8 +17,8 @@ typedef struct pcow_parts {
 /* Refuses a field of the column's structs that the file lacks, or that is there twice. */
 pcow_status pcow_shred_check(const pcow_parts *parts, pcow_binding binding, pcow_error *error);
 
-/* Fills `cells`, whose records are empty and of leaf number `leaf`. */
-pcow_status pcow_shred(const pcow_parts *parts, pcow_binding binding, size_t leaf,
-                       pcow_cells *cells, pcow_error *error);
+/* Fills `cells`, whose records are empty and of a leaf at or below the binding's node. */
+pcow_status pcow_shred(const pcow_parts *parts, pcow_binding binding, pcow_cells *cells,
+                       pcow_error *error);
 
 #endif

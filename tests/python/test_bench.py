@@ -1,6 +1,9 @@
-"""The arguments of pcow-bench."""
+"""The arguments of pcow-bench, and the growth sweep."""
 
+import json
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from support import program
@@ -34,3 +37,14 @@ def test_only_the_named_batches_are_timed(source, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "delete-1" in done.stdout
     assert "update-1" not in done.stdout
+
+
+def test_the_growth_sweep_reports_both_sizes_of_a_job(tmp_path):
+    sweep, results = Path(__file__).parents[2] / "bench/sweep.py", tmp_path / "results.json"
+    choice = ["--only", "growth", "--dimensions", "batch-row-groups"]
+    places = ["--build", program.BUILD, "--scratch", tmp_path, "--json", results]
+    subprocess.run([sys.executable, sweep, *choice, *places], check=True, capture_output=True)
+    (result,) = json.loads(results.read_text())["results"]
+    small, large = result["facts"]["small"], result["runs"]["pcow"]
+    assert result["name"] == "batch-row-groups (3,000): upsert"
+    assert result["facts"]["memory_ratio"] == large["peak_memory"] / small["peak_memory"]
