@@ -62,10 +62,10 @@ static pcow_status learn_arrow(pcow_event_reader *reader, const pcow_input *even
         return PCOW_OK;
     struct ArrowSchema *field;
     PCOW_TRY(pcow_infer_field(events, column, "n", reader->rows->arena, &field, error));
-    const struct ArrowSchema *row = payload == SIZE_MAX ? field : NULL;
-    for (int64_t i = 0; !row && i < field->n_children; i++)
-        row = strcmp(field->children[i]->name, "after") == 0 ? field->children[i] : NULL;
-    const bool is_struct = row && strcmp(row->format, "+s") == 0;
+    const struct ArrowSchema *row = field;
+    for (int64_t i = 0; payload != SIZE_MAX && i < field->n_children; i++)
+        row = strcmp(field->children[i]->name, "after") == 0 ? field->children[i] : row;
+    const bool is_struct = strcmp(row->name, "payload") != 0 && strcmp(row->format, "+s") == 0;
     return is_struct ? pcow_coding_learn_arrow(reader->rows, row, error) : PCOW_OK;
 }
 

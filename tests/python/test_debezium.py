@@ -273,3 +273,10 @@ def test_a_schema_that_changes_within_a_batch_is_read_again(path):
         ],
     )
     assert [moment.microsecond for moment in values(path)] == [1000, 2000, 3000]
+
+
+def test_events_that_a_reader_of_json_took_apart_keep_their_schema(path):
+    fields = {"id": {"type": "int64"}, "v": named("int64", "time.Timestamp")}
+    events = [with_schema(event("c", {"id": 1, "v": NOON_MS}, 1), fields), {}]
+    apply(path, pa.Table.from_pylist(events))
+    assert values(path) == [NOON]
