@@ -9,6 +9,15 @@ from .program import ROOT
 RECORDS = ROOT / "tests/golden/interface"
 
 
+def follows(old, new):
+    """Whether a call that relied on the old fact works under the new: a parameter got a default."""
+    calls = [re.fullmatch(r"(\S+)\((.*?)\)( -> .*)?", fact) for fact in (old, new)]
+    if not all(calls):
+        return old == re.sub(r"^(\S+: \w+)=.* (by name|in place \d+)$", r"\1 \2", new)
+    required, still_required = (set(call[2].split(", ")) for call in calls)
+    return calls[0].group(1, 3) == calls[1].group(1, 3) and still_required <= required
+
+
 def check(name, facts):
     """With PCOW_RECORD=1 it adds the new facts. A released one is never taken out."""
     path, facts = RECORDS / f"{name}.txt", set(facts)
@@ -16,7 +25,8 @@ def check(name, facts):
     if os.environ.get("PCOW_RECORD"):
         recorded |= facts
         path.write_text("".join(f"{fact}\n" for fact in sorted(recorded)))
-    assert sorted(recorded - facts) == [], "callers rely on these"
+    lost = [old for old in recorded - facts if not any(follows(old, new) for new in facts)]
+    assert sorted(lost) == [], "callers rely on these"
     assert sorted(facts - recorded) == [], "these are new: run again with PCOW_RECORD=1"
 
 
