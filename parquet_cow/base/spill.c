@@ -150,9 +150,13 @@ static size_t round_up(size_t size, size_t unit) {
     return (size + unit - 1) / unit * unit;
 }
 
-/* Takes room on the disk for a range of the file. Its lock is held, as for the next. */
+/* Takes room on the disk for a range of the file. Its lock is held, as for the next. A piece that
+ * starts before `from` has its room and may be in use, and on a file system that cannot book,
+ * glibc writes zeros back where it has read them. */
 static pcow_status book(pcow_spill *spill, size_t from, size_t to) {
-    from -= from % HUGE_PAGE;
+    from = round_up(from, HUGE_PAGE);
+    if (from >= to)
+        return PCOW_OK;
     do
         errno = posix_fallocate(spill->file, (off_t)from, (off_t)(round_up(to, HUGE_PAGE) - from));
     while (errno == EINTR);
