@@ -20,37 +20,39 @@ static bool has_field(const struct ArrowSchema *parent, const char *path) {
     return false;
 }
 
-static pcow_status keep_first_path(void *context, const char *path, pcow_error *error) {
-    (void)error;
-    *(char **)context = g_strdup(path);
-    return PCOW_CANCELLED;
-}
-
-/* Of one file, since pruning is to spare the rest. A listing finishes an interrupted change, which
- * a dry run must not. A failure is left to the command, which meets it again if it matters. */
+/* Of one file, since pruning is to spare the rest. A failure is left to the command, which meets it
+ * again if it matters. */
 static void glance_at_columns(const session *s, struct ArrowSchema *schema) {
-    if (s->asked->table || request_has(s->asked, OPTION_DRY_RUN)) {
+    if (session_first_schema(s, schema, NULL) == PCOW_OK && !schema->release)
         (void)pcow_dataset_schema(s->dataset, schema, NULL);
-        return;
-    }
-    g_autofree char *first = NULL;
-    g_autoptr(pcow_file) file = NULL;
-    (void)pcow_dataset_list(s->dataset, keep_first_path, (void *)&first, NULL);
-    if (first && pcow_file_open(first, &s->run, &file, NULL) == PCOW_OK)
-        (void)pcow_file_schema(file, schema, NULL);
 }
 
 /* In "fare > 10" the spaces belong to the sign. */
 static void add_comparison(session *s, const char *name, pcow_comparator comparator,
                            const char *value) {
     char *column = g_strndup(name, strlen(name) - (comparator != PCOW_EQUAL));
-    if (comparator != PCOW_EQUAL && g_str_has_suffix(column, " ")) {
+    if (comparator != PCOW_EQUAL) {
         g_strchomp(column);
         value += strspn(value, " ");
     }
     g_ptr_array_add(s->batch.names, column);
     const pcow_comparison made = {sizeof made, column, comparator, value, strlen(value)};
     g_ptr_array_add(s->comparisons, g_memdup2(&made, sizeof made));
+}
+
+/* Read as it stands, "city != 'a'" would hold for every row. An equality would hold for none. */
+static pcow_status refuse_sql(const session *s, pcow_error *error) {
+    for (guint i = 0; i < s->comparisons->len; i++) {
+        const pcow_comparison *each = s->comparisons->pdata[i];
+        if (each->comparator != PCOW_EQUAL &&
+            g_regex_match_simple("^['\"]| (and|or) .*([<>=]| is | in | like )", each->value,
+                                 G_REGEX_CASELESS | G_REGEX_RAW, 0))
+            return FAIL(error, PCOW_INVALID_ARGUMENT, NULL,
+                        "--where takes one comparison, with no quotes around its value, and that "
+                        "of \"%s\" looks like SQL: repeat --where, or use --where-sql",
+                        each->column);
+    }
+    return PCOW_OK;
 }
 
 static pcow_comparator comparator_of(const char *name, bool or_equal) {
@@ -90,6 +92,7 @@ pcow_status session_find_condition(session *s, pcow_error *error) {
     }
     if (!(asked->takes & OPTION_WHERE_SQL))
         return FAIL(error, PCOW_INVALID_ARGUMENT, NULL, NO_CONDITION);
+    TRY(refuse_sql(s, error));
     s->condition = (pcow_where){sizeof s->condition,  (void *)s->comparisons->pdata,
                                 s->comparisons->len,  asked->predicate,
                                 s->batch.key.include, s->batch.key.include_count};

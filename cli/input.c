@@ -11,17 +11,24 @@ static pcow_status keep_first_path(void *context, const char *path, pcow_error *
     return PCOW_OK;
 }
 
-/* The dataset's schema costs a footer for each file. For keys alone the first file's will do,
- * but a listing finishes an interrupted change, which a dry run must not, and a table's files may
- * have other names and types than it has. */
+/* A listing finishes an interrupted change, which a dry run must not, and a table's files may have
+ * other names and types than it has. */
+pcow_status session_first_schema(const session *s, struct ArrowSchema *schema, pcow_error *error) {
+    g_autofree char *first = NULL;
+    if (!s->asked->table && !request_has(s->asked, OPTION_DRY_RUN))
+        TRY(pcow_dataset_list(s->dataset, keep_first_path, (void *)&first, error));
+    g_autoptr(pcow_file) file = NULL;
+    if (!first || pcow_file_open(first, &s->run, &file, NULL) != PCOW_OK)
+        return PCOW_OK;
+    return pcow_file_schema(file, schema, error);
+}
+
+/* The dataset's schema costs a footer for each file. For keys alone the first file's will do. */
 static pcow_status read_types(session *s, const GPtrArray *columns, struct ArrowSchema *schema,
                               pcow_error *error) {
-    g_autofree char *first = NULL;
-    if (columns && !s->asked->table && !request_has(s->asked, OPTION_DRY_RUN))
-        TRY(pcow_dataset_list(s->dataset, keep_first_path, &first, error));
-    g_autoptr(pcow_file) file = NULL;
-    if (first && pcow_file_open(first, &s->run, &file, error) == PCOW_OK) {
-        TRY(pcow_file_schema(file, schema, error));
+    if (columns)
+        TRY(session_first_schema(s, schema, error));
+    if (columns && schema->release) {
         if (has_columns(schema, columns))
             return PCOW_OK;
         schema->release(schema);
@@ -108,6 +115,10 @@ static pcow_status open_from(session *s, batch_use use, pcow_error *error) {
     if (home)
         TRY(pcow_spill_new(memory / 2 + 1, &home->spill, error));
     TRY(batch_files_open(&batch->files, s->asked->from, &s->run, home, error));
+    if (batch->files.unfinished && request_has(s->asked, OPTION_DELETE_MISSING))
+        return FAIL(error, PCOW_BAD_BATCH, batch->files.unfinished,
+                    "the batch is not yet written whole, so --delete-missing would delete rows "
+                    "that it is to have");
     TRY(check_folders(s, error));
     g_autoptr(GPtrArray) columns = use == BATCH_ROWS ? NULL : key_columns(s->asked);
     if (!batch->files.parquet)

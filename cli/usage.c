@@ -39,7 +39,7 @@ pcow_status usage_check_selection(const request *asked, pcow_error *error) {
     if (!request_has(asked, OPTION_FROM))
         TRY(usage_refuse(asked, OPTIONS_OF_TEXT, OPTION_WHERE | OPTION_ROWS, error));
     TRY(usage_refuse(asked, OPTION_DELETE_MISSING, OPTION_WHERE, error));
-    TRY(usage_refuse(asked, OPTION_INSERT_ONLY, OPTION_OP, error));
+    TRY(usage_refuse(asked, OPTION_INSERT_ONLY | OPTION_DELETE_MISSING, OPTION_OP, error));
     if (request_has(asked, OPTION_ROWS))
         return usage_refuse(asked, OPTION_ROWS,
                             OPTION_KEY | OPTION_WHERE | OPTION_ORDER_BY | OPTION_OP |

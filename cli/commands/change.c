@@ -138,7 +138,8 @@ static pcow_status check_upsert(const request *asked, pcow_error *error) {
         return WRONG(error, "--envelope takes debezium, not \"%s\"", asked->envelope);
     TRY(usage_refuse(asked, OPTION_ENVELOPE,
                      OPTION_WHERE | OPTION_ORDER_BY | OPTION_OP | OPTION_INSERT_ONLY |
-                         OPTION_RENAME | OPTION_DATE_ORDER | OPTION_DECIMAL_MARK,
+                         OPTION_DELETE_MISSING | OPTION_NULLS_MATCH | OPTION_RENAME |
+                         OPTION_DATE_ORDER | OPTION_DECIMAL_MARK,
                      error));
     if (request_has(asked, OPTION_PARTITION_BY) && !request_has(asked, OPTION_CREATE))
         return WRONG(error, "--partition-by needs --create");

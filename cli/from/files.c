@@ -129,6 +129,12 @@ static bool is_hidden(const char *name) {
            g_str_has_suffix(name, ".pcow");
 }
 
+/* Spark and Hadoop write below _temporary. Text of no bytes may be whole, but Parquet never is. */
+static bool is_unfinished(const pcow_object *object, const char *name) {
+    return g_str_equal(name, "_temporary") ||
+           (object->size == 0 && !is_hidden(name) && g_str_has_suffix(object->path, ".parquet"));
+}
+
 static pcow_status note_object(void *context, const pcow_object *object, pcow_error *error) {
     walk *w = context;
     w->has_any = true;
@@ -138,6 +144,8 @@ static pcow_status note_object(void *context, const pcow_object *object, pcow_er
             g_str_has_suffix(*name, ".metadata.json"))
             return FAIL(error, PCOW_UNSUPPORTED, object->path,
                         "this belongs to a table, whose files are not its rows, and no batch");
+        if (!w->files->unfinished && is_unfinished(object, *name))
+            w->files->unfinished = g_strdup(object->path);
         if (is_hidden(*name) || object->size == 0)
             return PCOW_OK;
     }
@@ -197,4 +205,5 @@ void batch_files_close(batch_files *files) {
     close_file(files);
     g_clear_pointer(&files->paths, g_ptr_array_unref);
     g_clear_pointer(&files->folders, g_ptr_array_unref);
+    g_clear_pointer(&files->unfinished, g_free);
 }

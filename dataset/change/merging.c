@@ -14,6 +14,10 @@ pcow_status pcow_merge_check(const pcow_dataset *dataset, pcow_verb verb, const 
     if (verb == PCOW_DELETE)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "delete_missing is for an update or an upsert");
+    if (options->op)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "delete_missing takes no change stream, which lacks every row that did "
+                         "not change");
     if (pcow_is_part(dataset) || options->matches_only || options->outcomes)
         return PCOW_FAIL(error, PCOW_UNSUPPORTED,
                          "delete_missing is not supported on Spark, or in a part of a change");

@@ -144,6 +144,10 @@ static pcow_status unwrap(pcow_unwrapped *made, pcow_dataset *dataset,
     if (options->order_by || options->op)
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "the envelope gives the order and the operation: name no column for them");
+    if (options->nulls_match)
+        return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
+                         "an envelope does not go with nulls_match: a null in \"before\" may be a "
+                         "value that the source did not send");
     PCOW_TRY(pcow_dataset_schema(dataset, &made->stored, error));
     PCOW_TRY(pcow_spill_new(dataset->limits.memory, &made->spill, error));
     made->arena.spill = made->spill;

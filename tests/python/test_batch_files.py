@@ -190,3 +190,15 @@ def test_get_writes_nothing_that_would_mislead_or_replace_the_data(tmp_path):
     ]:
         assert cause in program.refusal("get", source, keys, "--output", output)
     assert program.snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["part-1.parquet", "_temporary/0/part-1.csv"])
+def test_a_directory_that_is_half_written_deletes_nothing(tmp_path, name):
+    path, export = tmp_path / "t.parquet", tmp_path / "export"
+    pq.write_table(pa.table({"id": [1, 2]}), path)
+    (export / name).parent.mkdir(parents=True)
+    (export / name).touch()
+    pq.write_table(pa.table({"id": [1]}), export / "part-0.parquet")
+    words = ["upsert", path, "--key", "id", "--from", export]
+    assert name in program.refusal(*words, "--delete-missing")
+    program.run(*words)

@@ -282,6 +282,8 @@ def test_no_error_of_forget_shows_a_value(tmp_path, where):
         (["url=a<=b"], [1]),
         (["url>a\\=b"], []),
         (["a<b=6"], [1]),
+        (["url!= a<=b"], [0, 2]),
+        (["url!=a and b", "id>1"], [2]),
         (["done!=true"], [0]),
         (["done!=true", "id<5"], [0]),
     ],
@@ -309,6 +311,12 @@ def test_a_condition_is_refused_where_it_has_no_meaning(tmp_path, words, status,
     verb, *flags = words.split()
     path = write(tmp_path / "t.parquet", series(3))
     assert said in program.run(verb, path, *flags, status=status).stderr
+
+
+@pytest.mark.parametrize("where", ["city != 'a'", 'city>"a"', "city!=a AND id>3"])
+def test_sql_in_a_comparison_does_not_match_every_row(tmp_path, where):
+    path = write(tmp_path / "t.parquet", {"id": [1, 2], "city": ["a", "b"]})
+    assert "--where-sql" in program.refusal("delete", path, "--where", where)
 
 
 def test_sql_says_what_to_install(tmp_path, monkeypatch):

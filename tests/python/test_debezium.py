@@ -262,6 +262,16 @@ def test_what_cannot_be_applied_is_refused_with_its_line(path, bad, words):
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize("option", ["delete_missing", "nulls_match"])
+def test_an_event_deletes_no_row_that_it_does_not_name(path, option):
+    pq.write_table(pa.table({"id": [0, None], "v": [1, 2]}), path)
+    with pytest.raises(parquet_cow.InvalidArgumentError, match=option):
+        apply(
+            path, [event("d", {"id": None if option == "nulls_match" else 7}, 1)], **{option: True}
+        )
+    assert values(path) == [1, 2]
+
+
 def test_a_schema_that_changes_within_a_batch_is_read_again(path):
     start(path, pa.timestamp("us"))
     units = [("Timestamp", 1), ("Timestamp", 2), ("MicroTimestamp", 3000)]

@@ -28,6 +28,8 @@ def test_delete_missing_leaves_only_the_keys_of_the_batch(target):
         target.refusal(UnsupportedError, "delete_missing", "upsert", batch, delete_missing=True)
         return
     target.refusal(BadBatchError, "empty", "upsert", batch.slice(0, 0), delete_missing=True)
+    events = {"id": [1], "op": ["d"]}
+    target.refusal(InvalidArgumentError, "stream", "upsert", events, op="op", delete_missing=True)
     target.upsert(batch, delete_missing=True, dry_run=True)
     assert target.upsert(batch, delete_missing=True).rows_deleted == 3
     target.update({"id": [9, 10]}, delete_missing=True)
