@@ -21,6 +21,7 @@ _ID, _PHYSICAL_NAME = "delta.columnMapping.id", "delta.columnMapping.physicalNam
 _LAST_ID = "delta.columnMapping.maxColumnId"
 _STATISTICS = "delta.dataSkippingStatsColumns"
 _NOT_IN_FILES = re.compile(r"[ ,;{}()\n\t=]")
+_OF_THE_FEED = ("_change_type", "_commit_version", "_commit_timestamp")
 # What each version of the protocol brought, before it listed features.
 _OF_WRITERS = {
     2: ("appendOnly", "invariants"),
@@ -36,7 +37,10 @@ class _Speller:
 
     def __init__(self, state: State, operation_id: str) -> None:
         settings = state.metadata["configuration"]
-        self.is_mapped = settings.get("delta.columnMapping.mode", "none").lower() != "none"
+        mode = settings.get("delta.columnMapping.mode", "none").lower()
+        # Readers ignore a mode that was set without the protocol and the physical names.
+        has_names = any(_PHYSICAL_NAME in notes for notes in field_notes(state.schema))
+        self.is_mapped = mode != "none" and has_names
         ids = (notes.get(_ID, 0) for notes in field_notes(state.schema))
         self.last_id = max([int(settings.get(_LAST_ID, 0)), *ids])
         self.has_local_times = False
@@ -102,6 +106,9 @@ def _obstacles(state: State, layout: DeltaLayout, change: Change, is_mapped: boo
     column: Action = next((f for f in state.schema["fields"] if f["name"] == path[0]), {})
     if len(path) > 1 and "__CHAR_VARCHAR_TYPE_STRING" in (column.get("metadata") or {}):
         yield "its column has a char or varchar in it"
+    name = path[0] if change.added else change.new_name or ""
+    if layout.change_column and len(path) == 1 and name.lower() in _OF_THE_FEED:
+        yield f'the change data feed needs the name "{name}"'
     if change.added:
         return
     if title := layout.rules().reader_of(path[0]):

@@ -86,6 +86,13 @@ def test_a_mapped_delta_table_renames_in_its_log_and_gives_new_columns_their_own
     assert "col-email" not in actions(delta, 3, "add")[0]["stats"]
 
 
+def test_a_mapping_mode_that_was_only_set_gives_no_physical_name(delta):
+    delta_log.alter(delta.create(ROWS), settings={"delta.columnMapping.mode": "name"})
+    delta.update({"id": [2], "n": [5]}, add_columns=True)
+    assert [row[-1] for row in queried(delta)] == [None, 5]
+    assert delta.delete({"id": [1]}).rows_deleted == 1
+
+
 def test_deltas_rules_and_settings_hold_on_to_their_columns(delta):
     settings = {"delta.constraints.sane": "v >= 0", "delta.dataSkippingStatsColumns": "id, `email`"}
     delta_log.alter(delta.create(ROWS), settings=settings)
@@ -96,6 +103,8 @@ def test_deltas_rules_and_settings_hold_on_to_their_columns(delta):
     assert delta.table().metadata().configuration["delta.dataSkippingStatsColumns"] == "id,`e-mail`"
     delta_log.alter(delta, settings={"delta.enableChangeDataFeed": "true"})
     refused(delta, "change data feed", "rename", {"v": "w"})
+    for name in ("_change_type", "_Commit_Version"):
+        refused(delta, "feed needs the name", "add", pa.schema({name: pa.string()}))
     delta.update({"id": [1], "n": [3]}, add_columns=True)
     (feed,) = Path(delta.directory, "_change_data").iterdir()
     assert pq.read_table(feed)["n"].to_pylist() == [None, 3]
