@@ -13,8 +13,9 @@ static void put(pcow_buffer *out, const char *text) {
     pcow_buffer_append(out, text, strlen(text));
 }
 
+/* Connect always pads, so a word such as NAN is no base64. */
 static pcow_status put_bytes(pcow_buffer *out, pcow_bytes text, pcow_error *error) {
-    if (pcow_base64_decode(text, out))
+    if (text.size % 4 == 0 && pcow_base64_decode(text, out))
         return PCOW_OK;
     PCOW_TRY(pcow_buffer_status(out, error));
     return PCOW_FAIL(error, PCOW_BAD_BATCH, "\"%.*s\" is not in base64", pcow_shown_size(text),
@@ -42,6 +43,11 @@ static pcow_status put_decimal(pcow_buffer *out, pcow_bytes text, int64_t scale,
 
 static void put_moment(pcow_buffer *out, pcow_coding coding, int64_t count) {
     char text[PCOW_MOMENT_TEXT_SIZE];
+    /* MySQL's TIME is a span, which may be negative. */
+    if (coding.kind == PCOW_AS_TIME && count < 0) {
+        put(out, "-");
+        count = -count;
+    }
     put(out, (coding.kind == PCOW_AS_TIME ? pcow_time_of_day_format : pcow_moment_format)(
                  pcow_moment_of(count, coding.per_second), text));
 }
@@ -60,7 +66,14 @@ static unsigned unit_shown(pcow_coding coding, int64_t count) {
     return 0;
 }
 
+/* JSON has no number for these. */
+static bool is_not_finite(const char *text) {
+    return !strcmp(text, "NaN") || !strcmp(text + (*text == '-'), "Infinity");
+}
+
 static unsigned readings_of_decimal(pcow_bytes text) {
+    if (is_not_finite((const char *)text.data))
+        return IN_DIGITS;
     pcow_numeral number;
     const bool is_digits = pcow_numeral_read(text, &number);
     const bool may_be_base64 = text.size % 4 == 0 && !memchr(text.data, '.', text.size) &&
@@ -95,11 +108,6 @@ static bool add_count(pcow_json_column *column, const pcow_json *value, pcow_cel
     pcow_buffer_append(&column->text, &count, sizeof count);
     *state = PCOW_CELL_OPEN;
     return true;
-}
-
-/* JSON has no number for these. */
-static bool is_not_finite(const char *text) {
-    return !strcmp(text, "NaN") || !strcmp(text + (*text == '-'), "Infinity");
 }
 
 static pcow_status add_scalar(pcow_json_column *column, const pcow_json *value,

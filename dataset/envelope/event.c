@@ -122,15 +122,21 @@ static bool changes_key(const pcow_event_reader *reader, const event *e) {
 
 static pcow_status check_table(pcow_event_reader *reader, const pcow_json *source,
                                pcow_error *error) {
-    const char *table = pcow_json_text(pcow_json_get(source, "table"));
-    if (table && !reader->table)
-        PCOW_TRY_MEMORY(reader->table = pcow_arena_string(reader->rows->arena, table), error);
-    if (!table || strcmp(table, reader->table) == 0)
-        return PCOW_OK;
-    return PCOW_FAIL(error, PCOW_BAD_BATCH,
-                     "the events are of two tables, \"%.*s\" and \"%.*s\": give each its own batch",
-                     pcow_shown_size(pcow_bytes_of_text(reader->table)), reader->table,
-                     pcow_shown_size(pcow_bytes_of_text(table)), table);
+    static const char *const FIELDS[PCOW_TABLE_NAME_PARTS] = {"table", "schema", "db"};
+    static const char *const WORDS[PCOW_TABLE_NAME_PARTS] = {"tables", "schemas", "databases"};
+    for (size_t i = 0; i < PCOW_TABLE_NAME_PARTS; i++) {
+        const char *name = pcow_json_text(pcow_json_get(source, FIELDS[i]));
+        const char **first = &reader->table[i];
+        if (name && !*first)
+            PCOW_TRY_MEMORY(*first = pcow_arena_string(reader->rows->arena, name), error);
+        if (name && strcmp(name, *first) != 0)
+            return PCOW_FAIL(
+                error, PCOW_BAD_BATCH,
+                "the events are of two %s, \"%.*s\" and \"%.*s\": give each its own batch",
+                WORDS[i], pcow_shown_size(pcow_bytes_of_text(*first)), *first,
+                pcow_shown_size(pcow_bytes_of_text(name)), name);
+    }
+    return PCOW_OK;
 }
 
 /* Arrow has no null row, so there a tombstone is a row of nulls. */

@@ -4,6 +4,8 @@
 
 #include "dataset/envelope/cells.h"
 
+enum { PCOW_TABLE_NAME_PARTS = 3 };
+
 /* The caller sets the columns and the key. */
 typedef struct pcow_event_reader {
     pcow_json_column *rows;
@@ -14,7 +16,7 @@ typedef struct pcow_event_reader {
     pcow_buffer origins; /* int64_t: for each row, its event's number */
     size_t lost_values;  /* in new rows, those that the source left out */
     pcow_buffer head;    /* of the last event with a schema: all its text before the payload */
-    const char *table;   /* of the first event that names one */
+    const char *table[PCOW_TABLE_NAME_PARTS]; /* each from the first event that has it */
 } pcow_event_reader;
 
 /* Empty text is a tombstone. */

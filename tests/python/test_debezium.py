@@ -116,6 +116,9 @@ def test_a_schema_gives_the_type_and_then_the_target_does(path, field, written, 
         (pa.decimal128(9, 0), ["1234", "AQ=="], [0xD76DF8 - 2**24, 1]),
         (pa.decimal128(9, 2), ["1234"], "digits or base64"),
         (pa.decimal128(9, 2), [{"scale": 1, "value": "Dw=="}], [Decimal("1.5")]),
+        (pa.decimal128(9, 2), ["1.50", "NAN"], '"NAN" is not in base64'),
+        (pa.decimal128(20, 2), ["1.50", "Infinity"], '"Infinity" .* DECIMAL'),
+        (pa.time64("us"), [43200 * 10**6, -1_500_000], "is not a TIME"),
         (pa.binary(), ["?"], "not in base64"),
         (pa.date32(), [2**62], "is not a DATE"),
         (pa.int64(), [[1]], "expected a single value"),
@@ -130,6 +133,14 @@ def test_without_a_schema_a_value_has_one_reading_or_is_refused(path, kind, writ
     else:
         apply(path, events)
         assert values(path) == expected
+
+
+def test_a_text_column_takes_the_times_that_lie_outside_a_day(path):
+    start(path, pa.string())
+    field = {"v": named("int64", "time.MicroTime")}
+    rows = [{"id": 0, "v": -1_500_000}, {"id": 1, "v": 838 * 3600 * 10**6}]
+    apply(path, [with_schema(event("c", row, 1), field) for row in rows])
+    assert values(path) == ["-00:00:01.5", "838:00:00"]
 
 
 def postgres(last, lsn):
@@ -270,6 +281,13 @@ def test_an_event_deletes_no_row_that_it_does_not_name(path, option):
             path, [event("d", {"id": None if option == "nulls_match" else 7}, 1)], **{option: True}
         )
     assert values(path) == [1, 2]
+
+
+@pytest.mark.parametrize(("field", "word"), [("schema", "schemas"), ("db", "databases")])
+def test_two_tables_of_one_name_are_refused(path, field, word):
+    events = [event("c", {"id": 1}, table="orders", lsn=1, **{field: name}) for name in "ab"]
+    with pytest.raises(parquet_cow.BadBatchError, match=f'two {word}, "a" and "b"'):
+        apply(path, events)
 
 
 def test_a_schema_that_changes_within_a_batch_is_read_again(path):
