@@ -1,5 +1,6 @@
 /* Reads CSV: finds the header and the separator, and splits the records. */
 #include "batch/sheet.h"
+#include "batch/spellings.h"
 
 #include <strings.h>
 
@@ -201,8 +202,7 @@ static pcow_status add_cell(reader *r, column *cells, field cell, size_t line, p
     if (!is_text || (r->is_padded && !cell.is_quoted))
         cell.text = span_trim(cell.text);
     const bool is_null = is_text ? span_is_empty(cell.text) && !cell.is_quoted
-                                 : span_is_empty(cell.text) || span_is(cell.text, "null") ||
-                                       span_is(cell.text, "\\N");
+                                 : span_is_empty(cell.text) || spells_null(cell.text);
     if (r->rows->options->is_private && column_is_leaf(cells) &&
         span_count_line_ends(cell.text) > 0)
         return FAIL_AT(error, line, cells,

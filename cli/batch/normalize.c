@@ -189,10 +189,11 @@ static pcow_status respell(const sheet *rows, column *cells, pcow_error *error) 
 
 /* For a column that the table lacks, so that 31/12/2023 and 1.234,5 reach the library in spellings
  * that it can order, or tell the type of. */
-static column_kind guess_kind(const column *cells) {
+static column_kind guess_kind(const column *cells, bool skips_null_words) {
     bool are_numbers = true, are_dates = true, have_times = false;
     for (size_t i = 0; i < column_size(cells) && (are_numbers || are_dates); i++) {
-        if (column_state(cells, i) != CELL_GIVEN)
+        if (column_state(cells, i) != CELL_GIVEN ||
+            (skips_null_words && spells_null(column_text(cells, i))))
             continue;
         moment date;
         are_numbers = are_numbers && number_marks(column_text(cells, i));
@@ -205,6 +206,19 @@ static column_kind guess_kind(const column *cells) {
                         : KIND_DATE;
 }
 
+/* A database's export has NULL among numbers and dates, which must not make a new column text. */
+static void take_null_words(column *cells) {
+    bool is_known = false;
+    for (size_t i = 0; i < column_size(cells); i++) {
+        if (!spells_null(column_text(cells, i)))
+            continue;
+        if (!is_known && guess_kind(cells, true) == KIND_TEXT)
+            return;
+        is_known = true;
+        cells->states.data[i] = CELL_NULL;
+    }
+}
+
 static bool has_decimal_marks(const column *cells) {
     return number_has_mark(store_span(&cells->values));
 }
@@ -215,10 +229,13 @@ pcow_status normalize(sheet *rows, pcow_error *error) {
     const text_dialect told = rows->options->takes_new ? rows->options->dialect : (text_dialect){0};
     for (size_t i = 0; i < column_child_count(rows->root); i++) {
         column *cells = column_child(rows->root, i);
-        if (cells->type || !column_is_leaf(cells) ||
-            !(cells == order || told.decimal_mark || told.date_order))
+        if (cells->type || !column_is_leaf(cells))
             continue;
-        const column_kind kind = guess_kind(cells);
+        if (rows->options->takes_new && !rows->is_json)
+            take_null_words(cells);
+        if (!(cells == order || told.decimal_mark || told.date_order))
+            continue;
+        const column_kind kind = guess_kind(cells, false);
         /* A number in quotes, or with no mark, stays as it is written. */
         if (cells == order || (kind != KIND_FRACTION ? told.date_order
                                                      : told.decimal_mark && !cells->is_quoted &&

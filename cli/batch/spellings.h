@@ -5,6 +5,11 @@
 #include "batch/span.h"
 #include "batch/text.h"
 
+/* In a field of CSV that is not text. */
+static inline bool spells_null(span text) {
+    return span_is(text, "null") || span_is(text, "\\N");
+}
+
 /* Under which decimal marks the text is a number: none, one, or both. 1,234 is one under both, and
  * so is 12, which has no mark. */
 unsigned number_marks(span text);

@@ -104,7 +104,7 @@ static unsigned types_of_moment(pcow_bytes text) {
 }
 
 static unsigned types_of(pcow_bytes text, evidence *seen) {
-    static const char *const NOT_FINITE[] = {"NaN", "Infinity", "-Infinity"};
+    static const char *const NOT_FINITE[] = {"NaN", "Infinity", "-Infinity", "nan", "inf", "-inf"};
     if (pcow_text_is(text, "true") || pcow_text_is(text, "false"))
         return AS_BOOLEAN;
     for (size_t i = 0; i < PCOW_COUNT_OF(NOT_FINITE); i++)
