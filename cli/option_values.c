@@ -42,18 +42,32 @@ static pcow_status assign(argument given, const char *name, const char *value, p
     return add_name(list->columns, name, given.flag, error);
 }
 
+/* In "tip = 5" the spaces belong to the sign. Whoever writes so may be writing SQL, whose quotes
+ * would become part of the value. */
+static pcow_status assign_spaced(argument given, char *name, const char *value, pcow_error *error) {
+    if (!g_str_has_suffix(name, " ") || value[0] != ' ')
+        return assign(given, name, value, error);
+    value += strspn(value, " ");
+    if (value[0] == '\'' || value[0] == '"')
+        return WRONG(error,
+                     "%s takes no quotes around a value: leave them out, or if they are part of "
+                     "it, the spaces around \"=\"",
+                     given.flag);
+    return assign(given, g_strchomp(name), value, error);
+}
+
 pcow_status read_assignment(argument given, pcow_error *error) {
     g_autofree char *name = take_name(&given.value, '=');
     if (!*given.value)
         return WRONG(error, "%s takes COL=VALUE, and this has no \"=\"", given.flag);
-    return assign(given, name, given.value + 1, error);
+    return assign_spaced(given, name, given.value + 1, error);
 }
 
 pcow_status read_renaming(argument given, pcow_error *error) {
     g_autofree char *name = take_name(&given.value, '=');
     if (!given.value[0] || !given.value[1])
         return WRONG(error, "%s takes OLD=NEW", given.flag);
-    return assign(given, name, given.value + 1, error);
+    return assign_spaced(given, name, given.value + 1, error);
 }
 
 pcow_status read_repeated(argument given, pcow_error *error) {
@@ -67,10 +81,13 @@ pcow_status read_where(argument given, pcow_error *error) {
     request *asked = given.field;
     g_autofree char *name = take_name(&given.value, '=');
     if (*given.value && !ends_in_sign(name))
-        return assign((argument){given.flag, .field = &asked->where}, name, given.value + 1, error);
+        return assign_spaced((argument){given.flag, .field = &asked->where}, name, given.value + 1,
+                             error);
     const size_t size = *given.value ? strlen(name) - 1 : strcspn(name, "<>");
     if (size == 0 || !name[size] || g_str_has_prefix(name + size, "<>"))
-        return WRONG(error, "%s takes COL=VALUE, or != < <= > >= in place of the \"=\"",
+        return WRONG(error,
+                     "%s takes COL=VALUE, or != < <= > >= in place of the \"=\"; for any other "
+                     "condition, use --where-sql",
                      given.flag);
     const assignments *list = *given.value ? &asked->where : &asked->strictly;
     g_ptr_array_add(list->columns, g_strndup(name, size + 1));
@@ -204,12 +221,13 @@ pcow_status read_duration(argument given, pcow_error *error) {
 }
 
 pcow_status read_size(argument given, pcow_error *error) {
-    static const char *const UNITS[] = {"", "K", "M", "G"};
+    static const char *const UNITS[] = {"^ ?B?$", "^ ?K(i?B)?$", "^ ?M(i?B)?$", "^ ?G(i?B)?$"};
     const size_t digits = strspn(given.value, "0123456789");
     g_autofree char *number = g_strndup(given.value, digits);
     guint64 *size = given.field;
     for (size_t i = 0; i < G_N_ELEMENTS(UNITS); i++) {
-        if (g_ascii_strcasecmp(given.value + digits, UNITS[i]) == 0 &&
+        if (g_regex_match_simple(UNITS[i], given.value + digits, G_REGEX_CASELESS | G_REGEX_RAW,
+                                 0) &&
             g_ascii_string_to_unsigned(number, 10, 1, (guint64)INT64_MAX >> 10 * i, size, NULL)) {
             *size <<= 10 * i;
             return PCOW_OK;

@@ -280,6 +280,8 @@ def test_no_error_of_forget_shows_a_value(tmp_path, where):
         (["id>0", "id<=2", "id!=2"], [1]),
         (["id >= 1", "url!="], [1]),
         (["url=a<=b"], [1]),
+        (["url = a<=b", "id = 1"], [1]),
+        (["url= a<=b"], []),
         (["url>a\\=b"], []),
         (["a<b=6"], [1]),
         (["url!= a<=b"], [0, 2]),
@@ -311,6 +313,14 @@ def test_a_condition_is_refused_where_it_has_no_meaning(tmp_path, words, status,
     verb, *flags = words.split()
     path = write(tmp_path / "t.parquet", series(3))
     assert said in program.run(verb, path, *flags, status=status).stderr
+
+
+def test_spaces_around_an_equals_sign_name_no_new_column(tmp_path):
+    path = write(tmp_path / "t.parquet", {"id": [1, 2], "city": ["a", "b"]})
+    update = ["update", path, "--add-columns", "--memory", "512MB", "--where", "id = 1", "--set"]
+    assert "quotes" in program.run(*update, "city = 'c'", status=2).stderr
+    program.run(*update, "city = c")
+    assert pq.read_table(path).to_pydict() == {"id": [1, 2], "city": ["c", "b"]}
 
 
 @pytest.mark.parametrize("where", ["city != 'a'", 'city>"a"', "city!=a AND id>3"])
