@@ -18,8 +18,8 @@ pcow_status pcow_fingerprints_begin(pcow_fingerprints *made, size_t count, pcow_
 
 void pcow_fingerprints_take(pcow_fingerprints *made, const pcow_records *column) {
     if (column && made->count) {
-        pcow_key_hash_with_nulls(column, made->highs);
-        pcow_key_hash_with_nulls(column, made->lows);
+        pcow_key_hash_with_nulls(column, NULL, made->highs);
+        pcow_key_hash_with_nulls(column, NULL, made->lows);
     }
     for (size_t row = 0; !column && row < made->count; row++) {
         made->highs[row] = pcow_key_hash_null(made->highs[row]);

@@ -187,9 +187,10 @@ void pcow_unmerge_layouts(pcow_call *call) {
 
 pcow_status pcow_merge_layouts(pcow_call *call, const bool *wanted, pcow_export *columns,
                                pcow_error *error) {
-    pcow_unmerge_layouts(call);
-    if (!call->listing.format)
+    if (!call->listing.format) {
+        pcow_unmerge_layouts(call);
         PCOW_TRY(merge(call, wanted, error));
+    }
     const pcow_node *root = call->listing.schema->root;
     const pcow_node **nodes = PCOW_NEW(&call->arena, const pcow_node *, root->child_count);
     for (size_t i = 0; nodes && i < root->child_count; i++)

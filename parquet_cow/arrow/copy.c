@@ -23,7 +23,7 @@ static void *take(block *out, size_t size) {
 
 static uint8_t *take_buffer(block *out, slice rows, size_t number, size_t size) {
     uint8_t *buffer = take(out, size);
-    if (buffer)
+    if (rows.buffers)
         rows.buffers[number] = buffer;
     return buffer;
 }

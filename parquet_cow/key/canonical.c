@@ -314,8 +314,9 @@ void pcow_key_hash_column(const pcow_records *records, const pcow_values *dictio
     hash_column(records, dictionary, first, count, false, hashes);
 }
 
-void pcow_key_hash_with_nulls(const pcow_records *records, uint64_t *hashes) {
-    hash_column(records, NULL, 0, records->rows, true, hashes);
+void pcow_key_hash_with_nulls(const pcow_records *records, const pcow_values *dictionary,
+                              uint64_t *hashes) {
+    hash_column(records, dictionary, 0, records->rows, true, hashes);
 }
 
 bool pcow_key_is_ordered(const pcow_leaf *leaf) {

@@ -54,7 +54,8 @@ void pcow_key_hash_column(const pcow_records *records, const pcow_values *dictio
 uint64_t pcow_key_hash_null(uint64_t hash);
 
 /* pcow_key_hash_column for all rows, with that for each null. */
-void pcow_key_hash_with_nulls(const pcow_records *records, uint64_t *hashes);
+void pcow_key_hash_with_nulls(const pcow_records *records, const pcow_values *dictionary,
+                              uint64_t *hashes);
 
 enum { PCOW_ORDINAL_SIZE = 16 };
 
