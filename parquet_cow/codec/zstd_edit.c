@@ -215,8 +215,9 @@ static bool edit_frame(editor *self) {
     for (pcow_zstd_block block = {0}; !block.is_last;) {
         pcow_buffer_clear(&self->old_matches);
         const bool is_read = pcow_buffer_reserve(&self->old_matches, sizeof(pcow_zstd_match)) &&
+                             pcow_buffer_reserve(&self->matches, sizeof(pcow_zstd_match)) &&
                              pcow_zstd_read(&self->reader, &block, &self->old_matches);
-        writer->out->failed |= self->old_matches.failed;
+        writer->out->failed |= self->old_matches.failed || self->matches.failed;
         if (!is_read || writer->out->failed)
             return false;
         edit_block(self, &block);
