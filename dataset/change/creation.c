@@ -32,6 +32,13 @@ static bool is_needed(const pcow_call *call, const pcow_change_options *options,
     return pcow_name_find(dataset->partition_by, dataset->partition_count, name) != SIZE_MAX;
 }
 
+static bool has_empty_struct(const struct ArrowSchema *field) {
+    bool has = field->n_children == 0 && strcmp(field->format, "+s") == 0;
+    for (int64_t i = 0; !has && i < field->n_children; i++)
+        has = has_empty_struct(field->children[i]);
+    return has;
+}
+
 /* Sets `field` to NULL for a column that the target is not to have. One with no value can wait for
  * the batch that shows its type, if columns are added as they come. */
 static pcow_status make_field(pcow_call *call, const pcow_events *events, size_t column,
@@ -45,8 +52,17 @@ static pcow_status make_field(pcow_call *call, const pcow_events *events, size_t
         (!pcow_same_name(name, given) && pcow_input_column(input, name) != SIZE_MAX))
         return PCOW_OK;
     struct ArrowSchema *shown;
-    PCOW_TRY(pcow_infer_field(input, column, "n", &call->arena, &shown, error));
-    const bool is_blank = strcmp(shown->format, "n") == 0;
+    PCOW_TRY(pcow_infer_field(input, column, PCOW_NO_TYPE, &call->arena, &shown, error));
+    const bool is_blank = strcmp(shown->format, PCOW_NO_TYPE) == 0;
+    if (has_empty_struct(shown) && options->add_columns) {
+        shown->name = name;
+        *field = pcow_field_keep_typed(shown) ? shown : NULL;
+        return PCOW_OK;
+    }
+    if (has_empty_struct(shown))
+        return PCOW_FAIL_IN_COLUMN(error, name, PCOW_UNSUPPORTED,
+                                   "Parquet cannot hold an object that is always {}: leave it out, "
+                                   "or let it wait for a field with add_columns");
     if (is_blank && options->add_columns && !is_needed(call, options, name))
         return PCOW_OK;
     if (is_blank && !only_deletes(events))
@@ -160,10 +176,11 @@ static pcow_status start_files(pcow_call *call, const blueprint *made, pcow_erro
     return PCOW_OUT_OF_MEMORY(error);
 }
 
-pcow_status pcow_call_create(pcow_call *call, const pcow_input *input,
-                             const pcow_change_options *options, pcow_error *error) {
+pcow_status pcow_call_create(pcow_call *call, pcow_input *input, const pcow_change_options *options,
+                             pcow_error *error) {
     const pcow_dataset_options *dataset = &call->dataset->options;
     const size_t width = (size_t)input->schema.n_children;
+    input->may_have_blanks = options->add_columns;
     PCOW_AUTO(pcow_events) events = {0};
     PCOW_TRY(pcow_events_begin(&events, PCOW_UPSERT, input, NULL, options->op, error));
     PCOW_TRY(pcow_key_check(options->key, options->key_count, error));

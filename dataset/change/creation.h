@@ -6,7 +6,7 @@
 #include "dataset/change/events.h"
 
 /* For a call that has entered and found nothing. The columns are the batch's. */
-pcow_status pcow_call_create(pcow_call *call, const pcow_input *input,
-                             const pcow_change_options *options, pcow_error *error);
+pcow_status pcow_call_create(pcow_call *call, pcow_input *input, const pcow_change_options *options,
+                             pcow_error *error);
 
 #endif

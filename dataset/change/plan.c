@@ -4,13 +4,21 @@
 
 #include "dataset/change/chosen.h"
 #include "dataset/change/merging.h"
+#include "dataset/change/omissions.h"
 #include "dataset/change/rules.h"
 
 typedef struct planning {
     pcow_plan *plan;
     atomic_bool *loses;    /* these two by key: one of its rows is deleted, */
     atomic_bool *survives; /* and one is not, or is inserted or skipped */
+    pcow_buffer *notes;    /* of omissions.h: by listed file, and then for the new rows */
+    size_t note_count;
 } planning;
+
+static void planning_free(planning *p) {
+    for (size_t i = 0; p->notes && i < p->note_count; i++)
+        pcow_buffer_free(&p->notes[i]);
+}
 
 /* The values of the order's column in the matching rows of one file. */
 typedef struct ages {
@@ -119,6 +127,10 @@ static pcow_status judge_rows(const planning *p, pcow_file_plan *file, ages *fou
             pcow_buffer_append(&file->deletes, &row, sizeof row);
             continue;
         }
+        if (p->note_count)
+            PCOW_TRY(pcow_omissions_judge_row(events, &p->plan->remembered, key, age,
+                                              &draft.history, &p->notes[file - p->plan->listed],
+                                              error));
         if (draft.history.depth == 0) {
             file->rows_skipped++;
         } else if (!is_ruled(p->plan) && leaves_partition(p->plan, file->file, &draft)) {
@@ -241,6 +253,9 @@ static pcow_status judge_insert(const planning *p, uint32_t key, pcow_error *err
     bool is_deleted;
     PCOW_TRY(pcow_events_since(&plan->events, key, pcow_remembered_age(&plan->remembered, key),
                                &draft.history, &is_deleted, error));
+    if (p->note_count)
+        PCOW_TRY(pcow_omissions_judge_key(&plan->events, &plan->remembered, key, draft.history,
+                                          p->loses[key], &p->notes[plan->listed_count], error));
     if (draft.history.depth > 0) {
         pcow_buffer_append(&plan->homeless, &draft, sizeof draft);
         plan->counts.rows_inserted++;
@@ -318,8 +333,11 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error) {
     plan->listed = PCOW_NEW(&call->arena, pcow_file_plan, located->file_count);
     plan->counts.pages_scanned = located->pages_scanned;
     plan->counts.files_scanned = located->files_scanned;
-    planning p = {plan, PCOW_NEW(&call->arena, atomic_bool, keys->input->rows),
-                  PCOW_NEW(&call->arena, atomic_bool, keys->input->rows)};
+    const size_t note_count = options->envelope ? located->file_count + 1 : 0;
+    PCOW_AUTO(planning)
+    p = {plan, PCOW_NEW(&call->arena, atomic_bool, keys->input->rows),
+         PCOW_NEW(&call->arena, atomic_bool, keys->input->rows),
+         PCOW_NEW(&call->arena, pcow_buffer, note_count), note_count};
     PCOW_TRY(pcow_arena_status(&call->arena, error));
     plan->listed_count = located->file_count;
     PCOW_TRY(pcow_pool_for(call->pool, plan->listed_count, judge_file, &p, error));
@@ -331,6 +349,8 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error) {
         PCOW_TRY(take_outcomes(&p, error));
     if (keys->part_count > 0)
         PCOW_TRY((options->matches_only ? tell_outcomes : judge_keys)(&p, error));
+    PCOW_TRY(pcow_omissions_remember(&plan->remembered, keys, options->remember_deletes, p.notes,
+                                     note_count, error));
     plan->counts.unmatched_rows = PCOW_ITEMS(int64_t, plan->unmatched);
     plan->counts.unmatched_row_count = PCOW_ITEM_COUNT(int64_t, plan->unmatched);
     PCOW_TRY(pcow_buffer_status(&plan->unmatched, error));

@@ -27,14 +27,15 @@ typedef struct pcow_coding {
     enum {
         PCOW_AS_WRITTEN,
         PCOW_AS_BASE64,
-        PCOW_AS_OWN_BYTES, /* as pcow_rows_as_json prints them */
-        PCOW_AS_UNSCALED,  /* a decimal's two's complement, in base64 */
+        PCOW_AS_OWN_BYTES,     /* as pcow_rows_as_json prints them */
+        PCOW_AS_UNKNOWN_BYTES, /* a string by its schema, which may be hex or base64 */
+        PCOW_AS_UNSCALED,      /* a decimal's two's complement, in base64 */
         PCOW_AS_DAYS,
         PCOW_AS_INSTANT, /* these two are counts, from 1970 and from midnight */
         PCOW_AS_TIME
     } kind;
-    bool is_open; /* only the target's type speaks for it */
-    int64_t per_second;
+    bool is_open;       /* only the target's type speaks for it */
+    int64_t per_second; /* while it is open, that of the target */
     int32_t scale;
 } pcow_coding;
 

@@ -94,10 +94,23 @@ static pcow_status add_decimal(pcow_json_column *column, pcow_bytes text, pcow_c
     return PCOW_OK;
 }
 
+/* The counts that stand for Postgres's infinities are the same in any unit. NULL for another. */
+static const char *infinity_of(pcow_coding coding, int64_t count) {
+    const bool is_date = coding.kind == PCOW_AS_DAYS;
+    if (count == (is_date ? -2147472692 : 9223372036825200000))
+        return "infinity";
+    return count == (is_date ? -2147472691 : -9223372036832400000) ? "-infinity" : NULL;
+}
+
 /* False for what is no count, which the engine then refuses. */
 static bool add_count(pcow_json_column *column, const pcow_json *value, pcow_cell_state *state) {
     pcow_coding coding = column->coding;
     const int64_t count = pcow_json_integer(value, INT64_MIN);
+    const char *infinity = infinity_of(coding, count);
+    if (infinity) {
+        put(&column->text, infinity);
+        return true;
+    }
     if (count == INT64_MIN || (coding.kind == PCOW_AS_DAYS && count != (int32_t)count))
         return false;
     if (coding.kind == PCOW_AS_DAYS || !coding.is_open || count == 0) {
@@ -110,6 +123,11 @@ static bool add_count(pcow_json_column *column, const pcow_json *value, pcow_cel
     return true;
 }
 
+/* Base64 of this length is such by a chance of one in four billion. */
+static bool shows_hex(pcow_bytes text) {
+    return text.size >= 16 && strspn((const char *)text.data, "0123456789abcdef") == text.size;
+}
+
 static pcow_status add_scalar(pcow_json_column *column, const pcow_json *value,
                               pcow_cell_state *state, pcow_error *error) {
     const pcow_coding coding = column->coding;
@@ -117,6 +135,11 @@ static pcow_status add_scalar(pcow_json_column *column, const pcow_json *value,
     pcow_bytes text = value->text;
     if (is_string && !column->meaning && !is_not_finite((const char *)text.data))
         column->meaning = PCOW_UNTYPED_QUOTED;
+    if (is_string && (coding.kind == PCOW_AS_UNKNOWN_BYTES ||
+                      (coding.kind == PCOW_AS_BASE64 && coding.is_open && shows_hex(text))))
+        return PCOW_FAIL(error, PCOW_BAD_BATCH,
+                         "the target has bytes here, and the source sends hex or other text: set "
+                         "binary.handling.mode=bytes");
     if (is_string && coding.kind == PCOW_AS_BASE64) {
         column->is_binary = true;
         return put_bytes(&column->text, text, error);
@@ -209,14 +232,18 @@ pcow_status pcow_coding_add(pcow_json_column *column, const pcow_json *value, si
     return pcow_arena_status(column->arena, error);
 }
 
+static int64_t per_second_of(unsigned reading) {
+    return pcow_per_second(reading == IN_MILLIS   ? PCOW_MILLIS
+                           : reading == IN_MICROS ? PCOW_MICROS
+                                                  : PCOW_NANOS);
+}
+
 static pcow_status settle_cell(const pcow_json_column *column, pcow_bytes cell, pcow_buffer *out,
                                pcow_error *error) {
     pcow_coding coding = column->coding;
     const unsigned reading = column->readings;
     if (coding.kind != PCOW_AS_UNSCALED) {
-        coding.per_second = pcow_per_second(reading == IN_MILLIS   ? PCOW_MILLIS
-                                            : reading == IN_MICROS ? PCOW_MICROS
-                                                                   : PCOW_NANOS);
+        coding.per_second = per_second_of(reading);
         put_moment(out, coding, (int64_t)pcow_load_u64(cell.data));
     } else if (reading == IN_BASE64) {
         return put_decimal(out, cell, coding.scale, error);
@@ -228,8 +255,11 @@ static pcow_status settle_cell(const pcow_json_column *column, pcow_bytes cell, 
 
 static pcow_status settle_leaf(pcow_json_column *column, pcow_error *error) {
     const pcow_coding coding = column->coding;
+    /* Counts that show a coarser unit than the target's may be of its own, and of early 1970. */
+    const bool is_coarse =
+        coding.kind != PCOW_AS_UNSCALED && per_second_of(column->readings) < coding.per_second;
     /* A later event's schema does not speak for an earlier one. */
-    if (!coding.is_open || pcow_count_bits(column->readings) != 1)
+    if (!coding.is_open || pcow_count_bits(column->readings) != 1 || is_coarse)
         return PCOW_FAIL(error, PCOW_BAD_BATCH,
                          "the values do not show whether they are %s: send the events with their "
                          "schema (value.converter.schemas.enable=true)",

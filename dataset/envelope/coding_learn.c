@@ -74,6 +74,8 @@ static pcow_coding coding_of_target(const pcow_json_column *column) {
     else if (pcow_datatype_is_bytes(&type) && !type.is_text &&
              !pcow_field_is_extension(column->stored, "arrow.uuid"))
         coding.kind = PCOW_AS_BASE64;
+    if (coding.kind > PCOW_AS_DAYS)
+        coding.per_second = type.per_second;
     return coding;
 }
 
@@ -132,6 +134,9 @@ static pcow_status learn_leaf(pcow_json_column *column, const pcow_json *field, 
     column->coding = is_known ? KNOWN[known].coding : (pcow_coding){0};
     if (column->coding.is_open)
         column->coding = coding_of_target(column);
+    if (!pcow_json_text(pcow_json_get(field, "name")) && says(field, "type", "string") &&
+        coding_of_target(column).kind == PCOW_AS_BASE64)
+        column->coding.kind = PCOW_AS_UNKNOWN_BYTES;
     /* A target may keep times as the counts that they come as. */
     if (column->coding.kind >= PCOW_AS_DAYS && stored_type(column).kind == PCOW_ARROW_INTEGER)
         column->coding = (pcow_coding){0};

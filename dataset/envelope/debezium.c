@@ -4,6 +4,7 @@
 #include "base/names.h"
 #include "dataset/envelope/coding.h"
 #include "dataset/envelope/event.h"
+#include "dataset/envelope/new_columns.h"
 #include "dataset/table/column.h"
 #include "dataset/table/dataset.h"
 #include "dataset/table/infer.h"
@@ -104,12 +105,35 @@ static pcow_status add_own_column(pcow_json_column *rows, pcow_json_column *own,
     return PCOW_OK;
 }
 
+/* A table commits its rows apart from what is remembered. And a row's own position tells whether
+ * it may lack a late event's value. */
+static pcow_status require_position(const pcow_event_reader *reader, const pcow_dataset *dataset,
+                                    pcow_error *error) {
+    const struct ArrowSchema *stored = reader->rows->stored;
+    for (int64_t i = 0; i < stored->n_children; i++)
+        if (pcow_same_name(stored->children[i]->name, PCOW_POSITION_COLUMN))
+            return PCOW_OK;
+    if (!dataset->options.table && !reader->has_placeholders)
+        return PCOW_OK;
+    return PCOW_FAIL_IN_COLUMN(error, PCOW_POSITION_COLUMN, PCOW_UNSUPPORTED,
+                               "%s this column of text, to keep events in order: add it, as "
+                               "add_columns does",
+                               dataset->options.table ? "a table needs"
+                                                      : "events with placeholders need");
+}
+
 static pcow_status make_rows(pcow_unwrapped *made, pcow_event_reader *reader,
+                             const pcow_dataset *dataset, bool add_columns,
                              struct ArrowArrayStream *events, pcow_error *error) {
     PCOW_TRY_MEMORY(reader->rows && reader->op && reader->position, error);
     reader->rows->form = PCOW_FORM_STRUCT;
     PCOW_TRY(read_events(reader, events, error));
+    PCOW_TRY(pcow_event_reader_finish(reader, error));
     PCOW_TRY(pcow_coding_settle(reader->rows, error));
+    if (add_columns || made->stored.n_children == 0)
+        PCOW_TRY(pcow_new_columns_settle(reader->rows, dataset, error));
+    else
+        PCOW_TRY(require_position(reader, dataset, error));
     /* Tombstones alone show no column. */
     for (size_t i = 0; reader->origins.size == 0 && i < reader->key_count; i++)
         if (reader->key[i])
@@ -149,7 +173,9 @@ static pcow_status unwrap(pcow_unwrapped *made, pcow_dataset *dataset,
                          "an envelope does not go with nulls_match: a null in \"before\" may be a "
                          "value that the source did not send");
     PCOW_TRY(pcow_dataset_schema(dataset, &made->stored, error));
-    PCOW_TRY(pcow_spill_new(dataset->limits.memory, &made->spill, error));
+    /* The change counts these rows against its own budget, and copies them if they are many. */
+    const size_t memory = dataset->limits.memory ? dataset->limits.memory : PCOW_MEMORY_DEFAULT;
+    PCOW_TRY(pcow_spill_new(memory / 4 + 1, &made->spill, error));
     made->arena.spill = made->spill;
     made->root = pcow_json_column_new(&made->arena, "", &made->stored);
     PCOW_AUTO(pcow_event_reader)
@@ -159,18 +185,16 @@ static pcow_status unwrap(pcow_unwrapped *made, pcow_dataset *dataset,
               options->key_in_batch ? options->key_in_batch : options->key,
               .key_count = options->key ? options->key_count : 0,
               .origins.spill = made->spill};
-    const pcow_status status = make_rows(made, &reader, events, error);
+    const pcow_status status =
+        make_rows(made, &reader, dataset, options->add_columns, events, error);
     pcow_json_column_free(reader.op);
     pcow_json_column_free(reader.position);
     PCOW_TRY(status);
-    if (reader.lost_values)
-        pcow_note(dataset,
-                  "new rows have null in place of %zu values that the source did not send, as "
-                  "after a change of key without REPLICA IDENTITY FULL",
-                  reader.lost_values);
     made->origins = reader.origins;
     reader.origins = (pcow_buffer){0};
     made->rows = (struct ArrowArrayStream){get_schema, get_next, NULL, release, made};
+    /* A topic can be read again from its start at any time. */
+    options->remember_deletes = options->remember_deletes ? options->remember_deletes : INT64_MAX;
     options->op = PCOW_OP_COLUMN;
     options->order_by = PCOW_POSITION_COLUMN;
     return PCOW_OK;

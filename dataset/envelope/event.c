@@ -5,6 +5,7 @@
 #include "dataset/envelope/coding.h"
 #include "dataset/envelope/position.h"
 #include "dataset/table/column.h"
+#include "dataset/table/position_text.h"
 
 /* What stands for a large value that an update left alone, and the log therefore lacks. */
 #define UNAVAILABLE "__debezium_unavailable_value"
@@ -37,6 +38,19 @@ static bool has_value(const pcow_json *value) {
     return value && value->kind != PCOW_JSON_NULL;
 }
 
+/* What Debezium puts in a NOT NULL column of "before" that it was not told. */
+static bool is_filler(const pcow_json *value) {
+    static const char *const FILLERS[] = {
+        "",      "0",    "0.0",         "0.00",
+        "false", "AA==", "1970-01-01Z", "00000000-0000-0000-0000-000000000000"};
+    if (value->count || !value->text.data)
+        return has_value(value) && value->count == 0;
+    for (size_t i = 0; i < PCOW_COUNT_OF(FILLERS); i++)
+        if (pcow_bytes_equal(value->text, pcow_bytes_of_text(FILLERS[i])))
+            return true;
+    return pcow_bytes_start_with(value->text, pcow_bytes_of_text("1970-01-01T00:00:00"));
+}
+
 static const char *name_of(const pcow_json *member) {
     return (const char *)member->key.data;
 }
@@ -51,7 +65,49 @@ static bool is_of_key(const pcow_event_reader *reader, const pcow_json *member) 
 typedef struct event {
     char op;
     const pcow_json *before, *after, *source;
+    int64_t sent;
 } event;
+
+/* NULL for a placeholder, unless the row before has the value. */
+static const pcow_json *value_of(const event *e, const pcow_json *member) {
+    if (!is_unavailable(member))
+        return member;
+    const pcow_json *old = pcow_json_get(e->before, name_of(member));
+    return has_value(old) && !is_filler(old) && !is_unavailable(old) ? old : NULL;
+}
+
+static pcow_extent extent_of_row(const event *e) {
+    for (size_t i = 0; pcow_json_is(e->after, PCOW_JSON_OBJECT) && i < e->after->count; i++)
+        if (!value_of(e, e->after->items[i]))
+            return PCOW_EXTENT_PARTIAL;
+    return PCOW_EXTENT_WHOLE;
+}
+
+/* By default Postgres gives only the primary key of a row that goes. */
+static pcow_status read_extent_of_delete(pcow_event_reader *reader, const event *e,
+                                         pcow_extent *extent, pcow_error *error) {
+    bool has_filler = false, has_other = false;
+    for (size_t i = 0; pcow_json_is(e->before, PCOW_JSON_OBJECT) && i < e->before->count; i++) {
+        const pcow_json *member = e->before->items[i];
+        const bool is_key = is_of_key(reader, member);
+        has_filler |= is_key && is_filler(member);
+        has_other |= !is_key && has_value(member) && !is_filler(member);
+    }
+    for (size_t i = 0; pcow_json_is(e->before, PCOW_JSON_OBJECT) && i < reader->key_count; i++) {
+        bool is_given = !reader->key[i];
+        for (size_t at = 0; !is_given && at < e->before->count; at++)
+            is_given = has_value(e->before->items[at]) &&
+                       pcow_name_is_within(reader->key[i], name_of(e->before->items[at]));
+        if (!is_given)
+            return PCOW_FAIL_IN_COLUMN(error, reader->key[i], PCOW_BAD_BATCH,
+                                       "the delete has no value for it: " PCOW_IDENTITY_ADVICE);
+    }
+    const bool is_blank = has_filler && has_other && pcow_source_is_postgres(e->source);
+    if (is_blank && !reader->blank_delete)
+        reader->blank_delete = reader->count + 1;
+    *extent = is_blank ? PCOW_EXTENT_BLANK : PCOW_EXTENT_WHOLE;
+    return PCOW_OK;
+}
 
 static pcow_status add_cell(pcow_event_reader *reader, const event *e, const pcow_json *member,
                             size_t guess, pcow_error *error) {
@@ -59,10 +115,8 @@ static pcow_status add_cell(pcow_event_reader *reader, const event *e, const pco
     PCOW_TRY_MEMORY(column, error);
     if (column->states.size > reader->rows->states.size)
         return PCOW_FAIL(error, PCOW_BAD_BATCH, "it is given twice");
-    if (!is_unavailable(member))
-        return pcow_coding_add(column, member, reader->count, error);
-    reader->lost_values += e->op == 'c';
-    return PCOW_OK;
+    const pcow_json *value = value_of(e, member);
+    return value ? pcow_coding_add(column, value, reader->count, error) : PCOW_OK;
 }
 
 /* Of a row that goes, only the key counts. */
@@ -95,6 +149,11 @@ static pcow_status add_row(pcow_event_reader *reader, const event *e, bool delet
 static pcow_status add_placed_row(pcow_event_reader *reader, const event *e, bool deletes,
                                   pcow_error *error) {
     PCOW_TRY(pcow_position_spell(e->source, e->op == 'r', &reader->position->text, error));
+    pcow_extent extent = extent_of_row(e);
+    if (deletes)
+        PCOW_TRY(read_extent_of_delete(reader, e, &extent, error));
+    reader->has_placeholders |= extent == PCOW_EXTENT_PARTIAL;
+    pcow_position_end(&reader->position->text, e->op == 'r', e->sent, extent);
     return add_row(reader, e, deletes, error);
 }
 
@@ -163,7 +222,9 @@ static pcow_status read_payload(pcow_event_reader *reader, const pcow_json *payl
         return PCOW_FAIL(error, PCOW_BAD_BATCH, "\"%.*s\" is no op of Debezium",
                          pcow_shown_size(pcow_bytes_of_text(op)), op);
     const event e = {*op, pcow_json_get(payload, "before"), pcow_json_get(payload, "after"),
-                     pcow_json_get(payload, "source")};
+                     pcow_json_get(payload, "source"),
+                     pcow_json_integer(pcow_json_get(payload, "ts_ms"), 0)};
+    reader->has_bare_update |= e.op == 'u' && !has_value(e.before);
     PCOW_TRY(check_table(reader, e.source, error));
     if (e.op == 'u' && changes_key(reader, &e))
         PCOW_TRY(add_placed_row(reader, &e, true, error));
@@ -225,6 +286,15 @@ static pcow_status read_text(pcow_event_reader *reader, pcow_bytes text, pcow_er
 pcow_status pcow_event_read(pcow_event_reader *reader, pcow_bytes text, pcow_error *error) {
     const pcow_status status = read_text(reader, text, error);
     return pcow_in_batch_row(status, error, reader->count++);
+}
+
+pcow_status pcow_event_reader_finish(const pcow_event_reader *reader, pcow_error *error) {
+    if (!reader->has_bare_update || !reader->blank_delete)
+        return PCOW_OK;
+    return pcow_in_batch_row(
+        PCOW_FAIL(error, PCOW_BAD_BATCH,
+                  "this delete has only a filler for the key: " PCOW_IDENTITY_ADVICE),
+        error, reader->blank_delete - 1);
 }
 
 void pcow_event_reader_free(pcow_event_reader *reader) {

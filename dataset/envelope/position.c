@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "dataset/table/column.h"
+#include "dataset/table/position_text.h"
 
 enum { MOST_COUNTERS = 7 };
 
@@ -134,19 +135,23 @@ static pcow_status find_connector(const pcow_json *source, const connector **fou
                      pcow_shown_size(pcow_bytes_of_text(name)), name);
 }
 
+bool pcow_source_is_postgres(const pcow_json *source) {
+    const connector *kind;
+    return find_connector(source, &kind, NULL) == PCOW_OK && kind->read == read_postgres;
+}
+
 pcow_status pcow_position_spell(const pcow_json *source, bool is_snapshot, pcow_buffer *out,
                                 pcow_error *error) {
     const connector *kind;
     PCOW_TRY(find_connector(source, &kind, error));
-    /* An incremental snapshot may have no position, and is then older than any change. */
+    pcow_buffer_printf(out, PCOW_POSITION_VERSION);
+    /* An incremental snapshot may have no position. */
     reading r = {.source = source, .is_snapshot = is_snapshot};
     bool is_valid = kind->read(&r) && (is_snapshot || *text_of(source, kind->field));
     for (size_t i = 0; is_valid && i < MOST_COUNTERS && kind->digits[i]; i++) {
         is_valid = pcow_bit_width(r.counters[i]) <= 4 * (unsigned)kind->digits[i];
         pcow_buffer_printf(out, "%0*" PRIX64 ":", kind->digits[i], r.counters[i]);
     }
-    /* The log goes on from the very position of a snapshot. */
-    pcow_buffer_append_u8(out, is_snapshot ? '0' : '1');
     if (is_valid)
         return PCOW_OK;
     return PCOW_FAIL(error, PCOW_BAD_BATCH, "the source's %s are no position in a log of %s",

@@ -4,9 +4,11 @@
 
 #include "arrow/json.h"
 
-/* Appends hexadecimal counters of fixed widths, the weightiest first, which ascend as text does for
- * the events of one row. They are stored: docs/formats.md has them. */
+/* Appends all of a position but its tail: hexadecimal counters of fixed widths, the weightiest
+ * first, which ascend as text does for the changes of one row. */
 pcow_status pcow_position_spell(const pcow_json *source, bool is_snapshot, pcow_buffer *out,
                                 pcow_error *error);
+
+bool pcow_source_is_postgres(const pcow_json *source);
 
 #endif

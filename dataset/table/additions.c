@@ -8,8 +8,6 @@
 #include "dataset/table/completion.h"
 #include "dataset/table/infer.h"
 
-#define NO_TYPE "n"
-
 typedef struct adding {
     pcow_call *call;
     const pcow_schema *schema;
@@ -26,18 +24,6 @@ static void adding_free(adding *a) {
     pcow_buffer_free(&a->grafts);
     pcow_file_close(a->donor);
     pcow_arena_free(&a->arena);
-}
-
-/* Takes out the fields that show no type, and tells whether anything is left. */
-static bool keep_typed(struct ArrowSchema *field) {
-    if (field->n_children == 0)
-        return strcmp(field->format, NO_TYPE) != 0 && strcmp(field->format, "+s") != 0;
-    int64_t kept = 0;
-    for (int64_t i = 0; i < field->n_children; i++)
-        if (keep_typed(field->children[i]))
-            field->children[kept++] = field->children[i];
-    field->n_children = kept;
-    return kept > 0;
 }
 
 /* The innermost struct that a dotted name leads into. It leaves the rest of the name. */
@@ -76,8 +62,8 @@ static pcow_status offer_column(adding *a, const pcow_input *input, size_t colum
         pcow_partition_column(&a->call->listing, name) != SIZE_MAX)
         return PCOW_OK;
     struct ArrowSchema *field;
-    PCOW_TRY(pcow_infer_field(input, column, NO_TYPE, &a->arena, &field, error));
-    if (!keep_typed(field))
+    PCOW_TRY(pcow_infer_field(input, column, PCOW_NO_TYPE, &a->arena, &field, error));
+    if (!pcow_field_keep_typed(field))
         return PCOW_OK;
     pcow_buffer_append(&a->offered, (const void *)&name, sizeof name);
     const pcow_node *parent = known ? known->parent : find_parent(a, &name);
@@ -161,8 +147,9 @@ pcow_status pcow_call_add_columns(pcow_call *call, const pcow_input *input, cons
 
 static bool steers(const char *name, const pcow_change_options *options) {
     const char *const *key = options->key_in_batch ? options->key_in_batch : options->key;
-    bool does = pcow_is_row_label(name) || (options->op && pcow_same_name(name, options->op)) ||
-                (options->order_by && pcow_same_name(name, options->order_by));
+    bool does =
+        pcow_is_row_label(name) || (options->op && pcow_same_name(name, options->op)) ||
+        (options->order_by && !options->envelope && pcow_same_name(name, options->order_by));
     for (size_t i = 0; options->key && i < options->key_count; i++)
         does |= (key[i] && pcow_same_name(name, key[i])) ||
                 (options->key[i] && pcow_same_name(name, options->key[i]));

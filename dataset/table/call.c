@@ -1,6 +1,7 @@
 #include "dataset/table/call.h"
 
 #include "base/arguments.h"
+#include "dataset/table/paths.h"
 #include "format/fields.h"
 #include "io/local.h"
 
@@ -11,9 +12,13 @@ enum { FOOTERS_AT_ONCE = 16, MOST_TRIES = 10 };
 static pcow_status enter_to_create(pcow_call *call, pcow_error *error) {
     const char *root = pcow_real_root(call->dataset);
     for (int tries = 1;; tries++) {
-        call->has_made_root |= pcow_is_absent(root);
-        PCOW_TRY(pcow_storage_make_directory(root, NULL, error));
-        const pcow_status status = call->dataset->target->enter(call, error);
+        size_t levels = 0;
+        for (const char *at = root; at && at[1] && pcow_is_absent(at); levels++)
+            at = pcow_parent_of(&call->arena, at);
+        call->made_levels = PCOW_MAX(call->made_levels, levels);
+        pcow_status status = pcow_storage_make_directory(root, NULL, error);
+        if (status == PCOW_OK)
+            status = call->dataset->target->enter(call, error);
         if (status != PCOW_IO_ERROR || !pcow_is_absent(root) || tries == MOST_TRIES)
             return status;
     }
@@ -63,8 +68,9 @@ void pcow_call_end(pcow_call *call) {
     pcow_neighbours_free(&call->neighbours);
     pcow_workspaces_free(&call->workspaces);
     pcow_pool_free(call->pool);
-    if (call->has_made_root)
-        (void)pcow_remove_empty_directory(pcow_real_root(call->dataset));
+    const char *made = pcow_real_root(call->dataset);
+    for (size_t i = 0; i < call->made_levels && made && pcow_remove_empty_directory(made); i++)
+        made = pcow_parent_of(&call->arena, made);
     pcow_call_unlock(call);
     pcow_arena_free(&call->arena);
     *call = (pcow_call){0};

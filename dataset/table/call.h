@@ -37,7 +37,7 @@ typedef struct pcow_call {
     struct pcow_locks *locks; /* the target's own, or NULL */
     bool may_write_indexes;
     bool may_find_nothing; /* set beforehand: a target that is yet to be created is no failure */
-    bool has_made_root;    /* which goes again if it stays empty */
+    size_t made_levels;    /* of the root and its parents, which go again if they stay empty */
     pcow_recovery recovery;
     pcow_pool *pool;
     pcow_workspaces workspaces;

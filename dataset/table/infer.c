@@ -206,6 +206,17 @@ pcow_status pcow_infer_field(const pcow_input *input, size_t column, const char 
     return *field ? PCOW_OK : PCOW_OUT_OF_MEMORY(error);
 }
 
+bool pcow_field_keep_typed(struct ArrowSchema *field) {
+    if (field->n_children == 0)
+        return strcmp(field->format, PCOW_NO_TYPE) != 0 && strcmp(field->format, "+s") != 0;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < field->n_children; i++)
+        if (pcow_field_keep_typed(field->children[i]))
+            field->children[kept++] = field->children[i];
+    field->n_children = kept;
+    return kept > 0;
+}
+
 static void release_nothing(struct ArrowSchema *field) {
     field->release = NULL;
 }

@@ -11,6 +11,11 @@
 pcow_status pcow_infer_field(const pcow_input *input, size_t column, const char *blank,
                              pcow_arena *arena, struct ArrowSchema **field, pcow_error *error);
 
+#define PCOW_NO_TYPE "n"
+
+/* Takes out the fields that show no type, and tells whether anything is left. */
+bool pcow_field_keep_typed(struct ArrowSchema *field);
+
 /* A nullable field in `arena`, with room for its children. NULL when memory has run out. */
 struct ArrowSchema *pcow_new_field(pcow_arena *arena, const char *name, const char *format,
                                    size_t children);

@@ -196,6 +196,9 @@ static int compare_parts(pcow_bytes a, pcow_bytes b) {
 int pcow_order_text_compare(pcow_bytes a, pcow_bytes b) {
     if (a.size && b.size && a.data[0] == RAW_BYTES && b.data[0] == RAW_BYTES)
         return PCOW_COMPARE(pcow_bytes_compare(a, b), 0);
+    const char *why;
+    if (pcow_is_position(a) || pcow_is_position(b))
+        return pcow_position_compare(a, b, &why);
     a = pcow_text_trim(a);
     b = pcow_text_trim(b);
     if (!a.size || !b.size || pcow_text_is(a, "nan") || pcow_text_is(b, "nan"))
@@ -219,11 +222,12 @@ pcow_status pcow_order_text_require(pcow_bytes a, pcow_bytes b, int *order, pcow
     *order = pcow_order_text_compare(a, b);
     if (*order != PCOW_UNORDERED)
         return PCOW_OK;
-    return PCOW_FAIL(error, PCOW_BAD_BATCH,
-                     "\"%.*s\" and \"%.*s\" have no safe order: order by numbers, ISO 8601 times, "
-                     "log positions or text of a fixed width",
+    const char *why = "order by numbers, ISO 8601 times, log positions or text of a fixed width";
+    if (pcow_is_position(a) || pcow_is_position(b))
+        (void)pcow_position_compare(a, b, &why);
+    return PCOW_FAIL(error, PCOW_BAD_BATCH, "\"%.*s\" and \"%.*s\" have no safe order: %s",
                      pcow_shown_size(a), a.size ? (const char *)a.data : "", pcow_shown_size(b),
-                     b.size ? (const char *)b.data : "");
+                     b.size ? (const char *)b.data : "", why);
 }
 
 static void spell_real(pcow_buffer *out, double real) {

@@ -4,9 +4,8 @@
 #define PCOW_DATASET_TABLE_ORDER_TEXT_H
 
 #include "base/buffer.h"
+#include "dataset/table/position_text.h"
 #include "format/type.h"
-
-enum { PCOW_UNORDERED = 2 };
 
 /* -1, 0 or 1; or PCOW_UNORDERED where the texts do not show which is the later. */
 int pcow_order_text_compare(pcow_bytes a, pcow_bytes b);

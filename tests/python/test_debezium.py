@@ -4,6 +4,7 @@ import itertools
 import json
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -29,6 +30,10 @@ def apply(path, events, **options):
 
 def start(path, kind, value=None):
     pq.write_table(pa.table({"id": [0], "v": pa.array([value], kind)}), path)
+
+
+def put(op, key, value, lsn):
+    return event(op, {"id": key, "v": value}, lsn)
 
 
 def values(path):
@@ -107,7 +112,12 @@ def test_a_schema_gives_the_type_and_then_the_target_does(path, field, written, 
 @pytest.mark.parametrize(
     ("kind", "written", "expected"),
     [
-        (pa.timestamp("us"), [NOON_MS, -1000], [NOON, datetime(1969, 12, 31, 23, 59, 59)]),
+        (pa.timestamp("us"), [NOON_MS], "milli-, micro- or nano"),  # or 20 January 1970
+        (pa.time64("us"), [60 * 10**6], "milli-, micro- or nano"),
+        (pa.timestamp("us"), [NOON_MS * 1000, 9223372036825200000], '"infinity"'),
+        (pa.date32(), [-2147472691], '"-infinity"'),
+        (pa.binary(), ["00ff" * 4], "binary.handling.mode"),
+        (pa.timestamp("ms"), [NOON_MS, -1000], [NOON, datetime(1969, 12, 31, 23, 59, 59)]),
         (pa.timestamp("ms"), [NOON_MS * 10**6], [NOON]),
         (pa.timestamp("us"), [0], [datetime(1970, 1, 1)]),
         (pa.timestamp("us"), [253402300799000], "milli-, micro- or nano"),
@@ -186,22 +196,80 @@ def test_the_later_position_wins_within_a_batch_and_across_them(path, source):
     def events(side, offset):
         for key, pair in enumerate(pairs, offset):
             number, position = pair[side]
-            yield event("u" if number else "r", {"id": key, "v": number}, **position)
+            yield event(
+                "u" if number else "r", {"id": key, "v": number}, sent=1 + number, **position
+            )
 
     apply(path, [*events(1, 0), *events(0, 0), *events(1, 100)])
     assert apply(path, events(0, 100)).rows_skipped == len(pairs)
     assert values(path) == [number for _, (number, _) in pairs] * 2
 
 
-def test_positions_are_stored_as_the_manual_says(path):
+def test_positions_are_stored_as_in_version_1(path):
     sources = [each[1] for each in POSITIONS.values()][:4]
-    apply(path, [event("u", {"id": key}, **source) for key, source in enumerate(sources)])
-    assert pq.read_table(path)["_position"].to_pylist() == [
-        "0000000000000063:000000000000005A:1",
-        "000F423F:000000000000005A:00000000:1",
-        "00000027:00000AC0:0007:00000027:00000700:0002:00000001:1",
-        "0000000000000063:000000000000005A:00000012:0000034F:0010:00000000:1",
-    ]
+    events = [event("u", {"id": key}, sent=NOON_MS, **each) for key, each in enumerate(sources)]
+    apply(path, [*events, put("r", 4, "a", 1), put("r", 5, "a", 1), put("u", 5, UNAVAILABLE, 2)])
+    golden = Path(__file__).parents[1] / "golden" / "positions-1"
+    assert pq.read_table(path)["_position"].to_pylist() == golden.read_text().split()
+
+
+def test_a_position_of_a_later_version_is_refused(path):
+    later = "dbz2:0000000000000001:0000000000000001:1:000000000001:W"
+    pq.write_table(pa.table({"id": [0], "v": [1], "_position": [later]}), path)
+    with pytest.raises(parquet_cow.BadBatchError, match="version"):
+        apply(path, [put("u", 0, 2, 9)])
+
+
+@pytest.mark.parametrize("last_commit", [None, "80"])
+@pytest.mark.parametrize("read_again", [postgres(None, 200), {"connector": "postgresql"}])
+def test_a_change_beats_the_snapshot_that_missed_it_and_no_later_one(path, last_commit, read_again):
+    snapshot = event("r", {"id": 0, "v": "old"}, sent=10, **postgres(None, 95))
+    change = event("u", {"id": 0, "v": "new"}, sent=20, **postgres(last_commit, 90))
+    again = event("r", {"id": 0, "v": "newest"}, sent=30, **read_again)
+    for each in (snapshot, change, snapshot):
+        apply(path, [each])
+    assert values(path) == ["new"]
+    for each in (again, change, snapshot):
+        apply(path, [each])
+    assert values(path) == ["newest"]
+    with pytest.raises(parquet_cow.BadBatchError, match="ts_ms"):
+        apply(path, [snapshot, change | {"ts_ms": None}])
+
+
+def test_a_filler_in_the_key_of_a_delete_is_told_from_a_true_zero(path):
+    start(path, pa.int64(), 7)
+    with pytest.raises(parquet_cow.BadBatchError, match="REPLICA IDENTITY FULL"):
+        apply(path, [put("u", 1, 8, 1), put("d", 0, 8, 2)])
+    assert apply(path, [put("d", 0, 7, 3)]).rows_deleted == 1
+    apply(path, [put("d", 0, 7, 3) | {"ts_ms": 2}])
+    with pytest.raises(parquet_cow.BadBatchError, match="REPLICA IDENTITY FULL"):
+        apply(path, [put("d", 0, 8, 4)])
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "words"),
+    [
+        ({"day": 19723}, {"partition_by": ["day"]}, '"day".*may be dates'),
+        ({"total": "AJY="}, {}, '"total".*may be of decimals'),
+        ({"extra": {"a": 1, "b": {}}}, {}, '"extra".*always {}'),
+    ],
+)
+def test_a_column_that_the_events_leave_open_is_not_created(tmp_path, row, options, words):
+    with pytest.raises(parquet_cow.Error, match=words):
+        apply(tmp_path / "n/x/y", [event("c", {"id": 1} | row, 1)], **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_empty_object_waits_for_a_field(path):
+    apply(path, [event("c", {"id": 1, "v": {}, "w": {"a": 1, "b": {}}}, 1)], add_columns=True)
+    apply(path, [put("c", 2, {"a": 1}, 2)], add_columns=True)
+    assert values(path) == [None, {"a": 1}]
+
+
+def test_bytes_that_a_schema_calls_a_string_are_refused(path):
+    start(path, pa.binary())
+    with pytest.raises(parquet_cow.BadBatchError, match=r"binary\.handling\.mode"):
+        apply(path, [with_schema(put("c", 1, "00ff", 1), {"v": {"type": "string"}})])
 
 
 @pytest.mark.parametrize(
@@ -216,19 +284,32 @@ def test_positions_are_stored_as_the_manual_says(path):
 )
 def test_the_placeholder_keeps_the_stored_value(path, kind, old, placeholder):
     start(path, kind, old)
-    assert apply(path, [event("u", {"id": 0, "v": placeholder}, 1)]).rows_updated == 1
+    assert (
+        apply(path, [event("u", {"id": 0, "v": placeholder}, 1)], add_columns=True).rows_updated
+        == 1
+    )
     assert values(path) == [old]
 
 
-def test_the_placeholder_keeps_the_value_of_an_earlier_event_but_of_no_deleted_row(path):
+def test_the_placeholder_takes_the_value_of_an_earlier_event_or_of_the_row_before(path):
+    moved = event("u", {"id": 3, "v": UNAVAILABLE}, 6, before={"id": 2, "v": "moved"})
+    apply(path, [put("u", 1, UNAVAILABLE, 4), put("c", 1, "first", 3), put("c", 2, "", 5), moved])
+    assert values(path) == ["first", "moved"]
+
+
+@pytest.mark.parametrize(
+    ("events", "words"),
+    [
+        ([put("u", 5, UNAVAILABLE, 2)], "no event of its key"),
+        ([put("d", 0, None, 2), put("c", 0, UNAVAILABLE, 3)], "no event of its key"),
+        ([put("u", 0, UNAVAILABLE, 2)], "_position"),
+    ],
+)
+def test_a_placeholder_is_never_stored_as_null(path, events, words):
     start(path, pa.string(), "stored")
-    changes = [("u", 0, UNAVAILABLE, 2), ("u", 0, "new", 1), ("c", 1, "first", 3)]
-    changes += [("u", 1, UNAVAILABLE, 4), ("c", 2, "gone", 5), ("d", 2, "", 6)]
-    changes += [("c", 2, UNAVAILABLE, 7)]
-    events = [event(op, {"id": key, "v": text}, lsn) for op, key, text, lsn in changes]
-    flags = ["--key", "id", "--envelope", "debezium", "--from", "-"]
-    assert "did not send" in program.run("upsert", path, *flags, input=lines(events)).stderr
-    assert values(path) == ["new", "first", None]
+    with pytest.raises(parquet_cow.Error, match=words):
+        apply(path, events, add_columns=words != "_position")
+    assert values(path) == ["stored"]
 
 
 def test_an_update_of_the_key_leaves_no_row_under_the_old_one(path):
@@ -252,6 +333,8 @@ def test_tombstones_and_messages_change_nothing_and_reports_count_events(path):
         ({"op": "t", "source": {"lsn": 2}}, "truncate"),
         ({"op": "x"}, '"x" is no op'),
         ({"id": 1, "v": 2}, 'no "op"'),
+        (event("d", {"id": None, "v": 7}, 2), "REPLICA IDENTITY FULL"),
+        (event("d", {"v": 7}, 2), "REPLICA IDENTITY FULL"),
         (event("d", None, 2), 'no row "before"'),
         (event("c", {"id": 1}, connector="mongodb", ord=1), '"mongodb" are not supported'),
         (event("c", {"id": 1}, ts_ms=5), "no source with a position"),

@@ -27,6 +27,7 @@ from pyiceberg.table.update import (
 
 from parquet_cow._tables.columns import Change, Json, apply, name_after, signed
 from parquet_cow._tables.fields import Field
+from parquet_cow.errors import UnsupportedError
 from parquet_cow.iceberg._layout import IcebergLayout
 
 _MAPPING = "schema.name-mapping.default"
@@ -74,11 +75,22 @@ def _type(given: pa.DataType, ids: Iterator[int], change: Change) -> Any:
     raise change.refusal(f"Iceberg has no type for {given}")
 
 
+def _validated(spelt: Json) -> Schema:
+    try:
+        return Schema.model_validate_json(json.dumps(spelt))
+    except ValueError as cause:
+        if twice := re.search(r"multiple fields for name (.*): \d+ and", str(cause)):
+            raise UnsupportedError(
+                f'Iceberg cannot tell a column "{twice[1]}" from the field with that path'
+            ) from cause
+        raise
+
+
 def schema_of(changes: Sequence[Change]) -> Schema:
     """Of a new table, to which they add the columns."""
     ids = count(1)
     fields = [_field(change.added, ids, change) for change in changes]
-    return Schema.model_validate_json(json.dumps({"type": "struct", "fields": fields}))
+    return _validated({"type": "struct", "fields": fields})
 
 
 def _ids_in(field: Field) -> set[int | None]:
@@ -151,7 +163,7 @@ class Alteration:
         )
         apply(spelt, changes, lambda change: _field(change.added, ids, change))
         spelt["schema-id"] = max(known.schema_id for known in metadata.schemas) + 1
-        made = Schema.model_validate_json(json.dumps(spelt))
+        made = _validated(spelt)
         # A server gives a schema that the table has had its old number.
         schema = next((known for known in metadata.schemas if known == made), made)
         added = [schema] if schema is made else []

@@ -1,12 +1,12 @@
 """An upsert creates its target, and follows a stream of Debezium."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 import pyarrow as pa
 import pytest
 from support import debezium
-from support.debezium import event, texts
+from support.debezium import UNAVAILABLE, event, texts, with_schema
 from support.targets import COMMAND, PARTITIONS, Table
 
 import parquet_cow
@@ -79,4 +79,37 @@ def test_a_delete_that_comes_before_its_target_keeps_the_row_out(target):
     rows = [{"id": key, "city": "Oslo"} for key in (1, 2)]
     target.create(texts(event("c", row, 5) for row in rows), envelope="debezium")
     target.model.rows = rows[1:]
+    target.assert_as_modelled()
+
+
+def test_a_late_value_that_a_placeholder_stood_for_is_told_from_a_replay(target):
+    target.expect(pa.schema({"id": pa.int64(), "body": pa.string()}))
+    bodies = ["first", "second", UNAVAILABLE]
+    first, second, third = (event("u", {"id": 1, "body": b}, n) for n, b in enumerate(bodies, 1))
+
+    def send(*events):
+        return target.create(texts(events), envelope="debezium")
+
+    send(first)
+    send(third)
+    assert send(first).rows_skipped == 1
+    with pytest.raises(parquet_cow.BadBatchError, match="is late"):
+        send(second)
+    send(second, third)
+    assert send(second).rows_skipped == 1
+    target.model.rows = [{"id": 1, "body": "second"}]
+    target.assert_as_modelled()
+
+
+def test_a_table_needs_positions_and_keeps_times_as_text(target):
+    target.make(pa.table({"id": [1]}))
+    if isinstance(target, Table):
+        with pytest.raises(parquet_cow.UnsupportedError, match="_position"):
+            target.create(texts([event("c", {"id": 1}, 1)]), envelope="debezium")
+    field = {"at": {"type": "int64", "name": "io.debezium.time.MicroTime"}}
+    events = texts([with_schema(event("u", {"id": 1, "at": 60 * 10**6}, 1), field)])
+    target.create(events, envelope="debezium", add_columns=True)
+    minute = "00:01:00" if isinstance(target, Table) else time(0, 1)
+    target.schema = pa.schema({"id": pa.int64(), "at": pa.scalar(minute).type})
+    target.model.rows = [{"id": 1, "at": minute}]
     target.assert_as_modelled()

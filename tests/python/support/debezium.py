@@ -23,11 +23,11 @@ def micros(moment):
     return (moment - EPOCH) // timedelta(microseconds=1)
 
 
-def event(op, row, at=None, /, before=None, **source):
+def event(op, row, at=None, /, before=None, sent=1, **source):
     """Of Postgres, unless `source` says otherwise."""
     source = source or {"connector": "postgresql", "table": "orders", "lsn": at}
     images = {"before": row, "after": None} if op == "d" else {"before": before, "after": row}
-    return images | {"source": source, "op": op, "ts_ms": 1}
+    return images | {"source": source, "op": op, "ts_ms": sent}
 
 
 def with_schema(payload, fields):
@@ -76,7 +76,8 @@ class Source:
         self.random, self.batches = random.Random(seed), batches
         self.rows, self.log = {}, []
 
-    def _change(self, has_score):
+    def _change(self, has_score, late):
+        """No placeholder overtakes the event with its value, which would be refused."""
         pick, lsn = self.random, 1000 + 8 * len(self.log)
         key = pick.randrange(12 + self.batches // 5)
         old = self.rows.get(key)
@@ -90,7 +91,7 @@ class Source:
             "total": Decimal(pick.randint(-500, 10**7)) / 100,
             "body": old["body"] if old and pick.random() < 0.5 else f"text of {lsn}",
         } | ({"score": pick.choice([None, lsn])} if has_score else {})
-        is_kept = old and old["body"] == row["body"]
+        is_kept = old and old["body"] == row["body"] and all(key != each["id"] for *_, each in late)
         return lsn, "u" if old else "c", row | ({"body": UNAVAILABLE} if is_kept else {})
 
     def __iter__(self):
@@ -99,7 +100,7 @@ class Source:
         for number in range(self.batches):
             batch = []
             for _ in range(8):
-                self.log.append(change := self._change(number >= self.batches // 2))
+                self.log.append(change := self._change(number >= self.batches // 2, late))
                 (late if number and pick.random() < 0.2 else batch).append(change)
             pick.shuffle(late)
             due = len(late) if number == self.batches - 1 else pick.randint(0, len(late) // 2)
@@ -157,9 +158,5 @@ def mirror(target, batches, *, exists, check_every):
             target.model.rows = [*other, *model.rows.values()]
             target.assert_as_modelled()
 
-    # Only a value that a late event brought, and a later one left out, may be missing.
-    def without_body(rows):
-        return {key: row | {"body": None} for key, row in rows.items()}
-
     assert target.schema == SCHEMA
-    assert without_body(model.rows) == without_body(source.rows)
+    assert model.rows == source.rows

@@ -10,12 +10,20 @@ from parquet_cow.iceberg import load_table
 from parquet_cow.iceberg._version3 import for_writing
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.exceptions import CommitFailedException
+from pyiceberg.partitioning import PartitionSpec
+from pyiceberg.schema import Schema
 from pyiceberg.table import CommitTableRequest
+
+
+class _Absent:
+    def __init__(self, name):
+        self.name = lambda: tuple(name.split("."))
 
 
 @contextmanager
 def served(lake, on_commit=lambda apply: apply()):
-    """Gives the table, with only the snapshots at which a reference points.
+    """Gives the table, with only the snapshots at which a reference points; or while there
+    is none, its catalog and name.
 
     `on_commit` gets the call that applies a commit, and may return the status of a failure.
     """
@@ -29,9 +37,22 @@ def served(lake, on_commit=lambda apply: apply()):
             self.end_headers()
             self.wfile.write(json.dumps(content).encode())
 
+        def fail(self, status):
+            self.send(status, {"error": {"message": "", "type": "Failure", "code": status}})
+
+        def stage(self, asked):
+            schema = Schema.model_validate(asked["schema"])
+            spec = PartitionSpec.model_validate(asked["partition-spec"])
+            staged = lake.catalog.create_table_transaction(
+                lake.name, schema, asked.get("location"), spec
+            )
+            self.send(200, {"metadata": json.loads(staged._table.metadata.model_dump_json())})
+
         def do_GET(self):
             if "/config" in self.path:
                 return self.send(200, {"defaults": {}, "overrides": {}})
+            if not lake.catalog.table_exists(lake.name):
+                return self.fail(404)
             table = lake.target
             content = json.loads(Path(table.metadata_location.removeprefix("file:")).read_text())
             held = {ref.snapshot_id for ref in table.refs().values()}
@@ -42,21 +63,19 @@ def served(lake, on_commit=lambda apply: apply()):
 
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
+            if json.loads(body).get("stage-create"):
+                return self.stage(json.loads(body))
             asked = CommitTableRequest.model_validate_json(body)
 
             def apply():
-                table = lake.target
-                for_writing(table.catalog).commit_table(table, asked.requirements, asked.updates)
+                table = lake.target if lake.catalog.table_exists(lake.name) else _Absent(lake.name)
+                for_writing(lake.catalog).commit_table(table, asked.requirements, asked.updates)
 
             try:
                 status = on_commit(apply)
             except CommitFailedException:
                 status = 409
-            if status:
-                return self.send(
-                    status, {"error": {"message": "", "type": "Failure", "code": status}}
-                )
-            return self.do_GET()
+            return self.fail(status) if status else self.do_GET()
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -65,6 +84,8 @@ def served(lake, on_commit=lambda apply: apply()):
             "snapshot-loading-mode": "refs",
         }
         try:
-            yield load_table(RestCatalog("served", **settings), lake.name)
+            catalog = RestCatalog("served", **settings)
+            exists = lake.catalog.table_exists(lake.name)
+            yield load_table(catalog, lake.name) if exists else (catalog, lake.name)
         finally:
             server.shutdown()

@@ -86,3 +86,20 @@ def test_a_purge_expires_hidden_snapshots_and_leaves_no_gap_in_time(iceberg, sta
     assert (holders(iceberg.folder, "No. 3"), iceberg.column("id")) == ([], [1, 2, 4])
     assert iceberg.versions() == [report.change.snapshot]
     assert iceberg.target.snapshot_as_of_timestamp(moment) is None
+
+
+@pytest.mark.parametrize("status", [None, 504])
+def test_a_table_is_created_by_one_commit_even_if_the_reply_is_lost(iceberg, status):
+    with served(iceberg, lambda apply: apply() or status) as absent:
+        parquet_cow.iceberg.upsert(
+            absent, pa.table(ROWS), key="id", create=True, partition_by=["name"]
+        )
+    assert iceberg.target.scan().to_arrow().sort_by("id").to_pydict() == ROWS
+    assert [field.name for field in iceberg.target.spec().fields] == ["name"]
+    assert len(iceberg.versions()) == 1
+
+
+def test_a_dotted_name_beside_the_field_that_it_spells_is_refused(iceberg):
+    rows = pa.table({"id": [1], "a.b": [1], "a": [{"b": 2}]})
+    with served(iceberg) as absent, pytest.raises(parquet_cow.UnsupportedError, match=r'"a\.b"'):
+        parquet_cow.iceberg.upsert(absent, rows, key="id", create=True)
