@@ -1,5 +1,6 @@
 #include "dataset/compact/bins.h"
 
+#include "dataset/compact/split.h"
 #include "dataset/table/format.h"
 #include "format/fields.h"
 #include "io/audience.h"
@@ -71,6 +72,9 @@ static pcow_bytes folder_of(const pcow_data_file *file) {
 static int compare_places(const pcow_data_file *a, const pcow_data_file *b) {
     int order =
         a->table ? strcmp(a->cohort, b->cohort) : pcow_bytes_compare(folder_of(a), folder_of(b));
+    if (!a->table && order == 0)
+        order = pcow_bytes_compare(pcow_split_of(pcow_base_name(a->name)),
+                                   pcow_split_of(pcow_base_name(b->name)));
     for (size_t c = 0; a->table && order == 0 && c < a->table->field_count; c++) {
         const char *left = a->partition[c], *right = b->partition[c];
         order = left && right ? strcmp(left, right) : PCOW_COMPARE(left != NULL, right != NULL);

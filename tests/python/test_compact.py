@@ -167,3 +167,20 @@ def test_more_files_than_descriptors_are_merged(tmp_path):
     folder = write(tmp_path / "t", [numbers(n, 1) for n in range(150)])
     program.run("compact", folder, "--threads", 2, preexec_fn=limit)
     assert group_rows(folder / "000.parquet") == [150]
+
+
+def test_the_splits_of_a_folder_stay_apart(tmp_path):
+    splits = [
+        ["train-00000-of-00002", "train-00001-of-00002", "train-pcow-00000"],
+        ["extra-00000-of-00001", "extra-pcow-00000"],
+        ["en_test.0", "en_test_1"],
+        ["test_gen-0"],
+        ["contest", "part-00000-of-00001", "part-pcow-00000"],
+    ]
+    (folder := tmp_path / "t").mkdir()
+    for split in splits:
+        for name in split:
+            pq.write_table(pa.table({"name": [name]}), folder / f"{name}.parquet")
+    parquet_cow.compact(folder)
+    found = {path.stem: pq.read_table(path)["name"].to_pylist() for path in folder.iterdir()}
+    assert found == {split[0]: split for split in splits}
