@@ -32,8 +32,11 @@ typedef struct inspection {
     pcow_buffer in_bounds[HOLDERS];
     pcow_buffer in_filter;
     pcow_buffer suspects;
+    pcow_buffer filter;   /* as it is stored */
     pcow_buffer admitted; /* the uint32_t ids that the filter admits */
-    pcow_buffer rebuilt;  /* the filter that the rows of others give; empty with none admitted */
+    pcow_buffer rebuilt;  /* the filter that the rows of others give; empty with none to blame */
+    bool reads_first; /* the chunk has fewer values than are sought, so `admitted` starts with those
+                         in its rows */
 } inspection;
 
 static pcow_status inspect_dictionary(inspection *s, pcow_error *error) {
@@ -164,6 +167,18 @@ static uint64_t hash_of(inspection *s, uint32_t id) {
     return pcow_bloom_hash(pcow_buffer_bytes(&s->workspace->body));
 }
 
+static void admit(inspection *s, uint32_t id) {
+    if (pcow_bloom_contains(pcow_buffer_bytes(&s->filter), hash_of(s, id)))
+        pcow_buffer_append_u32(&s->admitted, id);
+}
+
+static void admit_all(inspection *s) {
+    const pcow_value_set *set = s->sought->set;
+    for (uint32_t id = 0; id < set->values->count; id++)
+        if (set->ids[id] == id && pcow_is_wanted(s->sought, id))
+            admit(s, id);
+}
+
 static pcow_status probe_filter(inspection *s, pcow_error *error) {
     const pcow_chunk *chunk = &s->chunk;
     pcow_bloom_place place;
@@ -173,14 +188,11 @@ static pcow_status probe_filter(inspection *s, pcow_error *error) {
     if (!place.is_known)
         return PCOW_FAIL(error, PCOW_UNSUPPORTED, "its Bloom filter is of an unknown kind");
     PCOW_TRY(
-        pcow_source_load(chunk->source, place.bits.offset, place.bits.size, &s->rebuilt, error));
-    const pcow_value_set *set = s->sought->set;
-    for (uint32_t id = 0; id < set->values->count; id++)
-        if (set->ids[id] == id && pcow_is_wanted(s->sought, id) &&
-            pcow_bloom_contains(pcow_buffer_bytes(&s->rebuilt), hash_of(s, id)))
-            pcow_buffer_append_u32(&s->admitted, id);
-    pcow_buffer_clear(&s->rebuilt);
-    if (s->admitted.size > 0)
+        pcow_source_load(chunk->source, place.bits.offset, place.bits.size, &s->filter, error));
+    s->reads_first = (uint64_t)chunk->meta->num_values < s->sought->set->values->count;
+    if (!s->reads_first)
+        admit_all(s);
+    if (s->reads_first || s->admitted.size > 0)
         pcow_buffer_fill(&s->rebuilt, 0, place.bits.size);
     return pcow_buffer_status(&s->admitted, error);
 }
@@ -206,8 +218,11 @@ static pcow_status hear_run(inspection *s, size_t first, size_t end, pcow_error 
         PCOW_TRY(pcow_chunk_read(&s->chunk, first, s->workspace, error));
     for (size_t i = 0; is_read && i < run->values.count; i++) {
         const pcow_bytes value = pcow_records_value(run, &s->chunk.dictionary, i);
-        if (is_innocent(s, value))
+        const uint32_t id = pcow_sought_find(s->sought, s->chunk.leaf, value);
+        if (!pcow_is_wanted(s->sought, id))
             pcow_bloom_insert(&s->rebuilt, pcow_bloom_hash(value));
+        else if (s->reads_first)
+            admit(s, id);
     }
     PCOW_EACH (suspect, one, s->suspects) {
         if (one->is_explained || (one->page != SIZE_MAX && (one->page < first || one->page >= end)))
@@ -220,15 +235,34 @@ static pcow_status hear_run(inspection *s, size_t first, size_t end, pcow_error 
     return PCOW_OK;
 }
 
+static void blame_the_admitted(inspection *s) {
+    PCOW_EACH (const uint32_t, id, s->admitted)
+        if (!pcow_bloom_contains(pcow_buffer_bytes(&s->rebuilt), hash_of(s, *id)))
+            pcow_blame(s->sought, *id, &s->in_filter);
+}
+
+/* Only a bit that no row sets can be owed to a subject that is in no row. */
+static void blame_for_stale_bits(inspection *s) {
+    PCOW_EACH (const uint32_t, id, s->admitted)
+        pcow_bloom_insert(&s->rebuilt, hash_of(s, *id));
+    bool is_stale = false;
+    for (size_t i = 0; i < s->filter.size; i++)
+        is_stale |= (s->filter.data[i] & ~s->rebuilt.data[i]) != 0;
+    if (is_stale) {
+        admit_all(s);
+        blame_the_admitted(s);
+    }
+}
+
 static void blame_the_unexplained(inspection *s) {
     PCOW_EACH (const suspect, one, s->suspects) {
         const pcow_spellings found = pcow_spellings_starting(s->sought->spellings, one->stem);
         for (size_t n = 0; !one->is_explained && n < found.count; n++)
             pcow_blame(s->sought, found.items[n].id, &s->in_bounds[one->where]);
     }
-    PCOW_EACH (const uint32_t, id, s->admitted)
-        if (!pcow_bloom_contains(pcow_buffer_bytes(&s->rebuilt), hash_of(s, *id)))
-            pcow_blame(s->sought, *id, &s->in_filter);
+    blame_the_admitted(s);
+    if (s->reads_first)
+        blame_for_stale_bits(s);
 }
 
 static pcow_status inspect(inspection *s, pcow_error *error) {
@@ -236,7 +270,7 @@ static pcow_status inspect(inspection *s, pcow_error *error) {
     PCOW_TRY(inspect_bounds(s, error));
     PCOW_TRY(probe_filter(s, error));
     PCOW_TRY(pcow_buffer_status(&s->rebuilt, error));
-    if (s->suspects.size == 0 && s->admitted.size == 0)
+    if (s->suspects.size == 0 && s->rebuilt.size == 0)
         return PCOW_OK;
     PCOW_TRY(pcow_chunk_find_rows(&s->chunk, NULL, 0, s->workspace, error));
     for (size_t first = 0, end; first < s->chunk.page_count; first = end) {
@@ -263,6 +297,7 @@ pcow_status pcow_find_in_chunk(pcow_site at, const pcow_sought *sought, pcow_err
     pcow_add_finding(at, PCOW_TRACE_BLOOM_FILTER, NULL, &s.in_filter);
 
     pcow_buffer_free(&s.suspects);
+    pcow_buffer_free(&s.filter);
     pcow_buffer_free(&s.admitted);
     pcow_buffer_free(&s.rebuilt);
     pcow_chunk_close(&s.chunk);

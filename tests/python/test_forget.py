@@ -175,6 +175,19 @@ def test_a_stale_bloom_filter_is_rebuilt(folder, kind):
     assert Layout(path).chunk("x").bloom_filter == clean
 
 
+def test_a_filter_of_fewer_rows_than_subjects_shows_the_present_and_the_stale(folder):
+    options = {"bloom_filter_options": {"x": {"ndv": 1000}}}
+    old = Layout(write(folder / "a.parquet", {"x": [1, 2, 3]}, **options)).chunk("x").bloom_filter
+    path = write(folder / "a.parquet", {"x": [1, 2]}, **options)
+    clean = Layout(path).chunk("x").bloom_filter
+    words = ["verify", path, "--absent", "--key=x", "--from=-", "--json"]
+    for bits, lines in [(clean, [2]), (old, [2, 3])]:
+        path.write_bytes(path.read_bytes().replace(clean, bits))
+        done = program.run(*words, input=b"x\n2\n3\n4\n5\n", status=1)
+        found = json.loads(done.stdout)["traces"]
+        assert [one["lines"] for one in found if one["place"] == "bloom_filter"] == [lines]
+
+
 def test_a_false_positive_of_a_bloom_filter_is_no_trace(folder):
     crowd = [f"rider{n}" for n in range(3000)]
     tiny = {"email": {"ndv": 1, "fpp": 0.5}}
