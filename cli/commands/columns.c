@@ -8,7 +8,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcow_change_report, pcow_change_report_free)
 
 #define EVERY_ALTERATION                                                                 \
     (OPTION_OUTPUT | OPTION_DRY_RUN | OPTION_INDEX | OPTIONS_OF_TABLE | OPTIONS_OF_RUN | \
-     OPTION_JSON)
+     OPTION_COMPRESSION_LEVEL | OPTION_JSON)
 
 /* Arrow's format for each, and then its names, of Arrow and of SQL. */
 static const char *const TYPES[] = {

@@ -140,6 +140,9 @@ static pcow_status annotate_spatial(deriver *d, pcow_thrift *element,
 
 static pcow_status add_leaf(deriver *d, pcow_thrift element, const struct ArrowSchema *field) {
     const pcow_datatype given = pcow_datatype_parse(field->format);
+    if (strncmp(field->format, "ti", 2) == 0)
+        return PCOW_FAIL(d->error, PCOW_UNSUPPORTED,
+                         "an interval is not supported: give a duration, a number or text");
     if (!has_parquet_type(&given))
         return PCOW_FAIL(d->error, PCOW_UNSUPPORTED, "Parquet has no type for Arrow's \"%s\"",
                          field->format);

@@ -35,6 +35,8 @@ typedef struct field {
     const pcow_stored_schema *from;
     pcow_stored_field model;
     const struct ArrowSchema *given; /* or NULL */
+    const pcow_stored_column *column;
+    bool is_named; /* a struct's field, whose name is the Parquet schema's */
 } field;
 
 /* Past any dictionary or runs. */
@@ -67,14 +69,37 @@ static pcow_stored_field find_model(const field *parent, size_t index, const cha
     return (pcow_stored_field){0};
 }
 
-/* A field that is new or renamed in its struct, or that held only nulls and has a type now, has no
+static size_t depth_of(const pcow_node *node) {
+    return node->parent ? 1 + depth_of(node->parent) : 0;
+}
+
+/* The node that held the first leaf which this one keeps, or NULL. Renaming moves no leaf up or
+ * down. */
+static const pcow_node *find_former(const pcow_stored_column *column, const pcow_node *node) {
+    if (node->is_leaf) {
+        const size_t number = column->leaves[node->first_leaf - pcow_top_of(node)->first_leaf];
+        const pcow_node *former = number == SIZE_MAX ? NULL : column->former->leaves[number].node;
+        return former && depth_of(former) == depth_of(node) ? former : NULL;
+    }
+    const pcow_node *below = NULL;
+    for (size_t i = 0; !below && i < node->child_count; i++)
+        below = find_former(column, &node->children[i]);
+    return below ? below->parent : NULL;
+}
+
+/* A field that is new in its struct, or that held only nulls and has a type now, has no
  * model. */
 static field child_of(const field *parent, size_t index) {
-    field child = {.shape = pcow_shape_child(&parent->shape, index), .from = parent->from};
+    field child = {.shape = pcow_shape_child(&parent->shape, index),
+                   .from = parent->from,
+                   .column = parent->column,
+                   .is_named = goes_by_name(parent)};
     child.has_id = child.shape.node->has_field_id && child.shape.node != parent->shape.node;
     if (parent->given)
         child.given = values_of(parent->given)->children[index];
-    child.model = find_model(parent, index, child.shape.node->name);
+    const pcow_node *former =
+        child.column->leaves ? find_former(child.column, child.shape.node) : NULL;
+    child.model = find_model(parent, index, (former ? former : child.shape.node)->name);
     if (child.model.kind == KIND_NULL && child.shape.node->type.logical != PCOW_LOGICAL_NULL)
         child.model = (pcow_stored_field){0};
     return child;
@@ -213,7 +238,7 @@ static void list_pairs(writer *out, const field *self, char id[PCOW_FORMAT_SIZE]
     }
 }
 
-/* A column's name, and whether it may be null, can have changed. What is inside it has not. */
+/* A column's name, and whether it may be null, can have changed. Inside it, only a field's name. */
 static size_t write_field(writer *out, const field *self, bool is_column) {
     const size_t kept = is_column ? 0 : self->model.table;
     const pcow_buffer *from = kept ? &self->from->flat : NULL;
@@ -232,8 +257,9 @@ static size_t write_field(writer *out, const field *self, bool is_column) {
                        : self->shape.is_nullable);
     const size_t table = pcow_flat_append_table(out->flat, &slots);
     set_string(out, table, FIELD_NAME,
-               kept ? pcow_flat_string(from, pcow_flat_member(from, kept, FIELD_NAME))
-                    : pcow_bytes_of_text(self->shape.node->name));
+               kept && !self->is_named
+                   ? pcow_flat_string(from, pcow_flat_member(from, kept, FIELD_NAME))
+                   : pcow_bytes_of_text(self->shape.node->name));
     set_member(out, table, FIELD_TYPE, write_type(out, type));
     if (encoding.index_bits > 0)
         set_member(out, table, FIELD_DICTIONARY, write_dictionary(out, &encoding));
@@ -250,8 +276,10 @@ static size_t write_field(writer *out, const field *self, bool is_column) {
 }
 
 static size_t write_column(writer *out, const pcow_node *node, pcow_stored_column model) {
-    field column = {
-        .shape = pcow_shape_of(node), .has_id = node->has_field_id, .given = model.given};
+    field column = {.shape = pcow_shape_of(node),
+                    .has_id = node->has_field_id,
+                    .given = model.given,
+                    .column = &model};
     if (model.schema) {
         const pcow_stored_field root = pcow_stored_root(model.schema);
         column.from = model.schema;

@@ -11,6 +11,10 @@ typedef struct pcow_stored_column {
     const pcow_stored_schema *schema;
     size_t index;
     const struct ArrowSchema *given; /* the column's Parquet type was derived from it */
+    /* NULL; or by leaf of the column, the number in `former` of the leaf that it was, or SIZE_MAX.
+     * A renamed field finds its model by these. */
+    const size_t *leaves;
+    const pcow_schema *former;
 } pcow_stored_column;
 
 typedef struct pcow_stored_plan {

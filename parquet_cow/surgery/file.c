@@ -27,8 +27,10 @@ pcow_status pcow_file_open_source(const pcow_source *source, const pcow_run_opti
     opened->source.name = memcpy(opened->name, name, strlen(name) + 1);
     pcow_run_options run;
     pcow_status status = PCOW_READ_OPTIONS(&run, options, error);
-    if (status == PCOW_OK)
+    if (status == PCOW_OK) {
+        opened->asked_level = run.compression_level;
         status = pcow_source_wrap(&opened->source, error);
+    }
     if (status == PCOW_OK)
         status = pcow_footer_read(&opened->source, run.limits, &opened->footer, error);
     if (status == PCOW_OK)

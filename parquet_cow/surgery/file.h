@@ -25,6 +25,7 @@ struct pcow_file {
     const pcow_node **counterparts;
     const pcow_node *lineage[PCOW_LINEAGE_COLUMNS]; /* likewise, for those outside that schema */
     pcow_codec_level level;                         /* of its new pages, as its table asks */
+    int64_t asked_level;                            /* of new columns, as its opener asks; or 0 */
     char name[];
 };
 

@@ -102,3 +102,34 @@ def test_wrong_usage_is_told(tmp_path):
         (["update", tmp_path, "--rows", "0", "--set", "n=1", "--add-columns"], "does not go with"),
     ]:
         assert advice in program.run(*words, status=2).stderr
+
+
+def test_renamed_fields_keep_their_arrow_types(tmp_path):
+    def table(outer, first, second):
+        fields = [(first, pa.timestamp("us", "Asia/Tokyo")), (second, pa.duration("s"))]
+        kind = pa.struct([("n", pa.large_string()), (outer, pa.struct(fields))])
+        return pa.table({"id": [1], "user": pa.array([("x", (1, 2))], kind)})
+
+    write(path := tmp_path / "t.parquet", table("seen", "a", "b"))
+    parquet_cow.rename_columns(path, {"user.seen.a": "b", "user.seen.b": "a"})
+    assert pq.read_table(path) == table("seen", "b", "a")
+    parquet_cow.rename_columns(path, {"user.seen": "met"})
+    assert pq.read_table(path) == table("met", "b", "a")
+
+
+def test_a_new_column_is_compressed_at_the_stated_level(tmp_path):
+    users = [{"n": 1} if n * n % 7 < 2 else None for n in range(20_000)]
+    write(path := tmp_path / "t.parquet", {"user": users}, compression="gzip")
+    # Byte 8 of a gzip header is 4 for the fastest level, and 2 for the best.
+    for level, mark in [(1, 4), (9, 2)]:
+        words = ["user.age=int32", "--compression-level", level, "--output", tmp_path / "out"]
+        program.run("columns", "add", path, *words)
+        chunk = pq.read_metadata(tmp_path / "out").row_group(0).column(1)
+        data = (tmp_path / "out").read_bytes()
+        assert data[data.index(b"\x1f\x8b\x08", chunk.data_page_offset) + 8] == mark
+
+
+def test_an_interval_is_refused_by_name(tmp_path):
+    write(path := tmp_path / "t.parquet", {"id": [1]})
+    with pytest.raises(parquet_cow.UnsupportedError, match="an interval"):
+        parquet_cow.add_columns(path, pa.schema({"wait": pa.month_day_nano_interval()}))

@@ -176,7 +176,9 @@ static pcow_status encode(pcow_column_plan *plan, pcow_edit *filling, pcow_rewri
         PCOW_TRY(repeat_row(plan, &rows, error));
     PCOW_TRY(pcow_edit_add_append(filling, rows, error));
     PCOW_TRY(choose_styles(plan, context, error));
-    const pcow_run_options alone = {.struct_size = sizeof alone, .threads = 1};
+    const pcow_run_options alone = {.struct_size = sizeof alone,
+                                    .threads = 1,
+                                    .compression_level = plan->edit->origin->asked_level};
     PCOW_TRY(pcow_pool_new(&alone, &context->pool, error));
     return encode_groups(plan, context, is_constant, error);
 }

@@ -66,6 +66,10 @@ static pcow_status rebuild_stored(pcow_column_plan *plan, pcow_stored_plan wante
             models[i] = stored_column(&other, plan->donor ? column->model : column->fresh);
         else if (wanted.old)
             models[i] = stored_column(wanted.old, column->old);
+        if (models[i].schema && models[i].schema == wanted.old) {
+            models[i].leaves = column->leaves;
+            models[i].former = &plan->old->schema;
+        }
     }
     wanted.models = models;
     pcow_status status = pcow_buffer_status(&other.flat, error);
