@@ -89,7 +89,7 @@ static pcow_status read_order(pcow_events *events, const pcow_type *type, pcow_e
     size_t number;
     PCOW_TRY(pcow_input_find(events->input, events->order_by, "order", &number, error));
     PCOW_TRY(pcow_column_read_as(&events->order, events->input, number, type, NULL, error));
-    PCOW_TRY(pcow_column_require_values(&events->order, "order", error));
+    PCOW_TRY(pcow_column_require_values(&events->order, "the order is null or missing", error));
     if (pcow_type_is_text(&events->order.type))
         return PCOW_OK;
     events->ordering = pcow_canonical_order(&events->order.type);

@@ -1,6 +1,7 @@
 #include "dataset/change/remembered.h"
 
 #include "dataset/deletes/fingerprints.h"
+#include "dataset/table/include.h"
 #include "dataset/table/order_text.h"
 #include "dataset/table/paths.h"
 
@@ -13,13 +14,19 @@ typedef struct sought {
     pcow_arena arena;
 } sought;
 
+/* How many of the files that this call includes a record's deletes were made in. */
+typedef enum reach { ALL_FILES, NO_FILES, SOME_FILES } reach;
+
 typedef struct search {
     pcow_remembered *remembered;
-    const pcow_call *call;
+    pcow_call *call;
     const pcow_keys *keys;
     const pcow_events *events;
     const pcow_payload *payload;
     pcow_scope scope;
+    pcow_globs globs;
+    reach reach;
+    uint32_t doubtful; /* an event that a delete in some of the files may or may not bar */
     sought *sought;
     bool keeps_all; /* the rows have no place for their order, so any event counts as a delete does
                      */
@@ -86,14 +93,28 @@ static bool is_in_scope(const search *s, uint32_t key, pcow_bytes deleted) {
     return true;
 }
 
+static void doubt_late_events(search *s, uint32_t key, pcow_bytes deleted) {
+    for (uint32_t at = pcow_event_newest(s->events, key); at != PCOW_NONE;
+         at = pcow_event_before(s->events, at)) {
+        int order;
+        if (pcow_event_compare(s->events, at, (pcow_age){deleted, true}, &order, NULL) != PCOW_OK ||
+            order < 0)
+            s->doubtful = PCOW_MIN(s->doubtful, at);
+    }
+}
+
 static void heed_delete(void *context, uint32_t at, pcow_bytes order) {
-    const search *s = context;
+    search *s = context;
     pcow_bytes *orders = s->remembered->orders;
     const pcow_bytes kept = pcow_arena_copy(&s->remembered->arena, order);
     do {
         if ((!orders[at].data || pcow_order_text_compare(order, orders[at]) == 1) &&
-            is_in_scope(s, at, order))
-            orders[at] = kept;
+            is_in_scope(s, at, order)) {
+            if (s->reach == ALL_FILES)
+                orders[at] = kept;
+            else
+                doubt_late_events(s, at, order);
+        }
         at = s->sought->next[at];
     } while (at);
 }
@@ -110,16 +131,54 @@ static bool means_other_column(const search *s, pcow_bytes columns) {
     return false;
 }
 
-static pcow_status heed_record(search *s, pcow_delete_record *record, pcow_error *error) {
+/* Globs are relative to the record's path, so those of another path settle nothing. With no glob
+ * at all, or none that a file matches, a new row may go anywhere. */
+static reach reach_of(const search *s, const pcow_delete_record *record, bool is_of_our_path) {
+    const pcow_bytes theirs = pcow_delete_record_globs(record);
+    if (theirs.size == 0 ||
+        (is_of_our_path &&
+         pcow_bytes_equal(theirs, pcow_delete_record_globs(&s->remembered->record))))
+        return ALL_FILES;
+    const pcow_listing *listing = &s->call->listing;
+    size_t ours = 0, shared = 0;
+    for (size_t i = 0; is_of_our_path && i < listing->file_count + listing->other_count; i++) {
+        const char *name = listing->files[i].name;
+        if (!pcow_includes(s->call, s->globs, name))
+            continue;
+        bool is_shared = false;
+        for (const char *glob = NULL; !is_shared && pcow_next_name(theirs, &glob);)
+            is_shared =
+                *glob && pcow_includes(s->call, (pcow_globs){&(const char *){glob + 1}, 1}, name);
+        ours++;
+        shared += is_shared;
+    }
+    if (ours && shared == ours)
+        return ALL_FILES;
+    return ours && shared == 0 && s->globs.count ? NO_FILES : SOME_FILES;
+}
+
+static pcow_status heed_record(search *s, pcow_delete_record *record, bool is_of_our_path,
+                               pcow_error *error) {
     pcow_remembered *r = s->remembered;
     if (!record->runs.size || means_other_column(s, record->columns) ||
         !pcow_same_name((const char *)record->columns.data, s->events->order_by))
+        return PCOW_OK;
+    s->reach = reach_of(s, record, is_of_our_path);
+    PCOW_TRY(pcow_arena_status(&s->call->arena, error));
+    if (s->reach == NO_FILES)
         return PCOW_OK;
     PCOW_TRY(seek(s, pcow_delete_record_key(record), error));
     if (!r->orders)
         r->orders = PCOW_NEW(&r->arena, pcow_bytes, s->keys->input->rows);
     PCOW_TRY(pcow_arena_status(&r->arena, error));
     PCOW_TRY(pcow_delete_record_find(record, &s->sought->set, heed_delete, s, error));
+    if (s->doubtful != PCOW_NONE)
+        return pcow_in_batch_row(
+            PCOW_FAIL(error, PCOW_BAD_BATCH,
+                      "a later event deleted this key, but only in the files of \"%s\": include "
+                      "just those or just others, or pass --remember-deletes 0",
+                      (const char *)pcow_delete_record_globs(record).data + 1),
+            error, s->doubtful);
     return pcow_arena_status(&r->arena, error);
 }
 
@@ -138,7 +197,7 @@ static pcow_status heed_neighbour(search *s, const pcow_neighbour *neighbour, pc
         pcow_status status =
             pcow_delete_record_open(&record, r->record.storage, neighbour->state, *name, error);
         if (status == PCOW_OK)
-            status = heed_record(s, &record, error);
+            status = heed_record(s, &record, neighbour->is_own, error);
         pcow_delete_record_close(&record, false, false);
         PCOW_TRY(status);
     }
@@ -193,7 +252,23 @@ static bool is_ordered_by_key(const pcow_keys *keys, const char *order_by) {
     return false;
 }
 
-pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *call,
+/* Deletes that were kept within some globs have a record of their own. */
+static pcow_bytes with_globs(pcow_bytes columns, pcow_globs globs, pcow_arena *arena) {
+    const char **marked = PCOW_NEW(arena, const char *, globs.count);
+    for (size_t i = 0; marked && i < globs.count; i++)
+        marked[i] = pcow_arena_printf(arena, PCOW_GLOB_MARK "%s", globs.items[i]);
+    if (arena->failed || globs.count == 0)
+        return columns;
+    pcow_sort_names(marked, globs.count);
+    PCOW_AUTO(pcow_buffer) all = {0};
+    pcow_buffer_append(&all, columns.data, columns.size);
+    for (size_t i = 0; i < globs.count; i++)
+        pcow_buffer_append(&all, marked[i], strlen(marked[i]) + 1);
+    arena->failed |= all.failed;
+    return pcow_arena_copy(arena, pcow_buffer_bytes(&all));
+}
+
+pcow_status pcow_remembered_read(pcow_remembered *remembered, pcow_call *call,
                                  const pcow_keys *keys, const pcow_payload *payload,
                                  const pcow_change_options *options, pcow_error *error) {
     pcow_spill *spill = keys->input->spill;
@@ -204,7 +279,9 @@ pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *c
     if (!dataset->state || !order_by || seconds < 0 || keys->distinct == 0 ||
         is_ordered_by_key(keys, order_by))
         return PCOW_OK;
-    const pcow_bytes columns = pcow_record_columns(order_by, keys, &remembered->arena);
+    const pcow_globs globs = {options->include, options->include_count};
+    const pcow_bytes columns = with_globs(pcow_record_columns(order_by, keys, &remembered->arena),
+                                          globs, &remembered->arena);
     PCOW_TRY(pcow_arena_status(&remembered->arena, error));
     PCOW_TRY(pcow_delete_record_open_for(&remembered->record, dataset->run.storage, dataset->state,
                                          dataset->format.branch, columns, error));
@@ -214,9 +291,11 @@ pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *c
                 keys,
                 payload->events,
                 payload,
+                .globs = globs,
+                .doubtful = PCOW_NONE,
                 .sought = &all,
                 .keeps_all = options->envelope && !pcow_layout_having(call, order_by)};
-    PCOW_TRY(heed_record(&s, &remembered->record, error));
+    PCOW_TRY(heed_record(&s, &remembered->record, true, error));
     /* What another record has may speak of fewer rows, so it keeps no delete out of our own. */
     PCOW_TRY(note_deletes(&s, seconds ? seconds : PCOW_REMEMBER_DELETES_DEFAULT, error));
     PCOW_EACH (const pcow_neighbour, neighbour, call->neighbours.list) {

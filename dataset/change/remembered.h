@@ -15,7 +15,7 @@ typedef struct pcow_remembered {
 } pcow_remembered;
 
 /* Free the result after a failure too. */
-pcow_status pcow_remembered_read(pcow_remembered *remembered, const pcow_call *call,
+pcow_status pcow_remembered_read(pcow_remembered *remembered, pcow_call *call,
                                  const pcow_keys *keys, const pcow_payload *payload,
                                  const pcow_change_options *options, pcow_error *error);
 

@@ -48,11 +48,23 @@ static inline bool pcow_delete_records_share_branch(const char *a, const char *b
     return strcmp(a + strcspn(a, "@"), b + strcspn(b, "@")) == 0;
 }
 
+/* In a record's `columns`, this comes before each glob that its deletes were kept within. */
+#define PCOW_GLOB_MARK "\xFF"
+
+/* The end of the record's `columns`, from the first glob on. */
+static inline pcow_bytes pcow_delete_record_globs(const pcow_delete_record *record) {
+    const pcow_bytes columns = record->columns;
+    const uint8_t *zero = memmem(columns.data, columns.size, "\0" PCOW_GLOB_MARK, 2);
+    const size_t size = zero ? (size_t)(zero + 1 - columns.data) : columns.size;
+    return pcow_bytes_of(columns.data + size, columns.size - size);
+}
+
 /* The key's part of the record's `columns`, which start with the order's. */
 static inline pcow_bytes pcow_delete_record_key(const pcow_delete_record *record) {
     const pcow_bytes columns = record->columns;
-    const size_t size = PCOW_MIN(strlen((const char *)columns.data) + 1, columns.size);
-    return pcow_bytes_of(columns.data + size, columns.size - size);
+    const size_t end = columns.size - pcow_delete_record_globs(record).size;
+    const size_t start = PCOW_MIN(strlen((const char *)columns.data) + 1, end);
+    return pcow_bytes_of(columns.data + start, end - start);
 }
 
 /* `id` is the fingerprint's in the set. The order is borrowed until the call returns. */

@@ -39,7 +39,10 @@ static pcow_bytes drop_sign_of_zero(pcow_bytes text) {
 static pcow_status require_key(const pcow_keys *keys, const pcow_column *column,
                                pcow_error *error) {
     if (!keys->nulls_match)
-        return pcow_column_require_values(column, "key", error);
+        return pcow_column_require_values(
+            column,
+            "the key is null or missing; in a change or a get, --nulls-match has null match null",
+            error);
     for (size_t row = 0; column->cells->unchanged && row < keys->input->rows; row++)
         if (pcow_column_is_unchanged(column, row))
             return pcow_in_batch_row(

@@ -130,7 +130,7 @@ int pcow_shown_size(pcow_bytes text) {
     return (int)size;
 }
 
-pcow_status pcow_column_require_values(const pcow_column *column, const char *role,
+pcow_status pcow_column_require_values(const pcow_column *column, const char *cause,
                                        pcow_error *error) {
     const pcow_records *records = &column->cells->records;
     if (column->values->count == records->rows && !column->cells->unchanged)
@@ -138,8 +138,7 @@ pcow_status pcow_column_require_values(const pcow_column *column, const char *ro
     for (size_t row = 0; row < records->rows; row++) {
         if (pcow_column_value(column, row).data)
             continue;
-        const pcow_status status =
-            PCOW_FAIL(error, PCOW_BAD_BATCH, "the %s is null or missing", role);
+        const pcow_status status = PCOW_FAIL(error, PCOW_BAD_BATCH, "%s", cause);
         return pcow_in_batch_row(pcow_in_column(status, error, records->leaf->path), error, row);
     }
     return PCOW_OK;

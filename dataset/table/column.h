@@ -64,8 +64,8 @@ static inline pcow_bytes pcow_column_value(const pcow_column *column, size_t row
 /* How much of a cell's text an error may quote: its first characters, if they are printable. */
 int pcow_shown_size(pcow_bytes text);
 
-/* PCOW_BAD_BATCH at the first row with no value. `role` says what the column is for. */
-pcow_status pcow_column_require_values(const pcow_column *column, const char *role,
+/* PCOW_BAD_BATCH at the first row with no value, with `cause` for its message. */
+pcow_status pcow_column_require_values(const pcow_column *column, const char *cause,
                                        pcow_error *error);
 
 #endif

@@ -51,6 +51,31 @@ def test_a_new_row_goes_to_an_included_file_or_to_one_that_is_named_like_them(sh
     assert "does not take" in program.run("forget", *words[1:], "train-*", status=2).stderr
 
 
+@pytest.mark.sanitized
+def test_a_delete_is_remembered_for_the_included_files_alone(shards):
+    def send(op, seq, *globs, status=0):
+        words = ["--key=id", "--from=-", "--order-by=seq", "--op=op"]
+        words += [f"--include={glob}" for glob in globs]
+        text = f"id,op,seq\n7,{op},{seq}\n".encode()
+        return program.run("upsert", shards, *words, input=text, status=status)
+
+    send("d", 5, "train-*")
+    for globs in (["train-*"], ["old"], ["train-1*", "train-0*"]):
+        assert "inserted" not in send("c", 3, *globs).stdout
+    for globs in ([], ["data"]):
+        assert 'only in the files of "train-*"' in send("c", 3, *globs, status=1).stderr
+    assert "test-0.parquet" in send("c", 3, "test-*").stdout
+    send("d", 9)
+    assert "inserted" not in send("c", 8, "test-*").stdout
+    program.run("forget", shards, "--where=id=7")
+    assert "inserted" in send("c", 3, "train-*").stdout
+
+
+def test_a_null_key_names_the_option_that_allows_it(shards):
+    said = program.refusal("get", shards, "--key=id", "--from=-", input=b'{"id": null}')
+    assert "--nulls-match" in said
+
+
 @pytest.mark.parametrize("dictionary", [False, True])
 def test_no_bound_filter_or_dictionary_hides_a_null_key(tmp_path, dictionary):
     rng, path = random.Random(1), tmp_path / "t.parquet"
