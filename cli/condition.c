@@ -40,10 +40,16 @@ static void add_comparison(session *s, const char *name, pcow_comparator compara
     g_ptr_array_add(s->comparisons, g_memdup2(&made, sizeof made));
 }
 
-/* Read as it stands, "city != 'a'" would hold for every row. An equality would hold for none. */
-static pcow_status refuse_sql(const session *s, pcow_error *error) {
+/* Read as it stands, "city != 'a'" would hold for every row. So would "city!=$UNSET". An equality
+ * would hold for none. */
+static pcow_status refuse_slips(const session *s, pcow_error *error) {
     for (guint i = 0; i < s->comparisons->len; i++) {
         const pcow_comparison *each = s->comparisons->pdata[i];
+        if (each->comparator != PCOW_EQUAL && each->value_size == 0)
+            return FAIL(error, PCOW_INVALID_ARGUMENT, NULL,
+                        "--where compares \"%s\" with no value: for the empty text, write '' in "
+                        "--where-sql",
+                        each->column);
         if (each->comparator != PCOW_EQUAL &&
             g_regex_match_simple("^['\"]| (and|or) .*([<>=]| is | in | like )", each->value,
                                  G_REGEX_CASELESS | G_REGEX_RAW, 0))
@@ -92,10 +98,23 @@ pcow_status session_find_condition(session *s, pcow_error *error) {
     }
     if (!(asked->takes & OPTION_WHERE_SQL))
         return FAIL(error, PCOW_INVALID_ARGUMENT, NULL, NO_CONDITION);
-    TRY(refuse_sql(s, error));
+    TRY(refuse_slips(s, error));
     s->condition = (pcow_where){sizeof s->condition,  (void *)s->comparisons->pdata,
                                 s->comparisons->len,  asked->predicate,
                                 s->batch.key.include, s->batch.key.include_count};
     s->where = &s->condition;
     return PCOW_OK;
+}
+
+/* The value may be a subject, so it is not shown. */
+void session_explain_no_match(const session *s) {
+    const assignments *where = &s->asked->where;
+    for (guint i = 0; i < where->columns->len; i++) {
+        const char *name = where->columns->pdata[i], *value = where->values->pdata[i];
+        if (value[0] == '=')
+            note("--where took the second \"=\" after \"%s\" as part of the value: write one",
+                 name);
+        else if (value[0] == '\'' || value[0] == '"')
+            note("--where took the quotes after \"%s\" as part of the value: leave them out", name);
+    }
 }

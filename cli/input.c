@@ -36,6 +36,35 @@ static pcow_status read_types(session *s, const GPtrArray *columns, struct Arrow
     return pcow_dataset_schema(s->dataset, schema, error);
 }
 
+/* A batch with no columns is empty, and has no name to mistake. */
+static pcow_status check_renames(const sheet *rows, pcow_error *error) {
+    const renaming renames = rows->options->renames;
+    for (guint i = 0; column_child_count(rows->root) && i < renames.old_names->len; i++)
+        if (!renames.is_met[i])
+            return FAIL(error, PCOW_BAD_BATCH, NULL, "there is no column \"%s\" to rename",
+                        (const char *)renames.old_names->pdata[i]);
+    return PCOW_OK;
+}
+
+/* Where the rows that a batch lacks have a meaning, a failed export must not pass for a whole one.
+ */
+static bool must_be_whole(const request *asked, batch_use use) {
+    return use == BATCH_SUBJECTS || request_has(asked, OPTION_DELETE_MISSING);
+}
+
+static pcow_status check_whole(const session *s, batch_use use, pcow_error *error) {
+    const batch_files *files = &s->batch.files;
+    if (!must_be_whole(s->asked, use))
+        return PCOW_OK;
+    if (files->unfinished)
+        return FAIL(error, PCOW_BAD_BATCH, files->unfinished,
+                    "this is empty or unfinished, so the batch may lack rows, which %s: finish the "
+                    "export, or remove this",
+                    use == BATCH_SUBJECTS ? "no proof would cover"
+                                          : "--delete-missing would delete");
+    return files->has_one ? PCOW_OK : FAIL(error, PCOW_BAD_BATCH, s->asked->from, EMPTY_BATCH);
+}
+
 static pcow_status add_texts(input *batch, sheet *rows, pcow_error *error) {
     batch_files *files = &batch->files;
     while (files->has_one) {
@@ -47,28 +76,31 @@ static pcow_status add_texts(input *batch, sheet *rows, pcow_error *error) {
         }
         TRY(batch_files_next(files, error));
     }
+    TRY(check_renames(rows, error));
     batch->lines = store_take(&rows->lines);
     sheet_export(rows, &batch->stream);
     return warehouse_status(&batch->home, PCOW_OK, error);
 }
 
-static pcow_status read_as_text(session *s, const GPtrArray *columns, bool is_private,
+static pcow_status read_as_text(session *s, const GPtrArray *columns, batch_use use,
                                 pcow_error *error) {
     const request *asked = s->asked;
     struct ArrowSchema table = {.format = "+s", .name = ""};
     if (!asked->envelope)
         TRY(read_types(s, columns, &table, error));
-    const text_options options = {.table = &table,
-                                  .columns = columns,
-                                  .order_by = asked->order_by,
-                                  .op = asked->op,
-                                  .dialect = asked->dialect,
-                                  .is_private = is_private,
-                                  .renames = {asked->renames.columns, asked->renames.values},
-                                  .home = s->batch.files.bytes.home,
-                                  .takes_new =
-                                      request_has(asked, OPTION_CREATE | OPTION_ADD_COLUMNS),
-                                  .is_of_events = asked->envelope != NULL};
+    g_autofree bool *is_met = g_new0(bool, asked->renames.columns->len);
+    const text_options options = {
+        .table = &table,
+        .columns = columns,
+        .order_by = asked->order_by,
+        .op = asked->op,
+        .dialect = asked->dialect,
+        .is_private = use == BATCH_SUBJECTS,
+        .needs_text = must_be_whole(asked, use),
+        .renames = {asked->renames.columns, asked->renames.values, is_met},
+        .home = s->batch.files.bytes.home,
+        .takes_new = request_has(asked, OPTION_CREATE | OPTION_ADD_COLUMNS),
+        .is_of_events = asked->envelope != NULL};
     g_auto(sheet) rows = sheet_new(&options);
     const pcow_status status = add_texts(&s->batch, &rows, error);
     if (table.release)
@@ -115,14 +147,11 @@ static pcow_status open_from(session *s, batch_use use, pcow_error *error) {
     if (home)
         TRY(pcow_spill_new(memory / 2 + 1, &home->spill, error));
     TRY(batch_files_open(&batch->files, s->asked->from, &s->run, home, error));
-    if (batch->files.unfinished && request_has(s->asked, OPTION_DELETE_MISSING))
-        return FAIL(error, PCOW_BAD_BATCH, batch->files.unfinished,
-                    "the batch is not yet written whole, so --delete-missing would delete rows "
-                    "that it is to have");
+    TRY(check_whole(s, use, error));
     TRY(check_folders(s, error));
     g_autoptr(GPtrArray) columns = use == BATCH_ROWS ? NULL : key_columns(s->asked);
     if (!batch->files.parquet)
-        return read_as_text(s, columns, use == BATCH_SUBJECTS, error);
+        return read_as_text(s, columns, use, error);
     const assignments *renames = &s->asked->renames;
     TRY(parquet_batch_read(&batch->files, renames->columns->len ? NULL : columns, batch->starts,
                            &batch->stream, error));

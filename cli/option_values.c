@@ -84,14 +84,18 @@ pcow_status read_where(argument given, pcow_error *error) {
         return assign_spaced((argument){given.flag, .field = &asked->where}, name, given.value + 1,
                              error);
     const size_t size = *given.value ? strlen(name) - 1 : strcspn(name, "<>");
-    if (size == 0 || !name[size] || g_str_has_prefix(name + size, "<>"))
+    if (size == 0 || !name[size])
         return WRONG(error,
                      "%s takes COL=VALUE, or != < <= > >= in place of the \"=\"; for any other "
                      "condition, use --where-sql",
                      given.flag);
     const assignments *list = *given.value ? &asked->where : &asked->strictly;
+    const bool is_unequal = g_str_has_prefix(name + size, "<>");
+    if (is_unequal)
+        name[size] = '!';
     g_ptr_array_add(list->columns, g_strndup(name, size + 1));
-    g_ptr_array_add(list->values, g_strdup(*given.value ? given.value + 1 : name + size + 1));
+    g_ptr_array_add(list->values,
+                    g_strdup(*given.value ? given.value + 1 : name + size + 1 + is_unequal));
     return PCOW_OK;
 }
 

@@ -45,9 +45,15 @@ static void put_file(json_out *out, const pcow_file_change *file, const char *pa
     yajl_gen_map_close(out);
 }
 
+static void explain_no_match(const session *s, const pcow_change_report *report) {
+    if (report->rows_updated + report->rows_deleted + report->rows_skipped == 0)
+        session_explain_no_match(s);
+}
+
 void put_report(const session *s, const pcow_change_report *report, const char *const *masked) {
     json_out *out = s->json;
     const bool is_plan = request_has(s->asked, OPTION_DRY_RUN);
+    explain_no_match(s, report);
     JSON_FIELD(out, report, rows_updated);
     JSON_FIELD(out, report, rows_changed);
     JSON_FIELD(out, report, rows_inserted);
@@ -167,6 +173,7 @@ void report_print(const session *s, const pcow_change_report *report, const char
     }
     if (s->asked->columns.columns->len == 0)
         print_rows(s->asked, report);
+    explain_no_match(s, report);
     print_files(report);
     print_homes(report);
     if (report->has_snapshot)

@@ -35,7 +35,7 @@ typedef struct request {
     assignments renames;
     GPtrArray *include;
     assignments where;    /* those with "=", whose names end with any other sign: "fare>" */
-    assignments strictly; /* those with only "<" or ">", likewise */
+    assignments strictly; /* those with "<", ">" or "<>", likewise; the last ends with "!" */
     GPtrArray *where_sql;
     assignments set_sql;
     assignments set;

@@ -58,6 +58,9 @@ pcow_status session_open_literal(session *s, pcow_error *error);
 /* Sets `where`, unless the rows are chosen by a key. */
 pcow_status session_find_condition(session *s, pcow_error *error);
 
+/* Once no row has matched, tells of a --where that was written as SQL is. */
+void session_explain_no_match(const session *s);
+
 /* That of the dataset's first file. `schema` stays as it is where that cannot serve. */
 pcow_status session_first_schema(const session *s, struct ArrowSchema *schema, pcow_error *error);
 

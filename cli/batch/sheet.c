@@ -59,16 +59,17 @@ static char *form_of(span name, likeness level) {
     return g_string_free(form, FALSE);
 }
 
-const char *new_name(renaming renames, span name) {
+/* SIZE_MAX for a name that stays. Case and padding count only where they tell two names apart. */
+static size_t find_renaming(renaming renames, span name) {
     for (likeness level = SAME; renames.old_names && level <= SAME_BUT_FOR_CASE; level++) {
         for (guint i = 0; i < renames.old_names->len; i++) {
             g_autofree char *given = form_of(level == SAME ? name : span_trim(name), level);
             g_autofree char *old = form_of(span_of(renames.old_names->pdata[i]), level);
             if (g_str_equal(given, old))
-                return renames.new_names->pdata[i];
+                return i;
         }
     }
-    return NULL;
+    return SIZE_MAX;
 }
 
 typedef struct meaning {
@@ -140,8 +141,10 @@ static const meaning *find_name(const sheet *rows, const column *parent, span wr
 }
 
 bool sheet_knows(const sheet *rows, span name) {
-    const char *renamed = new_name(rows->options->renames, name);
-    return find_name(rows, rows->root, renamed ? span_of(renamed) : name) != NULL;
+    const renaming renames = rows->options->renames;
+    const size_t number = find_renaming(renames, name);
+    return find_name(rows, rows->root,
+                     number == SIZE_MAX ? name : span_of(renames.new_names->pdata[number])) != NULL;
 }
 
 const struct ArrowSchema *sheet_type_of(const sheet *rows, const char *name) {
@@ -177,8 +180,11 @@ pcow_status sheet_field(sheet *rows, column *parent, const char *written, size_t
     const bool is_top = parent == rows->root;
     if (is_top && g_hash_table_lookup_extended(rows->top, written, NULL, (void **)field))
         return PCOW_OK;
-    const char *renamed = is_top ? new_name(rows->options->renames, span_of(written)) : NULL;
-    const span given = span_of(renamed ? renamed : written);
+    const renaming renames = rows->options->renames;
+    const size_t number = is_top ? find_renaming(renames, span_of(written)) : SIZE_MAX;
+    if (number != SIZE_MAX)
+        renames.is_met[number] = true;
+    const span given = span_of(number == SIZE_MAX ? written : renames.new_names->pdata[number]);
     const meaning *known = find_name(rows, parent, given);
     const span name = known ? given : span_trim(given);
     g_autofree char *unknown = known ? NULL : g_strndup(name.at, span_size(name));

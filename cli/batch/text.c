@@ -32,7 +32,7 @@ static pcow_status read_cells(store *bytes, sheet *rows, pcow_error *error) {
     TRY(unicode_decode(bytes, rows->options->dialect.encoding, &text, error));
     text = without_fence(text);
     if (span_is_empty(span_trim(text)))
-        return PCOW_OK;
+        return rows->options->needs_text ? FAIL(error, PCOW_BAD_BATCH, NULL, EMPTY_BATCH) : PCOW_OK;
     TRY(rows->options->is_of_events || is_json(text) ? json_lines_read(text, rows, error)
                                                      : csv_read(text, rows, error));
     return sheet_check_columns(rows, error);

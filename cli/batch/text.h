@@ -27,10 +27,10 @@ typedef struct text_dialect {
 typedef struct renaming {
     const GPtrArray *old_names;
     const GPtrArray *new_names;
+    bool *is_met; /* for each, set once a column has had it */
 } renaming;
 
-/* NULL for a name that stays. Case and padding count only where they tell two names apart. */
-const char *new_name(renaming renames, span name);
+#define EMPTY_BATCH "the batch is empty"
 
 typedef struct text_options {
     const struct ArrowSchema *table;
@@ -42,6 +42,7 @@ typedef struct text_options {
     renaming renames;
     warehouse *home;   /* or NULL; it must outlive the stream */
     bool takes_new;    /* what the table lacks is read too, in the shape that its JSON shows */
+    bool needs_text;   /* a blank file may be a failed export, which must not pass for no rows */
     bool is_of_events; /* each JSON value goes whole, as text, into one column */
 } text_options;
 

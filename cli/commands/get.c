@@ -41,6 +41,8 @@ static pcow_status save_rows(session *s, struct ArrowArrayStream *rows, pcow_err
                                        is_url(asked->path) ? NULL : asked->path};
     int64_t count;
     TRY(pcow_rows_save(rows, asked->output, &options, &count, error));
+    if (count == 0)
+        session_explain_no_match(s);
     if (s->json) {
         json_count(s->json, "rows_matched", count);
         json_finish(s->json);
@@ -74,6 +76,8 @@ static pcow_status run_get(session *s, pcow_error *error) {
         print("],\"rows_matched\":%lld}\n", (long long)list.count);
     else if (list.count == 0)
         note("no row matched");
+    if (list.count == 0)
+        session_explain_no_match(s);
     return PCOW_OK;
 }
 

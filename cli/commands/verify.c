@@ -108,9 +108,11 @@ static pcow_status verify_absent(session *s, pcow_error *error) {
         traces_print("found:", report->traces, count, &s->batch);
     }
     pcow_audit_report_free(report);
-    if (count == 0)
-        return PCOW_OK;
-    return FAIL(error, PCOW_CORRUPT, NULL, "not shown to be absent: %lld trace%s", COUNTED(count));
+    if (count > 0)
+        return FAIL(error, PCOW_CORRUPT, NULL, "not shown to be absent: %lld trace%s",
+                    COUNTED(count));
+    session_explain_no_match(s);
+    return PCOW_OK;
 }
 
 static pcow_status run_verify(session *s, pcow_error *error) {

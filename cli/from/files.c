@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <parquet_cow/storage.h>
 #include <unistd.h>
 
@@ -129,10 +130,10 @@ static bool is_hidden(const char *name) {
            g_str_has_suffix(name, ".pcow");
 }
 
-/* Spark and Hadoop write below _temporary. Text of no bytes may be whole, but Parquet never is. */
-static bool is_unfinished(const pcow_object *object, const char *name) {
-    return g_str_equal(name, "_temporary") ||
-           (object->size == 0 && !is_hidden(name) && g_str_has_suffix(object->path, ".parquet"));
+/* Spark and Hadoop write below _temporary. In S3, an object with no last name is a folder. */
+static bool is_unfinished(const pcow_object *object, char *const *name) {
+    return g_str_equal(*name, "_temporary") ||
+           (object->size == 0 && !name[1] && **name && !is_hidden(*name));
 }
 
 static pcow_status note_object(void *context, const pcow_object *object, pcow_error *error) {
@@ -144,11 +145,13 @@ static pcow_status note_object(void *context, const pcow_object *object, pcow_er
             g_str_has_suffix(*name, ".metadata.json"))
             return FAIL(error, PCOW_UNSUPPORTED, object->path,
                         "this belongs to a table, whose files are not its rows, and no batch");
-        if (!w->files->unfinished && is_unfinished(object, *name))
+        if (!w->files->unfinished && is_unfinished(object, name))
             w->files->unfinished = g_strdup(object->path);
-        if (is_hidden(*name) || object->size == 0)
+        if (is_hidden(*name))
             return PCOW_OK;
     }
+    if (object->size == 0)
+        return PCOW_OK;
     for (char **name = names; name[0] && name[1]; name++) {
         g_autofree char *column = g_strndup(*name, strcspn(*name, "="));
         if (strchr(*name, '=') && !names_include(w->files->folders, column))
@@ -162,6 +165,23 @@ static int compare_paths(const void *a, const void *b) {
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* A listing passes over a link that leads nowhere, as it does all that is no file. */
+static pcow_status check_links(const char *root, pcow_error *error) {
+    g_autofree char *path = is_url(root) ? g_filename_from_uri(root, NULL, NULL) : g_strdup(root);
+    FTS *tree = path ? fts_open((char *[]){path, NULL}, FTS_LOGICAL, NULL) : NULL;
+    pcow_status status = PCOW_OK;
+    for (FTSENT *entry; tree && status == PCOW_OK && (entry = fts_read(tree));) {
+        if (entry->fts_level > FTS_ROOTLEVEL && is_hidden(entry->fts_name))
+            (void)fts_set(tree, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_SLNONE || entry->fts_info == FTS_NS)
+            status = FAIL(error, PCOW_IO_ERROR, entry->fts_path,
+                          "cannot open this part of the batch: it leads to no file");
+    }
+    if (tree)
+        (void)fts_close(tree);
+    return status;
+}
+
 /* In an object store a directory is there only while a file is. */
 static pcow_status open_directory(batch_files *files, const char *from, bool *exists,
                                   pcow_error *error) {
@@ -173,6 +193,7 @@ static pcow_status open_directory(batch_files *files, const char *from, bool *ex
     TRY(status);
     if (!*exists)
         return FAIL(error, PCOW_IO_ERROR, from, "cannot open the batch: no object lies there");
+    TRY(check_links(root, error));
     g_ptr_array_sort(files->paths, compare_paths);
     return load_next(files, error);
 }

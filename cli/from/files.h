@@ -12,7 +12,7 @@ typedef struct batch_files {
     const pcow_run_options *run;
     GPtrArray *paths;   /* in the batch's order; an empty directory has none */
     GPtrArray *folders; /* COLUMN for each folder COLUMN=VALUE that holds any of them */
-    char *unfinished;   /* NULL, or a file that was passed over, and shows a writer at work */
+    char *unfinished;   /* NULL, or a file that was passed over, and may show a failed writer */
     size_t opened;      /* how many of the paths */
     /* The file at hand: Parquet, or else text that you may take. After the last it is neither. */
     bool has_one;

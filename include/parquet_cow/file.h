@@ -69,7 +69,7 @@ PCOW_API pcow_status pcow_rows_as_json(struct ArrowArrayStream *rows, pcow_json_
                                        void *context, pcow_error *error);
 
 /* Makes `rows` the same stream with other names for some columns, all at once. A name matches in
- * any case, and one that no column has is passed over. The names are copied. */
+ * any case, and `get_schema` fails for one that no column has. The names are copied. */
 PCOW_API pcow_status pcow_rows_rename(struct ArrowArrayStream *rows, const char *const *names,
                                       const char *const *new_names, size_t count,
                                       pcow_error *error);

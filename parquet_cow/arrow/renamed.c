@@ -12,6 +12,7 @@ typedef struct renamed {
     const char **names;
     const char **new_names;
     size_t count;
+    const char *failure; /* or NULL */
     pcow_arena arena;
 } renamed;
 
@@ -40,9 +41,30 @@ static bool rename_field(struct ArrowSchema *field, const char *name) {
     return true;
 }
 
+/* NULL, or a name that no column took. A stream with no columns has no name to mistake. */
+static const char *find_unmet(const renamed *self, const struct ArrowSchema *schema) {
+    for (size_t n = 0; schema->children && schema->n_children > 0 && n < self->count; n++) {
+        bool is_met = false;
+        for (int64_t i = 0; !is_met && i < schema->n_children; i++) {
+            const struct ArrowSchema *field = schema->children[i];
+            is_met = field && field->name && pcow_same_name(field->name, self->names[n]);
+        }
+        if (!is_met)
+            return self->names[n];
+    }
+    return NULL;
+}
+
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
     renamed *self = stream->private_data;
     const int code = self->inner.get_schema(&self->inner, out);
+    const char *unmet = code == 0 ? find_unmet(self, out) : NULL;
+    if (unmet) {
+        self->failure =
+            pcow_arena_printf(&self->arena, "there is no column \"%s\" to rename", unmet);
+        out->release(out);
+        return self->failure ? EINVAL : ENOMEM;
+    }
     for (int64_t i = 0; code == 0 && out->children && i < out->n_children; i++) {
         struct ArrowSchema *field = out->children[i];
         const size_t found = field && field->name && field->release
@@ -62,8 +84,10 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
 }
 
 static const char *get_last_error(struct ArrowArrayStream *stream) {
-    struct ArrowArrayStream *inner = &((renamed *)stream->private_data)->inner;
-    return inner->get_last_error ? inner->get_last_error(inner) : NULL;
+    renamed *self = stream->private_data;
+    if (self->failure)
+        return self->failure;
+    return self->inner.get_last_error ? self->inner.get_last_error(&self->inner) : NULL;
 }
 
 static void release(struct ArrowArrayStream *stream) {

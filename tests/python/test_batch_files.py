@@ -123,10 +123,21 @@ def test_an_empty_batch_succeeds_unless_all_would_be_missing(path, batch):
     before = path.read_bytes()
     sources = [(["--key", "id", "--from", "-"], t) for t in (b"", b"id\n", b"[]", zstd(b"\n"))]
     for words, text in [*sources, (batch({}), b""), (batch({"_SUCCESS": b"", "a": b""}), b"")]:
-        for verb in ("upsert", "delete", "get", "forget"):
+        for verb in ("upsert", "delete", "get"):
             program.run(verb, path, *words, input=text)
         assert "empty" in program.refusal("upsert", path, *words, "--delete-missing", input=text)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("command", [["forget"], ["verify", "--absent"]])
+def test_a_failed_export_gives_no_proof(path, batch, command):
+    words = [*command, path, "--key", "id", "--from", "-"]
+    for text in (b"", b"\n", gzip.compress(b"")):
+        assert "the batch is empty" in program.refusal(*words, input=text)
+    for files in ({}, {"a": b"id\n9\n", "b": b""}):
+        assert "empty" in program.refusal(*command, path, *batch(files))
+    program.run(*words, input=b"id\n")
+    program.run(*command, path, *batch({"a": b"id\n9\n", "_SUCCESS": b""}))
 
 
 @pytest.mark.parametrize(
@@ -140,7 +151,9 @@ def test_an_empty_batch_succeeds_unless_all_would_be_missing(path, batch):
 )
 def test_columns_are_renamed_all_at_once(path, text):
     renames = ["--rename=User No=id", "--rename=Full Name=name", "--rename=name=n"]
-    program.run("update", path, "--key", "id", "--from", "-", *renames, input=text)
+    words = ["update", path, "--key", "id", "--from", "-", *renames]
+    assert '"nmae" to rename' in program.refusal(*words, "--rename=nmae=x", input=text)
+    program.run(*words, input=text)
     assert rows(path) == [(1, "x", 5), (2, "b", 0)]
     program.run("forget", path, "--key", "id", "--from", "-", *renames, input=text)
     assert rows(path) == [(2, "b", 0)]
@@ -192,7 +205,7 @@ def test_get_writes_nothing_that_would_mislead_or_replace_the_data(tmp_path):
     assert program.snapshot(tmp_path) == before
 
 
-@pytest.mark.parametrize("name", ["part-1.parquet", "_temporary/0/part-1.csv"])
+@pytest.mark.parametrize("name", ["part-1.parquet", "part-1.csv", "_temporary/0/part-1.csv"])
 def test_a_directory_that_is_half_written_deletes_nothing(tmp_path, name):
     path, export = tmp_path / "t.parquet", tmp_path / "export"
     pq.write_table(pa.table({"id": [1, 2]}), path)
@@ -202,3 +215,12 @@ def test_a_directory_that_is_half_written_deletes_nothing(tmp_path, name):
     words = ["upsert", path, "--key", "id", "--from", export]
     assert name in program.refusal(*words, "--delete-missing")
     program.run(*words)
+
+
+def test_a_link_that_leads_nowhere_is_a_missing_part(path, batch):
+    words = batch({"day/a.csv": b"id\n1\n"})
+    (words[-1] / ".lock").symlink_to("gone")
+    program.run("get", path, *words)
+    (words[-1] / "day/b.csv").symlink_to("gone")
+    assert "day/b.csv" in program.refusal("upsert", path, *words, "--delete-missing")
+    assert len(rows(path)) == 2

@@ -278,7 +278,7 @@ def test_no_error_of_forget_shows_a_value(tmp_path, where):
     ("words", "wanted"),
     [
         (["id>0", "id<=2", "id!=2"], [1]),
-        (["id >= 1", "url!="], [1]),
+        (["id >= 1", "url>a"], [1]),
         (["url=a<=b"], [1]),
         (["url = a<=b", "id = 1"], [1]),
         (["url= a<=b"], []),
@@ -301,7 +301,9 @@ def test_where_splits_so_that_no_equality_changes_its_meaning(tmp_path, words, w
 @pytest.mark.parametrize(
     ("words", "status", "said"),
     [
-        ("delete --where id<>1", 2, "!="),
+        ("delete --where id", 2, "!="),
+        ("delete --where email!=", 1, "no value"),
+        ("delete --where email>", 1, "no value"),
         ("delete --where id>1 --key id", 2, "--key"),
         ("delete --where-sql true --rows 1", 2, "--rows"),
         ("update --set-sql id=1", 2, "--where-sql true"),
@@ -313,6 +315,25 @@ def test_a_condition_is_refused_where_it_has_no_meaning(tmp_path, words, status,
     verb, *flags = words.split()
     path = write(tmp_path / "t.parquet", series(3))
     assert said in program.run(verb, path, *flags, status=status).stderr
+
+
+def test_an_equality_in_the_manner_of_sql_is_literal_and_says_so_if_nothing_matches(tmp_path):
+    path = write(tmp_path / "t.parquet", {"city": ["London", "'Rome'"]})
+    for command in (["get"], ["delete", "--json"], ["forget"], ["verify", "--absent"]):
+        for where, cause in [("city==London", 'second "="'), ("city='London'", "quotes")]:
+            said = program.run(*command, path, "--where", where, status=None).stderr
+            assert (cause in said, "London" in said) == (True, False)
+    assert program.report("get", path, "--where", "city <> London")["rows"] == [{"city": "'Rome'"}]
+    assert program.run("delete", path, "--where", "city='Rome'").stderr == ""
+
+
+def test_the_receipt_of_a_condition_is_as_its_sample(tmp_path):
+    write(tmp_path / "t.parquet", {"id": [1, 2, 3]})
+    program.run("forget", "t.parquet", "--where", "id<3", "--receipt", "r.json", cwd=tmp_path)
+    receipt = json.loads((tmp_path / "r.json").read_text())
+    golden = json.loads((program.ROOT / "tests/golden/receipt-1-by-condition.json").read_text())
+    for name in golden.keys() - {"library", "time", "files"}:
+        assert receipt[name] == golden[name]
 
 
 def test_spaces_around_an_equals_sign_name_no_new_column(tmp_path):

@@ -136,6 +136,8 @@ def test_saved_rows_are_a_batch_that_changes_nothing(target, tmp_path):
 def test_a_batchs_columns_are_renamed_all_at_once(target):
     target.make(ROWS, ["p"])
     batch, names = {"No": [1, 9], "p": [5, 6], "v": ["a", "b"]}, {"no": "id", "p": "v", "v": "p"}
-    report = target.call("upsert", batch, rename=names | {"absent": "x"})
+    with pytest.raises(parquet_cow.Error, match='no column "absent" to rename'):
+        target.call("upsert", batch, rename=names | {"absent": "x"})
+    report = target.call("upsert", batch, rename=names)
     events = [{"id": 1, "v": 5, "p": "a"}, {"id": 9, "v": 6, "p": "b"}]
     target.judge(counts(report), target.model.change("upsert", events))
