@@ -34,6 +34,71 @@ static void note_last_whole(const pcow_events *events, uint32_t key, pcow_histor
     pcow_buffer_append(notes, &made, sizeof made);
 }
 
+static bool follows_delete(const pcow_events *events, uint32_t event) {
+    return event > 0 && extent_of(events, event) == PCOW_EXTENT_PARTIAL &&
+           pcow_event_deletes(events, event - 1) &&
+           pcow_positions_share_place(pcow_column_value(&events->order, event),
+                                      pcow_column_value(&events->order, event - 1));
+}
+
+static pcow_status find_heir(pcow_events *events, pcow_age since, uint32_t key, uint32_t create,
+                             pcow_history *heir, pcow_error *error) {
+    pcow_history history;
+    bool is_deleted;
+    PCOW_TRY(pcow_events_since(events, key, since, &history, &is_deleted, error));
+    uint32_t oldest = history.newest;
+    for (uint32_t n = 1; n < history.depth; n++)
+        oldest = pcow_event_before(events, oldest);
+    if (history.depth == 0 || oldest != create || find_whole(events, history) != PCOW_NONE)
+        return PCOW_OK;
+    *heir = history;
+    if (events->before)
+        events->before[create] = events->before[create - 1];
+    return PCOW_OK;
+}
+
+pcow_status pcow_omissions_find_heirs(pcow_events *events, const pcow_remembered *remembered,
+                                      const pcow_keys *keys, const pcow_buffer *matches,
+                                      size_t file_count, pcow_history **heirs, pcow_error *error) {
+    const size_t rows = events->input->rows;
+    uint32_t row = 0;
+    while (row < rows && !follows_delete(events, row))
+        row++;
+    *heirs = NULL;
+    if (row == rows)
+        return PCOW_OK;
+    bool *is_settled = PCOW_NEW(&events->arena, bool, rows);
+    *heirs = PCOW_NEW(&events->arena, pcow_history, rows);
+    PCOW_TRY_MEMORY(is_settled && *heirs, error);
+    for (size_t i = 0; i < file_count; i++)
+        PCOW_EACH (const pcow_match, match, matches[i])
+            is_settled[match->batch_row] = true;
+    for (; row < rows; row++) {
+        const uint32_t key = keys->of_row[row], old = keys->of_row[row - 1];
+        if (is_settled[key] || !follows_delete(events, row) ||
+            pcow_event_newest(events, old) != row - 1)
+            continue;
+        PCOW_TRY(find_heir(events, pcow_remembered_age(remembered, key), key, row, &(*heirs)[old],
+                           error));
+        is_settled[key] = (*heirs)[old].depth > 0;
+    }
+    return PCOW_OK;
+}
+
+pcow_status pcow_omissions_inherit(const pcow_events *events, uint32_t key, pcow_age age,
+                                   pcow_history *heir, pcow_error *error) {
+    for (uint32_t at = pcow_event_before(events, pcow_event_newest(events, key));
+         heir->depth > 0 && at != PCOW_NONE; at = pcow_event_before(events, at)) {
+        int order = 0;
+        if (age.value.data)
+            PCOW_TRY(pcow_event_compare(events, at, age, &order, error));
+        if (order < 0)
+            break;
+        heir->depth = pcow_event_deletes(events, at) ? 0 : heir->depth + 1;
+    }
+    return PCOW_OK;
+}
+
 /* Goes on back to a whole event that the row has not had, if there is one. */
 static pcow_status reach_missed(const pcow_events *events, pcow_age last_whole, pcow_age age,
                                 pcow_history *history, pcow_error *error) {
@@ -102,8 +167,8 @@ pcow_status pcow_omissions_judge_key(const pcow_events *events, const pcow_remem
         return pcow_in_batch_row(
             PCOW_FAIL(error, PCOW_BAD_BATCH,
                       "a new row has __debezium_unavailable_value, and no event of its key gives "
-                      "that value: send the earlier events first, or after a change of key put the "
-                      "value in its place"),
+                      "that value: send the earlier events first, or after a change of key send "
+                      "its delete just before it"),
             error, history.newest);
     note_last_whole(events, key, history, (pcow_bytes){0}, notes);
     return pcow_buffer_status(notes, error);

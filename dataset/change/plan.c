@@ -13,6 +13,7 @@ typedef struct planning {
     atomic_bool *survives; /* and one is not, or is inserted or skipped */
     pcow_buffer *notes;    /* of omissions.h: by listed file, and then for the new rows */
     size_t note_count;
+    pcow_history *heirs;
 } planning;
 
 static void planning_free(planning *p) {
@@ -106,6 +107,26 @@ static bool is_ruled(const pcow_plan *plan) {
     return plan->ruled.leaves;
 }
 
+/* A row whose key changes moves, if its new events need its cells. A table's rules would not see
+ * it do so. */
+static pcow_status delete_row(const planning *p, pcow_file_plan *file, pcow_match match,
+                              pcow_age age, pcow_error *error) {
+    pcow_history heir = {0};
+    if (p->heirs && p->plan->call->listing.ruled_count == 0) {
+        heir = p->heirs[match.batch_row];
+        PCOW_TRY(
+            pcow_omissions_inherit(&p->plan->events, (uint32_t)match.batch_row, age, &heir, error));
+    }
+    if (heir.depth == 0) {
+        pcow_buffer_append(&file->deletes, &match.row, sizeof match.row);
+        return PCOW_OK;
+    }
+    add_leaver(file, match.row, (pcow_draft){.history = heir});
+    atomic_store_explicit(&p->survives[p->plan->located.keys.of_row[heir.newest]], true,
+                          memory_order_relaxed);
+    return PCOW_OK;
+}
+
 /* `updates` comes with all the matches, and keeps those that take one event where they are. */
 static pcow_status judge_rows(const planning *p, pcow_file_plan *file, ages *found,
                               pcow_error *error) {
@@ -124,7 +145,7 @@ static pcow_status judge_rows(const planning *p, pcow_file_plan *file, ages *fou
         atomic_store_explicit(&(is_deleted ? p->loses : p->survives)[key], true,
                               memory_order_relaxed);
         if (is_deleted) {
-            pcow_buffer_append(&file->deletes, &row, sizeof row);
+            PCOW_TRY(delete_row(p, file, matches[i], age, error));
             continue;
         }
         if (p->note_count)
@@ -335,10 +356,16 @@ pcow_status pcow_plan_make(pcow_plan *plan, pcow_error *error) {
     plan->counts.files_scanned = located->files_scanned;
     const size_t note_count = options->envelope ? located->file_count + 1 : 0;
     PCOW_AUTO(planning)
-    p = {plan, PCOW_NEW(&call->arena, atomic_bool, keys->input->rows),
+    p = {plan,
          PCOW_NEW(&call->arena, atomic_bool, keys->input->rows),
-         PCOW_NEW(&call->arena, pcow_buffer, note_count), note_count};
+         PCOW_NEW(&call->arena, atomic_bool, keys->input->rows),
+         PCOW_NEW(&call->arena, pcow_buffer, note_count),
+         note_count,
+         NULL};
     PCOW_TRY(pcow_arena_status(&call->arena, error));
+    if (options->envelope)
+        PCOW_TRY(pcow_omissions_find_heirs(&plan->events, &plan->remembered, keys, located->matches,
+                                           located->file_count, &p.heirs, error));
     plan->listed_count = located->file_count;
     PCOW_TRY(pcow_pool_for(call->pool, plan->listed_count, judge_file, &p, error));
     for (size_t i = 0; is_ruled(plan) && i < plan->listed_count; i++)

@@ -113,3 +113,22 @@ def test_a_table_needs_positions_and_keeps_times_as_text(target):
     target.schema = pa.schema({"id": pa.int64(), "at": pa.scalar(minute).type})
     target.model.rows = [{"id": 1, "at": minute}]
     target.assert_as_modelled()
+
+
+def test_a_placeholder_follows_its_row_to_a_new_key(target):
+    target.expect(pa.schema({"id": pa.int64(), "body": pa.string(), "city": pa.string()}), ["city"])
+
+    def put(op, key, body, lsn):
+        return event(op, {"id": key, "body": body, "city": "Oslo"}, lsn)
+
+    def move(old, new, lsn):
+        return [event("d", {"id": old}, lsn), None, put("c", new, UNAVAILABLE, lsn)]
+
+    stored = [put("c", key, f"stored {key}", key) for key in (1, 2, 3)]
+    moves = [*move(1, 11, 5), put("u", 11, UNAVAILABLE, 6), put("u", 2, "updated", 7)]
+    moves += [*move(2, 12, 8), put("c", 4, "new", 9), *move(4, 14, 10)]
+    for events in (stored, moves, moves, move(3, 13, 11), stored + moves):
+        target.create(texts(events), envelope="debezium")
+    bodies = {11: "stored 1", 12: "updated", 13: "stored 3", 14: "new"}
+    target.model.rows = [{"id": key, "body": body, "city": "Oslo"} for key, body in bodies.items()]
+    target.assert_as_modelled()
