@@ -320,9 +320,9 @@ def test_a_condition_is_refused_where_it_has_no_meaning(tmp_path, words, status,
 def test_an_equality_in_the_manner_of_sql_is_literal_and_says_so_if_nothing_matches(tmp_path):
     path = write(tmp_path / "t.parquet", {"city": ["London", "'Rome'"]})
     for command in (["get"], ["delete", "--json"], ["forget"], ["verify", "--absent"]):
-        for where, cause in [("city==London", 'second "="'), ("city='London'", "quotes")]:
-            said = program.run(*command, path, "--where", where, status=None).stderr
-            assert (cause in said, "London" in said) == (True, False)
+        for where, cause in [("city==Oslo", 'second "="'), ("city='Oslo'", "quotes")]:
+            said = program.run(*command, path, "--where", where).stderr
+            assert (cause in said, "Oslo" in said) == (True, False)
     assert program.report("get", path, "--where", "city <> London")["rows"] == [{"city": "'Rome'"}]
     assert program.run("delete", path, "--where", "city='Rome'").stderr == ""
 
