@@ -141,3 +141,14 @@ def test_a_batchs_columns_are_renamed_all_at_once(target):
     report = target.call("upsert", batch, rename=names)
     events = [{"id": 1, "v": 5, "p": "a"}, {"id": 9, "v": 6, "p": "b"}]
     target.judge(counts(report), target.model.change("upsert", events))
+
+
+def test_a_delete_in_some_partitions_keeps_no_late_row_out_of_the_others(target):
+    target.make(ROWS, ["p"])
+
+    def send(op, seq, partition):
+        batch = {"id": [99], "p": [partition], "op": [op], "seq": [seq]}
+        options = {"order_by": "seq", "op": "op", "include": f"p={partition}"}
+        return target.call("upsert", batch, **options).rows_inserted
+
+    assert [send("d", 5, "a"), send("c", 3, "a"), send("c", 3, "b")] == [0, 0, 1]
