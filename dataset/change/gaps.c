@@ -19,12 +19,16 @@ static void find_gaps(const pcow_shape *shape, const pcow_array *types,
     if (shape->kind == PCOW_SHAPE_PRIMITIVE ||
         (shape->repeated != NULL) != pcow_datatype_is_list(&types->type))
         return;
+    const pcow_node *group = shape->node;
+    PCOW_AUTO(pcow_arena) arena = {0};
+    const pcow_name_table names = pcow_names_of_children(group, &arena);
+    gaps->failed |= arena.failed;
     for (size_t i = 0; i < types->child_count; i++) {
         const char *name = types->children[i].name;
-        const pcow_node *group = shape->node;
         const bool is_in_place =
             i < group->child_count && strcmp(group->children[i].name, name) == 0;
-        const pcow_node *field = is_in_place ? &group->children[i] : pcow_child_named(group, name);
+        const pcow_node *field =
+            is_in_place ? &group->children[i] : pcow_child_among(group, names, name);
         if (pcow_shape_goes_by_position(shape) ? i < pcow_shape_child_count(shape)
                                                : field != NULL) {
             const pcow_shape child = pcow_shape_goes_by_position(shape) ? pcow_shape_child(shape, i)

@@ -15,6 +15,7 @@ typedef struct adding {
     size_t room;                  /* for the children of each of those */
     pcow_buffer offered; /* const char *: the names of the batch's columns that the donor has */
     pcow_file *donor;
+    pcow_name_table *names; /* by element of the donor: of its children, once they are checked */
     pcow_buffer grafts;
     pcow_arena arena;
 } adding;
@@ -80,16 +81,21 @@ pcow_status pcow_check_new_name(const char *name, pcow_error *error) {
 }
 
 /* Most readers match names in any case. */
-static pcow_status check_names(const pcow_node *field, pcow_error *error) {
+static pcow_status check_names(adding *a, const pcow_node *field, pcow_error *error) {
     PCOW_TRY(pcow_in_column(pcow_check_new_name(field->name, error), error, field->path));
-    for (const pcow_node *other = field->parent->children; other < field; other++)
-        if (pcow_same_name(other->name, field->name))
+    pcow_name_table *names = &a->names[field->parent->first_element];
+    if (names->count == 0)
+        *names = pcow_names_of_children(field->parent, &a->arena);
+    PCOW_EACH_NAMESAKE (at, *names, field->name) {
+        const pcow_node *other = &field->parent->children[at.number];
+        if (other < field && pcow_same_name(other->name, field->name))
             return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                              "\"%s\" and \"%s\" differ only in case, so they cannot both be added",
                              other->path, field->path);
+    }
     for (size_t i = 0; i < field->child_count; i++)
-        PCOW_TRY(check_names(&field->children[i], error));
-    return PCOW_OK;
+        PCOW_TRY(check_names(a, &field->children[i], error));
+    return pcow_arena_status(&a->arena, error);
 }
 
 /* A table's column of the null type is not ours to give another. */
@@ -99,11 +105,12 @@ static pcow_status choose_grafts(adding *a, pcow_error *error) {
     pcow_find_grafts(a->schema, &a->donor->footer.schema, &a->grafts);
     PCOW_TRY(pcow_buffer_status(&a->grafts, error));
     call->added = PCOW_NEW(&call->arena, const char *, PCOW_ITEM_COUNT(pcow_graft, a->grafts));
-    PCOW_TRY_MEMORY(call->added, error);
+    a->names = PCOW_NEW(&a->arena, pcow_name_table, a->donor->footer.schema.root->element_count);
+    PCOW_TRY_MEMORY(call->added && a->names, error);
     PCOW_EACH (const pcow_graft, graft, a->grafts) {
         if (graft->place->is_leaf && call->listing.format)
             continue;
-        PCOW_TRY(check_names(graft->field, error));
+        PCOW_TRY(check_names(a, graft->field, error));
         call->added[call->added_count] = pcow_arena_string(&call->arena, graft->field->path);
         PCOW_ITEMS(pcow_graft, a->grafts)[call->added_count++] = *graft;
     }

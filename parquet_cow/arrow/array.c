@@ -94,10 +94,13 @@ static pcow_status open_parts(size_t depth, const struct ArrowSchema *schema,
     }
     array->children = parts;
     array->child_count = count;
-    for (size_t i = 0; i < count; i++)
+    array->names = pcow_name_table_new(count, arena);
+    for (size_t i = 0; i < count; i++) {
         PCOW_TRY(open_at(depth, schema->children[i], from ? from->children[i] : NULL, arena,
                          &parts[i], error));
-    return PCOW_OK;
+        pcow_name_table_add(array->names, i, parts[i].name);
+    }
+    return pcow_arena_status(arena, error);
 }
 
 static bool marks_unchanged(const pcow_array *child) {

@@ -4,7 +4,7 @@
 #define PCOW_ARROW_ARRAY_H
 
 #include "arrow/datatype.h"
-#include "base/arena.h"
+#include "base/name_table.h"
 #include "parquet_cow/arrow.h"
 
 typedef struct pcow_array {
@@ -19,6 +19,7 @@ typedef struct pcow_array {
     size_t buffer_count;
     const struct pcow_array *children;
     size_t child_count;
+    pcow_name_table names; /* of the children */
     const struct pcow_array *dictionary;
 } pcow_array;
 

@@ -6,6 +6,7 @@
 #include "arrow/datatype.h"
 #include "arrow/number.h"
 #include "arrow/text.h"
+#include "base/name_table.h"
 #include "format/fields.h"
 #include "format/schema.h"
 #include "parquet_cow/table.h"
@@ -142,7 +143,7 @@ static pcow_status add_leaf(deriver *d, pcow_thrift element, const struct ArrowS
     const pcow_datatype given = pcow_datatype_parse(field->format);
     if (strncmp(field->format, "ti", 2) == 0)
         return PCOW_FAIL(d->error, PCOW_UNSUPPORTED,
-                         "an interval is not supported: give a duration, a number or text");
+                         "Parquet has no type for an interval of Arrow's: give a duration or text");
     if (!has_parquet_type(&given))
         return PCOW_FAIL(d->error, PCOW_UNSUPPORTED, "Parquet has no type for Arrow's \"%s\"",
                          field->format);
@@ -188,13 +189,15 @@ static pcow_status add_struct(deriver *d, pcow_thrift element, const struct Arro
         return PCOW_FAIL(d->error, PCOW_UNSUPPORTED, "Parquet cannot hold a struct with no fields");
     const bool is_variant = depth > 0 && pcow_field_is_extension(field, "arrow.parquet.variant");
     add_group(d, element, is_variant ? PCOW_LOGICAL_VARIANT : PCOW_LOGICAL_NONE, field->n_children);
-    for (int64_t i = 0; i < field->n_children; i++) {
+    const pcow_name_table names = pcow_name_table_new((size_t)field->n_children, d->arena);
+    for (size_t i = 0; i < names.count; i++) {
         const struct ArrowSchema *child = field->children[i];
         const char *name = name_of(child);
-        for (int64_t earlier = 0; earlier < i; earlier++)
-            if (strcmp(name_of(field->children[earlier]), name) == 0)
+        PCOW_EACH_NAMESAKE (at, names, name)
+            if (at.number < i && strcmp(name_of(field->children[at.number]), name) == 0)
                 return PCOW_FAIL(d->error, PCOW_INVALID_ARGUMENT, "two fields are named \"%s\"",
                                  name);
+        pcow_name_table_add(names, i, name);
         const pcow_status status = add_field(d, child, name, repetition_of(child), depth + 1);
         PCOW_TRY(depth == 0 ? pcow_in_column(status, d->error, name) : status);
     }

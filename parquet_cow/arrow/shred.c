@@ -43,9 +43,9 @@ static bool keeps_fields(const pcow_shape *shape) {
 }
 
 static size_t find_named(const pcow_array *types, const char *name) {
-    for (size_t i = 0; i < types->child_count; i++)
-        if (strcmp(types->children[i].name, name) == 0)
-            return i;
+    PCOW_EACH_NAMESAKE (at, types->names, name)
+        if (strcmp(types->children[at.number].name, name) == 0)
+            return at.number;
     return NO_CHILD;
 }
 
@@ -55,17 +55,20 @@ static size_t find_field(const pcow_array *types, const pcow_node *field) {
     const size_t place = (size_t)(field - field->parent->children);
     if (place < types->child_count && strcmp(types->children[place].name, field->name) == 0)
         return place;
-    size_t found = find_named(types, field->name);
-    for (size_t i = 0; found == NO_CHILD && i < types->child_count; i++) {
-        const char *name = types->children[i].name;
+    const size_t exact = find_named(types, field->name);
+    if (exact != NO_CHILD)
+        return exact;
+    PCOW_EACH_NAMESAKE (at, types->names, field->name) {
+        const char *name = types->children[at.number].name;
         bool gives = pcow_same_name(name, field->name);
         for (size_t n = 0; gives && n < field->parent->child_count; n++) {
             const pcow_node *sibling = &field->parent->children[n];
             gives = sibling == field || !pcow_same_name(name, sibling->name);
         }
-        found = gives ? i : NO_CHILD;
+        if (gives)
+            return at.number;
     }
-    return found;
+    return NO_CHILD;
 }
 
 /* The child of `types` that gives child `index` of the shape. Writers name the key and the value

@@ -1,6 +1,7 @@
 #include "base/names.h"
 
 #include <utf8proc.h>
+#include <xxhash.h>
 
 /* A byte that is not UTF-8 equals only itself. */
 static int32_t take_letter(const char **text) {
@@ -24,6 +25,15 @@ const char *pcow_name_after(const char *name, const char *start) {
         if (take_letter(&name) != take_letter(&start))
             return NULL;
     return name;
+}
+
+uint32_t pcow_name_hash(const char *name) {
+    uint64_t hash = 0;
+    while (*name) {
+        const int32_t letter = (uint8_t)*name < 0x80 ? lower((uint8_t)*name++) : take_letter(&name);
+        hash = XXH3_64bits_withSeed(&letter, sizeof letter, hash);
+    }
+    return (uint32_t)hash;
 }
 
 size_t pcow_name_find(const char *const *names, size_t count, const char *name) {

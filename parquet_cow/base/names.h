@@ -22,6 +22,9 @@ static inline bool pcow_name_is_within(const char *path, const char *column) {
     return rest && (!*rest || *rest == '.');
 }
 
+/* Equal for names that are the same. */
+uint32_t pcow_name_hash(const char *name);
+
 /* The position of `name` among `names`, or SIZE_MAX. */
 size_t pcow_name_find(const char *const *names, size_t count, const char *name);
 

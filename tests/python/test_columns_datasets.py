@@ -133,3 +133,16 @@ def test_an_interval_is_refused_by_name(tmp_path):
     write(path := tmp_path / "t.parquet", {"id": [1]})
     with pytest.raises(parquet_cow.UnsupportedError, match="an interval"):
         parquet_cow.add_columns(path, pa.schema({"wait": pa.month_day_nano_interval()}))
+
+
+def test_names_among_many_match_in_any_order_and_case(tmp_path):
+    fields = {f"größe_{n}": n for n in range(100)}
+    write(path := tmp_path / "t.parquet", {"id": [1], "s": [dict.fromkeys(fields, 0)]})
+    given = {name.replace("ö", "Ö") if n % 2 else name: n for name, n in reversed(fields.items())}
+    batch = {"id": [1], "s": [given]} | {name: [n] for name, n in fields.items()}
+    with pytest.raises(parquet_cow.InvalidArgumentError, match="differ only in case"):
+        parquet_cow.update(path, pa.table(batch | {"GRÖßE_7": [0]}), key="id", add_columns=True)
+    parquet_cow.update(path, pa.table(batch), key="id", add_columns=True)
+    assert pq.read_table(path).to_pylist() == [{"id": 1, "s": fields} | fields]
+    with pytest.raises(parquet_cow.InvalidArgumentError, match="already"):
+        parquet_cow.File(path).edit().rename_columns({"größe_3": "größe_99"})

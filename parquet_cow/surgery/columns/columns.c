@@ -8,6 +8,7 @@
 #include "arrow/stored_schema.h"
 #include "arrow/text.h"
 #include "base/arguments.h"
+#include "base/name_table.h"
 #include "format/fields.h"
 #include "surgery/columns/plan.h"
 
@@ -65,16 +66,27 @@ static pcow_status find(pcow_column_plan *plan, const char *name, pcow_planned_c
     return PCOW_OK;
 }
 
-pcow_status pcow_plan_check_name(const pcow_column_plan *plan, const pcow_planned_column *column,
-                                 pcow_error *error) {
+static pcow_status check_name(const pcow_column_plan *plan, pcow_name_table names,
+                              const pcow_planned_column *column, pcow_error *error) {
     if (!column->name[0] || !pcow_is_utf8(pcow_bytes_of_text(column->name)))
         return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT,
                          "the name of a column must be UTF-8, and not empty");
-    for (size_t i = 0; i < plan->count; i++)
-        if (&plan->columns[i] != column && strcmp(plan->columns[i].name, column->name) == 0)
+    PCOW_EACH_NAMESAKE (at, names, column->name)
+        if (&plan->columns[at.number] != column &&
+            strcmp(plan->columns[at.number].name, column->name) == 0)
             return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "there is a column \"%s\" already",
                              column->name);
     return PCOW_OK;
+}
+
+pcow_status pcow_plan_check_names(pcow_column_plan *plan, pcow_error *error) {
+    const pcow_name_table names = pcow_name_table_new(plan->count, &plan->arena);
+    for (size_t i = 0; i < plan->count; i++)
+        pcow_name_table_add(names, i, plan->columns[i].name);
+    for (const pcow_planned_column *at = plan->columns; at < plan->columns + plan->count; at++)
+        if (!at->old || strcmp(at->name, at->old->name) != 0)
+            PCOW_TRY(check_name(plan, names, at, error));
+    return pcow_arena_status(&plan->arena, error);
 }
 
 /* Its writer and entries are those of the edit's file, because readers will hold the new columns to
@@ -95,13 +107,10 @@ pcow_status pcow_plan_open_fresh(pcow_column_plan *plan, pcow_thrift *described,
 
 pcow_status pcow_plan_add_fresh(pcow_column_plan *plan, pcow_error *error) {
     const pcow_node *root = plan->fresh->footer.schema.root;
-    for (size_t i = 0; i < root->child_count; i++) {
-        pcow_planned_column *column = &plan->columns[plan->count++];
-        *column =
+    for (size_t i = 0; i < root->child_count; i++)
+        plan->columns[plan->count++] =
             (pcow_planned_column){.fresh = &root->children[i], .name = root->children[i].name};
-        PCOW_TRY(pcow_plan_check_name(plan, column, error));
-    }
-    return PCOW_OK;
+    return pcow_plan_check_names(plan, error);
 }
 
 static pcow_status replace_by_fresh(pcow_column_plan *plan, pcow_error *error) {
@@ -263,10 +272,7 @@ static pcow_status plan_names(pcow_column_plan *plan, pcow_edit *edit, const cha
             return PCOW_FAIL(error, PCOW_INVALID_ARGUMENT, "\"%s\" is renamed twice", names[i]);
         column->name = new_names[i];
     }
-    for (const pcow_planned_column *at = plan->columns; at < plan->columns + plan->count; at++)
-        if (strcmp(at->name, at->old->name) != 0)
-            PCOW_TRY(pcow_plan_check_name(plan, at, error));
-    return PCOW_OK;
+    return pcow_plan_check_names(plan, error);
 }
 
 pcow_status pcow_edit_rename_columns(pcow_edit *edit, const char *const *names,

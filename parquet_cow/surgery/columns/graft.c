@@ -108,9 +108,7 @@ static pcow_status make_plan(grafting *g, pcow_error *error) {
             (pcow_planned_column){.fresh = field, .name = field->name, .model = field};
         put_donors(g, field, &gain->graft);
     }
-    for (const pcow_planned_column *at = plan->columns; at < plan->columns + plan->count; at++)
-        if (!at->old || at->name != at->old->name)
-            PCOW_TRY(pcow_plan_check_name(plan, at, error));
+    PCOW_TRY(pcow_plan_check_names(plan, error));
     return g->hollow ? PCOW_FAIL_IN_COLUMN(error, g->hollow->path, PCOW_UNSUPPORTED,
                                            "it would have no field left")
                      : PCOW_OK;
@@ -150,12 +148,25 @@ pcow_status pcow_edit_graft_all(pcow_edit *edit, const pcow_footer *donor, const
     return pcow_outline_end(&g.outline, status, error);
 }
 
-const pcow_node *pcow_child_named(const pcow_node *group, const char *name) {
+pcow_name_table pcow_names_of_children(const pcow_node *group, pcow_arena *arena) {
+    const pcow_name_table names = pcow_name_table_new(group->child_count, arena);
+    for (size_t i = 0; i < group->child_count; i++)
+        pcow_name_table_add(names, i, group->children[i].name);
+    return names;
+}
+
+const pcow_node *pcow_child_among(const pcow_node *group, pcow_name_table names, const char *name) {
     const pcow_node *found = NULL;
-    for (const pcow_node *at = group->children; at < group->children + group->child_count; at++)
-        if (strcmp(at->name, name) == 0 || (!found && pcow_same_name(at->name, name)))
-            found = at;
+    PCOW_EACH_NAMESAKE (at, names, name) {
+        const pcow_node *child = &group->children[at.number];
+        if (strcmp(child->name, name) == 0 || (!found && pcow_same_name(child->name, name)))
+            found = child;
+    }
     return found;
+}
+
+const pcow_node *pcow_child_named(const pcow_node *group, const char *name) {
+    return pcow_child_among(group, (pcow_name_table){.count = group->child_count}, name);
 }
 
 static bool is_variant(const pcow_node *node) {
@@ -171,13 +182,16 @@ static void offer(const pcow_node *place, const pcow_node *field, pcow_buffer *g
 static void compare(pcow_shape own, pcow_shape theirs, pcow_buffer *grafts);
 
 static void compare_fields(const pcow_node *own, const pcow_node *theirs, pcow_buffer *grafts) {
+    PCOW_AUTO(pcow_arena) arena = {0};
+    const pcow_name_table names = pcow_names_of_children(own, &arena);
+    grafts->failed |= arena.failed;
     for (size_t i = 0; i < theirs->child_count; i++) {
         const pcow_node *field = &theirs->children[i];
         /* Files mostly agree on the order of their fields. */
         const bool is_in_place =
             i < own->child_count && !strcmp(own->children[i].name, field->name);
         const pcow_node *match =
-            is_in_place ? &own->children[i] : pcow_child_named(own, field->name);
+            is_in_place ? &own->children[i] : pcow_child_among(own, names, field->name);
         if (match)
             compare(pcow_shape_of(match), pcow_shape_of(field), grafts);
         else

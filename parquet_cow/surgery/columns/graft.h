@@ -2,6 +2,7 @@
 #ifndef PCOW_SURGERY_COLUMNS_GRAFT_H
 #define PCOW_SURGERY_COLUMNS_GRAFT_H
 
+#include "base/name_table.h"
 #include "surgery/edit.h"
 
 /* What becomes of one node. */
@@ -33,6 +34,10 @@ void pcow_find_grafts(const pcow_schema *own, const pcow_schema *other, pcow_buf
 
 /* The child of this name, or else of this name in another case; or NULL. */
 const pcow_node *pcow_child_named(const pcow_node *group, const char *name);
+
+/* The same for many searches, with a table that the first of these makes. */
+pcow_name_table pcow_names_of_children(const pcow_node *group, pcow_arena *arena);
+const pcow_node *pcow_child_among(const pcow_node *group, pcow_name_table names, const char *name);
 
 static inline bool pcow_holds_only_nulls(const pcow_node *node) {
     return node->type.logical == PCOW_LOGICAL_NULL;

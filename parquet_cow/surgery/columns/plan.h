@@ -62,9 +62,8 @@ pcow_status pcow_plan_begin(pcow_column_plan *plan, pcow_edit *edit, size_t more
 /* Carries the plan out if `status` is PCOW_OK. */
 pcow_status pcow_plan_end(pcow_column_plan *plan, pcow_status status, pcow_error *error);
 
-/* Refuses a column's name that is none, or that another of the plan has. */
-pcow_status pcow_plan_check_name(const pcow_column_plan *plan, const pcow_planned_column *column,
-                                 pcow_error *error);
+/* Refuses a new name that is none, or that another column of the plan has. */
+pcow_status pcow_plan_check_names(pcow_column_plan *plan, pcow_error *error);
 
 /* Opens `fresh`, with the schema in `described`. `given` is NULL, or what that was derived from. */
 pcow_status pcow_plan_open_fresh(pcow_column_plan *plan, pcow_thrift *described,
