@@ -91,6 +91,17 @@ static void note_produced(job *work, size_t index) {
     admit(work, 0);
 }
 
+/* An item that fits the budget leaves it as it is handed over, so that the other threads need not
+ * wait for the consumer. */
+static void hand_over(pcow_pool *pool, job *work, item *ready) {
+    if (ready->weight > work->pipeline->budget)
+        return;
+    work->in_flight -= ready->weight;
+    ready->weight = 0;
+    admit(work, 0);
+    pthread_cond_broadcast(&pool->changed);
+}
+
 /* Runs one task, or sleeps until something changes. The lock is held before and after. */
 static void work_or_wait(pcow_pool *pool, job *work) {
     if (!work) {
@@ -185,6 +196,7 @@ pcow_status pcow_pool_pipeline(pcow_pool *pool, const pcow_pipeline *pipeline, p
             work_or_wait(pool, find_work(pool, &work));
         if (i >= work.failed_at)
             break;
+        hand_over(pool, &work, &work.items[i]);
         pthread_mutex_unlock(&pool->lock);
         pcow_error consumed;
         const pcow_status status = pipeline->consume(pipeline->context, i, &consumed);

@@ -38,7 +38,7 @@ typedef struct pcow_pipeline {
     pcow_task_fn consume;
     /* Optional: the bytes that an item holds until it is consumed, asked on any thread before it
      * is produced and again after. Production runs no further ahead than `budget` allows, though
-     * always one item. */
+     * always one item. The one that is being consumed counts only if it exceeds the budget. */
     size_t (*weight)(void *context, size_t index);
     size_t budget;
 } pcow_pipeline;

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "base/pool.h"
 #include "support/check.h"
@@ -105,7 +106,7 @@ static void the_lowest_failure_is_reported_and_ends_the_work(void **state) {
 }
 
 static void check_budget(tally *counted) {
-    assert_ok(run_pipeline(counted, 3 * WEIGHT, 3));
+    assert_ok(run_pipeline(counted, 3 * WEIGHT, 3 + 1));
     assert_int_equal(counted->consumed, ITEMS);
     assert_int_equal(counted->surprises, 0);
 }
@@ -125,6 +126,30 @@ static void check_heavy_failure(tally *counted) {
 static void items_over_the_budget_go_one_by_one_until_one_fails(void **state) {
     (void)state;
     on_each_pool(check_heavy_failure);
+}
+
+static pcow_status await_successor(void *context, size_t index, pcow_error *failure) {
+    enum { PATIENCE = 30 }; /* in seconds, so that a fault is no hang */
+    const tally *counted = context;
+    const time_t start = time(NULL);
+    while (index == 0 && counted->runs[1] == 0) {
+        if (time(NULL) - start > PATIENCE)
+            return PCOW_FAIL(failure, PCOW_CANCELLED, "the next item did not start");
+        sched_yield();
+    }
+    return consume(context, index, failure);
+}
+
+static void an_item_is_consumed_while_the_next_is_produced(void **state) {
+    (void)state;
+    tally counted = {.most_ahead = 2, .first_failure = SIZE_MAX, .owner = pthread_self()};
+    const pcow_run_options options = {.struct_size = sizeof options, .threads = 4};
+    const pcow_pipeline pipeline = {ITEMS, &counted, produce, await_successor, weigh, WEIGHT};
+    assert_ok(pcow_pool_new(&options, &counted.pool, &error));
+    assert_ok(pcow_pool_pipeline(counted.pool, &pipeline, &error));
+    pcow_pool_free(counted.pool);
+    assert_int_equal(counted.consumed, ITEMS);
+    assert_int_equal(counted.surprises, 0);
 }
 
 static pcow_status stop_at_two(void *context, const char *stage, uint64_t done, uint64_t total,
@@ -155,6 +180,7 @@ int main(void) {
         cmocka_unit_test(the_lowest_failure_is_reported_and_ends_the_work),
         cmocka_unit_test(a_pipeline_consumes_in_order_and_within_its_budget),
         cmocka_unit_test(items_over_the_budget_go_one_by_one_until_one_fails),
+        cmocka_unit_test(an_item_is_consumed_while_the_next_is_produced),
         cmocka_unit_test(cancelling_lasts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

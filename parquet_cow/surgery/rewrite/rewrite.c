@@ -9,7 +9,7 @@
 #include "surgery/rewrite/assembly.h"
 #include "surgery/rewrite/report.h"
 
-enum { MEMORY_BUDGET = 32 << 20 };
+enum { MEMORY_BUDGET = 32 << 20, LARGE_CHUNK = 24 << 20, HUGE_CHUNK = 64 << 20 };
 
 typedef struct rewrite {
     const pcow_edit *first;
@@ -25,13 +25,19 @@ typedef struct rewrite {
     pcow_arena arena;
 } rewrite;
 
-static size_t weigh_chunk(void *context, size_t index) {
-    const rewrite *self = context;
+static size_t chunk_memory(const rewrite *self, size_t index) {
     if (self->chunks[index])
         return pcow_new_chunk_memory(self->chunks[index]);
     return pcow_new_chunk_weight(self->context.edit,
                                  &self->context.groups[index / self->leaf_count],
                                  index % self->leaf_count);
+}
+
+/* A large chunk leaves room for small ones, which keep threads busy during its serial steps, but
+ * not for another large one. Only a huge one goes alone. */
+static size_t weigh_chunk(void *context, size_t index) {
+    const size_t size = chunk_memory(context, index);
+    return size > HUGE_CHUNK ? size : PCOW_MIN(size, (size_t)LARGE_CHUNK);
 }
 
 static pcow_status make_chunk(void *context, size_t index, pcow_error *error) {
