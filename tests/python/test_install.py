@@ -219,7 +219,7 @@ def test_the_manual_has_every_option_of_a_command(prefix):
     [
         ("up", ["update", "upsert"]),
         ("index bu", ["build"]),
-        ("update trips.parquet --se", ["--set", "--set-null"]),
+        ("update trips.parquet --se", ["--set", "--set-null", "--set-sql"]),
         ("index build trips --hash", ["--hash-bits"]),
         ("update tri", []),
     ],
