@@ -41,7 +41,8 @@ def test_a_stated_level_holds_for_a_page_that_hardly_changes(texts):
 @pytest.mark.needs(COMMAND)
 def test_the_command_takes_a_level(texts):
     usual = size_of_text(texts)
-    program.run("delete", *texts.command_line, "--where", "id=1", "--compression-level", "-9")
+    words = ["delete", *texts.command_line, "--where", "id=1", "--compression-level", "-9"]
+    assert program.pcow_table(words) == 0
     assert size_of_text(texts) > 1.1 * usual
     for wrong in ("0", "23", "high"):
         arguments = ("--where", "id=2", "--compression-level", wrong)

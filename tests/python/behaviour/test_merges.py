@@ -143,6 +143,7 @@ def test_a_batchs_columns_are_renamed_all_at_once(target):
     target.judge(counts(report), target.model.change("upsert", events))
 
 
+@pytest.mark.needs(PARTITIONS)
 def test_a_delete_in_some_partitions_keeps_no_late_row_out_of_the_others(target):
     target.make(ROWS, ["p"])
 

@@ -51,7 +51,7 @@ def served(lake, on_commit=lambda apply: apply()):
         def do_GET(self):
             if "/config" in self.path:
                 return self.send(200, {"defaults": {}, "overrides": {}})
-            if not lake.catalog.table_exists(lake.name):
+            if tuple(lake.name.split(".")) not in lake.catalog.list_tables("lake"):
                 return self.fail(404)
             table = lake.target
             content = json.loads(Path(table.metadata_location.removeprefix("file:")).read_text())
