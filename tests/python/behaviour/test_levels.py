@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support import program
-from support.targets import COMMAND, READS
+from support.targets import COMMAND, READS, Table
 
 import parquet_cow
 
@@ -42,7 +42,10 @@ def test_a_stated_level_holds_for_a_page_that_hardly_changes(texts):
 def test_the_command_takes_a_level(texts):
     usual = size_of_text(texts)
     words = ["delete", *texts.command_line, "--where", "id=1", "--compression-level", "-9"]
-    assert program.pcow_table(words) == 0
+    if isinstance(texts, Table):
+        assert program.pcow_table(words) == 0
+    else:
+        program.run(*words)
     assert size_of_text(texts) > 1.1 * usual
     for wrong in ("0", "23", "high"):
         arguments = ("--where", "id=2", "--compression-level", wrong)

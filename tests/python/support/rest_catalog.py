@@ -20,6 +20,11 @@ class _Absent:
         self.name = lambda: tuple(name.split("."))
 
 
+def _exists(lake):
+    """pyiceberg's own call loads the table, which fails on a variant."""
+    return tuple(lake.name.split(".")) in lake.catalog.list_tables("lake")
+
+
 @contextmanager
 def served(lake, on_commit=lambda apply: apply()):
     """Gives the table, with only the snapshots at which a reference points; or while there
@@ -51,7 +56,7 @@ def served(lake, on_commit=lambda apply: apply()):
         def do_GET(self):
             if "/config" in self.path:
                 return self.send(200, {"defaults": {}, "overrides": {}})
-            if tuple(lake.name.split(".")) not in lake.catalog.list_tables("lake"):
+            if not _exists(lake):
                 return self.fail(404)
             table = lake.target
             content = json.loads(Path(table.metadata_location.removeprefix("file:")).read_text())
@@ -68,7 +73,7 @@ def served(lake, on_commit=lambda apply: apply()):
             asked = CommitTableRequest.model_validate_json(body)
 
             def apply():
-                table = lake.target if lake.catalog.table_exists(lake.name) else _Absent(lake.name)
+                table = lake.target if _exists(lake) else _Absent(lake.name)
                 for_writing(lake.catalog).commit_table(table, asked.requirements, asked.updates)
 
             try:
@@ -85,7 +90,6 @@ def served(lake, on_commit=lambda apply: apply()):
         }
         try:
             catalog = RestCatalog("served", **settings)
-            exists = lake.catalog.table_exists(lake.name)
-            yield load_table(catalog, lake.name) if exists else (catalog, lake.name)
+            yield load_table(catalog, lake.name) if _exists(lake) else (catalog, lake.name)
         finally:
             server.shutdown()
