@@ -16,8 +16,8 @@ from pyiceberg.table import CommitTableRequest
 
 
 class _Absent:
-    def __init__(self, name):
-        self.name = lambda: tuple(name.split("."))
+    def __init__(self, lake):
+        self.catalog, self.name = lake.catalog, lambda: tuple(lake.name.split("."))
 
 
 def _exists(lake):
@@ -73,8 +73,8 @@ def served(lake, on_commit=lambda apply: apply()):
             asked = CommitTableRequest.model_validate_json(body)
 
             def apply():
-                table = lake.target if _exists(lake) else _Absent(lake.name)
-                for_writing(lake.catalog).commit_table(table, asked.requirements, asked.updates)
+                table = lake.target if _exists(lake) else _Absent(lake)
+                for_writing(table.catalog).commit_table(table, asked.requirements, asked.updates)
 
             try:
                 status = on_commit(apply)
